@@ -1,0 +1,7 @@
+// Makes a checkout ready to run: installs the dependencies if they are missing, and compiles what has changed.
+import { execSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+
+// Installing also builds, through the `prepare` script.
+const command = existsSync('node_modules/typescript') ? 'npm run -s build' : 'npm ci --include=dev';
+execSync(command, { stdio: ['ignore', 2, 2] });

@@ -1,0 +1,33 @@
+import { Command, InvalidArgumentError } from 'commander';
+
+/** The options that every command takes. */
+export interface CommonOptions {
+  json?: boolean;
+  knowledge?: string;
+  config?: string;
+}
+
+/** A command with the common options. Its file imports the library only inside its action, to keep `--help` quick. */
+export function command(name: string, description: string): Command {
+  return new Command(name)
+    .description(description)
+    .option('--json', 'print one JSON document')
+    .option('--knowledge <path|url>', 'the knowledge base (default: .mapek/knowledge.db)')
+    .option('--config <file>', "a module that exports the controller's options (default: mapek.config.js or .mjs)");
+}
+
+/** Prints a command's result: `result` itself under `--json`, and otherwise what `describe` makes of it. */
+export function print<T>({ json }: CommonOptions, result: T, describe: (result: T) => string): void {
+  console.log(json ? JSON.stringify(result, null, 2) : describe(result));
+}
+
+function numberParser(wording: string, holds: (value: number) => boolean): (text: string) => number {
+  return (text) => {
+    if (text.trim() === '' || !holds(Number(text))) throw new InvalidArgumentError(`It must be ${wording}.`);
+    return Number(text);
+  };
+}
+
+export const asCount = numberParser('a whole number of at least 1', (x) => Number.isSafeInteger(x) && x >= 1);
+export const asIndex = numberParser('a whole number of at least 0', (x) => Number.isSafeInteger(x) && x >= 0);
+export const asAmount = numberParser('a number of at least 0', (x) => Number.isFinite(x) && x >= 0);

@@ -1,0 +1,20 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { simulationCommands } from './simulation/index.js';
+
+const { description, version } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
+const program = new Command('mapek').description(description!).version(version!);
+for (const command of [...simulationCommands]) program.addCommand(command);
+
+// A reader such as `head` may leave before we have finished.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const { message, problems, stack } = error as Error & { problems?: unknown };
+  if (process.argv.includes('--json')) console.log(JSON.stringify({ error: message, problems }, null, 2));
+  console.error(process.env.MAPEK_DEBUG ? stack : message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,22 @@
+/** A number to three significant digits, or whole where it has more before the point. */
+export function figure(value: number): string {
+  return (Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3))).toLocaleString('en', {
+    maximumFractionDigits: 12,
+  });
+}
+
+/** A length of time in the unit that a person would choose. */
+export function duration(seconds: number): string {
+  if (seconds < 120) return `${figure(seconds)} s`;
+  if (seconds < 7200) return `${figure(seconds / 60)} min`;
+  return seconds < 3 * 86_400 ? `${figure(seconds / 3600)} h` : `${figure(seconds / 86_400)} d`;
+}
+
+export function percent(share: number): string {
+  return `${Math.round(100 * share)}%`;
+}
+
+/** `1 run`, `3 runs` */
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,86 @@
+import type { z } from 'zod';
+import { DEEPEST_NESTING } from './json.js';
+import { hint, InputError, located, type Locate, type Path, type Problem } from './problem.js';
+
+type Issue = z.core.$ZodIssue;
+
+const MOST_PROBLEMS = 100;
+
+const KINDS: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'an object',
+  record: 'an object',
+};
+
+/** Checks `value` against `schema`, and throws an `InputError` that lists what is wrong in plain words. */
+export function validate<S extends z.ZodType>(schema: S, value: unknown, locate: Locate = () => ({})): z.output<S> {
+  if (isDeeperThan(DEEPEST_NESTING, value)) {
+    throw new InputError(`nesting is deeper than the limit of ${DEEPEST_NESTING}`);
+  }
+  const result = schema.safeParse(value, { error: wording });
+  if (result.success) return result.data;
+  throw new InputError(located(problemsOf(result.error.issues, []).slice(0, MOST_PROBLEMS), locate));
+}
+
+function isDeeperThan(depth: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((member) => isDeeperThan(depth - 1, member));
+}
+
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      return issue.input === undefined
+        ? 'is missing'
+        : `must be ${KINDS[issue.expected] ?? issue.expected}${not(issue.input)}`;
+    case 'invalid_value':
+      return `cannot be ${shown(issue.input)}${hint(String(issue.input), issue.values.map(String))}`;
+    case 'unrecognized_keys': {
+      const known = Object.keys((issue.inst as z.ZodObject).shape).filter((key) => !key.startsWith('$'));
+      return issue.keys.map((key) => `unknown key${hint(key, known)}`).join('\n');
+    }
+    case 'too_small':
+      return issue.origin === 'number'
+        ? `must be ${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}${not(issue.input)}`
+        : issue.minimum === 1
+          ? 'must not be empty'
+          : undefined;
+    case 'too_big':
+      return issue.origin === 'number'
+        ? `must be ${issue.inclusive ? 'at most' : 'below'} ${issue.maximum}${not(issue.input)}`
+        : `is longer than the limit of ${issue.maximum}`;
+    default:
+      return undefined;
+  }
+}
+
+const shown = (value: unknown): string =>
+  typeof value === 'number' ? String(value) : (JSON.stringify(value) ?? 'missing').slice(0, 60);
+const not = (value: unknown): string => `, not ${shown(value)}`;
+
+function problemsOf(issues: readonly Issue[], above: Path): Problem[] {
+  return issues.flatMap((issue): Problem[] => {
+    const path = [...above, ...(issue.path as Path)];
+    if (issue.code === 'unrecognized_keys') {
+      const messages = issue.message.split('\n');
+      return issue.keys.map((key, i) => ({ path: [...path, key], message: messages[i]! }));
+    }
+    if (issue.code === 'invalid_key') return problemsOf(issue.issues, path);
+    if (issue.code === 'invalid_union' && issue.errors.length) return nearestChoice(issue.errors, path);
+    return [{ path, message: issue.message }];
+  });
+}
+
+/** Of the forms that a value may take, complains about the one that the user most likely meant. */
+function nearestChoice(choices: Issue[][], path: Path): Problem[] {
+  const isOtherKind = (issue: Issue): boolean => issue.code === 'invalid_type' && issue.path.length === 0;
+  const near = choices.filter((issues) => !issues.some(isOtherKind)).map((issues) => problemsOf(issues, path));
+  if (near.length) return near.reduce((best, next) => (next.length < best.length ? next : best));
+  const messages = choices.map(([issue]) => issue!.message);
+  const kinds = new Set(messages.map((message) => /^must be (.*?), not /.exec(message)?.[1]));
+  return [{ path, message: messages[0]!.replace(/(?<=^must be ).*?(?=, not )/, [...kinds].join(' or ')) }];
+}

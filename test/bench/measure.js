@@ -1,0 +1,19 @@
+// What the benchmarks share. A benchmark is a NAME.bench.js that calls `report` for each figure.
+
+/** The median of `times` runs of `work`, in milliseconds. */
+export async function medianMs(work, times = 5) {
+  const samples = [];
+  for (let i = 0; i < times; i++) {
+    const start = performance.now();
+    await work(i);
+    samples.push(performance.now() - start);
+  }
+  return samples.sort((a, b) => a - b)[Math.floor(times / 2)];
+}
+
+export const peakMb = () => process.resourceUsage().maxRSS / 1024;
+
+/** Prints one row of a Markdown table. */
+export function report(what, figure, unit, target = '') {
+  console.log(`| ${what} | ${Number(figure.toPrecision(3)).toLocaleString('en')} ${unit} | ${target} |`);
+}
