@@ -21,3 +21,5 @@ export { fill, fillCommand, placeholdersIn, type Fillings } from './template.js'
 export { validate } from './validation.js';
 export { parseXml, type XmlNode } from './xml.js';
 export { writeXsd } from './xsd.js';
+export * from './site/index.js';
+export * from './formats/index.js';

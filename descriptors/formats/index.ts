@@ -1,0 +1,2 @@
+export * from './traces/index.js';
+export * from './workflows/index.js';
