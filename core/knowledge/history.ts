@@ -1,0 +1,46 @@
+import type { Run, RunStatus } from './run.js';
+
+/** Ids rise in the order of storing. */
+export type StoredRun = Run & { id: number };
+
+export interface RunFilter {
+  id?: number;
+  application?: string;
+  resource?: string;
+  status?: RunStatus;
+  owner?: string;
+  /** Ended at or after this. */
+  sinceS?: number;
+  /** Ended before this. */
+  untilS?: number;
+}
+
+export interface RunPage extends RunFilter {
+  /** Default 100. */
+  limit?: number;
+  /** Default `newest`, by end time. */
+  first?: 'newest' | 'oldest';
+  /** The last run of the page before. */
+  after?: { endedAtS: number; id: number };
+}
+
+export interface ApplicationSummary {
+  name: string;
+  runs: number;
+  lastEndedAtS: number;
+}
+
+/** The runs that models learn from. */
+export interface History {
+  /** Stores all or none, and says how many were new. */
+  append(runs: readonly Run[]): Promise<number>;
+  list(page?: RunPage): Promise<StoredRun[]>;
+  /** Up to `limit` runs stored after the one with id `cursor`, in the order of storing. */
+  since(cursor: number, limit: number): Promise<StoredRun[]>;
+  /** The greatest id so far, and a number that changes whenever runs are forgotten. */
+  head(): Promise<{ cursor: number; revision: number }>;
+  /** The most recently run first. */
+  applications(limit?: number): Promise<ApplicationSummary[]>;
+  /** Deletes the runs that match, and says how many there were. */
+  forget(filter: RunFilter): Promise<number>;
+}

@@ -1,0 +1,39 @@
+import type { Values } from '../../descriptors/index.js';
+import type { Interval } from '../planning/distribution.js';
+
+export const RUN_STATUSES = ['succeeded', 'failed', 'timeout', 'out-of-memory'] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+/** What was measured of a run. */
+export interface Measures {
+  /** For a parameter study, that of the slowest part. For a timeout it is a lower bound. */
+  runtimeS: number;
+  /** On the node that needed most. */
+  peakMemoryGib?: number;
+  cpuS?: number;
+  waitS?: number;
+  bootS?: number;
+  transferS?: number;
+}
+
+/** One row of the history. */
+export interface Run extends Measures {
+  /** A run whose key is already stored is not stored again. */
+  key: string;
+  application: string;
+  version?: string;
+  resource: string;
+  /** Those of every layer, with the price that was paid. Any may be missing from an imported run. */
+  parameters: Values;
+  status: RunStatus;
+  endedAtS: number;
+  cost?: number;
+  owner?: string;
+  jobId?: string;
+  /** The hash of the job's descriptor. */
+  descriptor?: string;
+  /** What the plan expected. */
+  estimate?: { runtimeS: Interval; utility: number };
+  /** The utility, calculated again from what was measured. */
+  utility?: number;
+}
