@@ -1,0 +1,5 @@
+/** Text as one word of a POSIX shell. */
+export const quoted = (text: string | number): string => `'${String(text).replaceAll("'", `'\\''`)}'`;
+
+/** A command as a POSIX shell reads it back, byte for byte. */
+export const commandLine = (command: readonly (string | number)[]): string => command.map(quoted).join(' ');

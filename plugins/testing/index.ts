@@ -1,0 +1,2 @@
+export { backendSuite } from './backend-suite.js';
+export { BackendTrial, type BackendSuiteOptions } from './backend-trial.js';

@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Tests mapek against real services: run.sh [--quick] [NAME...]
+#
+# Each folder here with a service.sh is one service. That file defines `install`, which runs with the network, and
+# `start`, which runs with loopback only and exports what the tests need. Both can use the functions of services.sh.
+# A service that sets SLOW=1 is left out by --quick.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+HERE=$PWD/test/backends
+source "$HERE/services.sh"
+
+# As the first process of its own namespaces. When it ends, the kernel ends all that was started in them.
+if [[ ${1-} == --inside ]]; then
+  ip link set lo up
+  ip address add 127.0.0.2/8 dev lo
+  hostname testhost
+  echo '127.0.0.1 testhost localhost' >"$DIR/hosts"
+  mount --bind "$DIR/hosts" /etc/hosts
+  source "$HERE/$2/service.sh"
+  unset -f install
+  start
+  if [[ -n ${MAPEK_TEST_COMMAND-} ]]; then
+    bash -c "$MAPEK_TEST_COMMAND"
+  else
+    node_modules/.bin/vitest run --project backends --no-file-parallelism "test/backends/$2/" ${MAPEK_TEST_ONLY:+-t "$MAPEK_TEST_ONLY"}
+  fi
+  exit
+fi
+
+refuse() { echo "$1" >&2; exit 2; }
+((EUID == 0)) || refuse 'These tests install packages and make namespaces, so they need root.'
+
+quick= names=()
+for word; do
+  if [[ $word == --quick ]]; then quick=1; else names+=("$word"); fi
+done
+known=$(cd "$HERE" && dirname -- */service.sh | xargs)
+((${#names[@]})) || read -ra names <<<"$known"
+for name in "${names[@]}"; do
+  [[ -f $HERE/$name/service.sh ]] || refuse "There is no service \"$name\"; choose from $known."
+done
+command -v ip >/dev/null || debian iproute2
+
+summary=() status=0
+for name in "${names[@]}"; do
+  if [[ $quick ]] && (SLOW= && source "$HERE/$name/service.sh" && [[ $SLOW ]]); then
+    summary+=("$name: left out, as it is slow")
+    continue
+  fi
+  echo "== $name"
+  began=$SECONDS
+  DIR=$(mktemp -d "/tmp/mapek-$name-XXXXXX")
+  chmod 755 "$DIR"
+  export DIR
+  if bash -euo pipefail -c 'source "$1"; source "$2"; install' bash "$HERE/services.sh" "$HERE/$name/service.sh" &&
+    unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$name"; then
+    summary+=("$name: passed in $((SECONDS - began)) s")
+    rm -rf "$DIR"
+  else
+    summary+=("$name: FAILED after $((SECONDS - began)) s; its logs are in $DIR")
+    status=1
+  fi
+done
+printf '%s\n' "${summary[@]}"
+exit $status

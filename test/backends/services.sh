@@ -1,0 +1,72 @@
+# What a service.sh can use. While it starts, $DIR is an empty folder for its files, and the host is called testhost.
+
+TOOLS=${MAPEK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/mapek-tools}
+
+# debian PACKAGE...: installs those that are missing, and keeps them from starting their own daemons.
+debian() (
+  [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u) != installed ]] || exit 0
+  if [[ ! -e /usr/sbin/policy-rc.d ]]; then
+    trap 'rm /usr/sbin/policy-rc.d' EXIT
+    printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d
+    chmod +x /usr/sbin/policy-rc.d
+  fi
+  export DEBIAN_FRONTEND=noninteractive
+  get() { apt-get -qq -o DPkg::Lock::Timeout=600 -o Dpkg::Options::=--force-unsafe-io "$@" >/dev/null; }
+  echo "Installing $*"
+  get install -y --no-install-recommends "$@" || { get update && get install -y --no-install-recommends "$@"; }
+)
+
+# conda_forge NAME PACKAGE...: installs them in $TOOLS/NAME, unless that has been done.
+conda_forge() {
+  local prefix=$TOOLS/$1
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]] || return 0
+  echo "Installing $*"
+  micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >/dev/null
+  echo "$*" >"$prefix/.packages"
+}
+
+# daemon NAME COMMAND...: runs it until the tests end, with its output in $DIR/NAME.log.
+daemon() {
+  "${@:2}" </dev/null >"$DIR/$1.log" 2>&1 &
+}
+
+# await COMMAND...: repeats it until it succeeds, for at most $AWAIT_S seconds.
+await() {
+  local deadline=$((SECONDS + ${AWAIT_S:-120}))
+  until "$@" >/dev/null 2>&1; do
+    if ((SECONDS > deadline)); then
+      echo "Gave up waiting for: $*" >&2
+      tail -n 5 "$DIR"/*.log >&2
+      return 1
+    fi
+    sleep 0.2
+  done
+}
+
+install_sshd() { debian openssh-server openssh-client; }
+
+# start_sshd [VARIABLE...]: lets root in on port 2222 of every loopback address, with a banner as many sites have.
+# Sessions get the named variables, and $DIR/home as $HOME. The tests find the rest through test/support/ssh.js.
+start_sshd() {
+  local variable variables="HOME=$DIR/home"
+  for variable; do variables+=" $variable=${!variable}"; done
+  mkdir -p /run/sshd "$DIR/home"
+  ssh-keygen -q -t ed25519 -N '' -f "$DIR/host-key"
+  ssh-keygen -q -t ed25519 -N '' -f "$DIR/user-key"
+  echo "* $(cat "$DIR/host-key.pub")" >"$DIR/known-hosts"
+  cat >"$DIR/sshd.conf" <<END
+Port 2222
+HostKey $DIR/host-key
+AuthorizedKeysFile $DIR/user-key.pub
+PasswordAuthentication no
+StrictModes no
+PidFile none
+MaxStartups 100
+SetEnv $variables
+ForceCommand cd; echo 'Welcome. Maintenance on 12 May, 0800 to 1200'; eval "\$SSH_ORIGINAL_COMMAND"
+END
+  daemon sshd /usr/sbin/sshd -D -e -f "$DIR/sshd.conf"
+  export MAPEK_TEST_SSH=$DIR
+  await ssh-keyscan -t ed25519 -p 2222 127.0.0.1
+}

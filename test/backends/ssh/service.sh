@@ -1,0 +1,2 @@
+install() { install_sshd; }
+start() { start_sshd; }
