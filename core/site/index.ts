@@ -1,1 +1,15 @@
-export {};
+export { Host, Vm, type HostState, type VmSpec } from './machines.js';
+export { makePolicies } from './policy.js';
+export type {
+  MakeMigration,
+  MakePlacement,
+  Migration,
+  Placement,
+  Policies,
+  Policy,
+  PolicyContext,
+  SiteEvent,
+  SitePlugin,
+} from './policy.js';
+export { Site } from './site.js';
+export type { HostFilter, Move, SiteDraft, SiteView } from './view.js';

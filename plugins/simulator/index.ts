@@ -1,1 +1,2 @@
-export {};
+export { billedUnits, rent } from './billing.js';
+export { Engine, Timer } from './engine.js';

@@ -1,0 +1,126 @@
+import type { HostEntry, VmShape } from '../../descriptors/index.js';
+
+/** An `off` host can be chosen, which switches it on. A `failed` one, broken or silent, cannot. */
+export type HostState = 'off' | 'booting' | 'on' | 'failed';
+
+const DEFAULT_GHZ = 2;
+const DEFAULT_WATTS_PER_CORE = [12.5, 25];
+
+/** A physical machine. Only its `Site` changes it. */
+export class Host {
+  readonly cores: number;
+  readonly frequencyGhz: number;
+  /** All its cores together. */
+  readonly capacityGhz: number;
+  /** Infinite where unknown. */
+  readonly memoryGib: number;
+  readonly diskGib: number;
+  readonly features: readonly string[];
+  readonly rack: string | undefined;
+  readonly location: string | undefined;
+  readonly bootS: number;
+  /** Power at evenly spaced loads from idle to full. */
+  readonly watts: readonly number[];
+  readonly offWatts: number;
+  readonly pricePerHour: number;
+  readonly billingUnitS: number | undefined;
+
+  readonly state: HostState;
+  /** In no particular order, and changed by every move: copy it before moving its members. */
+  readonly vms: readonly Vm[] = [];
+  /** VMs on their way to another host. They have left `vms`, but still count in the four sums below. */
+  readonly departing: number = 0;
+  readonly reservedCores: number = 0;
+  /** What its VMs ask for, which may be more than it has. */
+  readonly usedGhz: number = 0;
+  readonly reservedMemoryGib: number = 0;
+  readonly reservedDiskGib: number = 0;
+
+  constructor(
+    /** Its place in `site.hosts`. */
+    readonly index: number,
+    readonly name: string,
+    entry: HostEntry,
+  ) {
+    this.cores = entry.cores;
+    this.frequencyGhz = entry.frequencyGhz ?? DEFAULT_GHZ;
+    this.capacityGhz = this.cores * this.frequencyGhz;
+    this.memoryGib = entry.memoryGib ?? Infinity;
+    this.diskGib = entry.diskGib ?? Infinity;
+    this.features = entry.features ?? [];
+    this.rack = entry.rack;
+    this.location = entry.location;
+    this.bootS = entry.bootS ?? 0;
+    this.watts = entry.watts ?? DEFAULT_WATTS_PER_CORE.map((watts) => watts * entry.cores);
+    this.offWatts = entry.offWatts ?? 0;
+    this.pricePerHour = entry.pricePerHour ?? 0;
+    this.billingUnitS = entry.billingUnitS;
+    this.state = entry.state ?? 'on';
+  }
+
+  /** The share of its CPU that its VMs ask for. Above 1 it is overloaded. */
+  get load(): number {
+    return this.usedGhz / this.capacityGhz;
+  }
+
+  /** What it draws when on and at `load`. */
+  wattsAt(load: number): number {
+    const { watts } = this;
+    const at = Math.min(Math.max(load, 0), 1) * (watts.length - 1);
+    const below = Math.min(Math.floor(at), watts.length - 2);
+    return watts[below]! + (at - below) * (watts[below + 1]! - watts[below]!);
+  }
+}
+
+export interface VmSpec extends VmShape {
+  name: string;
+  recordedHost?: string;
+}
+
+const NO_NEEDS: readonly string[] = [];
+let made = 0;
+
+/** A virtual machine, as a policy may know it: it has no stop time and no future load. Only its `Site` changes it. */
+export class Vm {
+  readonly name: string;
+  /** VMs of one kind, such as one image or flavour, are expected to behave alike. */
+  readonly kind: string | undefined;
+  readonly cores: number;
+  /** The speed of each of its cores, if that does not depend on its host. */
+  readonly frequencyGhz: number | undefined;
+  readonly memoryGib: number;
+  readonly diskGib: number;
+  /** The features that its host must have, such as `ssd`. */
+  readonly needs: readonly string[];
+  /** Where a trace says that it ran. */
+  readonly recordedHost: string | undefined;
+  /** Orders VMs by arrival, those of one instant included. Only the order has a meaning. */
+  readonly serial: number = made++;
+
+  /** From the moment that a migration begins, this is its target. */
+  readonly host: Host | undefined = undefined;
+  readonly movingFrom: Host | undefined = undefined;
+  /** Its place in `host.vms`. */
+  readonly slot: number = -1;
+
+  constructor(
+    spec: VmSpec,
+    readonly arrivedS: number,
+    /** The share of its cores that it used when last measured: all, until then. */
+    readonly load: number = 1,
+  ) {
+    this.name = spec.name;
+    this.kind = spec.kind;
+    this.cores = spec.cores;
+    this.frequencyGhz = spec.frequencyGhz;
+    this.memoryGib = spec.memoryGib ?? 0;
+    this.diskGib = spec.diskGib ?? 0;
+    this.needs = spec.needs ?? NO_NEEDS;
+    this.recordedHost = spec.recordedHost;
+  }
+
+  /** The CPU that it asks of `host` at its measured load. */
+  usedGhzOn(host: Host): number {
+    return this.load * this.cores * (this.frequencyGhz ?? host.frequencyGhz);
+  }
+}

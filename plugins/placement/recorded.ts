@@ -1,0 +1,29 @@
+import type { Host, Placement } from '../../core/index.js';
+import { InputError } from '../../descriptors/index.js';
+
+/**
+ * The trace's own placement, even where it overfills a host. A name that the site does not know stands for the first
+ * host that no other name has taken.
+ */
+export function recorded(): Placement {
+  const hostOf = new Map<string, Host>();
+  const taken = new Set<Host>();
+  let next = 0;
+  return {
+    overfills: true,
+    place(vm, site) {
+      const name = vm.recordedHost;
+      if (name === undefined)
+        throw new InputError(`"recorded" needs a trace that names hosts, and ${vm.name} has none`);
+      // A VM that is to be moved, or whose host is down, has no record to follow.
+      if (vm.host) return site.firstFitting(vm);
+      while (taken.has(site.hosts[next]!)) next++;
+      const host = hostOf.get(name) ?? site.hostNamed(name) ?? site.hosts[next];
+      if (!host)
+        throw new InputError(`the trace names more hosts than the site's ${site.hosts.length}, such as ${name}`);
+      hostOf.set(name, host);
+      taken.add(host);
+      return host.state === 'failed' ? site.firstFitting(vm) : host;
+    },
+  };
+}

@@ -1,0 +1,68 @@
+import type { Clock } from '../../core/index.js';
+import { Heap } from './heap.js';
+
+/** Something that happens at a set time. One timer can be set again and again. */
+export class Timer {
+  slot = -1;
+
+  constructor(readonly fire: () => void) {}
+
+  get isSet(): boolean {
+    return this.slot >= 0;
+  }
+}
+
+/** A clock and a heap of timers. Timers of one instant fire in the order that they were set. */
+export class Engine implements Clock {
+  readonly #timers = new Heap<Timer>();
+  #nowS = NaN;
+
+  constructor(startS = 0) {
+    this.#nowS = startS;
+  }
+
+  nowS(): number {
+    return this.#nowS;
+  }
+
+  /** When the next timer fires; infinite if none is set. */
+  get nextS(): number {
+    return this.#timers.firstKey;
+  }
+
+  /** Sets or moves `timer`. A time in the past means now, and an infinite one never. */
+  set(timer: Timer, atS: number): Timer {
+    if (Number.isNaN(atS)) throw new RangeError('A timer was set to a time that is not a number.');
+    if (atS === Infinity) this.#timers.delete(timer);
+    else this.#timers.set(timer, Math.max(atS, this.#nowS));
+    return timer;
+  }
+
+  at(atS: number, action: () => void): Timer {
+    return this.set(new Timer(action), atS);
+  }
+
+  after(delayS: number, action: () => void): Timer {
+    return this.at(this.#nowS + delayS, action);
+  }
+
+  cancel(timer: Timer | undefined): void {
+    if (timer) this.#timers.delete(timer);
+  }
+
+  /** Fires the next timer, and says whether there was one. */
+  step(): boolean {
+    const timer = this.#timers.first;
+    if (!timer) return false;
+    this.#nowS = this.#timers.firstKey;
+    this.#timers.delete(timer);
+    timer.fire();
+    return true;
+  }
+
+  /** Fires every timer up to and including `untilS`, and moves the clock there. Without it, runs until none is left. */
+  run(untilS = Infinity): void {
+    while (this.#timers.firstKey <= untilS && this.step());
+    if (untilS !== Infinity && untilS > this.#nowS) this.#nowS = untilS;
+  }
+}
