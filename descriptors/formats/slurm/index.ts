@@ -1,0 +1,2 @@
+export { parseSacct, sacctReader, startsSacct, type SacctOptions } from './sacct.js';
+export * from './values.js';
