@@ -11,9 +11,9 @@ export interface Context {
   /** The files of each input. Missing while they cannot be found. */
   inputs?: Inputs;
   /** The last reading of the monitor with this name, unless it is too old. */
-  reading(monitor: string): unknown;
+  reading: (monitor: string) => unknown;
   /** What a resource's backend last said of it. */
-  capacity(resource: string): Capacity | undefined;
+  capacity: (resource: string) => Capacity | undefined;
 }
 
 /** A share of a counted thing, such as licence seats. It is reserved with the attempt and freed when that closes. */
@@ -24,6 +24,10 @@ export interface Claim {
   limit: number;
   /** Whether the job should queue for it. Otherwise any configuration whose claims fit now goes first. */
   queues?: boolean;
+  /** For money: when the attempt closes, what it cost stays counted for this long. */
+  spentForS?: number;
+  /** The analyzer that made it. The chain fills this in. */
+  by?: string;
 }
 
 export type Verdict =

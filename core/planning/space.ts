@@ -29,16 +29,17 @@ export class Space {
   private constructor(
     readonly branches: readonly Branch[],
     readonly cuts: readonly Cut[],
+    private readonly keepsAll: boolean,
   ) {}
 
-  /** The space as the job is written. */
-  static of(job: Job): Space {
+  /** The space as the job is written. One that `keepsAll` is never narrowed: it describes runs made anywhere. */
+  static of(job: Job, keepsAll = false): Space {
     const shared = Object.fromEntries(sharedDefinitions(job).map(({ name, parameter }) => [name, parameter]));
     const branchOf = (resource: Resource): Branch => ({
       resource,
       parameters: { nodes: 1, ...shared, ...resource.parameters },
     });
-    return new Space(job.resources.map(branchOf), []);
+    return new Space(job.resources.map(branchOf), [], keepsAll);
   }
 
   /** Adds or replaces a parameter: a value, `{ values }`, `{ min, max }` or `{ formula }`. */
@@ -55,6 +56,7 @@ export class Space {
 
   /** Keeps the values of `name` within `bounds`. A formula's value is not known yet: refuse it in `check`. */
   narrow(name: string, bounds: Bounds, reason: string, resource?: string): Space {
+    if (this.keepsAll) return this;
     return this.change(resource, (branch, cuts) => {
       const parameter = branch.parameters[name];
       if (parameter === undefined || isFormula(parameter)) return branch;
@@ -70,6 +72,7 @@ export class Space {
 
   /** Takes a whole resource out. */
   drop(resource: string, reason: string): Space {
+    if (this.keepsAll) return this;
     return this.change(resource, (branch, cuts) => {
       cuts.push({ resource, reason, count: countOf(branch), example: {} });
       return undefined;
@@ -82,6 +85,7 @@ export class Space {
     return new Space(
       this.branches.flatMap((branch) => (applies(branch) ? (edit(branch, cuts) ?? []) : branch)),
       cuts,
+      this.keepsAll,
     );
   }
 }

@@ -1,0 +1,25 @@
+import type { Machine } from './execution/backend.js';
+import type { JobView } from './execution/job-view.js';
+import type { Run } from './knowledge/run.js';
+import type { ReadingStatus } from './monitoring/readings.js';
+import type { Candidate } from './planning/plan.js';
+import type { Rejection } from './planning/rejections.js';
+
+/** What has happened, by the phase of the loop that it belongs to. */
+export type Happening =
+  | { phase: 'monitor'; type: 'monitored'; readings: ReadingStatus[] }
+  | { phase: 'analyze'; type: 'analyzed'; size: number; rejected: Rejection[] }
+  | { phase: 'plan'; type: 'planned'; best: Candidate; reasons: string[] }
+  /** Sent once the change is stored. The job's own status says what it has become. */
+  | { phase: 'execute'; type: 'submitted' | 'changed' | 'ended'; job: JobView }
+  /** Machines with a token that this database does not know to have ended. They are left alone. */
+  | { phase: 'execute'; type: 'strays'; backend: string; machines: Machine[] }
+  /** Something failed in the background, and will be tried again. */
+  | { phase: 'execute'; type: 'trouble'; message: string }
+  | { phase: 'knowledge'; type: 'learnt'; run: Run };
+
+/** `owner` is missing on what concerns only the operator. */
+export type Event = Happening & { atS: number; jobId?: string; owner?: string };
+
+/** Takes a function, so that no event is built while nobody listens. */
+export type Emit = (happening: () => Happening, about?: { id?: string; owner?: string }) => void;

@@ -1,0 +1,248 @@
+import { messageOf } from '../../descriptors/index.js';
+import type { Clock } from '../clock.js';
+import type { Emit } from '../events.js';
+import type { Committed, JobStore, Lease } from '../knowledge/job-store.js';
+import type { Run } from '../knowledge/run.js';
+import type { Activity } from './activity.js';
+import { Admission } from './admission.js';
+import { advance } from './advance.js';
+import type { Backend } from './backend.js';
+import { perform } from './calls.js';
+import { Channel } from './channel.js';
+import type { Dispatcher } from './dispatcher.js';
+import type { Endings } from './endings.js';
+import type { Call, Effect, Fact, JobFact } from './fact.js';
+import { hasEnded, openAttemptOf, withoutLastAttempt, type JobState } from './job-state.js';
+import { viewOf } from './job-view.js';
+import { Journal, type Entry } from './journal.js';
+import type { Ledger } from './ledger.js';
+import { REPLAN_S } from './lines.js';
+import { Reminders } from './reminders.js';
+import type { Workspace } from './workspace.js';
+
+export interface ShiftParts {
+  store: JobStore;
+  backends: ReadonlyMap<string, Backend>;
+  dispatcher: Dispatcher;
+  workspace: Workspace;
+  ledger: Ledger;
+  endings: Endings;
+  activity: Activity;
+  clock: Clock;
+  emit: Emit;
+  /** Follows what runs, but starts nothing. */
+  onlyWatches: boolean;
+  /** Called when `nextAtS` may have come closer. */
+  wake: () => void;
+}
+
+/**
+ * The live jobs of one lease: feeds them facts, commits what they become, and then performs their effects.
+ * After a failed commit it is over, and a new one adopts the jobs from what the store really holds.
+ */
+export class Shift {
+  readonly jobs = new Map<string, JobState>();
+  isOver = false;
+  private isWindingDown = false;
+  private readonly journal: Journal;
+  private readonly admission: Admission;
+  private readonly channels: Map<string, Channel>;
+  private readonly reminders = new Reminders();
+  private readonly planning = new Set<string>();
+  private readonly failedCalls = new Map<string, number>();
+
+  constructor(
+    readonly lease: Lease,
+    private readonly parts: ShiftParts,
+  ) {
+    this.journal = new Journal((entries) => this.commit(entries), parts.activity);
+    this.admission = new Admission(parts);
+    this.channels = new Map([...parts.backends].map(([name, backend]) => [name, new Channel(backend, parts.clock)]));
+    parts.ledger.clear();
+  }
+
+  /** Plans and stores a new job. Gives it as stored, or nothing if another had its key. */
+  async submit(job: JobState): Promise<JobState | undefined> {
+    let stored: Promise<Committed> | undefined;
+    let accepted: JobState | undefined;
+    const accept = (fact: JobFact, isInLine = true): void => {
+      if (this.isOver) throw new Error('the controller is closing or has lost its knowledge base; nothing was stored');
+      this.jobs.set(job.id, job);
+      stored = this.journal.note(job, undefined, [], []);
+      this.settle(job.id, fact, isInLine);
+      accepted = this.jobs.get(job.id);
+    };
+    if (job.after.length) accept({ type: 'resumed' });
+    else await this.admission.consider(job, false, accept);
+    const { duplicates, outbid } = await stored!;
+    return duplicates.includes(job.id) ? undefined : outbid.includes(job.id) ? job : accepted;
+  }
+
+  adopt(jobs: readonly JobState[]): void {
+    for (const job of jobs) this.track(job.id, job);
+    for (const { id } of jobs) this.apply(id, { type: 'resumed' });
+  }
+
+  /** Resolves when the request is stored. */
+  async cancel(id: string): Promise<void> {
+    this.apply(id, { type: 'cancel' });
+    await this.journal.settled(id);
+  }
+
+  /** From now on, plans nothing. */
+  windDown(): void {
+    this.isWindingDown = true;
+  }
+
+  get nextAtS(): number {
+    const polls = [...this.channels.values()].map(({ nextPollAtS }) => nextPollAtS);
+    return Math.min(this.reminders.nextAtS, this.planning.size ? Infinity : this.admission.lines.nextAtS, ...polls);
+  }
+
+  /** Sets going whatever is due. */
+  kick(): void {
+    const nowS = this.parts.clock.nowS();
+    if (this.isOver) return;
+    for (const id of [...this.reminders.due(nowS, this.jobs)]) this.apply(id, { type: 'resumed' });
+    for (const channel of this.channels.values()) if (channel.nextPollAtS <= nowS) this.run(this.poll(channel));
+    this.callLines();
+  }
+
+  private run(work: Promise<void>): void {
+    this.parts.activity.add(work.finally(() => this.parts.wake()));
+  }
+
+  private async poll(channel: Channel): Promise<void> {
+    for (const [id, fact] of await channel.poll()) this.apply(id, fact);
+  }
+
+  private callLines(): void {
+    for (const id of this.admission.lines.ready(this.parts.clock.nowS())) this.plan(id);
+  }
+
+  private apply(id: string, fact: Fact): void {
+    const before = this.jobs.get(id);
+    if (!before || this.isOver) return;
+    const { job, effects } = advance(before, fact, this.parts.clock.nowS());
+    if (job === before && !this.journal.settled(id)) return this.perform(job, effects);
+    if (job !== before) this.track(id, job);
+    const runs = effects.flatMap((effect) => (effect.type === 'learn' ? this.appraised(effect.run, job) : []));
+    void this.journal.note(job, before, effects, runs);
+  }
+
+  /** Keeps the ledger, the lines and the polls in step with a job's new state. */
+  private track(id: string, job: JobState | undefined): void {
+    const before = this.jobs.get(id);
+    const [was, is] = [before && openAttemptOf(before), job && openAttemptOf(job)];
+    if (was?.claims !== is?.claims) {
+      this.parts.ledger.book(was?.claims ?? [], -1);
+      this.parts.ledger.book(is?.claims ?? [], 1);
+      const closed = was && job?.attempts.at(-1);
+      if (closed?.order === was?.order && closed?.cost) this.parts.ledger.spend(closed.claims, closed.cost);
+    }
+    if (is?.phase === 'active') this.channels.get(is.backend)!.active.set(id, { order: is.order, handle: is.handle! });
+    else if (was) this.channels.get(was.backend)!.active.delete(id);
+    if (job && !hasEnded(job.status)) return void this.jobs.set(id, job);
+    this.jobs.delete(id);
+    this.admission.lines.leave(id);
+    this.failedCalls.delete(id);
+  }
+
+  private appraised(run: Run, job: JobState): Run {
+    try {
+      return { ...run, utility: this.parts.dispatcher.utilityOf(run, job) };
+    } catch {
+      // The job's utility may be a plugin that this controller lacks. The run is worth learning all the same.
+      return run;
+    }
+  }
+
+  private async commit(entries: Entry[]): Promise<Committed> {
+    const { store, emit, wake } = this.parts;
+    const runs = entries.flatMap((entry) => entry.runs);
+    const committed = await store.commit(this.lease, entries, runs).catch((error: unknown) => {
+      this.isOver = true;
+      emit(() => ({ phase: 'execute', type: 'trouble', message: `a commit failed: ${messageOf(error)}` }));
+      wake();
+      throw error;
+    });
+    for (const entry of entries) {
+      const { id } = entry.job;
+      if (committed.duplicates.includes(id)) this.rewind(id, undefined);
+      else if (committed.outbid.includes(id)) await this.startOver(entry);
+      else this.publish(entry);
+    }
+    this.callLines();
+    wake();
+    return committed;
+  }
+
+  private rewind(id: string, job: JobState | undefined): void {
+    this.journal.discard(id);
+    this.track(id, job);
+  }
+
+  /** Another controller took what this job's new attempt claimed. The store has the job without that attempt. */
+  private async startOver(entry: Entry): Promise<void> {
+    const { store, ledger } = this.parts;
+    const job = withoutLastAttempt(entry.job);
+    const isCancelling = this.jobs.get(job.id)?.isCancelling;
+    this.rewind(job.id, job);
+    this.publish({ ...entry, job, effects: [] });
+    if (isCancelling) return this.apply(job.id, { type: 'cancel' });
+    ledger.others = (await store.news(this.lease, []).catch(() => undefined))?.holdings ?? ledger.others;
+    this.apply(job.id, { type: 'resumed' });
+  }
+
+  private publish({ job, before, effects, runs }: Entry): void {
+    const { emit, endings } = this.parts;
+    for (const run of runs) emit(() => ({ phase: 'knowledge', type: 'learnt', run }), job);
+    const isNews = job.status !== before?.status || job.reason !== before.reason || staleOf(job) !== staleOf(before);
+    const type = hasEnded(job.status) ? 'ended' : before ? 'changed' : 'submitted';
+    if (isNews) emit(() => ({ phase: 'execute', type, job: viewOf(job) }), job);
+    if (type === 'ended') endings.announce(job);
+    this.perform(job, effects);
+  }
+
+  private perform(job: JobState, effects: readonly Effect[]): void {
+    for (const effect of this.isOver ? [] : effects) {
+      if (effect.type === 'plan') this.plan(job.id);
+      else if (effect.type === 'remind') this.reminders.set(job, effect.atS);
+      else if (effect.type === 'start' && this.parts.onlyWatches) continue;
+      else if (effect.type !== 'learn') this.run(this.call(effect.type, job));
+    }
+  }
+
+  private async call(call: Call, job: JobState): Promise<void> {
+    const { workspace, clock } = this.parts;
+    const channel = this.channels.get(job.attempts.at(-1)!.backend)!;
+    const fact = await channel.call(async () => (this.isOver ? undefined : perform(call, job, channel.backend, workspace)));
+    if (fact) this.apply(job.id, fact);
+    if (fact?.type !== 'unreachable') return void (call !== 'find' && this.failedCalls.delete(job.id));
+    const failures = (this.failedCalls.get(job.id) ?? 0) + 1;
+    if (this.jobs.has(job.id)) this.failedCalls.set(job.id, failures);
+    this.reminders.set(job, clock.nowS() + channel.pauseS(failures));
+  }
+
+  private plan(id: string): void {
+    const job = this.jobs.get(id);
+    if (!job || openAttemptOf(job) || this.planning.has(id)) return;
+    const { endings, onlyWatches } = this.parts;
+    if (onlyWatches || this.isWindingDown || this.isOver) return;
+    const obstacle = job.attempts.length ? undefined : endings.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
+    if (obstacle) return this.apply(id, obstacle);
+    this.planning.add(id);
+    const considered = this.admission.consider(job, true, (fact, isInLine) => this.settle(id, fact, isInLine));
+    this.run(considered.finally(() => this.planning.delete(id)));
+  }
+
+  private settle(id: string, fact: JobFact, isInLine: boolean): void {
+    const job = this.jobs.get(id);
+    // It was cancelled while it was being planned.
+    if (!job) return this.admission.lines.leave(id);
+    if (fact.type === 'deferred' && !isInLine) this.reminders.set(job, this.parts.clock.nowS() + REPLAN_S);
+    this.apply(id, fact);
+  }
+}
+
+const staleOf = ({ attempts }: JobState): string | undefined => attempts.at(-1)?.stale?.reason;

@@ -1,0 +1,74 @@
+import type { Attempt, JobState, JobStatus } from '../execution/job-state.js';
+import type { Holdings } from '../execution/ledger.js';
+import type { Run } from './run.js';
+
+/** A controller's right to write its jobs. Each is greater than all before it. */
+export type Lease = number;
+
+/** Another controller has taken over this one's jobs. */
+export class LeaseLostError extends Error {
+  override readonly name = 'LeaseLostError';
+
+  constructor() {
+    super("this controller's lease ran out, and another has taken over its jobs");
+  }
+}
+
+export interface Change {
+  job: JobState;
+  /** As last committed; missing for a new job. Whatever is the very same object need not be written. */
+  before?: JobState;
+}
+
+export interface Committed {
+  /** New jobs that were not stored, because their owner already has their key. */
+  duplicates: string[];
+  /** Jobs that were stored without their new attempt, because its claims no longer fit. */
+  outbid: string[];
+}
+
+/** What other processes have done that concerns a controller. */
+export interface News {
+  /** Its jobs that someone asked to cancel. */
+  cancelled: string[];
+  /** What is spent, and what other controllers hold. */
+  holdings: Holdings;
+  /** Whether there are jobs for it to adopt. */
+  hasOrphans: boolean;
+}
+
+export interface JobFilter {
+  owner?: string;
+  key?: string;
+  status?: JobStatus;
+  /** Only those that have not ended. */
+  live?: boolean;
+  /** Default 100. The newest come first. */
+  limit?: number;
+  /** The id of the last job of the page before. */
+  after?: string;
+}
+
+/** The jobs, their attempts and their claims. Several controllers may share one. */
+export interface JobStore {
+  /** A lease runs out after `ttlS` on the database's clock, unless it is renewed. */
+  join(ttlS: number): Promise<Lease>;
+  /** Throws a `LeaseLostError` if it is too late. */
+  renew(lease: Lease, ttlS: number): Promise<void>;
+  /** Hands the lease's jobs to whoever adopts them. */
+  leave(lease: Lease): Promise<void>;
+  /** `backends` are those that the controller has. A job that needs another is not for it. */
+  news(lease: Lease | undefined, backends: readonly string[]): Promise<News>;
+  /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease. */
+  adopt(lease: Lease, backends: readonly string[]): Promise<JobState[]>;
+  /** Writes jobs, claims and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
+  commit(lease: Lease, changes: readonly Change[], runs: readonly Run[]): Promise<Committed>;
+  /** Needs no lease: the job's controller sees it in its news. */
+  requestCancel(id: string): Promise<void>;
+  get(id: string): Promise<JobState | undefined>;
+  list(filter?: JobFilter): Promise<JobState[]>;
+  /** Leaves out ids that are unknown. */
+  statuses(ids: readonly string[]): Promise<Map<string, JobStatus>>;
+  /** The phases of attempts, by token. Leaves out tokens that are unknown. */
+  phases(tokens: readonly string[]): Promise<Map<string, Attempt['phase']>>;
+}

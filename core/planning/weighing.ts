@@ -1,0 +1,156 @@
+import { InputError, type Job } from '../../descriptors/index.js';
+import { duration, figure, percent } from '../wording.js';
+import { coresOf, sizeOf, type Configuration } from './configuration.js';
+import { intervalOf, type Interval } from './distribution.js';
+import { learntLimits, limitsWithin, type Limits } from './limits.js';
+import type { Estimate } from './model.js';
+import { namesOf } from './names.js';
+import type { Prediction } from './plan.js';
+import type { Choice } from './planner.js';
+import type { Outcome, Utility } from './utility.js';
+import type { Venue } from './venue.js';
+
+/** What earlier attempts and other jobs leave to this run. */
+export interface Allowance {
+  /** The job's deadline and budget are for all its attempts. */
+  elapsedS?: number;
+  spent?: number;
+  /** What is left of the operator's spending cap. */
+  rentLeft?: number;
+  /** More of what ran out last time. */
+  least?: Limits;
+}
+
+export interface Objection {
+  by: 'deadline' | 'budget' | 'limits' | 'spending';
+  reason: string;
+}
+
+const DEFAULT_PROBABILITY = 0.9;
+/** A free resource is weighed by its core-hours at this price, so that its candidates do not all tie at 0. */
+const NEXT_TO_NOTHING = 1e-9;
+
+/** The utility calculator: weighs estimates by one job's goal, deadline and budget. */
+export class Weighing {
+  private readonly deadline?: { withinS: number; probability: number };
+  private readonly budget?: { cost: number; probability: number };
+
+  constructor(
+    private readonly job: Job,
+    readonly goal: Utility,
+    private readonly venues: ReadonlyMap<string, Venue>,
+    private readonly allowance: Allowance = {},
+  ) {
+    const { deadline, budget } = job;
+    const probability = DEFAULT_PROBABILITY;
+    if (deadline) this.deadline = { probability, ...(typeof deadline === 'number' ? { withinS: deadline } : deadline) };
+    if (budget) this.budget = { probability, ...(typeof budget === 'number' ? { cost: budget } : budget) };
+  }
+
+  /** Throws if the goal or the budget needs a figure that some resources do not give. */
+  checkFigures(): void {
+    const { needs = [], name } = this.goal;
+    const paid = [...this.venues.values()].filter(({ facts }) => !facts.countsCoreHours);
+    if (needs.includes('cost')) this.need('pricePerHour', paid, `the utility "${name}"`);
+    if (this.budget) this.need('pricePerHour', paid, 'the budget');
+    if (needs.includes('energyKwh')) this.need('powerWatts', [...this.venues.values()], `the utility "${name}"`);
+  }
+
+  outcomes(configuration: Configuration): (runtimeS: number) => Outcome {
+    return this.venueOf(configuration).outcomes(sizeOf(configuration));
+  }
+
+  lossOf(configuration: Configuration): (runtimeS: number) => number {
+    const outcomeOf = this.outcomes(configuration);
+    return (runtimeS) => lossOfOutcome(this.goal, outcomeOf(runtimeS), configuration);
+  }
+
+  choiceOf(configuration: Configuration, estimate: Estimate): Choice {
+    const once = estimate.runtimeS.expect(this.lossOf(configuration));
+    const failure = Math.min(estimate.failure ?? 0, 0.99);
+    if (Number.isNaN(once)) throw new Error(`the utility "${this.goal.name}" or the model gave no number`);
+    // A failed run is paid for, and the job goes again.
+    return { configuration, estimate, loss: once + (Math.abs(once) * failure) / (1 - failure) };
+  }
+
+  /** Why a configuration will not do. A guess is no ground for that, unless even an instant run would not do. */
+  objection(configuration: Configuration, { runtimeS, runs }: Estimate): Objection | undefined {
+    const [venue, size] = [this.venueOf(configuration), sizeOf(configuration)];
+    const { deadline, budget, allowance } = this;
+    const likelyS = (probability: number): number => (runs > 0 ? runtimeS.quantile(probability) : 1);
+    if (deadline && runs > 0) {
+      const { withinS, probability } = deadline;
+      if (venue.outcomes(size)(likelyS(probability)).timeS + (allowance.elapsedS ?? 0) > withinS) {
+        return { by: 'deadline', reason: `less than ${percent(probability)} sure to end within ${duration(withinS)}` };
+      }
+    }
+    if (budget && likelyS(budget.probability) > venue.affordableS(size, budget.cost - (allowance.spent ?? 0))) {
+      const spent = allowance.spent ? `, of which ${figure(allowance.spent)} is spent` : '';
+      const reason = `less than ${percent(budget.probability)} sure to stay within ${figure(budget.cost)}${spent}`;
+      return { by: 'budget', reason };
+    }
+    if (venue.facts.rents && likelyS(0.5) > venue.affordableS(size, allowance.rentLeft ?? Infinity)) {
+      return { by: 'spending', reason: `costs more than the ${figure(allowance.rentLeft!)} left of the spending cap` };
+    }
+    const { timeS } = venue.ceilings(size);
+    if (timeS !== undefined && runs > 0 && likelyS(0.05) > timeS) {
+      return { by: 'limits', reason: `would run past the ${duration(timeS)} that ${configuration.resource} allows` };
+    }
+    return undefined;
+  }
+
+  limitsOf(configuration: Configuration, estimate: Estimate): Limits {
+    const [venue, size] = [this.venueOf(configuration), sizeOf(configuration)];
+    const { spent = 0, rentLeft = Infinity, least = {} } = this.allowance;
+    const money = Math.min((this.budget?.cost ?? Infinity) - spent, venue.facts.rents ? rentLeft : Infinity);
+    const most = venue.ceilings(size);
+    const affordableS = venue.affordableS(size, money);
+    if (affordableS < (most.timeS ?? Infinity)) most.timeS = affordableS;
+    const learnt = learntLimits(estimate);
+    if (size.memoryGib !== undefined && learnt.memoryGib && venue.keepsMemory(this.job)) learnt.memoryGib = undefined;
+    const limits = limitsWithin(learnt, least, most);
+    const { memoryGib: installed = Infinity } = venue.facts.capacity;
+    return (limits.memoryGib ?? 0) > installed ? { ...limits, memoryGib: installed } : limits;
+  }
+
+  predictionOf(configuration: Configuration, estimate: Estimate): Prediction {
+    const runtimeS = intervalOf(estimate.runtimeS);
+    const outcomeOf = this.outcomes(configuration);
+    const [low, mid, high] = [outcomeOf(runtimeS.p05), outcomeOf(runtimeS.p50), outcomeOf(runtimeS.p95)];
+    const across = (key: keyof Outcome): Interval => ({ p05: low[key], p50: mid[key], p95: high[key] });
+    const prediction: Prediction = {
+      configuration,
+      runtimeS,
+      timeS: across('timeS'),
+      waitS: mid.waitS,
+      failure: estimate.failure ?? 0,
+      runs: estimate.runs,
+      guess: estimate.runs === 0,
+      limits: this.limitsOf(configuration, estimate),
+    };
+    if (!Number.isNaN(mid.cost)) prediction.cost = across('cost');
+    if (!Number.isNaN(mid.energyKwh)) prediction.energyKwh = across('energyKwh');
+    if (estimate.memoryGib) prediction.memoryGib = intervalOf(estimate.memoryGib);
+    return prediction;
+  }
+
+  private venueOf({ resource }: Configuration): Venue {
+    return this.venues.get(resource)!;
+  }
+
+  private need(name: string, venues: Venue[], who: string): void {
+    const lacking = venues.flatMap(({ facts: { grid } }) => (namesOf(grid).includes(name) ? [] : grid.resource.name));
+    if (!lacking.length) return;
+    const path = ['resources', this.job.resources.findIndex((resource) => resource.name === lacking[0])];
+    throw new InputError({ path, message: `${who} needs ${name}, which is missing on ${lacking.join(', ')}` });
+  }
+}
+
+/** The goal's loss for `outcome`, which it may change. */
+export function lossOfOutcome(goal: Utility, outcome: Outcome, configuration: Configuration): number {
+  if (outcome.cost === 0) {
+    const size = sizeOf(configuration);
+    outcome.cost = (NEXT_TO_NOTHING * coresOf(size) * (size.splits ?? 1) * outcome.runtimeS) / 3600;
+  }
+  return goal.loss(outcome, configuration);
+}
