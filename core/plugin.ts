@@ -7,12 +7,13 @@ import type { Analyzer } from './planning/analyzer.js';
 import type { Model } from './planning/model.js';
 import type { Planner } from './planning/planner.js';
 import type { Utility } from './planning/utility.js';
+import type { SitePlugin } from './site/index.js';
 
 /**
  * A plain object with whichever parts it brings. A plugin with a built-in's name replaces that plugin, and a monitor,
  * analyzer, utility, backend or launcher with an earlier one's name replaces it in its place.
  */
-export interface Plugin {
+export interface Plugin extends SitePlugin {
   name: string;
   monitors?: Monitor[];
   /** They join the end of the chain. */

@@ -18,7 +18,7 @@ export { describeProblem, hint, InputError, located, messageOf } from './problem
 export type { Locate, Path, Place, Problem } from './problem.js';
 export { shapeOf } from './shape.js';
 export { fill, fillCommand, placeholdersIn, type Fillings } from './template.js';
-export { validate } from './validation.js';
+export { problemsIn, validate } from './validation.js';
 export { parseXml, type XmlNode } from './xml.js';
 export { writeXsd } from './xsd.js';
 export * from './site/index.js';

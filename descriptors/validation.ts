@@ -26,6 +26,11 @@ export function validate<S extends z.ZodType>(schema: S, value: unknown, locate:
   throw new InputError(located(problemsOf(result.error.issues, []).slice(0, MOST_PROBLEMS), locate));
 }
 
+/** What is wrong with a value from a program, which may be of any depth, as seen from `path`. */
+export function problemsIn(schema: z.ZodType, value: unknown, path: Path): Problem[] {
+  return problemsOf(schema.safeParse(value, { error: wording }).error?.issues ?? [], path);
+}
+
 function isDeeperThan(depth: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return depth === 0 || Object.values(value).some((member) => isDeeperThan(depth - 1, member));
@@ -59,7 +64,7 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 const shown = (value: unknown): string =>
-  typeof value === 'number' ? String(value) : (JSON.stringify(value) ?? 'missing').slice(0, 60);
+  typeof value === 'number' ? String(value) : (JSON.stringify(value) ?? typeof value).slice(0, 60);
 const not = (value: unknown): string => `, not ${shown(value)}`;
 
 function problemsOf(issues: readonly Issue[], above: Path): Problem[] {

@@ -116,7 +116,9 @@ function onAttempt(job: JobState, attempt: Attempt, fact: AttemptFact, nowS: num
     }
     case 'collected': {
       if (phase !== 'collecting') break;
-      const parts = withOutputs(attempt.parts, fact.parts);
+      const parts = withOutputs(attempt.parts, fact.parts).map((part) =>
+        part.transferS === undefined ? part : { ...part, transferS: part.transferS + fact.transferS },
+      );
       return release({ parts, ...verdictOn(attempt, parts) });
     }
     case 'released':

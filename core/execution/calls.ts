@@ -1,17 +1,16 @@
 import { messageOf } from '../../descriptors/index.js';
 import { NoCapacityError, RefusedError, type Backend } from './backend.js';
 import type { AttemptFact, Call } from './fact.js';
-import type { Attempt, JobState } from './job-state.js';
+import type { Attempt } from './job-state.js';
 import type { Workspace } from './workspace.js';
 
-/** Makes one call about a job's open attempt, and says what came of it. A cancel that went out is no news yet. */
+/** Makes one call about an open attempt, and says what came of it. A cancel that went out is no news yet. */
 export async function perform(
   call: Call,
-  { descriptor, attempts }: JobState,
+  { order, handle, parts }: Attempt,
   backend: Backend,
   workspace: Workspace,
 ): Promise<AttemptFact | undefined> {
-  const { order, handle, parts }: Attempt = attempts.at(-1)!;
   const { token } = order;
   try {
     switch (call) {
@@ -25,13 +24,14 @@ export async function perform(
         await backend.cancel({ order, handle: handle! });
         return undefined;
       case 'collect': {
-        const keepWork = descriptor.job.application.resumeCommand !== undefined;
-        await backend.collect?.({ order, handle: handle! }, { keepWork });
+        const startMs = performance.now();
+        await backend.collect?.({ order, handle: handle! }, { keepWork: order.keepsWork ?? false });
+        const transferS = (performance.now() - startMs) / 1000;
         const collected = [];
         for (const { index, status } of order.outputs.length ? parts : []) {
           if (status === 'succeeded') collected.push({ index, ...(await workspace.outputsOf(order, index)) });
         }
-        return { type: 'collected', token, parts: collected };
+        return { type: 'collected', token, parts: collected, transferS };
       }
       case 'release':
         await backend.release(order, handle);

@@ -22,7 +22,7 @@ export type AttemptFact = { token: string } & (
   | { type: 'refused'; end: 'no-capacity' | 'refused'; reason: string }
   | ({ type: 'reported' } & Report)
   | { type: 'unreachable'; reason: string }
-  | { type: 'collected'; parts: CollectedPart[] }
+  | { type: 'collected'; parts: CollectedPart[]; transferS: number }
   | { type: 'released' }
 );
 

@@ -26,6 +26,8 @@ export interface Order {
   folder: string;
   /** The attempt whose working folders this one goes on from. They are in that attempt's `folder`. */
   resumes?: { token: string; folder: string };
+  /** Whether a later attempt may go on from this one's working folders. */
+  keepsWork?: boolean;
   /** With the site's `options` and `setup` lines. */
   resource: Resource;
   parameters: Values;

@@ -40,6 +40,7 @@ export class Ordering {
     });
     return {
       ...this.frame(state, decision, outputs),
+      keepsWork: resumeCommand && true,
       resumes: resumed && { token: resumed.order.token, folder: resumed.order.folder },
       nodes,
       launch: launch === 'mpi' ? 'mpi' : 'single',

@@ -215,8 +215,9 @@ export class Shift {
 
   private async call(call: Call, job: JobState): Promise<void> {
     const { workspace, clock } = this.parts;
-    const channel = this.channels.get(job.attempts.at(-1)!.backend)!;
-    const fact = await channel.call(async () => (this.isOver ? undefined : perform(call, job, channel.backend, workspace)));
+    const attempt = job.attempts.at(-1)!;
+    const channel = this.channels.get(attempt.backend)!;
+    const fact = await channel.call(async () => (this.isOver ? undefined : perform(call, attempt, channel.backend, workspace)));
     if (fact) this.apply(job.id, fact);
     if (fact?.type !== 'unreachable') return void (call !== 'find' && this.failedCalls.delete(job.id));
     const failures = (this.failedCalls.get(job.id) ?? 0) + 1;

@@ -1,0 +1,63 @@
+import type { SQL } from 'drizzle-orm';
+import { drizzle, type SqliteRemoteDatabase } from 'drizzle-orm/sqlite-proxy';
+
+/** Runs one statement, with `?` for each parameter, and gives each row as a list. */
+export type Query = (sql: string, parameters: unknown[]) => Promise<unknown[][]>;
+
+export interface Session {
+  db: SqliteRemoteDatabase;
+  query: Query;
+}
+
+/** All that differs between the databases' SQL. */
+export interface Dialect {
+  bigint: string;
+  /** Seconds since 1970 on the database's clock. */
+  nowS: SQL<number>;
+  /** Gives a row if the table of counters exists. */
+  findCounters: string;
+}
+
+type Work<T> = (session: Session) => Promise<T>;
+
+export interface Database {
+  /** For messages: never with a password. */
+  name: string;
+  dialect: Dialect;
+  /** For statements that stand alone. */
+  read<T>(work: Work<T>): Promise<T>;
+  /** For several reads that must see one state. */
+  snapshot<T>(work: Work<T>): Promise<T>;
+  /** One durable transaction. Writers take turns, across processes too. */
+  write<T>(work: Work<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+/** Our queries never use drizzle's `get`, which would want a single row. */
+export function sessionOf(query: Query): Session {
+  return { query, db: drizzle(async (sql, parameters) => ({ rows: await query(sql, parameters) })) };
+}
+
+export async function transact<T>(session: Session, begin: string[], work: Work<T>): Promise<T> {
+  try {
+    for (const statement of begin) await session.query(statement, []);
+    const result = await work(session);
+    await session.query('commit', []);
+    return result;
+  } catch (error) {
+    // The database may have rolled back by itself.
+    await session.query('rollback', []).catch(() => {});
+    throw error;
+  }
+}
+
+/** The knowledge base could not be read or written. Nothing of the failed call is acknowledged. */
+export class KnowledgeError extends Error {
+  override readonly name = 'KnowledgeError';
+}
+
+/** drizzle wraps an error in one that quotes the query's parameters, which are users' data. */
+export function unwrapped(error: unknown): never {
+  const { cause } = error as Error;
+  throw cause instanceof KnowledgeError ? cause : error;
+}

@@ -1,0 +1,2 @@
+export { KnowledgeError } from './database.js';
+export { isUrl, openKnowledge } from './open.js';

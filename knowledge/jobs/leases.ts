@@ -1,0 +1,56 @@
+import { readlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { eq, inArray, sql } from 'drizzle-orm';
+import { LeaseLostError, type Lease } from '../../core/index.js';
+import { increment } from '../counters.js';
+import type { Dialect, Session } from '../database.js';
+import { claims, controllers, jobs, ORPHANED } from '../schema.js';
+
+/** Where a process id means something. Two containers may have one host name. */
+const HOST = `${hostname()} ${process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''}`;
+
+export async function join(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
+  await retire(session, await deadLeases(session, nowS, undefined));
+  const lease = await increment(session, 'lease');
+  await session.db.insert(controllers).values({ lease, host: HOST, pid: process.pid, expiresAtS: sql`${nowS} + ${ttlS}` });
+  return lease;
+}
+
+/** A lease that has run out is still good if nobody has retired it. */
+export async function renew(session: Session, { nowS }: Dialect, lease: Lease, ttlS: number): Promise<void> {
+  await checkLease(session, lease);
+  await session.db
+    .update(controllers)
+    .set({ expiresAtS: sql`${nowS} + ${ttlS}` })
+    .where(eq(controllers.lease, lease));
+}
+
+/** The fence: under the write lock, nobody can retire the lease between this and the commit. */
+export async function checkLease({ db }: Session, lease: Lease): Promise<void> {
+  const held = await db.select({ pid: controllers.pid }).from(controllers).where(eq(controllers.lease, lease));
+  if (!held.length) throw new LeaseLostError();
+}
+
+/** The leases, other than `own`, that have run out or whose process on this host is gone. */
+export async function deadLeases({ db }: Session, nowS: Dialect['nowS'], own: Lease | undefined): Promise<Lease[]> {
+  const { lease, host, pid } = controllers;
+  const all = await db.select({ lease, host, pid, leftS: sql<number>`${controllers.expiresAtS} - ${nowS}` }).from(controllers);
+  const isDead = (row: (typeof all)[number]): boolean => row.leftS < 0 || (row.host === HOST && !isAlive(row.pid));
+  return all.filter((row) => row.lease !== own && isDead(row)).map((row) => row.lease);
+}
+
+/** Ends leases, and leaves their jobs for adoption. Their claims stay held. */
+export async function retire({ db }: Session, leases: Lease[]): Promise<void> {
+  if (!leases.length) return;
+  await db.delete(controllers).where(inArray(controllers.lease, leases));
+  await db.update(jobs).set({ lease: ORPHANED }).where(inArray(jobs.lease, leases));
+  await db.update(claims).set({ lease: ORPHANED }).where(inArray(claims.lease, leases));
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
+  }
+}

@@ -1,0 +1,100 @@
+import { and, asc, desc, eq, inArray, isNotNull, isNull, lt, sql, type SQL } from 'drizzle-orm';
+import type { Attempt, JobFilter, JobStatus, JobStore, Lease } from '../../core/index.js';
+import { batchesOf, insertAll } from '../bulk.js';
+import type { Database, Session } from '../database.js';
+import { attempts, cancellations, claims, jobs, ORPHANED } from '../schema.js';
+import { holdingsBeside } from './claims.js';
+import { checkLease, deadLeases, join, renew, retire } from './leases.js';
+import { jobsOf } from './read.js';
+import { commit } from './write.js';
+
+export function jobStoreIn(database: Database): JobStore {
+  const { dialect } = database;
+  const select = (where: SQL | undefined, order: SQL, limit: number): ReturnType<JobStore['list']> =>
+    database.snapshot(async (session) =>
+      jobsOf(session, await session.db.select().from(jobs).where(where).orderBy(order).limit(limit)),
+    );
+  const lookUp = <T>(keys: readonly string[], find: (session: Session, batch: string[]) => Promise<unknown>): Promise<Map<string, T>> =>
+    database.read(async (session) => {
+      const pairs: [string, T][] = [];
+      for (const batch of batchesOf(keys)) pairs.push(...((await find(session, batch)) as [string, T][]));
+      return new Map(pairs);
+    });
+
+  return {
+    join: (ttlS) => database.write((session) => join(session, dialect, ttlS)),
+    renew: (lease, ttlS) => database.write((session) => renew(session, dialect, lease, ttlS)),
+    leave: (lease) => database.write((session) => retire(session, [lease])),
+    commit: (lease, changes, runs) => database.write((session) => commit(session, dialect, { lease, changes, runs })),
+
+    news: (lease, backends) =>
+      database.read(async (session) => {
+        const dead = await deadLeases(session, dialect.nowS, lease);
+        return {
+          hasOrphans: (await adoptable(session, [ORPHANED, ...dead], backends)).length > 0,
+          cancelled: lease === undefined ? [] : await cancelledUnder(session, lease),
+          holdings: await holdingsBeside(session, dialect, lease),
+        };
+      }),
+
+    adopt: (lease, backends) =>
+      database.write(async (session) => {
+        const { db } = session;
+        await checkLease(session, lease);
+        await retire(session, await deadLeases(session, dialect.nowS, lease));
+        const isFound = and(eq(jobs.lease, ORPHANED), inArray(jobs.backends, await adoptable(session, [ORPHANED], backends)));
+        const ids = (await db.select({ id: jobs.id }).from(jobs).where(isFound).orderBy(asc(jobs.serial))).map(({ id }) => id);
+        const tokens = db.select({ token: attempts.token }).from(attempts).innerJoin(jobs, eq(jobs.id, attempts.jobId)).where(isFound);
+        await db.update(claims).set({ lease }).where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
+        await db.update(jobs).set({ lease }).where(isFound);
+        const adopted = [];
+        for (const batch of batchesOf(ids)) {
+          const rows = await db.select().from(jobs).where(inArray(jobs.id, batch)).orderBy(asc(jobs.serial));
+          adopted.push(...(await jobsOf(session, rows)));
+        }
+        return adopted;
+      }),
+
+    requestCancel: (jobId) =>
+      database.write(async (session) => {
+        const hasEnded = sql`(select ${jobs.lease} from ${jobs} where ${jobs.id} = ${cancellations.jobId}) is null`;
+        await session.db.delete(cancellations).where(hasEnded);
+        await insertAll(session, cancellations, [{ jobId }], { key: ['jobId'] });
+      }),
+
+    get: async (id) => (id.includes('\0') ? undefined : (await select(eq(jobs.id, id), asc(jobs.id), 1))[0]),
+    list: ({ limit = 100, ...filter } = {}) =>
+      // Ordering by `serial` would keep SQLite from using the index of keys.
+      select(matching(filter), filter.key === undefined ? desc(jobs.serial) : asc(jobs.key), limit),
+
+    statuses: (ids) =>
+      lookUp<JobStatus>(ids, async ({ db }, batch) =>
+        db.select({ id: jobs.id, status: jobs.status }).from(jobs).where(inArray(jobs.id, batch)).values(),
+      ),
+    phases: (tokens) =>
+      lookUp<Attempt['phase']>(tokens, async ({ db }, batch) =>
+        db.select({ token: attempts.token, phase: attempts.phase }).from(attempts).where(inArray(attempts.token, batch)).values(),
+      ),
+  };
+}
+
+function matching({ owner, key, status, live, after }: JobFilter): SQL | undefined {
+  return and(
+    owner === undefined ? undefined : eq(jobs.owner, owner),
+    key === undefined ? undefined : eq(jobs.key, key),
+    status === undefined ? undefined : eq(jobs.status, status),
+    live === undefined ? undefined : (live ? isNotNull : isNull)(jobs.lease),
+    after === undefined ? undefined : lt(jobs.serial, sql`(select earlier.serial from ${jobs} earlier where earlier.id = ${after})`),
+  );
+}
+
+/** The lists of backends, as stored, that jobs under `leases` need and that `backends` cover. */
+async function adoptable({ db }: Session, leases: Lease[], backends: readonly string[]): Promise<string[]> {
+  const needs = await db.selectDistinct({ list: jobs.backends }).from(jobs).where(inArray(jobs.lease, leases));
+  return needs.map(({ list }) => list).filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
+}
+
+async function cancelledUnder({ db }: Session, lease: Lease): Promise<string[]> {
+  const isOurs = sql`(select ${jobs.lease} from ${jobs} where ${jobs.id} = ${cancellations.jobId}) = ${lease}`;
+  return (await db.select().from(cancellations).where(isOurs)).map(({ jobId }) => jobId);
+}

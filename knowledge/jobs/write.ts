@@ -1,0 +1,95 @@
+import { and, inArray, max, type InferSelectModel } from 'drizzle-orm';
+import { backendsOf, hasEnded, withoutLastAttempt } from '../../core/index.js';
+import type { Attempt, Change, Committed, JobState, Lease, Run } from '../../core/index.js';
+import { insertAll } from '../bulk.js';
+import type { Dialect, Session } from '../database.js';
+import { appendRuns } from '../history.js';
+import { assignments, attempts, descriptors, jobs, parts } from '../schema.js';
+import { settleClaims } from './claims.js';
+import { checkLease } from './leases.js';
+
+interface Rows {
+  assignments: InferSelectModel<typeof assignments>[];
+  attempts: InferSelectModel<typeof attempts>[];
+  parts: InferSelectModel<typeof parts>[];
+}
+
+export async function commit(
+  session: Session,
+  dialect: Dialect,
+  { lease, changes, runs }: { lease: Lease; changes: readonly Change[]; runs: readonly Run[] },
+): Promise<Committed> {
+  await checkLease(session, lease);
+  const duplicates = await repeatedKeys(session, changes);
+  const wanted = changes.filter(({ job, before }) => job !== before && !duplicates.includes(job.id));
+  const outbid = await settleClaims(session, dialect, lease, wanted);
+  const granted = wanted.map(({ job, before }) => ({ job: outbid.includes(job.id) ? withoutLastAttempt(job) : job, before }));
+  await writeJobs(session, lease, granted);
+
+  const rows: Rows = { assignments: [], attempts: [], parts: [] };
+  for (const { job, before } of granted) {
+    for (const [i, attempt] of job.attempts.entries()) addAttempt(rows, job.id, attempt, before?.attempts[i]);
+  }
+  await insertAll(session, assignments, rows.assignments, { key: ['token'] });
+  await insertAll(session, attempts, rows.attempts, { key: ['token'], update: ['phase', 'body'] });
+  await insertAll(session, parts, rows.parts, { key: ['token', 'part'], update: ['body'] });
+  if (runs.length) await appendRuns(session, runs);
+  return { duplicates, outbid };
+}
+
+/** The new jobs whose owner has their key already, in the store or earlier in this commit. */
+async function repeatedKeys({ db }: Session, changes: readonly Change[]): Promise<string[]> {
+  const keyed = changes.flatMap(({ job, before }) => (before || job.key === undefined ? [] : job));
+  if (!keyed.length) return [];
+  const [owners, keys] = [[...new Set(keyed.map(({ owner }) => owner))], keyed.map(({ key }) => key!)];
+  const stored = await db
+    .select({ owner: jobs.owner, key: jobs.key })
+    .from(jobs)
+    .where(and(inArray(jobs.owner, owners), inArray(jobs.key, keys)));
+  const taken = new Set(stored.map(({ owner, key }) => `${owner}\0${key}`));
+  return keyed.filter(({ owner, key }) => taken.size === taken.add(`${owner}\0${key}`).size).map(({ id }) => id);
+}
+
+async function writeJobs(session: Session, lease: Lease, changes: Change[]): Promise<void> {
+  const added = changes.flatMap(({ job, before }) => (before ? [] : job.descriptor));
+  const distinct = [...new Set(added)].map(({ hash, job }) => ({ hash, body: JSON.stringify(job) }));
+  await insertAll(session, descriptors, distinct, { key: ['hash'] });
+
+  const [last] = added.length ? await session.db.select({ serial: max(jobs.serial) }).from(jobs) : [];
+  let serial = last?.serial ?? 0;
+  const isNews = ({ job, before }: Change): boolean =>
+    job.status !== before?.status || job.reason !== before.reason || job.isCancelling !== before.isCancelling;
+  const rows = changes.filter(isNews).map(({ job, before }) => jobRow(job, lease, before ? 0 : ++serial));
+  await insertAll(session, jobs, rows, { key: ['id'], update: ['status', 'lease', 'body'] });
+}
+
+function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<typeof jobs> {
+  const { id, owner, key = null, descriptor, status, attempts, ...body } = job;
+  return {
+    id,
+    serial,
+    owner,
+    key,
+    descriptor: descriptor.hash,
+    backends: JSON.stringify(backendsOf(descriptor.job)),
+    status,
+    lease: hasEnded(status) ? null : lease,
+    body: JSON.stringify(body),
+  };
+}
+
+function addAttempt(rows: Rows, jobId: string, attempt: Attempt, before: Attempt | undefined): void {
+  if (attempt === before) return;
+  const { kind, backend, rents, configuration, order, inputs, claims, estimate, isMovable, ...progress } = attempt;
+  const { number, phase, parts: states, ...body } = progress;
+  const { token } = order;
+  if (!before) {
+    const assignment = { kind, backend, rents, configuration, order, inputs, claims, estimate, isMovable };
+    rows.assignments.push({ token, body: JSON.stringify(assignment) });
+  }
+  rows.attempts.push({ token, jobId, number, phase, body: JSON.stringify(body) });
+  for (const [i, part] of states.entries()) {
+    const isNews = before ? part !== before.parts[i] : part.status !== 'queued';
+    if (isNews) rows.parts.push({ token, part: part.index, body: JSON.stringify(part) });
+  }
+}

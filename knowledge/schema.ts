@@ -1,0 +1,96 @@
+import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core';
+
+// These describe both databases: the SQL that drizzle writes from them is common to SQLite and PostgreSQL.
+// Keys and indexes are in migrations.ts. A `body` is JSON, and holds whatever no query filters by.
+
+/** Counters: the format's `version`, the last `run` id and `lease`, and the history's `revision`. */
+export const counters = sqliteTable('mapek_counters', {
+  name: text('name').notNull(),
+  value: integer('value').notNull(),
+});
+
+export const controllers = sqliteTable('mapek_controllers', {
+  lease: integer('lease').notNull(),
+  host: text('host').notNull(),
+  pid: integer('pid').notNull(),
+  expiresAtS: real('expires_at_s').notNull(),
+});
+
+export const descriptors = sqliteTable('mapek_descriptors', {
+  hash: text('hash').notNull(),
+  body: text('body').notNull(),
+});
+
+/** The `lease` of a live job that has no controller. That of an ended job is null. */
+export const ORPHANED = 0;
+
+export const jobs = sqliteTable('mapek_jobs', {
+  id: text('id').notNull(),
+  /** Rises in the order of submission. */
+  serial: integer('serial').notNull(),
+  owner: text('owner').notNull(),
+  key: text('key'),
+  descriptor: text('descriptor').notNull(),
+  /** A JSON list of the backends that its controller must have. */
+  backends: text('backends').notNull(),
+  status: text('status').notNull(),
+  lease: integer('lease'),
+  body: text('body').notNull(),
+});
+
+export const cancellations = sqliteTable('mapek_cancellations', { jobId: text('job_id').notNull() });
+
+/** What a plan decided about an attempt. Written once. */
+export const assignments = sqliteTable('mapek_assignments', {
+  token: text('token').notNull(),
+  body: text('body').notNull(),
+});
+
+export const attempts = sqliteTable('mapek_attempts', {
+  token: text('token').notNull(),
+  jobId: text('job_id').notNull(),
+  number: integer('number').notNull(),
+  phase: text('phase').notNull(),
+  body: text('body').notNull(),
+});
+
+/** A part that has no row is still queued. */
+export const parts = sqliteTable('mapek_parts', {
+  token: text('token').notNull(),
+  part: integer('part').notNull(),
+  body: text('body').notNull(),
+});
+
+/** An open attempt's claim has a `lease`. Money that a closed one spent has none, and counts until `untilS`. */
+export const claims = sqliteTable('mapek_claims', {
+  token: text('token').notNull(),
+  name: text('name').notNull(),
+  amount: real('amount').notNull(),
+  lease: integer('lease'),
+  untilS: real('until_s'),
+});
+
+export const runs = sqliteTable('mapek_runs', {
+  id: integer('id').notNull(),
+  key: text('key').notNull(),
+  application: text('application').notNull(),
+  resource: text('resource').notNull(),
+  status: text('status').notNull(),
+  owner: text('owner'),
+  endedAtS: real('ended_at_s').notNull(),
+  body: text('body').notNull(),
+});
+
+/** A summary of `runs`, so that listing the applications does not read the history. */
+export const applications = sqliteTable('mapek_applications', {
+  name: text('name').notNull(),
+  runs: integer('runs').notNull(),
+  lastEndedAtS: real('last_ended_at_s').notNull(),
+});
+
+export const documents = sqliteTable('mapek_documents', {
+  kind: text('kind').notNull(),
+  name: text('name').notNull(),
+  savedAtS: real('saved_at_s').notNull(),
+  body: text('body').notNull(),
+});

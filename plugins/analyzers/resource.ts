@@ -1,0 +1,49 @@
+import { coresClaimOf, coresOf, figure, sizeOf, type Analyzer, type Claim, type Space } from '../../core/index.js';
+
+const TOTALS = ['nodes', 'vcpus', 'memoryGib', 'gpus'] as const;
+
+/** Holds a job to the resources that it may use, and to what those have in all. A busy one is slow, not infeasible. */
+export const resourceAnalyzer: Analyzer = {
+  name: 'resource',
+
+  shape(whole, { job, capacity }) {
+    let space: Space = whole;
+    for (const { name, tags = [] } of job.resources) {
+      const lacking = job.requires?.find((tag) => !tags.includes(tag));
+      if (lacking) space = space.drop(name, `${name} lacks the tag "${lacking}"`);
+      const has = capacity(name);
+      if (!has) continue;
+      for (const total of TOTALS) {
+        const max = has[total];
+        if (max !== undefined) space = space.narrow(total, { max }, tooMuch(name, total, max), name);
+      }
+      if (has.pricePerHour !== undefined) space = space.complete('pricePerHour', has.pricePerHour, name);
+    }
+    return space;
+  },
+
+  check(configuration, { capacity }) {
+    const { resource } = configuration;
+    const [size, has] = [sizeOf(configuration), capacity(resource)];
+    if (!has) return undefined;
+    // `shape` cannot narrow what a formula derives.
+    const over = TOTALS.find((total) => size[total]! > has[total]!);
+    if (over) return { reject: tooMuch(resource, over, has[over]!) };
+    const { totalVcpus = Infinity, pool } = has;
+    const [cores, { splits = 1, memoryGib }] = [coresOf(size), size];
+    if (cores > totalVcpus) return { reject: `${resource} has only ${totalVcpus} cores in all` };
+
+    const abreast = Math.min(splits, Math.floor(totalVcpus / cores));
+    const limit = pool ? totalVcpus : Infinity;
+    const claims: Claim[] = [{ name: coresClaimOf(resource, has), amount: abreast * cores, limit, queues: true }];
+    if (pool && memoryGib && has.memoryGib) {
+      const amount = Math.min(abreast * memoryGib, has.memoryGib);
+      claims.push({ name: `GiB of ${pool}`, amount, limit: has.memoryGib, queues: true });
+    }
+    return { claims };
+  },
+};
+
+function tooMuch(resource: string, total: (typeof TOTALS)[number], max: number): string {
+  return `${resource} allows ${total} up to ${figure(max)}`;
+}

@@ -1,0 +1,51 @@
+import { createRequire } from 'node:module';
+import type * as matrices from 'ml-matrix';
+
+export interface Fit {
+  x: number[];
+  /** The sum of squared residuals at `x`. */
+  squares: number;
+  /** The variance of a function of the fitted values, in multiples of one residual's. */
+  leverage: (f: (x: number[]) => number) => number;
+}
+
+const MOST_STEPS = 200;
+const NUDGE = 1e-6;
+
+const sumOfSquares = (values: number[]): number => values.reduce((sum, value) => sum + value * value, 0);
+const nudged = (x: number[], i: number): number[] => x.with(i, x[i]! + NUDGE);
+
+/** Levenberg-Marquardt. Each unknown is also pulled towards 0 by its `pull`, so that there is always one answer. */
+export function leastSquares(residuals: (x: number[]) => number[], start: number[], pulls: number[]): Fit {
+  if (!start.length) return { x: start, squares: sumOfSquares(residuals(start)), leverage: () => 0 };
+  // Only jobs with a formula pay for loading it.
+  const { Matrix, inverse, solve } = createRequire(import.meta.url)('ml-matrix') as typeof matrices;
+  const all = (x: number[]): number[] => [...residuals(x), ...x.map((value, i) => value * pulls[i]!)];
+  const slopesAt = (x: number[], here: number[]): matrices.Matrix =>
+    new Matrix(x.map((_, i) => all(nudged(x, i)).map((value, row) => (value - here[row]!) / NUDGE)));
+
+  let [x, here, damping] = [start, all(start), 1e-2];
+  let slopes = slopesAt(x, here);
+  for (let step = 0; step < MOST_STEPS && damping < 1e9; step++) {
+    const normal = slopes.mmul(slopes.transpose()).add(Matrix.eye(x.length).mul(damping));
+    const move = solve(normal, slopes.mmul(Matrix.columnVector(here))).to1DArray();
+    const next = x.map((value, i) => value - Math.max(-2, Math.min(2, move[i]!)));
+    const there = all(next);
+    const gain = sumOfSquares(here) - sumOfSquares(there);
+    if (!(gain > 0)) damping *= 4;
+    else {
+      [x, here, damping, slopes] = [next, there, damping / 4, slopesAt(next, there)];
+      if (gain < 1e-10) break;
+    }
+  }
+  const covariance = inverse(slopes.mmul(slopes.transpose())).to2DArray();
+  return {
+    x,
+    squares: sumOfSquares(residuals(x)),
+    leverage(f) {
+      const value = f(x);
+      const slope = x.map((_, i) => (f(nudged(x, i)) - value) / NUDGE);
+      return Math.max(0, covariance.reduce((sum, row, i) => sum + slope[i]! * row.reduce((dot, c, j) => dot + c * slope[j]!, 0), 0));
+    },
+  };
+}
