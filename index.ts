@@ -3,6 +3,13 @@ export { local, type LocalOptions } from './plugins/backends/local/index.js';
 export { KnowledgeError, openKnowledge } from './knowledge/index.js';
 export { InputError, parseJob, readJob } from './descriptors/index.js';
 export type { Application, Job, Layer, Parameter, Problem, Resource, Value, Values } from './descriptors/index.js';
-export { InfeasibleError, KeyConflictError, LeaseLostError, NoCapacityError, RefusedError, UnknownJobError } from './core/index.js';
+export {
+  InfeasibleError,
+  KeyConflictError,
+  LeaseLostError,
+  NoCapacityError,
+  RefusedError,
+  UnknownJobError,
+} from './core/index.js';
 export { configurationsOf, exactly, hasEnded, logNormal, sigmoidUtility, weightedUtility } from './core/index.js';
 export type * from './core/index.js';

@@ -61,7 +61,12 @@ export async function createController(options: ControllerOptions = {}): Promise
     return new Executor({ ...given, store, dispatcher: context.get(Dispatcher) }, { adopt, leaseS, hasTimer });
   });
   container.bind(JobLoop).toDynamicValue((context) => {
-    return new JobLoop({ ...given, ...phases(context), dispatcher: context.get(Dispatcher), executor: context.get(Executor) });
+    return new JobLoop({
+      ...given,
+      ...phases(context),
+      dispatcher: context.get(Dispatcher),
+      executor: context.get(Executor),
+    });
   });
 
   try {

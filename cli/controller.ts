@@ -12,7 +12,10 @@ export async function withController<T>(
   work: (controller: Controller) => Promise<T>,
   { reads = false, ...use }: Use = {},
 ): Promise<T> {
-  const [{ createController, DEFAULT_KNOWLEDGE }, config] = await Promise.all([import('../wiring.js'), loadConfig(options)]);
+  const [{ createController, DEFAULT_KNOWLEDGE }, config] = await Promise.all([
+    import('../wiring.js'),
+    loadConfig(options),
+  ]);
   let knowledge = options.knowledge ?? config.knowledge ?? DEFAULT_KNOWLEDGE;
   const isFile = !knowledge.includes('://') && !config.plugins?.some((plugin) => plugin.knowledge);
   if (reads && isFile && !existsSync(knowledge)) knowledge = ':memory:';

@@ -30,7 +30,7 @@ export * from './execution/job-state.js';
 export type * from './execution/job-view.js';
 export { fitsBeside, Ledger, type Holdings } from './execution/ledger.js';
 export { backendsOf, type Caps, type SpendingCap } from './execution/rules.js';
-export { JobLoop, UnknownJobError } from './job-loop.js';
+export { JobLoop, UnknownJobError, type JobLoopParts } from './job-loop.js';
 export * from './knowledge/job-store.js';
 export type * from './knowledge/knowledge.js';
 export type { ReadingStatus } from './monitoring/readings.js';

@@ -80,13 +80,19 @@ export class JobLoop implements Controller {
   }
 
   async predict(given: Job, configuration: GivenConfiguration): Promise<Prediction> {
-    return this.surveyed(given, '', async (survey) => this.parts.planning.predict(survey, parseConfiguration(configuration)));
+    return this.surveyed(given, '', async (survey) =>
+      this.parts.planning.predict(survey, parseConfiguration(configuration)),
+    );
   }
 
   async record(records: readonly RunRecord[]): Promise<number> {
     const { surveyor, planning, clock, emit } = this.parts;
     this.checkOpen();
-    const runs = await runsOf(records, async (job) => planning.wholeSpace(await surveyor.survey(job, '')), clock.nowS());
+    const runs = await runsOf(
+      records,
+      async (job) => planning.wholeSpace(await surveyor.survey(job, '')),
+      clock.nowS(),
+    );
     const added = await this.history.append(runs);
     for (const run of runs) emit(() => ({ phase: 'knowledge', type: 'learnt', run }), { owner: run.owner });
     return added;

@@ -9,7 +9,11 @@ const optionsSchema = z.strictObject({
   stream: z.enum(['stdout', 'stderr']).default('stdout'),
   part: z.int().min(0).optional(),
   attempt: z.int().min(1).optional(),
-  mostBytes: z.int().min(1).max(2 ** 26).default(2 ** 20),
+  mostBytes: z
+    .int()
+    .min(1)
+    .max(2 ** 26)
+    .default(2 ** 20),
 });
 
 /** A stream of one part: from its backend while it runs there, and afterwards from what was collected. */
@@ -31,7 +35,11 @@ export async function logsOf(
     throw new InputError(`job ${id} has no ${what}`);
   }
   const { order, handle, parts, phase } = attempt;
-  const query = { stream, mostBytes, part: part ?? (parts.find(({ status }) => status !== 'succeeded') ?? parts[0]!).index };
+  const query = {
+    stream,
+    mostBytes,
+    part: part ?? (parts.find(({ status }) => status !== 'succeeded') ?? parts[0]!).index,
+  };
   const backend = backends.get(attempt.backend);
   const isThere = (phase === 'active' || phase === 'collecting') && backend?.logs;
   return isThere ? backend.logs!({ order, handle: handle! }, query) : workspace.logOf(order, query);

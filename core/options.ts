@@ -31,10 +31,11 @@ const pluginSchema = z.strictObject({
   name,
   monitors: parts({ read: callable }),
   analyzers: z
-    .array(z.object({ name, shape: callable.optional(), check: callable.optional() }).refine(
-      ({ shape, check }) => shape ?? check,
-      'needs a shape or a check function',
-    ))
+    .array(
+      z
+        .object({ name, shape: callable.optional(), check: callable.optional() })
+        .refine(({ shape, check }) => shape ?? check, 'needs a shape or a check function'),
+    )
     .optional(),
   model: z.custom((value) => typeof value === 'function', 'must be a function that makes a model').optional(),
   utilities: parts({ loss: callable }),

@@ -5,7 +5,10 @@ import type { SubmitOptions } from './controller.js';
 import type { Descriptor, JobState } from './execution/job-state.js';
 import { parseConfiguration } from './planning/quote.js';
 
-const label = z.string().max(500).regex(/^[^\0]*$/, 'cannot hold a NUL character');
+const label = z
+  .string()
+  .max(500)
+  .regex(/^[^\0]*$/, 'cannot hold a NUL character');
 const optionsSchema = z.strictObject({
   key: label.min(1).optional(),
   owner: label.default(''),
@@ -38,7 +41,18 @@ export class Submissions {
     this.descriptors.set(hash, descriptor);
     const fingerprint = hashOf(text, canonical([configuration, after.toSorted()]));
     const id = newId(nowS);
-    return { id, owner, key, fingerprint, descriptor, after, configuration, status: 'waiting', submittedAtS: nowS, attempts: [] };
+    return {
+      id,
+      owner,
+      key,
+      fingerprint,
+      descriptor,
+      after,
+      configuration,
+      status: 'waiting',
+      submittedAtS: nowS,
+      attempts: [],
+    };
   }
 }
 

@@ -28,7 +28,7 @@ export async function insertAll<T extends Table>(
   const changes = update.map((field) => `${named(field)} = excluded.${named(field)}`).join();
   const tail = ` on conflict (${key.map(named).join()}) do ${changes ? `update set ${changes}` : 'nothing'}`;
   const row = `(${fields.map(() => '?').join()})`;
-  for (const batch of batchesOf(rows as Record<string, unknown>[])) {
+  for (const batch of batchesOf(rows as readonly Record<string, unknown>[])) {
     const values = [];
     for (const each of batch) for (const field of fields) values.push(each[field]);
     await query(head + Array(batch.length).fill(row).join() + tail, values);

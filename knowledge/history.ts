@@ -64,7 +64,10 @@ export async function appendRuns(session: Session, added: readonly Run[]): Promi
     });
     await insertAll(session, runs, rows, { key: ['key'] });
   }
-  const [stored] = await session.db.select({ count: count(), last: max(runs.id) }).from(runs).where(gt(runs.id, cursor));
+  const [stored] = await session.db
+    .select({ count: count(), last: max(runs.id) })
+    .from(runs)
+    .where(gt(runs.id, cursor));
   if (!stored?.last) return 0;
   await setCounter(session, 'run', stored.last);
   await summarise(session, cursor);
@@ -98,7 +101,15 @@ function matching({ id, application, resource, status, owner, sinceS, untilS }: 
 type Row = [number, string, string, string, RunStatus, string | null, number, string];
 
 async function select(database: Database, where: SQL | undefined, order: SQL[], limit: number): Promise<StoredRun[]> {
-  const rows = await database.read(async ({ db }) => db.select().from(runs).where(where).orderBy(...order).limit(limit).values());
+  const rows = await database.read(async ({ db }) =>
+    db
+      .select()
+      .from(runs)
+      .where(where)
+      .orderBy(...order)
+      .limit(limit)
+      .values(),
+  );
   return (rows as Row[]).map(([id, key, application, resource, status, owner, endedAtS, body]) => {
     const run = { id, key, application, resource, status, endedAtS, ...(JSON.parse(body) as object) } as StoredRun;
     if (owner !== null) run.owner = owner;

@@ -44,7 +44,9 @@ export async function migrate(database: Database): Promise<void> {
     const isSetUp = (await session.query(database.dialect.findCounters, [])).length > 0;
     const version = isSetUp ? await counter(session, 'version') : 0;
     if (version <= MIGRATIONS.length) return version;
-    throw new Error(`${database.name} has format ${version}, from a newer mapek; this one reads up to ${MIGRATIONS.length}`);
+    throw new Error(
+      `${database.name} has format ${version}, from a newer mapek; this one reads up to ${MIGRATIONS.length}`,
+    );
   };
   if ((await database.read(versionIn)) === MIGRATIONS.length) return;
   await database.write(async (session) => {

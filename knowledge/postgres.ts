@@ -40,7 +40,11 @@ export async function openPostgres(url: string): Promise<Database> {
     let isBroken = false;
     const query = async (text: string, values: unknown[]): Promise<unknown[][]> => {
       let count = 0;
-      const request: pg.QueryArrayConfig = { text: text.replaceAll('?', () => `$${++count}`), values, rowMode: 'array' };
+      const request: pg.QueryArrayConfig = {
+        text: text.replaceAll('?', () => `$${++count}`),
+        values,
+        rowMode: 'array',
+      };
       const { rows } = await client.query(request).catch((error: unknown) => ((isBroken = true), failure(error)));
       return rows;
     };

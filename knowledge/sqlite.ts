@@ -53,7 +53,9 @@ class Connection {
 
   close(): Promise<void> {
     return this.use(async () => {
-      await Promise.all([...this.statements.values()].map((statement) => this.calling((done) => statement.finalize(done))));
+      await Promise.all(
+        [...this.statements.values()].map((statement) => this.calling((done) => statement.finalize(done))),
+      );
       this.statements.clear();
       await this.calling((done) => this.handle.close(done));
     });

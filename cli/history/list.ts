@@ -9,7 +9,14 @@ const SHOWN = 50;
 export const listCommand = command('list', 'list past runs, the newest first')
   .option('--application <name>', 'only those of this application')
   .option('--resource <name>', 'only those on this resource')
-  .addOption(new Option('--status <status>', 'only those that ended so').choices(['succeeded', 'failed', 'timeout', 'out-of-memory']))
+  .addOption(
+    new Option('--status <status>', 'only those that ended so').choices([
+      'succeeded',
+      'failed',
+      'timeout',
+      'out-of-memory',
+    ]),
+  )
   .option('--owner <name>', 'only those of this owner')
   .option('--limit <n>', `how many (default: ${SHOWN}, or 100,000 with --json)`, asCount)
   .action(async (options: CommonOptions & RunFilter & { limit?: number }) => {

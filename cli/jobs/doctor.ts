@@ -7,7 +7,10 @@ export const doctorCommand = command('doctor', 'check the knowledge base and eac
   .action(async (files: string[], options: CommonOptions) => {
     const { readJob } = await import('../../descriptors/index.js');
     const jobs = await Promise.all(files.map((file) => readJob(file)));
-    const findings = await withController(options, (controller) => controller.doctor(jobs), { reads: true, timer: false });
+    const findings = await withController(options, (controller) => controller.doctor(jobs), {
+      reads: true,
+      timer: false,
+    });
     const ok = findings.every((finding) => finding.ok);
     process.exitCode = ok ? 0 : 1;
     const lines = findings.flatMap(({ ok, backend, what, fix }) => [

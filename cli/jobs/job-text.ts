@@ -10,7 +10,9 @@ export function progressOf(event: Event): string[] {
   if (event.type === 'trouble') return [printable(`Trouble: ${event.message}`)];
   if (event.type === 'planned') {
     const { guess, runtimeS } = event.best;
-    const estimate = guess ? 'It has no runs to go by.' : `It should take ${duration(runtimeS.p50)} (${spanOf(runtimeS)}).`;
+    const estimate = guess
+      ? 'It has no runs to go by.'
+      : `It should take ${duration(runtimeS.p50)} (${spanOf(runtimeS)}).`;
     return [printable(`${event.reasons[0]} ${estimate}`)];
   }
   if (event.type !== 'submitted' && event.type !== 'changed') return [];
@@ -28,7 +30,12 @@ export function describeResult(job: JobView, log: string): string {
   const paths = outputs.slice(0, MOST_OUTPUTS_SHOWN).map(({ path }) => `  ${relative('.', path)}`);
   const more = outputs.length > paths.length ? [`  and ${outputs.length - paths.length} more`] : [];
   return [
-    ...(log.trim() ? log.trimEnd().split(/\r?\n/).map((line) => `  | ${line}`) : []),
+    ...(log.trim()
+      ? log
+          .trimEnd()
+          .split(/\r?\n/)
+          .map((line) => `  | ${line}`)
+      : []),
     `${verdict}${cost ? `, for ${figure(cost)}` : ''}${reason ? `: ${reason}` : ''}.`,
     ...(paths.length ? ['Outputs:', ...paths, ...more] : []),
   ]

@@ -8,7 +8,8 @@ type Column = [title: string, cell: (candidate: Candidate) => string];
 
 export function describePlan(plan: Plan): string {
   const { ranked, frontier, rejected, tunable, size } = plan;
-  const some = (test: (candidate: Candidate) => unknown, column: Column): Column[] => (ranked.some(test) ? [column] : []);
+  const some = (test: (candidate: Candidate) => unknown, column: Column): Column[] =>
+    ranked.some(test) ? [column] : [];
   const notes = (c: Candidate): string[] => [
     ...(c.experiment ? ['experiment'] : []),
     ...(c.deferred ? ['must wait'] : []),
@@ -28,11 +29,15 @@ export function describePlan(plan: Plan): string {
     ['', (c) => notes(c).join(', ')],
   ];
   const name = (c: Candidate): string => describeConfiguration(c.configuration, tunable);
-  const ends = frontier.length > 1 ? [`The fastest is ${name(frontier[0]!)}; the cheapest is ${name(frontier.at(-1)!)}.`] : [];
+  const ends =
+    frontier.length > 1 ? [`The fastest is ${name(frontier[0]!)}; the cheapest is ${name(frontier.at(-1)!)}.`] : [];
   const refusals = rejected.map(({ by, reason, count }) => `  ${figure(count)} by ${by}: ${reason}`);
   const paragraphs = [
     [`The best ${ranked.length} of ${counted(size, 'configuration')}, for "${plan.goal}":`],
-    table(columns.map(([title]) => title), ranked.map((c) => columns.map(([, cell]) => cell(c)))).split('\n'),
+    table(
+      columns.map(([title]) => title),
+      ranked.map((c) => columns.map(([, cell]) => cell(c))),
+    ).split('\n'),
     [...plan.reasons, ...ends],
     refusals.length ? ['Rejected:', ...refusals] : [],
     plan.warnings.map((warning) => `Warning: ${warning}`),

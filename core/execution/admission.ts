@@ -17,7 +17,11 @@ interface Parts {
   emit: Emit;
 }
 
-export function announce(emit: Emit, { readings, size, rejected, best, reasons }: Plan, about: Parameters<Emit>[1]): void {
+export function announce(
+  emit: Emit,
+  { readings, size, rejected, best, reasons }: Plan,
+  about: Parameters<Emit>[1],
+): void {
   emit(() => ({ phase: 'monitor', type: 'monitored', readings }), about);
   emit(() => ({ phase: 'analyze', type: 'analyzed', size, rejected }), about);
   emit(() => ({ phase: 'plan', type: 'planned', best, reasons }), about);
@@ -47,7 +51,10 @@ export class Admission {
       this.lines.leave(job.id);
       // Only the job's own faults end it: a database or a plugin may recover.
       if (!(error instanceof InputError)) return apply({ type: 'deferred', reason: messageOf(error) }, false);
-      apply({ type: 'unplannable', reason: [job.attempts.at(-1)?.reason, error.message].filter(Boolean).join('; ') }, false);
+      apply(
+        { type: 'unplannable', reason: [job.attempts.at(-1)?.reason, error.message].filter(Boolean).join('; ') },
+        false,
+      );
     }
   }
 

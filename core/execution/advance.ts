@@ -136,7 +136,8 @@ function report(job: JobState, attempt: Attempt, reports: PartReport[], handle =
     return isNews ? sound({ ...part, reason: undefined, ...news }) : part;
   });
   const isSame = parts.every((part, i) => part === attempt.parts[i]) && !attempt.stale;
-  if (isSame && (handle === attempt.handle || JSON.stringify(handle) === JSON.stringify(attempt.handle))) return step(job);
+  if (isSame && (handle === attempt.handle || JSON.stringify(handle) === JSON.stringify(attempt.handle)))
+    return step(job);
 
   const change = { parts, handle, stale: undefined };
   if (parts.every(({ status }) => partHasEnded(status))) {

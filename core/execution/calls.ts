@@ -39,7 +39,8 @@ export async function perform(
     }
   } catch (error) {
     const reason = messageOf(error);
-    if (call === 'start' && error instanceof NoCapacityError) return { type: 'refused', token, end: 'no-capacity', reason };
+    if (call === 'start' && error instanceof NoCapacityError)
+      return { type: 'refused', token, end: 'no-capacity', reason };
     if (call === 'start' && error instanceof RefusedError) return { type: 'refused', token, end: 'refused', reason };
     return { type: 'unreachable', token, reason };
   }

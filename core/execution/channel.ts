@@ -32,7 +32,9 @@ export class Channel {
   get nextPollAtS(): number {
     if (this.isPolling || !this.active.size) return Infinity;
     // After the clock was set back, the last poll lies in the future.
-    return Math.min(this.polledAtS, this.clock.nowS()) === this.polledAtS ? this.polledAtS + this.pauseS(this.failedPolls) : 0;
+    return Math.min(this.polledAtS, this.clock.nowS()) === this.polledAtS
+      ? this.polledAtS + this.pauseS(this.failedPolls)
+      : 0;
   }
 
   /** What one poll says, by job. A failed one says only that. */

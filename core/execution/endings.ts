@@ -55,7 +55,11 @@ export class Endings {
     if (!after.length) return undefined;
     const ends = this.dependants.get(after) ?? this.watch(after, onChange);
     const [id, status] = [...ends].find(([, end]) => end !== 'succeeded') ?? [];
-    if (id) return { type: 'unplannable', reason: `it comes after job ${id}, which ${status === 'failed' ? '' : 'was '}${status}` };
+    if (id)
+      return {
+        type: 'unplannable',
+        reason: `it comes after job ${id}, which ${status === 'failed' ? '' : 'was '}${status}`,
+      };
     const open = after.filter((other) => !ends.has(other));
     return open.length ? { type: 'deferred', reason: `it comes after ${open.slice(0, 3).join(', ')}` } : undefined;
   }

@@ -43,7 +43,9 @@ export class Executor {
     private readonly options: ExecutorOptions,
   ) {
     this.endings = new Endings(parts.store, () => this.wake());
-    this.activity = new Activity((error) => parts.emit(() => ({ phase: 'execute', type: 'trouble', message: messageOf(error) })));
+    this.activity = new Activity((error) =>
+      parts.emit(() => ({ phase: 'execute', type: 'trouble', message: messageOf(error) })),
+    );
   }
 
   /** Reads what is held and spent, and adopts what there is. */

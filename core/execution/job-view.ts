@@ -65,5 +65,19 @@ export function viewOf(job: JobState): JobView {
 function attemptViewOf(attempt: Attempt): AttemptView {
   const { number, kind, backend, configuration, phase, end, reason, cost, parts } = attempt;
   const { token, folder, timeLimitS, memoryGib } = attempt.order;
-  return { number, kind, backend, configuration, phase, token, folder, timeLimitS, memoryGib, end, reason, cost, parts };
+  return {
+    number,
+    kind,
+    backend,
+    configuration,
+    phase,
+    token,
+    folder,
+    timeLimitS,
+    memoryGib,
+    end,
+    reason,
+    cost,
+    parts,
+  };
 }

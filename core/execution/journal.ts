@@ -36,7 +36,12 @@ export class Journal {
     const holder = this.batches.get(job.id);
     const batch = holder && this.waiting.includes(holder) ? holder : this.openBatch();
     const entry = batch.entries.get(job.id) ?? { job, before, effects: [], runs: [] };
-    batch.entries.set(job.id, { ...entry, job, effects: [...entry.effects, ...effects], runs: [...entry.runs, ...runs] });
+    batch.entries.set(job.id, {
+      ...entry,
+      job,
+      effects: [...entry.effects, ...effects],
+      runs: [...entry.runs, ...runs],
+    });
     this.batches.set(job.id, batch);
     return batch.done;
   }

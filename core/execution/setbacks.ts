@@ -42,7 +42,8 @@ export function setbacks(attempts: readonly Attempt[], nowS: number): Analyzer {
       const { maxRuntimeS = Infinity } = job.resources.find(({ name }) => name === resource)!;
       const coreSeconds = Math.min(maxRuntimeS, has.maxRuntimeS ?? Infinity) * coresOf(size);
       // A job that resumes gains from every further stint.
-      const hadAsMuch = (attempt: Attempt): boolean => isHere(attempt) && coreSeconds <= timeHadS(attempt) * cores(attempt);
+      const hadAsMuch = (attempt: Attempt): boolean =>
+        isHere(attempt) && coreSeconds <= timeHadS(attempt) * cores(attempt);
       if (!job.application.resumeCommand && timedOut.some(hadAsMuch)) {
         return { reject: 'has no more time than the attempt that ran out of it' };
       }

@@ -217,7 +217,9 @@ export class Shift {
     const { workspace, clock } = this.parts;
     const attempt = job.attempts.at(-1)!;
     const channel = this.channels.get(attempt.backend)!;
-    const fact = await channel.call(async () => (this.isOver ? undefined : perform(call, attempt, channel.backend, workspace)));
+    const fact = await channel.call(async () =>
+      this.isOver ? undefined : perform(call, attempt, channel.backend, workspace),
+    );
     if (fact) this.apply(job.id, fact);
     if (fact?.type !== 'unreachable') return void (call !== 'find' && this.failedCalls.delete(job.id));
     const failures = (this.failedCalls.get(job.id) ?? 0) + 1;
@@ -230,7 +232,9 @@ export class Shift {
     if (!job || openAttemptOf(job) || this.planning.has(id)) return;
     const { endings, onlyWatches } = this.parts;
     if (onlyWatches || this.isWindingDown || this.isOver) return;
-    const obstacle = job.attempts.length ? undefined : endings.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
+    const obstacle = job.attempts.length
+      ? undefined
+      : endings.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
     if (obstacle) return this.apply(id, obstacle);
     this.planning.add(id);
     const considered = this.admission.consider(job, true, (fact, isInLine) => this.settle(id, fact, isInLine));

@@ -54,7 +54,10 @@ export class Readings {
       tap((value) => Object.assign(entry, { last: { value, atS: this.clock.nowS() }, error: undefined })),
       // An answer that comes too late for this plan still serves the next.
       share({ resetOnRefCountZero: false }),
-      timeout({ first: timeoutS * 1000, with: () => defer(() => Promise.reject(new Error(`no answer in ${timeoutS} s`))) }),
+      timeout({
+        first: timeoutS * 1000,
+        with: () => defer(() => Promise.reject(new Error(`no answer in ${timeoutS} s`))),
+      }),
       catchError((error) => of((entry.error = messageOf(error)))),
     );
   }

@@ -30,7 +30,9 @@ function comparison(rival: Candidate, best: Candidate): string {
     const ratio = theirs / ours;
     if (theirs === ours || Math.abs(ratio - 1) < 0.005) return 'the same';
     if (ours === 0) return 'more';
-    return ratio >= 2 ? `${figure(ratio)} times as much` : `${percent(Math.abs(ratio - 1))} ${ratio > 1 ? 'more' : 'less'}`;
+    return ratio >= 2
+      ? `${figure(ratio)} times as much`
+      : `${percent(Math.abs(ratio - 1))} ${ratio > 1 ? 'more' : 'less'}`;
   };
   const time = `would take ${change(best.timeS.p50, rival.timeS.p50)} time`;
   return best.cost && rival.cost ? `${time} and cost ${change(best.cost.p50, rival.cost.p50)}` : time;

@@ -24,7 +24,11 @@ export function parseConfiguration(given: unknown): Configuration {
 }
 
 /** Fills in what a user left out. The values need not be among the job's: a run may have been made otherwise. */
-export function completed({ resource, parameters }: Configuration, grids: readonly Grid[], isWhole = true): Configuration {
+export function completed(
+  { resource, parameters }: Configuration,
+  grids: readonly Grid[],
+  isWhole = true,
+): Configuration {
   const grid = grids.find((candidate) => candidate.resource.name === resource);
   if (!grid) {
     const names = grids.map((candidate) => candidate.resource.name);
@@ -34,7 +38,9 @@ export function completed({ resource, parameters }: Configuration, grids: readon
   const missing = grid.axes.filter(({ name }) => isWhole && !Object.hasOwn(parameters, name));
   const problems = [
     ...Object.entries(parameters).flatMap(([name, value]) => {
-      const message = known.includes(name) ? valueProblem(name, value) : `the job has no such parameter${hint(name, known)}`;
+      const message = known.includes(name)
+        ? valueProblem(name, value)
+        : `the job has no such parameter${hint(name, known)}`;
       return message ? refusal(message, 'parameters', name) : [];
     }),
     ...missing.map(({ name }) => refusal('is missing', 'parameters', name)),
@@ -48,7 +54,10 @@ export function pinning({ resource, parameters }: Partial<Configuration>): Analy
   return {
     name: 'configuration',
     shape(space) {
-      for (const { resource: { name: here }, parameters: open } of space.branches) {
+      for (const {
+        resource: { name: here },
+        parameters: open,
+      } of space.branches) {
         if (resource !== undefined && here !== resource) space = space.drop(here, `${resource} was asked for`);
         else {
           for (const [name, value] of Object.entries(parameters ?? {})) {

@@ -39,7 +39,9 @@ export async function settleClaims(
   }
   await free(session, dialect, closed);
 
-  const limited = [...opened.values()].flatMap((attempt) => attempt.claims.filter(({ limit }) => limit < Number.MAX_VALUE));
+  const limited = [...opened.values()].flatMap((attempt) =>
+    attempt.claims.filter(({ limit }) => limit < Number.MAX_VALUE),
+  );
   const names = [...new Set(limited.map(({ name }) => name))];
   const stored = names.length ? await holdings(session, dialect, inArray(claims.name, names)) : [];
   const held = new Map([...stored].map(([name, { live, spent }]) => [name, live + spent]));
@@ -63,7 +65,9 @@ async function free({ db }: Session, { nowS }: Dialect, closed: Attempt[]): Prom
     await db.delete(claims).where(inArray(claims.token, tokens));
   }
   const spent = closed.flatMap(({ order: { token }, cost: amount, claims: held }) =>
-    held.flatMap(({ name, spentForS }) => (spentForS && amount ? { token, name, amount, untilS: sql`${nowS} + ${spentForS}` } : [])),
+    held.flatMap(({ name, spentForS }) =>
+      spentForS && amount ? { token, name, amount, untilS: sql`${nowS} + ${spentForS}` } : [],
+    ),
   );
   for (const rows of batchesOf(spent)) await db.insert(claims).values(rows);
 }

@@ -12,7 +12,9 @@ const HOST = `${hostname()} ${process.platform === 'linux' ? readlinkSync('/proc
 export async function join(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
   await retire(session, await deadLeases(session, nowS, undefined));
   const lease = await increment(session, 'lease');
-  await session.db.insert(controllers).values({ lease, host: HOST, pid: process.pid, expiresAtS: sql`${nowS} + ${ttlS}` });
+  await session.db
+    .insert(controllers)
+    .values({ lease, host: HOST, pid: process.pid, expiresAtS: sql`${nowS} + ${ttlS}` });
   return lease;
 }
 
@@ -34,7 +36,9 @@ export async function checkLease({ db }: Session, lease: Lease): Promise<void> {
 /** The leases, other than `own`, that have run out or whose process on this host is gone. */
 export async function deadLeases({ db }: Session, nowS: Dialect['nowS'], own: Lease | undefined): Promise<Lease[]> {
   const { lease, host, pid } = controllers;
-  const all = await db.select({ lease, host, pid, leftS: sql<number>`${controllers.expiresAtS} - ${nowS}` }).from(controllers);
+  const all = await db
+    .select({ lease, host, pid, leftS: sql<number>`${controllers.expiresAtS} - ${nowS}` })
+    .from(controllers);
   const isDead = (row: (typeof all)[number]): boolean => row.leftS < 0 || (row.host === HOST && !isAlive(row.pid));
   return all.filter((row) => row.lease !== own && isDead(row)).map((row) => row.lease);
 }

@@ -12,7 +12,9 @@ export async function jobsOf(session: Session, rows: JobRow[]): Promise<JobState
   const states: JobState[] = [];
   for (const batch of batchesOf(rows)) {
     const hashes = [...new Set(batch.map(({ descriptor }) => descriptor))].filter((hash) => !known.has(hash));
-    const found = hashes.length ? await session.db.select().from(descriptors).where(inArray(descriptors.hash, hashes)) : [];
+    const found = hashes.length
+      ? await session.db.select().from(descriptors).where(inArray(descriptors.hash, hashes))
+      : [];
     for (const { hash, body } of found) known.set(hash, { hash, job: JSON.parse(body) as Descriptor['job'] });
     const byJob = await attemptsOf(session, batch);
     for (const { id, owner, key, status, descriptor, body } of batch) {
@@ -24,10 +26,19 @@ export async function jobsOf(session: Session, rows: JobRow[]): Promise<JobState
 }
 
 async function attemptsOf({ db }: Session, batch: JobRow[]): Promise<Map<string, Attempt[]>> {
-  const isTheirs = inArray(attempts.jobId, batch.map(({ id }) => id));
+  const isTheirs = inArray(
+    attempts.jobId,
+    batch.map(({ id }) => id),
+  );
   const { jobId, number, phase } = attempts;
   const rows = await db
-    .select({ jobId, number, phase, body: attempts.body, assignment: assignments.body.getSQL().mapWith(String).as('assignment') })
+    .select({
+      jobId,
+      number,
+      phase,
+      body: attempts.body,
+      assignment: assignments.body.getSQL().mapWith(String).as('assignment'),
+    })
     .from(attempts)
     .innerJoin(assignments, eq(assignments.token, attempts.token))
     .where(isTheirs)

@@ -14,7 +14,10 @@ export function jobStoreIn(database: Database): JobStore {
     database.snapshot(async (session) =>
       jobsOf(session, await session.db.select().from(jobs).where(where).orderBy(order).limit(limit)),
     );
-  const lookUp = <T>(keys: readonly string[], find: (session: Session, batch: string[]) => Promise<unknown>): Promise<Map<string, T>> =>
+  const lookUp = <T>(
+    keys: readonly string[],
+    find: (session: Session, batch: string[]) => Promise<unknown>,
+  ): Promise<Map<string, T>> =>
     database.read(async (session) => {
       const pairs: [string, T][] = [];
       for (const batch of batchesOf(keys)) pairs.push(...((await find(session, batch)) as [string, T][]));
@@ -42,10 +45,22 @@ export function jobStoreIn(database: Database): JobStore {
         const { db } = session;
         await checkLease(session, lease);
         await retire(session, await deadLeases(session, dialect.nowS, lease));
-        const isFound = and(eq(jobs.lease, ORPHANED), inArray(jobs.backends, await adoptable(session, [ORPHANED], backends)));
-        const ids = (await db.select({ id: jobs.id }).from(jobs).where(isFound).orderBy(asc(jobs.serial))).map(({ id }) => id);
-        const tokens = db.select({ token: attempts.token }).from(attempts).innerJoin(jobs, eq(jobs.id, attempts.jobId)).where(isFound);
-        await db.update(claims).set({ lease }).where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
+        const isFound = and(
+          eq(jobs.lease, ORPHANED),
+          inArray(jobs.backends, await adoptable(session, [ORPHANED], backends)),
+        );
+        const ids = (await db.select({ id: jobs.id }).from(jobs).where(isFound).orderBy(asc(jobs.serial))).map(
+          ({ id }) => id,
+        );
+        const tokens = db
+          .select({ token: attempts.token })
+          .from(attempts)
+          .innerJoin(jobs, eq(jobs.id, attempts.jobId))
+          .where(isFound);
+        await db
+          .update(claims)
+          .set({ lease })
+          .where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
         await db.update(jobs).set({ lease }).where(isFound);
         const adopted = [];
         for (const batch of batchesOf(ids)) {
@@ -73,7 +88,11 @@ export function jobStoreIn(database: Database): JobStore {
       ),
     phases: (tokens) =>
       lookUp<Attempt['phase']>(tokens, async ({ db }, batch) =>
-        db.select({ token: attempts.token, phase: attempts.phase }).from(attempts).where(inArray(attempts.token, batch)).values(),
+        db
+          .select({ token: attempts.token, phase: attempts.phase })
+          .from(attempts)
+          .where(inArray(attempts.token, batch))
+          .values(),
       ),
   };
 }
@@ -84,14 +103,18 @@ function matching({ owner, key, status, live, after }: JobFilter): SQL | undefin
     key === undefined ? undefined : eq(jobs.key, key),
     status === undefined ? undefined : eq(jobs.status, status),
     live === undefined ? undefined : (live ? isNotNull : isNull)(jobs.lease),
-    after === undefined ? undefined : lt(jobs.serial, sql`(select earlier.serial from ${jobs} earlier where earlier.id = ${after})`),
+    after === undefined
+      ? undefined
+      : lt(jobs.serial, sql`(select earlier.serial from ${jobs} earlier where earlier.id = ${after})`),
   );
 }
 
 /** The lists of backends, as stored, that jobs under `leases` need and that `backends` cover. */
 async function adoptable({ db }: Session, leases: Lease[], backends: readonly string[]): Promise<string[]> {
   const needs = await db.selectDistinct({ list: jobs.backends }).from(jobs).where(inArray(jobs.lease, leases));
-  return needs.map(({ list }) => list).filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
+  return needs
+    .map(({ list }) => list)
+    .filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
 }
 
 async function cancelledUnder({ db }: Session, lease: Lease): Promise<string[]> {

@@ -23,7 +23,10 @@ export async function commit(
   const duplicates = await repeatedKeys(session, changes);
   const wanted = changes.filter(({ job, before }) => job !== before && !duplicates.includes(job.id));
   const outbid = await settleClaims(session, dialect, lease, wanted);
-  const granted = wanted.map(({ job, before }) => ({ job: outbid.includes(job.id) ? withoutLastAttempt(job) : job, before }));
+  const granted = wanted.map(({ job, before }) => ({
+    job: outbid.includes(job.id) ? withoutLastAttempt(job) : job,
+    before,
+  }));
   await writeJobs(session, lease, granted);
 
   const rows: Rows = { assignments: [], attempts: [], parts: [] };

@@ -3,7 +3,9 @@ import { counted, sizeOf, type Analyzer } from '../../core/index.js';
 const MOST_PARTS = 10_000;
 
 const tooFew = (files: number): string =>
-  files < MOST_PARTS ? `there ${files === 1 ? 'is' : 'are'} only ${counted(files, 'file')} to split` : `a study has at most ${MOST_PARTS} parts`;
+  files < MOST_PARTS
+    ? `there ${files === 1 ? 'is' : 'are'} only ${counted(files, 'file')} to split`
+    : `a study has at most ${MOST_PARTS} parts`;
 
 /** Makes the inputs' count and size features of the job, and splits a parameter study no finer than its files. */
 export const applicationAnalyzer: Analyzer = {

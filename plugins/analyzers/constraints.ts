@@ -24,7 +24,8 @@ export const constraintsAnalyzer: Analyzer = {
     for (const name of derivedIn(job)) {
       const value = parameters[name];
       if (value === undefined) continue;
-      if (typeof value === 'number' && !Number.isFinite(value)) return { reject: `the formula of ${name} gives ${value}` };
+      if (typeof value === 'number' && !Number.isFinite(value))
+        return { reject: `the formula of ${name} gives ${value}` };
       const problem = valueProblem(name, value);
       if (problem) return { reject: `${name} ${problem.replace(/, not .*/, '')}` };
     }

@@ -18,5 +18,6 @@ export const environmentAnalyzer: Analyzer = {
     }, whole);
   },
 
-  check: (configuration, { job }) => (sizeOf(configuration).nodes > 1 && isSingle(job) ? { reject: REASON } : undefined),
+  check: (configuration, { job }) =>
+    sizeOf(configuration).nodes > 1 && isSingle(job) ? { reject: REASON } : undefined,
 };

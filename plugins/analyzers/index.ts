@@ -5,6 +5,9 @@ import { environmentAnalyzer } from './environment.js';
 import { resourceAnalyzer } from './resource.js';
 
 /** The default chain, a plugin for each link so that any one can be replaced. */
-export const analyzerPlugins: Plugin[] = [resourceAnalyzer, environmentAnalyzer, applicationAnalyzer, constraintsAnalyzer].map(
-  (analyzer) => ({ name: analyzer.name, analyzers: [analyzer] }),
-);
+export const analyzerPlugins: Plugin[] = [
+  resourceAnalyzer,
+  environmentAnalyzer,
+  applicationAnalyzer,
+  constraintsAnalyzer,
+].map((analyzer) => ({ name: analyzer.name, analyzers: [analyzer] }));

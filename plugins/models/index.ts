@@ -1,7 +1,8 @@
 import { coresOf, logNormal, sizeOf, type Configuration, type Model, type Plugin } from '../../core/index.js';
 import { regressionModel } from './regression.js';
 
-const speedOf = (c: Configuration): number => 0.8 * Math.log(coresOf({ ...sizeOf(c), nodes: sizeOf(c).nodes ?? 1 }) * (sizeOf(c).splits ?? 1));
+const speedOf = (c: Configuration): number =>
+  0.8 * Math.log(coresOf({ ...sizeOf(c), nodes: sizeOf(c).nodes ?? 1 }) * (sizeOf(c).splits ?? 1));
 
 function scalingModel(): Model {
   const work = new Map<string, { runs: number; sum: number }>();

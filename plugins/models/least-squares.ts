@@ -45,7 +45,10 @@ export function leastSquares(residuals: (x: number[]) => number[], start: number
     leverage(f) {
       const value = f(x);
       const slope = x.map((_, i) => (f(nudged(x, i)) - value) / NUDGE);
-      return Math.max(0, covariance.reduce((sum, row, i) => sum + slope[i]! * row.reduce((dot, c, j) => dot + c * slope[j]!, 0), 0));
+      return Math.max(
+        0,
+        covariance.reduce((sum, row, i) => sum + slope[i]! * row.reduce((dot, c, j) => dot + c * slope[j]!, 0), 0),
+      );
     },
   };
 }

@@ -48,7 +48,10 @@ function predictorOf(formula: Formula, coefficients: string[], runs: Run[]): Pre
   const resources = [...new Set(runs.map(({ resource }) => resource))];
   const spreads = [...coefficients.map(() => SPREAD.coefficient), ...resources.map(() => SPREAD.resource)];
 
-  const fitWith = (link: (x: number) => number, start: number[]): Fit & { logS: (c: Configuration, x: number[]) => number } => {
+  const fitWith = (
+    link: (x: number) => number,
+    start: number[],
+  ): Fit & { logS: (c: Configuration, x: number[]) => number } => {
     const logS = ({ resource, parameters }: Configuration, x: number[]): number => {
       const scope = { ...parameters };
       coefficients.forEach((coefficient, i) => (scope[coefficient] = link(x[i]!)));
@@ -61,11 +64,21 @@ function predictorOf(formula: Formula, coefficients: string[], runs: Run[]): Pre
         // A timeout only says that the runtime is longer.
         return run.status === 'timeout' && gap > 0 ? 0 : 0.5 ** ((runs.length - 1 - i) / HALF_LIFE / 2) * tamed(gap);
       });
-    return { logS, ...leastSquares(residuals, start, spreads.map((spread) => PRIOR.sd / spread)) };
+    return {
+      logS,
+      ...leastSquares(
+        residuals,
+        start,
+        spreads.map((spread) => PRIOR.sd / spread),
+      ),
+    };
   };
 
   // Coefficients are taken as positive, which extrapolates safely, unless the runs plainly say otherwise.
-  const positive = fitWith(Math.exp, spreads.map(() => 0));
+  const positive = fitWith(
+    Math.exp,
+    spreads.map(() => 0),
+  );
   const canTell = runs.length > coefficients.length + resources.length && positive.squares > runs.length * 0.01 ** 2;
   const signedStart = positive.x.map((x, i) => (i < coefficients.length ? Math.asinh(Math.exp(x)) : x));
   const signed = canTell ? fitWith(Math.sinh, signedStart) : positive;

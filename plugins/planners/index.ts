@@ -4,7 +4,10 @@ export const defaultPlanner: Plugin = {
   name: 'planner',
   planner: {
     async rank(problem) {
-      const [choices, breather] = [[], new Breather()] as [Awaited<ReturnType<NonNullable<Plugin['planner']>['rank']>>, Breather];
+      const [choices, breather] = [[], new Breather()] as [
+        Awaited<ReturnType<NonNullable<Plugin['planner']>['rank']>>,
+        Breather,
+      ];
       for (const grid of problem.grids) {
         for (const configuration of configurationsOf(grid)) {
           const choice = problem.admit(configuration) && problem.weigh(configuration, problem.predict(configuration));

@@ -50,7 +50,8 @@ async function inputsOf({ application: { inputs = {} } }: Job, directory: string
     const files = new Map<string, InputFile>();
     for (const pattern of [patterns].flat()) {
       const matches = await filesMatching(pattern, directory);
-      const refusal = (message: string): InputError => new InputError({ path: ['application', 'inputs', input], message });
+      const refusal = (message: string): InputError =>
+        new InputError({ path: ['application', 'inputs', input], message });
       if (!matches.length) throw refusal(`no file matches "${pattern}" in ${directory}`);
       for (const { path, bytes } of matches) files.set(path, { source: path, name: nameOf(path), bytes });
       if (files.size > MOST_FILES) throw refusal(`has more than the limit of ${MOST_FILES} files`);
@@ -76,7 +77,9 @@ function stagedNames(directory: string): (path: string) => string {
 async function filesMatching(pattern: string, cwd: string): Promise<Found[]> {
   const literal = await stat(resolve(cwd, pattern)).catch(unlessMissing);
   if (literal?.isFile()) return [{ path: resolve(cwd, pattern), bytes: literal.size }];
-  const paths = await (literal ? glob('**', { cwd: resolve(cwd, pattern), absolute: true, dot: true }) : glob(pattern, { cwd, absolute: true }));
+  const paths = await (literal
+    ? glob('**', { cwd: resolve(cwd, pattern), absolute: true, dot: true })
+    : glob(pattern, { cwd, absolute: true }));
   paths.sort(byName.compare);
   const files: Found[] = [];
   for (let i = 0; i < paths.length && i <= MOST_FILES; i += STATS_AT_ONCE) {

@@ -21,14 +21,19 @@ export interface LocalOptions {
 const resourceOptions = z.strictObject({ linkInputs: z.boolean().default(false) });
 
 /** Jobs get the variables that say where things are, and none that may hold one of the controller's secrets. */
-const PASSED_ON = /^(USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|\w*PATH|(\w+_)?HOME|VIRTUAL_ENV|CONDA_PREFIX|SYSTEMROOT)$/i;
+const PASSED_ON =
+  /^(USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|\w*PATH|(\w+_)?HOME|VIRTUAL_ENV|CONDA_PREFIX|SYSTEMROOT)$/i;
 
 /** Runs jobs on this machine, as processes that outlive the controller. */
 export function local(options: LocalOptions = {}): Plugin {
   return { name: 'local', backends: [localBackend(options)] };
 }
 
-function localBackend({ vcpus = availableParallelism(), memoryGib = totalmem() / 2 ** 30, passEnv = [] }: LocalOptions): Backend<Claim> {
+function localBackend({
+  vcpus = availableParallelism(),
+  memoryGib = totalmem() / 2 ** 30,
+  passEnv = [],
+}: LocalOptions): Backend<Claim> {
   const capacity: Capacity = { nodes: 1, vcpus, totalVcpus: vcpus, memoryGib, pool: hostname() };
   /** Outcomes never change, so each is read once. */
   const ended = new WeakMap<Order, Map<number, PartReport>>();
@@ -99,7 +104,11 @@ function optionsOf({ resource }: Order): z.output<typeof resourceOptions> {
   }
 }
 
-async function partsOf(order: Order, { host, supervisor }: Claim, ended: Map<number, PartReport>): Promise<PartReport[]> {
+async function partsOf(
+  order: Order,
+  { host, supervisor }: Claim,
+  ended: Map<number, PartReport>,
+): Promise<PartReport[]> {
   // Asked before the outcomes are read: a supervisor that has just ended has left them all.
   const isWatched = supervisor && isAlive(supervisor);
   const reports: PartReport[] = [];

@@ -24,7 +24,12 @@ export async function runPart({ order, linksInputs }: Brief, part: PartOrder): P
   await stage(order, part, linksInputs);
   const ranks = Math.max(1, Math.floor(order.vcpus ?? 1));
   await writeFile(join(folder, 'hosts'), 'localhost\n'.repeat(ranks));
-  const ours = { MAPEK_PART: `${part.index}`, MAPEK_NODES: '1', MAPEK_RANKS: `${ranks}`, MAPEK_HOSTFILE: join(folder, 'hosts') };
+  const ours = {
+    MAPEK_PART: `${part.index}`,
+    MAPEK_NODES: '1',
+    MAPEK_RANKS: `${ranks}`,
+    MAPEK_HOSTFILE: join(folder, 'hosts'),
+  };
   const [program, ...args] = commandOf(order, part, ranks);
 
   const streams = ['stdout', 'stderr'].map((name) => openSync(join(folder, name), 'w'));
@@ -40,7 +45,10 @@ export async function runPart({ order, linksInputs }: Brief, part: PartOrder): P
   });
   if (child.pid === undefined) {
     const { code } = (await exit.catch((error: unknown) => error)) as NodeJS.ErrnoException;
-    return { status: 'failed', reason: `cannot run "${program}": ${code === 'ENOENT' ? 'there is no such program' : code}` };
+    return {
+      status: 'failed',
+      reason: `cannot run "${program}": ${code === 'ENOENT' ? 'there is no such program' : code}`,
+    };
   }
   const [{ stopped, peakMemoryGib }] = await Promise.all([
     watch(order, child.pid, exit),
@@ -79,7 +87,11 @@ function commandOf({ launch, resource: { setup = [] } }: Order, { command }: Par
 }
 
 /** Holds a program to its limits until it exits, and then ends whatever it left behind. */
-async function watch(order: Order, pid: number, exit: Promise<unknown>): Promise<{ stopped?: PartEnd; peakMemoryGib: number }> {
+async function watch(
+  order: Order,
+  pid: number,
+  exit: Promise<unknown>,
+): Promise<{ stopped?: PartEnd; peakMemoryGib: number }> {
   const { timeLimitS = Infinity, memoryGib = Infinity } = order;
   const startMs = performance.now();
   let [peakMemoryGib, hasExited, killAtMs] = [0, false, Infinity];
@@ -90,7 +102,13 @@ async function watch(order: Order, pid: number, exit: Promise<unknown>): Promise
     peakMemoryGib = Math.max(peakMemoryGib, memoryGibOf(tree));
     if (!stopped) {
       const isLate = nowMs - startMs > 1000 * timeLimitS;
-      stopped = isCancelled(order) ? 'cancelled' : peakMemoryGib > memoryGib ? 'out-of-memory' : isLate ? 'timeout' : undefined;
+      stopped = isCancelled(order)
+        ? 'cancelled'
+        : peakMemoryGib > memoryGib
+          ? 'out-of-memory'
+          : isLate
+            ? 'timeout'
+            : undefined;
       if (stopped) killAtMs = nowMs + (stopped === 'out-of-memory' ? 0 : GRACE_MS);
       if (stopped) signal(-pid, 'SIGTERM');
     }

@@ -61,8 +61,15 @@ export function treeOf(pid: number): number[] {
 
 /** What processes hold now, counting shared pages once, or the most that one of them ever held if that is more. */
 export function memoryGibOf(pids: number[]): number {
-  const figure = (path: string, name: string): number => Number(new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(proc(path))?.[1] ?? 0);
+  const figure = (path: string, name: string): number =>
+    Number(new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(proc(path))?.[1] ?? 0);
   const peaks = pids.map((pid) => figure(`${pid}/status`, 'VmHWM'));
   const shares = pids.length > 1 ? pids.map((pid) => figure(`${pid}/smaps_rollup`, 'Pss')) : [];
-  return Math.max(0, ...peaks, shares.reduce((a, b) => a + b, 0)) / KIB_A_GIB;
+  return (
+    Math.max(
+      0,
+      ...peaks,
+      shares.reduce((a, b) => a + b, 0),
+    ) / KIB_A_GIB
+  );
 }
