@@ -1,3 +1,5 @@
 import type { Command } from 'commander';
+import { replayCommand } from './replay.js';
+import { simulateCommand } from './simulate.js';
 
-export const simulationCommands: Command[] = [];
+export const simulationCommands: Command[] = [simulateCommand, replayCommand];

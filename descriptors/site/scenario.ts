@@ -25,7 +25,7 @@ const distribution = z.union([
 const profile = (value: z.ZodNumber) =>
   z.union([
     value,
-    z.strictObject({ stepS: positive, values: z.array(value).min(1).max(1e7).meta({ xmlEntry: 'value' }) }),
+    z.strictObject({ stepS: positive.min(0.001), values: z.array(value).min(1).max(1e7).meta({ xmlEntry: 'value' }) }),
   ]);
 const load = profile(amount.max(1));
 

@@ -1,2 +1,11 @@
 export { billedUnits, rent } from './billing.js';
 export { Engine, Timer } from './engine.js';
+export { replay, type ReplayOptions, type ReplayResult } from './replay.js';
+export { simulate, type Outcome, type SimulateOptions, type SimulationResult } from './simulate.js';
+export type { Series } from './site/recording.js';
+export type { HostRow, JobRow, ServiceRow } from './site/series.js';
+export type { TimelinePoint } from './site/timeline.js';
+export type { HostTotals, Totals } from './site/totals.js';
+export type { StudyOptions } from './studies/threads.js';
+export { summarise, type Summary } from './summary.js';
+export { asSimulation, outcomeTable, siteReport } from './reports/site-report.js';

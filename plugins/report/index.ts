@@ -1,0 +1,3 @@
+export { CsvFile, csvLine, writeCsv } from './csv.js';
+export { writeOutput } from './output.js';
+export { renderReport, type Report, type Section } from './page.js';

@@ -1,0 +1,94 @@
+import type { Arrival } from '../../../descriptors/index.js';
+import { Guest } from './guest.js';
+
+export interface JobOwner {
+  readonly checkpointEveryS: number;
+  loadChanged(job: BatchJob): void;
+  /** The job is paused, and waits for `save` and `resume`. */
+  checkpointDue(job: BatchJob): void;
+  workEnded(job: BatchJob): void;
+}
+
+/**
+ * A batch job, or its part on one host. It has a set amount of work, in seconds at full speed, and its profile follows
+ * that work: a job that gets half of the CPU that it asks for takes twice as long over each step.
+ */
+export class BatchJob extends Guest {
+  /** All the parts of a job that is wider than a host, this one included. */
+  gang: BatchJob[] | undefined = undefined;
+  restarts = 0;
+  #doneS = 0;
+  #savedS = 0;
+  #savedStep = 0;
+  /** Where the stretch of work that it is on ends. */
+  #goalS = 0;
+  #pace = 1;
+
+  constructor(
+    arrival: Arrival,
+    cores: number,
+    private readonly owner: JobOwner,
+  ) {
+    const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
+    super(arrival, isAsGiven ? arrival : partOf(arrival, cores));
+  }
+
+  get isDone(): boolean {
+    return this.#doneS >= this.arrival.durationS!;
+  }
+
+  resume(): void {
+    const { cpu, frequencyGhz: hostGhz } = this.venue!;
+    const { durationS, frequencyGhz } = this.arrival;
+    const wanted = this.load * this.vm.cores;
+    this.cores = this.capped(wanted);
+    const speed = hostGhz && frequencyGhz ? hostGhz / frequencyGhz : 1;
+    this.#pace = speed * (wanted > 0 ? this.cores / wanted : 1) * (1 - this.slowdown);
+    this.#goalS = Math.min(durationS!, this.stepEndS, this.#savedS + this.owner.checkpointEveryS);
+    cpu.work(this, (this.#goalS - this.#doneS) / this.#pace);
+  }
+
+  pause(): boolean {
+    if (!this.cohort) return false;
+    this.#doneS = this.#goalS - this.venue!.cpu.release(this) * this.#pace;
+    return true;
+  }
+
+  save(): void {
+    this.#savedS = this.#doneS;
+    this.#savedStep = this.step;
+  }
+
+  /** Loses the work done since the last checkpoint. */
+  rollBack(): void {
+    this.restarts++;
+    this.#doneS = this.#savedS;
+    this.step = this.#savedStep;
+  }
+
+  override workDone(): void {
+    this.#doneS = this.#goalS;
+    if (this.isDone) return this.owner.workEnded(this);
+    if (this.#doneS >= this.stepEndS) {
+      this.step++;
+      this.owner.loadChanged(this);
+    }
+    if (this.#doneS >= this.#savedS + this.owner.checkpointEveryS) this.owner.checkpointDue(this);
+    else this.resume();
+  }
+}
+
+/**
+ * The VM for `cores` of a job's cores, with their share of its memory and disk. It takes cores of whatever speed: the
+ * job's own frequency only says where its runtime was measured.
+ */
+export function partOf(arrival: Arrival, cores: number): Arrival {
+  const share = cores / arrival.cores;
+  return {
+    ...arrival,
+    cores,
+    frequencyGhz: undefined,
+    memoryGib: (arrival.memoryGib ?? 0) * share,
+    diskGib: (arrival.diskGib ?? 0) * share,
+  };
+}

@@ -1,0 +1,64 @@
+import { counted, figure, Site, Vm } from '../../../core/index.js';
+import { InputError, type Arrival, type Infrastructure } from '../../../descriptors/index.js';
+import { partOf } from './batch-job.js';
+
+/** Judges jobs against the site as it would be if it were empty and whole. */
+export class Sizing {
+  #empty: Site | undefined;
+
+  constructor(private readonly infrastructure: Infrastructure) {}
+
+  fitsAHost(vm: Vm): boolean {
+    return this.#site.firstFitting(vm) !== undefined;
+  }
+
+  /** The cores of each part of a job: one part if a host can hold it, or else as few as can be. None if it never fits. */
+  partsOf(job: Arrival): number[] | undefined {
+    const site = this.#site;
+    if (this.fitsAHost(new Vm(job.frequencyGhz ? partOf(job, job.cores) : job, 0))) return [job.cores];
+    const widths = [...new Set(this.infrastructure.hosts.map(({ cores }) => cores))].sort((a, b) => b - a);
+    for (const width of widths.filter((cores) => cores < job.cores && job.cores / cores <= site.hosts.length * 1024)) {
+      const parts = Array.from({ length: Math.ceil(job.cores / width) }, (_, i) =>
+        Math.min(width, job.cores - i * width),
+      );
+      if (this.#holds(job, parts)) return parts;
+    }
+    return undefined;
+  }
+
+  /** Says what a job or VM that has no place even on the empty site asks for. */
+  neverFits({ type, name, file, line, cores, memoryGib, diskGib, needs = [] }: Arrival): InputError {
+    const { hosts } = this.#site;
+    const asked = [
+      counted(cores, 'core'),
+      ...(memoryGib ? [`${figure(memoryGib)} GiB of memory`] : []),
+      ...(diskGib ? [`${figure(diskGib)} GiB of disk`] : []),
+      ...needs,
+    ];
+    const all = hosts.reduce((sum, host) => sum + host.cores, 0);
+    const site = `${counted(all, 'core')} on ${counted(hosts.length, 'host')}`;
+    const lack = type === 'job' ? `the empty site (${site}) cannot give` : 'no host has';
+    const message = `${type === 'vm' ? 'VM' : type} ${name} can never fit: it needs ${asked.join(', ')}, which ${lack}`;
+    return new InputError({ file, line, message });
+  }
+
+  get #site(): Site {
+    const { infrastructure } = this;
+    const hosts = this.#empty ? [] : infrastructure.hosts.map((host) => ({ ...host, state: undefined }));
+    return (this.#empty ??= new Site({ ...infrastructure, hosts }));
+  }
+
+  #holds(job: Arrival, parts: number[]): boolean {
+    const site = this.#site;
+    const placed: Vm[] = [];
+    for (const cores of parts) {
+      const vm = new Vm(partOf(job, cores), 0);
+      const host = site.firstFitting(vm);
+      if (!host) break;
+      site.add(vm, host);
+      placed.push(vm);
+    }
+    for (const vm of placed) site.remove(vm);
+    return placed.length === parts.length;
+  }
+}

@@ -1,0 +1,39 @@
+import type { SitePlugin } from '../../../core/index.js';
+
+/** What a draw may use besides its study. */
+export interface DrawContext {
+  plugins: readonly SitePlugin[];
+  /** Takes the share of the current draw that is done. Awaiting it lets the event loop turn now and then. */
+  onProgress(share: number): Promise<void> | void;
+}
+
+/**
+ * A kind of study: many independent draws, and a result made of them. Its input and its draws are plain JSON, and draw
+ * `i` is seeded from the input's seed and `i`, so the result is the same on any threads or machines.
+ */
+export interface StudyKind<Input, Draw, Result> {
+  name: 'scenario' | 'forecast';
+  drawsIn(input: Input): number;
+  /** Does what all draws share, once on each thread. */
+  prepare(input: Input, context: DrawContext): (index: number) => Draw | Promise<Draw>;
+  conclude(input: Input, draws: Draw[]): Result;
+}
+
+/** The draws from `from` up to, and not including, `to`. */
+export interface Range {
+  from: number;
+  to: number;
+}
+
+export async function drawRange<Draw>(draw: (i: number) => Draw | Promise<Draw>, { from, to }: Range): Promise<Draw[]> {
+  const draws: Draw[] = [];
+  for (let i = from; i < to; i++) draws.push(await draw(i));
+  return draws;
+}
+
+/** Cuts `count` draws into at most `parts` even ranges. */
+export function rangesOf(count: number, parts: number): Range[] {
+  const length = Math.min(count, parts);
+  const edge = (i: number): number => Math.floor((i * count) / length);
+  return Array.from({ length }, (_, i) => ({ from: edge(i), to: edge(i + 1) }));
+}
