@@ -1,0 +1,3 @@
+export type * from './controller.js';
+export type * from './plan.js';
+export type * from './status.js';
