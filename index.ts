@@ -1,4 +1,6 @@
-export { createController } from './wiring.js';
+export { createController, rehearse } from './wiring.js';
+export { readJobStream, type JobStream } from './descriptors/index.js';
+export type { Rehearsal, RehearsalOptions } from './plugins/simulator/jobs/index.js';
 export { local, type LocalOptions } from './plugins/backends/local/index.js';
 export { KnowledgeError, openKnowledge } from './knowledge/index.js';
 export { InputError, parseJob, readJob } from './descriptors/index.js';

@@ -3,12 +3,15 @@ import { Container, type ResolutionContext } from 'inversify';
 import { Subject } from 'rxjs';
 import { checkOptions, Dispatcher, Executor, inChainOrder, JobLoop, lastOfEachName, Learning } from './core/index.js';
 import { Ledger, Planning, stackedModel, Surveyor, wallClock } from './core/index.js';
-import type { Controller, ControllerOptions, Emit, Event, JobLoopParts, Plugin } from './core/index.js';
+import type { Controller, ControllerOptions, Emit, Event, JobLoopParts, Plugin, Stage } from './core/index.js';
+import type { JobStream } from './descriptors/index.js';
 import { isUrl, openKnowledge } from './knowledge/index.js';
 import { analyzerPlugins } from './plugins/analyzers/index.js';
 import { local } from './plugins/backends/local/index.js';
 import { modelPlugins } from './plugins/models/index.js';
 import { defaultPlanner } from './plugins/planners/index.js';
+import type * as simulated from './plugins/simulator/jobs/index.js';
+import type { Rehearsal, RehearsalOptions } from './plugins/simulator/jobs/index.js';
 import { presets } from './plugins/utilities/index.js';
 import { folderWorkspace } from './plugins/workspace/index.js';
 
@@ -42,6 +45,7 @@ export async function createController(options: ControllerOptions = {}): Promise
     workspace: all('workspace').at(-1)!,
     newModel: () => stackedModel(all('model').map((make) => make())),
     knowledge: await all('knowledge').at(-1)!(location),
+    rehearse: async (stage: Stage, draws: number) => (await simulatedJobs()).dryRun(stage, draws),
     ledger: new Ledger(),
     caps: { spendingCap, jobsPerOwner },
     ...{ clock, seed, events, emit },
@@ -77,6 +81,13 @@ export async function createController(options: ControllerOptions = {}): Promise
     throw error;
   }
 }
+
+/** Feeds a stream of jobs, or a site's history, to a controller with a scratch knowledge base, in simulated time. */
+export async function rehearse(stream: JobStream, options: RehearsalOptions = {}): Promise<Rehearsal> {
+  return (await simulatedJobs()).rehearse(stream, options, createController);
+}
+
+const simulatedJobs = (): Promise<typeof simulated> => import('./plugins/simulator/jobs/index.js');
 
 function builtIns(location: string, { workspace }: ControllerOptions): Plugin[] {
   const home = dirname(isUrl(location) || location === ':memory:' ? DEFAULT_KNOWLEDGE : location);

@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
 import type { Job } from '../descriptors/index.js';
+import type { DryRun, DryRunOptions } from './dry-run.js';
 import type { Event } from './events.js';
 import type { Finding } from './execution/backend.js';
 import type { JobView } from './execution/job-view.js';
@@ -56,6 +57,8 @@ export interface Controller {
   /** Runs nothing and stores nothing. */
   plan(job: Job, options?: PlanOptions): Promise<Plan>;
   predict(job: Job, configuration: GivenConfiguration): Promise<Prediction>;
+  /** Takes the leading candidates through the job loop in simulated time. Runs nothing and stores nothing. */
+  dryRun(job: Job, options?: DryRunOptions): Promise<DryRun>;
   /** Stores all or none, and says how many were new. */
   record(records: readonly RunRecord[]): Promise<number>;
 

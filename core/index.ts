@@ -47,3 +47,7 @@ export type * from './plugin.js';
 export { Serial } from './serial.js';
 export { KeyConflictError } from './submission.js';
 export { checkOptions, inChainOrder, lastOfEachName, type ControllerOptions } from './options.js';
+export type * from './dry-run.js';
+export { perform } from './execution/calls.js';
+export { viewOf } from './execution/job-view.js';
+export { gridOf } from './planning/grid.js';

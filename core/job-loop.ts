@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { describeProblem, InputError, locatedInJob, parseJob, validate, type Job } from '../descriptors/index.js';
 import type { Controller, LogOptions, PlanOptions, RunRecord, SubmitOptions } from './controller.js';
 import { examine } from './doctor.js';
+import type { DryRun, DryRunOptions, Rehearse, Stage } from './dry-run.js';
 import type { Emit, Event } from './events.js';
 import { announce } from './execution/admission.js';
 import type { Dispatcher, DispatcherParts } from './execution/dispatcher.js';
@@ -28,9 +29,15 @@ export interface JobLoopParts extends DispatcherParts {
   events: Subject<Event>;
   emit: Emit;
   newModel: () => Model;
+  rehearse: Rehearse;
+  seed: number;
 }
 
 const planOptions = z.strictObject({ top: z.int().min(1).max(100_000).default(50), owner: z.string().default('') });
+const dryRunOptions = planOptions.extend({
+  top: z.int().min(1).max(100).default(5),
+  draws: z.int().min(1).max(100_000).default(500),
+});
 const jobFilter = z.strictObject({
   owner: z.string().optional(),
   key: z.string().optional(),
@@ -60,7 +67,7 @@ export class JobLoop implements Controller {
   private readonly waiters = new Set<(reason: Error) => void>();
   private closing?: Promise<void>;
 
-  constructor(protected readonly parts: JobLoopParts) {
+  constructor(private readonly parts: JobLoopParts) {
     ({ history: this.history, documents: this.documents } = parts.knowledge);
     this.events$ = parts.events.asObservable();
     this.newModel = parts.newModel;
@@ -83,6 +90,26 @@ export class JobLoop implements Controller {
     return this.surveyed(given, '', async (survey) =>
       this.parts.planning.predict(survey, parseConfiguration(configuration)),
     );
+  }
+
+  async dryRun(given: Job, options: DryRunOptions = {}): Promise<DryRun> {
+    const { dispatcher, planning, workspace, clock, seed, rehearse } = this.parts;
+    const { top, draws, owner } = validate(dryRunOptions, options);
+    return this.surveyed(given, owner, async (survey) => {
+      const plan = await planning.plan(survey, dispatcher.quoteRequest(top));
+      const job = this.submissions.stateOf(survey.job, workspace.directoryOf(survey.job), { owner }, clock.nowS());
+      const stage: Stage = {
+        plan,
+        job,
+        seed,
+        appraisal: planning.appraise(survey, planning.wholeSpace(survey), {}),
+        predict: await planning.predictorFor(survey),
+        firstAttempt: (candidate) => dispatcher.assignmentOf(job, survey, plan, candidate),
+        nextAttempt: async (state, nowS) =>
+          (await dispatcher.decide(state, survey, 'dry-run', nowS).catch(unlessInputError))?.assignment,
+      };
+      return rehearse(stage, draws);
+    });
   }
 
   async record(records: readonly RunRecord[]): Promise<number> {
@@ -175,7 +202,7 @@ export class JobLoop implements Controller {
   }
 
   /** Checks a job, surveys for it, and gives what is wrong its file and line. */
-  protected surveyed<T>(given: Job, owner: string, use: (survey: Survey) => Promise<T>): Promise<T> {
+  private surveyed<T>(given: Job, owner: string, use: (survey: Survey) => Promise<T>): Promise<T> {
     return this.located(given, async (job) => {
       const survey = await this.parts.dispatcher.prepare(job, owner);
       return use(survey).catch((error: unknown) => {
@@ -224,4 +251,9 @@ export class JobLoop implements Controller {
   private checkOpen(): void {
     if (this.closing) throw new Error('the controller is closed');
   }
+}
+
+function unlessInputError(error: unknown): undefined {
+  if (error instanceof InputError) return undefined;
+  throw error;
 }

@@ -7,7 +7,7 @@ export function figure(value: number): string {
 
 /** A length of time in the unit that a person would choose. */
 export function duration(seconds: number): string {
-  if (seconds < 120) return `${figure(seconds)} s`;
+  if (seconds < 120) return `${figure(Number(seconds.toFixed(3)))} s`;
   if (seconds < 7200) return `${figure(seconds / 60)} min`;
   return seconds < 3 * 86_400 ? `${figure(seconds / 3600)} h` : `${figure(seconds / 86_400)} d`;
 }

@@ -23,3 +23,4 @@ export { parseXml, type XmlNode } from './xml.js';
 export { writeXsd } from './xsd.js';
 export * from './site/index.js';
 export * from './formats/index.js';
+export { jobStreamKind, readJobStream, type JobStream, type SimulatedResource, type StreamedJobs } from './job-stream.js';

@@ -60,7 +60,12 @@ export class Admission {
 
   private async decide(job: JobState, survey: Survey, isAccepted: boolean): Promise<[JobFact, boolean]> {
     const { dispatcher, clock, emit } = this.parts;
-    const { assignment, deferred, plan } = await dispatcher.decide(job, survey, isAccepted);
+    const { assignment, deferred, plan } = await dispatcher.decide(
+      job,
+      survey,
+      isAccepted ? 'later' : 'submission',
+      clock.nowS(),
+    );
     const short = this.lines.shortOf(job.id, assignment.claims, clock.nowS());
     if (short) {
       this.lines.join(job.id, short, clock.nowS());

@@ -29,12 +29,18 @@ export class Channel {
     return failures ? Math.max(pollS, Math.min(Math.max(pollS, 0.01) * 2 ** (failures - 1), LONGEST_PAUSE_S)) : pollS;
   }
 
-  get nextPollAtS(): number {
-    if (this.isPolling || !this.active.size) return Infinity;
+  get isDue(): boolean {
+    const sinceS = this.clock.nowS() - this.polledAtS;
     // After the clock was set back, the last poll lies in the future.
-    return Math.min(this.polledAtS, this.clock.nowS()) === this.polledAtS
-      ? this.polledAtS + this.pauseS(this.failedPolls)
-      : 0;
+    return !this.isPolling && this.active.size > 0 && (sinceS < 0 || this.clock.nowS() >= this.dueAtS);
+  }
+
+  get nextPollAtS(): number {
+    return this.isPolling || !this.active.size || !this.pauseS(this.failedPolls) ? Infinity : this.dueAtS;
+  }
+
+  private get dueAtS(): number {
+    return this.polledAtS + this.pauseS(this.failedPolls);
   }
 
   /** What one poll says, by job. A failed one says only that. */

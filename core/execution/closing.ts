@@ -78,6 +78,9 @@ function runOf(job: JobState, attempt: Attempt, nowS: number): Run | undefined {
   const measures = measuresOf(attempt.parts);
   const earlierS = earlierRuntimeS(job, attempt);
   if (measures.runtimeS === undefined || Number.isNaN(earlierS)) return undefined;
+  // It needed more than it had, whatever was last measured.
+  const hadGib = end === 'out-of-memory' && attempt.order.memoryGib;
+  if (hadGib) measures.peakMemoryGib = Math.max(measures.peakMemoryGib ?? 0, hadGib);
   const { name, version } = job.descriptor.job.application;
   return {
     key: attempt.order.token,

@@ -5,7 +5,7 @@ import type { Survey, Surveyor } from '../monitoring/survey.js';
 import type { Claim } from '../planning/analyzer.js';
 import { coresOf, priceOf, sizeOf, type Configuration } from '../planning/configuration.js';
 import type { Learning } from '../planning/learning.js';
-import type { Plan } from '../planning/plan.js';
+import type { Candidate, Plan } from '../planning/plan.js';
 import type { Planning, PlanRequest } from '../planning/planning.js';
 import { completed, pinning } from '../planning/quote.js';
 import { InfeasibleError } from '../planning/rejections.js';
@@ -39,6 +39,9 @@ export interface Decision {
   deferred?: string;
   plan?: Plan;
 }
+
+/** Why a job is planned: as it is submitted, later, or in a dry run, where it needs no backend and no files. */
+export type Occasion = 'submission' | 'later' | 'dry-run';
 
 /** Enough to see whether a job has somewhere else to go. */
 const CANDIDATES_WEIGHED = 5;
@@ -80,32 +83,36 @@ export class Dispatcher {
     return { top, rentLeft: this.rentLeft(), analyzers: [operatorRules(backends, caps, false)] };
   }
 
-  /** Throws an `InputError` if the job cannot go on. `isAccepted` says whether its submitter has been answered. */
-  async decide(state: JobState, survey: Survey, isAccepted: boolean): Promise<Decision> {
-    if (survey.inputError) throw survey.inputError;
+  /** Throws an `InputError` if the job cannot go on. */
+  async decide(state: JobState, survey: Survey, occasion: Occasion, nowS: number): Promise<Decision> {
+    if (survey.inputError && occasion !== 'dry-run') throw survey.inputError;
     const done = state.attempts.find(({ kind, end }) => kind === 'work' && end === 'succeeded');
-    if (done) return this.merge(state, done, survey);
+    if (done) return this.merge(state, done, survey, nowS);
 
     const { planning } = this.parts;
-    const request = this.runRequest(state, survey);
+    const request = this.runRequest(state, survey, occasion, nowS);
     const plan = await planning.plan(survey, request).catch((error: unknown) => {
       const isLate = error instanceof InfeasibleError && error.rejected.some(({ by }) => by === 'deadline');
-      if (!isLate || !isAccepted) throw error;
-      // A late result is worth more than none.
+      if (!isLate || occasion === 'submission') throw error;
+      // The job was accepted, and a late result is worth more than none.
       return planning.plan({ ...survey, job: { ...survey.job, deadline: undefined, utility: 'time' } }, request);
     });
-    const { configuration, limits, claims, deferred, runtimeS, utility, runs, experiment } = plan.best;
-    const order = this.ordering.work(state, { configuration, limits, inputs: survey.inputs! });
+    return { assignment: this.assignmentOf(state, survey, plan, plan.best), deferred: plan.best.deferred, plan };
+  }
+
+  assignmentOf(state: JobState, { job, inputs = {} }: Survey, { ranked }: Plan, candidate: Candidate): Assignment {
+    const { configuration, limits, claims, runtimeS, utility, runs, experiment } = candidate;
+    const order = this.ordering.work(state, { configuration, limits, inputs });
     const isElsewhere = (other: Configuration): boolean =>
       other.resource !== configuration.resource || coresOf(sizeOf(other)) < coresOf(sizeOf(configuration));
-    const assignment: Assignment = {
+    const leastLoss = ranked.reduce((least, { loss }) => Math.min(least, loss), Infinity);
+    return {
       ...this.assign(state, order, configuration, claims),
       kind: 'work',
-      inputs: survey.job.application.split && !state.attempts.length ? survey.inputs : undefined,
-      estimate: { runtimeS, utility, runs, experiment, leastLoss: Math.min(...plan.ranked.map(({ loss }) => loss)) },
-      isMovable: plan.ranked.some((candidate) => isElsewhere(candidate.configuration)),
+      inputs: job.application.split && !state.attempts.length ? inputs : undefined,
+      estimate: { runtimeS, utility, runs, experiment, leastLoss },
+      isMovable: ranked.some((other) => isElsewhere(other.configuration)),
     };
-    return { assignment, deferred, plan };
   }
 
   /** The utility of a run as it turned out, on the scale of the plan that chose it. */
@@ -125,11 +132,10 @@ export class Dispatcher {
     return sigmoidUtility(loss, attempts.at(-1)!.estimate!.leastLoss);
   }
 
-  private runRequest(state: JobState, survey: Survey): PlanRequest {
-    const { backends, caps, clock, planning } = this.parts;
+  private runRequest(state: JobState, survey: Survey, occasion: Occasion, nowS: number): PlanRequest {
+    const { backends, caps, planning } = this.parts;
     const { attempts, configuration, submittedAtS } = state;
-    const nowS = clock.nowS();
-    const analyzers = [operatorRules(backends, caps, true)];
+    const analyzers = [operatorRules(backends, caps, occasion !== 'dry-run')];
     if (configuration) {
       // Names what is wrong with the quote itself, which is clearer than finding nothing feasible.
       if (!attempts.length) completed(configuration, planning.wholeSpace(survey), false);
@@ -151,13 +157,18 @@ export class Dispatcher {
   }
 
   /** Runs where the parts last ran, on one node, with the resource's own limits. */
-  private merge(state: JobState, { configuration: where, order: before }: Attempt, survey: Survey): Decision {
-    const { planning, clock } = this.parts;
+  private merge(
+    state: JobState,
+    { configuration: where, order: before }: Attempt,
+    survey: Survey,
+    nowS: number,
+  ): Decision {
+    const { planning } = this.parts;
     const configuration = { ...where, parameters: { ...where.parameters, nodes: 1, splits: 1 } };
     const { claims, limits } = planning.needsOf(survey, configuration, { rentLeft: this.rentLeft() });
-    const order = this.ordering.merge(state, { configuration: where, limits, inputs: survey.inputs! });
+    const order = this.ordering.merge(state, { configuration: where, limits, inputs: survey.inputs ?? {} });
     const merges = state.attempts.filter(({ kind }) => kind === 'merge');
-    const verdict = setbacks(merges, clock.nowS()).check!(configuration, survey) ?? {};
+    const verdict = setbacks(merges, nowS).check!(configuration, survey) ?? {};
     if ('reject' in verdict) throw new InputError(`the merge on ${before.resource.name} ${String(verdict.reject)}`);
     return {
       assignment: { ...this.assign(state, order, configuration, claims), kind: 'merge', isMovable: false },
@@ -172,7 +183,8 @@ export class Dispatcher {
     claimed: Claim[],
   ): Omit<Assignment, 'kind' | 'isMovable'> {
     const { backends, caps } = this.parts;
-    const { name: backend, rents = false } = backends.get(order.resource.backend!)!;
+    const { backend = '' } = order.resource;
+    const { rents = false } = backends.get(backend) ?? {};
     const claims = [...claimed, ...ownerClaims(caps, owner)];
     if (rents) {
       const worst = order.parts.length * priceOf(sizeOf(configuration), order.timeLimitS! + RENT_ALLOWANCE_S)!;

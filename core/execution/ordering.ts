@@ -24,7 +24,7 @@ export class Ordering {
     const { job } = state.descriptor;
     const { command = [], resumeCommand, split, outputs = [], launch } = job.application;
     const { nodes, splits = 1 } = sizeOf(configuration);
-    const shares = split ? deal(inputs[split.over]!, splits) : [undefined];
+    const shares = split ? deal(inputs[split.over] ?? [], splits) : [undefined];
     const finished = new Set(finishedPartsOf(state).map(({ index }) => index));
     const indices = [...shares.keys()].filter((index) => !finished.has(index));
 

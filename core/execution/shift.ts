@@ -104,7 +104,7 @@ export class Shift {
     const nowS = this.parts.clock.nowS();
     if (this.isOver) return;
     for (const id of [...this.reminders.due(nowS, this.jobs)]) this.apply(id, { type: 'resumed' });
-    for (const channel of this.channels.values()) if (channel.nextPollAtS <= nowS) this.run(this.poll(channel));
+    for (const channel of this.channels.values()) if (channel.isDue) this.run(this.poll(channel));
     this.callLines();
   }
 

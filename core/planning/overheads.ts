@@ -4,6 +4,8 @@ import type { Run } from '../knowledge/run.js';
 export interface Overhead {
   /** The queue wait when nothing is known of what is free. */
   waitS: number;
+  /** The latest waits. */
+  waitsS: number[];
   freeWaitS: number;
   busyWaitS: number;
   /** Boot and transfer, for which a rented machine is paid. */
@@ -33,6 +35,7 @@ export class Overheads {
     const boots = runs.flatMap(({ bootS }) => bootS ?? []);
     return {
       waitS: quantile(waits, 0.5),
+      waitsS: waits,
       freeWaitS: quantile(waits, 0.1),
       // What runs there now is, on average, half done.
       busyWaitS: runs.length ? Math.max(quantile(waits, 0.75), quantile(runtimes, 0.5) / 2) : GUESSED_BUSY_WAIT_S,

@@ -46,7 +46,6 @@ export interface Appraisal {
   grids: Grid[];
   venues: ReadonlyMap<string, Venue>;
   weighing: Weighing;
-  predict: Predictor;
 }
 
 /** The Analyze and Plan phases. They touch nothing outside: the survey has done that. */
@@ -61,8 +60,9 @@ export class Planning {
     const chain = new Chain([...this.parts.analyzers, ...analyzers], survey);
     const grids = chain.shape(cuts);
     if (!grids.length) throw infeasible(job, cuts.list());
-    const { weighing, venues, predict } = this.appraise(survey, grids, allowance);
+    const { weighing, venues } = this.appraise(survey, grids, allowance);
     weighing.checkFigures();
+    const predict = await this.predictorFor(survey);
 
     const { name } = job.application;
     const expectedRuns = job.expectedRuns ?? Math.max(1, learning.runsLately(name, clock.nowS()));
@@ -82,11 +82,16 @@ export class Planning {
     };
   }
 
-  predict(survey: Survey, given: Configuration): Prediction {
+  async predict(survey: Survey, given: Configuration): Promise<Prediction> {
     const grids = this.wholeSpace(survey);
     const configuration = completed(given, grids);
-    const { weighing, predict } = this.appraise(survey, grids, {});
-    return weighing.predictionOf(configuration, predict(configuration));
+    const { weighing } = this.appraise(survey, grids, {});
+    return weighing.predictionOf(configuration, (await this.predictorFor(survey, grids))(configuration));
+  }
+
+  /** Models get the whole space, so that what is free or pinned today changes no estimate. */
+  async predictorFor(survey: Survey, grids = this.wholeSpace(survey)): Promise<Predictor> {
+    return this.parts.learning.predictorFor(survey.job, grids);
   }
 
   /** What a configuration that no plan chose must claim and may ask for, with nothing known of its runtime. */
@@ -117,7 +122,7 @@ export class Planning {
     };
     const venues = new Map(grids.map(venueOf));
     const weighing = new Weighing(job, this.goalOf(job, grids), venues, allowance);
-    return { grids, venues, weighing, predict: learning.predictorFor(job, grids) };
+    return { grids, venues, weighing };
   }
 }
 

@@ -9,3 +9,4 @@ export type { HostTotals, Totals } from './site/totals.js';
 export type { StudyOptions } from './studies/threads.js';
 export { summarise, type Summary } from './summary.js';
 export { asSimulation, outcomeTable, siteReport } from './reports/site-report.js';
+export { simulatedBackend, type Behaviour, type SimulatorOptions } from './jobs/backend.js';

@@ -1,0 +1,3 @@
+import { licenceSeats } from './seats.js';
+
+export default { plugins: [licenceSeats({ application: 'solver', total: 12 })] };
