@@ -51,3 +51,4 @@ export type * from './dry-run.js';
 export { perform } from './execution/calls.js';
 export { viewOf } from './execution/job-view.js';
 export { gridOf } from './planning/grid.js';
+export { RENT_ALLOWANCE_S } from './planning/venue.js';

@@ -18,7 +18,7 @@ export interface VenueFacts {
 }
 
 /** How long a rented machine may be held beyond its time limit, to boot and to transfer files. */
-export const RENT_ALLOWANCE_S = 900;
+export const RENT_ALLOWANCE_S = 1800;
 /** Rented machines must stop some time, so that their cost has a bound. */
 const LONGEST_RENT_S = 86_400;
 

@@ -136,7 +136,8 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
       if (marker && markers.has(marker)) throw new Error(`OpenStack ${service}, ${path}: the pages run in a circle`);
       if (marker) markers.add(marker);
     } while (marker);
-    return pages.flat();
+    // Nova lists a server twice if it is scheduled between two pages.
+    return [...new Map(pages.flat().map((entry) => [(entry as { id?: unknown }).id ?? entry, entry])).values()];
   }
 
   return { request, list };

@@ -1,6 +1,6 @@
 export { reportOfOutcome, reportOfSpawned, type FolderState, type Outcome, type PartClaim } from './claims.js';
 export { AttemptFolders } from './folders.js';
-export { describeFailure, localHost, outputOf, scriptOutput } from './host.js';
+export { describeFailure, localHost, outputOf, scriptOutput, textOf } from './host.js';
 export type { Bytes, Host, Result, RunOptions } from './host.js';
 export { commandLine, quoted } from './shell.js';
 export { sshHost, sshSchema, type SshOptions } from './ssh.js';

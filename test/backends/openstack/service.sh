@@ -5,12 +5,13 @@ export OPENSTACK_HOSTS=${OPENSTACK_HOSTS:-host1 host2}
 
 install() {
   debian python3-{keystone,nova,placement,glance,neutron} rabbitmq-server mariadb-{server,client}-core curl \
-    openssh-server openssh-client
+    mpich libmpich-dev gcc
+  install_sshd
   # Only their pipeline definitions are wanted. Installing these packages would configure a system-wide cloud.
   [[ ! -e $TOOLS/openstack/unpacked ]] || return 0
   mkdir -p "$TOOLS/openstack"
   cd "$TOOLS/openstack"
-  apt-get -qq download {nova,glance,neutron}-common
+  apt-get -qq -o APT::Sandbox::User=root download {nova,glance,neutron}-common
   for package in *.deb; do dpkg --extract "$package" .; done
   touch unpacked
 }

@@ -1,0 +1,10 @@
+import type { Plugin } from '../../../core/index.js';
+import { virtualClusters, type CloudOptions } from '../cloud/index.js';
+import { ec2Provider, type Ec2Access } from './provider.js';
+
+export interface Ec2Options extends CloudOptions, Ec2Access {}
+
+/** Runs each job on EC2 instances of its own. Needs the package `@aws-sdk/client-ec2`. */
+export function ec2({ name = 'ec2', ...options }: Ec2Options = {}): Plugin {
+  return { name, backends: [virtualClusters(ec2Provider(options), { name, ...options })] };
+}

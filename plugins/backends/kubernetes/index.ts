@@ -1,0 +1,9 @@
+import type { Plugin } from '../../../core/index.js';
+import { kubernetesBackend, type KubernetesOptions } from './backend.js';
+
+export type { KubernetesOptions };
+
+/** Runs each job as an Indexed Job. Needs the package `@kubernetes/client-node`. */
+export function kubernetes({ name = 'kubernetes', ...options }: KubernetesOptions = {}): Plugin {
+  return { name, backends: [kubernetesBackend({ name, ...options })] };
+}

@@ -1,0 +1,257 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { NoCapacityError, RefusedError, type Capacity } from '../../../core/index.js';
+import { hint, messageOf } from '../../../descriptors/index.js';
+import { OpenStackError, type Call, type OpenStackClient } from '../../openstack/client.js';
+import { checked, names, ThrottledError } from '../cloud/index.js';
+import type { Instance, Launch, MachineType, Provider } from '../cloud/index.js';
+
+/** The first with a flavour's extra specs in its listing (Rocky, 2018). */
+const VERSION = '2.61';
+const TAG = 'mapek';
+const TOKEN_KEY = 'mapek-token';
+const PLACEMENT_WAIT_MS = 15_000;
+
+const site = z.strictObject({
+  image: z.string(),
+  flavor: names.optional(),
+  network: z.string().optional(),
+  securityGroups: names.optional(),
+  availabilityZone: z.string().optional(),
+  diskGib: z.int().positive().optional(),
+});
+export type NovaSite = z.output<typeof site>;
+
+interface Named {
+  id: string;
+  name: string;
+}
+
+interface Flavor extends Named {
+  vcpus: number;
+  ram: number;
+  extra_specs?: Record<string, string>;
+}
+
+interface Server {
+  id: string;
+  status: string;
+  /** Empty until the scheduler has found it a host. */
+  hostId?: string;
+  metadata?: Record<string, string>;
+  fault?: { message: string };
+  addresses?: Record<string, { addr: string; version: number; 'OS-EXT-IPS:type'?: string }[]>;
+}
+
+interface Rule {
+  direction: string;
+  protocol: string | null;
+  port_range_min: number | null;
+  port_range_max: number | null;
+}
+
+type Limits = Record<`maxTotal${'Instances' | 'Cores' | 'RAMSize'}` | 'totalCoresUsed', number>;
+
+const STATES: Record<string, Instance['state']> = {
+  BUILD: 'starting',
+  ERROR: 'down',
+  SHUTOFF: 'down',
+  SHELVED: 'down',
+  SHELVED_OFFLOADED: 'down',
+  SOFT_DELETED: 'gone',
+  DELETED: 'gone',
+};
+
+export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
+  const nova = <T>(path: string, call?: Call): Promise<T> =>
+    client.request<T>('compute', path, { version: VERSION, ...call }).catch(markThrottled);
+  const all = <T>(service: string, path: string, key: string, call?: Call): Promise<T[]> =>
+    client.list<T>(service, path, key, call).catch(markThrottled);
+  const servers = (query: Call['query']): Promise<Server[]> =>
+    all('compute', '/servers/detail', 'servers', { version: VERSION, query });
+
+  /** Users know images and networks by name, and Nova only by id. */
+  async function idOf(kind: 'image' | 'network', name: string): Promise<string> {
+    if (z.guid().safeParse(name).success) return name;
+    const path = kind === 'image' ? '/v2/images' : '/v2.0/networks';
+    const found = await all<Named>(kind, path, `${kind}s`, { query: { name } });
+    if (found.length === 1) return found[0]!.id;
+    if (found.length > 1) throw new RefusedError(`OpenStack has ${found.length} ${kind}s named "${name}": give the id`);
+    const known = (await all<Named>(kind, path, `${kind}s`)).flatMap((each) => each.name ?? []);
+    throw new RefusedError(`OpenStack has no ${kind} "${name}"${hint(name, known)}`);
+  }
+
+  async function bodyOf({ token, count, type, userData, site }: Launch<NovaSite>): Promise<object> {
+    const uuid = await idOf('image', site.image);
+    const volume = { source_type: 'image', destination_type: 'volume', boot_index: 0, delete_on_termination: true };
+    return {
+      name: token,
+      flavorRef: type.id,
+      ...(site.diskGib
+        ? { block_device_mapping_v2: [{ ...volume, uuid, volume_size: site.diskGib }] }
+        : { imageRef: uuid }),
+      networks: site.network ? [{ uuid: await idOf('network', site.network) }] : 'auto',
+      security_groups: site.securityGroups?.map((name) => ({ name })),
+      availability_zone: site.availabilityZone,
+      min_count: count,
+      max_count: count,
+      tags: [TAG],
+      metadata: { [TOKEN_KEY]: token },
+      user_data: userData,
+      return_reservation_id: true,
+    };
+  }
+
+  /** Nova accepts a launch first, and finds out a moment later that no host has room. */
+  async function placed({ token, count }: Launch<NovaSite>): Promise<Server[]> {
+    const giveUpMs = performance.now() + PLACEMENT_WAIT_MS;
+    for (let pauseMs = 250; ; pauseMs *= 1.5) {
+      const made = await servers({ tags: TAG, name: `^${token}(-[0-9]+)?$` }).catch((error: unknown) => {
+        // The servers exist, so no error here may pass for a launch that was turned away.
+        throw new Error(messageOf(error), { cause: error });
+      });
+      const failed = made.find(({ status }) => status === 'ERROR');
+      if (failed) throw new NoCapacityError(`OpenStack: ${failed.fault?.message ?? 'a server did not start'}`);
+      if (made.filter(({ hostId }) => hostId).length >= count || performance.now() > giveUpMs) return made;
+      await sleep(pauseMs);
+    }
+  }
+
+  async function admitsSsh({ securityGroups = ['default'] }: NovaSite): Promise<void> {
+    const groups = await all<Named & { security_group_rules: Rule[] }>(
+      'network',
+      '/v2.0/security-groups',
+      'security_groups',
+    );
+    const rules = groups.flatMap((group) => (isAmong(securityGroups, group) ? group.security_group_rules : []));
+    const admits = ({ direction, protocol, port_range_min, port_range_max }: Rule): boolean =>
+      direction === 'ingress' &&
+      ['tcp', '6', null].includes(protocol) &&
+      (port_range_min ?? 22) <= 22 &&
+      22 <= (port_range_max ?? 22);
+    if (!rules.some(admits)) throw new Error('no rule opens port 22');
+  }
+
+  return {
+    site,
+    // Nova lists a server as soon as it has accepted it, but may still be working on a request that timed out.
+    graceS: 60,
+    accessFix: "Source the project's openrc file, or pass its values as options.",
+
+    async types({ flavor }) {
+      const flavors = await all<Flavor>('compute', '/flavors/detail', 'flavors', { version: VERSION });
+      return flavors.filter((each) => !flavor || isAmong(flavor, each)).map(typeOf);
+    },
+
+    async launch(launch) {
+      await nova('/servers', { body: { server: await bodyOf(launch) } }).catch((error: unknown) => {
+        if (!(error instanceof OpenStackError) || error.service !== 'compute') throw error;
+        if ([403, 413].includes(error.status) && /quota|exceeded/i.test(error.message)) {
+          throw new NoCapacityError(error.message);
+        }
+        throw [400, 403, 404, 409].includes(error.status) ? new RefusedError(error.message) : error;
+      });
+      return (await placed(launch)).map(({ id }) => id);
+    },
+
+    async list(expected) {
+      const instances = new Map((await servers({ tags: TAG })).map((server) => [server.id, instanceOf(server)]));
+      // A filtered list silently leaves out the servers of a cell that is down. Only a 404 shows that one is gone.
+      for (const { id, token } of expected.filter(({ id }) => !instances.has(id))) {
+        const found = await nova<{ server: Server }>(`/servers/${id}`).catch(unlessMissing);
+        instances.set(
+          id,
+          found ? { ...instanceOf(found.server), token } : { id, token, state: 'gone', reason: 'deleted' },
+        );
+      }
+      return [...instances.values()].filter(({ token }) => token);
+    },
+
+    async terminate(ids) {
+      const failures: unknown[] = [];
+      for (const id of ids) {
+        await nova(`/servers/${id}`, { method: 'DELETE' })
+          .catch(unlessMissing)
+          .catch((error: unknown) => {
+            if (!(error instanceof OpenStackError)) throw error;
+            failures.push(error); // One locked server must not keep the others running.
+          });
+      }
+      if (failures.length > 0) throw failures[0];
+    },
+
+    async offer(_, types) {
+      const { limits } = await nova<{ limits: { absolute: Limits } }>('/limits');
+      return quotaOf(limits.absolute, types);
+    },
+
+    doctor: (site) =>
+      Promise.all([
+        checked(
+          `the image ${site.image} exists`,
+          'Set the option image to a name from `openstack image list`.',
+          async () => client.request('image', `/v2/images/${await idOf('image', site.image)}`),
+        ),
+        checked('the network is known', 'Set the option network to a name from `openstack network list`.', async () => {
+          if (site.network) return client.request('network', `/v2.0/networks/${await idOf('network', site.network)}`);
+          const { length } = await all('network', '/v2.0/networks', 'networks', {
+            query: { 'router:external': false },
+          });
+          if (length > 1) throw new Error(`the project has ${length} networks`);
+        }),
+        checked(
+          'the security groups admit SSH',
+          'Name in the option securityGroups a group that opens port 22 to the controller.',
+          () => admitsSsh(site),
+        ),
+      ]),
+  };
+}
+
+const isAmong = (wanted: readonly string[], { id, name }: Named): boolean =>
+  wanted.includes(name) || wanted.includes(id);
+
+function markThrottled(error: unknown): never {
+  throw error instanceof OpenStackError && error.status === 429 ? new ThrottledError(error.message) : error;
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (!(error instanceof OpenStackError && error.service === 'compute' && error.status === 404)) throw error;
+}
+
+function typeOf({ id, name, vcpus, ram, extra_specs = {} }: Flavor): MachineType {
+  const virtual = Number(extra_specs['resources:VGPU'] ?? extra_specs['resources:PGPU'] ?? 0);
+  // An alias is the site's own name for a device, as in `a100:2`. Nova does not say which kind it is.
+  const passed = (extra_specs['pci_passthrough:alias']?.split(',') ?? []).map((alias) =>
+    Number(alias.split(':')[1] ?? 1),
+  );
+  return { id, name, vcpus, memoryGib: ram / 1024, gpus: passed.reduce((a, b) => a + b, virtual) };
+}
+
+function instanceOf({ id, status, metadata, fault, addresses = {} }: Server): Instance {
+  const sorted = Object.values(addresses)
+    .flat()
+    .sort((a, b) => a.version - b.version);
+  return {
+    id,
+    token: metadata?.[TOKEN_KEY] ?? '',
+    state: STATES[status] ?? 'running',
+    reason: fault?.message ?? status,
+    publicAddress: sorted.find((address) => address['OS-EXT-IPS:type'] === 'floating')?.addr,
+    privateAddress: sorted.find((address) => address['OS-EXT-IPS:type'] !== 'floating')?.addr,
+  };
+}
+
+/** A limit of -1 is no limit. */
+function quotaOf(limits: Limits, types: readonly MachineType[]): Capacity {
+  const [instances, vcpus, memoryMib] = [limits.maxTotalInstances, limits.maxTotalCores, limits.maxTotalRAMSize].map(
+    (limit) => (limit < 0 ? Infinity : limit),
+  ) as [number, number, number];
+  const nodes = Math.floor(
+    Math.max(...types.map((type) => Math.min(instances, vcpus / type.vcpus, memoryMib / 1024 / type.memoryGib))),
+  );
+  return {
+    ...(nodes < Infinity && { nodes }),
+    ...(vcpus < Infinity && { totalVcpus: vcpus, freeVcpus: Math.max(0, vcpus - limits.totalCoresUsed) }),
+  };
+}
