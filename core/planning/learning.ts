@@ -17,9 +17,9 @@ const LATELY_S = 30 * 86_400;
 export function stackedModel(models: readonly Model[]): Model {
   return {
     learn: (run) => models.forEach((model) => model.learn(run)),
-    forJob(job, grids) {
+    async forJob(job, grids) {
       for (const model of models.toReversed()) {
-        const predictor = model.forJob(job, grids);
+        const predictor = await model.forJob(job, grids);
         if (predictor) return predictor;
       }
       return undefined;
@@ -58,8 +58,8 @@ export class Learning {
     return work;
   }
 
-  predictorFor(job: Job, grids: readonly Grid[]): Predictor {
-    const predictor = this.model.forJob(job, grids);
+  async predictorFor(job: Job, grids: readonly Grid[]): Promise<Predictor> {
+    const predictor = await this.model.forJob(job, grids);
     if (!predictor) throw new Error(`no model can predict "${job.application.name}"`);
     return predictor;
   }

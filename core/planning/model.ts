@@ -13,9 +13,21 @@ export interface Estimate {
   failure?: number;
   /** How many runs of this application stand behind the estimate. With none it is labelled a guess. */
   runs: number;
+  /**
+   * The part of the doubt that running this configuration would remove, as a standard deviation of log runtime.
+   * The planner experiments only where a model gives it.
+   */
+  learnable?: number;
 }
 
-export type Predictor = (configuration: Configuration) => Estimate;
+/** A function will do. The methods only make large spaces faster to plan. */
+export interface Predictor {
+  (configuration: Configuration): Estimate;
+  /** A rough median and chance of failure, much quicker than an estimate. */
+  glance?(configuration: Configuration): { runtimeS: number; failure: number };
+  /** Configurations that ran well, for a search to start from. */
+  tried?(): Configuration[];
+}
 
 /**
  * A performance model. Its state is a cache: the controller makes a new model and replays the history whenever
@@ -24,6 +36,9 @@ export type Predictor = (configuration: Configuration) => Estimate;
 export interface Model {
   /** Called once for each run, an application's oldest first. Must be quick: leave the fitting to `forJob`. */
   learn(run: Run): void;
-  /** Called once a plan. Returns nothing to leave this job to the model registered before it. */
-  forJob(job: Job, grids: readonly Grid[]): Predictor | undefined;
+  /**
+   * Called once a plan, with the job's space before any analyzer narrows it. Returns nothing to leave this job to the
+   * model registered before it. A long fit must yield to the event loop, and `learn` may be called meanwhile.
+   */
+  forJob(job: Job, grids: readonly Grid[]): Predictor | undefined | Promise<Predictor | undefined>;
 }

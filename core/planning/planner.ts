@@ -26,6 +26,8 @@ export interface PlanningProblem {
   /** Asks the analyzers. Refusals are counted for the plan's reasons, so ask once for each configuration. */
   admit(configuration: Configuration): boolean;
   predict: Predictor;
+  /** A rough loss, much quicker than `weigh`; nothing where only `weigh` can tell. */
+  glance(configuration: Configuration): number | undefined;
   /** The loss of one run as a function of its runtime. */
   lossOf(configuration: Configuration): (runtimeS: number) => number;
   /** The expected loss; nothing, and a counted refusal, where the deadline, budget or a limit would not hold. */

@@ -3,10 +3,11 @@ import { sigmoidUtility } from '../sigmoid.js';
 import type { Chain, Ruling } from './chain.js';
 import type { Configuration } from './configuration.js';
 import { frontierOf } from './explanation.js';
+import type { Estimate } from './model.js';
 import type { Candidate } from './plan.js';
 import type { Choice, Planner, PlanningProblem } from './planner.js';
 import { Rejections, type Rejection } from './rejections.js';
-import type { Weighing } from './weighing.js';
+import { lossOfOutcome, withRetries, type Weighing } from './weighing.js';
 
 export interface Ranking {
   ranked: Candidate[];
@@ -20,9 +21,16 @@ export interface Judges {
   ledger: Ledger;
 }
 
-type Given = Omit<PlanningProblem, 'admit' | 'lossOf' | 'weigh'>;
+type Given = Omit<PlanningProblem, 'admit' | 'glance' | 'lossOf' | 'weigh'>;
 
-const MOST_ON_FRONTIER = 50;
+/** Where a configuration lies against the frontier, by a rough or a weighed estimate. */
+interface Point {
+  configuration: Configuration;
+  timeS: number;
+  cost: number;
+}
+
+const MOST_ON_FRONTIER = 24;
 
 /** Runs the planner over what can start now; if that is nothing, over what could start later. */
 export async function rank(planner: Planner, given: Given, judges: Judges): Promise<Ranking> {
@@ -37,7 +45,8 @@ async function pass(
   admitsDeferred: boolean,
 ): Promise<Ranking & { hasDeferred: boolean }> {
   const rejections = new Rejections();
-  const weighed: Choice[] = [];
+  const weighed = new Map<Configuration, Choice | undefined>();
+  const points: Point[] = [];
   let hasDeferred = false;
 
   const rule = (configuration: Configuration): Ruling => {
@@ -45,6 +54,17 @@ async function pass(
     const short = ruling.claims.find((claim) => !claim.queues && !ledger.fits(claim));
     if (short) ruling.refusal ??= { by: short.by!, reason: describeShortage(short), isFinal: false };
     return ruling;
+  };
+  const weigh = (configuration: Configuration, estimate: Estimate): Choice | undefined => {
+    const objection = weighing.objection(configuration, estimate);
+    if (objection) rejections.add(objection.by, objection.reason, configuration);
+    const choice = objection ? undefined : weighing.choiceOf(configuration, estimate);
+    weighed.set(configuration, choice);
+    return choice;
+  };
+  const pointOf = ({ configuration, estimate }: Choice): Point => {
+    const { timeS, cost } = weighing.outcomes(configuration)(estimate.runtimeS.quantile(0.5));
+    return { configuration, timeS, cost };
   };
   const choices = await planner.rank({
     ...given,
@@ -56,11 +76,13 @@ async function pass(
       return false;
     },
     lossOf: (configuration) => weighing.lossOf(configuration),
-    weigh(configuration, estimate) {
-      const objection = weighing.objection(configuration, estimate);
-      if (objection) return void rejections.add(objection.by, objection.reason, configuration);
-      weighed.push(weighing.choiceOf(configuration, estimate));
-      return weighed.at(-1);
+    weigh,
+    glance(configuration) {
+      const rough = weighing.hasBounds ? undefined : given.predict.glance?.(configuration);
+      if (!rough || weighing.nearsCeiling(configuration, rough.runtimeS)) return undefined;
+      const outcome = weighing.outcomes(configuration)(rough.runtimeS);
+      points.push({ configuration, timeS: outcome.timeS, cost: outcome.cost });
+      return withRetries(lossOfOutcome(weighing.goal, outcome, configuration), rough.failure);
     },
   });
 
@@ -78,15 +100,18 @@ async function pass(
     return candidate;
   };
   const ranked = choices.slice(0, given.top).map(candidateOf);
-  const points = (given.top > 1 ? weighed : []).map((choice) => {
-    const { timeS, cost } = weighing.outcomes(choice.configuration)(choice.estimate.runtimeS.quantile(0.5));
-    return { choice, timeS, cost };
-  });
-  const frontier = thinned(frontierOf(points.filter(({ cost }) => cost >= 0))).map(({ choice }) => candidateOf(choice));
+  if (given.top === 1) return { ranked, frontier: [], rejected: rejections.list(), hasDeferred };
+  for (const { configuration } of leading(points)) {
+    if (!weighed.has(configuration)) weigh(configuration, given.predict(configuration));
+  }
+  const exact = [...weighed.values()].filter((choice) => choice !== undefined).map(pointOf);
+  const frontier = leading(exact).map(({ configuration }) => candidateOf(weighed.get(configuration)!));
   return { ranked, frontier, rejected: rejections.list(), hasDeferred };
 }
 
-function thinned<T>(points: T[]): T[] {
-  const stride = Math.ceil(points.length / MOST_ON_FRONTIER);
-  return points.filter((_, i) => i % stride === 0 || i === points.length - 1);
+/** The frontier of the points that have a cost, thinned evenly. */
+function leading(points: Point[]): Point[] {
+  const frontier = frontierOf(points.filter(({ cost }) => cost >= 0));
+  const stride = Math.ceil(frontier.length / MOST_ON_FRONTIER);
+  return frontier.filter((_, i) => i % stride === 0 || i === frontier.length - 1);
 }

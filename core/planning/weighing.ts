@@ -67,10 +67,18 @@ export class Weighing {
 
   choiceOf(configuration: Configuration, estimate: Estimate): Choice {
     const once = estimate.runtimeS.expect(this.lossOf(configuration));
-    const failure = Math.min(estimate.failure ?? 0, 0.99);
     if (Number.isNaN(once)) throw new Error(`the utility "${this.goal.name}" or the model gave no number`);
-    // A failed run is paid for, and the job goes again.
-    return { configuration, estimate, loss: once + (Math.abs(once) * failure) / (1 - failure) };
+    return { configuration, estimate, loss: withRetries(once, estimate.failure ?? 0) };
+  }
+
+  /** Whether a deadline, a budget or a spending cap could stand in any configuration's way. */
+  get hasBounds(): boolean {
+    return Boolean(this.deadline ?? this.budget) || (this.allowance.rentLeft ?? Infinity) < Infinity;
+  }
+
+  /** Whether a run of about this length might outlast what its resource allows. */
+  nearsCeiling(configuration: Configuration, runtimeS: number): boolean {
+    return runtimeS > (this.venueOf(configuration).ceilings(sizeOf(configuration)).timeS ?? Infinity) / 2;
   }
 
   /** Why a configuration will not do. A guess is no ground for that, unless even an instant run would not do. */
@@ -144,6 +152,12 @@ export class Weighing {
     const path = ['resources', this.job.resources.findIndex((resource) => resource.name === lacking[0])];
     throw new InputError({ path, message: `${who} needs ${name}, which is missing on ${lacking.join(', ')}` });
   }
+}
+
+/** A failed run is paid for, and the job goes again. */
+export function withRetries(loss: number, failure: number): number {
+  const chance = Math.min(failure, 0.99);
+  return loss + (Math.abs(loss) * chance) / (1 - chance);
 }
 
 /** The goal's loss for `outcome`, which it may change. */

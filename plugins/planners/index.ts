@@ -1,21 +1,17 @@
-import { Breather, configurationsOf, type Plugin } from '../../core/index.js';
+import type { Choice, Plugin, PlanningProblem } from '../../core/index.js';
+import { enumerate } from './enumeration.js';
+import { inOrderOfDecision } from './exploration.js';
+import { shortlist } from './leads.js';
+import { search } from './search.js';
 
-export const defaultPlanner: Plugin = {
-  name: 'planner',
-  planner: {
-    async rank(problem) {
-      const [choices, breather] = [[], new Breather()] as [
-        Awaited<ReturnType<NonNullable<Plugin['planner']>['rank']>>,
-        Breather,
-      ];
-      for (const grid of problem.grids) {
-        for (const configuration of configurationsOf(grid)) {
-          const choice = problem.admit(configuration) && problem.weigh(configuration, problem.predict(configuration));
-          if (choice) choices.push(choice);
-          if (breather.isDue) await breather.breathe();
-        }
-      }
-      return choices.sort((a, b) => a.loss - b.loss).slice(0, problem.top);
-    },
-  },
-};
+/** A larger space is searched. */
+const MOST_ENUMERATED = 20_000;
+
+async function rank(problem: PlanningProblem): Promise<Choice[]> {
+  const size = problem.grids.reduce((sum, grid) => sum + grid.size, 0);
+  const leads = await (size <= MOST_ENUMERATED ? enumerate : search)(problem);
+  return inOrderOfDecision(await shortlist(leads, problem), problem).slice(0, problem.top);
+}
+
+/** Looks quickly at many configurations, weighs the most promising, and tries a new one where that should pay. */
+export const defaultPlanner: Plugin = { name: 'planner', planner: { rank } };

@@ -1,0 +1,106 @@
+import type { Value } from '../../../descriptors/index.js';
+import type { Trial } from './trial.js';
+
+export type Role = 'cores' | 'hardware' | 'resource' | 'tunable' | 'input' | 'version' | 'era';
+export type Reader = (trial: Trial) => Value | undefined;
+
+export interface NumericPrior {
+  mean: number;
+  sd: number;
+  bend: number;
+}
+
+export interface Scale {
+  isLog: boolean;
+  /** The middle and half the width of the values met, after any logarithm. */
+  centre: number;
+  half: number;
+  /** The distance that the prior's slope is for. */
+  unit: number;
+  /** How many cosines draw the bend. */
+  bends: number;
+}
+
+/** The shorter a cosine's wave, the less of it there is. */
+const SMOOTHNESS = 1.7;
+/** A bend is held level beyond this many half widths from the centre, so that only the slope extrapolates. */
+const REACH = 1.3;
+/** The weight of a level in a pair, which makes it as strong as a typical number. */
+const LEVEL_WEIGHT = 0.8;
+const NO_SCALE: Scale = { isLog: false, centre: 0, half: 0, unit: 1, bends: 0 };
+
+/**
+ * One cause of a runtime, which turns its value into features: a slope and cosines for a number, and one column a
+ * level for anything else. It remembers the last value, since neighbouring candidates differ in few factors.
+ */
+export class Factor {
+  /** Its first column. */
+  at = 0;
+  /** The distance from the centre, and the same in units. */
+  offset = 0;
+  x = 0;
+  level = 0;
+  /** A number that differs between values. */
+  code = 0;
+  /** Whether it measures the amount of work. */
+  isSize = false;
+  private last: Value | undefined | null = null;
+  private readonly codes: Map<Value | undefined, number>;
+  private readonly amplitudes: number[];
+
+  /** `levels` are those with a column of their own. One more column stands for all the others. */
+  constructor(
+    readonly name: string,
+    readonly role: Role,
+    readonly read: Reader,
+    readonly prior: NumericPrior,
+    readonly scale: Scale = NO_SCALE,
+    readonly levels: readonly (Value | undefined)[] | undefined = undefined,
+  ) {
+    this.codes = new Map(levels?.map((value, i) => [value, i]));
+    this.amplitudes = Array.from({ length: scale.bends }, (_, i) => (i + 1) ** -SMOOTHNESS);
+  }
+
+  /** The columns of its main effect. */
+  get width(): number {
+    return this.levels ? this.levels.length + 1 : 1;
+  }
+
+  get varies(): boolean {
+    return this.levels ? this.levels.length > 1 : this.scale.half > 0;
+  }
+
+  write(value: Value | undefined, features: Float64Array): void {
+    if (value === this.last) return;
+    this.last = value;
+    if (this.levels) this.writeLevel(value, features);
+    else this.writeNumber(value, features);
+  }
+
+  private writeLevel(value: Value | undefined, features: Float64Array): void {
+    if (!this.codes.has(value)) this.codes.set(value, this.codes.size);
+    features[this.at + this.level] = 0;
+    this.code = this.codes.get(value)!;
+    this.level = Math.min(this.code, this.width - 1);
+    this.x = LEVEL_WEIGHT;
+    features[this.at + this.level] = 1;
+  }
+
+  private writeNumber(value: Value | undefined, features: Float64Array): void {
+    const { isLog, centre, half, unit, bends } = this.scale;
+    // A missing number counts as a middling one, and 0 on a log scale as less than any met.
+    const position =
+      typeof value !== 'number' ? centre : !isLog ? value : value > 0 ? Math.log(value) : centre - half - 2;
+    this.code = this.offset = position - centre;
+    features[this.at] = this.x = this.offset / unit;
+    if (!bends) return;
+    const cosine = -Math.sin(Math.max(-REACH, Math.min(REACH, this.offset / half)));
+    // Chebyshev's recurrence gives the higher cosines from the first, which the slope already stands for.
+    for (let i = 0, before = 1, now = cosine; i < bends; i++) {
+      const next = 2 * cosine * now - before;
+      features[this.at + 1 + i] = next * this.amplitudes[i]!;
+      before = now;
+      now = next;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { Axis, Grid } from '../../../core/index.js';
+import type { Job, Value, Values } from '../../../descriptors/index.js';
+import type { Trial } from './trial.js';
+
+export const HARDWARE = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus', 'pricePerHour'];
+const NOT_CAUSES = new Set([...HARDWARE, 'billingUnitS', 'powerWatts']);
+const MOST_TUNABLES = 48;
+const MOST_LISTED = 16;
+
+/** What a job asks the model about. Jobs with one `key` can share a fit, whatever the values of their inputs. */
+export interface Scope {
+  key: string;
+  /** The least, a middling and the greatest configuration on each resource. */
+  corners: Trial[];
+  /** The values of each tunable parameter; of a long axis, a sample. */
+  tunables: Map<string, Value[]>;
+  /** The names of the parameters that the job fixes. */
+  inputs: string[];
+  /** The hardware that each resource fixes, for runs that were recorded without it. */
+  hardware: Map<string, Values>;
+}
+
+export const isInput = (name: string, { tunables }: Pick<Scope, 'tunables'>): boolean =>
+  !NOT_CAUSES.has(name) && !tunables.has(name);
+
+export function scopeOf({ application }: Job, grids: readonly Grid[]): Scope {
+  const tunables = new Map<string, Value[]>();
+  const inputs = new Set<string>();
+  const hardware = new Map<string, Values>();
+  const corners: Trial[] = [];
+  let key = '';
+  for (const grid of grids) {
+    const { name: resource, parameters: own = {} } = grid.resource;
+    const samples = grid.axes.map(sampleOf);
+    grid.axes.forEach(({ name }, i) => {
+      if (NOT_CAUSES.has(name) || (tunables.size >= MOST_TUNABLES && !tunables.has(name))) return;
+      tunables.set(name, [...new Set([...(tunables.get(name) ?? []), ...samples[i]!])]);
+    });
+    for (const name of Object.keys(grid.fixed)) if (!Object.hasOwn(own, name)) inputs.add(name);
+    const fixed = HARDWARE.filter((name) => name in grid.fixed);
+    hardware.set(resource, Object.fromEntries(fixed.map((name) => [name, grid.fixed[name]!])));
+    key += resource;
+    for (const share of grid.size > 1 ? [0, 0.5, 1] : [0]) {
+      const { parameters } = grid.at(grid.axes.map((axis, i) => axis.indexOf(pick(samples[i]!, share))));
+      corners.push({ resource, parameters, version: application.version });
+      for (const name of HARDWARE) key += `,${parameters[name] ?? ''}`;
+    }
+  }
+  const named = [...inputs].filter((name) => isInput(name, { tunables })).sort();
+  return { key: key + JSON.stringify([[...tunables], named]), corners, tunables, inputs: named, hardware };
+}
+
+const pick = (values: Value[], share: number): Value => values[Math.round(share * (values.length - 1))]!;
+
+/** Numbers come in ascending order. */
+function sampleOf(axis: Axis): Value[] {
+  const count = Math.min(axis.size, MOST_LISTED);
+  const values = Array.from({ length: count }, (_, i) => axis.at(Math.round((i * (axis.size - 1)) / (count - 1))));
+  return values.every((value) => typeof value === 'number') ? values.sort((a, b) => a - b) : values;
+}

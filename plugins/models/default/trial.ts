@@ -1,0 +1,16 @@
+import type { Configuration, RunStatus } from '../../../core/index.js';
+
+/** All that is known of a run before it starts. */
+export interface Trial extends Configuration {
+  version?: string | undefined;
+  /** Whether it came before the latest change in the application or its machines. */
+  isOld?: boolean;
+}
+
+/** What the model keeps of a run. */
+export interface Sample extends Trial {
+  status: RunStatus;
+  logRuntime: number;
+  peakMemoryGib: number | undefined;
+  endedAtS: number;
+}

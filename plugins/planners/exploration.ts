@@ -1,0 +1,57 @@
+import { counted, normalCdf, percent, type Choice, type PlanningProblem } from '../../core/index.js';
+
+/** The share of the runs to come that a find is counted on for: jobs change, and later finds overtake it. */
+export const TUNE = { horizon: 0.75 };
+/** What a first run could show, as slices of the standard normal. Only the better side matters. */
+const STEP = 0.4;
+const SLICES = Array.from({ length: 12 }, (_, i) => {
+  const z = (i - 8) * STEP;
+  return { z, chance: normalCdf(z + STEP / 2) - (i ? normalCdf(z - STEP / 2) : 0) };
+});
+/** An experiment must promise more than this share of the loss. */
+const WORTH_IT = 0.002;
+
+/** Puts an experiment before `choices`, which are in order of expected loss, if one should pay for itself. */
+export function inOrderOfDecision(choices: Choice[], problem: PlanningProblem): Choice[] {
+  const [safest] = choices;
+  const later = problem.expectedRuns - 1;
+  if (!safest || choices.length < 2 || later <= 0) return choices;
+  let best = { choice: safest, ...worthOf(safest, later, problem) };
+  const bar = best.price - WORTH_IT * Math.abs(best.price);
+  for (const choice of choices.slice(1)) {
+    const worth = worthOf(choice, later, problem, Math.min(bar, best.price));
+    if (worth.price < Math.min(bar, best.price)) best = { choice, ...worth };
+  }
+  if (best.choice === safest) return choices;
+  const chance = best.outcomes.reduce((sum, loss, i) => sum + (loss < safest.loss ? SLICES[i]!.chance : 0), 0);
+  const odds = chance < 0.01 ? 'a small' : `a ${percent(chance)}`;
+  const experiment = `it has ${odds} chance of beating the safest choice, which would pay over ${counted(later, 'more run')}`;
+  return [{ ...best.choice, experiment }, ...choices.filter((choice) => choice !== best.choice)];
+}
+
+/**
+ * A choice's reservation price, as in Weitzman's search problem: the sure loss per run at which one would as soon take
+ * that as try this choice once and keep the better. The choice with the lowest price is the one to run.
+ */
+function worthOf(
+  { configuration, estimate: { runtimeS, learnable = 0, failure = 0 }, loss }: Choice,
+  later: number,
+  problem: PlanningProblem,
+  toBeat = Infinity,
+): { price: number; outcomes: number[] } {
+  if (!(learnable > 0) || failure >= 1) return { price: loss, outcomes: [] };
+  const [lossOf, medianS] = [problem.lossOf(configuration), runtimeS.quantile(0.5)];
+  // What the scatter between runs and the failures add to the loss stays, whatever is learnt.
+  const lasting = loss - lossOf(medianS * Math.exp(learnable ** 2 / 2));
+  const outcomeAt = (z: number): number => lossOf(medianS * Math.exp(learnable * z)) + lasting;
+  if (outcomeAt(SLICES[0]!.z) >= toBeat) return { price: loss, outcomes: [] };
+  const outcomes = SLICES.map(({ z }) => outcomeAt(z));
+  // The price solves price + runs × E[max(0, price - outcome)] = loss, which is linear between the outcomes.
+  let [sum, weight] = [loss, 1];
+  for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weight; i++) {
+    const share = TUNE.horizon * later * SLICES[i]!.chance;
+    sum += share * outcomes[i]!;
+    weight += share;
+  }
+  return { price: sum / weight, outcomes };
+}

@@ -1,0 +1,43 @@
+import { Breather, type Choice, type Configuration, type PlanningProblem } from '../../core/index.js';
+
+/** An admitted configuration, and roughly how good it is. */
+export interface Lead {
+  configuration: Configuration;
+  /** Its loss; or, if it `fell`, its median runtime, since what misses a deadline or a limit is mostly too slow. */
+  score: number;
+  fell: boolean;
+  /** Set once it has been weighed. */
+  choice: Choice | undefined;
+}
+
+/** How many leads are weighed. The fewer runs there are, the less a quick look can be trusted. */
+const WEIGHED = { fewest: 24, most: 400, timesRuns: 8000 };
+
+export const byPromise = (a: Lead, b: Lead): number => Number(a.fell) - Number(b.fell) || a.score - b.score;
+
+/** Nothing if the analyzers refuse the configuration. */
+export function leadOf(configuration: Configuration, problem: PlanningProblem): Lead | undefined {
+  if (!problem.admit(configuration)) return undefined;
+  const score = problem.glance(configuration);
+  if (score !== undefined) return { configuration, score, fell: false, choice: undefined };
+  const estimate = problem.predict(configuration);
+  const choice = problem.weigh(configuration, estimate);
+  return { configuration, score: choice ? choice.loss : estimate.runtimeS.quantile(0.5), fell: !choice, choice };
+}
+
+/** The choices that the most promising leads come to, by expected loss. */
+export async function shortlist(leads: Lead[], problem: PlanningProblem): Promise<Choice[]> {
+  const choices: Choice[] = [];
+  const breather = new Breather();
+  let wanted = Infinity;
+  for (const { configuration, choice: weighed, fell } of leads.sort(byPromise)) {
+    if (fell || choices.length >= wanted) break;
+    const choice = weighed ?? problem.weigh(configuration, problem.predict(configuration));
+    if (choice) {
+      choices.push(choice);
+      wanted = Math.max(problem.top, WEIGHED.fewest, Math.min(WEIGHED.most, WEIGHED.timesRuns / choice.estimate.runs));
+    }
+    if (breather.isDue) await breather.breathe();
+  }
+  return choices.sort((a, b) => a.loss - b.loss);
+}

@@ -1,0 +1,108 @@
+import { Breather, type Grid, type PlanningProblem, type Random } from '../../core/index.js';
+import { byPromise, leadOf, type Lead } from './leads.js';
+
+/** Counts of steps, so that a seed gives the same plan on any machine. */
+const STEPS = { sampling: 3000, samplingInVain: 150_000, climbing: 15_000 };
+/** A small grid among large ones is sampled until it is all but covered. */
+const FEWEST_SAMPLES = 30;
+/** The number of climbers halves after each round, down to the best one. */
+const CLIMBERS = 32;
+
+interface Point {
+  grid: number;
+  indices: number[];
+  lead: Lead;
+}
+
+/**
+ * Searches a space that is too large to list: samples every grid, then lets the best samples climb, and gives the
+ * steps of the worse climbers to the better. Returns everything admitted on the way.
+ */
+export async function search(problem: PlanningProblem): Promise<Lead[]> {
+  const walk = new Walk(problem);
+  await walk.sample();
+  let climbers = walk.starts();
+  const rounds = Math.log2(CLIMBERS) + 1;
+  for (let round = 0; round < rounds && climbers.length; round++) {
+    const steps = STEPS.climbing / rounds / climbers.length;
+    for (const [i, climber] of climbers.entries()) climbers[i] = await walk.climb(climber, steps);
+    climbers = climbers.sort(byLead).slice(0, Math.ceil(climbers.length / 2));
+  }
+  return walk.points.map(({ lead }) => lead);
+}
+
+const byLead = (a: Point, b: Point): number => byPromise(a.lead, b.lead);
+
+class Walk {
+  readonly points: Point[] = [];
+  private readonly seen = new Map<string, Point | undefined>();
+  private readonly breather = new Breather();
+
+  constructor(private readonly problem: PlanningProblem) {}
+
+  async sample(): Promise<void> {
+    const { grids, random, predict } = this.problem;
+    for (const { resource, parameters } of predict.tried?.() ?? []) {
+      const grid = grids.findIndex((candidate) => candidate.resource.name === resource);
+      const indices = grids[grid]?.axes.map((axis) => axis.indexOf(parameters[axis.name]!));
+      if (indices && !indices.includes(-1)) this.visit(grid, indices);
+    }
+    const planned = Math.max(STEPS.sampling, FEWEST_SAMPLES * grids.length);
+    for (let step = 0; step < planned || (!this.points.length && step < STEPS.samplingInVain); step++) {
+      const grid = step % grids.length;
+      // Constraints mostly cap a size, so half of the samples lean towards the start of each axis.
+      const leaning = random() < 0.5 ? 0 : 2 * random();
+      const draw = (size: number): number =>
+        Math.floor(leaning ? (size + 1) ** (random() ** (1 + leaning)) - 1 : size * random());
+      this.visit(
+        grid,
+        grids[grid]!.axes.map(({ size }) => draw(size)),
+      );
+      if (this.breather.isDue) await this.breather.breathe();
+    }
+  }
+
+  /** The best point of each grid, then the second best, and so on. */
+  starts(): Point[] {
+    const taken = this.problem.grids.map(() => 0);
+    const placed = this.points.toSorted(byLead).map((point) => ({ point, place: taken[point.grid]!++ }));
+    return placed
+      .sort((a, b) => a.place - b.place)
+      .slice(0, CLIMBERS)
+      .map(({ point }) => point);
+  }
+
+  async climb(start: Point, steps: number): Promise<Point> {
+    const { grids, random } = this.problem;
+    let here = start;
+    for (let step = 0; step < steps && here.indices.length; step++) {
+      const there = this.visit(here.grid, neighbour(grids[here.grid]!, here.indices, random));
+      // Equal steps are taken too, to cross plateaus.
+      if (there && byLead(there, here) <= 0) here = there;
+      if (this.breather.isDue) await this.breather.breathe();
+    }
+    return here;
+  }
+
+  private visit(grid: number, indices: number[]): Point | undefined {
+    const key = `${grid} ${indices.join()}`;
+    if (this.seen.has(key)) return this.seen.get(key);
+    const lead = leadOf(this.problem.grids[grid]!.at(indices), this.problem);
+    const point = lead && { grid, indices, lead };
+    this.seen.set(key, point);
+    if (point) this.points.push(point);
+    return point;
+  }
+}
+
+/** Moves one axis or, to slide along a constraint, several. A move of any order of magnitude is as likely. */
+function neighbour({ axes }: Grid, from: readonly number[], random: Random): number[] {
+  const indices = [...from];
+  do {
+    const axis = Math.floor(random() * axes.length);
+    const { size } = axes[axis]!;
+    const moved = indices[axis]! + Math.floor(size ** random()) * (random() < 0.5 ? -1 : 1);
+    indices[axis] = Math.max(0, Math.min(size - 1, moved));
+  } while (random() < 0.5);
+  return indices;
+}
