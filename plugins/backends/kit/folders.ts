@@ -60,7 +60,7 @@ export class AttemptFolders {
       await layOut(order.folder, entries);
       return order.folder;
     }
-    const path = await outputOf(this.host, sh(STAGE, this.root, order.token), { input: archiveOf(entries) });
+    const path = await outputOf(this.host, sh(STAGE, this.root, order.token), { input: archiveOf(entries), label: 'staging' });
     if (!path) throw new RefusedError(`the attempt ${order.token} is over`);
     return path;
   }
@@ -82,9 +82,14 @@ export class AttemptFolders {
     await scriptOutput(this.host, cancelScript(this.pathOf(order)));
   }
 
-  async logs(order: Order, { part, stream, mostBytes }: LogQuery): Promise<string> {
-    const path = `${this.pathOf(order)}/part-${part}/${stream}`;
-    return scriptOutput(this.host, `[ ! -e ${quoted(path)} ] || tail -c ${quoted(mostBytes)} ${quoted(path)}`);
+  logs(order: Order, { part, stream, mostBytes }: LogQuery): Promise<string> {
+    return this.tail(order, `part-${part}/${stream}`, mostBytes);
+  }
+
+  /** The end of a file in the attempt's folder. Empty if there is none. */
+  tail(order: Order, name: string, mostBytes: number): Promise<string> {
+    const path = quoted(`${this.pathOf(order)}/${name}`);
+    return scriptOutput(this.host, `[ ! -e ${path} ] || tail -c ${quoted(mostBytes)} ${path}`);
   }
 
   /** As `Backend.collect`. */

@@ -10,6 +10,8 @@ export interface RunOptions {
   output?: (bytes: Bytes) => Promise<void>;
   /** How long the program may go on without taking or giving a byte of a stream. Default 60. */
   timeoutS?: number;
+  /** What errors call the program. Default: its name. */
+  label?: string;
 }
 
 export interface Result {
@@ -41,7 +43,7 @@ export function localHost(env: Readonly<Record<string, string>> = {}): Host {
     name,
     run(command, options) {
       const ours = Object.entries(process.env).filter(([variable]) => PASSED_ON.test(variable));
-      return runProcess(`${command[0]} on ${name}`, command, { ...Object.fromEntries(ours), ...env }, options);
+      return runProcess(`${options?.label ?? command[0]} on ${name}`, command, { ...Object.fromEntries(ours), ...env }, options);
     },
     close: async () => {},
   };
@@ -50,7 +52,7 @@ export function localHost(env: Readonly<Record<string, string>> = {}): Host {
 /** The output of a program that has to succeed. The error names the program but no argument, which may be a secret. */
 export async function outputOf(host: Host, command: readonly string[], options?: RunOptions): Promise<string> {
   const result = await host.run(command, options);
-  if (result.code !== 0) throw new Error(describeFailure(host, command[0]!, result));
+  if (result.code !== 0) throw new Error(describeFailure(host, options?.label ?? command[0]!, result));
   return result.stdout;
 }
 

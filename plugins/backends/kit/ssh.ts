@@ -55,13 +55,14 @@ export function sshHost(given: SshOptions): Host {
     return ['ssh', ...flagsOf(options, folder), ...flags, '--', options.host];
   }
 
-  async function run(command: readonly string[], { input = '', output, timeoutS }: RunOptions): Promise<Result> {
+  async function run(command: readonly string[], how: RunOptions): Promise<Result> {
+    const { input = '', output, timeoutS, label = command[0] } = how;
     const words = commandLine(command).replaceAll('\n', `'"$n"'`);
     const line = `n=$(printf '\\n.'); n=\${n%.}; printf %s ${MARK}; exec ${words}\n`;
     let stdout = '';
     let hasBegun = false;
     const read = output ?? (async (bytes: Bytes) => void (stdout = await textOf(bytes)));
-    const { code, stderr } = await runProcess(`${command[0]} on ${options.host}`, [...ssh(), BOOTSTRAP], process.env, {
+    const { code, stderr } = await runProcess(`${label} on ${options.host}`, [...ssh(), BOOTSTRAP], process.env, {
       input: typeof input === 'string' ? line + input : preceded(line, input),
       output: (bytes) => read(afterMark(bytes, () => (hasBegun = true))),
       timeoutS,

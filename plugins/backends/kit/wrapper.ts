@@ -3,7 +3,7 @@ import { commandLine, quoted } from './shell.js';
 
 /** What the wrapper has to know of the place where it runs. Each is shell text, evaluated on the first node. */
 export interface Placing {
-  /** A command that prints the part's nodes, one a line. Default: this node alone. */
+  /** A command that prints the part's nodes, one a line, each with its cores if they differ. Default: this node. */
   nodes?: string;
   /** The words before an `mpi` command. It can use `$MAPEK_RANKS` and `$MAPEK_HOSTFILE`. */
   mpi?: string;
@@ -53,7 +53,7 @@ echo "$$ \${mark:--}" ${placing.jobId ?? ''} >claim/holder
 if [ -e ../cancelled ]; then cause=signal; end 143; exit 0; fi
 
 export MAPEK_FOLDER="$PWD"
-{ ${placing.nodes ?? 'uname -n'}; } 2>stderr | awk '{ for (i = 0; i < ${Math.ceil(vcpus)}; i++) print }' >hostfile
+{ ${placing.nodes ?? 'uname -n'}; } 2>stderr | awk '{ for (i = 0; i < ($2 ? $2 : ${Math.ceil(vcpus)}); i++) print $1 }' >hostfile
 ${shell} ./task.sh </dev/null 3>stdout >>stderr 2>&1 &
 task=$!
 ${timeLimitS ? `(sleep ${timeLimitS} && kill -s ALRM $$) </dev/null >/dev/null 2>&1 &` : ''}
@@ -66,7 +66,9 @@ if [ -n "$cause" ]; then
   stop TERM
   waited=0
   while mark $task && [ $((waited += 1)) -le ${GRACE_S * 10} ]; do sleep 0.1; done
-  stop KILL
+  if mark $task; then stop KILL; fi
+  task=
+  (trap '' TERM; sleep ${GRACE_S}; stop KILL) </dev/null >/dev/null 2>&1 &
 else
   end $code
   task=$!

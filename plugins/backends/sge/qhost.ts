@@ -1,0 +1,36 @@
+import picomatch from 'picomatch';
+import type { Capacity } from '../../../core/index.js';
+import { hint, sgeGib, type XmlNode } from '../../../descriptors/index.js';
+import { descendants, parseAnswer } from './answer.js';
+
+export const QHOST = ['qhost', '-xml', '-q'];
+
+const valueOf = ({ children }: XmlNode, name: string): string =>
+  children.find(({ attributes }) => attributes.name === name)?.text.trim() ?? '';
+const largest = (values: number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
+const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
+
+/** What the hosts of the queue, or of all queues, have. Queues on one host share its cores. */
+export async function parseCapacity(text: string, queue = '*'): Promise<Capacity> {
+  const document = await parseAnswer(text, 'qhost', 'qhost');
+  const isWanted = picomatch(queue.split(',').map((name) => name.replace(/@.*/, '') || '*'));
+  const hosts = descendants(document, 'host').flatMap((host) => {
+    const all = descendants(host, 'queue');
+    const wanted = all.filter(({ attributes }) => isWanted(attributes.name ?? ''));
+    const slotsOf = (queues: XmlNode[]): number => largest(queues.map((one) => Number(valueOf(one, 'slots'))));
+    const used = sum(all.map((one) => Number(valueOf(one, 'slots_used'))));
+    const free = Math.max(0, slotsOf(wanted.filter((one) => !valueOf(one, 'state_string'))) - used);
+    return wanted.length ? { slots: slotsOf(wanted), free, memoryGib: sgeGib(valueOf(host, 'mem_total')) ?? 0 } : [];
+  });
+  if (hosts.length === 0) {
+    const known = new Set(descendants(document, 'queue').map(({ attributes }) => attributes.name ?? ''));
+    throw new Error(`no host is in the queue "${queue}"${hint(queue, known)}`);
+  }
+  return {
+    nodes: hosts.length,
+    vcpus: largest(hosts.map(({ slots }) => slots)),
+    memoryGib: largest(hosts.map(({ memoryGib }) => memoryGib)) || undefined,
+    totalVcpus: sum(hosts.map(({ slots }) => slots)),
+    freeVcpus: sum(hosts.map(({ free }) => free)),
+  };
+}

@@ -1,0 +1,19 @@
+import type { z } from 'zod';
+import type { Backend } from '../../../core/index.js';
+import { validate } from '../../../descriptors/index.js';
+import { batchBackend, clusterOf, clusterSchema } from '../kit/index.js';
+import { siteSchema } from './sbatch.js';
+import { slurmScheduler } from './scheduler.js';
+
+const schema = clusterSchema.extend(siteSchema.shape);
+
+/** How to reach the cluster, and defaults for the `options` of its resources. */
+export type SlurmOptions = z.input<typeof schema>;
+
+/** Runs jobs on a Slurm cluster, from this host or over SSH. */
+export function slurm(given: SlurmOptions = {}): { name: string; backends: Backend[] } {
+  const options = validate(schema, given);
+  const { name = 'slurm' } = options;
+  const cluster = clusterOf(options);
+  return { name, backends: [batchBackend(name, slurmScheduler(cluster.client, options), cluster, options)] };
+}
