@@ -46,11 +46,13 @@ export function requestFlags({ nodes, vcpus, memoryGib, gpus, timeLimitS, launch
 
 /** What we need to follow the job comes last, where no flag of the site's can override it. */
 export function sbatchCommand(submission: Submission, site: Site): string[] {
-  const { order, name, tasks } = submission;
+  const { order, name, tasks, folder } = submission;
+  // Slurm reads the whole path as a pattern, in which a backslash cannot be escaped.
+  const log = `${folder.replaceAll('%', '%%')}/${submission.logOf(tasks > 1 ? '%a' : '1')}`;
   return [
     ...['sbatch', ...requestFlags(order, site)],
     ...['--parsable', '--no-requeue', '--open-mode=append', `--job-name=${name}`],
-    `--output=${submission.logOf(tasks > 1 ? '%a' : '1')}`,
+    `--output=${folder.includes('\\') ? '/dev/null' : log}`,
     ...(tasks > 1 ? [`--array=1-${tasks}`] : []),
   ];
 }

@@ -33,7 +33,7 @@ JobAcctGatherParams=OverMemoryKill
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=500
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 KillWait=2
 ReturnToService=2
 MpiDefault=pmi2
@@ -71,7 +71,7 @@ start() {
   printf '%s\n' DbdHost=testhost SlurmUser=root "AuthInfo=socket=$DIR/munge.socket" "PidFile=$DIR/slurmdbd.pid" \
     Storage{Type=accounting_storage/mysql,Host=127.0.0.1,User=root} >"$DIR/full/slurmdbd.conf"
   chmod 600 "$DIR/full/slurmdbd.conf"
-  await mariadb-admin --no-defaults --protocol=tcp ping
+  await mariadb --no-defaults --protocol=tcp --execute 'select 1'
   cluster full 7100 4 AccountingStorage{Type=accounting_storage/slurmdbd,Host=testhost,Pass="$DIR/munge.socket"}
 
   start_sshd SLURM_CONF

@@ -1,0 +1,146 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { NoCapacityError, RefusedError } from '../../../dist/core/index.js';
+import { slurm } from 'mapek/slurm';
+import { backendSuite, BackendTrial } from 'mapek/testing';
+import { describe, expect, test } from 'vitest';
+import { remoteHome, ssh } from '../../support/ssh.js';
+
+const plain = { prepare: [`export SLURM_CONF=${process.env.MAPEK_TEST_PLAIN_SLURM}`] };
+const backendOf = (options) => slurm({ lagS: 10, ...options }).backends[0];
+const trialWith = (options, check) => () => BackendTrial.run({ create: () => backendOf(options) }, check);
+const resourceWith = (options) => ({ name: 'cluster', backend: 'slurm', options });
+const running = (trial, attempt) => trial.until(attempt, ([part]) => part.status === 'running');
+
+describe.concurrent.each([
+  ['over SSH, with accounting', { ssh, folder: '100% of my %jobs' }],
+  ['on this host, without accounting', plain],
+])('%s', (_, options) => {
+  for (const { name, run } of backendSuite({ create: () => backendOf(options) })) test(name, run);
+
+  test(
+    'a job over its memory is told from a failure',
+    trialWith(options, async (trial) => {
+      const command = [process.execPath, '-e', 'globalThis.kept = Buffer.alloc(4e8, 1); setTimeout(() => {}, 6e4)'];
+      const [part] = await trial.complete(trial.order('', { memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }));
+      expect(part.status).toBe('out-of-memory');
+    }),
+  );
+});
+
+describe.concurrent('Slurm', () => {
+  test(
+    'memory, CPU time, wait and transfer are measured',
+    trialWith({ ssh }, async (trial) => {
+      const command = [process.execPath, '-e', 'globalThis.kept = Buffer.alloc(2 ** 28, 1); setTimeout(() => {}, 3000)'];
+      const order = trial.order('', { memoryGib: 1, parts: [{ index: 0, command, inputs: [] }] });
+      const attempt = await trial.start(order);
+      const [part] = await trial.finish(attempt);
+      expect(part.peakMemoryGib).toBeGreaterThan(0.25);
+      expect(part.peakMemoryGib).toBeLessThan(0.4);
+      expect(part.cpuS).toBeGreaterThan(0);
+      expect(part.waitS).toBeLessThan(60);
+      expect(part.transferS).toBeGreaterThan(0);
+
+      await trial.backend.release(order, attempt.handle);
+      expect(existsSync(join(remoteHome, '.mapek/attempts', order.token))).toBe(false);
+      await expect(trial.backend.start(order)).rejects.toThrow(/is over/);
+    }),
+  );
+
+  test(
+    'the request reaches the scheduler, and a shared input is not copied',
+    trialWith({ partition: 'short' }, async (trial) => {
+      const script = 'scontrol -o show job $SLURM_JOB_ID; uniq -c "$MAPEK_HOSTFILE"';
+      const parts = [{ index: 0, command: ['sh', '-c', script], inputs: [await trial.input('data', 'x')] }];
+      const resource = resourceWith({ gpuType: 'demo', flags: ['--comment=a b'] });
+      const order = trial.order('', { parts, resource, nodes: 2, vcpus: 3, gpus: 2, memoryGib: 1.5, timeLimitS: 600 });
+      await trial.complete(order);
+      const shown = await trial.read(order, 'part-0/stdout');
+      for (const fact of ['Partition=short', 'NumCPUs=6', 'gpu:demo:2', 'MinMemoryNode=1.50G', 'TimeLimit=00:10:00', 'Comment=a b', '3 node1', '3 node2']) {
+        expect(shown).toContain(fact);
+      }
+      expect(lstatSync(join(order.folder, 'part-0/work/data')).isSymbolicLink()).toBe(true);
+    }),
+  );
+
+  test(
+    "a job sees none of the controller's secrets",
+    trialWith({}, async (trial) => {
+      process.env.DATABASE_PASSWORD = 'hunter2';
+      const order = trial.order('env');
+      await trial.complete(order);
+      expect(await trial.read(order, 'part-0/stdout')).toContain('MAPEK_PART=0');
+      expect(await trial.read(order, 'part-0/stdout')).not.toContain('hunter2');
+    }),
+  );
+
+  test(
+    'a study larger than one array is sent as several',
+    trialWith({ ssh, arraySize: 2 }, async (trial) => {
+      const parts = [1, 3, 4, 8, 9].map((index) => ({ index, command: ['sh', '-c', 'echo $MAPEK_PART'], inputs: [] }));
+      const order = trial.order('', { parts });
+      const attempt = await trial.start(order);
+      expect((await trial.backend.start(order)).ids).toEqual(attempt.handle.ids);
+      expect((await trial.finish(attempt)).map(({ status }) => status)).toEqual(Array(5).fill('succeeded'));
+      for (const { index } of parts) expect(await trial.read(order, `part-${index}/stdout`)).toBe(`${index}\n`);
+    }),
+  );
+
+  test(
+    "an operator's scancel is a cancel, even if the program then exits with 0",
+    trialWith({ ssh }, async (trial) => {
+      const attempt = await trial.start(trial.order('trap "exit 0" TERM; sleep 600 & wait'));
+      await running(trial, attempt);
+      execFileSync('scancel', attempt.handle.ids);
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled', reason: 'CANCELLED by 0' }]);
+    }),
+  );
+
+  test(
+    'a wrong partition is refused, and a size that no node has is no capacity',
+    trialWith({ ssh }, async (trial) => {
+      const start = (changes) => trial.start(trial.order('true', changes));
+      await expect(start({ resource: resourceWith({ partition: 'nope' }) })).rejects.toThrow(RefusedError);
+      await expect(start({ resource: resourceWith({ partiton: 'short' }) })).rejects.toThrow(/did you mean "partition"/);
+      for (const size of [{ memoryGib: 999 }, { gpus: 9 }]) await expect(start(size)).rejects.toThrow(NoCapacityError);
+    }),
+  );
+
+  test(
+    'capacity is that of the partition',
+    trialWith({ ssh }, async ({ backend }) => {
+      const node = { vcpus: 8, memoryGib: 16, gpus: 2 };
+      expect(await backend.capacity(resourceWith({}))).toMatchObject({ ...node, nodes: 4, totalVcpus: 32, maxRuntimeS: undefined });
+      expect(await backend.capacity(resourceWith({ partition: 'short' }))).toMatchObject({ nodes: 2, maxRuntimeS: 1800 });
+    }),
+  );
+
+  test('doctor says what is well and what to fix', async () => {
+    const findings = async (options, ...resources) => {
+      const backend = backendOf(options);
+      return backend.doctor(resources).finally(() => backend.close());
+    };
+    expect((await findings({ ssh }, resourceWith({}))).map(({ ok }) => ok)).toEqual(Array(5).fill(true));
+    expect(await findings(plain)).toContainEqual({ ok: true, what: expect.stringMatching(/accounting: is not kept/) });
+    expect((await findings({ ssh }, resourceWith({ partition: 'shrot' }))).at(-1)).toMatchObject({
+      ok: false,
+      what: expect.stringContaining('did you mean "short"?'),
+    });
+    expect(await findings({ ssh: { ...ssh, knownHostsFile: '/dev/null' } })).toMatchObject([{ ok: false, fix: expect.stringContaining('known_hosts') }]);
+  });
+});
+
+describe('a node that goes down', () => {
+  test(
+    'loses its job',
+    trialWith({ ssh }, async (trial) => {
+      const attempt = await trial.start(trial.order('sleep 600', { resource: resourceWith({ flags: ['--nodelist=node4'] }) }));
+      await running(trial, attempt);
+      execFileSync('scontrol', ['update', 'node=node4', 'state=down', 'reason=test']);
+      execFileSync('scontrol', ['update', 'node=node4', 'state=resume']);
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'NODE_FAIL' }]);
+    }),
+  );
+});
