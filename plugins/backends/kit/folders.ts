@@ -60,7 +60,10 @@ export class AttemptFolders {
       await layOut(order.folder, entries);
       return order.folder;
     }
-    const path = await outputOf(this.host, sh(STAGE, this.root, order.token), { input: archiveOf(entries), label: 'staging' });
+    const path = await outputOf(this.host, sh(STAGE, this.root, order.token), {
+      input: archiveOf(entries),
+      label: 'staging',
+    });
     if (!path) throw new RefusedError(`the attempt ${order.token} is over`);
     return path;
   }

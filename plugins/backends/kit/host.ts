@@ -43,7 +43,12 @@ export function localHost(env: Readonly<Record<string, string>> = {}): Host {
     name,
     run(command, options) {
       const ours = Object.entries(process.env).filter(([variable]) => PASSED_ON.test(variable));
-      return runProcess(`${options?.label ?? command[0]} on ${name}`, command, { ...Object.fromEntries(ours), ...env }, options);
+      return runProcess(
+        `${options?.label ?? command[0]} on ${name}`,
+        command,
+        { ...Object.fromEntries(ours), ...env },
+        options,
+      );
     },
     close: async () => {},
   };

@@ -6,5 +6,13 @@ export { commandLine, quoted } from './shell.js';
 export { sshHost, sshSchema, type SshOptions } from './ssh.js';
 export { taskScript, wrapperScript, type Placing } from './wrapper.js';
 export { batchBackend } from './batch/backend.js';
-export { clusterOf, clusterSchema, finding, inFolder, siteOf, type Cluster, type ClusterOptions } from './batch/cluster.js';
+export {
+  clusterOf,
+  clusterSchema,
+  finding,
+  inFolder,
+  siteOf,
+  type Cluster,
+  type ClusterOptions,
+} from './batch/cluster.js';
 export type { Scheduler, Sighting, Submission } from './batch/scheduler.js';

@@ -2,9 +2,11 @@ import { messageOf, parseXml, type XmlNode } from '../../../descriptors/index.js
 
 /** Parses what a command wrote with `-xml`, after any banner. An answer that is cut short is an error. */
 export async function parseAnswer(text: string, program: string, root: string): Promise<XmlNode> {
-  const document = await parseXml(Buffer.from(text.slice(Math.max(0, text.indexOf('<?xml')))), program).catch((error) => {
-    throw new Error(`the answer of ${messageOf(error)}`);
-  });
+  const document = await parseXml(Buffer.from(text.slice(Math.max(0, text.indexOf('<?xml')))), program).catch(
+    (error) => {
+      throw new Error(`the answer of ${messageOf(error)}`);
+    },
+  );
   if (document.name !== root) throw new Error(`${program} answered with <${document.name}>, not <${root}>`);
   return document;
 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Backend } from '../../../core/index.js';
+import type { Plugin } from '../../../core/index.js';
 import { validate } from '../../../descriptors/index.js';
 import { batchBackend, clusterOf, clusterSchema } from '../kit/index.js';
 import { siteSchema } from './qsub.js';
@@ -11,7 +11,7 @@ const schema = clusterSchema.extend(siteSchema.shape);
 export type SgeOptions = z.input<typeof schema>;
 
 /** Runs jobs on a Grid Engine cluster, from this host or over SSH. */
-export function sge(given: SgeOptions = {}): { name: string; backends: Backend[] } {
+export function sge(given: SgeOptions = {}): Plugin {
   const options = validate(schema, given);
   const { name = 'sge' } = options;
   const cluster = clusterOf(options);

@@ -52,7 +52,9 @@ export function requestFlags(request: Request, site: Site, complexes: ReadonlyMa
   const sharers = (complex: string): number => (complexes.get(complex)?.isPerSlot === false ? 1 : cores);
   const gpusEach = (gpus ?? 0) / sharers(gpuComplex);
   if (!Number.isInteger(gpusEach) && complexes.get(gpuComplex)?.isWhole) {
-    throw new RefusedError(`the site counts "${gpuComplex}" in whole numbers for each slot, so ${cores} cores cannot have ${gpus}`);
+    throw new RefusedError(
+      `the site counts "${gpuComplex}" in whole numbers for each slot, so ${cores} cores cannot have ${gpus}`,
+    );
   }
   const limits = [
     timeLimitS !== undefined && `h_rt=${sgeLimit(timeLimitS)}`,

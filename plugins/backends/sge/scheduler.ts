@@ -33,7 +33,10 @@ export function sgeScheduler(client: Host, defaults: Site): Scheduler {
 
   async function accounts(ids: readonly string[], sinceS?: number): Promise<Sighting[] | undefined> {
     const days = sinceS ? `-d ${Math.max(0, Math.ceil((Date.now() / 1000 - sinceS) / 86_400)) + 1}` : '';
-    const commands = ids.length > FEW_JOBS ? [['sh', '-c', `exec qacct -o "$(id -un)" ${days} -j`]] : ids.map((id) => ['qacct', '-j', id]);
+    const commands =
+      ids.length > FEW_JOBS
+        ? [['sh', '-c', `exec qacct -o "$(id -un)" ${days} -j`]]
+        : ids.map((id) => ['qacct', '-j', id]);
     const records: Sighting[][] = [];
     for (const command of commands) {
       const result = await client.run(command, { label: 'qacct' });
@@ -97,7 +100,7 @@ export function sgeScheduler(client: Host, defaults: Site): Scheduler {
     async doctor(resources) {
       const answers = await finding(
         'Grid Engine',
-        "Give \"prepare\" a line that reads the cell's settings.sh, and see that sge_qmaster is up.",
+        'Give "prepare" a line that reads the cell\'s settings.sh, and see that sge_qmaster is up.',
         async () => {
           await queue(new Set());
           return (await client.run(['qstat', '-help'])).stdout.split('\n')[0]!;
@@ -107,7 +110,8 @@ export function sgeScheduler(client: Host, defaults: Site): Scheduler {
       const records = finding('accounting', 'Let the login node read the accounting file.', async () =>
         (await accounts(['1'])) ? 'answers' : 'qacct is missing, so peak memory and queue wait are not learnt',
       );
-      const fix = 'Correct the options of the resource: `qconf -sql` lists queues, and `qconf -spl` parallel environments.';
+      const fix =
+        'Correct the options of the resource: `qconf -sql` lists queues, and `qconf -spl` parallel environments.';
       const tried = resources.map((resource) => finding(`resource "${resource.name}"`, fix, () => tryOut(resource)));
       return [answers, ...(await Promise.all([records, ...tried]))];
     },

@@ -62,7 +62,8 @@ export function parseJobId(stdout: string): string | undefined {
   return [...stdout.matchAll(/^(?:Submitted batch job )?(\d+)(?:;\S+| on cluster \S+)?\s*$/gm)].at(-1)?.[1];
 }
 
-const UNCLEAR = /timed out|unable to contact|connect|zero bytes|temporarily|try again|standby|authentication|message (send|receive)|prepare line/i;
+const UNCLEAR =
+  /timed out|unable to contact|connect|zero bytes|temporarily|try again|standby|authentication|message (send|receive)|prepare line/i;
 const NO_ROOM =
   /not available|can ?not be satisfied|more processors requested|node count specification|time limit is invalid|violates accounting|MaxSubmit/i;
 

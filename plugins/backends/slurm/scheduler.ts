@@ -15,7 +15,8 @@ const inEpochTime = (command: string[]): string[] => ['env', 'SLURM_TIME_FORMAT=
 
 export function slurmScheduler(client: Host, defaults: Site): Scheduler {
   const siteFor = (resource: Resource): Site => siteOf(siteSchema, defaults, resource);
-  const capacity = async (resource: Resource): Promise<Capacity> => parseCapacity(await outputOf(client, SINFO), siteFor(resource));
+  const capacity = async (resource: Resource): Promise<Capacity> =>
+    parseCapacity(await outputOf(client, SINFO), siteFor(resource));
 
   async function accounts(ids: readonly string[]): Promise<Sighting[] | undefined> {
     const records: Sighting[][] = [];

@@ -11,7 +11,9 @@ export function parseCapacity(text: string, { partition, gpuType }: Site): Capac
   const rows = all.filter((row) => (wanted ? wanted.includes(row.partition) : row.isDefault));
   if (rows.length === 0) {
     const choices = hint(partition ?? '', new Set(all.map((row) => row.partition)));
-    throw new Error(`${partition ? `no node is in the partition "${partition}"` : 'there is no default partition'}${choices}`);
+    throw new Error(
+      `${partition ? `no node is in the partition "${partition}"` : 'there is no default partition'}${choices}`,
+    );
   }
   const nodes = [...new Map(rows.map((row) => [row.node, row])).values()];
   const most = (name: 'vcpus' | 'memoryGib' | 'gpus' | 'limitS' | 'mostNodes'): number =>
@@ -34,7 +36,8 @@ type Row = { node: string; partition: string; isDefault: boolean } & Record<
 >;
 
 function rowOf(line: string, gpuType?: string): Row {
-  const [, node = '', partition = '', availability, cpus = '', memory = '', gres = '', limit = '', sizes = ''] = line.split('|');
+  const [, node = '', partition = '', availability, cpus = '', memory = '', gres = '', limit = '', sizes = ''] =
+    line.split('|');
   const [, idle = 0, , total = 0] = cpus.split('/').map(slurmCount);
   return {
     node,

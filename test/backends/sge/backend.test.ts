@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { RefusedError } from '../../../dist/core/index.js';
+import { RefusedError } from 'mapek';
 import { sge } from 'mapek/sge';
 import { backendSuite, BackendTrial } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
@@ -23,10 +23,16 @@ describe.concurrent('Grid Engine', () => {
   test(
     'the request reaches the scheduler, counted as the site counts',
     trialWith(remote, async (trial) => {
-      const order = trial.order('qstat -j $JOB_ID; uniq -c "$MAPEK_HOSTFILE"', { vcpus: 4, memoryGib: 16, gpus: 2, timeLimitS: 8031 });
+      const order = trial.order('qstat -j $JOB_ID; uniq -c "$MAPEK_HOSTFILE"', {
+        vcpus: 4,
+        memoryGib: 16,
+        gpus: 2,
+        timeLimitS: 8031,
+      });
       const [part] = await trial.complete(order);
       const shown = await trial.read(order, 'part-0/stdout');
-      for (const fact of ['h_vmem=4096M', 'gpu=2', 'h_rt=8031', 'smp range: 4', '4 testhost']) expect(shown).toContain(fact);
+      for (const fact of ['h_vmem=4096M', 'gpu=2', 'h_rt=8031', 'smp range: 4', '4 testhost'])
+        expect(shown).toContain(fact);
       expect(part.peakMemoryGib).toBeGreaterThan(0);
       expect(part.waitS).toBeLessThan(60);
     }),
@@ -37,7 +43,9 @@ describe.concurrent('Grid Engine', () => {
     trialWith(remote, async (trial) => {
       const order = trial.order('true', { resource: resourceWith({ flags: ['-i', '/no/such/file'] }) });
       const attempt = await trial.start(order);
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', reason: expect.stringContaining('/no/such/file') }]);
+      expect(await trial.finish(attempt)).toMatchObject([
+        { status: 'failed', reason: expect.stringContaining('/no/such/file') },
+      ]);
       expect(execFileSync('qstat', ['-xml']).toString()).toContain(order.token);
       await trial.backend.release(order, attempt.handle);
       expect(execFileSync('qstat', ['-xml']).toString()).not.toContain(order.token);
@@ -59,23 +67,36 @@ describe.concurrent('Grid Engine', () => {
     trialWith({ arraySize: 1 }, async (trial) => {
       const parts = [0, 1, 2, 3, 4].map((index) => ({ index, command: ['true'], inputs: [] }));
       const attempt = await trial.start(trial.order('', { parts }));
-      await expect.poll(() => execFileSync('qstat', ['-xml']).toString(), { timeout: 60_000, interval: 500 }).not.toContain(attempt.order.token);
-      expect(await trial.finish(attempt)).toMatchObject(Array(5).fill({ status: 'succeeded', waitS: expect.any(Number) }));
+      await expect
+        .poll(() => execFileSync('qstat', ['-xml']).toString(), { timeout: 60_000, interval: 500 })
+        .not.toContain(attempt.order.token);
+      expect(await trial.finish(attempt)).toMatchObject(
+        Array(5).fill({ status: 'succeeded', waitS: expect.any(Number) }),
+      );
     }),
   );
 
   test(
     'a wrong queue is refused',
     trialWith(remote, async (trial) => {
-      await expect(trial.start(trial.order('true', { resource: resourceWith({ queue: 'nope' }) }))).rejects.toThrow(RefusedError);
+      await expect(trial.start(trial.order('true', { resource: resourceWith({ queue: 'nope' }) }))).rejects.toThrow(
+        RefusedError,
+      );
     }),
   );
 
   test(
     'capacity is that of the queue, and doctor says what to fix',
     trialWith(remote, async ({ backend }) => {
-      expect(await backend.capacity(resourceWith({ queue: 'all.q' }))).toMatchObject({ nodes: 1, vcpus: 32, maxRuntimeS: 86_400 });
-      const findings = await backend.doctor([resourceWith({}, { vcpus: 4 }), resourceWith({ pe: 'snp' }, { vcpus: 4 })]);
+      expect(await backend.capacity(resourceWith({ queue: 'all.q' }))).toMatchObject({
+        nodes: 1,
+        vcpus: 32,
+        maxRuntimeS: 86_400,
+      });
+      const findings = await backend.doctor([
+        resourceWith({}, { vcpus: 4 }),
+        resourceWith({ pe: 'snp' }, { vcpus: 4 }),
+      ]);
       expect(findings.map(({ ok }) => ok)).toEqual([true, true, true, true, true, false]);
       expect(findings.at(-1).what).toContain('did you mean "smp"?');
     }),
@@ -85,12 +106,15 @@ describe.concurrent('Grid Engine', () => {
 describe('MPI', () => {
   test(
     'runs with a rank for each slot',
-    trialWith({ ...remote, mpi: 'mpirun.mpich -launcher fork -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"' }, async (trial) => {
-      const inputs = [{ name: 'ranks', source: buildRanks(scratch()) }, await trial.input('numbers', numbers)];
-      const parts = [{ index: 0, command: ['./ranks', 'numbers', 'sum'], inputs }];
-      const order = trial.order('', { parts, launch: 'mpi', nodes: 2, vcpus: 2, outputs: ['sum'] });
-      expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
-      expect(await trial.read(order, 'part-0/work/sum')).toBe('500500 from 4 ranks\n');
-    }),
+    trialWith(
+      { ...remote, mpi: 'mpirun.mpich -launcher fork -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"' },
+      async (trial) => {
+        const inputs = [{ name: 'ranks', source: buildRanks(scratch()) }, await trial.input('numbers', numbers)];
+        const parts = [{ index: 0, command: ['./ranks', 'numbers', 'sum'], inputs }];
+        const order = trial.order('', { parts, launch: 'mpi', nodes: 2, vcpus: 2, outputs: ['sum'] });
+        expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+        expect(await trial.read(order, 'part-0/work/sum')).toBe('500500 from 4 ranks\n');
+      },
+    ),
   );
 });

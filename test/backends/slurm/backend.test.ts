@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { NoCapacityError, RefusedError } from '../../../dist/core/index.js';
+import { NoCapacityError, RefusedError } from 'mapek';
 import { slurm } from 'mapek/slurm';
 import { backendSuite, BackendTrial } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
@@ -23,7 +23,9 @@ describe.concurrent.each([
     'a job over its memory is told from a failure',
     trialWith(options, async (trial) => {
       const command = [process.execPath, '-e', 'globalThis.kept = Buffer.alloc(4e8, 1); setTimeout(() => {}, 6e4)'];
-      const [part] = await trial.complete(trial.order('', { memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }));
+      const [part] = await trial.complete(
+        trial.order('', { memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }),
+      );
       expect(part.status).toBe('out-of-memory');
     }),
   );
@@ -33,7 +35,11 @@ describe.concurrent('Slurm', () => {
   test(
     'memory, CPU time, wait and transfer are measured',
     trialWith({ ssh }, async (trial) => {
-      const command = [process.execPath, '-e', 'globalThis.kept = Buffer.alloc(2 ** 28, 1); setTimeout(() => {}, 3000)'];
+      const command = [
+        process.execPath,
+        '-e',
+        'globalThis.kept = Buffer.alloc(2 ** 28, 1); setTimeout(() => {}, 3000)',
+      ];
       const order = trial.order('', { memoryGib: 1, parts: [{ index: 0, command, inputs: [] }] });
       const attempt = await trial.start(order);
       const [part] = await trial.finish(attempt);
@@ -58,7 +64,16 @@ describe.concurrent('Slurm', () => {
       const order = trial.order('', { parts, resource, nodes: 2, vcpus: 3, gpus: 2, memoryGib: 1.5, timeLimitS: 600 });
       await trial.complete(order);
       const shown = await trial.read(order, 'part-0/stdout');
-      for (const fact of ['Partition=short', 'NumCPUs=6', 'gpu:demo:2', 'MinMemoryNode=1.50G', 'TimeLimit=00:10:00', 'Comment=a b', '3 node1', '3 node2']) {
+      for (const fact of [
+        'Partition=short',
+        'NumCPUs=6',
+        'gpu:demo:2',
+        'MinMemoryNode=1.50G',
+        'TimeLimit=00:10:00',
+        'Comment=a b',
+        '3 node1',
+        '3 node2',
+      ]) {
         expect(shown).toContain(fact);
       }
       expect(lstatSync(join(order.folder, 'part-0/work/data')).isSymbolicLink()).toBe(true);
@@ -103,7 +118,9 @@ describe.concurrent('Slurm', () => {
     trialWith({ ssh }, async (trial) => {
       const start = (changes) => trial.start(trial.order('true', changes));
       await expect(start({ resource: resourceWith({ partition: 'nope' }) })).rejects.toThrow(RefusedError);
-      await expect(start({ resource: resourceWith({ partiton: 'short' }) })).rejects.toThrow(/did you mean "partition"/);
+      await expect(start({ resource: resourceWith({ partiton: 'short' }) })).rejects.toThrow(
+        /did you mean "partition"/,
+      );
       for (const size of [{ memoryGib: 999 }, { gpus: 9 }]) await expect(start(size)).rejects.toThrow(NoCapacityError);
     }),
   );
@@ -112,8 +129,16 @@ describe.concurrent('Slurm', () => {
     'capacity is that of the partition',
     trialWith({ ssh }, async ({ backend }) => {
       const node = { vcpus: 8, memoryGib: 16, gpus: 2 };
-      expect(await backend.capacity(resourceWith({}))).toMatchObject({ ...node, nodes: 4, totalVcpus: 32, maxRuntimeS: undefined });
-      expect(await backend.capacity(resourceWith({ partition: 'short' }))).toMatchObject({ nodes: 2, maxRuntimeS: 1800 });
+      expect(await backend.capacity(resourceWith({}))).toMatchObject({
+        ...node,
+        nodes: 4,
+        totalVcpus: 32,
+        maxRuntimeS: undefined,
+      });
+      expect(await backend.capacity(resourceWith({ partition: 'short' }))).toMatchObject({
+        nodes: 2,
+        maxRuntimeS: 1800,
+      });
     }),
   );
 
@@ -128,7 +153,9 @@ describe.concurrent('Slurm', () => {
       ok: false,
       what: expect.stringContaining('did you mean "short"?'),
     });
-    expect(await findings({ ssh: { ...ssh, knownHostsFile: '/dev/null' } })).toMatchObject([{ ok: false, fix: expect.stringContaining('known_hosts') }]);
+    expect(await findings({ ssh: { ...ssh, knownHostsFile: '/dev/null' } })).toMatchObject([
+      { ok: false, fix: expect.stringContaining('known_hosts') },
+    ]);
   });
 });
 
@@ -136,7 +163,9 @@ describe('a node that goes down', () => {
   test(
     'loses its job',
     trialWith({ ssh }, async (trial) => {
-      const attempt = await trial.start(trial.order('sleep 600', { resource: resourceWith({ flags: ['--nodelist=node4'] }) }));
+      const attempt = await trial.start(
+        trial.order('sleep 600', { resource: resourceWith({ flags: ['--nodelist=node4'] }) }),
+      );
       await running(trial, attempt);
       execFileSync('scontrol', ['update', 'node=node4', 'state=down', 'reason=test']);
       execFileSync('scontrol', ['update', 'node=node4', 'state=resume']);

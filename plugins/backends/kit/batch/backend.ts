@@ -10,7 +10,12 @@ import { Watch } from './watch.js';
 const REMOVAL_WAITS_MS = [200, 800, 2000, 5000];
 
 /** A backend for a batch system. */
-export function batchBackend(name: string, scheduler: Scheduler, cluster: Cluster, options: ClusterOptions): Backend<BatchHandle> {
+export function batchBackend(
+  name: string,
+  scheduler: Scheduler,
+  cluster: Cluster,
+  options: ClusterOptions,
+): Backend<BatchHandle> {
   const { arraySize, pollS } = options;
   const folders = new AttemptFolders(cluster.host, cluster.root);
   const watch = new Watch(scheduler, folders, options);

@@ -14,7 +14,10 @@ export const clusterSchema = z.strictObject({
   /** The login node. Default: this host. */
   ssh: z.union([z.string().transform((host) => ({ host })), sshSchema]).optional(),
   /** A folder that the login node shares with the nodes, to which each attempt's files are copied. */
-  folder: z.string().regex(/^(?!~)./, 'must be absolute, or relative to the home folder with no ~').optional(),
+  folder: z
+    .string()
+    .regex(/^(?!~)./, 'must be absolute, or relative to the home folder with no ~')
+    .optional(),
   /** Whether the nodes see the controller's files under the same paths. Default: true with no `ssh` and no `folder`. */
   shared: z.boolean().optional(),
   /** Shell lines that make the scheduler's commands usable on the login node. */
@@ -41,7 +44,8 @@ export interface Cluster {
 
 export function clusterOf({ ssh, folder, shared = !ssh && !folder, prepare = [], timeoutS }: ClusterOptions): Cluster {
   if (shared && folder) throw new InputError('folder: has no use with "shared", under which nothing is copied');
-  if (!shared && !ssh && !folder?.startsWith('/')) throw new InputError('folder: must be absolute where there is no "ssh"');
+  if (!shared && !ssh && !folder?.startsWith('/'))
+    throw new InputError('folder: must be absolute where there is no "ssh"');
   const host = ssh ? sshHost(ssh) : localHost();
   const lines = prepare.map(
     (line, i) => `eval ${quoted(line)} </dev/null >&2 || { echo "prepare line ${i + 1} failed" >&2; exit 1; }`,

@@ -53,4 +53,5 @@ export interface Scheduler {
   doctor(resources: readonly Resource[]): Promise<Finding[]>;
 }
 
-export const isLive = ({ state }: Sighting): boolean => state === 'queued' || state === 'running' || state === 'unknown';
+export const isLive = ({ state }: Sighting): boolean =>
+  state === 'queued' || state === 'running' || state === 'unknown';

@@ -44,7 +44,14 @@ export function verdictOf(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
     if (goneS < lagS) return unknown('has ended, and its outcome has not yet shown in its folder');
     const cause = claim ? 'it was killed' : "it never began: do the nodes see the attempt's folder?";
     const reason = [end.reason, cause].filter(Boolean).join('; ');
-    return { ...measures, index, status: 'failed', exitCode: end.exitCode || undefined, runtimeS: end.runtimeS, reason };
+    return {
+      ...measures,
+      index,
+      status: 'failed',
+      exitCode: end.exitCode || undefined,
+      runtimeS: end.runtimeS,
+      reason,
+    };
   }
   return accounts === 'unreadable' || goneS < lostAfterS
     ? unknown('has left the queue with no record and no outcome')

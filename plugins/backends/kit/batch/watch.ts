@@ -90,7 +90,10 @@ export class Watch {
         index,
         isCancelled: folder?.isCancelled ?? false,
         claim,
-        end: await this.explained(part, listed.find(({ isStuck }) => isStuck) ?? record ?? listed.find((one) => !isLive(one))),
+        end: await this.explained(
+          part,
+          listed.find(({ isStuck }) => isStuck) ?? record ?? listed.find((one) => !isLive(one)),
+        ),
         accounts: record ? 'written' : lacking,
         goneS: (performance.now() - part.goneAtMs) / 1000,
       };
@@ -101,7 +104,10 @@ export class Watch {
   }
 
   /** A kill for memory may be recorded as a plain failure or a cancel, and only the scheduler's log tells. */
-  private async explained({ attempt, batch, task, folder, index }: Watched, end?: Sighting): Promise<Sighting | undefined> {
+  private async explained(
+    { attempt, batch, task, folder, index }: Watched,
+    end?: Sighting,
+  ): Promise<Sighting | undefined> {
     const outcome = folder?.claims.get(index)?.outcome;
     const wasKilled = !outcome || outcome.exitCode > 128;
     if (!this.scheduler.blamesMemory || !wasKilled || folder?.isCancelled || outcome?.cause === 'timeout') return end;
@@ -114,15 +120,27 @@ export class Watch {
 function partsOf(attempt: Attempt): Watched[] {
   const { order, handle } = attempt;
   return batchesOf(order, handle.arraySize).flatMap((batch, b) =>
-    batch.parts.map(({ index }, i) => ({ attempt, index, batch, task: i + 1, id: handle.ids[b]!, listed: [], isOver: false })),
+    batch.parts.map(({ index }, i) => ({
+      attempt,
+      index,
+      batch,
+      task: i + 1,
+      id: handle.ids[b]!,
+      listed: [],
+      isOver: false,
+    })),
   );
 }
 
 /** Reports a part that the scheduler holds as queued or running, and says whether it does. */
 function reportIfHeld(part: Watched): boolean {
-  const held = part.listed.find(({ state }) => state === 'running') ?? part.listed.find(({ state }) => state === 'queued');
+  const held =
+    part.listed.find(({ state }) => state === 'running') ?? part.listed.find(({ state }) => state === 'queued');
   if (!held) return false;
   part.goneAtMs = undefined;
-  part.report = held.state === 'queued' ? { index: part.index, status: 'queued', reason: held.reason } : { index: part.index, status: 'running' };
+  part.report =
+    held.state === 'queued'
+      ? { index: part.index, status: 'queued', reason: held.reason }
+      : { index: part.index, status: 'running' };
   return true;
 }

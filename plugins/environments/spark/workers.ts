@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { counted, type Configuration, type Context, type Monitor, type Verdict } from '../../../core/index.js';
+import { getJson } from '../web.js';
+
+const NAME = 'spark workers';
+/** Spark's default for `spark.executor.memory`. */
+const DEFAULT_MEMORY_GIB = 1;
+
+const answerSchema = z.object({
+  workers: z.array(z.object({ state: z.string(), cores: z.number(), memory: z.number() })),
+});
+type Worker = { cores: number; memoryGib: number };
+
+/** Reads the live workers of a standalone master. */
+export function workersMonitor(masterUi: string): Monitor {
+  return {
+    name: NAME,
+    subjectOf: ({ application }) => (application.launch === 'spark' ? '' : undefined),
+    async read(): Promise<Worker[]> {
+      const { workers } = await getJson(new URL(`${masterUi.replace(/\/+$/, '')}/json/`), answerSchema);
+      return workers
+        .filter(({ state }) => state === 'ALIVE')
+        .map(({ cores, memory }) => ({ cores, memoryGib: memory / 1024 }));
+    },
+  };
+}
+
+/** Spark accepts an executor that fits on no worker, and then waits for ever. */
+export function fitToWorkers({ parameters }: Configuration, { reading }: Context): Verdict | undefined {
+  const workers = reading(NAME) as Worker[] | undefined;
+  if (!workers) return undefined;
+  if (workers.length === 0) return { defer: 'the Spark master has no live worker' };
+  const { executors = 1, executorCores = 1, executorMemoryGib = DEFAULT_MEMORY_GIB } = parameters;
+  const fitting = ({ cores, memoryGib }: Worker): number =>
+    Math.floor(Math.min(cores / +executorCores, memoryGib / +executorMemoryGib));
+  const room = workers.reduce((sum, worker) => sum + fitting(worker), 0);
+  return room < +executors
+    ? { reject: `Spark's workers have room for ${counted(room, 'executor')} of this size` }
+    : undefined;
+}
