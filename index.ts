@@ -15,3 +15,8 @@ export {
 } from './core/index.js';
 export { configurationsOf, exactly, hasEnded, logNormal, sigmoidUtility, weightedUtility } from './core/index.js';
 export type * from './core/index.js';
+export { exportHistory, forgetHistory, importHistory } from './knowledge/index.js';
+export type { ExportOptions, ForgetOptions, ImportFormat, ImportOptions, ImportReport } from './knowledge/index.js';
+export type { ImportRules } from './descriptors/index.js';
+export { backtest, backtestReport } from './plugins/backtest/index.js';
+export type { ApplicationScore, Backtest, BacktestOptions, Prediction, Score } from './plugins/backtest/index.js';

@@ -1,13 +1,15 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { backtestCommand } from './backtest.js';
 import { historyCommand } from './history/index.js';
 import { jobCommands } from './jobs/index.js';
 import { simulationCommands } from './simulation/index.js';
 
 const { description, version } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 const program = new Command('mapek').description(description!).version(version!);
-for (const command of [...jobCommands, historyCommand, ...simulationCommands]) program.addCommand(command);
+for (const command of [...jobCommands, historyCommand, backtestCommand, ...simulationCommands])
+  program.addCommand(command);
 
 // A reader such as `head` may leave before we have finished.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -9,6 +9,7 @@ export type * from './execution/backend.js';
 export type * from './execution/order.js';
 export type * from './execution/workspace.js';
 export type * from './knowledge/history.js';
+export { runsIn } from './knowledge/pages.js';
 export * from './knowledge/run.js';
 export type * from './monitoring/monitor.js';
 export type * from './planning/analyzer.js';

@@ -1,6 +1,7 @@
 export { readDescriptor, type DescriptorKind } from './descriptor.js';
 export { readBytes, readLines, readText, unreadable } from './file.js';
 export { parseFormula, type Formula, type Value, type Values } from './formula.js';
+export * from './import-rules.js';
 export { locatedInJob, readJob } from './job-file.js';
 export {
   COMMAND_NAMES,
@@ -23,4 +24,10 @@ export { parseXml, type XmlNode } from './xml.js';
 export { writeXsd } from './xsd.js';
 export * from './site/index.js';
 export * from './formats/index.js';
-export { jobStreamKind, readJobStream, type JobStream, type SimulatedResource, type StreamedJobs } from './job-stream.js';
+export {
+  jobStreamKind,
+  readJobStream,
+  type JobStream,
+  type SimulatedResource,
+  type StreamedJobs,
+} from './job-stream.js';

@@ -10,3 +10,4 @@ export * from './slurm/index.js';
 export { readTable, readTop, type Row, type Table, type TableOptions } from './table.js';
 export { quoted } from './cells/quoted.js';
 export { swfHeader, swfJob, type SwfJob } from './swf.js';
+export { csvLine } from './cells/line.js';

@@ -91,7 +91,10 @@ async function findHeader(file: string, options: TableOptions): Promise<{ header
   const { header } = readings.reduce((most, next) =>
     next.header.cells.length > most.header.cells.length ? next : most,
   );
-  const seen = header.cells.join(', ').slice(0, 300);
+  const seen = header.cells
+    .join(', ')
+    .slice(0, 300)
+    .replace(/\p{Cc}/gu, ' ');
   const message = `found no header row with ${options.expected}; this line has: ${seen}`;
   throw new InputError({ file, line: header.line, message });
 }

@@ -109,7 +109,7 @@ function jobOf(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOp
     submittedAtS: time('submit'),
     startedAtS: time('start'),
     endedAtS: time('end'),
-    runtimeS: read('elapsedraw', 'a count of seconds', slurmCount) ?? read('elapsed', 'a duration', slurmSeconds),
+    runtimeS: read('elapsedraw', 'a count of seconds', slurmCount) ?? read('elapsed', 'a duration', clockSeconds),
     limitS: limitS === 0 ? Infinity : limitS,
     // Where no usage is gathered, this field reads 0.
     cpuS: slurmSeconds(at('totalcpu')) || undefined,
@@ -123,6 +123,9 @@ function jobOf(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOp
   addStep(job, at);
   return job;
 }
+
+/** Only a limit may be a bare number of minutes. */
+const clockSeconds = (text: string): number | undefined => (text.includes(':') ? slurmSeconds(text) : undefined);
 
 /** A step says nothing of its job's state, but memory is measured only on steps. `MaxRSS` is that of one task. */
 function addStep(job: ScheduledJob, at: Fields): void {

@@ -1,0 +1,2 @@
+export { importHistory, type ImportReport } from './import.js';
+export type { ImportFormat, ImportOptions } from './source.js';

@@ -1,0 +1,34 @@
+import { InputError, readTop, startsAccounting, startsQacct, startsSacct } from '../../descriptors/index.js';
+import type { ImportFormat, Reading } from './source.js';
+
+const SACCT_ROW = /(\|\^?|\p{Cc})(COMPLETED|FAILED|TIMEOUT|OUT_OF_MEMORY|CANCELLED|RUNNING|PENDING)\b/u;
+const SWF_RECORD = /^\s*(-?\d+(\.\d+)?\s+){17}-?\d+\s*$/;
+
+/** Tells a file's format from its first lines. */
+export async function recognise({ file, fields, rules }: Reading): Promise<ImportFormat> {
+  const top = (await readTop(file)).filter((line) => line.trim() && !line.startsWith('```'));
+  const first = top[0]?.trim() ?? '';
+  const refusal = (message: string): InputError => new InputError({ file, line: 1, message });
+
+  if (/^(\{|\[\s*(\{.*|\])?)$/.test(first)) {
+    throw refusal("this is one JSON document, not a run on each line; for a list, convert it with jq -c '.[]'");
+  }
+  if (first.startsWith('{')) return 'jsonl';
+  if (fields) return 'sacct';
+  if (top.some(startsQacct)) return 'qacct';
+  if (top.some(startsAccounting) || /^# Version: /.test(first)) return 'accounting';
+  if (/\.swf(\.gz)?$/i.test(file) || /^; *Version:/i.test(first)) return 'swf';
+  if (SWF_RECORD.test(top.find((line) => !line.startsWith(';')) ?? '')) return 'swf';
+  if (!rules.columns && top.some(isSacct)) return 'sacct';
+  if (top.some((line, i) => /^\s*JobID\s.*\sState\b/.test(line) && /^-+ -+/.test(top[i + 1] ?? ''))) {
+    throw refusal('sacct has cut these values short to fit its columns; run it again with -P');
+  }
+  if (SACCT_ROW.test(first)) throw refusal('this sacct output has no header; give its fields with --fields JobID,…');
+  return 'csv';
+}
+
+/** A site's own table may have a job id and a state too. */
+function isSacct(line: string): boolean {
+  if (!startsSacct(line) || /\b(application|runtime|input\.)/i.test(line)) return false;
+  return line.includes('|') || line.includes('\x1f') || /\bJobID(Raw)?\b.*\b(Elapsed|End)/.test(line);
+}
