@@ -9,7 +9,8 @@ module.exports = {
     forbid('core-knows-only-descriptors', { path: '^core/' }, { path: '^(knowledge|plugins|cli)/|^(index|wiring)' }),
     forbid('core-does-no-io', { path: '^core/' }, { path: '^(node:)?(fs|net|os|https?|child_process)(/|$)' }),
     forbid('knowledge-knows-no-plugin', { path: '^knowledge/' }, { path: '^(plugins|cli)/|^(index|wiring)' }),
-    forbid('plugins-know-no-wiring', { path: '^plugins/' }, { path: '^(knowledge|cli)/|^(index|wiring)' }),
+    forbid('plugins-know-no-wiring', { path: '^plugins/' }, { path: '^cli/|^(index|wiring)' }),
+    forbid('only-http-knows-the-store', { path: '^plugins/(?!http/)' }, { path: '^knowledge/' }),
     forbid('library-knows-no-cli', { path: '^(index|wiring)' }, { path: '^cli/' }),
     forbid(
       'public-entries-only',
