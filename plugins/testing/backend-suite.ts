@@ -117,7 +117,11 @@ const CHECKS: Record<string, (trial: BackendTrial) => Promise<void>> = {
   async 'ends a part at its time limit, and goes on from its kept folder'(trial) {
     const inputs = [await trial.input('data', 'data\n')];
     const partsOf = (script: string): PartOrder[] => [{ index: 0, command: ['sh', '-c', script], inputs }];
-    const first = trial.order('', { timeLimitS: 3, parts: partsOf('mkdir state; echo half >state/done; sleep 600') });
+    const first = trial.order('', {
+      timeLimitS: 3,
+      keepsWork: true,
+      parts: partsOf('mkdir state; echo half >state/done; sleep 600'),
+    });
     const attempt = await trial.start(first);
     const [part] = await trial.finish(attempt, true);
     assert.equal(part!.status, 'timeout');

@@ -36,7 +36,7 @@ rm -rf "$2" "$2".* 2>/dev/null || { chmod -R u+rwX "$2"; rm -rf "$2"; }
 find .released -type f -mtime +${RELEASES_KEPT_DAYS} -exec rm -f {} + || :`;
 
 const LIST = `cd "$1" 2>/dev/null || exit 0
-find part-* -type d ! -perm -500 -prune -o -type f -print0 -o -type l -exec test -f {} \\; -print0`;
+find part-* -type d ! -perm -500 -prune -o -type f -perm -400 -print0 -o -type l -exec test -f {} -a -r {} \\; -print0`;
 
 /** The attempts' folders on one host. Every method may be repeated. */
 export class AttemptFolders {
@@ -122,11 +122,12 @@ const sh = (script: string, ...args: string[]): string[] => ['sh', '-c', script,
 
 function wantedOf({ outputs, parts }: Order, keeps: (part: number) => boolean): (path: string) => boolean {
   const patterns = outputs.flatMap((pattern) => [posix.normalize(pattern), posix.join(pattern, '**')]);
-  const isOutput = picomatch(patterns, { dot: true });
+  const isOutput = picomatch(patterns, { dot: true, flags: 's' });
   const inputs = new Set(parts.flatMap(({ index, inputs }) => inputs.map(({ name }) => `part-${index}/work/${name}`)));
   return (path) => {
     const [, part, name] = /^part-(\d+)\/(?:stdout|stderr|work\/(.+))$/s.exec(path) ?? [];
-    if (part === undefined || posix.normalize(path) !== path) return false;
+    // A name that is not UTF-8 cannot be asked for again.
+    if (part === undefined || posix.normalize(path) !== path || path.includes('\uFFFD')) return false;
     return name === undefined || isOutput(name) || (keeps(Number(part)) && !inputs.has(path));
   };
 }

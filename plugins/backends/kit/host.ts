@@ -1,5 +1,4 @@
 import { spawn } from 'node:child_process';
-import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 
 export type Bytes = AsyncIterable<Uint8Array>;
@@ -102,9 +101,8 @@ export async function runProcess(
       resolve();
     });
   });
-  const source = Readable.from(typeof input === 'string' ? input : watched(input));
   // A program may end without reading all of its input. Its exit status tells whether that is a fault.
-  pipeline(source, child.stdin).catch(() => {});
+  pipeline(typeof input === 'string' ? [input] : watched(input), child.stdin).catch(() => {});
   const read = output ? output(watched(child.stdout)) : textOf(child.stdout).then((text) => (result.stdout = text));
 
   try {

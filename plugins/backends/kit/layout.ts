@@ -54,7 +54,8 @@ function unlessMissing(error: NodeJS.ErrnoException): undefined {
 
 /** Lays the entries out on a file system that the nodes share, with links in place of the inputs. */
 export async function layOut(folder: string, entries: readonly Entry[]): Promise<void> {
-  if (await stat(join(folder, 'run.sh')).catch(unlessMissing)) return;
+  const isLaidOut = (): Promise<unknown> => stat(join(folder, 'run.sh')).catch(unlessMissing);
+  if (await isLaidOut()) return;
   for (const entry of entries) {
     const path = join(folder, entry.name);
     await mkdir(entry.kind === 'folder' ? path : dirname(path), { recursive: true });
@@ -65,6 +66,8 @@ export async function layOut(folder: string, entries: readonly Entry[]): Promise
       if (entry.kind === 'script') await writeFile(draft, entry.text, { mode: 0o600 });
       else if (entry.kind === 'kept') await copyFile(entry.source, draft, constants.COPYFILE_FICLONE);
       else await symlink(entry.source, draft);
+      // During a long copy another controller may have started the job, which then owns this file.
+      if (entry.kind === 'kept' && (await isLaidOut())) return await rm(draft);
       await rename(draft, path);
     } catch (error) {
       await rm(draft, { force: true });

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
@@ -47,7 +47,8 @@ export function sshHost(given: SshOptions): Host {
   let folder: string | undefined;
 
   function ssh(...flags: string[]): string[] {
-    if (!folder) {
+    // A long-lived controller's temporary files may be cleared away.
+    if (!folder || !existsSync(folder)) {
       folder = mkdtempSync(join(tmpdir(), 'mapek-ssh-'));
       const keys = options.hostKey?.trim().split('\n') ?? [];
       writeFileSync(join(folder, 'keys'), keys.map((key) => `${KEY_ALIAS} ${key}\n`).join(''));
@@ -97,6 +98,7 @@ function flagsOf(options: SshOptions, folder: string): string[] {
     ForwardAgent: 'no',
     ClearAllForwardings: 'yes',
     RequestTTY: 'no',
+    RemoteCommand: 'none',
     LogLevel: 'ERROR',
     User: options.user,
     Port: options.port,

@@ -7,6 +7,8 @@ import { parseCapacity, SINFO } from './sinfo.js';
 import { parseSqueue, squeueCommand } from './squeue.js';
 
 const FIELDS = 'JobID,State,ExitCode,Submit,Start,ElapsedRaw,TotalCPU,NNodes,NTasks,AllocCPUS,AllocTRES,MaxRSS,JobName';
+/** Some sites export nothing by default, and without the last flag a job outlives a rank that has crashed. */
+const SRUN = 'srun --export=ALL --kill-on-bad-exit=1';
 const IDS_A_CALL = 1000;
 const NOT_FOUND = 127;
 
@@ -42,7 +44,7 @@ export function slurmScheduler(client: Host, defaults: Site): Scheduler {
     task: 'SLURM_ARRAY_TASK_ID',
     placing: ({ resource }) => ({
       nodes: 'scontrol show hostnames "$SLURM_JOB_NODELIST"',
-      mpi: siteFor(resource).mpi ?? 'srun',
+      mpi: siteFor(resource).mpi ?? SRUN,
       jobId: '"${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}"',
     }),
     async submit(submission) {

@@ -31,6 +31,13 @@ test('an exit status, both streams and the input travel', async () => {
   expect((await connect().run(['no-such-program'])).code).toBe(127);
 });
 
+test('a program may end without reading a long input', async () => {
+  async function* endless() {
+    for (;;) yield new Uint8Array(2 ** 16);
+  }
+  expect(await outputOf(connect(), ['echo', 'enough'], { input: endless() })).toBe('enough\n');
+});
+
 test('fifty calls at once share a connection', async () => {
   const host = connect();
   const numbers = Array.from({ length: 50 }, (_, i) => String(i));

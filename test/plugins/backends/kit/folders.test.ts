@@ -51,6 +51,20 @@ test(
 );
 
 test(
+  'a second start leaves a staged folder alone, however large its inputs',
+  copying(async (trial) => {
+    const inputs = [await trial.input('big', new Uint8Array(2 ** 23))];
+    const order = trial.order('', {
+      parts: [{ index: 0, command: ['sh', '-c', 'echo changed >big'], inputs }],
+      outputs: ['big'],
+    });
+    await trial.complete(order);
+    await trial.complete(order);
+    expect(await trial.read(order, 'part-0/work/big')).toBe('changed\n');
+  }),
+);
+
+test(
   'an input that is gone, or that points outside the folder, is refused',
   copying(async (trial) => {
     const input = await trial.input('data', '');

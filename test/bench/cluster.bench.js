@@ -1,0 +1,59 @@
+// What the cluster backends cost the controller. The schedulers are scripts that print a prepared answer.
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { AttemptFolders, localHost, quoted } from 'mapek/kit';
+import { sge } from 'mapek/sge';
+import { slurm } from 'mapek/slurm';
+import { medianMs, report } from './measure.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
+process.on('exit', () => rmSync(folder, { recursive: true }));
+const prepare = [`PATH=${quoted(folder)}:$PATH`];
+const range = (length) => Array.from({ length }, (_, i) => i);
+
+function says(program, text) {
+  writeFileSync(join(folder, `${program}.txt`), text);
+  writeFileSync(join(folder, program), '#!/bin/sh\ncat "$0.txt"\n', { mode: 0o755 });
+}
+
+function orderOf(token, parts) {
+  const frame = { resource: { name: 'cluster' }, nodes: 1, launch: 'single', env: {}, outputs: ['*'] };
+  return { ...frame, token, folder: join(folder, token), parts };
+}
+
+const JOBS = 10_000;
+const row = (i) => `<job_list><JB_job_number>${i}</JB_job_number><JB_name>t${i}</JB_name><state>r</state></job_list>`;
+says('qstat', `<job_info>${range(JOBS).map(row).join('\n')}</job_info>`);
+says(
+  'squeue',
+  range(JOBS)
+    .map((i) => `mapek|${i}|RUNNING|1|2|0:05|t${i}|None`)
+    .join('\n'),
+);
+const attempts = range(JOBS).map((i) => ({
+  order: orderOf(`t${i}`, [{ index: 0 }]),
+  handle: { ids: [`${i}`], arraySize: 1 },
+}));
+for (const plugin of [slurm, sge]) {
+  const [backend] = plugin({ prepare }).backends;
+  report(`${backend.name}: one poll of 10,000 live jobs`, await medianMs(() => backend.poll(attempts)), 'ms');
+}
+
+const folders = new AttemptFolders(localHost(), join(folder, 'cluster'));
+for (const [what, count, bytes] of [
+  ['one file of 512 MiB', 1, 2 ** 29],
+  ['5,000 files of 4 KiB', 5000, 4096],
+]) {
+  const inputs = range(count).map((i) => ({ name: `${i}`, source: join(folder, `input-${count}-${i}`) }));
+  for (const { source } of inputs) writeFileSync(source, Buffer.alloc(bytes, randomBytes(4096)));
+  const order = orderOf(`files-${count}`, [{ index: 0, command: ['true'], inputs }]);
+  const list = inputs.map(({ name }) => `input-${count}-${name}`).join('\n');
+  const tar = () =>
+    execFileSync('sh', ['-c', 'mkdir -p copy; tar -cf - -T - | tar -xf - -C copy'], { cwd: folder, input: list });
+  report(`staging ${what}`, await medianMs(() => folders.stage(order), 1), 'ms');
+  report(`collecting ${what}`, await medianMs(() => folders.collect(order, { keepWork: false }), 1), 'ms');
+  report(`for comparison, tar to tar of ${what}`, await medianMs(tar, 1), 'ms');
+}
