@@ -8,6 +8,10 @@ import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Ses
 
 const BUSY_MS = 30_000;
 const MOST_STATEMENTS = 300;
+/** A large write would otherwise put each statement's undo log in a file, and spill pages that it changes again. */
+const PRAGMAS = ['journal_mode = wal', 'synchronous = full', 'temp_store = memory', 'cache_size = -16000']
+  .map((pragma) => `pragma ${pragma};`)
+  .join('');
 
 const CAUSES: Record<string, string> = {
   SQLITE_FULL: 'the disk is full',
@@ -37,7 +41,7 @@ class Connection {
     // Changing the journal ignores the busy timeout, and two processes may be making the file at once.
     for (let tries = 1; ; tries++) {
       try {
-        await this.calling((done) => this.handle.exec('pragma journal_mode = wal; pragma synchronous = full', done));
+        await this.calling((done) => this.handle.exec(PRAGMAS, done));
         return this;
       } catch (error) {
         const isBusy = ((error as Error).cause as NodeJS.ErrnoException).code === 'SQLITE_BUSY';
