@@ -4,6 +4,7 @@ export type {
   MakeMigration,
   MakePlacement,
   Migration,
+  Objective,
   Placement,
   Policies,
   Policy,

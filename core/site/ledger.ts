@@ -100,7 +100,8 @@ export class Ledger {
     this.count(vm, host, -1);
   }
 
-  touch(host: Host): void {
+  touch(host: Writable<Host>): void {
+    host.revision++;
     if (this.#isStale[host.index]) return;
     this.#isStale[host.index] = 1;
     this.#stale.push(host);

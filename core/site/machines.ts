@@ -35,6 +35,8 @@ export class Host {
   readonly usedGhz: number = 0;
   readonly reservedMemoryGib: number = 0;
   readonly reservedDiskGib: number = 0;
+  /** Rises with every change, on a draft too, so that a policy can tell whether what it worked out still holds. */
+  readonly revision: number = 0;
 
   constructor(
     /** Its place in `site.hosts`. */
@@ -61,6 +63,11 @@ export class Host {
   /** The share of its CPU that its VMs ask for. Above 1 it is overloaded. */
   get load(): number {
     return this.usedGhz / this.capacityGhz;
+  }
+
+  /** What it draws as it is loaded, if it is switched off whenever it is empty. */
+  get expectedWatts(): number {
+    return this.vms.length > 0 ? this.wattsAt(this.load) : this.offWatts;
   }
 
   /** What it draws when on and at `load`. */

@@ -1,7 +1,7 @@
 import { hint, InputError, type PolicyChoice } from '../../descriptors/index.js';
 import type { Random } from '../random.js';
 import type { Host, Vm } from './machines.js';
-import type { SiteDraft, SiteView } from './view.js';
+import type { Move, SiteDraft, SiteView } from './view.js';
 
 /** Something that has just happened; the site already shows it. `tick` follows each periodic measurement of loads. */
 export type SiteEvent =
@@ -27,7 +27,17 @@ export interface Placement extends Policy {
   readonly overfills?: boolean;
 }
 
+/** What a migration policy lowers: the sum of the hosts' losses and of its moves'. The unit is one host in use. */
+export interface Objective {
+  name: string;
+  lossOf(host: Host, site: SiteView): number;
+  /** By default moves are free. */
+  moveLoss?(move: Move, site: SiteView): number;
+}
+
 export interface Migration extends Policy {
+  /** What its plans are judged by; by default, the number of hosts in use. */
+  readonly objective?: Objective;
   /** The events after which `propose` is called; by default `tick` alone. */
   readonly triggers?: readonly SiteEvent['type'][];
   /** Leaves the moves that it wants on `draft`. They are made in that order, and each is checked again first. */

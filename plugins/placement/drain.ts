@@ -1,14 +1,12 @@
 import type { Host, MakeMigration, SiteDraft } from '../../core/index.js';
-import { InputError } from '../../descriptors/index.js';
+import { numberOption } from './options.js';
 
 /**
  * Yao and Papapanagiotou's migration. When a VM stops and leaves its host at most `drainBelow` used, all the others
  * move to hosts in use, in order of arrival and by the placement policy, or none does.
  */
-export const drain: MakeMigration = ({ placement, options: { drainBelow = 0.2 } }) => {
-  if (typeof drainBelow !== 'number' || !(drainBelow >= 0 && drainBelow <= 1)) {
-    throw new InputError(`the option drainBelow must be a number from 0 to 1, not ${JSON.stringify(drainBelow)}`);
-  }
+export const drain: MakeMigration = ({ placement, options }) => {
+  const drainBelow = numberOption(options, 'drainBelow', 0.2, 0, 1);
 
   const tryToEmpty = (host: Host, draft: SiteDraft): void => {
     if (host.vms.length === 0 || 1 - draft.cpuRoom(host) / draft.cpuLimit(host) > drainBelow + 1e-9) return;

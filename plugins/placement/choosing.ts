@@ -1,0 +1,34 @@
+import type { Host, SiteView, Vm } from '../../core/index.js';
+import { fleetOf, wattsPerGhz } from './fleet.js';
+
+/** Of the hosts that fit, the first with the least `score`. It looks at every host: prefer the site's own searches. */
+export function lowestScoring(vm: Vm, site: SiteView, score: (host: Host) => number): Host | undefined {
+  let best: Host | undefined;
+  let least = Infinity;
+  for (const host of site.hosts) {
+    const own = score(host);
+    if (own < least && site.fits(vm, host)) [best, least] = [host, own];
+  }
+  return best;
+}
+
+/** The empty host that fits and gives the most CPU for its power. */
+export function thriftiestEmpty(vm: Vm, site: SiteView): Host | undefined {
+  const first = site.among({ accepts: (host) => host.vms.length === 0 }).firstFitting(vm);
+  if (!first || wattsPerGhz(first) === fleetOf(site).leastWattsPerGhz) return first;
+  return lowestScoring(vm, site, (host) => (host.vms.length === 0 ? wattsPerGhz(host) : Infinity));
+}
+
+export function largestFirst(vms: readonly Vm[], site: SiteView): Vm[] {
+  const need = (vm: Vm): number => site.cpuNeed(vm, vm.host!);
+  return vms.toSorted((a, b) => need(b) - need(a) || b.memoryGib - a.memoryGib || a.serial - b.serial);
+}
+
+/** The hosts that hold a VM and can be reached, by rising `rank`. */
+export function sourcesBy(site: SiteView, rank: (host: Host) => number): Host[] {
+  return site.hosts
+    .filter((host) => host.vms.length > 0 && host.state !== 'failed')
+    .map((host) => ({ host, rank: rank(host) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ host }) => host);
+}

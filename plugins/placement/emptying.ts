@@ -1,0 +1,50 @@
+import { Vm, type Host, type SiteView } from '../../core/index.js';
+import { largestFirst } from './choosing.js';
+import type { Proposal } from './proposal.js';
+
+/** How many of the roomiest hosts are asked to make room, and how many VMs each may send away for it. */
+const HOSTS_ASKED = 4;
+const MOST_DISPLACED = 8;
+const NOTHING = new Vm({ name: '', cores: 0 }, 0);
+
+/** Which hosts in use a VM may go to, beyond fitting them. */
+export type Admits = (vm: Vm, host: Host) => boolean;
+
+/** Moves all the VMs of `host` to the tightest hosts in use, and says whether it could. A step of a `Proposal`. */
+export function empty(host: Host, proposal: Proposal, admits: Admits): boolean {
+  const targetsOf = (vm: Vm): SiteView =>
+    proposal.draft.among({ inUse: true, accepts: (other) => other !== host && admits(vm, other) });
+  return largestFirst(host.vms, proposal.draft).every((vm) => {
+    const target = targetsOf(vm).tightestFitting(vm) ?? makeRoom(vm, proposal, targetsOf);
+    return proposal.move(vm, target, `empties ${host.name}`);
+  });
+}
+
+/** The hosts of `site` with the most CPU room, whether or not any VM fits them. */
+export function roomiest(site: SiteView, count: number): Host[] {
+  const hosts: Host[] = [];
+  const others = site.among({ accepts: (host) => !hosts.includes(host) });
+  for (let host; hosts.length < count && (host = others.roomiestFitting(NOTHING)); ) hosts.push(host);
+  return hosts;
+}
+
+/** Sends smaller VMs away from whichever host then fits `vm` after the fewest moves, and returns that host. */
+function makeRoom(vm: Vm, proposal: Proposal, targetsOf: (vm: Vm) => SiteView): Host | undefined {
+  const { draft } = proposal;
+  const wanted = targetsOf(vm);
+  const clear = (host: Host): boolean => {
+    const isSmaller = (other: Vm): boolean => draft.cpuNeed(other, host) < draft.cpuNeed(vm, host);
+    return largestFirst(host.vms.filter(isSmaller), draft)
+      .slice(0, MOST_DISPLACED)
+      .some(
+        (other) =>
+          proposal.move(other, targetsOf(other).tightestFitting(other), `makes room for ${vm.name}`) &&
+          wanted.fits(vm, host),
+      );
+  };
+  const [best] = roomiest(draft.among({ inUse: true, accepts: (host) => host !== vm.host }), HOSTS_ASKED)
+    .map((host) => ({ host, ...proposal.weigh(() => clear(host)) }))
+    .filter(({ gain }) => gain > -Infinity)
+    .sort((a, b) => a.moves.length - b.moves.length);
+  return best && clear(best.host) ? best.host : undefined;
+}

@@ -1,0 +1,52 @@
+import type { Host, MakeMigration, Objective, SiteView, Vm } from '../../core/index.js';
+import { largestFirst, lowestScoring, sourcesBy } from './choosing.js';
+import { overloadLoss } from './objectives.js';
+import { numberOption } from './options.js';
+import { mostMovesOf, Proposal } from './proposal.js';
+
+/** Each try looks at every host, so a large site gets only so many. */
+const MOST_HOST_VISITS = 1e8;
+
+/**
+ * Beloglazov and Buyya's baseline, as in CloudSim. A host loaded above `threshold` sheds the VMs that migrate soonest,
+ * and then the least loaded hosts are emptied. Each VM goes where the power curve rises least.
+ */
+export const threshold: MakeMigration = ({ options }) => {
+  const above = numberOption(options, 'threshold', 0.8, 0.01, 1);
+  const mostMoves = mostMovesOf(options);
+  const objective: Objective = { name: 'hosts', lossOf: (host) => Math.sign(host.vms.length) + overloadLoss(host, above) };
+
+  const wattsMore = (vm: Vm, host: Host): number => {
+    const load = host.load + vm.usedGhzOn(host) / host.capacityGhz;
+    return load > above ? Infinity : host.wattsAt(load) - host.wattsAt(host.load);
+  };
+
+  return {
+    objective,
+    propose(draft) {
+      const proposal = new Proposal(draft, objective, mostMoves);
+      let visits = 0;
+      const send = (vm: Vm, site: SiteView, reason: string): boolean =>
+        (visits += site.hosts.length) < MOST_HOST_VISITS &&
+        proposal.move(vm, lowestScoring(vm, site, (host) => wattsMore(vm, host)), reason);
+
+      const hot = new Set(sourcesBy(draft, (host) => -host.load).filter((host) => host.load > above));
+      const cool = draft.among({ accepts: (host) => !hot.has(host) });
+      for (const host of hot) {
+        if (proposal.isFull) return;
+        proposal.keep(() => {
+          for (const vm of host.vms.toSorted((a, b) => a.memoryGib - b.memoryGib || a.serial - b.serial)) {
+            if (host.load > above) send(vm, cool, `relieves ${host.name}`);
+          }
+          return true;
+        });
+      }
+      const inUse = cool.among({ inUse: true });
+      for (const host of sourcesBy(draft, (host) => host.load)) {
+        if (proposal.isFull) return;
+        if (hot.has(host) || proposal.receivers.has(host)) continue;
+        proposal.keep(() => largestFirst(host.vms, draft).every((vm) => send(vm, inUse, `empties ${host.name}`)));
+      }
+    },
+  };
+};
