@@ -7,7 +7,8 @@ import { mostMovesOf, Proposal } from './proposal.js';
 /** The host that leaves the shares of CPU and memory most even. */
 export function evenestHost(vm: Vm, site: SiteView): Host | undefined {
   if (fleetOf(site).isPlain) return site.roomiestFitting(vm);
-  const rise = (host: Host): number => unevenness(host, site, site.cpuNeed(vm, host), vm.memoryGib) - unevenness(host, site);
+  const rise = (host: Host): number =>
+    unevenness(host, site, site.cpuNeed(vm, host), vm.memoryGib) - unevenness(host, site);
   return lowestScoring(vm, site, rise);
 }
 
@@ -23,9 +24,11 @@ export const balancingMigration: MakeMigration = ({ options }) => {
       const proposal = new Proposal(draft, objective, mostMoves);
       for (const share of [cpuShare, memoryShare]) {
         // Both ends of the list work inwards, and it is sorted again for as long as that gains.
-        for (let before = -1; before < draft.moves.length; ) {
+        for (let before = -1; before < draft.moves.length;) {
           before = draft.moves.length;
-          const hosts = draft.hosts.filter(({ state }) => state !== 'failed').sort((a, b) => share(b, draft) - share(a, draft));
+          const hosts = draft.hosts
+            .filter(({ state }) => state !== 'failed')
+            .sort((a, b) => share(b, draft) - share(a, draft));
           level(hosts, proposal);
         }
       }
@@ -37,7 +40,7 @@ export const balancingMigration: MakeMigration = ({ options }) => {
 const TARGETS_TRIED = 4;
 
 function level(fullestFirst: Host[], proposal: Proposal): void {
-  for (let source; !proposal.isFull && (source = fullestFirst.shift()); ) {
+  for (let source; !proposal.isFull && (source = fullestFirst.shift());) {
     const reason = `evens out the load of ${source.name}`;
     const vms = largestFirst(source.vms, proposal.draft);
     const target = fullestFirst

@@ -24,7 +24,7 @@ export function empty(host: Host, proposal: Proposal, admits: Admits): boolean {
 export function roomiest(site: SiteView, count: number): Host[] {
   const hosts: Host[] = [];
   const others = site.among({ accepts: (host) => !hosts.includes(host) });
-  for (let host; hosts.length < count && (host = others.roomiestFitting(NOTHING)); ) hosts.push(host);
+  for (let host; hosts.length < count && (host = others.roomiestFitting(NOTHING));) hosts.push(host);
   return hosts;
 }
 

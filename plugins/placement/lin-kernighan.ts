@@ -25,7 +25,7 @@ export const linKernighan: MakeMigration = ({ options }) => {
       if (objective.name !== 'balance') consolidate(new Proposal(draft, objective, mostMoves));
       const proposal = new Proposal(draft, objective, mostMoves);
       for (const neighbours of [singles, doubles]) {
-        for (let before = -1; before < draft.moves.length; ) {
+        for (let before = -1; before < draft.moves.length;) {
           before = draft.moves.length;
           for (const host of sourcesBy(draft, (host) => -objective.lossOf(host, draft))) {
             if (!proposal.isFull) proposal.keepBest(neighbours(host, proposal, reason));

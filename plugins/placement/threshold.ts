@@ -14,7 +14,10 @@ const MOST_HOST_VISITS = 1e8;
 export const threshold: MakeMigration = ({ options }) => {
   const above = numberOption(options, 'threshold', 0.8, 0.01, 1);
   const mostMoves = mostMovesOf(options);
-  const objective: Objective = { name: 'hosts', lossOf: (host) => Math.sign(host.vms.length) + overloadLoss(host, above) };
+  const objective: Objective = {
+    name: 'hosts',
+    lossOf: (host) => Math.sign(host.vms.length) + overloadLoss(host, above),
+  };
 
   const wattsMore = (vm: Vm, host: Host): number => {
     const load = host.load + vm.usedGhzOn(host) / host.capacityGhz;
@@ -28,8 +31,14 @@ export const threshold: MakeMigration = ({ options }) => {
       let visits = 0;
       const send = (vm: Vm, site: SiteView, reason: string): boolean =>
         (visits += site.hosts.length) < MOST_HOST_VISITS &&
-        proposal.move(vm, lowestScoring(vm, site, (host) => wattsMore(vm, host)), reason);
+        proposal.move(
+          vm,
+          lowestScoring(vm, site, (host) => wattsMore(vm, host)),
+          reason,
+        );
 
+      // A host that is woken in this round, or was itself to be emptied, takes in no other's VMs.
+      const keepers = new Set(draft.hosts.filter((host) => host.vms.length > 0));
       const hot = new Set(sourcesBy(draft, (host) => -host.load).filter((host) => host.load > above));
       const cool = draft.among({ accepts: (host) => !hot.has(host) });
       for (const host of hot) {
@@ -41,11 +50,12 @@ export const threshold: MakeMigration = ({ options }) => {
           return true;
         });
       }
-      const inUse = cool.among({ inUse: true });
+      const others = cool.among({ accepts: (host) => keepers.has(host) });
       for (const host of sourcesBy(draft, (host) => host.load)) {
         if (proposal.isFull) return;
         if (hot.has(host) || proposal.receivers.has(host)) continue;
-        proposal.keep(() => largestFirst(host.vms, draft).every((vm) => send(vm, inUse, `empties ${host.name}`)));
+        keepers.delete(host);
+        proposal.keep(() => largestFirst(host.vms, draft).every((vm) => send(vm, others, `empties ${host.name}`)));
       }
     },
   };

@@ -27,9 +27,9 @@ export class UtilityPolicy implements Placement, Migration {
   #lifetimes: Lifetimes | undefined;
 
   constructor(options: Options) {
-    this.#priceS = numberOption(options, 'movePriceS', 2 * 3600, 0, Infinity);
+    this.#priceS = numberOption(options, 'movePriceS', 2.5 * 3600, 0, Infinity);
     this.#mostMoves = mostMovesOf(options);
-    this.#demand = new Demand(numberOption(options, 'headroom', 2, 0, 10));
+    this.#demand = new Demand(numberOption(options, 'headroom', 2.5, 0, 10));
     this.#spare = new Spare(this.#demand);
   }
 
@@ -51,15 +51,19 @@ export class UtilityPolicy implements Placement, Migration {
 
   propose(draft: SiteDraft): void {
     const proposal = new Proposal(draft, this.objective, this.#mostMoves);
+    const { hostsInUse } = draft;
     const overloaded = draft.hosts.filter((host) => host.load > 1 && host.state !== 'failed');
     for (const host of overloaded.sort((a, b) => b.load - a.load)) {
       if (!proposal.isFull) proposal.keep(() => this.#relieve(host, proposal));
     }
+    if (draft.hostsInUse > hostsInUse) this.#spare.ranOut(draft.nowS);
     this.#consolidate(proposal);
   }
 
   #isSafe(vm: Vm, host: Host, site: SiteView): boolean {
-    return !fleetOf(site).isOvercommitted || (staysCalm(vm, host) && this.#demand.peakGhz(host, vm) <= host.capacityGhz);
+    return (
+      !fleetOf(site).isOvercommitted || (staysCalm(vm, host) && this.#demand.peakGhz(host, vm) <= host.capacityGhz)
+    );
   }
 
   /** Sends away the busiest VMs that have somewhere to go, until the rest get what they ask for. */
@@ -81,7 +85,8 @@ export class UtilityPolicy implements Placement, Migration {
     const stopRateOf = (this.#lifetimes ??= new Lifetimes(draft.nowS)).stopRates(draft);
     const admits = (vm: Vm, host: Host): boolean => this.#isSafe(vm, host, draft);
 
-    const movesPerWatt = (host: Host): number => (host.vms.length + cpuShare(host, draft) / 2) / (wattsPerGhz(host) || 1);
+    const movesPerWatt = (host: Host): number =>
+      (host.vms.length + cpuShare(host, draft) / 2) / (wattsPerGhz(host) || 1);
     for (const host of sourcesBy(draft, movesPerWatt)) {
       if (proposal.isFull) return;
       if (proposal.receivers.has(host) || !spare.canSpare(host, draft)) continue;

@@ -47,6 +47,8 @@ export class Spare {
   /** For each supply, the room on the hosts in use, and how much of that is on hosts which are set aside. */
   #books: { supply: Supply; room: number; aside: number }[] = [];
 
+  #ranOutS = -Infinity;
+
   constructor(demand: Demand) {
     this.#cpu = new Supply(
       (host, site) => site.cpuLimit(host),
@@ -60,6 +62,11 @@ export class Spare {
     const supplies = fleetOf(site).meanMemoryGib < Infinity ? [this.#cpu, this.#memory] : [this.#cpu];
     for (const supply of supplies) supply.record(site);
     this.#books = supplies.map((supply) => ({ supply, room: 0, aside: 0 }));
+  }
+
+  /** Notes that an overload has called for one more host, whatever the sums said. */
+  ranOut(nowS: number): void {
+    this.#ranOutS = nowS;
   }
 
   /** Adds up the room, after VMs have moved. */
@@ -84,7 +91,8 @@ export class Spare {
     const rates = this.#books.map(({ supply, room, aside }) => {
       const hosts = (room - aside) / supply.limit(host, site);
       const rise = room - aside - supply.limit(host, site);
-      return 1 / (hosts * (supply.sinceHigherS(rise, site.nowS) + YOUNGEST_S));
+      const lullS = Math.min(supply.sinceHigherS(rise, site.nowS), site.nowS - this.#ranOutS);
+      return 1 / (hosts * (lullS + YOUNGEST_S));
     });
     return Math.max(0, ...rates);
   }
