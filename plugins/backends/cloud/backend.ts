@@ -12,10 +12,11 @@ import {
 import { validate, type Resource } from '../../../descriptors/index.js';
 import { localHost, outputOf } from '../kit/index.js';
 import { berthOn, type Access } from './berth.js';
-import { PartDriver, type Sighting } from './driver.js';
+import { PartDriver } from './driver.js';
 import type { Rental } from './journal.js';
 import type { Instance, MachineType, Provider } from './provider.js';
 import { Rentals, smallestFitting } from './rentals.js';
+import type { Sighting } from './sighting.js';
 import { checked, siteOf, siteOfOrder } from './site.js';
 
 export interface CloudOptions extends Access {
@@ -77,6 +78,9 @@ export function virtualClusters<Site>(
     }
     const machines = ids.flatMap((id) => listed.get(id) ?? []);
     const fallen = machines.find(({ state }) => state === 'down' || state === 'gone');
+    if (fallen && nowS - handle.atS > handle.lifetimeS) {
+      return { status: 'lost', reason: 'its time limit and allowanceS ran out before its files were collected' };
+    }
     if (fallen) return { status: 'lost', reason: `the machine ${fallen.id} is ${fallen.state}: ${fallen.reason}` };
     if (ids.length < order.nodes) return { status: 'lost', reason: 'the cloud never made its machines' };
 

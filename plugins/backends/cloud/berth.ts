@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Order } from '../../../core/index.js';
 import { outputOf, sshHost, type Host, type SshOptions } from '../kit/index.js';
-import type { Berth } from './driver.js';
 import { ACCOUNT, IDENTITY } from './first-boot.js';
 import { Journal } from './journal.js';
 import type { Instance } from './provider.js';
+import type { Berth } from './sighting.js';
 
 /** cloud-init writes the file when it has run its last module. */
 const IS_BOOTED = '[ ! -d /run/cloud-init ] || [ -e /run/cloud-init/result.json ]';

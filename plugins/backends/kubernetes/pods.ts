@@ -102,7 +102,7 @@ async function dismiss(pod: V1Pod, { token }: Order, view: View): Promise<unknow
   const script = `cd ${ROOT}; for holder in "$1"/part-*/claim/holder; do
   [ -e "\${holder%/*}/outcome" ] || { read -r pid rest <"$holder" && : >dismissed && kill "$pid"; }
 done 2>/dev/null; : >done`;
-  return outputOf(view.hostOf(pod), ['sh', '-c', script, 'sh', token]);
+  return outputOf(view.hostOf(pod), ['sh', '-c', script, 'sh', token]).catch(() => view.remove(pod));
 }
 
 function berthOn(pods: readonly V1Pod[], job: V1Job, order: Order, view: View): Berth {

@@ -1,0 +1,180 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { BatchV1Api, CoreV1Api, KubeConfig, loadYaml, RbacAuthorizationV1Api } from '@kubernetes/client-node';
+import { RefusedError } from 'mapek';
+import { kubernetes } from 'mapek/kubernetes';
+import { BackendTrial } from 'mapek/testing';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { testOwnNodes } from '../../support/own-nodes.js';
+import { kubelet } from './kubelet.js';
+
+if (!process.env.DIR) throw new Error('Run these with `npm run test:backends -- kubernetes`.');
+const kubeconfig = join(process.env.DIR, 'kubeconfig');
+const config = new KubeConfig();
+config.loadFromFile(kubeconfig);
+const [core, batch, rbac] = [CoreV1Api, BatchV1Api, RbacAuthorizationV1Api].map((api) => config.makeApiClient(api));
+const namespace = 'jobs';
+await core.createNamespace({ body: { metadata: { name: namespace } } });
+
+// The backend works with just the rights that the manual asks for.
+const manual = readFileSync(join(import.meta.dirname, '../../../docs/clouds.md'), 'utf8');
+await rbac.createNamespacedRole({ namespace, body: loadYaml(/```yaml\n(.*?)```/s.exec(manual)[1]) });
+const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'mapek' };
+const subjects = [{ kind: 'User', name: 'portal' }];
+await rbac.createNamespacedRoleBinding({ namespace, body: { metadata: { name: 'mapek' }, roleRef, subjects } });
+
+const nodes = await kubelet(core, namespace, [
+  { metadata: { name: 'small' }, allocatable: { cpu: '3900m', memory: '1288490188800m' } },
+  { metadata: { name: 'large' }, allocatable: { cpu: '7800m', memory: '16Gi' } },
+  {
+    metadata: { name: 'gpu', labels: { pool: 'gpu' } },
+    spec: { taints: [{ key: 'reserved', effect: 'NoSchedule' }] },
+    allocatable: { cpu: '16', memory: '64Gi', 'nvidia.com/gpu': '2' },
+  },
+]);
+afterAll(nodes.stop);
+
+const GPU_POOL = { nodeSelector: { pool: 'gpu' }, tolerations: [{ key: 'reserved', operator: 'Exists' }] };
+const plugin = (changes) => kubernetes({ kubeconfig, context: 'portal', defaults: { image: 'debian' }, ...changes });
+const trying = (check, changes) => () => BackendTrial.run({ create: () => plugin(changes).backends[0] }, check);
+const podsOf = async ({ token }) =>
+  (await core.listNamespacedPod({ namespace, labelSelector: `mapek/token=${token}` })).items;
+const isRunning = ([part]) => part.status === 'running';
+const says =
+  (text) =>
+  ([part]) =>
+    part.reason?.includes(text);
+
+testOwnNodes(plugin, { secret: 'secret-token' });
+
+test.concurrent(
+  'a container that is killed for its memory is out of memory, and its folder is kept',
+  trying(async (trial) => {
+    const attempt = await trial.start(trial.order('echo half >state; echo growing; sleep 600', { keepsWork: true }));
+    await trial.until(attempt, () =>
+      (async () => nodes.logsOf(attempt.order.token) === 'growing\n')().catch(() => false),
+    );
+    nodes.killForMemory(attempt.order.token);
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'out-of-memory', runtimeS: expect.any(Number) }]);
+    expect(await trial.read(attempt.order, 'part-0/work/state')).toBe('half\n');
+  }),
+);
+
+test.concurrent(
+  'an evicted pod loses its part alone, and is not replaced',
+  trying(async (trial) => {
+    const parts = ['sleep 600', 'sleep 5'].map((script, index) => ({
+      index,
+      command: ['sh', '-c', script],
+      inputs: [],
+    }));
+    const attempt = await trial.start(trial.order('', { parts }));
+    await trial.until(attempt, isRunning);
+    const [
+      {
+        metadata: { name },
+      },
+    ] = await podsOf(attempt.order);
+    await core.createNamespacedPodEviction({ namespace, name, body: { metadata: { name } } });
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }, { status: 'succeeded' }]);
+    await expect.poll(() => podsOf(attempt.order), { timeout: 20_000 }).toHaveLength(1);
+  }),
+);
+
+test.concurrent(
+  'a Job that someone deletes is lost',
+  trying(async (trial) => {
+    const attempt = await trial.start(trial.order('sleep 600'));
+    await trial.backend.remove((await trial.backend.machines()).filter(({ token }) => token === attempt.order.token));
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'its Job was deleted' }]);
+  }),
+);
+
+test.concurrent(
+  'an image that cannot be pulled is named while the part waits, and when it is given up',
+  trying(
+    async (trial) => {
+      const attempt = await trial.start(
+        trial.order('true', { resource: { name: 'r', options: { image: 'missing' } } }),
+      );
+      expect(await trial.finish(attempt)).toMatchObject([
+        { status: 'lost', reason: expect.stringContaining('"missing"') },
+      ]);
+    },
+    { startTimeoutS: 6 },
+  ),
+);
+
+test.concurrent(
+  'pods end by themselves when the controller does not return',
+  trying(
+    async (trial) => {
+      const { order } = await trial.start(trial.order('true'));
+      await expect.poll(async () => (await podsOf(order))[0]?.status.phase, { timeout: 30_000 }).toBe('Failed');
+    },
+    { lingerS: 2 },
+  ),
+);
+
+test(
+  'parts that each take all GPUs run in turn, and the Job ends with no failure',
+  trying(async (trial) => {
+    const parts = [0, 1].map((index) => ({ index, command: ['sleep', '1'], inputs: [] }));
+    const resource = { name: 'r', options: GPU_POOL };
+    const attempt = await trial.start(trial.order('', { parts, resource, vcpus: 16, memoryGib: 64, gpus: 2 }));
+    await trial.until(attempt, (parts) => parts.some(({ reason }) => reason?.includes('Insufficient nvidia.com/gpu')));
+    const reports = await trial.finish(attempt);
+    expect(reports).toMatchObject([{ status: 'succeeded' }, { status: 'succeeded' }]);
+    expect(Math.max(...reports.map(({ waitS }) => waitS))).toBeGreaterThanOrEqual(2);
+    expect((await batch.readNamespacedJob({ namespace, name: attempt.order.token })).status.failed).toBeUndefined();
+  }),
+);
+
+test(
+  'files far larger than any buffer go in and come back whole',
+  trying(async (trial) => {
+    const bytes = randomBytes(64 * 2 ** 20);
+    const parts = [{ index: 0, command: ['cp', 'in', 'out'], inputs: [await trial.input('in', bytes)] }];
+    const order = trial.order('', { parts, outputs: ['out'] });
+    await trial.complete(order);
+    expect(readFileSync(join(order.folder, 'part-0/work/out')).equals(bytes)).toBe(true);
+  }),
+);
+
+test(
+  'the monitor reads nodes, their pods and the quota, and a part that the quota holds back says so',
+  trying(async (trial) => {
+    const capacity = (context, options) => plugin({ context }).backends[0].capacity({ name: 'r', options });
+    await trial.until(await trial.start(trial.order('sleep 600', { vcpus: 2 })), isRunning);
+    expect(await capacity('admin')).toEqual({ vcpus: 7.8, memoryGib: 16, gpus: 0, totalVcpus: 11.7, freeVcpus: 9.7 });
+    expect(await capacity('admin', GPU_POOL)).toMatchObject({ vcpus: 16, gpus: 2, freeVcpus: 16 });
+    expect(await capacity('portal')).toEqual({});
+
+    await core.createNamespacedResourceQuota({
+      namespace,
+      body: { metadata: { name: 'q' }, spec: { hard: { cpu: '3' } } },
+    });
+    onTestFinished(() => core.deleteNamespacedResourceQuota({ namespace, name: 'q' }));
+    await expect.poll(() => capacity('portal'), { timeout: 20_000 }).toEqual({ totalVcpus: 3, freeVcpus: 1 });
+    const [held] = await trial.until(await trial.start(trial.order('true', { vcpus: 2 })), says('exceeded quota'));
+    expect(held.status).toBe('queued');
+  }),
+);
+
+test(
+  'what the cluster turns down is refused, and the doctor names what to fix',
+  trying(async (trial) => {
+    const resource = { name: 'r', options: { nodeSelector: { 'not a label': 'x' } } };
+    await expect(trial.start(trial.order('true', { resource }))).rejects.toThrow(RefusedError);
+    const faults = async (context, options) =>
+      (await plugin({ context }).backends[0].doctor([{ name: 'r', options }])).flatMap(({ ok, what }) =>
+        ok ? [] : what,
+      );
+    expect(await faults('admin', { nodeSelector: { pool: 'gpu' } })).toEqual([
+      expect.stringContaining('no ready node'),
+    ]);
+    expect(await faults('stranger')).toContain('we may get, create pods/exec in jobs: get is forbidden');
+    expect(await faults('Portal')).toEqual([expect.stringContaining('did you mean "portal"')]);
+  }),
+);

@@ -1,0 +1,81 @@
+import { NoCapacityError, RefusedError } from 'mapek';
+import { openstack } from 'mapek/openstack';
+import { BackendTrial } from 'mapek/testing';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { openStackClient } from '../../../dist/plugins/openstack/client.js';
+import { hypervisor } from '../../support/hypervisor.js';
+import { testOwnNodes } from '../../support/own-nodes.js';
+
+if (!process.env.OS_AUTH_URL?.startsWith('http://127.0.0.1:')) {
+  throw new Error('Run these with `npm run test:backends -- openstack`.');
+}
+const admin = openStackClient();
+const nova = (path, body, method) => admin.request('compute', path, { version: '2.61', body, method });
+const serverOf = async (id) => (await nova(`/servers/${id}`)).server;
+const machines = hypervisor(async (id) => (await serverOf(id))['OS-EXT-SRV-ATTR:user_data']);
+afterAll(machines.stop);
+
+const quota = (quota_class_set) => nova('/os-quota-class-sets/default', { quota_class_set }, 'PUT');
+const AMPLE = { instances: -1, cores: 40, ram: -1 };
+await quota(AMPLE);
+const { security_group } = await admin.request('network', '/v2.0/security-groups', {
+  body: { security_group: { name: 'ssh' } },
+});
+const rule = { direction: 'ingress', protocol: 'tcp', port_range_min: 22, port_range_max: 22 };
+await admin.request('network', '/v2.0/security-group-rules', {
+  body: { security_group_rule: { ...rule, security_group_id: security_group.id } },
+});
+
+const defaults = { image: 'debian', network: 'lab', securityGroups: 'ssh' };
+const plugin = (changes) => openstack({ defaults, ...machines.access, ...changes });
+const create = () => plugin().backends[0];
+
+testOwnNodes(plugin, { secret: process.env.OS_PASSWORD });
+
+test('a server that powers itself off loses its part, and is deleted', () =>
+  BackendTrial.run({ create }, async (trial) => {
+    const attempt = await trial.start(trial.order('sleep 600', { vcpus: 2 }));
+    await trial.until(attempt, ([part]) => part.status === 'running');
+    const [id] = attempt.handle.machines;
+    expect(await serverOf(id)).toMatchObject({
+      flavor: { original_name: 'medium' },
+      security_groups: [{ name: 'ssh' }],
+    });
+    await nova(`/servers/${id}/action`, { 'os-stop': null });
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining('SHUTOFF') }]);
+    await trial.backend.release(attempt.order, attempt.handle);
+    await expect(serverOf(id)).rejects.toMatchObject({ status: 404 });
+  }));
+
+test('a launch that no host has room for is no capacity, and its failed servers are deleted', () =>
+  BackendTrial.run({ create }, async (trial) => {
+    const order = trial.order('true', { memoryGib: 40, nodes: 4 });
+    await expect(trial.start(order)).rejects.toThrow(NoCapacityError);
+    expect(await trial.backend.machines()).toHaveLength(4);
+    await trial.backend.release(order, undefined);
+    expect(await trial.backend.machines()).toEqual([]);
+  }));
+
+test('the monitor reads the quota, and a launch beyond it is no capacity', () =>
+  BackendTrial.run({ create }, async (trial) => {
+    await quota({ instances: 3, cores: 5 });
+    onTestFinished(() => quota(AMPLE));
+    await trial.start(trial.order('true', { vcpus: 2 }));
+    const capacity = await trial.backend.capacity({ name: 'r', options: { flavor: 'medium' } });
+    expect(capacity).toEqual({ vcpus: 2, memoryGib: 2, gpus: 0, nodes: 2, totalVcpus: 5, freeVcpus: 3 });
+    await expect(trial.start(trial.order('true', { nodes: 3 }))).rejects.toThrow(NoCapacityError);
+  }));
+
+test('wrong options are refused by name, at the start and by the doctor', () =>
+  BackendTrial.run({ create }, async (trial) => {
+    const start = (options) => trial.start(trial.order('true', { resource: { name: 'r', options } }));
+    await expect(start({ image: 'Debian12' })).rejects.toThrow('no image "Debian12"; did you mean "debian"?');
+    await expect(start({ availabilityZone: 'moon' })).rejects.toThrow(RefusedError);
+    const findings = await trial.backend.doctor([{ name: 'r', options: { network: 'lap', securityGroups: 'none' } }]);
+    expect(findings.filter(({ ok }) => !ok)).toMatchObject([
+      { what: expect.stringContaining('did you mean "lab"') },
+      { what: expect.stringContaining('port 22') },
+    ]);
+    const denied = await plugin({ password: 'hunter2' }).backends[0].doctor([]);
+    expect(denied.at(-1)).toMatchObject({ ok: false, what: expect.stringContaining('401') });
+  }));

@@ -1,0 +1,247 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createController, NoCapacityError, RefusedError } from 'mapek';
+import { ThrottledError } from 'mapek/cloud';
+import { BackendTrial } from 'mapek/testing';
+import { describe, expect, test } from 'vitest';
+import { cloudConfigIn } from '../../../support/hypervisor.js';
+import { scratch } from '../../../support/scratch.js';
+import { failing, fakeCloud } from './fake-cloud.js';
+
+const trying = (check, options) => () => {
+  const cloud = fakeCloud();
+  return BackendTrial.run({ create: () => cloud.create(options), withinS: 30 }, (trial) => check(trial, cloud));
+};
+const partsOf = (...scripts) => scripts.map((script, index) => ({ index, command: ['sh', '-c', script], inputs: [] }));
+const once = async (trial, attempt) => (await trial.backend.poll([attempt]))[0].parts;
+const isRunning = ([part]) => part.status === 'running';
+
+describe('launching', () => {
+  test(
+    'a machine that is not listed for 5 s is kept, and its job runs',
+    trying(async (trial, cloud) => {
+      cloud.birth = () => ({ listedAtS: cloud.nowS + 5 });
+      const attempt = await trial.start(trial.order('true'));
+      expect(await once(trial, attempt)).toMatchObject([{ status: 'queued' }]);
+      await expect(cloud.create().release({ ...attempt.order, folder: scratch() }, attempt.handle)).rejects.toThrow('0 of 1');
+      cloud.nowS += 5;
+      const [{ status, bootS, transferS }] = await trial.finish(attempt);
+      expect([status, bootS > 0, transferS > 0]).toEqual(['succeeded', true, true]);
+    }),
+  );
+
+  test(
+    'after a launch whose answer was lost, the machines are found once listed, and none is launched again',
+    trying(async (trial, cloud) => {
+      cloud.birth = (i) => ({ listedAtS: cloud.nowS + 5 * i });
+      cloud.after.launch = failing(1);
+      const order = trial.order('true', { nodes: 2 });
+      await expect(trial.start(order)).rejects.toThrow('no answer');
+      await trial.restart();
+      await expect(trial.backend.find(order)).rejects.toThrow('1 of 2 machines');
+      await expect(trial.start(order)).rejects.toThrow('1 of 2 machines');
+      cloud.nowS += 5;
+      expect(await trial.backend.find(order)).toMatchObject({ machines: ['m0000', 'm0001'] });
+      expect(cloud.calls.launch).toBe(1);
+    }),
+  );
+
+  test(
+    'a launch that never arrived is known as such only after the grace period',
+    trying(async (trial, cloud) => {
+      cloud.before.launch = failing(1);
+      const order = trial.order('true');
+      await expect(trial.start(order)).rejects.toThrow('no answer');
+      await expect(trial.backend.find(order)).rejects.toThrow('may yet appear');
+      cloud.nowS += 301;
+      expect(await trial.backend.find(order)).toBeUndefined();
+      expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+    }),
+  );
+
+  test(
+    'two controllers that start one order rent once, and one that wakes after the release rents nothing',
+    trying(async (trial, cloud) => {
+      const order = trial.order('true');
+      await Promise.allSettled([trial.start(order), cloud.create().start(order)]);
+      await trial.backend.release(order, undefined);
+      await expect(cloud.create().start(order)).rejects.toThrow(RefusedError);
+      expect(cloud.machines).toMatchObject([{ state: 'gone' }]);
+    }),
+  );
+
+  test(
+    'the smallest type that fits is rented, and nothing for an order that cannot run',
+    trying(async (trial, cloud) => {
+      for (const needs of [{}, { vcpus: 3 }, { gpus: 1 }]) await trial.start(trial.order('true', needs));
+      await expect(trial.start(trial.order('true', { gpus: 2 }))).rejects.toThrow(NoCapacityError);
+      const parts = [{ index: 0, command: ['true'], inputs: [{ name: 'a', source: '/no/such/input' }] }];
+      await expect(trial.start(trial.order('', { parts }))).rejects.toThrow(/input.*\/no\/such\/input/);
+      const resource = { name: 'r', options: { flavour: 'x' } };
+      await expect(trial.start(trial.order('true', { resource }))).rejects.toThrow('options.flavour: unknown key');
+      expect(cloud.machines.map(({ type }) => type.name)).toEqual(['small', 'large', 'gpu']);
+    }),
+  );
+
+  test(
+    "a machine powers itself off after its time limit and allowance, whatever the site's cloud-init adds",
+    trying(
+      async (trial, cloud) => {
+        const { order, handle } = await trial.start(trial.order('true', { timeLimitS: 200 }));
+        const { bootcmd, packages, users } = cloudConfigIn(cloud.machines[0].userData);
+        expect([bootcmd[1], packages, users[0]]).toEqual(['site', ['mpich'], 'default']);
+
+        // The path holds only these two stand-ins.
+        const PATH = scratch({ sleep: '#!/bin/sh\necho "slept $1" >&3', poweroff: '#!/bin/sh\necho off >&3' });
+        for (const name of ['sleep', 'poweroff']) chmodSync(join(PATH, name), 0o755);
+        const printed = execFileSync('/bin/sh', ['-c', `exec 3>&1; ${bootcmd[0]}`], { env: { PATH } });
+        expect(String(printed)).toBe('slept 2000\noff\n');
+
+        expect(JSON.stringify(handle)).not.toContain('ssh-');
+        expect(statSync(join(order.folder, 'journal')).mode & 0o777).toBe(0o700);
+      },
+      { cloudConfig: { bootcmd: ['site'], packages: ['mpich'] } },
+    ),
+  );
+});
+
+describe('running', () => {
+  test(
+    "a part's machine goes as soon as its files are home, while the others run on",
+    trying(async (trial, cloud) => {
+      const attempt = await trial.start(trial.order('', { parts: partsOf('echo 1 >out', 'sleep 20'), outputs: ['out'] }));
+      await trial.until(attempt, ([, slow]) => cloud.live().length === 1 && slow.status === 'running');
+      await trial.restart();
+      expect(await once(trial, attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'running' }]);
+      expect(await trial.read(attempt.order, 'part-0/work/out')).toBe('1\n');
+      await trial.backend.cancel(attempt);
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'cancelled' }]);
+    }),
+  );
+
+  test(
+    'a job that cannot be reached or listed for a while is unknown, and then ends as it did',
+    trying(async (trial, cloud) => {
+      const attempt = await trial.start(trial.order('sleep 0.5; exit 3'));
+      await trial.until(attempt, isRunning);
+      const [machine] = cloud.machines;
+      machine.isDeaf = true;
+      await trial.until(attempt, ([part]) => part.status === 'unknown' && part.reason.includes('ssh'));
+      cloud.nowS += 1000;
+      Object.assign(machine, { isDeaf: false, listedAtS: cloud.nowS + 10 });
+      expect(await once(trial, attempt)).toMatchObject([{ status: 'unknown' }]);
+      cloud.nowS += 10;
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', exitCode: 3 }]);
+    }),
+  );
+
+  test.each([
+    ['never runs', { state: 'starting' }, 'not running with an address after 10 min'],
+    ['gets no address', { privateAddress: undefined }, 'not running with an address'],
+    ['never answers', { isDeaf: true }, 'did not come up in time: ssh'],
+    ['never finishes booting', { isBooting: true }, 'did not come up in time'],
+    ['is never listed', { listedAtS: Infinity }, 'does not list'],
+    ['has a full disk', { isFull: true }, 'No space left'],
+  ])('a part whose machine %s is lost, with the reason', (_, birth, reason) =>
+    trying(async (trial, cloud) => {
+      cloud.birth = () => birth;
+      const attempt = await trial.start(trial.order('true'));
+      expect(await once(trial, attempt)).toMatchObject([{ status: 'queued' }]);
+      cloud.nowS += 601;
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining(reason) }]);
+    })(),
+  );
+
+  test(
+    'a machine that hangs is given up when its life is over',
+    trying(async (trial, cloud) => {
+      const attempt = await trial.start(trial.order('sleep 1', { timeLimitS: 100 }));
+      await trial.until(attempt, isRunning);
+      cloud.machines[0].isDeaf = true;
+      cloud.nowS += 100 + 1800 + 601;
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
+    }),
+  );
+
+  test(
+    'a failure is for want of memory where the kernel killed, and a success stays one',
+    trying(async (trial, cloud) => {
+      cloud.birth = (i) => ({ hasKilled: i > 0 });
+      const reports = await trial.complete(trial.order('', { parts: partsOf('exit 137', 'exit 1', 'true') }));
+      expect(reports.map(({ status }) => status)).toEqual(['failed', 'out-of-memory', 'succeeded']);
+    }),
+  );
+
+  test(
+    'a damaged journal makes its own attempt unknown, and no other',
+    trying(async (trial) => {
+      const attempts = [await trial.start(trial.order('true')), await trial.start(trial.order('true'))];
+      writeFileSync(join(attempts[0].order.folder, 'journal/begun-0'), '{');
+      const [damaged, sound] = await trial.backend.poll(attempts);
+      expect(damaged.parts).toMatchObject([{ status: 'unknown', reason: expect.stringContaining('damaged') }]);
+      expect(sound.parts[0].status).not.toBe('unknown');
+    }),
+  );
+
+  test(
+    'throttling with 200 live jobs: a poll is one listing, all callers back off together, and no job fails',
+    trying(async (trial, cloud) => {
+      cloud.birth = () => ({ state: 'starting' });
+      const { order: first, handle } = await trial.start(trial.order('true'));
+      const folder = scratch();
+      const attempts = Array.from({ length: 200 }, (_, i) => {
+        const order = { ...first, token: `t${i}`, folder: join(folder, `${i}`) };
+        cloud.machines.push({ id: `i${i}`, token: order.token, state: 'starting' });
+        return { order, handle: { ...handle, machines: [`i${i}`] } };
+      });
+      const untilMs = performance.now() + 600;
+      cloud.before.list = cloud.before.terminate = () => {
+        if (performance.now() < untilMs) throw new ThrottledError('slow down');
+      };
+      const [reports] = await Promise.all([trial.backend.poll(attempts), trial.backend.machines()]);
+      expect(reports.filter(({ parts }) => parts[0].status === 'queued')).toHaveLength(200);
+      expect(cloud.calls.list).toBeLessThanOrEqual(3);
+    }),
+  );
+});
+
+describe('under a controller', () => {
+  async function run(cloud, resources, between) {
+    const knowledge = join(scratch(), 'knowledge.db');
+    const plugins = [{ name: 'cloud', backends: [cloud.create({ pollS: 0.02 })] }];
+    const controller = await createController({ knowledge, spendingCap: 1000, plugins });
+    const submit = async (more = resources) =>
+      controller.wait((await controller.submit({ application: { name: 'a', command: ['true'] }, resources: more, ...between })).id);
+    return { controller, submit, knowledge };
+  }
+  const priced = (pricePerHour, more) => [{ name: 'r', backend: 'cloud', parameters: { nodes: 1, pricePerHour, ...more } }];
+
+  test('2 of 4 machines start and termination fails three times: the clean-up is retried until none is left', async () => {
+    const cloud = fakeCloud();
+    cloud.birth = (i) => (i < 2 ? {} : { state: 'down', reason: 'No valid host' });
+    let failures = 0;
+    cloud.before.terminate = () => {
+      if (++failures <= 3) throw new Error('503');
+    };
+    const application = { name: 'a', command: ['true'], launch: 'mpi' };
+    const { controller, submit } = await run(cloud, priced(1, { nodes: 4 }), { application, retry: { attempts: 1 } });
+    expect(await submit()).toMatchObject({ status: 'failed', reason: expect.stringContaining('No valid host') });
+    await controller.close();
+    expect(failures).toBeGreaterThan(3);
+    expect([cloud.machines.length, cloud.live().length]).toEqual([4, 0]);
+  });
+
+  test('past runs keep the price that they paid when it changes, and when the type is withdrawn', async () => {
+    const cloud = fakeCloud();
+    const { controller, submit, knowledge } = await run(cloud, priced(1));
+    await submit();
+    await submit(priced(3));
+    cloud.types = [];
+    await expect(cloud.create().capacity(priced(3)[0])).resolves.toEqual({ nodes: 0 });
+    const runs = await controller.history.list();
+    await controller.close();
+    expect(runs.map(({ parameters }) => parameters.pricePerHour).sort()).toEqual([1, 3]);
+    expect(readFileSync(knowledge, 'latin1')).not.toContain('PRIVATE KEY');
+  });
+});
