@@ -4,11 +4,12 @@ import { Command } from 'commander';
 import { backtestCommand } from './backtest.js';
 import { historyCommand } from './history/index.js';
 import { jobCommands } from './jobs/index.js';
+import { serveCommand } from './serve.js';
 import { simulationCommands } from './simulation/index.js';
 
 const { description, version } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 const program = new Command('mapek').description(description!).version(version!);
-for (const command of [...jobCommands, historyCommand, backtestCommand, ...simulationCommands])
+for (const command of [...jobCommands, historyCommand, backtestCommand, ...simulationCommands, serveCommand])
   program.addCommand(command);
 
 // A reader such as `head` may leave before we have finished.

@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { fill, InputError, parseJob, placeholdersIn, problemsIn, readJob, validate } from '../../descriptors/index.js';
+import type { Job, Problem, Values } from '../../descriptors/index.js';
+import { captions, fileField, filesCheckOf, valueCheckOf, valueField, type NamedUpload } from './fields.js';
+import { requestSchema, type JobRequest } from './request.js';
+
+const terms = {
+  ...captions,
+  values: z.record(z.string(), valueField).default({}),
+  files: z.record(z.string().regex(/^\w[\w-]*$/, 'can hold only letters, digits, _ and -'), fileField).default({}),
+  utilities: z.array(z.string()).min(1).default(['balanced', 'time', 'cost']),
+};
+
+export const entrySchema = z.strictObject({
+  ...terms,
+  name: z.string().min(1).optional(),
+  job: z.custom<Job | string>((job) => job && /^(string|object)$/.test(typeof job), 'must be a job, or its file'),
+});
+export const offerSchema = z.object({ name: z.string(), ...terms });
+
+/** One application, as the operator lists it. */
+export type Entry = z.input<typeof entrySchema>;
+/** One application, as callers see it: what to put on a form. */
+export type Offer = z.output<typeof offerSchema>;
+export type CheckedRequest = Omit<JobRequest, 'values' | 'files'> & {
+  values: Values;
+  files: Record<string, NamedUpload[]>;
+};
+
+/** Turns requests for one application into jobs. */
+export class Listing {
+  private readonly schema: z.ZodType;
+
+  private constructor(
+    readonly offer: Offer,
+    private readonly job: Job,
+  ) {
+    const values = mapped(offer.values, (field) =>
+      field.default === undefined ? valueCheckOf(field) : valueCheckOf(field).default(field.default),
+    );
+    this.schema = requestSchema.extend({
+      values: z.strictObject(values).prefault({}),
+      files: z.strictObject(mapped(offer.files, filesCheckOf)).prefault({}),
+      utility: z.enum(offer.utilities).optional(),
+    });
+  }
+
+  /** Throws an `InputError` if the entry and its job do not fit together. */
+  static async of({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
+    const job = typeof given === 'string' ? await readJob(given) : parseJob(given);
+    const listing = new Listing({ name: name ?? job.application.name, ...rest }, job);
+    const problems = [...listing.badDefaults(), ...listing.splices()];
+    if (problems.length) throw new InputError(problems);
+    const values = mapped(rest.values, () => 1);
+    const inputs = mapped(rest.files, () => []);
+    parseJob(listing.jobFor({ values }, inputs));
+    return listing;
+  }
+
+  check(request: unknown): CheckedRequest {
+    return validate(this.schema, request) as CheckedRequest;
+  }
+
+  /** `inputs` says where the caller's files are. */
+  jobFor(request: Partial<CheckedRequest>, inputs: Record<string, string[]>): Job {
+    const { name = this.job.name, utility = this.job.utility, values, deadline, budget } = request;
+    const { application, deadline: latest, budget: most } = this.job;
+    const deadlineTerms = typeof latest === 'number' ? { withinS: latest } : latest;
+    const budgetTerms = typeof most === 'number' ? { cost: most } : most;
+    return {
+      ...this.job,
+      name,
+      utility,
+      deadline: deadline ? { ...deadlineTerms, withinS: Math.min(deadline, deadlineTerms?.withinS ?? Infinity) } : latest,
+      budget: budget ? { ...budgetTerms, cost: Math.min(budget, budgetTerms?.cost ?? Infinity) } : most,
+      application: {
+        ...application,
+        parameters: { ...application.parameters, ...values },
+        inputs: { ...application.inputs, ...inputs },
+      },
+    };
+  }
+
+  private badDefaults(): Problem[] {
+    return Object.entries(this.offer.values).flatMap(([name, field]) =>
+      problemsIn(valueCheckOf(field).optional(), field.default, ['values', name, 'default']),
+    );
+  }
+
+  /** The places where a caller's text or a file's name would be the program, or a piece of a script. */
+  private *splices(): Generator<Problem> {
+    const { values, files } = this.offer;
+    const isCallers = (name: string): boolean => Object.hasOwn(files, name) || values[name]?.type === 'text';
+    const { command, resumeCommand, split } = this.job.application;
+    for (const words of [command, resumeCommand, split?.merge?.command]) {
+      for (const [i, word] of (words ?? []).entries()) {
+        const names = placeholdersIn(word);
+        // The names of a study's outputs may be made from those of its files.
+        const name = names.find((used) => isCallers(used) || (used === 'outputs' && isCallers(split?.over ?? '')));
+        const around = fill(word, Object.fromEntries(names.map((used) => [used, ''])));
+        const isScript = /^(.*\/)?(ba|da|k|z)?sh$/.test(words![i - 2] ?? '') && /^-\w*c$/.test(words![i - 1]!);
+        if (name === undefined || (i > 0 && !isScript && /^[\w.,:=/+@%-]*$/.test(around))) continue;
+        const remedy = `pass \${${name}} to a fixed program as an argument of its own`;
+        yield { path: ['job'], message: `a caller could send a command through "${word}"; ${remedy}` };
+      }
+    }
+  }
+}
+
+export function mapped<A, B>(record: Record<string, A>, change: (value: A, name: string) => B): Record<string, B> {
+  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
+}

@@ -1,0 +1,104 @@
+import { counted, figure, percent } from '../../../core/index.js';
+import type { HostStatus, SitePlan, SiteStatus, Step } from '../../../core/index.js';
+import { ApiError, get, post } from './client.js';
+import { h, redraw, type Child } from './dom.js';
+import { keepFresh } from './live.js';
+import type { View } from './view.js';
+import { badge, button, card, empty, heading, moment, notice, small, table, tiles } from './widgets.js';
+
+const MOST_SHOWN = 300;
+
+export function showSite({ root, signal }: View): Promise<void> {
+  const [title, figures, advice, hosts] = [0, 1, 2, 3].map(() => root.appendChild(h('div', { class: 'stack' })));
+  // A plan with no steps is not stored, so the last that was asked for may be newer than any stored one.
+  let asked: SitePlan | undefined;
+  const recommend = button('Recommend now', async () => {
+    asked = await post<SitePlan>('site/plans');
+    redraw(advice!, planOf(asked));
+  });
+
+  async function load(): Promise<{ site?: SiteStatus; plans?: SitePlan[] }> {
+    try {
+      const [site, { plans }] = await Promise.all([get<SiteStatus>('site'), get<{ plans: SitePlan[] }>('site/plans?limit=1')]);
+      return { site, plans };
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 404) return {};
+      throw error;
+    }
+  }
+  return keepFresh(signal, load, ({ site, plans: [stored] = [] }) => {
+    if (!site) {
+      return redraw(title!, heading('Site'), empty('No site is watched', 'Add "site" to the config to see its hosts and plans here.'));
+    }
+    redraw(title!, heading(site.name ?? 'Site', recommend));
+    redraw(figures!, troublesOf(site), figuresOf(site));
+    redraw(advice!, planOf(asked && asked.madeAtS > (stored?.madeAtS ?? 0) ? asked : stored));
+    redraw(hosts!, hostsOf(site));
+  });
+}
+
+const troublesOf = ({ alarms, monitors }: SiteStatus): Child => [
+  monitors.map(({ name, error }) => error && notice('bad', `The monitor "${name}" failed: ${error}`)),
+  alarms.map(({ host, metric, sinceS }) => notice('warn', `Since ${moment(sinceS)}, the ${metric} use of ${host} has not followed that of its VMs.`)),
+];
+
+const figuresOf = ({ hosts, hostsInUse, vmCount, overloadedHosts, watts }: SiteStatus): Child =>
+  tiles([
+    ['Hosts in use', `${figure(hostsInUse)} of ${figure(hosts.length)}`],
+    ['VMs', figure(vmCount)],
+    ['Overloaded hosts', figure(overloadedHosts)],
+    ['Power', `${figure(watts)} W`],
+  ]);
+
+function planOf(plan: SitePlan | undefined): Child {
+  if (!plan?.steps.length) {
+    return card('Recommended plan', h('p', {}, plan ? 'The site is best left as it is.' : 'Nothing has been recommended yet.'));
+  }
+  const { before, expected, steps } = plan;
+  const change = (key: keyof typeof before): string => `from ${figure(before[key])} to ${figure(expected[key])}`;
+  const effect = `Hosts in use go ${change('hostsInUse')}, overloaded hosts ${change('overloadedHosts')}, and power ${change('watts')} W.`;
+  return card(
+    plan.status === 'recommended' ? 'Recommended plan' : 'Latest plan',
+    h('p', {}, badge(plan.status), ` ${effect}`),
+    table('Steps', steps.slice(0, MOST_SHOWN), [
+      ['Step', describeStep],
+      ['Why', ({ reason, note }) => [reason, small(note)]],
+      ['Saves', ({ gainWatts }) => `${figure(gainWatts)} W`, 'figure wide'],
+      ['Status', ({ status }) => badge(status), 'figure wide'],
+    ]),
+    small(`Plan ${plan.id}, with ${counted(steps.length, 'step')}, made ${moment(plan.madeAtS)} by the policy "${plan.policy}".`),
+  );
+}
+
+function describeStep(step: Step): string {
+  if (step.type === 'migrate') return `Move ${step.vm} from ${step.from} to ${step.host}`;
+  return step.type === 'place' ? `Place ${step.vm} on ${step.host}` : `Power ${step.type.slice(6)} ${step.host}`;
+}
+
+function hostsOf({ hosts }: SiteStatus): Child {
+  const urgencyOf = ({ state, load }: HostStatus): number => (state === 'unavailable' ? 1000 : load);
+  const isCut = hosts.length > MOST_SHOWN;
+  const shown = isCut ? hosts.toSorted((a, b) => urgencyOf(b) - urgencyOf(a)).slice(0, MOST_SHOWN) : hosts;
+  const note = isCut && small(`The ${MOST_SHOWN} of ${figure(hosts.length)} that are unavailable or busiest.`);
+  return card('Hosts', note, h('ul', { class: 'hosts' }, shown.map(hostOf)));
+}
+
+function hostOf({ name, state, vms, load, cores, reservedCores, memoryGib, reservedMemoryGib, watts }: HostStatus): Child {
+  const gauge = (title: string, share: number, tone = ''): Child =>
+    h(
+      'div',
+      { class: `gauge ${tone}` },
+      h('span', {}, title),
+      h('span', { class: 'track' }, h('span', { style: `width: ${percent(Math.min(1, share))}` })),
+      h('span', {}, percent(share)),
+    );
+  return h(
+    'li',
+    {},
+    h('div', { class: 'row' }, h('strong', {}, name), badge(load > 1 ? 'overloaded' : state)),
+    gauge('Load', load, load > 1 ? 'bad' : ''),
+    gauge('Cores', reservedCores / cores, 'busy'),
+    !!memoryGib && gauge('Memory', reservedMemoryGib / memoryGib, 'busy'),
+    small(`${counted(vms, 'VM')}, ${figure(watts)} W`),
+  );
+}
