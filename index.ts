@@ -21,4 +21,12 @@ export type { ImportRules } from './descriptors/index.js';
 export { backtest, backtestReport } from './plugins/backtest/index.js';
 export type { ApplicationScore, Backtest, BacktestOptions, Prediction, Score } from './plugins/backtest/index.js';
 export { openCatalogue, TooLargeError, UnknownOutputError } from './plugins/catalogue/index.js';
-export type { Account, Caller, Catalogue, CatalogueOptions, Entry, JobRequest, Offer } from './plugins/catalogue/index.js';
+export type {
+  Account,
+  Caller,
+  Catalogue,
+  CatalogueOptions,
+  Entry,
+  JobRequest,
+  Offer,
+} from './plugins/catalogue/index.js';

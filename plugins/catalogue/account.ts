@@ -130,10 +130,18 @@ export class Account {
     const listing = listings.get(name as string);
     if (!listing) {
       const wrong = typeof name === 'string' ? `the catalogue has no "${name}"` : 'must be the name of an application';
-      throw new InputError({ path: ['application'], message: wrong + hint(typeof name === 'string' ? name : '', listings.keys()) });
+      throw new InputError({
+        path: ['application'],
+        message: wrong + hint(typeof name === 'string' ? name : '', listings.keys()),
+      });
     }
     const checked = listing.check(request);
-    const inputs = mapped(checked.files, (files, input) => (files.length ? [uploadsOf(this.owner).pathOf(input, files)] : []));
-    return { job: listing.jobFor(checked, inputs), files: Object.entries(checked.files).filter(([, list]) => list.length) };
+    const inputs = mapped(checked.files, (files, input) =>
+      files.length ? [uploadsOf(this.owner).pathOf(input, files)] : [],
+    );
+    return {
+      job: listing.jobFor(checked, inputs),
+      files: Object.entries(checked.files).filter(([, list]) => list.length),
+    };
   }
 }

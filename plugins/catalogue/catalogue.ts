@@ -32,8 +32,14 @@ const optionsSchema = z.strictObject({
   uploads: z
     .strictObject({
       folder: z.string().min(1).default(join('.mapek', 'uploads')),
-      mostFileBytes: z.int().min(1).default(2 * 2 ** 30),
-      mostOwnerBytes: z.int().min(1).default(20 * 2 ** 30),
+      mostFileBytes: z
+        .int()
+        .min(1)
+        .default(2 * 2 ** 30),
+      mostOwnerBytes: z
+        .int()
+        .min(1)
+        .default(20 * 2 ** 30),
       keepS: z.number().positive().default(3600),
     })
     .prefault({}),

@@ -3,7 +3,8 @@ import { valueSchema, type Value } from '../../descriptors/index.js';
 
 /** Words and plain punctuation: nothing that a program would take for an option, a path or a script. */
 const PLAIN_TEXT = /^(?![-+.@ ])[\p{L}\p{M}\p{N} _.,:+=@%-]*$/u;
-const PLAIN_WORDING = 'can hold only letters, digits, spaces and _ . , : + = @ % -, and must start with a letter or digit';
+const PLAIN_WORDING =
+  'can hold only letters, digits, spaces and _ . , : + = @ % -, and must start with a letter or digit';
 
 export const captions = { title: z.string().optional(), description: z.string().optional() };
 const range = { ...captions, min: z.number().optional(), max: z.number().optional(), default: z.number().optional() };
@@ -31,7 +32,10 @@ export const fileField = z.strictObject({
   ...captions,
   many: z.boolean().optional(),
   optional: z.boolean().optional(),
-  extensions: z.array(z.string().regex(/^\.[^/]+$/, 'must start with a dot, as in ".txt"')).min(1).optional(),
+  extensions: z
+    .array(z.string().regex(/^\.[^/]+$/, 'must start with a dot, as in ".txt"'))
+    .min(1)
+    .optional(),
 });
 
 /** A value that callers give. It becomes the application's parameter of that name, and is required if it has no default. */
@@ -77,7 +81,8 @@ export function valueCheckOf(field: ValueField): z.ZodType<Value> {
 
 /** What a caller may give for `field`. One file needs no list around it. */
 export function filesCheckOf({ many, optional, extensions }: FileField): z.ZodType<NamedUpload[]> {
-  const fits = (name: string): boolean => extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;
+  const fits = (name: string): boolean =>
+    extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;
   const file = namedUpload.extend({ name: fileName.refine(fits, `must end in ${extensions?.join(' or ')}`) });
   const files = z
     .array(file)

@@ -71,7 +71,9 @@ export class Listing {
       ...this.job,
       name,
       utility,
-      deadline: deadline ? { ...deadlineTerms, withinS: Math.min(deadline, deadlineTerms?.withinS ?? Infinity) } : latest,
+      deadline: deadline
+        ? { ...deadlineTerms, withinS: Math.min(deadline, deadlineTerms?.withinS ?? Infinity) }
+        : latest,
       budget: budget ? { ...budgetTerms, cost: Math.min(budget, budgetTerms?.cost ?? Infinity) } : most,
       application: {
         ...application,

@@ -62,7 +62,8 @@ const optionsSchema = z.strictObject({
 export function createApi<Request = IncomingMessage>(catalogue: Catalogue, options: ApiOptions<Request> = {}): Api {
   const { tokens = {}, site, requestsPerS = 1000, mostStreams = 50, mostBodyBytes = 4 * 2 ** 20 } = options;
   const authenticate = options.authenticate as Authenticate<unknown> | undefined;
-  const token = options.token ?? (authenticate ? undefined : process.env.MAPEK_TOKEN?.trim() || randomBytes(24).toString('hex'));
+  const token =
+    options.token ?? (authenticate ? undefined : process.env.MAPEK_TOKEN?.trim() || randomBytes(24).toString('hex'));
   check({ ...options, token, tokens });
 
   const { controller } = catalogue;

@@ -39,7 +39,8 @@ export function addDashboard(app: Hono<Env>): void {
     if (!source) return context.notFound();
     const type = `${TYPES[name.split('.').at(-1)!]}; charset=utf-8`;
     const headers = { 'content-type': type, 'cache-control': 'no-cache', vary: 'accept-encoding' };
-    if (!context.req.header('accept-encoding')?.includes('gzip')) return new Response((await source()) as BodyInit, { headers });
+    if (!context.req.header('accept-encoding')?.includes('gzip'))
+      return new Response((await source()) as BodyInit, { headers });
     if (!packed.has(name)) packed.set(name, promisify(gzip)(await source()));
     return new Response((await packed.get(name)) as BodyInit, { headers: { ...headers, 'content-encoding': 'gzip' } });
   });

@@ -25,7 +25,11 @@ export interface Arrival {
 const digestOf = (token: string): string => createHash('sha256').update(token).digest('base64');
 
 /** Finds the caller of each request, or throws a `Refusal`. */
-export function authenticator({ token, tokens = {}, authenticate }: Credentials): (arrival: Arrival) => Promise<Caller> {
+export function authenticator({
+  token,
+  tokens = {},
+  authenticate,
+}: Credentials): (arrival: Arrival) => Promise<Caller> {
   const known = new Map<string, Caller>(Object.entries(tokens).map(([owner, own]) => [digestOf(own), { owner }]));
   if (token) known.set(digestOf(token), { owner: '', isOperator: true });
 

@@ -35,7 +35,11 @@ export function answerTo(error: Error): Response {
   if (error instanceof Refusal) return answer(error.status, { error: error.message }, error.headers);
   if (error instanceof InputError) {
     const status = STATUSES.find(([kind]) => error instanceof kind)?.[1] ?? 400;
-    return answer(status, { error: error.message, problems: error.problems, rejected: (error as InfeasibleError).rejected });
+    return answer(status, {
+      error: error.message,
+      problems: error.problems,
+      rejected: (error as InfeasibleError).rejected,
+    });
   }
   if (error instanceof KnowledgeError) {
     return answer(503, { error: 'the knowledge base is not available; try again' }, { 'retry-after': '5' });

@@ -7,7 +7,10 @@ import type { Env } from './router.js';
 interface FastifyScope {
   prefix: string;
   removeAllContentTypeParsers(): void;
-  addContentTypeParser(type: string, parse: (request: unknown, body: unknown, done: (error: null) => void) => void): void;
+  addContentTypeParser(
+    type: string,
+    parse: (request: unknown, body: unknown, done: (error: null) => void) => void,
+  ): void;
   addHook(name: 'preClose', hook: () => Promise<void>): unknown;
   all(path: string, handle: (request: { raw: IncomingMessage }, reply: FastifyReply) => void): unknown;
 }

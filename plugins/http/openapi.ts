@@ -6,7 +6,12 @@ import { components, error } from './schemas.js';
 type Schema = z.core.JSONSchema.BaseSchema;
 
 const uri = (id: string): string => `#/components/schemas/${id}`;
-const OWNER = { name: 'Mapek-Owner', in: 'header', description: 'Lets an operator act as this owner.', schema: { type: 'string' } };
+const OWNER = {
+  name: 'Mapek-Owner',
+  in: 'header',
+  description: 'Lets an operator act as this owner.',
+  schema: { type: 'string' },
+};
 
 /** The OpenAPI 3.1 document of these routes. */
 export function openApiOf(routes: readonly Route[]): object {
@@ -24,7 +29,19 @@ export function openApiOf(routes: readonly Route[]): object {
   });
 
   const paths: Record<string, Record<string, object>> = {};
-  for (const { id, method, path, summary, access, query, headers = {}, body, takesFile, status = 200, answer } of routes) {
+  for (const {
+    id,
+    method,
+    path,
+    summary,
+    access,
+    query,
+    headers = {},
+    body,
+    takesFile,
+    status = 200,
+    answer,
+  } of routes) {
     const fields = Object.entries(query ? schemaOf(query).properties! : {});
     const taken = takesFile ? media(['application/octet-stream']) : body && json(body);
     (paths[path] ??= {})[method] = {
@@ -33,7 +50,12 @@ export function openApiOf(routes: readonly Route[]): object {
       description: access === 'operator' ? 'For operators only.' : undefined,
       security: access === 'anyone' ? [] : undefined,
       parameters: [
-        ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: 'path', required: true, schema: { type: 'string' } })),
+        ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
+          name,
+          in: 'path',
+          required: true,
+          schema: { type: 'string' },
+        })),
         ...fields.map(([name, schema]) => ({ name, in: 'query', description: (schema as Schema).description, schema })),
         ...Object.entries(headers).map(([name, description]) => ({ ...OWNER, name, description })),
         ...((access ?? 'owner') === 'owner' ? [OWNER] : []),

@@ -43,7 +43,8 @@ export const route = <Query extends z.ZodObject, Body extends z.ZodType>(definit
   definition;
 
 /** A whole number in a query. */
-export const count = (min: number, max: number): z.ZodType<number> => z.coerce.number().pipe(z.int().min(min).max(max)).meta({ type: 'integer', minimum: min, maximum: max });
+export const count = (min: number, max: number): z.ZodType<number> =>
+  z.coerce.number().pipe(z.int().min(min).max(max)).meta({ type: 'integer', minimum: min, maximum: max });
 
 /** Sends `source` as fast as the caller reads, and destroys it if they leave. */
 export function streamed(source: Readable, outgoing: ServerResponse, headers: Record<string, string>): Response {
@@ -55,5 +56,7 @@ export function streamed(source: Readable, outgoing: ServerResponse, headers: Re
 /** The header that makes a browser save a file and never show it. */
 export function attachment(name: string): Record<string, string> {
   const encoded = encodeURIComponent(name).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
-  return { 'content-disposition': `attachment; filename="${name.replace(/[^\w. -]/g, '_')}"; filename*=UTF-8''${encoded}` };
+  return {
+    'content-disposition': `attachment; filename="${name.replace(/[^\w. -]/g, '_')}"; filename*=UTF-8''${encoded}`,
+  };
 }

@@ -60,7 +60,11 @@ async function answer(route: Route, context: Context<Env>, gate: Gate): Promise<
   return result instanceof Response ? result : context.json(result as object, route.status);
 }
 
-async function admit({ access, weight = 1 }: Route, { incoming, request }: Env['Bindings'], gate: Gate): Promise<Account> {
+async function admit(
+  { access, weight = 1 }: Route,
+  { incoming, request }: Env['Bindings'],
+  gate: Gate,
+): Promise<Account> {
   const caller = await gate.callerOf({ method: incoming.method!, headers: incoming.headers, request });
   const account = gate.catalogue.as(caller);
   gate.rate.take(account.owner, weight);

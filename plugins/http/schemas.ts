@@ -25,7 +25,9 @@ const values = z.record(text, valueSchema);
 
 const interval = named<Plan['best']['timeS']>('Interval')(z.object({ p05: number, p50: number, p95: number }));
 const spread = interval.extend({ mean: number });
-const configuration = named<Plan['best']['configuration']>('Configuration')(z.object({ resource: text, parameters: values }));
+const configuration = named<Plan['best']['configuration']>('Configuration')(
+  z.object({ resource: text, parameters: values }),
+);
 const rejected = z.array(z.object({ by: text, reason: text, count: number, examples: z.array(configuration) }));
 const outlook = { goal: text, costUnit: z.enum(['price', 'core-hours']), tunable: texts, warnings: texts };
 
@@ -118,7 +120,15 @@ export const jobSummary = named<JobSummary>('JobSummary')(
 );
 
 const part = z.object({ index: number, status: text, reason: someText, exitCode: someNumber, runtimeS: someNumber });
-const attempt = z.object({ number, kind: text, backend: text, configuration, end: someText, reason: someText, parts: z.array(part) });
+const attempt = z.object({
+  number,
+  kind: text,
+  backend: text,
+  configuration,
+  end: someText,
+  reason: someText,
+  parts: z.array(part),
+});
 export const job = named<JobDetail>('Job')(jobSummary.extend({ attempts: z.array(attempt) }));
 
 export const run = named<StoredRun>('Run')(

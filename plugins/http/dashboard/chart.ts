@@ -22,7 +22,13 @@ export function chart(label: string, height: number, optionsFor: (width: number)
 export function scaleFor(values: number[], label: string): Library.ScaleOptions {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const isWide = least > 0 && most / least > 30;
-  return { label, grid: true, ticks: 5, inset: 10, ...(isWide ? { type: 'log', tickFormat: '~g' } : { zero: least === most }) };
+  return {
+    label,
+    grid: true,
+    ticks: 5,
+    inset: 10,
+    ...(isWide ? { type: 'log', tickFormat: '~g' } : { zero: least === most }),
+  };
 }
 
 /** The unit in which to draw these times, so that the ticks are round numbers. */

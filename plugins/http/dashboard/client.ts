@@ -13,14 +13,19 @@ const STORED = `mapek token ${location.pathname}`;
 /** The token lasts as long as the tab. */
 export const keepToken = (token: string): void => sessionStorage.setItem(STORED, token.replace(/[^!-~]/g, ''));
 
-export async function send(path: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
+export async function send(
+  path: string,
+  init: RequestInit & { headers?: Record<string, string> } = {},
+): Promise<Response> {
   const token = sessionStorage.getItem(STORED);
   const headers = { ...(token && { authorization: `Bearer ${token}` }), ...init.headers };
   const response = await fetch(`v1/${path}`, { ...init, headers }).catch(() => {
     throw new ApiError(0, 'The server cannot be reached.');
   });
   if (response.ok) return response;
-  const { error = `The server answered ${response.status}.` } = (await response.json().catch(() => ({}))) as { error?: string };
+  const { error = `The server answered ${response.status}.` } = (await response.json().catch(() => ({}))) as {
+    error?: string;
+  };
   throw new ApiError(response.status, error);
 }
 

@@ -28,5 +28,8 @@ export function redraw(root: Element, ...children: Child[]): void {
   const scrolls = new Map(boxes().map((box) => [nameOf(box), [box.scrollLeft, box.scrollTop] as const]));
   root.replaceChildren(...nodesOf(children));
   for (const box of boxes()) box.scrollTo(...(scrolls.get(nameOf(box)) ?? [0, 0]));
-  if (focused) places().find((place) => nameOf(place) === nameOf(focused))?.focus({ preventScroll: true });
+  if (focused)
+    places()
+      .find((place) => nameOf(place) === nameOf(focused))
+      ?.focus({ preventScroll: true });
 }

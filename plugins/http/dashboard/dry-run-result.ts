@@ -1,3 +1,4 @@
+import type { RectYOptions } from '@observablehq/plot';
 import { counted, describeConfiguration, duration, percent, type DryRun } from '../../../core/index.js';
 import { chart, Plot, unitFor } from './chart.js';
 import type { Child } from './dom.js';
@@ -14,8 +15,16 @@ export function dryRunResult(dryRun: DryRun): Child {
     ['90% of draws', (c) => spanOf(c.timeS), 'figure wide'],
     [`Mean ${costTitle(costUnit).toLowerCase()}`, (c) => maybe(c.cost?.mean), 'figure wide'],
     ['Succeeds', (c) => percent(c.success), 'figure'],
-    candidates.some((c) => c.withinDeadline !== undefined) && ['In time', (c) => maybe(c.withinDeadline, percent), 'figure'],
-    candidates.some((c) => c.withinBudget !== undefined) && ['In budget', (c) => maybe(c.withinBudget, percent), 'figure'],
+    candidates.some((c) => c.withinDeadline !== undefined) && [
+      'In time',
+      (c) => maybe(c.withinDeadline, percent),
+      'figure',
+    ],
+    candidates.some((c) => c.withinBudget !== undefined) && [
+      'In budget',
+      (c) => maybe(c.withinBudget, percent),
+      'figure',
+    ],
   ]);
   return [
     guess && notice('warn', 'This application has no runs yet, so the dry run only repeats a guess.'),
@@ -35,9 +44,11 @@ function histogramsOf({ candidates }: DryRun, names: string[]): HTMLElement {
   const most = Math.max(...candidates.map(({ timeS }) => unit.of(timeS.p95 + (timeS.p95 - timeS.p50)))) * 1.01;
   const least = Math.min(...candidates.map(({ samples }) => unit.of(samples.timeS[0] ?? 0))) * 0.99;
   const thresholds = Array.from({ length: BINS + 1 }, (_, i) => least + ((most - least) * i) / BINS);
-  const draws = candidates.flatMap(({ samples }, fy) => samples.timeS.map((s) => ({ fy, x: Math.min(unit.of(s), most * 0.9999) })));
+  const draws = candidates.flatMap(({ samples }, fy) =>
+    samples.timeS.map((s) => ({ fy, x: Math.min(unit.of(s), most * 0.9999) })),
+  );
   const fy = (_: unknown, i: number): number => i;
-  const bars = Plot.binX({ y: 'count' }, { x: 'x', fy: 'fy', thresholds });
+  const bars = Plot.binX<RectYOptions>({ y: 'count' }, { x: 'x', fy: 'fy', thresholds });
   return chart('The distribution of the time to result, for each candidate', 50 + 72 * candidates.length, () => ({
     marginLeft: 12,
     marginTop: 8,
@@ -47,7 +58,12 @@ function histogramsOf({ candidates }: DryRun, names: string[]): HTMLElement {
     marks: [
       Plot.rectY(draws, { ...bars, fill: 'var(--accent)', fillOpacity: 0.65 }),
       Plot.ruleY([0], { stroke: 'var(--line)' }),
-      Plot.ruleX(candidates, { fy, x: (c: DryRun['candidates'][number]) => unit.of(c.timeS.p50), insetTop: 18, strokeWidth: 1.5 }),
+      Plot.ruleX(candidates, {
+        fy,
+        x: (c: DryRun['candidates'][number]) => unit.of(c.timeS.p50),
+        insetTop: 18,
+        strokeWidth: 1.5,
+      }),
       Plot.text(names, { fy, frameAnchor: 'top-left', dy: 3, fontWeight: 600 }),
     ],
   }));

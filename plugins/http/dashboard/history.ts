@@ -4,7 +4,21 @@ import { download, get } from './client.js';
 import { h, redraw, type Child } from './dom.js';
 import { keepFresh } from './live.js';
 import { withQuery, type View } from './view.js';
-import { badge, button, card, empty, heading, legend, maybe, moment, placeOf, select, small, table, tiles } from './widgets.js';
+import {
+  badge,
+  button,
+  card,
+  empty,
+  heading,
+  legend,
+  maybe,
+  moment,
+  placeOf,
+  select,
+  small,
+  table,
+  tiles,
+} from './widgets.js';
 
 type Estimated = StoredRun & Required<Pick<StoredRun, 'estimate'>>;
 
@@ -21,14 +35,27 @@ export function showHistory({ root, query, signal }: View): Promise<void> {
   const load = (): Promise<Page> => get(withQuery('history', { application, after, limit: '200' }));
   return keepFresh(signal, load, ({ runs, next }) => {
     if (!runs.length) {
-      return redraw(root, heading('History'), empty('No runs yet', 'Each job that ends adds one, and the estimates learn from it.'));
+      return redraw(
+        root,
+        heading('History'),
+        empty('No runs yet', 'Each job that ends adds one, and the estimates learn from it.'),
+      );
     }
     const names = [...new Set(runs.map((run) => run.application))].sort();
-    const choice = select('Application', [['', 'All applications'], ...names.map((name): [string, string] => [name, name])], application ?? '');
+    const choice = select(
+      'Application',
+      [['', 'All applications'], ...names.map((name): [string, string] => [name, name])],
+      application ?? '',
+    );
     choice.addEventListener('change', () => (location.hash = withQuery('history', { application: choice.value })));
     const save = (): Promise<void> => download(withQuery('history/export', { application }), 'history.csv');
     const list = table('Runs', runs, [
-      ['Application', (run) => [run.jobId ? h('a', { href: withQuery('#jobs', { id: run.jobId }) }, run.application) : run.application]],
+      [
+        'Application',
+        (run) => [
+          run.jobId ? h('a', { href: withQuery('#jobs', { id: run.jobId }) }, run.application) : run.application,
+        ],
+      ],
       ['Ran on', placeOf, 'wide'],
       ['Status', (run) => badge(run.status)],
       ['Estimate', (run) => maybe(run.estimate?.runtimeS.p50, duration), 'figure wide'],
@@ -49,14 +76,24 @@ function accuracyOf(all: StoredRun[]): Child {
   const title = 'Estimate against measurement';
   const runs = all.filter((run): run is Estimated => run.status === 'succeeded' && run.runtimeS > 0 && !!run.estimate);
   if (!runs.length) return card(title, small('None of these runs both had an estimate and succeeded.'));
-  const errors = runs.map(({ runtimeS, estimate }) => Math.abs(estimate.runtimeS.p50 / runtimeS - 1)).sort((a, b) => a - b);
+  const errors = runs
+    .map(({ runtimeS, estimate }) => Math.abs(estimate.runtimeS.p50 / runtimeS - 1))
+    .sort((a, b) => a - b);
   return [
     tiles([
       ['Runs with an estimate', figure(runs.length)],
       ['Median error', percent(errors[errors.length >> 1]!)],
       ['Inside the 90% interval', percent(runs.filter(isInside).length / runs.length)],
     ]),
-    card(title, legend([['', 'estimate and its 90% interval'], ['accent', 'measured, inside'], ['bad', 'measured, outside']]), plotOf(runs)),
+    card(
+      title,
+      legend([
+        ['', 'estimate and its 90% interval'],
+        ['accent', 'measured, inside'],
+        ['bad', 'measured, outside'],
+      ]),
+      plotOf(runs),
+    ),
   ];
 }
 
@@ -64,17 +101,30 @@ function plotOf(runs: Estimated[]): HTMLElement {
   const unit = unitFor(runs.map(({ runtimeS }) => runtimeS));
   const x = ({ endedAtS }: Estimated): Date => new Date(endedAtS * 1000);
   const y = ({ runtimeS }: Estimated): number => unit.of(runtimeS);
-  const [y1, median, y2] = (['p05', 'p50', 'p95'] as const).map((p) => (run: Estimated) => unit.of(run.estimate.runtimeS[p]));
+  const [y1, median, y2] = (['p05', 'p50', 'p95'] as const).map(
+    (p) => (run: Estimated) => unit.of(run.estimate.runtimeS[p]),
+  );
   const title = (run: Estimated): string =>
     `${run.application} on ${placeOf(run)}\n${duration(run.runtimeS)}, against ${duration(run.estimate.runtimeS.p50)}`;
   return chart('Estimated and measured runtimes over time', 300, (width) => ({
     x: { type: 'time', label: null, inset: 12, ticks: width / 130 },
     y: scaleFor([...runs.map(y), ...runs.map(y2!)], `Runtime (${unit.name})`),
     marks: [
-      Plot.ruleX(runs, { x, y1, y2, stroke: 'var(--quiet)', strokeOpacity: 0.28, strokeWidth: 5, strokeLinecap: 'round' }),
+      Plot.ruleX(runs, {
+        x,
+        y1,
+        y2,
+        stroke: 'var(--quiet)',
+        strokeOpacity: 0.28,
+        strokeWidth: 5,
+        strokeLinecap: 'round',
+      }),
       Plot.dot(runs, { x, y: median, r: 2.5, fill: 'var(--quiet)' }),
       Plot.dot(runs.filter(isInside), { x, y, r: 3.5, fill: 'var(--accent)' }),
-      Plot.dot(runs.filter((run) => !isInside(run)), { x, y, r: 3.5, fill: 'var(--bad)', symbol: 'diamond' }),
+      Plot.dot(
+        runs.filter((run) => !isInside(run)),
+        { x, y, r: 3.5, fill: 'var(--bad)', symbol: 'diamond' },
+      ),
       Plot.tip(runs, Plot.pointer({ x, y, title })),
     ],
   }));

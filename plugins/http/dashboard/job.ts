@@ -4,7 +4,21 @@ import { download, get, post, send } from './client.js';
 import { h, redraw, type Child } from './dom.js';
 import { keepFresh } from './live.js';
 import type { View } from './view.js';
-import { badge, button, card, heading, maybe, moment, notice, placeOf, size, small, spanOf, table, tiles } from './widgets.js';
+import {
+  badge,
+  button,
+  card,
+  heading,
+  maybe,
+  moment,
+  notice,
+  placeOf,
+  size,
+  small,
+  spanOf,
+  table,
+  tiles,
+} from './widgets.js';
 
 const STREAMS = { stdout: 'Standard output', stderr: 'Standard error' };
 const MOST_OUTPUTS = 1000;
@@ -17,7 +31,8 @@ export function showJob({ root, query, signal }: View): Promise<void> {
       (response) => response.text(),
       () => '',
     );
-  const load = (): Promise<[JobDetail, ...string[]]> => Promise.all([get<JobDetail>(path), ...Object.keys(STREAMS).map(logOf)]);
+  const load = (): Promise<[JobDetail, ...string[]]> =>
+    Promise.all([get<JobDetail>(path), ...Object.keys(STREAMS).map(logOf)]);
 
   return keepFresh(signal, load, ([job, ...logs]) => {
     const { estimate, configuration, stale, reason } = job;
@@ -34,7 +49,9 @@ export function showJob({ root, query, signal }: View): Promise<void> {
         ['Cost', maybe(job.cost) ?? '–'],
       ]),
       outputsOf(job, path),
-      Object.values(STREAMS).map((title, i) => logs[i] && card(title, h('pre', { tabindex: 0, role: 'region', 'aria-label': title }, logs[i]))),
+      Object.values(STREAMS).map(
+        (title, i) => logs[i] && card(title, h('pre', { tabindex: 0, role: 'region', 'aria-label': title }, logs[i])),
+      ),
       attemptsOf(job),
     );
   });
@@ -57,8 +74,15 @@ function outputsOf({ outputs }: JobDetail, path: string): Child {
 function attemptsOf({ attempts }: JobDetail): Child {
   const list = table('Attempts', attempts, [
     ['#', ({ number, kind }) => `${number}${kind === 'merge' ? ' (merge)' : ''}`, 'whole'],
-    ['Configuration', ({ configuration: used, reason }) => [describeConfiguration(used, Object.keys(used.parameters)), small(reason)]],
-    ['Parts done', ({ parts }) => `${parts.filter(({ status }) => status === 'succeeded').length} of ${parts.length}`, 'figure wide'],
+    [
+      'Configuration',
+      ({ configuration: used, reason }) => [describeConfiguration(used, Object.keys(used.parameters)), small(reason)],
+    ],
+    [
+      'Parts done',
+      ({ parts }) => `${parts.filter(({ status }) => status === 'succeeded').length} of ${parts.length}`,
+      'figure wide',
+    ],
     ['Outcome', ({ end, phase }) => badge(end ?? phase), 'figure'],
   ]);
   return attempts.length > 0 && card('Attempts', list);

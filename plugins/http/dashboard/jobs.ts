@@ -13,7 +13,11 @@ interface Page {
 
 export function showJobs({ root, query, signal, isOperator }: View): Promise<void> {
   const [status, after] = [query.get('status'), query.get('after')];
-  const choice = select('Status', [['', 'Any status'], ...JOB_STATUSES.map((any): [string, string] => [any, any])], status ?? '');
+  const choice = select(
+    'Status',
+    [['', 'Any status'], ...JOB_STATUSES.map((any): [string, string] => [any, any])],
+    status ?? '',
+  );
   choice.addEventListener('change', () => (location.hash = withQuery('jobs', { status: choice.value })));
   const body = h('div', { class: 'stack' });
   root.append(heading('Jobs', choice), body);
@@ -22,13 +26,26 @@ export function showJobs({ root, query, signal, isOperator }: View): Promise<voi
   return keepFresh(signal, load, ({ jobs, next }) => {
     if (!jobs.length) {
       const start = h('a', { href: '#plan' }, 'Plan a job');
-      return redraw(body, empty(status ? `No job is ${status}` : 'No jobs yet', start, ', and it will appear here as it runs.'));
+      return redraw(
+        body,
+        empty(status ? `No job is ${status}` : 'No jobs yet', start, ', and it will appear here as it runs.'),
+      );
     }
     const list = table('Jobs', jobs, [
-      ['Job', (job) => [h('a', { href: withQuery('#jobs', { id: job.id }) }, job.name), small(job.name === job.application ? undefined : job.application)]],
+      [
+        'Job',
+        (job) => [
+          h('a', { href: withQuery('#jobs', { id: job.id }) }, job.name),
+          small(job.name === job.application ? undefined : job.application),
+        ],
+      ],
       ['Status', (job) => badge(job.status)],
       isOperator && jobs.some(({ owner }) => owner) && ['Owner', (job) => job.owner || undefined, 'wide'],
-      ['Runs on', (job) => [job.configuration && placeOf(job.configuration), small(job.stale?.reason ?? job.reason)], 'wide'],
+      [
+        'Runs on',
+        (job) => [job.configuration && placeOf(job.configuration), small(job.stale?.reason ?? job.reason)],
+        'wide',
+      ],
       ['Estimate', (job) => maybe(job.estimate?.runtimeS.p50, duration), 'figure wide'],
       ['Runtime', (job) => maybe(job.runtimeS, duration), 'figure'],
       ['Cost', (job) => maybe(job.cost), 'figure wide'],

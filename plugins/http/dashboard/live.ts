@@ -33,7 +33,11 @@ export async function follow(report: (connection: Connection) => void): Promise<
 }
 
 /** Loads now, after each event and every few seconds, until the page is left. It draws only what has changed. */
-export async function keepFresh<T>(signal: AbortSignal, load: () => Promise<T>, draw: (data: T) => void): Promise<void> {
+export async function keepFresh<T>(
+  signal: AbortSignal,
+  load: () => Promise<T>,
+  draw: (data: T) => void,
+): Promise<void> {
   let drawn: string | undefined;
   let hasFailed = false;
   while (!signal.aborted) {

@@ -25,10 +25,20 @@ export function planResult(plan: Plan, run: (configuration: Configuration) => Pr
     ['Utility', (c) => c.utility.toFixed(3), 'figure wide'],
     ['Submit', (c) => button('Run', () => run(c.configuration), { 'aria-label': `Run on ${nameOf(c)}` }), 'figure'],
   ]);
-  const refusals = rejected.map(({ by, reason, count }) => h('li', {}, reason, ' ', small(`${figure(count)} by ${by}`)));
+  const refusals = rejected.map(({ by, reason, count }) =>
+    h('li', {}, reason, ' ', small(`${figure(count)} by ${by}`)),
+  );
   return [
     warnings.map((warning) => notice('warn', warning)),
-    card('Time against cost', plotOf(plan, candidates, nameOf), h('ul', {}, reasons.map((reason) => h('li', {}, reason)))),
+    card(
+      'Time against cost',
+      plotOf(plan, candidates, nameOf),
+      h(
+        'ul',
+        {},
+        reasons.map((reason) => h('li', {}, reason)),
+      ),
+    ),
     card(`${candidates.length} of ${counted(plan.size, 'configuration')}, for "${plan.goal}"`, list),
     rejected.length > 0 && card('Rejected', h('ul', {}, refusals)),
   ];
@@ -39,10 +49,14 @@ function plotOf({ best, frontier, costUnit }: Plan, candidates: Candidate[], nam
   if (!priced.length) return small('No candidate has a price.');
   const unit = unitFor(priced.map(({ timeS }) => timeS.p50));
   const at = { x: (c: Candidate) => unit.of(c.timeS.p50), y: (c: Candidate) => c.cost?.p50 };
-  const title = (c: Candidate): string => `${nameOf(c)}\n${duration(c.timeS.p50)}, ${costTitle(costUnit).toLowerCase()} ${figure(c.cost!.p50)}`;
+  const title = (c: Candidate): string =>
+    `${nameOf(c)}\n${duration(c.timeS.p50)}, ${costTitle(costUnit).toLowerCase()} ${figure(c.cost!.p50)}`;
   const plot = chart('Each candidate by its time and cost', 300, () => ({
     x: scaleFor(priced.map(at.x), `Time to result (${unit.name})`),
-    y: scaleFor(priced.map(({ cost }) => cost!.p50), costTitle(costUnit)),
+    y: scaleFor(
+      priced.map(({ cost }) => cost!.p50),
+      costTitle(costUnit),
+    ),
     marks: [
       Plot.dot(priced, { ...at, r: 4, fill: 'var(--quiet)', fillOpacity: 0.45 }),
       Plot.line(frontier, { ...at, stroke: 'var(--busy)', strokeOpacity: 0.5 }),
@@ -52,5 +66,12 @@ function plotOf({ best, frontier, costUnit }: Plan, candidates: Candidate[], nam
       Plot.tip(priced, Plot.pointer({ ...at, title })),
     ],
   }));
-  return [legend([['accent', 'best'], ['busy', 'unbeaten on both'], ['', 'others']]), plot];
+  return [
+    legend([
+      ['accent', 'best'],
+      ['busy', 'unbeaten on both'],
+      ['', 'others'],
+    ]),
+    plot,
+  ];
 }

@@ -14,19 +14,32 @@ export function showPlanner({ root, signal }: View): Promise<void> {
   const load = (): Promise<{ applications: Offer[] }> => get('applications');
   return keepFresh(signal, load, ({ applications }) => {
     const hint = 'Its operator can name job files, as in "mapek serve job.json", or list applications in the config.';
-    redraw(root, heading('Plan'), applications.length ? plannerOf(applications) : empty('The catalogue is empty', hint));
+    redraw(
+      root,
+      heading('Plan'),
+      applications.length ? plannerOf(applications) : empty('The catalogue is empty', hint),
+    );
   });
 }
 
 function plannerOf(offers: Offer[]): HTMLElement {
-  const choice = select('Application', offers.map(({ name, title }) => [name, title ?? name]));
+  const choice = select(
+    'Application',
+    offers.map(({ name, title }) => [name, title ?? name]),
+  );
   const [fields, result] = [h('div', { class: 'stack' }), h('div', { class: 'stack' })];
   const form = h('form', { class: 'card' }, h('label', {}, 'Application', choice), fields);
   let current: RequestForm;
   const choose = (): void => {
     current = requestFormOf(offers[choice.selectedIndex]!);
     redraw(fields, current.fields);
-    redraw(result, empty('Nothing is planned yet', 'A plan ranks the ways to run a job. A dry run simulates the best of them. Neither runs anything.'));
+    redraw(
+      result,
+      empty(
+        'Nothing is planned yet',
+        'A plan ranks the ways to run a job. A dry run simulates the best of them. Neither runs anything.',
+      ),
+    );
   };
   const showing = (make: (request: JobRequest) => Promise<Child>) => async (): Promise<void> => {
     if (!form.reportValidity()) return;
@@ -38,10 +51,14 @@ function plannerOf(offers: Offer[]): HTMLElement {
       throw error;
     }
   };
-  const plan = showing(async (request) => planResult(await post<Plan>('plans', { ...request, top: 40 }), runnerOf(request)));
+  const plan = showing(async (request) =>
+    planResult(await post<Plan>('plans', { ...request, top: 40 }), runnerOf(request)),
+  );
   const dryRun = showing(async (request) => dryRunResult(await post<DryRun>('dry-runs', request)));
 
-  form.append(h('div', { class: 'row' }, button('Plan', plan, { type: 'submit', class: 'primary' }), button('Dry run', dryRun)));
+  form.append(
+    h('div', { class: 'row' }, button('Plan', plan, { type: 'submit', class: 'primary' }), button('Dry run', dryRun)),
+  );
   choice.addEventListener('change', choose);
   choose();
   return h('div', { class: 'split' }, form, result);

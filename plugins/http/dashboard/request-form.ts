@@ -23,12 +23,17 @@ const uploads = new WeakMap<File, { id: string; atMs: number }>();
 export function requestFormOf({ name: application, description, values, files, utilities }: Offer): RequestForm {
   const valueControls = Object.entries(values).map(([name, field]) => ({ name, field, ...valueControl(field) }));
   const fileControls = Object.entries(files).map(([name, field]) => ({ name, field, ...fileControl(field) }));
-  const goal = select('Goal', [['', "the application's own"], ...utilities.map((name): [string, string] => [name, name])]);
+  const goal = select('Goal', [
+    ['', "the application's own"],
+    ...utilities.map((name): [string, string] => [name, name]),
+  ]);
   const title = h('input', { maxlength: 200, placeholder: application });
   return {
     fields: [
       small(description),
-      [...fileControls, ...valueControls].map(({ name, field, element }) => h('label', {}, field.title ?? name, element, small(field.description))),
+      [...fileControls, ...valueControls].map(({ name, field, element }) =>
+        h('label', {}, field.title ?? name, element, small(field.description)),
+      ),
       h('label', {}, 'Goal', goal),
       h('label', {}, 'Job name', title),
     ],
@@ -36,7 +41,11 @@ export function requestFormOf({ name: application, description, values, files, u
       const request = { application, name: title.value.trim() || undefined, utility: goal.value || undefined };
       const given: JobRequest['files'] = {};
       for (const control of fileControls) given[control.name] = await control.read();
-      return { ...request, files: given, values: Object.fromEntries(valueControls.map((control) => [control.name, control.read()])) };
+      return {
+        ...request,
+        files: given,
+        values: Object.fromEntries(valueControls.map((control) => [control.name, control.read()])),
+      };
     },
   };
 }

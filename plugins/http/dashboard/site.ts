@@ -17,18 +17,25 @@ export function showSite({ root, signal }: View): Promise<void> {
     redraw(advice!, planOf(asked));
   });
 
-  async function load(): Promise<{ site?: SiteStatus; plans?: SitePlan[] }> {
+  async function load(): Promise<{ site?: SiteStatus; stored?: SitePlan }> {
     try {
-      const [site, { plans }] = await Promise.all([get<SiteStatus>('site'), get<{ plans: SitePlan[] }>('site/plans?limit=1')]);
-      return { site, plans };
+      const [site, { plans }] = await Promise.all([
+        get<SiteStatus>('site'),
+        get<{ plans: SitePlan[] }>('site/plans?limit=1'),
+      ]);
+      return { site, stored: plans[0] };
     } catch (error) {
       if (error instanceof ApiError && error.status === 404) return {};
       throw error;
     }
   }
-  return keepFresh(signal, load, ({ site, plans: [stored] = [] }) => {
+  return keepFresh(signal, load, ({ site, stored }) => {
     if (!site) {
-      return redraw(title!, heading('Site'), empty('No site is watched', 'Add "site" to the config to see its hosts and plans here.'));
+      return redraw(
+        title!,
+        heading('Site'),
+        empty('No site is watched', 'Add "site" to the config to see its hosts and plans here.'),
+      );
     }
     redraw(title!, heading(site.name ?? 'Site', recommend));
     redraw(figures!, troublesOf(site), figuresOf(site));
@@ -39,7 +46,9 @@ export function showSite({ root, signal }: View): Promise<void> {
 
 const troublesOf = ({ alarms, monitors }: SiteStatus): Child => [
   monitors.map(({ name, error }) => error && notice('bad', `The monitor "${name}" failed: ${error}`)),
-  alarms.map(({ host, metric, sinceS }) => notice('warn', `Since ${moment(sinceS)}, the ${metric} use of ${host} has not followed that of its VMs.`)),
+  alarms.map(({ host, metric, sinceS }) =>
+    notice('warn', `Since ${moment(sinceS)}, the ${metric} use of ${host} has not followed that of its VMs.`),
+  ),
 ];
 
 const figuresOf = ({ hosts, hostsInUse, vmCount, overloadedHosts, watts }: SiteStatus): Child =>
@@ -52,7 +61,10 @@ const figuresOf = ({ hosts, hostsInUse, vmCount, overloadedHosts, watts }: SiteS
 
 function planOf(plan: SitePlan | undefined): Child {
   if (!plan?.steps.length) {
-    return card('Recommended plan', h('p', {}, plan ? 'The site is best left as it is.' : 'Nothing has been recommended yet.'));
+    return card(
+      'Recommended plan',
+      h('p', {}, plan ? 'The site is best left as it is.' : 'Nothing has been recommended yet.'),
+    );
   }
   const { before, expected, steps } = plan;
   const change = (key: keyof typeof before): string => `from ${figure(before[key])} to ${figure(expected[key])}`;
@@ -66,7 +78,9 @@ function planOf(plan: SitePlan | undefined): Child {
       ['Saves', ({ gainWatts }) => `${figure(gainWatts)} W`, 'figure wide'],
       ['Status', ({ status }) => badge(status), 'figure wide'],
     ]),
-    small(`Plan ${plan.id}, with ${counted(steps.length, 'step')}, made ${moment(plan.madeAtS)} by the policy "${plan.policy}".`),
+    small(
+      `Plan ${plan.id}, with ${counted(steps.length, 'step')}, made ${moment(plan.madeAtS)} by the policy "${plan.policy}".`,
+    ),
   );
 }
 
@@ -83,7 +97,17 @@ function hostsOf({ hosts }: SiteStatus): Child {
   return card('Hosts', note, h('ul', { class: 'hosts' }, shown.map(hostOf)));
 }
 
-function hostOf({ name, state, vms, load, cores, reservedCores, memoryGib, reservedMemoryGib, watts }: HostStatus): Child {
+function hostOf({
+  name,
+  state,
+  vms,
+  load,
+  cores,
+  reservedCores,
+  memoryGib,
+  reservedMemoryGib,
+  watts,
+}: HostStatus): Child {
   const gauge = (title: string, share: number, tone = ''): Child =>
     h(
       'div',

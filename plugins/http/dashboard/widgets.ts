@@ -29,24 +29,46 @@ export const heading = (title: string, ...beside: Child[]): HTMLElement =>
 export const small = (text: string | undefined): Child => text && h('small', {}, text);
 
 export const legend = (keys: [Tone, string][]): HTMLElement =>
-  h('div', { class: 'row' }, keys.map(([tone, text]) => h('span', { class: `key ${tone}` }, text)));
+  h(
+    'div',
+    { class: 'row' },
+    keys.map(([tone, text]) => h('span', { class: `key ${tone}` }, text)),
+  );
 
 export const tiles = (figures: [title: string, value: string, note?: string][]): HTMLElement =>
-  h('dl', { class: 'tiles' }, figures.map(([title, value, note]) => h('div', {}, h('dt', {}, title), h('dd', {}, value, small(note)))));
+  h(
+    'dl',
+    { class: 'tiles' },
+    figures.map(([title, value, note]) => h('div', {}, h('dt', {}, title), h('dd', {}, value, small(note)))),
+  );
 
 /** `kind` may hold `figure` (set flush right), `whole` (not wrapped) and `wide` (left out on a phone). */
 export type Column<Row> = [title: string, cell: (row: Row, index: number) => Child, kind?: string];
 
 export function table<Row>(label: string, rows: readonly Row[], wanted: (Column<Row> | false)[]): HTMLElement {
   const columns = wanted.filter((column) => column !== false);
-  const head = h('tr', {}, columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title)));
-  const body = rows.map((row, i) => h('tr', {}, columns.map(([, cell, kind]) => h('td', { class: kind }, cell(row, i) ?? '–'))));
+  const head = h(
+    'tr',
+    {},
+    columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title)),
+  );
+  const body = rows.map((row, i) =>
+    h(
+      'tr',
+      {},
+      columns.map(([, cell, kind]) => h('td', { class: kind }, cell(row, i) ?? '–')),
+    ),
+  );
   const box = { class: 'scroll', role: 'region', 'aria-label': label, tabindex: 0 };
   return h('div', box, h('table', {}, h('thead', {}, head), h('tbody', {}, body)));
 }
 
 /** Does `work` once at a time, and shows its failure at the top of the page. It stays focusable while it is busy. */
-export function button(text: string, work: () => Promise<unknown>, attributes: Record<string, string> = {}): HTMLButtonElement {
+export function button(
+  text: string,
+  work: () => Promise<unknown>,
+  attributes: Record<string, string> = {},
+): HTMLButtonElement {
   const element = h('button', { type: 'button', ...attributes }, text);
   element.addEventListener('click', (event) => {
     event.preventDefault();
@@ -69,14 +91,24 @@ export function showFailure(error: Error | undefined): void {
 }
 
 export function select(label: string, choices: [value: string, text: string][], chosen?: string): HTMLSelectElement {
-  return h('select', { 'aria-label': label }, choices.map(([value, text]) => h('option', { value, selected: value === chosen }, text)));
+  return h(
+    'select',
+    { 'aria-label': label },
+    choices.map(([value, text]) => h('option', { value, selected: value === chosen }, text)),
+  );
 }
 
 export const spanOf = ({ p05, p95 }: Interval, write = duration): string => `${write(p05)} to ${write(p95)}`;
-export const maybe = (value: number | undefined, write = figure): string | undefined => (value === undefined ? undefined : write(value));
+export const maybe = (value: number | undefined, write = figure): string | undefined =>
+  value === undefined ? undefined : write(value);
 export const costTitle = (unit: string): string => (unit === 'price' ? 'Cost' : 'Core-hours');
 
-const clock = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' });
+const clock = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+});
 export const moment = (atS: number): string => clock.format(atS * 1000);
 
 export function size(bytes: number): string {

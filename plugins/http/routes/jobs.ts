@@ -75,7 +75,9 @@ export const jobRoutes = (closing: AbortSignal): Route[] => [
       stream: z.enum(['stdout', 'stderr']).optional(),
       part: count(0, 1e6).optional(),
       attempt: count(1, 1e6).optional(),
-      mostBytes: count(1, 2 ** 24).optional().describe('Default 1 MiB.'),
+      mostBytes: count(1, 2 ** 24)
+        .optional()
+        .describe('Default 1 MiB.'),
     }),
     answer: ['text/plain'],
     handle: async ({ account, params, query }) => new Response(await account.logs(params.id!, query)),
