@@ -1,7 +1,9 @@
 import type { Infrastructure } from '../../descriptors/index.js';
 import type { Host, Vm } from './machines.js';
 import { Network } from './network.js';
-import { RoomTree } from './room-tree.js';
+import { RoomIndex } from './room-index.js';
+
+const SHORT_LIST = 64;
 
 export type Writable<T> = { -readonly [K in keyof T]: T[K] };
 
@@ -17,7 +19,7 @@ export class Ledger {
   readonly slowest: Host;
   readonly #cpuFactor: number;
   readonly #memoryFactor: number;
-  readonly #tree: RoomTree;
+  readonly #index: RoomIndex;
   // The index catches up only when it is asked, so that a load update of every VM costs one visit a host.
   readonly #stale: Host[];
   readonly #isStale: Uint8Array;
@@ -33,20 +35,20 @@ export class Ledger {
     this.slowest = hosts.reduce((a, b) => (b.frequencyGhz < a.frequencyGhz ? b : a));
     this.#cpuFactor = overcommit?.cpu ?? 1;
     this.#memoryFactor = overcommit?.memory ?? 1;
-    this.#tree = new RoomTree(hosts.length);
+    this.#index = new RoomIndex(hosts.length);
     this.#stale = [...hosts];
     this.#isStale = new Uint8Array(hosts.length).fill(1);
   }
 
-  get tree(): RoomTree {
+  get index(): RoomIndex {
     for (let host; (host = this.#stale.pop());) {
       const { index } = host;
       this.#isStale[index] = 0;
       const diskGib = host.diskGib - host.reservedDiskGib;
-      if (host.state === 'failed') this.#tree.hide(index);
-      else this.#tree.set(index, this.cpuRoom(host), this.memoryRoomGib(host), diskGib, host.vms.length > 0);
+      if (host.state === 'failed') this.#index.hide(index);
+      else this.#index.set(index, this.cpuRoom(host), this.memoryRoomGib(host), diskGib, host.vms.length > 0);
     }
-    return this.#tree;
+    return this.#index;
   }
 
   cpuLimit(host: Host): number {
@@ -72,7 +74,12 @@ export class Ledger {
   detach(vm: Writable<Vm>): void {
     const vms = vm.host!.vms as Writable<Vm>[];
     const last = vms.pop()!;
-    if (last !== vm) vms[(last.slot = vm.slot)] = last;
+    if (last !== vm) {
+      const slot = vms[vm.slot] === vm ? vm.slot : vms.indexOf(vm);
+      vms[slot] = last;
+      // Searching a short list is quicker than a trip to memory to tell `last`.
+      if (vms.length > SHORT_LIST) last.slot = slot;
+    }
     if (vms.length === 0) this.hostsInUse--;
     this.touch(vm.host!);
     vm.host = undefined;

@@ -4,27 +4,16 @@ import type { HostEntry, VmShape } from '../../descriptors/index.js';
 export type HostState = 'off' | 'booting' | 'on' | 'failed';
 
 const DEFAULT_GHZ = 2;
-const DEFAULT_WATTS_PER_CORE = [12.5, 25];
+const defaultCurves = new Map<number, number[]>();
+
+/** From 12.5 W a core when idle to 25 W. Hosts of one size share the list. */
+function defaultWatts(cores: number): number[] {
+  if (!defaultCurves.has(cores)) defaultCurves.set(cores, [12.5 * cores, 25 * cores]);
+  return defaultCurves.get(cores)!;
+}
 
 /** A physical machine. Only its `Site` changes it. */
 export class Host {
-  readonly cores: number;
-  readonly frequencyGhz: number;
-  /** All its cores together. */
-  readonly capacityGhz: number;
-  /** Infinite where unknown. */
-  readonly memoryGib: number;
-  readonly diskGib: number;
-  readonly features: readonly string[];
-  readonly rack: string | undefined;
-  readonly location: string | undefined;
-  readonly bootS: number;
-  /** Power at evenly spaced loads from idle to full. */
-  readonly watts: readonly number[];
-  readonly offWatts: number;
-  readonly pricePerHour: number;
-  readonly billingUnitS: number | undefined;
-
   readonly state: HostState;
   /** In no particular order, and changed by every move: copy it before moving its members. */
   readonly vms: readonly Vm[] = [];
@@ -37,6 +26,23 @@ export class Host {
   readonly reservedDiskGib: number = 0;
   /** Rises with every change, on a draft too, so that a policy can tell whether what it worked out still holds. */
   readonly revision: number = 0;
+
+  readonly cores: number;
+  readonly frequencyGhz: number;
+  /** All its cores together. */
+  readonly capacityGhz: number;
+  /** Infinite where unknown. */
+  readonly memoryGib: number;
+  readonly diskGib: number;
+  /** Power at evenly spaced loads from idle to full. */
+  readonly watts: readonly number[];
+  readonly features: readonly string[];
+  readonly rack: string | undefined;
+  readonly location: string | undefined;
+  readonly bootS: number;
+  readonly offWatts: number;
+  readonly pricePerHour: number;
+  readonly billingUnitS: number | undefined;
 
   constructor(
     /** Its place in `site.hosts`. */
@@ -53,7 +59,7 @@ export class Host {
     this.rack = entry.rack;
     this.location = entry.location;
     this.bootS = entry.bootS ?? 0;
-    this.watts = entry.watts ?? DEFAULT_WATTS_PER_CORE.map((watts) => watts * entry.cores);
+    this.watts = entry.watts ?? defaultWatts(entry.cores);
     this.offWatts = entry.offWatts ?? 0;
     this.pricePerHour = entry.pricePerHour ?? 0;
     this.billingUnitS = entry.billingUnitS;
@@ -107,7 +113,7 @@ export class Vm {
   /** From the moment that a migration begins, this is its target. */
   readonly host: Host | undefined = undefined;
   readonly movingFrom: Host | undefined = undefined;
-  /** Its place in `host.vms`. */
+  /** Where in `host.vms` to look for it first. */
   readonly slot: number = -1;
 
   constructor(

@@ -1,7 +1,7 @@
 import type { Host, Vm } from './machines.js';
 import type { Ledger } from './ledger.js';
 import { distanceBetween } from './network.js';
-import { SLACK, type Wish } from './room-tree.js';
+import { SLACK, type Wish } from './room-index.js';
 import type { HostFilter, SiteView } from './view.js';
 
 class VmWish implements Wish {
@@ -85,15 +85,15 @@ export class SiteSearch implements SiteView {
   }
 
   firstFitting(vm: Vm, from = 0): Host | undefined {
-    return this.#hostAt(this.ledger.tree.first(this.#wish(vm), from));
+    return this.#hostAt(this.ledger.index.first(this.#wish(vm), from));
   }
 
   tightestFitting(vm: Vm): Host | undefined {
-    return this.#hostAt(this.ledger.tree.tightest(this.#wish(vm)));
+    return this.#hostAt(this.ledger.index.tightest(this.#wish(vm)));
   }
 
   roomiestFitting(vm: Vm): Host | undefined {
-    return this.#hostAt(this.ledger.tree.roomiest(this.#wish(vm)));
+    return this.#hostAt(this.ledger.index.roomiest(this.#wish(vm)));
   }
 
   among(filter: HostFilter): SiteView {

@@ -1,21 +1,14 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { csvLine, type Value } from '../../descriptors/index.js';
 import { withFolder, writing } from './output.js';
 
 const FLUSH_AT = 2 ** 16;
 
-/** One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
-export function csvLine(cells: readonly unknown[]): string {
-  return `${cells.map(csvCell).join(',')}\n`;
-}
-
-function csvCell(cell: unknown): string {
-  if (typeof cell !== 'string') return cell === undefined || cell === null ? '' : `${cell as number}`;
-  const text = /^\s*[=+\-@]|^[\t\r]/.test(cell) ? `'${cell}` : cell;
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
+/** A row in which each value makes one cell. */
+export type Cells<Row> = { [Column in keyof Row]?: Value };
 
 /** A CSV file that is written as its rows come. It is synchronous, so that a simulation's inner loop can feed it. */
-export class CsvFile<Row extends object> {
+export class CsvFile<Row extends Cells<Row>> {
   readonly #descriptor: number;
   #pending: string;
 
@@ -46,7 +39,7 @@ export class CsvFile<Row extends object> {
   }
 }
 
-export function writeCsv<Row extends object>(
+export function writeCsv<Row extends Cells<Row>>(
   file: string,
   columns: readonly (keyof Row & string)[],
   rows: Iterable<Row>,

@@ -1,3 +1,3 @@
-export { CsvFile, csvLine, writeCsv } from './csv.js';
+export { CsvFile, writeCsv, type Cells } from './csv.js';
 export { writeOutput } from './output.js';
 export { renderReport, type Report, type Section } from './page.js';

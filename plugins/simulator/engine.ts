@@ -1,20 +1,24 @@
 import type { Clock } from '../../core/index.js';
-import { Heap } from './heap.js';
+import { Heap, type Ticketed } from './heap.js';
 
-/** Something that happens at a set time. One timer can be set again and again. */
-export class Timer {
-  slot = -1;
+/** Something that happens at a set time. It can be set again and again. */
+export interface Alarm extends Ticketed {
+  fire(): void;
+}
+
+export class Timer implements Alarm {
+  ticket = -1;
 
   constructor(readonly fire: () => void) {}
 
   get isSet(): boolean {
-    return this.slot >= 0;
+    return this.ticket >= 0;
   }
 }
 
 /** A clock and a heap of timers. Timers of one instant fire in the order that they were set. */
 export class Engine implements Clock {
-  readonly #timers = new Heap<Timer>();
+  readonly #timers = new Heap<Alarm>();
   #nowS = NaN;
 
   constructor(startS = 0) {
@@ -31,7 +35,7 @@ export class Engine implements Clock {
   }
 
   /** Sets or moves `timer`. A time in the past means now, and an infinite one never. */
-  set(timer: Timer, atS: number): Timer {
+  set<T extends Alarm>(timer: T, atS: number): T {
     if (Number.isNaN(atS)) throw new RangeError('A timer was set to a time that is not a number.');
     if (atS === Infinity) this.#timers.delete(timer);
     else this.#timers.set(timer, Math.max(atS, this.#nowS));
@@ -46,7 +50,12 @@ export class Engine implements Clock {
     return this.at(this.#nowS + delayS, action);
   }
 
-  cancel(timer: Timer | undefined): void {
+  /** When a timer that is set will fire. */
+  dueS(timer: Alarm): number {
+    return this.#timers.keyOf(timer);
+  }
+
+  cancel(timer: Alarm | undefined): void {
     if (timer) this.#timers.delete(timer);
   }
 

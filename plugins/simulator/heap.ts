@@ -1,80 +1,107 @@
-/** A heap writes each member's place into it, so that the member can be moved or taken out. It is -1 outside. */
-export interface Slotted {
-  slot: number;
+/** A heap gives each member a ticket, by which it can be moved or taken out. It is -1 outside. */
+export interface Ticketed {
+  ticket: number;
 }
 
-/** A priority queue, least key first, in which equal keys leave in the order that they were set. */
-export class Heap<T extends Slotted> {
-  readonly #members: T[] = [];
-  /** For each member its key, and then its turn. */
-  readonly #keys: number[] = [];
+const KEY = 0;
+const TURN = 1;
+const TICKET = 2;
+const WIDTH = 3;
+
+/**
+ * A priority queue, least key first, in which equal keys leave in the order that they were set. Sifting moves only
+ * numbers, and never visits a member: with many members, those visits would cost most of the time.
+ */
+export class Heap<T extends Ticketed> {
+  size = 0;
+  /** The key, turn and ticket at each place. Beyond `size` are the tickets that are free. */
+  #entries = new Float64Array(2 * WIDTH);
+  /** By ticket. */
+  #places = new Int32Array(2);
+  readonly #members: (T | undefined)[] = [];
   #turns = 0;
 
-  get size(): number {
-    return this.#members.length;
-  }
-
-  /** In no particular order. */
-  get members(): readonly T[] {
-    return this.#members;
-  }
-
   get first(): T | undefined {
-    return this.#members.length ? this.#members[0] : undefined;
+    return this.size ? this.#members[this.#entries[TICKET]! | 0] : undefined;
   }
 
   get firstKey(): number {
-    return this.#members.length ? this.#keys[0]! : Infinity;
+    return this.size ? this.#entries[KEY]! : Infinity;
   }
 
   keyOf(member: T): number {
-    return this.#keys[2 * member.slot]!;
+    return this.#entries[this.#places[member.ticket]! * WIDTH + KEY]!;
   }
 
   /** Adds `member`, or moves it if it is already here. */
   set(member: T, key: number): void {
-    if (member.slot < 0) {
-      member.slot = this.#members.push(member) - 1;
-      this.#keys.push(key, key);
+    const isNew = member.ticket < 0;
+    if (isNew) {
+      if (this.size === this.#places.length) this.#grow();
+      member.ticket = this.size < this.#members.length ? this.#entries[this.size * WIDTH + TICKET]! | 0 : this.size;
+      this.#members[member.ticket] = member;
     }
-    this.#settle(member.slot, member, key, this.#turns++);
+    const place = isNew ? this.size++ : this.#sink(this.#places[member.ticket]!);
+    this.#rise(place, key, this.#turns++, member.ticket);
   }
 
   delete(member: T): void {
-    const { slot } = member;
-    if (slot < 0) return;
-    member.slot = -1;
-    const last = this.#members.pop()!;
-    const turn = this.#keys.pop()!;
-    const key = this.#keys.pop()!;
-    if (last !== member) this.#settle(slot, last, key, turn);
-  }
-
-  /** Moves the hole at `slot` up or down to where `member` belongs. */
-  #settle(slot: number, member: T, key: number, turn: number): void {
-    const members = this.#members;
-    const keys = this.#keys;
-    for (let isRising = true; ;) {
-      let next = (slot - 1) >> 1;
-      if (!isRising || next < 0 || precedes(keys[2 * next]!, keys[2 * next + 1]!, key, turn)) {
-        isRising = false;
-        next = 2 * slot + 1;
-        if (next >= members.length) break;
-        const at = 2 * next;
-        if (next + 1 < members.length && precedes(keys[at + 2]!, keys[at + 3]!, keys[at]!, keys[at + 1]!)) next++;
-        if (precedes(key, turn, keys[2 * next]!, keys[2 * next + 1]!)) break;
-      }
-      (members[slot] = members[next]!).slot = slot;
-      keys[2 * slot] = keys[2 * next]!;
-      keys[2 * slot + 1] = keys[2 * next + 1]!;
-      slot = next;
+    const { ticket } = member;
+    if (ticket < 0) return;
+    member.ticket = -1;
+    this.#members[ticket] = undefined;
+    const entries = this.#entries;
+    const place = this.#places[ticket]!;
+    const last = --this.size * WIDTH;
+    if (place !== this.size) {
+      this.#rise(this.#sink(place), entries[last + KEY]!, entries[last + TURN]!, entries[last + TICKET]! | 0);
     }
-    (members[slot] = member).slot = slot;
-    keys[2 * slot] = key;
-    keys[2 * slot + 1] = turn;
+    entries[last + TICKET] = ticket;
   }
-}
 
-function precedes(key: number, turn: number, otherKey: number, otherTurn: number): boolean {
-  return key < otherKey || (key === otherKey && turn < otherTurn);
+  /** Moves a hole down to a leaf, and returns where that is. */
+  #sink(place: number): number {
+    const entries = this.#entries;
+    for (let child = 2 * place + 1; child < this.size; child = 2 * place + 1) {
+      const at = child * WIDTH;
+      if (child + 1 < this.size) {
+        const left = entries[at + KEY]!;
+        const right = entries[at + WIDTH + KEY]!;
+        // Adding the comparison spares the processor a branch that it could not predict.
+        child += left === right ? +(entries[at + WIDTH + TURN]! < entries[at + TURN]!) : +(right < left);
+      }
+      this.#move(child, place);
+      place = child;
+    }
+    return place;
+  }
+
+  /** Moves a hole up to where an entry belongs, and writes the entry there. */
+  #rise(place: number, key: number, turn: number, ticket: number): void {
+    const entries = this.#entries;
+    while (place > 0) {
+      const parent = (place - 1) >> 1;
+      const parentKey = entries[parent * WIDTH + KEY]!;
+      if (parentKey < key || (parentKey === key && entries[parent * WIDTH + TURN]! < turn)) break;
+      this.#move(parent, place);
+      place = parent;
+    }
+    entries[place * WIDTH + KEY] = key;
+    entries[place * WIDTH + TURN] = turn;
+    entries[place * WIDTH + TICKET] = ticket;
+    this.#places[ticket] = place;
+  }
+
+  #move(from: number, to: number): void {
+    const entries = this.#entries;
+    entries[to * WIDTH + KEY] = entries[from * WIDTH + KEY]!;
+    entries[to * WIDTH + TURN] = entries[from * WIDTH + TURN]!;
+    this.#places[(entries[to * WIDTH + TICKET] = entries[from * WIDTH + TICKET]!) | 0] = to;
+  }
+
+  #grow(): void {
+    const [entries, places] = [this.#entries, this.#places];
+    (this.#entries = new Float64Array(4 * entries.length)).set(entries);
+    (this.#places = new Int32Array(4 * places.length)).set(places);
+  }
 }

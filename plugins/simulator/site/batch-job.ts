@@ -30,27 +30,27 @@ export class BatchJob extends Guest {
     private readonly owner: JobOwner,
   ) {
     const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
-    super(arrival, isAsGiven ? arrival : partOf(arrival, cores));
+    super(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
   }
 
   get isDone(): boolean {
-    return this.#doneS >= this.arrival.durationS!;
+    return this.#doneS >= this.durationS;
   }
 
   resume(): void {
-    const { cpu, frequencyGhz: hostGhz } = this.venue!;
-    const { durationS, frequencyGhz } = this.arrival;
+    const hostGhz = this.venue!.frequencyGhz;
+    const { frequencyGhz } = this.traits;
     const wanted = this.load * this.vm.cores;
     this.cores = this.capped(wanted);
     const speed = hostGhz && frequencyGhz ? hostGhz / frequencyGhz : 1;
     this.#pace = speed * (wanted > 0 ? this.cores / wanted : 1) * (1 - this.slowdown);
-    this.#goalS = Math.min(durationS!, this.stepEndS, this.#savedS + this.owner.checkpointEveryS);
-    cpu.work(this, (this.#goalS - this.#doneS) / this.#pace);
+    this.#goalS = Math.min(this.durationS, this.stepEndS, this.#savedS + this.owner.checkpointEveryS);
+    this.venue!.grant(this, (this.#goalS - this.#doneS) / this.#pace);
   }
 
   pause(): boolean {
-    if (!this.cohort) return false;
-    this.#doneS = this.#goalS - this.venue!.cpu.release(this) * this.#pace;
+    if (!this.cpu) return false;
+    this.#doneS = this.#goalS - this.cpu.release(this) * this.#pace;
     return true;
   }
 
@@ -66,7 +66,7 @@ export class BatchJob extends Guest {
     this.step = this.#savedStep;
   }
 
-  override workDone(): void {
+  protected override workDone(): void {
     this.#doneS = this.#goalS;
     if (this.isDone) return this.owner.workEnded(this);
     if (this.#doneS >= this.stepEndS) {
@@ -92,3 +92,6 @@ export function partOf(arrival: Arrival, cores: number): Arrival {
     diskGib: (arrival.diskGib ?? 0) * share,
   };
 }
+
+/** A job's parts, or a lone guest. */
+export const gangOf = (guest: Guest): Guest[] => (guest instanceof BatchJob && guest.gang) || [guest];

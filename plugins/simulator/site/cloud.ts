@@ -2,9 +2,8 @@ import type { Setup } from '../../../descriptors/index.js';
 import { rent } from '../billing.js';
 import type { Engine } from '../engine.js';
 import type { Guest } from './guest.js';
-import type { Venue } from './machine.js';
-import { SharedCpu } from './sharing.js';
 import type { Tally } from './totals.js';
+import { Venue } from './venue.js';
 
 /** An outside cloud with room for anything. Each guest gets a machine of its own, billed from its order to its end. */
 export class Cloud {
@@ -17,10 +16,8 @@ export class Cloud {
   ) {}
 
   rent(guest: Guest): Venue {
-    const watchers: Venue['watchers'] = [];
-    const cpu = new SharedCpu(this.engine, Infinity, () => watchers.forEach((watcher) => watcher.sharesChanged()));
     this.#rentedS.set(guest, this.engine.nowS());
-    return { name: 'cloud', cpu, watchers, frequencyGhz: this.terms.frequencyGhz };
+    return new Venue(this.engine, Infinity, 'cloud', this.terms.frequencyGhz);
   }
 
   release(guest: Guest): void {

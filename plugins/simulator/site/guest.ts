@@ -1,8 +1,9 @@
-import { Vm } from '../../../core/index.js';
+import { Vm, type VmSpec } from '../../../core/index.js';
 import type { Arrival, Profile } from '../../../descriptors/index.js';
-import type { Venue } from './machine.js';
+
 import type { Operation } from './operation.js';
 import { Claim } from './sharing.js';
+import type { Venue } from './venue.js';
 
 /** Xen's default weight, here for each core, so that cores share alike whatever the size of their VM. */
 const WEIGHT_PER_CORE = 256;
@@ -11,8 +12,8 @@ const WEIGHT_PER_CORE = 256;
 class GuestVm extends Vm {
   readonly #guest: Guest;
 
-  constructor(guest: Guest, ...vm: ConstructorParameters<typeof Vm>) {
-    super(...vm);
+  constructor(guest: Guest, spec: VmSpec, arrivedS: number, load: number | undefined) {
+    super(spec, arrivedS, load);
     this.#guest = guest;
   }
 
@@ -23,9 +24,17 @@ class GuestVm extends Vm {
 
 export const { guestOf } = GuestVm;
 
+/** What an arrival says beyond its size and times. */
+export type Traits = Pick<Arrival, 'load' | 'capCores' | 'frequencyGhz' | 'after'>;
+
+const NO_TRAITS: Traits = {};
+
 /** What runs in a simulated VM. */
 export abstract class Guest extends Claim {
   readonly vm: Vm;
+  readonly traits: Traits;
+  /** A job's work, or a lifetime; infinite for a VM that waits for its `Stop`. */
+  readonly durationS: number;
   /** While it migrates, this is still the source. */
   venue: Venue | undefined = undefined;
   /** The boot, creation, checkpoint or destruction that it waits for. */
@@ -37,14 +46,13 @@ export abstract class Guest extends Claim {
   /** The step of its profile that it is in, counted through all repeats. */
   protected step = 0;
 
-  constructor(
-    readonly arrival: Arrival,
-    vm: ConstructorParameters<typeof Vm>[0] = arrival,
-    arrivedS = arrival.atS,
-    measuredLoad?: number,
-  ) {
+  constructor(arrival: Arrival, vm: VmSpec, arrivedS: number, measuredLoad?: number) {
     super(0, arrival.weight ?? WEIGHT_PER_CORE * vm.cores);
     this.vm = new GuestVm(this, vm, arrivedS, measuredLoad);
+    this.durationS = arrival.durationS ?? Infinity;
+    // Most arrivals have no traits, and letting them go spares a long run a third of its memory.
+    const { load, capCores, frequencyGhz, after } = arrival;
+    this.traits = (load ?? capCores ?? frequencyGhz ?? after) === undefined ? NO_TRAITS : arrival;
   }
 
   /** The share of its cores that it would use now. */
@@ -59,18 +67,18 @@ export abstract class Guest extends Claim {
   abstract pause(): boolean;
 
   protected get stepValue(): number {
-    const { load = 1 } = this.arrival;
+    const { load = 1 } = this.traits;
     return typeof load === 'number' ? load : load.values[this.step % load.values.length]!;
   }
 
   /** Counted from the start of the profile. */
   protected get stepEndS(): number {
-    const { load } = this.arrival;
+    const { load } = this.traits;
     return typeof load === 'object' ? endOf(this.step, load) : Infinity;
   }
 
   protected capped(cores: number): number {
-    return Math.min(cores, this.arrival.capCores ?? Infinity);
+    return Math.min(cores, this.traits.capCores ?? Infinity);
   }
 }
 

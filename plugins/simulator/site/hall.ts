@@ -2,10 +2,11 @@ import { Site, type Host, type Policies, type SiteEvent, type Vm } from '../../.
 import { InputError, messageOf, type Setup } from '../../../descriptors/index.js';
 import { Engine } from '../engine.js';
 import { guestOf, type Guest } from './guest.js';
-import { Machine, type Floor, type Venue } from './machine.js';
+import { Machine, METERS, type Floor } from './machine.js';
 import { Operation } from './operation.js';
 import type { JobRow, Recorder } from './series.js';
 import { Tally } from './totals.js';
+import type { Venue } from './venue.js';
 
 type Overhead = keyof NonNullable<Setup['overheads']>;
 
@@ -16,6 +17,7 @@ export class Hall implements Floor {
   readonly tally: Tally;
   readonly machines: Machine[];
   readonly idleOffS: number;
+  readonly meters: Float64Array;
   /** Guests whose load differs from what the site last measured. */
   readonly #unmeasured = new Set<Guest>();
   readonly #isObserved: boolean;
@@ -28,6 +30,7 @@ export class Hall implements Floor {
     this.site = new Site(setup.infrastructure);
     this.tally = new Tally(this.site);
     this.idleOffS = setup.idleOffS === 'never' ? Infinity : (setup.idleOffS ?? 0);
+    this.meters = new Float64Array(METERS * this.site.hosts.length);
     this.machines = this.site.hosts.map((host) => new Machine(host, this));
     this.#isObserved = Boolean(policies.placement.observe ?? policies.migration?.observe);
   }
@@ -101,7 +104,7 @@ export class Hall implements Floor {
   }
 
   delay<G extends Guest>(guest: G, seconds: number, then: (guest: G) => void, venue?: Venue, cores = 0): void {
-    guest.operation = new Operation(this.engine, seconds, venue ? [[venue.cpu, cores]] : [], () => {
+    guest.operation = new Operation(this.engine, seconds, venue ? [[venue, cores]] : [], () => {
       guest.operation = undefined;
       then(guest);
     });

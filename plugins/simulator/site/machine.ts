@@ -2,47 +2,40 @@ import type { Host, HostState, Site } from '../../../core/index.js';
 import { rent } from '../billing.js';
 import { Timer, type Engine } from '../engine.js';
 import type { Recorder } from './series.js';
-import { SharedCpu } from './sharing.js';
-
-/** Where a guest runs: one of the site's hosts, or the outside cloud. */
-export interface Venue {
-  readonly name: string;
-  readonly cpu: SharedCpu;
-  /** Unknown for a cloud that does not state it. */
-  readonly frequencyGhz: number | undefined;
-  /** Told of each change in the shares of the CPU. */
-  readonly watchers: { sharesChanged(): void }[];
-}
+import { SLACK } from './sharing.js';
+import { Venue } from './venue.js';
 
 /** What all the machines of a run share. */
 export interface Floor {
   engine: Engine;
   site: Site;
   idleOffS: number;
+  /** `METERS` for each host. */
+  meters: Float64Array;
   recorder: Recorder | undefined;
   /** Told of each change in the CPU that a host's VMs need, in the unit of the site's `packBy`. */
   needChanged(by: number): void;
 }
 
-/** A simulated host: its power state, its CPU, and the integrals of what it did. */
-export class Machine implements Venue {
-  readonly cpu: SharedCpu;
-  readonly watchers: Venue['watchers'] = [];
+// What a machine integrates. One array for the whole site keeps a machine's figures in one line of the processor's cache.
+const SINCE_S = 0;
+const JOULES = 1;
+const IN_USE_S = 2;
+const OVERLOADED_S = 3;
+const GIVEN_CORE_S = 4;
+const ASKED_CORES = 5;
+const NEED = 6;
+export const METERS = 8;
+
+/** A simulated host: its CPU, its power state, and the integrals of what it did. */
+export class Machine extends Venue {
   /** When its last boot ends. */
   readyS = 0;
   boots = 0;
-  joules = 0;
-  inUseS = 0;
-  overloadedS = 0;
-  givenCoreS = 0;
   cost = 0;
 
-  #sinceS = 0;
-  #watts = 0;
   #isInUse = false;
-  #askedCores = 0;
-  #need = 0;
-  #isOverloaded = false;
+  #isPowered = false;
   #onSinceS: number | undefined;
   #offSinceS = -Infinity;
   readonly #booted = new Timer(() => this.#enter('on'));
@@ -52,25 +45,27 @@ export class Machine implements Venue {
     readonly host: Host,
     private readonly floor: Floor,
   ) {
-    this.cpu = new SharedCpu(floor.engine, host.cores, () => this.#sharesChanged());
+    super(floor.engine, host.cores, host.name, host.frequencyGhz);
     if (host.state === 'on') this.#onSinceS = 0;
     if (host.state === 'booting' || (host.state === 'off' && floor.idleOffS === Infinity)) this.#boot();
     this.occupancyChanged();
   }
 
-  get name(): string {
-    return this.host.name;
-  }
-
-  get frequencyGhz(): number {
-    return this.host.frequencyGhz;
+  get integrals(): { joules: number; inUseS: number; overloadedS: number; givenCoreS: number } {
+    const meter = (offset: number): number => this.floor.meters[this.host.index * METERS + offset]!;
+    return {
+      joules: meter(JOULES),
+      inUseS: meter(IN_USE_S),
+      overloadedS: meter(OVERLOADED_S),
+      givenCoreS: meter(GIVEN_CORE_S),
+    };
   }
 
   /** Switches on for a VM that has come, or off some time after the last has gone. */
   occupancyChanged(): void {
     const { host, floor } = this;
     if (host.vms.length + host.departing > 0) {
-      floor.engine.cancel(this.#idled);
+      if (!this.#isInUse) floor.engine.cancel(this.#idled);
       if (host.state === 'off') this.#boot();
     } else if (host.state === 'on' || host.state === 'booting') {
       const offS = Math.max(floor.engine.nowS(), this.readyS) + floor.idleOffS;
@@ -130,39 +125,45 @@ export class Machine implements Venue {
     this.#measure();
   }
 
-  #sharesChanged(): void {
+  protected override sharesChanged(): void {
     this.#measure();
-    for (const watcher of this.watchers) watcher.sharesChanged();
+    super.sharesChanged();
   }
 
   /** Adds what has held since the last change to the integrals, and notes what holds now. */
   #measure(): void {
-    const { host, cpu, floor } = this;
-    const atS = floor.engine.nowS();
-    const seconds = atS - this.#sinceS;
+    const { host, floor, cores, askedCores } = this;
+    const { meters } = floor;
+    const at = host.index * METERS;
+    const atS = this.engine.nowS();
+    const seconds = atS - meters[at + SINCE_S]!;
     if (seconds > 0) {
-      this.#sinceS = atS;
-      this.joules += seconds * this.#watts;
-      this.givenCoreS += seconds * Math.min(this.#askedCores, host.cores);
-      if (this.#isInUse) this.inUseS += seconds;
-      if (this.#isOverloaded) this.overloadedS += seconds;
+      const wasAsked = meters[at + ASKED_CORES]!;
+      meters[at + SINCE_S] = atS;
+      meters[at + JOULES]! += seconds * this.#wattsAt(wasAsked);
+      meters[at + GIVEN_CORE_S]! += seconds * Math.min(wasAsked, cores);
+      if (this.#isInUse) meters[at + IN_USE_S]! += seconds;
+      if (wasAsked > cores + SLACK) meters[at + OVERLOADED_S]! += seconds;
     }
-    const { state, cores } = host;
+    const { state } = host;
     const vms = host.vms.length + host.departing;
+    const need = floor.site.packBy === 'used' ? askedCores * host.frequencyGhz : host.reservedCores;
+    if (need !== meters[at + NEED]) floor.needChanged(need - meters[at + NEED]!);
+    meters[at + NEED] = need;
+    meters[at + ASKED_CORES] = askedCores;
     this.#isInUse = vms > 0;
-    this.#isOverloaded = cpu.isOverloaded;
-    this.#askedCores = cpu.askedCores;
-    this.#watts = state === 'off' || state === 'failed' ? host.offWatts : host.wattsAt(cpu.askedCores / cores);
-    const need = floor.site.packBy === 'used' ? cpu.askedCores * host.frequencyGhz : host.reservedCores;
-    if (need !== this.#need) floor.needChanged(need - this.#need);
-    this.#need = need;
+    this.#isPowered = state === 'on' || state === 'booting';
     floor.recorder?.host?.({
       atS,
       host: host.name,
       state,
       vms,
-      usedCores: Math.min(cpu.askedCores, cores),
-      watts: this.#watts,
+      usedCores: Math.min(askedCores, cores),
+      watts: this.#wattsAt(askedCores),
     });
+  }
+
+  #wattsAt(askedCores: number): number {
+    return this.#isPowered ? this.host.wattsAt(askedCores / this.cores) : this.host.offWatts;
   }
 }

@@ -79,8 +79,8 @@ export class Migrations {
       // The speed that the VM loses is spent on the target, which receives its pages.
       const spent = (guest.slowdown * guest.cores * from.frequencyGhz) / to.frequencyGhz;
       const loads: ConstructorParameters<typeof Operation>[2] = [
-        [source.cpu, cores],
-        [target.cpu, cores + spent],
+        [source, cores],
+        [target, cores + spent],
       ];
       this.#flights.set(guest, new Operation(engine, copyS, loads, land));
     };

@@ -16,7 +16,7 @@ export class Operation {
     then: () => void,
   ) {
     this.#claims = loads.flatMap(([cpu, cores]) => (cores > 0 ? [[cpu, new Claim(cores, MANAGEMENT_WEIGHT)]] : []));
-    for (const [cpu, claim] of this.#claims) cpu.hold(claim);
+    for (const [cpu, claim] of this.#claims) cpu.grant(claim);
     this.#timer = engine.after(durationS, () => {
       this.cancel();
       then();

@@ -1,10 +1,13 @@
 import type { Random } from '../../../core/index.js';
 import type { PolicyChoice } from '../../../descriptors/index.js';
 import { Heap } from '../heap.js';
+import { BatchJob, gangOf } from './batch-job.js';
 import type { Guest } from './guest.js';
 
+const coresOf = (guest: Guest): number => gangOf(guest).reduce((sum, { vm }) => sum + vm.cores, 0);
+
 interface Waiter {
-  slot: number;
+  ticket: number;
   guest: Guest;
   lane: string;
 }
@@ -17,6 +20,7 @@ export class WaitingQueue {
   /** How many are batch jobs, rather than VMs whose host has failed. */
   jobs = 0;
   readonly #lanes = new Map<string, Heap<Waiter>>();
+  readonly #heads = new Heap<{ ticket: number; heap: Heap<Waiter> }>();
   readonly #waiters = new Map<Guest, Waiter>();
   readonly #rankOf: (guest: Guest) => number;
   readonly #backfills: boolean;
@@ -26,7 +30,8 @@ export class WaitingQueue {
     this.#rankOf = {
       arrival: (guest: Guest) => guest.vm.serial,
       random,
-      largest: ({ arrival }: Guest) => -arrival.cores - 1 + 1 / (1 + (arrival.memoryGib ?? 0)),
+      // By cores, and among equals by memory.
+      largest: (guest: Guest) => -coresOf(guest) + 1e-6 / (1 + guest.vm.memoryGib),
     }[order];
   }
 
@@ -35,19 +40,19 @@ export class WaitingQueue {
   }
 
   get oldestJob(): Guest | undefined {
-    return [...this.#waiters.keys()].find(({ arrival }) => arrival.type === 'job');
+    return [...this.#waiters.keys()].find((guest) => guest instanceof BatchJob);
   }
 
   /** Says whether `guest` is now at the head of its lane, and so worth a try. */
   add(guest: Guest): boolean {
-    const { cores, memoryGib, diskGib, needs } = guest.arrival;
-    const lane = this.#backfills ? `${cores} ${memoryGib} ${diskGib} ${needs?.join()}` : '';
+    const { memoryGib, diskGib, needs } = guest.vm;
+    const lane = this.#backfills ? `${coresOf(guest)} ${memoryGib} ${diskGib} ${needs.join()}` : '';
     const heap = this.#lanes.get(lane) ?? new Heap();
-    const waiter = { slot: -1, guest, lane };
+    const waiter = { ticket: -1, guest, lane };
     heap.set(waiter, this.#rankOf(guest));
     this.#lanes.set(lane, heap);
     this.#waiters.set(guest, waiter);
-    if (guest.arrival.type === 'job') this.jobs++;
+    if (guest instanceof BatchJob) this.jobs++;
     return heap.first === waiter;
   }
 
@@ -58,14 +63,14 @@ export class WaitingQueue {
     const heap = this.#lanes.get(waiter.lane)!;
     heap.delete(waiter);
     if (heap.size === 0) this.#lanes.delete(waiter.lane);
-    if (guest.arrival.type === 'job') this.jobs--;
+    if (guest instanceof BatchJob) this.jobs--;
     return this.#waiters.delete(guest);
   }
 
   /** Offers guests to `admit` in order, until the head of each lane has been refused. */
   serve(admit: (guest: Guest) => boolean): void {
-    const heads = new Heap<{ slot: number; heap: Heap<Waiter> }>();
-    for (const heap of this.#lanes.values()) heads.set({ slot: -1, heap }, heap.firstKey);
+    const heads = this.#heads;
+    for (const heap of this.#lanes.values()) heads.set({ ticket: -1, heap }, heap.firstKey);
     for (let head; (head = heads.first);) {
       const { guest } = head.heap.first!;
       if (admit(guest) && this.delete(guest) && head.heap.size > 0) heads.set(head, head.heap.firstKey);

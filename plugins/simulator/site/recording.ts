@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { CsvFile } from '../../report/index.js';
+import { CsvFile, type Cells } from '../../report/index.js';
 import type { HostRow, JobRow, Recorder, ServiceRow } from './series.js';
 import { Timeline, type TimelinePoint } from './timeline.js';
 
@@ -29,7 +29,7 @@ export function startRecording(keep: Keep): Recording {
   const timeline = keep.timeline ? new Timeline() : undefined;
   const series: Series | undefined = keep.series ? { hosts: [], jobs: [], services: [] } : undefined;
   const files: { close(): void }[] = [];
-  const sink = <R extends object>(name: string, columns: (keyof R & string)[], rows?: R[]): ((row: R) => void) => {
+  const sink = <R extends Cells<R>>(name: string, columns: (keyof R & string)[], rows?: R[]): ((row: R) => void) => {
     const file = keep.csv === undefined ? undefined : new CsvFile<R>(join(keep.csv, name), columns);
     if (file) files.push(file);
     return (row) => {

@@ -17,7 +17,7 @@ export class Resident extends Guest {
 
   /** `past` is for a VM that was there before the run, and so has been measured. */
   constructor(
-    arrival: Arrival,
+    readonly arrival: Arrival,
     protected readonly owner: ResidentOwner,
     past?: { ageS: number; load: number },
   ) {
@@ -28,12 +28,12 @@ export class Resident extends Guest {
 
   resume(): void {
     this.cores = this.capped(this.load * this.vm.cores * this.hostCoresPerCore);
-    this.venue!.cpu.hold(this);
+    this.venue!.grant(this);
   }
 
   pause(): boolean {
-    if (this.slot < 0) return false;
-    this.venue!.cpu.release(this);
+    if (!this.cpu) return false;
+    this.cpu.release(this);
     return true;
   }
 
@@ -85,14 +85,13 @@ export class Service extends Resident {
   }
 
   override resume(): void {
-    this.venue!.watchers.push(this);
+    this.venue!.watchers.add(this);
     super.resume();
   }
 
   override pause(): boolean {
     if (!super.pause()) return false;
-    const { watchers } = this.venue!;
-    watchers.splice(watchers.indexOf(this), 1);
+    this.venue!.watchers.delete(this);
     return true;
   }
 
@@ -110,7 +109,7 @@ export class Service extends Resident {
     requests.responseS += seconds * this.#servedPerS * this.#responseS;
     this.#sinceS = engine.nowS();
 
-    const cores = this.slot < 0 ? 0 : this.#coresWithinReach();
+    const cores = !this.cpu ? 0 : this.#coresWithinReach();
     const serviceS = (cpuPerRequestS! * this.hostCoresPerCore) / (1 - this.slowdown);
     const requestsPerS = (this.#askedPerS = this.stepValue);
     const servedPerS = (this.#servedPerS = Math.min(requestsPerS, cores / serviceS));
@@ -121,12 +120,12 @@ export class Service extends Resident {
   }
 
   protected override stepped(): void {
-    if (this.slot < 0) this.sharesChanged();
+    if (!this.cpu) this.sharesChanged();
   }
 
   /** What it could get in a burst: the host's idle cores or its share by weight, within its own size and cap. */
   #coresWithinReach(): number {
-    const { cpu } = this.venue!;
+    const cpu = this.cpu!;
     const offered = cpu.isOverloaded
       ? cpu.level() * this.weight
       : Math.max(this.cores + cpu.cores - cpu.askedCores, (cpu.cores * this.weight) / cpu.weight);

@@ -1,21 +1,31 @@
-import { Timer, type Engine } from '../engine.js';
+import { Timer, type Alarm, type Engine } from '../engine.js';
 import { Heap } from '../heap.js';
 
-const SLACK = 1e-9;
+export const SLACK = 1e-9;
 
 /** A call on a host's CPU. Its figures may change only while no CPU has it. */
-export class Claim {
-  slot = -1;
-  cohort: Cohort | undefined = undefined;
+export class Claim implements Alarm {
+  /** The cores that it would use, within its cap. */
+  cores: number;
+  readonly weight: number;
+  /** The CPU that has it. */
+  cpu: SharedCpu | undefined = undefined;
 
-  constructor(
-    /** The cores that it would use, within its cap. */
-    public cores: number,
-    readonly weight: number,
-  ) {}
+  cohort: Cohort | undefined = undefined;
+  ticket = -1;
+
+  constructor(cores: number, weight: number) {
+    this.cores = cores;
+    this.weight = weight;
+  }
+
+  fire(): void {
+    this.cpu!.release(this);
+    this.workDone();
+  }
 
   /** Called when the work that it was given is done. It has left the CPU by then. */
-  workDone(): void {}
+  protected workDone(): void {}
 }
 
 /**
@@ -25,69 +35,110 @@ export class Claim {
 class Cohort {
   /** By the virtual time at which each is done. */
   readonly claims = new Heap<Claim>();
-  coresPerWeight = NaN;
   weight = 0;
   virtualS = 0;
   pace = 1;
+
+  constructor(readonly coresPerWeight: number) {}
 }
 
-/** Shares cores as Xen's credit scheduler does: by weight, and what a claim does not ask for goes to the others. */
+/** The working claims of a CPU from the moment that it is overloaded until the last of them is done. */
+class Crowd {
+  readonly cohorts = new Map<number, Cohort>();
+  #soonest: Cohort | undefined;
+  #sinceS: number;
+  readonly #timer = new Timer(() => this.#soonest!.claims.first!.fire());
+
+  constructor(private readonly engine: Engine) {
+    this.#sinceS = engine.nowS();
+  }
+
+  /** Brings the virtual clocks up to now. It must come before any change. */
+  advance(): void {
+    const seconds = this.engine.nowS() - this.#sinceS;
+    this.#sinceS = this.engine.nowS();
+    if (seconds > 0) for (const cohort of this.cohorts.values()) cohort.virtualS += seconds * cohort.pace;
+  }
+
+  join(claim: Claim, seconds: number): void {
+    const coresPerWeight = claim.cores / claim.weight;
+    const cohort = (claim.cohort = this.cohorts.get(coresPerWeight) ?? new Cohort(coresPerWeight));
+    this.cohorts.set(coresPerWeight, cohort);
+    cohort.claims.set(claim, cohort.virtualS + seconds);
+    cohort.weight += claim.weight;
+  }
+
+  /** Returns the seconds of work that `claim` had left. */
+  leave(claim: Claim): number {
+    const cohort = claim.cohort!;
+    const leftS = Math.max(0, cohort.claims.keyOf(claim) - cohort.virtualS);
+    cohort.claims.delete(claim);
+    cohort.weight -= claim.weight;
+    claim.cohort = undefined;
+    if (cohort.claims.size === 0) this.cohorts.delete(cohort.coresPerWeight);
+    return leftS;
+  }
+
+  pace(level: number): void {
+    let soonestS = Infinity;
+    for (const cohort of this.cohorts.values()) {
+      cohort.pace = cohort.coresPerWeight <= level ? 1 : level / cohort.coresPerWeight;
+      const inS = (cohort.claims.firstKey - cohort.virtualS) / cohort.pace;
+      if (inS >= soonestS) continue;
+      soonestS = inS;
+      this.#soonest = cohort;
+    }
+    this.engine.set(this.#timer, this.#sinceS + soonestS);
+  }
+}
+
+/**
+ * Shares cores as Xen's credit scheduler does: by weight, and what a claim does not ask for goes to the others. While
+ * there is enough for all, a working claim simply waits for its end on the engine's clock.
+ */
 export class SharedCpu {
   askedCores = 0;
   weight = 0;
-  readonly #held: Claim[] = [];
-  readonly #cohorts: Cohort[] = [];
-  #spare: Cohort | undefined;
-  #soonest: Cohort | undefined;
-  #sinceS = 0;
-  readonly #timer = new Timer(() => this.#finishSoonest());
+  /** The claims that are not in the crowd. */
+  readonly #listed: Claim[] = [];
+
+  #crowd: Crowd | undefined = undefined;
 
   constructor(
-    private readonly engine: Engine,
+    protected readonly engine: Engine,
     readonly cores: number,
-    private readonly onChange: () => void,
   ) {}
 
   get isOverloaded(): boolean {
     return this.askedCores > this.cores + SLACK;
   }
 
-  /** Gives `claim` its share until it is released. */
-  hold(claim: Claim): void {
-    this.#advance();
-    claim.slot = this.#held.push(claim) - 1;
-    this.#count(claim, 1);
-  }
+  /** Gives `claim` its share until it is released, or has had the equal of `seconds` with all its cores. */
+  grant(claim: Claim, seconds = Infinity): void {
+    const crowd = this.#crowd;
+    crowd?.advance();
+    claim.cpu = this;
 
-  /** Gives `claim` its share until it has had the equal of `seconds` with all its cores. */
-  work(claim: Claim, seconds: number): void {
-    this.#advance();
-    const cohort = (claim.cohort = this.#cohortFor(claim.cores / claim.weight));
-    cohort.claims.set(claim, cohort.virtualS + seconds);
-    cohort.weight += claim.weight;
-    this.#count(claim, 1);
+    if (crowd && seconds < Infinity) crowd.join(claim, seconds);
+    else {
+      this.#listed.push(claim);
+      this.engine.set(claim, this.engine.nowS() + seconds);
+    }
+    this.askedCores += claim.cores;
+    this.weight += claim.weight;
+    if (!crowd && this.isOverloaded) this.#gather();
+    this.#changed();
   }
 
   /** Takes `claim` off, and returns the seconds of work that it had left. */
   release(claim: Claim): number {
-    this.#advance();
-    const { cohort } = claim;
-    const leftS = cohort ? Math.max(0, cohort.claims.keyOf(claim) - cohort.virtualS) : 0;
-    if (cohort) {
-      cohort.claims.delete(claim);
-      cohort.weight -= claim.weight;
-      claim.cohort = undefined;
-      if (cohort.claims.size === 0) {
-        this.#cohorts[this.#cohorts.indexOf(cohort)] = this.#cohorts.at(-1)!;
-        this.#cohorts.pop();
-        this.#spare = cohort;
-      }
-    } else {
-      const last = this.#held.pop()!;
-      if (last !== claim) this.#held[(last.slot = claim.slot)] = last;
-      claim.slot = -1;
-    }
-    this.#count(claim, -1);
+    this.#crowd?.advance();
+    const leftS = claim.cohort ? this.#crowd!.leave(claim) : this.#unlist(claim);
+    claim.cpu = undefined;
+    const isIdle = this.#listed.length === 0 && !this.#crowd?.cohorts.size;
+    this.askedCores = isIdle ? 0 : this.askedCores - claim.cores;
+    this.weight = isIdle ? 0 : this.weight - claim.weight;
+    this.#changed();
     return leftS;
   }
 
@@ -98,11 +149,11 @@ export class SharedCpu {
     for (let level = 0; ;) {
       let cores = this.cores;
       let weight = 0;
-      for (const cohort of this.#cohorts) {
+      for (const cohort of this.#crowd?.cohorts.values() ?? []) {
         if (cohort.coresPerWeight <= level) cores -= cohort.coresPerWeight * cohort.weight;
         else weight += cohort.weight;
       }
-      for (const claim of this.#held) {
+      for (const claim of this.#listed) {
         if (claim.cores <= level * claim.weight) cores -= claim.cores;
         else weight += claim.weight;
       }
@@ -111,43 +162,27 @@ export class SharedCpu {
     }
   }
 
-  #cohortFor(coresPerWeight: number): Cohort {
-    for (const cohort of this.#cohorts) if (cohort.coresPerWeight === coresPerWeight) return cohort;
-    const cohort = this.#spare ?? new Cohort();
-    this.#spare = undefined;
-    cohort.coresPerWeight = coresPerWeight;
-    cohort.weight = cohort.virtualS = 0;
-    this.#cohorts.push(cohort);
-    return cohort;
+  /** Called after each change in the shares. */
+  protected sharesChanged(): void {}
+
+  #unlist(claim: Claim): number {
+    const last = this.#listed.pop()!;
+    if (last !== claim) this.#listed[this.#listed.indexOf(claim)] = last;
+    const leftS = claim.ticket < 0 ? 0 : this.engine.dueS(claim) - this.engine.nowS();
+    this.engine.cancel(claim);
+    return leftS;
   }
 
-  #advance(): void {
-    const nowS = this.engine.nowS();
-    if (nowS === this.#sinceS) return;
-    for (const cohort of this.#cohorts) cohort.virtualS += (nowS - this.#sinceS) * cohort.pace;
-    this.#sinceS = nowS;
+  #gather(): void {
+    const working = this.#listed.filter((claim) => claim.ticket >= 0);
+    if (working.length === 0) return;
+    this.#crowd = new Crowd(this.engine);
+    for (const claim of working) this.#crowd.join(claim, this.#unlist(claim));
   }
 
-  #count(claim: Claim, sign: 1 | -1): void {
-    const isIdle = this.#cohorts.length + this.#held.length === 0;
-    this.askedCores = isIdle ? 0 : this.askedCores + sign * claim.cores;
-    this.weight = isIdle ? 0 : this.weight + sign * claim.weight;
-    const level = this.#cohorts.length ? this.level() : Infinity;
-    let soonestS = Infinity;
-    for (const cohort of this.#cohorts) {
-      cohort.pace = cohort.coresPerWeight <= level ? 1 : level / cohort.coresPerWeight;
-      const inS = (cohort.claims.firstKey - cohort.virtualS) / cohort.pace;
-      if (inS >= soonestS) continue;
-      soonestS = inS;
-      this.#soonest = cohort;
-    }
-    this.engine.set(this.#timer, this.#sinceS + soonestS);
-    this.onChange();
-  }
-
-  #finishSoonest(): void {
-    const claim = this.#soonest!.claims.first!;
-    this.release(claim);
-    claim.workDone();
+  #changed(): void {
+    this.#crowd?.pace(this.level());
+    if (this.#crowd?.cohorts.size === 0) this.#crowd = undefined;
+    this.sharesChanged();
   }
 }

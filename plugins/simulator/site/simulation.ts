@@ -3,12 +3,13 @@ import {
   InputError,
   namesOf,
   type Arrival,
+  type Place,
   type PolicyChoice,
   type Setup,
   type TraceEntry,
 } from '../../../descriptors/index.js';
 import { Timer } from '../engine.js';
-import { BatchJob, type JobOwner } from './batch-job.js';
+import { BatchJob, gangOf, type JobOwner } from './batch-job.js';
 import { startFailures, type FailureListener } from './failures.js';
 import type { Guest } from './guest.js';
 import { Hall } from './hall.js';
@@ -16,7 +17,7 @@ import { Precedence } from './precedence.js';
 import { Resident, Service } from './resident.js';
 import type { Ending, Recorder } from './series.js';
 import { Sizing } from './sizing.js';
-import { gangOf, Tenancy } from './tenancy.js';
+import { Tenancy } from './tenancy.js';
 import { hostTotals, type HostTotals, type Totals } from './totals.js';
 
 const DEFAULT_PERIOD_S = 300;
@@ -213,7 +214,7 @@ export class Simulation implements JobOwner, FailureListener {
     const gang = gangOf(guest);
     this.#hall.record(guest, 'finished');
     this.#hall.tally.finished++;
-    if (guest.arrival.durationS !== undefined) this.#open--;
+    if (guest.durationS < Infinity) this.#open--;
     this.#open += gang.length;
     for (const part of gang) this.#tenancy.halt(part);
     if (this.#tenancy.queue.size > 0) this.#tenancy.queue.delete(guest);
@@ -221,8 +222,8 @@ export class Simulation implements JobOwner, FailureListener {
       if (part.vm.host) this.#hall.operate(part, 'destroy', part.venue!, this.#destroyed);
       else this.#destroyed(part);
     }
-    if (!guest.arrival.after) return;
-    for (const child of this.#precedence.release(guest.arrival.name)) {
+    if (!guest.traits.after) return;
+    for (const child of this.#precedence.release(guest.vm.name)) {
       this.#takeJob({ ...child, atS: this.#hall.engine.nowS() });
     }
   }
@@ -235,7 +236,7 @@ export class Simulation implements JobOwner, FailureListener {
   #end(guest: Guest, ending: Ending): void {
     this.#hall.record(guest, ending);
     this.#hall.tally[ending]++;
-    if (guest.arrival.durationS !== undefined) this.#open--;
+    if (guest.durationS < Infinity) this.#open--;
   }
 
   #restart(guest: Guest): void {
@@ -263,11 +264,11 @@ export class Simulation implements JobOwner, FailureListener {
       if (this.#open > queue.jobs + this.#precedence.size) movedS = engine.nextS;
       else if (queue.jobs === 0 && tally.abandoned > 0) return;
       else if (queue.jobs === 0) throw stuck(this.#precedence.anyBlocked!, 'the jobs that it comes after form a cycle');
-      else if (engine.nowS() - movedS > patienceS) throw stuck(queue.oldestJob!.arrival, NO_ROOM);
+      else if (engine.nowS() - movedS > patienceS) throw stuck(queue.oldestJob!.vm, NO_ROOM);
     }
   }
 }
 
-function stuck({ name, file, line }: Arrival, cause: string): InputError {
+function stuck({ name, file, line }: Place & { name: string }, cause: string): InputError {
   return new InputError({ file, line, message: `job ${name} can never start: ${cause}` });
 }

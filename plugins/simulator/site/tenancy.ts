@@ -1,14 +1,11 @@
 import type { Host, Random, SiteEvent } from '../../../core/index.js';
 import type { PolicyChoice } from '../../../descriptors/index.js';
-import { BatchJob } from './batch-job.js';
+import { BatchJob, gangOf } from './batch-job.js';
 import { Cloud } from './cloud.js';
 import type { Guest } from './guest.js';
 import type { Hall } from './hall.js';
 import { Migrations } from './migrations.js';
 import { WaitingQueue } from './queue.js';
-
-/** A job's parts on their hosts, or a lone guest. */
-export const gangOf = (guest: Guest): Guest[] => (guest instanceof BatchJob && guest.gang) || [guest];
 
 /** Gets guests onto hosts and off them again: placement, the waiting queue, overflow, and the moves in between. */
 export class Tenancy {
@@ -125,7 +122,7 @@ export class Tenancy {
   readonly #start = (guest: Guest): void => {
     const { hall } = this;
     if (guest instanceof BatchJob && guest.restarts === 0 && (guest.gang?.[0] ?? guest) === guest) {
-      hall.tally.waited(hall.engine.nowS() - guest.arrival.atS);
+      hall.tally.waited(hall.engine.nowS() - guest.vm.arrivedS);
     }
     guest.isLive = true;
     hall.record(guest, 'started');

@@ -87,9 +87,9 @@ export class Tally {
   totals(machines: Machine[], durationS: number, pricePerKwh: number): Totals {
     const sum = (of: (machine: Machine) => number): number => machines.reduce((all, machine) => all + of(machine), 0);
     const { submitted, finished, rejected, abandoned, cloudCost, requests } = this;
-    const inUseS = sum((machine) => machine.inUseS);
-    const givenCoreS = sum((machine) => machine.givenCoreS);
-    const energyKwh = sum((machine) => machine.joules) / 3.6e6;
+    const inUseS = sum((machine) => machine.integrals.inUseS);
+    const givenCoreS = sum((machine) => machine.integrals.givenCoreS);
+    const energyKwh = sum((machine) => machine.integrals.joules) / 3.6e6;
     this.needChanged(0, durationS);
     return {
       submitted,
@@ -111,10 +111,10 @@ export class Tally {
       coreHours: givenCoreS / 3600,
       utilisation: ratio(
         givenCoreS,
-        sum((machine) => machine.inUseS * machine.host.cores),
+        sum((machine) => machine.integrals.inUseS * machine.host.cores),
       ),
       overloadedShare: ratio(
-        sum((machine) => machine.overloadedS),
+        sum((machine) => machine.integrals.overloadedS),
         inUseS,
       ),
       energyKwh,
@@ -127,7 +127,7 @@ export class Tally {
   }
 }
 
-export function hostTotals({ host, inUseS, givenCoreS, joules }: Machine): HostTotals {
+export function hostTotals({ host, integrals: { inUseS, givenCoreS, joules } }: Machine): HostTotals {
   const utilisation = ratio(givenCoreS, inUseS * host.cores);
   return { host: host.name, hours: inUseS / 3600, utilisation, energyKwh: joules / 3.6e6 };
 }

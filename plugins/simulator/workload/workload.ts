@@ -57,7 +57,7 @@ async function* merge(sources: Entries[]): AsyncGenerator<TraceEntry[]> {
     const batches = (async function* () {
       yield* source;
     })();
-    return { slot: -1, batches, batch: [] as TraceEntry[], at: 0 };
+    return { ticket: -1, batches, batch: [] as TraceEntry[], at: 0 };
   });
   const heap = new Heap<(typeof cursors)[number]>();
   const refill = async (cursor: (typeof cursors)[number]): Promise<void> => {
