@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Tests mapek against real services: run.sh [--quick] [NAME...]
 #
-# Each folder here with a service.sh is one service. That file defines `install`, which runs with the network, and
-# `start`, which runs with loopback only and exports what the tests need. Both can use the functions of services.sh.
-# A service that sets SLOW=1 is left out by --quick.
+# Each folder here with a service.sh is one service. That file adds its packages to DEBIAN and CONDA_FORGE, and defines
+# `start`, which runs with loopback only and exports what the tests need. It may define `install` for what else needs
+# the network. All this can use services.sh. A service that sets SLOW=1 is left out by --quick.
+#
+# MAPEK_TEST_ONLY picks tests by name, and MAPEK_TEST_COMMAND runs in place of the tests.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 HERE=$PWD/test/backends
@@ -39,21 +41,33 @@ known=$(cd "$HERE" && dirname -- */service.sh | xargs)
 for name in "${names[@]}"; do
   [[ -f $HERE/$name/service.sh ]] || refuse "There is no service \"$name\"; choose from $known."
 done
-command -v ip >/dev/null || debian iproute2
 
-summary=() status=0
+summary=() chosen=() status=0
 for name in "${names[@]}"; do
   if [[ $quick ]] && (SLOW= && source "$HERE/$name/service.sh" && [[ $SLOW ]]); then
     summary+=("$name: left out, as it is slow")
-    continue
+  else
+    chosen+=("$name")
   fi
+done
+
+# One call of apt for all services, with conda-forge's downloads beside it.
+(
+  for name in "${chosen[@]}"; do source "$HERE/$name/service.sh"; done
+  for name in "${!CONDA_FORGE[@]}"; do conda_forge "$name" ${CONDA_FORGE[$name]}; done &
+  debian $(printf '%s\n' "${DEBIAN[@]}" | sort -u)
+  wait $!
+)
+for name in "${chosen[@]}"; do (install() { :; }; source "$HERE/$name/service.sh"; install); done
+summary+=("installing took $SECONDS s")
+
+for name in "${chosen[@]}"; do
   echo "== $name"
   began=$SECONDS
   DIR=$(mktemp -d "/tmp/mapek-$name-XXXXXX")
   chmod 755 "$DIR"
   export DIR
-  if bash -euo pipefail -c 'source "$1"; source "$2"; install' bash "$HERE/services.sh" "$HERE/$name/service.sh" &&
-    unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$name"; then
+  if unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$name"; then
     summary+=("$name: passed in $((SECONDS - began)) s")
     rm -rf "$DIR"
   else

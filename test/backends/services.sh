@@ -2,6 +2,12 @@
 
 TOOLS=${MAPEK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/mapek-tools}
 
+# A service adds to these: Debian's packages, and conda-forge's under the name of their folder in $TOOLS.
+DEBIAN=(iproute2)
+declare -A CONDA_FORGE=()
+MPI=(mpich libmpich-dev gcc)
+SSH=(openssh-server openssh-client)
+
 # debian PACKAGE...: installs those that are missing, and keeps them from starting their own daemons.
 debian() (
   [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$@" 2>&1 | sort -u) != installed ]] || exit 0
@@ -12,7 +18,7 @@ debian() (
   fi
   export DEBIAN_FRONTEND=noninteractive
   get() { apt-get -qq -o DPkg::Lock::Timeout=600 -o Dpkg::Options::=--force-unsafe-io "$@" >/dev/null; }
-  echo "Installing $*"
+  echo "Installing from Debian: $*"
   get install -y --no-install-recommends "$@" || { get update && get install -y --no-install-recommends "$@"; }
 )
 
@@ -21,7 +27,7 @@ conda_forge() {
   local prefix=$TOOLS/$1
   shift
   [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]] || return 0
-  echo "Installing $*"
+  echo "Installing from conda-forge: $*"
   micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >/dev/null
   echo "$*" >"$prefix/.packages"
 }
@@ -43,8 +49,6 @@ await() {
     sleep 0.2
   done
 }
-
-install_sshd() { debian openssh-server openssh-client; }
 
 # start_sshd [VARIABLE...]: lets root in on port 2222 of every loopback address, with a banner as many sites have.
 # Sessions get the named variables, and $DIR/home as $HOME. The tests find the rest through test/support/ssh.js.

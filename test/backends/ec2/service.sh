@@ -1,10 +1,7 @@
 # moto, which speaks EC2's protocol and starts nothing. test/support/hypervisor.js plays the machines.
 
-install() {
-  conda_forge moto moto python=3.12
-  debian curl mpich libmpich-dev gcc
-  install_sshd
-}
+DEBIAN+=(curl "${MPI[@]}" "${SSH[@]}")
+CONDA_FORGE[moto]='moto python=3.12'
 
 start() {
   unset "${!AWS_@}"

@@ -1,10 +1,7 @@
 # A real control plane with no nodes. kubelet.js plays them.
 
-install() {
-  conda_forge kubernetes kubernetes-server etcd
-  debian curl openssl mpich libmpich-dev gcc
-  install_sshd
-}
+DEBIAN+=(curl openssl "${MPI[@]}" "${SSH[@]}")
+CONDA_FORGE[kubernetes]='kubernetes-server etcd'
 
 start() {
   local bin=$TOOLS/kubernetes/bin api=https://127.0.0.1:26443 name

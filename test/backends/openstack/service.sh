@@ -3,10 +3,10 @@
 SLOW=1
 export OPENSTACK_HOSTS=${OPENSTACK_HOSTS:-host1 host2}
 
+DEBIAN+=(python3-{keystone,nova,placement,glance,neutron} rabbitmq-server mariadb-{server,client}-core curl)
+DEBIAN+=("${MPI[@]}" "${SSH[@]}")
+
 install() {
-  debian python3-{keystone,nova,placement,glance,neutron} rabbitmq-server mariadb-{server,client}-core curl \
-    mpich libmpich-dev gcc
-  install_sshd
   # Only their pipeline definitions are wanted. Installing these packages would configure a system-wide cloud.
   [[ ! -e $TOOLS/openstack/unpacked ]] || return 0
   mkdir -p "$TOOLS/openstack"

@@ -1,9 +1,6 @@
 # One cell with one execution host, behind sshd.
 
-install() {
-  debian gridengine-master gridengine-exec gridengine-client mpich libmpich-dev gcc
-  install_sshd
-}
+DEBIAN+=(gridengine-{master,exec,client} "${MPI[@]}" "${SSH[@]}")
 
 # amend NAME=VALUE...: copies a Grid Engine configuration from the input to a file, with these changes.
 amend() {

@@ -1,9 +1,6 @@
 # Two clusters on one host: four nodes with accounting, behind sshd, and two nodes without.
 
-install() {
-  debian slurmctld slurmd slurm-client slurmdbd munge mariadb-server-core mariadb-client-core mpich libmpich-dev gcc
-  install_sshd
-}
+DEBIAN+=(slurm{ctld,d,-client,dbd} munge mariadb-{server,client}-core "${MPI[@]}" "${SSH[@]}")
 
 # cluster NAME PORT NODES [SETTING...]
 cluster() {

@@ -1,10 +1,8 @@
 # A standalone master with one worker of four cores.
 SLOW=1
 
-install() {
-  command -v java >/dev/null || debian default-jre-headless
-  conda_forge spark python=3.12 pyspark
-}
+DEBIAN+=(default-jdk-headless)
+CONDA_FORGE[spark]='pyspark python=3.12'
 
 start() {
   export SPARK_HOME=$TOOLS/spark/lib/python3.12/site-packages/pyspark SPARK_LOCAL_IP=127.0.0.1

@@ -1,2 +1,5 @@
-install() { install_sshd; }
+# OpenSSH's server.
+
+DEBIAN+=("${SSH[@]}")
+
 start() { start_sshd; }
