@@ -14,7 +14,7 @@ const seconds = (value) => `${value.toFixed(2)} s`;
 const row = (...cells) =>
   console.log(
     cells
-      .map((cell, i) => String(cell).padEnd([5, 10, 7, 30, 10, 0][i]))
+      .map((cell, i) => String(cell).padEnd([5, 10, 7, 34, 10, 0][i]))
       .join('')
       .trimEnd(),
   );
