@@ -59,8 +59,8 @@ export interface JobStore {
   leave(lease: Lease): Promise<void>;
   /** `backends` are those that the controller has. A job that needs another is not for it. */
   news(lease: Lease | undefined, backends: readonly string[]): Promise<News>;
-  /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease. */
-  adopt(lease: Lease, backends: readonly string[]): Promise<JobState[]>;
+  /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease: all, or `only` these. */
+  adopt(lease: Lease, backends: readonly string[], only?: readonly string[]): Promise<JobState[]>;
   /** Writes jobs, claims and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
   commit(lease: Lease, changes: readonly Change[], runs: readonly Run[]): Promise<Committed>;
   /** Needs no lease: the job's controller sees it in its news. */

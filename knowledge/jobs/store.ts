@@ -1,5 +1,5 @@
 import { and, asc, desc, eq, inArray, isNotNull, isNull, lt, sql, type SQL } from 'drizzle-orm';
-import type { Attempt, JobFilter, JobStatus, JobStore, Lease } from '../../core/index.js';
+import type { Attempt, JobFilter, JobState, JobStatus, JobStore, Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Database, Session } from '../database.js';
 import { attempts, cancellations, claims, jobs, ORPHANED } from '../schema.js';
@@ -40,33 +40,16 @@ export function jobStoreIn(database: Database): JobStore {
         };
       }),
 
-    adopt: (lease, backends) =>
+    adopt: (lease, backends, only) =>
       database.write(async (session) => {
-        const { db } = session;
         await checkLease(session, lease);
         await retire(session, await deadLeases(session, dialect.nowS, lease));
-        const isFound = and(
-          eq(jobs.lease, ORPHANED),
-          inArray(jobs.backends, await adoptable(session, [ORPHANED], backends)),
-        );
-        const ids = (await db.select({ id: jobs.id }).from(jobs).where(isFound).orderBy(asc(jobs.serial))).map(
-          ({ id }) => id,
-        );
-        const tokens = db
-          .select({ token: attempts.token })
-          .from(attempts)
-          .innerJoin(jobs, eq(jobs.id, attempts.jobId))
-          .where(isFound);
-        await db
-          .update(claims)
-          .set({ lease })
-          .where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
-        await db.update(jobs).set({ lease }).where(isFound);
+        const isFor = inArray(jobs.backends, await adoptable(session, [ORPHANED], backends));
+        const found = session.db.select({ id: jobs.id }).from(jobs).where(and(eq(jobs.lease, ORPHANED), isFor));
+        const wanted = only && new Set(only);
+        const ids = (await found.orderBy(asc(jobs.serial))).flatMap(({ id }) => (wanted?.has(id) === false ? [] : id));
         const adopted = [];
-        for (const batch of batchesOf(ids)) {
-          const rows = await db.select().from(jobs).where(inArray(jobs.id, batch)).orderBy(asc(jobs.serial));
-          adopted.push(...(await jobsOf(session, rows)));
-        }
+        for (const batch of batchesOf(ids)) adopted.push(...(await takeOver(session, lease, batch)));
         return adopted;
       }),
 
@@ -95,6 +78,14 @@ export function jobStoreIn(database: Database): JobStore {
           .values(),
       ),
   };
+}
+
+async function takeOver(session: Session, lease: Lease, ids: string[]): Promise<JobState[]> {
+  const { db } = session;
+  const tokens = db.select({ token: attempts.token }).from(attempts).where(inArray(attempts.jobId, ids));
+  await db.update(claims).set({ lease }).where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
+  await db.update(jobs).set({ lease }).where(inArray(jobs.id, ids));
+  return jobsOf(session, await db.select().from(jobs).where(inArray(jobs.id, ids)).orderBy(asc(jobs.serial)));
 }
 
 function matching({ owner, key, status, live, after }: JobFilter): SQL | undefined {
