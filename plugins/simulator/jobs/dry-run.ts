@@ -2,6 +2,7 @@ import { advance, Breather, coresOf, perform, seededRandom, sizeOf, viewOf } fro
 import type { Assignment, Candidate, DryRun, Estimate, Fact, JobState, Order, Random } from '../../../core/index.js';
 import type { Rehearsed, Spread, Stage } from '../../../core/index.js';
 import { Engine } from '../engine.js';
+import { meanOf, quantile } from '../summary.js';
 import { simulatedBackend, type Behaviour } from './backend.js';
 import { noFiles } from './workspace.js';
 
@@ -156,12 +157,12 @@ function summaryOf({ configuration, utility }: Candidate, all: Draw[], { job }: 
     success: good.length / all.length,
     withinDeadline: withinS && good.filter((draw) => draw.timeS <= withinS).length / all.length,
     withinBudget: most && all.filter((draw) => draw.cost <= most * (1 + 1e-9)).length / all.length,
-    meanAttempts: spreadOf(sorted(all, 'attempts')).mean,
+    meanAttempts: meanOf(all.map(({ attempts }) => attempts)),
     samples: { timeS, cost },
   };
 }
 
 function spreadOf(sorted: number[]): Spread {
-  const at = (p: number): number => sorted[Math.floor(p * sorted.length)]!;
-  return { mean: sorted.reduce((a, b) => a + b, 0) / sorted.length, p05: at(0.05), p50: at(0.5), p95: at(0.95) };
+  const at = (p: number): number => quantile(sorted, p);
+  return { mean: meanOf(sorted), p05: at(0.05), p50: at(0.5), p95: at(0.95) };
 }
