@@ -58,9 +58,9 @@ export async function appendRuns(session: Session, added: readonly Run[]): Promi
   const cursor = await counter(session, 'run');
   let id = cursor;
   for (const batch of batchesOf(added)) {
-    const rows = batch.map(({ key, application, resource, status, owner = null, endedAtS, ...rest }) => {
-      const body = JSON.stringify('id' in rest ? { ...rest, id: undefined } : rest);
-      return { id: ++id, key, application, resource, status, owner, endedAtS, body };
+    const rows = batch.map((run) => {
+      const { key, application, resource, status, owner = null, endedAtS } = run;
+      return { id: ++id, key, application, resource, status, owner, endedAtS, body: bodyOf(run) };
     });
     await insertAll(session, runs, rows, { key: ['key'] });
   }
@@ -72,6 +72,16 @@ export async function appendRuns(session: Session, added: readonly Run[]): Promi
   await setCounter(session, 'run', stored.last);
   await summarise(session, cursor);
   return stored.count;
+}
+
+type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
+
+/** What has no column of its own. Naming each field is several times quicker than `...rest`. */
+function bodyOf(run: Run): string {
+  const { version, parameters, runtimeS, peakMemoryGib, cpuS, waitS, bootS, transferS } = run;
+  const { cost, jobId, descriptor, estimate, utility } = run;
+  const body = { version, parameters, runtimeS, peakMemoryGib, cpuS, waitS, bootS, transferS, cost, jobId, descriptor, estimate, utility };
+  return JSON.stringify(body satisfies Record<keyof Body, unknown>);
 }
 
 /** Adds the runs after `cursor` to their applications' summaries. */

@@ -24,19 +24,20 @@ export function completer(
     const ofResource = renameResource(draft.resource);
     if (ofApplication.skip || ofResource.skip) return { leftOut: 'skipped by a rule' };
 
-    const { id, ...rest } = draft;
-    const run = rest as Run;
+    const { key: brought, parameters: own } = draft;
+    // The draft becomes the run: a copy would take a tenth of the whole import's time.
+    const run = draft as Run;
     run.key = key;
     run.application = application ?? ofApplication.name;
     run.resource = resource ?? ofResource.name;
     run.endedAtS ??= nowS;
     if (ofApplication.parameters ?? ofResource.parameters) {
-      run.parameters = { ...ofResource.parameters, ...ofApplication.parameters, ...draft.parameters };
+      run.parameters = { ...ofResource.parameters, ...ofApplication.parameters, ...own };
     }
     const fault = nameFault('application', run.application) ?? nameFault('resource', run.resource);
     if (fault) return { line, message: fault };
     // A run that brings its key and its price is an exported one, and stays as it was.
-    if (!draft.key || draft.parameters.pricePerHour === undefined) run.cost ??= costOf(run);
+    if (!brought || own.pricePerHour === undefined) run.cost ??= costOf(run);
     return run;
   };
 }
