@@ -80,7 +80,21 @@ type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 
 function bodyOf(run: Run): string {
   const { version, parameters, runtimeS, peakMemoryGib, cpuS, waitS, bootS, transferS } = run;
   const { cost, jobId, descriptor, estimate, utility } = run;
-  const body = { version, parameters, runtimeS, peakMemoryGib, cpuS, waitS, bootS, transferS, cost, jobId, descriptor, estimate, utility };
+  const body = {
+    version,
+    parameters,
+    runtimeS,
+    peakMemoryGib,
+    cpuS,
+    waitS,
+    bootS,
+    transferS,
+    cost,
+    jobId,
+    descriptor,
+    estimate,
+    utility,
+  };
   return JSON.stringify(body satisfies Record<keyof Body, unknown>);
 }
 

@@ -8,7 +8,7 @@ import { printable } from '../text.js';
 const MOST_SHOWN = 20;
 
 export const importCommand = command('import', 'add runs from CSV, JSON Lines, sacct, qacct, accounting or SWF files')
-  .argument('<file...>', 'the files, which may be gzipped')
+  .argument('<file...>', 'the files, which may be gzipped; - is standard input')
   .option('--format <name>', 'csv, jsonl, sacct, qacct, accounting or swf (default: told from the content)')
   .option('--rules <file>', 'JSON or XML rules that map columns and job names to applications and inputs')
   .option('--application <name>', 'the application of every run')

@@ -9,6 +9,7 @@ import { readCsv } from './csv.js';
 import { readJsonLines } from './json-lines.js';
 import { recognise } from './recognise.js';
 import { IMPORT_FORMATS, type ImportFormat, type ImportOptions, type Reading, type Source } from './source.js';
+import { rereadable } from './spool.js';
 import { readSwf } from './swf.js';
 
 const SOURCES: Record<ImportFormat, Source> = {
@@ -49,7 +50,12 @@ export async function importHistory(
   options: ImportOptions = {},
 ): Promise<ImportReport> {
   const reading = await prepare(history, file, options);
-  const format = options.format ?? (await recognise(reading));
+  return rereadable(file, (path) => load(history, file, { ...reading, file: path }));
+}
+
+/** `file` is the name that the user knows. */
+async function load(history: History, file: string, reading: Reading): Promise<ImportReport> {
+  const format = reading.format ?? (await recognise(reading));
   const complete = completer(reading, Date.now() / 1000);
   const leftOut: Record<string, number> = {};
   const problems: Problem[] = [];
@@ -60,13 +66,13 @@ export async function importHistory(
   /** Leaves the store to work on one batch while the next is read. */
   const store = async (): Promise<void> => {
     await storing;
-    const stored = options.dryRun ? Promise.resolve(batch.length) : history.append(batch);
+    const stored = reading.dryRun ? Promise.resolve(batch.length) : history.append(batch);
     storing = stored.then((count) => (imported += count));
     // Its failure is thrown by the next `await storing`, and must not count as unhandled until then.
     storing.catch(() => {});
     runs += batch.length;
     batch = [];
-    options.onProgress?.(rows);
+    reading.onProgress?.(rows);
     await setImmediate();
   };
 
@@ -88,7 +94,7 @@ export async function importHistory(
 
   problems.sort((a, b) => a.line! - b.line!);
   if (bad > 0 && runs === 0) throw new InputError(problems);
-  if (rows === 0 && options.format && format !== (await recognise(reading))) {
+  if (rows === 0 && reading.format && format !== (await recognise(reading))) {
     throw new InputError({ file, message: `found nothing in the format ${format}` });
   }
   const columns = Object.fromEntries(reading.columns);

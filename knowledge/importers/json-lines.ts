@@ -1,5 +1,5 @@
 import { InputError, messageOf, orProblem, readLines, type Value } from '../../descriptors/index.js';
-import { readJsonValue } from './cell.js';
+import { readCell, readJsonValue } from './cell.js';
 import { columnsOf, type Column } from './columns.js';
 import { RowReader } from './row.js';
 import type { Entry, Reading } from './source.js';
@@ -11,6 +11,11 @@ const RENAMED = new Map([
   ['key', 'runKey'],
   ['configuration.resource', 'resource'],
 ]);
+
+/** A string, to be passed over; the NaN that Python writes for a missing number; or a comma before nothing. */
+const SLIP = /("(?:[^"\\]|\\.)*"?)|(\bNaN\b)|,(?=\s*([}\]]|$))/g;
+
+export const isJsonComment = (line: string): boolean => /^\s*(\/\/|#|```|$)/.test(line);
 
 /** Each line is an object: an exported run, or one with the names that a table's columns may have. */
 export async function* readJsonLines(reading: Reading): AsyncGenerator<Entry[]> {
@@ -29,15 +34,18 @@ export async function* readJsonLines(reading: Reading): AsyncGenerator<Entry[]> 
     const layout = names.join('\n');
     if (layouts.size > MOST_LAYOUTS) layouts.clear();
     if (!layouts.has(layout)) layouts.set(layout, columnsOf(columnNames(names), reading));
+    // A line with no number in it was made from a table, whose cells were all taken for text.
+    const isTyped = values.some((value) => typeof value === 'number');
     return reader.entryOf(line, layouts.get(layout)!, (column) => {
       const value = values[column.index] ?? undefined;
+      if (!isTyped && typeof value === 'string') return readCell(value, column, spelling);
       return value === undefined ? undefined : readJsonValue(value, column, spelling);
     });
   };
   for await (const lines of readLines(reading.file)) {
     yield lines.flatMap((text) => {
       line++;
-      return /^\s*(```|$)/.test(text) ? [] : orProblem(line, () => entryOf(text));
+      return isJsonComment(text) ? [] : orProblem(line, () => entryOf(text));
     });
   }
 }
@@ -48,11 +56,15 @@ function columnNames(names: string[]): string[] {
   return isOurs ? names.map((name) => RENAMED.get(name) ?? name.replace(/^configuration\./, '')) : names;
 }
 
-function parse(text: string): object {
+function parse(text: string, isMended = false): object {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch (error) {
+    const mended = isMended
+      ? text
+      : text.replace(SLIP, (_, string?: string, nan?: string) => string ?? (nan ? 'null' : ''));
+    if (mended !== text) return parse(mended, true);
     throw new InputError(`this is not valid JSON: ${messageOf(error).replace(/\p{Cc}/gu, ' ')}`);
   }
   if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;

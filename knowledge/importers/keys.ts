@@ -20,7 +20,7 @@ export class Keys {
 
     const shard = codeOf(digest, 0, 2);
     const counts = this.counts.get(shard) ?? this.counts.set(shard, new Map()).get(shard)!;
-    const mark = codeOf(digest, 2, 6) ^ Math.imul(codeOf(digest, 6, 10), 0x9e3779b1) >> 1;
+    const mark = codeOf(digest, 2, 6) ^ (Math.imul(codeOf(digest, 6, 10), 0x9e3779b1) >> 1);
     const before = counts.get(mark) ?? 0;
     counts.set(mark, before + 1);
     // Keys that rise with time go into the store's index side by side, which is much quicker than at random.
@@ -34,7 +34,10 @@ export class Keys {
     if (!this.layouts.has(layout)) {
       if (this.layouts.size > MOST_LAYOUTS) this.layouts.clear();
       const pairs = names.map((name): [string, string] => [name, plainName(name)]);
-      this.layouts.set(layout, pairs.sort(([, a], [, b]) => Number(a > b) - Number(a < b)));
+      this.layouts.set(
+        layout,
+        pairs.sort(([, a], [, b]) => Number(a > b) - Number(a < b)),
+      );
     }
     return this.layouts.get(layout)!;
   }

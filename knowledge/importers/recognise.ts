@@ -1,4 +1,5 @@
 import { InputError, readTop, startsAccounting, startsQacct, startsSacct } from '../../descriptors/index.js';
+import { isJsonComment } from './json-lines.js';
 import type { ImportFormat, Reading } from './source.js';
 
 const SACCT_ROW = /(\|\^?|\p{Cc})(COMPLETED|FAILED|TIMEOUT|OUT_OF_MEMORY|CANCELLED|RUNNING|PENDING)\b/u;
@@ -13,7 +14,13 @@ export async function recognise({ file, fields, rules }: Reading): Promise<Impor
   if (/^(\{|\[\s*(\{.*|\])?)$/.test(first)) {
     throw refusal("this is one JSON document, not a run on each line; for a list, convert it with jq -c '.[]'");
   }
-  if (first.startsWith('{')) return 'jsonl';
+  if (
+    top
+      .find((line) => !isJsonComment(line))
+      ?.trim()
+      .startsWith('{')
+  )
+    return 'jsonl';
   if (fields) return 'sacct';
   if (top.some(startsQacct)) return 'qacct';
   if (top.some(startsAccounting) || /^# Version: /.test(first)) return 'accounting';

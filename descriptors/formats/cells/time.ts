@@ -15,6 +15,7 @@ type Day = [year: number, month: number, day: number];
 const DAY_S = 86_400;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const ISO = /^(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d):(\d\d(?:\.\d+)?)(Z)?$/;
+const CTIME = /^[A-Z][a-z]{2} ([A-Z][a-z]{2}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})$/;
 const COMPACT = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)(Z|[-+]\d{4})?)?$/;
 const CLOCK =
   /[T\s,]\s*(?:at )?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(Z|UTC|GMT)?\s*(?:([-+])(\d\d?):?(\d\d)?(?!\d))?/i;
@@ -38,6 +39,12 @@ export function parseTime(text: string, { dateOrder, timeZone }: TimeOptions = {
   if (iso) {
     const wallS = secondsOf([+iso[1]!, +iso[2]!, +iso[3]!], +iso[4]!, +iso[5]!, +iso[6]!);
     return iso[7] ? wallS : inZone(wallS, timeZone);
+  }
+  // The general way below reads this too, but qacct writes it three times for each job.
+  const ctime = CTIME.exec(text);
+  if (ctime) {
+    const day: Day = [+ctime[6]!, monthOf(ctime[1]!), +ctime[2]!];
+    return inZone(secondsOf(day, +ctime[3]!, +ctime[4]!, +ctime[5]!), timeZone);
   }
   if (text.length > 80) return undefined;
   const compact = COMPACT.exec(text);
@@ -75,12 +82,15 @@ function dayOf(text: string, dateOrder?: DateOrder): Day | undefined {
   }
 
   const words = text.replace(WEEKDAY, '').split(/[\s,./-]+/);
-  const named = words.findIndex((word) => MONTHS.includes(word.slice(0, 3).toLowerCase()));
+  const named = words.findIndex(monthOf);
   const numbers = words.filter((word) => /^\d+(st|nd|rd|th)?$/.test(word));
   if (named < 0 || words.length !== 3 || numbers.length !== 2) return undefined;
   if (/^\d{4}$/.test(numbers[0]!)) numbers.reverse();
-  return [fullYear(numbers[1]!), MONTHS.indexOf(words[named]!.slice(0, 3).toLowerCase()) + 1, parseInt(numbers[0]!)];
+  return [fullYear(numbers[1]!), monthOf(words[named]!), parseInt(numbers[0]!)];
 }
+
+/** From 1; 0 for a word that is no month. */
+const monthOf = (word: string): number => MONTHS.indexOf(word.slice(0, 3).toLowerCase()) + 1;
 
 const fullYear = (text: string): number => Number(text) + (text.length > 2 ? 0 : Number(text) < 70 ? 2000 : 1900);
 

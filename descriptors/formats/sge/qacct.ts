@@ -1,8 +1,11 @@
 import type { TimeOptions } from '../cells/time.js';
 import { orProblem, readAccounts, type Accounts, type AccountsReader } from '../scheduled-job.js';
-import { jobOf } from './record.js';
+import { jobOf, type Fields } from './record.js';
 
 const MOST_FIELDS = 1000;
+const STARTS_RECORD = /^\s*(qname|hostname|jobname|jobnumber)\b/i;
+/** The summary that may follow the last record has a rule above it, too. */
+const ENDS_RECORD = /^\s*(qname\b|={10})/i;
 
 /** Reads the output of `qacct -j`. A job that was run again has several records, the latest last. */
 export function parseQacct(text: string, options?: TimeOptions): Accounts {
@@ -13,29 +16,48 @@ export const startsQacct = (line: string): boolean => /^\s*qname +\S+\s*$/i.test
 
 export function qacctReader(options: TimeOptions = {}): AccountsReader {
   let line = 0;
-  let open: { line: number; fields: Map<string, string> } | undefined;
+  let layout = layoutOf([]);
+  let open: { line: number; lines: string[] } | undefined;
 
   const end: AccountsReader['end'] = () => {
     if (!open) return [];
-    const { line, fields } = open;
+    const { line, lines } = open;
     open = undefined;
-    const job = orProblem(line, () => jobOf(line, (name) => fields.get(name) ?? '', options));
+    if (!fits(layout, lines)) layout = layoutOf(lines);
+    const { labels, places } = layout;
+    const at: Fields = (name) => {
+      const place = places.get(name);
+      return place === undefined ? '' : lines[place]!.slice(labels[place]!.length).trim();
+    };
+    const job = orProblem(line, () => jobOf(line, at, options));
     return job ? [job] : [];
   };
   return {
     end,
-    read: (lines) =>
-      lines.flatMap((text) => {
+    read(lines) {
+      const finished = [];
+      for (const text of lines) {
         line++;
-        const [, written, value] = /^(\w+)\s*(.*)$/.exec(text.trim()) ?? [];
-        const name = written?.toLowerCase();
-        // The summary that may follow the last record has a rule above it, too.
-        const finished = name === 'qname' || /^\s*={10}/.test(text) ? end() : [];
-        if (name === 'qname' || (name && !open && /^(hostname|jobname|jobnumber)$/.test(name))) {
-          open = { line, fields: new Map() };
-        }
-        if (name && open && open.fields.size < MOST_FIELDS) open.fields.set(name, value!);
-        return finished;
-      }),
+        if (ENDS_RECORD.test(text)) finished.push(...end());
+        if (!open && STARTS_RECORD.test(text)) open = { line, lines: [] };
+        if (open && open.lines.length < MOST_FIELDS) open.lines.push(text);
+      }
+      return finished;
+    },
   };
 }
+
+/** Which line holds which field. Nearly all records of a file share one, so few of their lines need parsing. */
+interface Layout {
+  /** How each line starts. */
+  labels: string[];
+  places: Map<string, number>;
+}
+
+function layoutOf(lines: string[]): Layout {
+  const labels = lines.map((text) => /^\s*\S*\s?/.exec(text)![0]);
+  return { labels, places: new Map(labels.map((label, place) => [label.trim().toLowerCase(), place])) };
+}
+
+const fits = ({ labels }: Layout, lines: string[]): boolean =>
+  labels.length === lines.length && labels.every((label, i) => lines[i]!.slice(0, label.length || 1) === label);

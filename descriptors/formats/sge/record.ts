@@ -15,6 +15,10 @@ const AFTER_THE_JOB = 100;
 const KILLED = 137;
 const OUT_OF_CPU_TIME = 152;
 
+const requestOf = (name: string): RegExp => new RegExp(`[ ,]${name}=([^ ,]+)`);
+const [H_RT, H_VMEM] = [requestOf('h_rt'), requestOf('h_vmem')];
+const [M_MEM_FREE, MEM_FREE] = [requestOf('m_mem_free'), requestOf('mem_free')];
+
 const NOT_KNOWN = /^(|0|-\/-|none|undefined)$/i;
 
 /** The job that a record describes; nothing for the record of one task inside a parallel job. */
@@ -26,24 +30,26 @@ export function jobOf(line: number, at: Fields, options: TimeOptions): Scheduled
     throw new InputError(at(name) ? `${name}: ${quoted(at(name))} is not a number` : `the record has no ${name}`);
   };
   const time = (name: string): number | undefined => {
-    if (NOT_KNOWN.test(at(name))) return undefined;
+    const text = at(name);
+    if (NOT_KNOWN.test(text)) return undefined;
     // Where Grid Engine writes slashes, the month comes first.
-    const atS = parseTime(at(name), { ...options, dateOrder: options.dateOrder ?? 'mdy' });
-    if (atS === undefined) throw new InputError(`${name}: ${quoted(at(name))} is not a time`);
+    const atS = parseTime(text, { timeZone: options.timeZone, dateOrder: options.dateOrder ?? 'mdy' });
+    if (atS === undefined) throw new InputError(`${name}: ${quoted(text)} is not a time`);
     return atS;
   };
-  const requested = (name: string): string => new RegExp(`[ ,]${name}=([^ ,]+)`).exec(at('category'))?.[1] ?? '';
+  const category = at('category');
+  const requested = (limit: RegExp): string => limit.exec(category)?.[1] ?? '';
 
   const id = String(needed('jobnumber', parseInt));
   const failed = needed('failed', parseInt);
   const exitCode = needed('exit_status', parseInt);
   const runtimeS = needed('ru_wallclock', sgeSeconds);
-  const limitS = sgeSeconds(requested('h_rt'));
+  const limitS = sgeSeconds(requested(H_RT));
   const cpus = parseInt(at('slots')) || undefined;
-  const slotGib = sgeGib(requested('h_vmem') || requested('m_mem_free') || requested('mem_free'));
+  const slotGib = sgeGib(requested(H_VMEM) || requested(M_MEM_FREE) || requested(MEM_FREE));
   const memoryGib = slotGib ? slotGib * (cpus ?? 1) : undefined;
   const peakMemoryGib = peakOf(at);
-  const isFull = Boolean(requested('h_vmem') && memoryGib && peakMemoryGib && peakMemoryGib >= 0.99 * memoryGib);
+  const isFull = Boolean(requested(H_VMEM) && memoryGib && peakMemoryGib && peakMemoryGib >= 0.99 * memoryGib);
   const isLate = limitS === undefined ? undefined : runtimeS >= limitS - 1;
   return {
     line,

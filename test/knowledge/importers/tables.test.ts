@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { importHistory } from 'mapek';
@@ -157,6 +159,25 @@ test('JSON Lines may be flat or nested, and keep the types of their values', asy
   const { runs, problems } = await imported(lines.join('\n'));
   expect(runs.map(({ parameters }) => parameters)).toEqual([{ size: '8' }, { size: 9 }, { nodes: 2 }]);
   expect([runs[0].runtimeS, runs[2].resource, problems[0].line]).toEqual([1.5, 'r', 3]);
+});
+
+test('JSON Lines may hold comments, trailing commas, NaN and nothing but text', async () => {
+  const lines = [
+    '// exported on Monday',
+    '{"app":"a","runtimeS":1,"input":{"size":NaN,"note":"NaN,}",},},',
+    '{"app":"a","runtimeS":"2","input":{"size":"12.5","note":"n/a"}}',
+  ];
+  const { runs, bad } = await imported(lines.join('\r\n'));
+  expect([bad, ...runs.map(({ parameters }) => parameters)]).toEqual([0, { note: 'NaN,}' }, { size: 12.5 }]);
+});
+
+test('a pipe, which can be read only once, loses no row', async () => {
+  const { history } = await emptySite();
+  const pipe = join(scratch(), 'pipe');
+  execFileSync('mkfifo', [pipe]);
+  const send = async (text) => (await Promise.all([importHistory(history, pipe), writeFile(pipe, text)]))[0];
+  expect(await send(HEADER + ROW.repeat(2000))).toMatchObject({ imported: 2000, skipped: 0 });
+  await expect(send('nothing here')).rejects.toThrow(`${pipe}:1: found no header row`);
 });
 
 test.runIf(hasData('importing public runs'))('every repeat in a public data set is kept', async () => {
