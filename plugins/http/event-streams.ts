@@ -17,6 +17,8 @@ const HEADERS = {
   'cache-control': 'no-store, no-transform',
   'x-accel-buffering': 'no',
   'transfer-encoding': 'chunked',
+  // A stream ends when its server stops, which a connection that is kept alive would hold up.
+  connection: 'close',
 };
 
 /** The open streams of server-sent events. The sender never waits for a reader. */

@@ -46,6 +46,9 @@ export const route = <Query extends z.ZodObject, Body extends z.ZodType>(definit
 export const count = (min: number, max: number): z.ZodType<number> =>
   z.coerce.number().pipe(z.int().min(min).max(max)).meta({ type: 'integer', minimum: min, maximum: max });
 
+/** `true` or `false` in a query. */
+export const flag = z.stringbool().meta({ type: 'boolean' });
+
 /** Sends `source` as fast as the caller reads, and destroys it if they leave. */
 export function streamed(source: Readable, outgoing: ServerResponse, headers: Record<string, string>): Response {
   if (outgoing.closed) source.destroy();

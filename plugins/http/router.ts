@@ -41,6 +41,7 @@ export function routerOf(routes: readonly Route[], gate: Gate): Hono<Env> {
       const startMs = performance.now();
       const response = await answer(route, context, gate).catch((error: Error) => failed(error, context));
       gate.metrics.answered(route.id, response.status, (performance.now() - startMs) / 1000);
+      if (gate.closing.aborted) context.env.outgoing.setHeader('connection', 'close');
       return response;
     });
   }

@@ -53,7 +53,11 @@ async function inputsOf({ application: { inputs = {} } }: Job, directory: string
       const refusal = (message: string): InputError =>
         new InputError({ path: ['application', 'inputs', input], message });
       if (!matches.length) throw refusal(`no file matches "${pattern}" in ${directory}`);
-      for (const { path, bytes } of matches) files.set(path, { source: path, name: nameOf(path), bytes });
+      // As in rsync, a `/./` says where the part of the path that is kept begins.
+      const root = /^(\/.*?)\/\.\//.exec(pattern)?.[1];
+      for (const { path, bytes } of matches) {
+        files.set(path, { source: path, name: nameOf(root ? resolve(directory, relative(root, path)) : path), bytes });
+      }
       if (files.size > MOST_FILES) throw refusal(`has more than the limit of ${MOST_FILES} files`);
     }
     found[input] = [...files.values()];

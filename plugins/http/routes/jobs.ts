@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { JOB_STATUSES, type JobView } from '../../../core/index.js';
 import { configurationSchema } from '../../../descriptors/index.js';
 import { requestSchema, type Account } from '../../catalogue/index.js';
-import { attachment, count, route, streamed, type Route } from '../route.js';
+import { attachment, count, flag, route, streamed, type Route } from '../route.js';
 import * as schemas from '../schemas.js';
 import { detailOf, summaryOf } from '../views.js';
 
@@ -36,7 +36,7 @@ export const jobRoutes = (closing: AbortSignal): Route[] => [
     summary: 'A page of jobs, the newest first',
     query: z.strictObject({
       status: z.enum(JOB_STATUSES).optional(),
-      live: z.stringbool().optional().describe('With `true`, only those that have not ended.'),
+      live: flag.optional().describe('With `true`, only those that have not ended.'),
       key: z.string().optional(),
       limit: count(1, 1000).default(100),
       after: z.string().optional(),

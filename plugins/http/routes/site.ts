@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { SiteController } from '../../../core/index.js';
 import { Refusal } from '../errors.js';
 import type { EventStreams } from '../event-streams.js';
-import { count, route, type Route } from '../route.js';
+import { count, flag, route, type Route } from '../route.js';
 import * as schemas from '../schemas.js';
 
 /** None of these changes the site. */
@@ -18,7 +18,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       id: 'getSite',
       path: '/v1/site',
       summary: "The site's hosts, load and alarms",
-      query: z.strictObject({ vms: z.stringbool().optional().describe('With `true`, its VMs too.') }),
+      query: z.strictObject({ vms: flag.optional().describe('With `true`, its VMs too.') }),
       answer: schemas.site,
       handle: ({ query }) => site().show(query),
     }),

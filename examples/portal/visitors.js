@@ -1,0 +1,15 @@
+// Stands in for a real portal's login: each browser gets a secret cookie, and owns the jobs that it sends.
+import { createHash, randomUUID } from 'node:crypto';
+
+const secretOf = (request) => /(?:^|; )visitor=([\w-]{36})/.exec(request.headers.cookie ?? '')?.[1];
+
+export function welcome(request, response, next) {
+  if (!secretOf(request)) response.cookie('visitor', randomUUID(), { httpOnly: true, sameSite: 'strict' });
+  next();
+}
+
+/** An owner's name is stored with their jobs, so it must not be the secret itself. */
+export function visitorOf(request) {
+  const secret = secretOf(request);
+  return secret && `visitor-${createHash('sha256').update(secret).digest('hex').slice(0, 16)}`;
+}

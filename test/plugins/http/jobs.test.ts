@@ -1,0 +1,103 @@
+import Papa from 'papaparse';
+import { expect, test } from 'vitest';
+import { nap, served, solver } from '../../support/served.js';
+
+test('a job goes from upload to download, and no answer names a path on the server', async () => {
+  const { ada, folder } = await served();
+  const { events } = await ada.watch();
+  const request = { application: 'shout', files: { texts: await ada.file('a.txt', 'hello') } };
+  const plan = await ada.post('/v1/plans', request);
+  const job = await ada.run({ ...request, configuration: plan.body.best.configuration });
+  expect(job).toMatchObject({ status: 'succeeded', owner: 'ada', outputs: [{ name: 'loud.txt', bytes: 5 }] });
+  expect((await ada.get(`/v1/jobs/${job.id}/logs`)).body).toBe('none uploads/texts/a.txt\n');
+
+  const output = await ada.get(`/v1/jobs/${job.id}/outputs/loud.txt`);
+  expect(output.body).toBe('HELLO');
+  expect(Object.fromEntries(output.headers)).toMatchObject({
+    'content-type': 'application/octet-stream',
+    'content-disposition': expect.stringMatching(/^attachment; filename="loud.txt"/),
+    'x-content-type-options': 'nosniff',
+  });
+  await expect.poll(() => events.map(({ type }) => type)).toContain('ended');
+  expect(JSON.stringify([plan.body, job, events, (await ada.get('/v1/history')).body])).not.toContain(folder);
+});
+
+test('one key gives one job, for each owner, and is refused for a different job', async () => {
+  const { ada, bob } = await served();
+  const submit = (client, seconds = 0) =>
+    client.post('/v1/jobs', { application: 'nap', values: { seconds } }, { 'idempotency-key': 'order-1' });
+  const answers = await Promise.all([submit(ada), submit(ada), submit(ada)]);
+  expect(new Set(answers.map(({ status, body }) => `${status} ${body.id}`)).size).toBe(1);
+  expect(answers[0].headers.get('location')).toBe(`jobs/${answers[0].body.id}`);
+  expect((await submit(bob)).body.id).not.toBe(answers[0].body.id);
+  expect((await submit(ada, 1)).status).toBe(409);
+  expect((await ada.get('/v1/jobs')).body.jobs).toHaveLength(1);
+});
+
+test('a wait gives up in time, and a job can be cancelled', async () => {
+  const { ada } = await served();
+  const { id } = (await ada.post('/v1/jobs', { application: 'nap', values: { seconds: 60 } })).body;
+  expect((await ada.get(`/v1/jobs/${id}?waitS=1`)).body.status).toMatch(/queued|running/);
+  expect((await ada.post(`/v1/jobs/${id}/cancel`)).status).toBe(202);
+  expect((await ada.get(`/v1/jobs/${id}?waitS=50`)).body.status).toBe('cancelled');
+});
+
+test('a plan that nothing satisfies says what was rejected', async () => {
+  const job = { ...solver.job, constraints: ['nodes > cells'] };
+  const { ada } = await served({ applications: [{ ...solver, job }] });
+  const { status, body } = await ada.post('/v1/plans', { application: 'solver' });
+  expect(status).toBe(422);
+  expect(body.rejected).toMatchObject([{ reason: expect.stringContaining('nodes > cells'), count: 28 }]);
+});
+
+async function allPages(client, path, list) {
+  const items = [];
+  for (let after = ''; after !== undefined;) {
+    const { body } = await client.get(path + (after && `&after=${after}`));
+    items.push(...body[list]);
+    after = body.next;
+  }
+  return items;
+}
+
+test('pages hold each job and each run once, even where runs ended together', async () => {
+  const { ada, controller } = await served();
+  const run = (runtimeS) => ({
+    job: nap.job,
+    configuration: { resource: 'here' },
+    runtimeS,
+    owner: 'ada',
+    endedAtS: 1e9 + 0.5,
+  });
+  const job = { ...nap.job, application: { name: 'old' } };
+  await controller.record([1, 2, 3, 4, 5, 6].map((runtimeS) => ({ ...run(runtimeS), job })));
+  const runs = await allPages(ada, '/v1/history?limit=2', 'runs');
+  expect(runs.map(({ runtimeS }) => runtimeS)).toEqual([6, 5, 4, 3, 2, 1]);
+
+  const ids = [];
+  while (ids.length < 3) ids.unshift((await ada.post('/v1/jobs', { application: 'nap' })).body.id);
+  expect((await allPages(ada, '/v1/jobs?limit=2', 'jobs')).map(({ id }) => id)).toEqual(ids);
+});
+
+test("a formula in a caller's text stays text in the CSV export", async () => {
+  const formula = '=HYPERLINK("x","y")';
+  const job = { ...nap.job, application: { name: 'note', command: ['true', '${note}'] } };
+  const { operator } = await served({ applications: [{ job, values: { note: { type: 'text', pattern: '.*' } } }] });
+  const request = { application: 'note', name: formula, values: { note: formula } };
+  const { id } = (await operator.post('/v1/jobs', request, { 'mapek-owner': '@SUM(A1)' })).body;
+  await operator.get(`/v1/jobs/${id}?waitS=50`);
+  const { body, headers } = await operator.get('/v1/history/export');
+  const cells = Papa.parse(body).data.flat();
+  expect(headers.get('content-type')).toBe('text/csv; charset=utf-8');
+  expect(cells).toEqual(expect.arrayContaining([`'${formula}`, "'@SUM(A1)"]));
+  expect(cells.filter((cell) => /^[=@+]/.test(cell))).toEqual([]);
+});
+
+test('the metrics count jobs and requests, and hold no text of a caller', async () => {
+  const { ada, operator } = await served();
+  const { id } = await ada.run({ application: 'nap', name: 'private' });
+  const { body } = await operator.get('/metrics');
+  expect(body).toContain('mapek_jobs_ended_total{status="succeeded"} 1\n');
+  expect(body).toContain('mapek_http_request_seconds_count{route="submit",status="201"} 1\n');
+  expect(body).not.toMatch(new RegExp(`private|"ada"|${id}`));
+});
