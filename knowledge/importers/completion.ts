@@ -17,7 +17,7 @@ export function completer(
   return (line, draft) => {
     draft.application ??= application;
     draft.resource ??= resource ?? 'unknown';
-    if (!draft.application) return { line, message: 'the application is missing; --application can give it' };
+    if (!draft.application) return { line, message: 'the application is missing' };
     // The key comes before the rules, so that a run is known again under other rules.
     const key = draft.key ?? keys.next(draft);
     const ofApplication = renameApplication(draft.application);
