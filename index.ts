@@ -1,4 +1,4 @@
-export { createController, rehearse } from './wiring.js';
+export { createController, createSiteController, rehearse } from './wiring.js';
 export { readJobStream, type JobStream } from './descriptors/index.js';
 export type { Rehearsal, RehearsalOptions } from './plugins/simulator/jobs/index.js';
 export { local, type LocalOptions } from './plugins/backends/local/index.js';
@@ -30,3 +30,9 @@ export type {
   JobRequest,
   Offer,
 } from './plugins/catalogue/index.js';
+export {
+  parseInfrastructure,
+  readInfrastructure,
+  type Infrastructure,
+  type PolicyChoice,
+} from './descriptors/index.js';

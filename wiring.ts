@@ -4,7 +4,8 @@ import { Subject } from 'rxjs';
 import { checkOptions, Dispatcher, Executor, inChainOrder, JobLoop, lastOfEachName, Learning } from './core/index.js';
 import { Ledger, Planning, stackedModel, Surveyor, wallClock } from './core/index.js';
 import type { Controller, ControllerOptions, Emit, Event, JobLoopParts, Plugin, Stage } from './core/index.js';
-import type { JobStream } from './descriptors/index.js';
+import { SiteLoop, siteSettingsOf, type SiteController, type SiteControllerOptions } from './core/index.js';
+import { parseInfrastructure, readInfrastructure, type JobStream } from './descriptors/index.js';
 import { isUrl, openKnowledge } from './knowledge/index.js';
 import { analyzerPlugins } from './plugins/analyzers/index.js';
 import { local } from './plugins/backends/local/index.js';
@@ -78,6 +79,22 @@ export async function createController(options: ControllerOptions = {}): Promise
     return container.get(JobLoop);
   } catch (error) {
     await given.knowledge.close();
+    throw error;
+  }
+}
+
+/** Opens the knowledge base and makes the data-centre loop of one site. It reads nothing until it is asked. */
+export async function createSiteController(options: SiteControllerOptions): Promise<SiteController> {
+  const settings = siteSettingsOf(options);
+  const { knowledge: location = DEFAULT_KNOWLEDGE, infrastructure: given, plugins: own = [] } = options;
+  const infrastructure =
+    typeof given === 'string' ? await readInfrastructure(given) : given && parseInfrastructure(given);
+  const plugins = [(await import('./plugins/placement/index.js')).builtInPolicies, ...own];
+  const knowledge = await (own.findLast((plugin) => plugin.knowledge)?.knowledge ?? openKnowledge)(location);
+  try {
+    return await SiteLoop.open({ ...options, infrastructure, plugins, knowledge, settings });
+  } catch (error) {
+    await knowledge.close();
     throw error;
   }
 }

@@ -3,7 +3,7 @@ export { seededRandom, type Random } from './random.js';
 export { sigmoidUtility } from './sigmoid.js';
 export { counted, duration, figure, percent } from './wording.js';
 export * from './site/index.js';
-export type * from './datacentre/index.js';
+export * from './datacentre/index.js';
 export { NoCapacityError, RefusedError } from './execution/backend.js';
 export type * from './execution/backend.js';
 export type * from './execution/order.js';

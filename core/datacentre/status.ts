@@ -15,6 +15,8 @@ export interface HostStatus {
   name: string;
   /** `unavailable` is silent, down or disabled. It gets no VMs, and comes back by itself. */
   state: Exclude<HostState, 'failed'> | 'unavailable';
+  /** Why it is unavailable. */
+  note?: string;
   rack?: string;
   vms: number;
   cores: number;
@@ -39,7 +41,8 @@ export interface VmStatus {
   memoryGib: number;
   /** The share of its cores that it uses. */
   load: number;
-  ageS: number;
+  /** Missing where unknown. */
+  ageS?: number;
 }
 
 export interface SiteStatus extends Standing {

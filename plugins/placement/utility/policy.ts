@@ -80,6 +80,7 @@ export class UtilityPolicy implements Placement, Migration {
   #consolidate(proposal: Proposal): void {
     const { draft } = proposal;
     const spare = this.#spare;
+    spare.record(draft);
     spare.recount(draft);
     if (!draft.hosts.some((host) => host.vms.length > 0 && spare.canSpare(host, draft))) return;
     const stopRateOf = (this.#lifetimes ??= new Lifetimes(draft.nowS)).stopRates(draft);

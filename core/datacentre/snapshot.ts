@@ -1,0 +1,44 @@
+import { namesOf, type Infrastructure, type VmEntry } from '../../descriptors/index.js';
+import type { Vm, VmSpec } from '../site/index.js';
+import type { HostReading, Inventory, VmReading } from './driver.js';
+import type { LiveModel } from './model.js';
+
+const STATES = { on: 'on', booting: 'on', off: 'off', failed: 'silent' } as const;
+
+/** The model as a descriptor. A VM that is migrating stands on its target. */
+export function snapshotOf({ site, layout, waiting }: LiveModel): Infrastructure {
+  const entryOf = (vm: Vm): VmEntry => ({
+    name: vm.name,
+    host: vm.host!.name,
+    ...(vm.kind !== undefined && { kind: vm.kind }),
+    cores: vm.cores,
+    ...(vm.frequencyGhz !== undefined && { frequencyGhz: vm.frequencyGhz }),
+    memoryGib: vm.memoryGib,
+    diskGib: vm.diskGib,
+    ...(vm.needs.length > 0 && { needs: [...vm.needs] }),
+    load: Number(vm.load.toFixed(4)),
+    ageS: Math.max(0, Math.round(site.nowS - vm.arrivedS)),
+  });
+  const own = structuredClone(layout);
+  return {
+    ...own,
+    hosts: own.hosts.map((entry, i) => ({ ...entry, state: site.hosts[i]!.state })),
+    vms: [...site.hosts.flatMap((host) => host.vms.map(entryOf)), ...structuredClone(waiting)],
+  };
+}
+
+/** A descriptor as a driver would report it. */
+export function inventoryOf({ hosts, vms = [], ...settings }: Infrastructure): Inventory {
+  const readings = new Map<string, HostReading & { vms: VmReading[] }>();
+  for (const entry of hosts) {
+    const { name, count, state = 'on', ...hardware } = entry;
+    for (const name of namesOf(entry)) readings.set(name, { name, state: STATES[state], hardware, vms: [] });
+  }
+  const waiting: VmSpec[] = [];
+  for (const entry of vms) {
+    const { count, host, ...vm } = entry;
+    const list = host === undefined ? waiting : readings.get(host)!.vms;
+    for (const name of namesOf(entry)) list.push({ ...vm, name });
+  }
+  return { ...settings, hosts: [...readings.values()], waiting };
+}

@@ -1,0 +1,1 @@
+export { simulatedSite, type SimulatedSite, type SimulatedSiteOptions } from './simulated.js';
