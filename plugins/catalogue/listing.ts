@@ -47,12 +47,12 @@ export class Listing {
 
   /** Throws an `InputError` if the entry and its job do not fit together. */
   static async of({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
-    const job = typeof given === 'string' ? await readJob(given) : parseJob(given);
+    const inputs = mapped(rest.files, () => []);
+    const job = typeof given === 'string' ? await readJob(given) : parseJob(withInputs(given, inputs));
     const listing = new Listing({ name: name ?? job.application.name, ...rest }, job);
     const problems = [...listing.badDefaults(), ...listing.splices()];
     if (problems.length) throw new InputError(problems);
     const values = mapped(rest.values, () => 1);
-    const inputs = mapped(rest.files, () => []);
     parseJob(listing.jobFor({ values }, inputs));
     return listing;
   }
@@ -107,6 +107,12 @@ export class Listing {
       }
     }
   }
+}
+
+/** A study may be split over files that only callers bring. */
+function withInputs(job: Job, inputs: Record<string, string[]>): Job {
+  const { application } = job;
+  return application ? { ...job, application: { ...application, inputs: { ...inputs, ...application.inputs } } } : job;
 }
 
 export function mapped<A, B>(record: Record<string, A>, change: (value: A, name: string) => B): Record<string, B> {

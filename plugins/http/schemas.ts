@@ -99,6 +99,8 @@ export const dryRun = named<DryRun>('DryRun')(
 
 const estimate = z.object({ runtimeS: interval, utility: number }).optional();
 
+const jobEstimate = estimate.unwrap().extend({ runs: number.describe('With 0, it is a guess.') });
+
 export const jobSummary = named<JobSummary>('JobSummary')(
   z.object({
     id: text,
@@ -112,7 +114,7 @@ export const jobSummary = named<JobSummary>('JobSummary')(
     submittedAtS: number,
     endedAtS: someNumber,
     configuration: configuration.optional(),
-    estimate,
+    estimate: jobEstimate.optional(),
     runtimeS: someNumber,
     cost: someNumber,
     outputs: z.array(z.object({ name: text, bytes: number })),

@@ -21,7 +21,7 @@ export function chart(label: string, height: number, optionsFor: (width: number)
 /** A scale for `values`: logarithmic where they span more than a linear one could show. */
 export function scaleFor(values: number[], label: string): Library.ScaleOptions {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const isWide = least > 0 && most / least > 30;
+  const isWide = least > 0 && most / least > 10;
   return {
     label,
     grid: true,

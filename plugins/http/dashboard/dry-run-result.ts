@@ -31,7 +31,9 @@ export function dryRunResult(dryRun: DryRun): Child {
     warnings.map((warning) => notice('warn', warning)),
     card(
       'How long it could take',
-      small(`${counted(draws, 'draw')} for each candidate, from ${counted(runs, 'real run')}. The line is the median.`),
+      small(
+        `${counted(draws, 'draw')} for each candidate, from ${counted(runs, 'real run')}. The line is the median, and the last bar holds all that took longer.`,
+      ),
       histogramsOf(dryRun, names),
       list,
     ),

@@ -13,9 +13,9 @@ import {
   legend,
   maybe,
   moment,
+  notice,
   placeOf,
   select,
-  small,
   table,
   tiles,
 } from './widgets.js';
@@ -72,16 +72,23 @@ export function showHistory({ root, query, signal }: View): Promise<void> {
   });
 }
 
+/** Runtimes of different applications would not fit one scale, so this is about the one that ran most. */
 function accuracyOf(all: StoredRun[]): Child {
-  const title = 'Estimate against measurement';
-  const runs = all.filter((run): run is Estimated => run.status === 'succeeded' && run.runtimeS > 0 && !!run.estimate);
-  if (!runs.length) return card(title, small('None of these runs both had an estimate and succeeded.'));
+  const judged = all.filter(
+    (run): run is Estimated => run.status === 'succeeded' && run.runtimeS > 0 && !!run.estimate,
+  );
+  const [runs] = [...new Set(judged.map(({ application }) => application))]
+    .map((name) => judged.filter(({ application }) => application === name))
+    .sort((a, b) => b.length - a.length);
+  if (!runs) return notice('', 'None of these runs both had an estimate and succeeded.');
+  const { application } = runs[0]!;
+  const title = `Estimate against measurement for ${application}`;
   const errors = runs
     .map(({ runtimeS, estimate }) => Math.abs(estimate.runtimeS.p50 / runtimeS - 1))
     .sort((a, b) => a - b);
   return [
     tiles([
-      ['Runs with an estimate', figure(runs.length)],
+      ['Runs with an estimate', figure(runs.length), application],
       ['Median error', percent(errors[errors.length >> 1]!)],
       ['Inside the 90% interval', percent(runs.filter(isInside).length / runs.length)],
     ]),
@@ -106,9 +113,11 @@ function plotOf(runs: Estimated[]): HTMLElement {
   );
   const title = (run: Estimated): string =>
     `${run.application} on ${placeOf(run)}\n${duration(run.runtimeS)}, against ${duration(run.estimate.runtimeS.p50)}`;
+  // The wide interval of a first guess is cut off, or it would flatten the rest.
+  const domain = [Math.min(...runs.map(y)) / 1.5, Math.max(...runs.map(y)) * 1.5];
   return chart('Estimated and measured runtimes over time', 300, (width) => ({
     x: { type: 'time', label: null, inset: 12, ticks: width / 130 },
-    y: scaleFor([...runs.map(y), ...runs.map(y2!)], `Runtime (${unit.name})`),
+    y: { ...scaleFor(domain, `Runtime (${unit.name})`), domain, clamp: true },
     marks: [
       Plot.ruleX(runs, {
         x,

@@ -44,7 +44,9 @@ export function showJob({ root, query, signal }: View): Promise<void> {
       reason && notice(job.status === 'failed' ? 'bad' : 'warn', reason),
       tiles([
         ['Runs on', configuration ? placeOf(configuration) : '–'],
-        ['Estimate', maybe(estimate?.runtimeS.p50, duration) ?? '–', estimate && spanOf(estimate.runtimeS)],
+        estimate?.runs
+          ? ['Estimate', duration(estimate.runtimeS.p50), spanOf(estimate.runtimeS)]
+          : ['Estimate', '–', estimate && 'no earlier runs'],
         ['Runtime', maybe(job.runtimeS, duration) ?? '–'],
         ['Cost', maybe(job.cost) ?? '–'],
       ]),

@@ -46,7 +46,7 @@ export function showJobs({ root, query, signal, isOperator }: View): Promise<voi
         (job) => [job.configuration && placeOf(job.configuration), small(job.stale?.reason ?? job.reason)],
         'wide',
       ],
-      ['Estimate', (job) => maybe(job.estimate?.runtimeS.p50, duration), 'figure wide'],
+      ['Estimate', (job) => (job.estimate?.runs ? duration(job.estimate.runtimeS.p50) : undefined), 'figure wide'],
       ['Runtime', (job) => maybe(job.runtimeS, duration), 'figure'],
       ['Cost', (job) => maybe(job.cost), 'figure wide'],
       ['Submitted', (job) => moment(job.submittedAtS), 'figure wide'],

@@ -26,7 +26,7 @@ export function planResult(plan: Plan, run: (configuration: Configuration) => Pr
     ['Submit', (c) => button('Run', () => run(c.configuration), { 'aria-label': `Run on ${nameOf(c)}` }), 'figure'],
   ]);
   const refusals = rejected.map(({ by, reason, count }) =>
-    h('li', {}, reason, ' ', small(`${figure(count)} by ${by}`)),
+    h('li', {}, `${counted(count, 'configuration')}: ${reason} `, small(`(${by})`)),
   );
   return [
     warnings.map((warning) => notice('warn', warning)),

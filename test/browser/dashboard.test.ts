@@ -1,0 +1,163 @@
+import { createApi, listen } from 'mapek/http';
+import { expect, onTestFinished, test } from 'vitest';
+import { seededRandom } from '../../dist/core/index.js';
+import { CREDENTIALS, nap, served, shout, solver } from '../support/served.js';
+import { downloadOf, overflowOf, PHONE, screenshot, tabTo, visit } from './browser.js';
+
+const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
+
+const dashboard = (url, options) => visit(`${url}/#token=${CREDENTIALS.token}`, options);
+const link = (page, name) => page.getByRole('link', { name, exact: true });
+const button = (page, name) => page.getByRole('button', { name, exact: true });
+const chartOf = (page, name) => page.getByRole('img', { name }).locator('svg');
+
+/** A month of the solver's runs by Amdahl's law, each stored with the estimate that the runs before it gave. */
+async function withHistory() {
+  const site = await served({ applications: [solver, shout, nap] });
+  const { controller } = site;
+  const random = seededRandom(1);
+  for (let day = 0; day < 30; day++) {
+    const [cells, nodes] = [30 + Math.floor(30 * random()), 1 + Math.floor(12 * random())];
+    const [resource, speed] = day % 2 ? ['cloud', 1.7] : ['cluster', 1];
+    const job = { ...solver.job, application: { name: 'solver', parameters: { cells } } };
+    const {
+      runtimeS: expected,
+      configuration,
+      guess,
+    } = await controller.predict(job, { resource, parameters: { nodes } });
+    const runtimeS = (cells * (25 + 300 / nodes) * (0.9 + 0.2 * random())) / speed;
+    const estimate = guess ? undefined : { runtimeS: expected, utility: 1 };
+    const endedAtS = Date.now() / 1000 - (30 - day) * 86_400;
+    const run = { key: `${day}`, application: 'solver', status: 'succeeded', ...configuration };
+    await controller.history.append([{ ...run, runtimeS, endedAtS, estimate }]);
+  }
+  return site;
+}
+
+test('by keyboard alone, one signs in, plans, runs, cancels and downloads', async () => {
+  const { url, operator } = await served({ applications: [nap, shout] });
+  await operator.run({ application: 'shout', name: 'earlier', files: { texts: await operator.file('a.txt', 'keys') } });
+  const page = await visit(url);
+  const { keyboard } = page;
+  const press = (locator) => tabTo(locator).then(() => keyboard.press('Enter'));
+
+  await page.getByLabel('Token').waitFor();
+  await keyboard.type('wrong\n');
+  await page.getByText('the token is not valid').waitFor();
+  await screenshot(page, 'sign-in');
+  await keyboard.press('Control+A');
+  await keyboard.type(`${CREDENTIALS.token}\n`);
+
+  await press(link(page, 'Plan'));
+  await tabTo(page.getByLabel('seconds'));
+  await keyboard.type('60\n');
+  await press(button(page, 'Run on here'));
+  await page.getByText('running', { exact: true }).waitFor();
+  await press(button(page, 'Cancel job'));
+  await page.getByText('cancelled', { exact: true }).first().waitFor();
+
+  await press(link(page, 'Jobs'));
+  await tabTo(link(page, 'earlier'));
+  await operator.post('/v1/jobs', { application: 'nap', name: 'newcomer' });
+  await link(page, 'newcomer').waitFor();
+  // The list was drawn anew, and the focus has stayed.
+  await keyboard.press('Enter');
+  const saved = await downloadOf(page, () => press(button(page, 'Download loud.txt')));
+  expect(saved).toEqual({ name: 'loud.txt', text: 'KEYS' });
+});
+
+test("markup in a job's name, owner, file and log stays text", async () => {
+  const { url, operator } = await served({
+    applications: [{ ...shout, values: { label: { type: 'text', pattern: '.*' } } }],
+  });
+  const page = await dashboard(url);
+  await link(page, 'Plan').click();
+  await page.getByLabel('texts').setInputFiles({ name: '<b>a.txt', mimeType: 'text/plain', buffer: Buffer.from('a') });
+  for (const field of ['label', 'Job name']) await page.getByLabel(field).fill(MARKUP);
+  await button(page, 'Plan').click();
+  await button(page, 'Run on here').click();
+  await page.getByRole('heading', { name: MARKUP }).waitFor();
+  await page.getByRole('region', { name: 'Standard output' }).getByText(`${MARKUP} uploads/texts/<b>a.txt`).waitFor();
+  await button(page, 'Download loud.txt').waitFor();
+  expect(await page.locator('main img, main b').count()).toBe(0);
+  await screenshot(page, 'job');
+
+  const headers = { 'mapek-owner': MARKUP };
+  const upload = (await operator.send('/v1/uploads', { method: 'POST', body: 'a', headers })).body.id;
+  const request = { application: 'shout', values: { label: 'a' }, files: { texts: { name: 'a.txt', upload } } };
+  await operator.post('/v1/jobs', request, headers);
+  await link(page, 'Jobs').click();
+  await expect.poll(() => page.getByText(MARKUP, { exact: true }).count(), { timeout: 20_000 }).toBe(2);
+  expect(await page.locator('main img, main b').count()).toBe(0);
+});
+
+test.each([
+  ['desktop', {}],
+  ['phone', { ...PHONE, colorScheme: 'dark' }],
+])('on a %s, each page draws its figures and fits the screen', async (device, options) => {
+  const { url, ada, bob } = await withHistory();
+  await ada.run({ application: 'shout', name: 'Field notes', files: { texts: await ada.file('a.txt', 'a') } });
+  await bob.post('/v1/jobs', { application: 'nap', name: `wing_${'0123456789'.repeat(6)}`, values: { seconds: 60 } });
+  const page = await dashboard(url, options);
+  expect(page.url()).not.toContain('token');
+  async function check(name, sign) {
+    await sign.waitFor();
+    await screenshot(page, `${name}-${device}`);
+    expect(await overflowOf(page), name).toEqual([]);
+  }
+
+  await check('jobs', page.getByRole('cell', { name: 'running' }));
+  await link(page, 'Field notes').click();
+  await check('job', button(page, 'Download loud.txt'));
+
+  await link(page, 'Plan').click();
+  await button(page, 'Plan').click();
+  await check('plan', chartOf(page, 'time and cost'));
+  const { body: plan } = await ada.post('/v1/plans', { application: 'solver', top: 40 });
+  expect(await chartOf(page, 'time and cost').locator('[aria-label=dot]').first().locator('circle').count()).toBe(24);
+  expect(await page.getByRole('listitem').allTextContents()).toEqual([...plan.reasons, expect.stringContaining('384')]);
+
+  await button(page, 'Dry run').click();
+  await check('dry-run', chartOf(page, 'distribution'));
+  expect(await chartOf(page, 'distribution').locator('rect').count()).toBeGreaterThan(10);
+
+  await link(page, 'History').click();
+  await check('history', chartOf(page, 'Estimated and measured'));
+  const { text } = await downloadOf(page, () => button(page, 'Export CSV').click());
+  expect(text.trim().split('\n')).toHaveLength(32);
+});
+
+test('each page says so when it is empty', async () => {
+  const page = await dashboard((await served({ applications: [] })).url);
+  const words = {
+    Jobs: 'No jobs yet',
+    Plan: 'The catalogue is empty',
+    History: 'No runs yet',
+    Site: 'No site is watched',
+  };
+  for (const [name, heading] of Object.entries(words)) {
+    await link(page, name).click();
+    await page.getByRole('heading', { name: heading }).waitFor();
+    expect(await page.getByRole('alert').count()).toBe(0);
+  }
+  await screenshot(page, 'empty');
+});
+
+test('when the server is away the page says so, keeps what it has, and catches up by itself', async () => {
+  const { url, listener, catalogue, ada } = await served();
+  await ada.run({ application: 'nap', name: 'before' });
+  const page = await dashboard(url);
+  await link(page, 'before').waitFor();
+
+  await listener.close();
+  await page.getByRole('alert').getByText('The server cannot be reached').waitFor();
+  expect(await link(page, 'before').isVisible()).toBe(true);
+  await screenshot(page, 'disconnected');
+
+  await catalogue.as('ada').submit({ application: 'nap', name: 'meanwhile' });
+  const next = await listen(createApi(catalogue, CREDENTIALS), { port: Number(new URL(url).port) });
+  onTestFinished(() => next.close());
+  await link(page, 'meanwhile').waitFor();
+  await page.getByRole('status').getByText('live').waitFor();
+  expect(await page.getByRole('alert').count()).toBe(0);
+});
