@@ -96,9 +96,29 @@ async function features(scale) {
   await controller.close();
 }
 
+/** Each run of the main example is held against the dry run made just before it. */
+async function foresight(runs = 50) {
+  const controller = await createController({ knowledge: join(folder, 'learning.db') });
+  const job = await readJob(example('learning/job.json'));
+  let held = 0;
+  for (let run = 0; run <= runs; run++) {
+    const [{ configuration, runtimeS: foreseen }] = (await controller.dryRun(job, { top: 1 })).candidates;
+    const { runtimeS } = await controller.wait((await controller.submit(job, { configuration })).id);
+    if (run > 0 && runtimeS >= foreseen.p05 && runtimeS <= foreseen.p95) held++;
+  }
+  await controller.close();
+  report(
+    `Of ${runs} runs of \`npm start\`'s job, in the 90% interval of the dry run before`,
+    (100 * held) / runs,
+    '%',
+    'about 90',
+  );
+}
+
 try {
   await startUp();
   for (const scale of [1, 10]) await features(scale);
+  await foresight();
 } finally {
   rmSync(folder, { recursive: true });
 }
