@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import { fitCommand } from './fit.js';
+import { forecastCommand } from './forecast.js';
 import { replayCommand } from './replay.js';
 import { simulateCommand } from './simulate.js';
 
-export const simulationCommands: Command[] = [simulateCommand, replayCommand];
+export const simulationCommands: Command[] = [simulateCommand, replayCommand, forecastCommand, fitCommand];

@@ -33,8 +33,8 @@ export class Heap<T extends Ticketed> {
     return this.#entries[this.#places[member.ticket]! * WIDTH + KEY]!;
   }
 
-  /** Adds `member`, or moves it if it is already here. */
-  set(member: T, key: number): void {
+  /** Adds `member`, or moves it if it is already here. Of equal keys, the least `turn` leaves first. */
+  set(member: T, key: number, turn = this.#turns++): void {
     const isNew = member.ticket < 0;
     if (isNew) {
       if (this.size === this.#places.length) this.#grow();
@@ -42,7 +42,7 @@ export class Heap<T extends Ticketed> {
       this.#members[member.ticket] = member;
     }
     const place = isNew ? this.size++ : this.#sink(this.#places[member.ticket]!);
-    this.#rise(place, key, this.#turns++, member.ticket);
+    this.#rise(place, key, turn, member.ticket);
   }
 
   delete(member: T): void {

@@ -39,7 +39,7 @@ export type ScenarioInput = LoadedScenario & { keep: Keep };
 /** Simulates each of a scenario's policies on each of its variants. `scenario` is a JSON or XML file, or an object. */
 export async function simulate(scenario: string | Scenario, options: SimulateOptions = {}): Promise<SimulationResult> {
   const input = await scenarioInput(scenario, options);
-  return scenarioStudy.conclude(input, await drawAll(scenarioStudy, input, options));
+  return conclude(input, await drawAll(scenarioStudy, input, options));
 }
 
 export async function scenarioInput(scenario: string | Scenario, options: SimulateOptions): Promise<ScenarioInput> {
@@ -57,7 +57,7 @@ export async function scenarioInput(scenario: string | Scenario, options: Simula
   throw new InputError(`variants × policies × runs is more than the limit of ${MOST_RUNS.toLocaleString('en')}`);
 }
 
-export const scenarioStudy: StudyKind<ScenarioInput, SiteRun, SimulationResult> = {
+export const scenarioStudy: StudyKind<ScenarioInput, SiteRun> = {
   name: 'scenario',
 
   drawsIn: ({ setups, policies, runs }) => setups.length * policies.length * runs,
@@ -79,26 +79,26 @@ export const scenarioStudy: StudyKind<ScenarioInput, SiteRun, SimulationResult> 
       return runSite(setup, { policy, plugins, seed: [seed, run] }, run === 0 ? { ...keep, csv } : {}, onProgress);
     };
   },
-
-  conclude(input, draws) {
-    const { name, runs, seed } = input;
-    const outcomes = casesOf(input).map(({ setup, label }, i): Outcome => {
-      const own = draws.slice(i * runs, (i + 1) * runs);
-      const { totals, warnings, ...details } = own[0]!;
-      const keys = Object.keys(totals) as (keyof Totals)[];
-      const spreads = keys.map((key) => [key, summarise(own.map((run) => run.totals[key]))] as const);
-      return {
-        variant: setup.variant,
-        policy: label,
-        totals: { ...totals, ...Object.fromEntries(spreads.map(([key, { mean }]) => [key, mean])) },
-        spread: runs > 1 ? (Object.fromEntries(spreads) as Outcome['spread']) : undefined,
-        ...details,
-      };
-    });
-    const warnings = [...new Set(draws.flatMap((draw) => draw.warnings))].slice(0, 20);
-    return { name, runs, seed, outcomes, warnings };
-  },
 };
+
+export function conclude(input: ScenarioInput, draws: SiteRun[]): SimulationResult {
+  const { name, runs, seed } = input;
+  const outcomes = casesOf(input).map(({ setup, label }, i): Outcome => {
+    const own = draws.slice(i * runs, (i + 1) * runs);
+    const { totals, warnings, ...details } = own[0]!;
+    const keys = Object.keys(totals) as (keyof Totals)[];
+    const spreads = keys.map((key) => [key, summarise(own.map((run) => run.totals[key]))] as const);
+    return {
+      variant: setup.variant,
+      policy: label,
+      totals: { ...totals, ...Object.fromEntries(spreads.map(([key, { mean }]) => [key, mean])) },
+      spread: runs > 1 ? (Object.fromEntries(spreads) as Outcome['spread']) : undefined,
+      ...details,
+    };
+  });
+  const warnings = [...new Set(draws.flatMap((draw) => draw.warnings))].slice(0, 20);
+  return { name, runs, seed, outcomes, warnings };
+}
 
 function casesOf({ setups, policies }: LoadedScenario): { setup: Setup; policy: PolicyChoice; label: string }[] {
   const taken = new Set<string>();

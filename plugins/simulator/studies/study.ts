@@ -8,15 +8,14 @@ export interface DrawContext {
 }
 
 /**
- * A kind of study: many independent draws, and a result made of them. Its input and its draws are plain JSON, and draw
- * `i` is seeded from the input's seed and `i`, so the result is the same on any threads or machines.
+ * A kind of study: many independent draws. Its input and its draws are plain JSON, and draw `i` is seeded from the
+ * input's seed and `i`, so the result is the same on any threads or machines.
  */
-export interface StudyKind<Input, Draw, Result> {
+export interface StudyKind<Input, Draw> {
   name: 'scenario' | 'forecast';
   drawsIn(input: Input): number;
   /** Does what all draws share, once on each thread. */
   prepare(input: Input, context: DrawContext): (index: number) => Draw | Promise<Draw>;
-  conclude(input: Input, draws: Draw[]): Result;
 }
 
 /** The draws from `from` up to, and not including, `to`. */

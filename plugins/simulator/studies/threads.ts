@@ -26,7 +26,7 @@ export interface StudyOptions {
 
 /** What a worker is started with, and what it answers for a range. */
 export interface WorkerData {
-  kind: StudyKind<unknown, unknown, unknown>['name'];
+  kind: StudyKind<unknown, unknown>['name'];
   input: unknown;
   config: string | undefined;
 }
@@ -34,7 +34,7 @@ export type WorkerAnswer<Draw> = { draws: Draw[] } | { problems: Problem[] };
 
 /** Makes a study's draws, all by default, on this thread and on others. */
 export async function drawAll<Input, Draw>(
-  kind: StudyKind<Input, Draw, unknown>,
+  kind: StudyKind<Input, Draw>,
   input: Input,
   { plugins = [], config, threads, onProgress, signal }: StudyOptions,
   { from: first, to: end }: Range = { from: 0, to: kind.drawsIn(input) },
