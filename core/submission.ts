@@ -8,7 +8,9 @@ import { parseConfiguration } from './planning/quote.js';
 const label = z
   .string()
   .max(500)
-  .regex(/^[^\0]*$/, 'cannot hold a NUL character');
+  .regex(/^[^\0]*$/, 'cannot hold a NUL character')
+  // An owner and a key share one entry of an index, of which PostgreSQL allows 2,704 bytes.
+  .refine((text) => Buffer.byteLength(text) <= 1200, 'is longer than 1,200 bytes');
 const optionsSchema = z.strictObject({
   key: label.min(1).optional(),
   owner: label.default(''),

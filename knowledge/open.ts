@@ -8,7 +8,8 @@ import { migrate } from './migrations.js';
 import { openPostgres } from './postgres.js';
 import { openSqlite } from './sqlite.js';
 
-export const isUrl = (location: string): boolean => /^[a-z][a-z\d+]+:\/\//i.test(location);
+/** Also one that is mistyped, so that its password does not become the name of a file. */
+export const isUrl = (location: string): boolean => /:\/\/|^postgres(ql)?:/i.test(location);
 
 /** Opens a SQLite file, `:memory:` or a `postgres://` URL, and brings it to the current format. */
 export async function openKnowledge(location: string): Promise<Knowledge> {
@@ -30,5 +31,5 @@ export async function openKnowledge(location: string): Promise<Knowledge> {
 async function connect(location: string): Promise<Database> {
   if (!isUrl(location)) return openSqlite(location);
   if (/^postgres(ql)?:/i.test(location)) return openPostgres(location);
-  throw new InputError(`a knowledge base is a file or a postgres:// URL, not ${location.split(':')[0]}://`);
+  throw new InputError(`a knowledge base is a file or a postgres:// URL, not ${/^[\w+]*/.exec(location)![0]}:`);
 }

@@ -5,17 +5,33 @@ import { Serial } from '../core/index.js';
 import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
 
 const WRITE_LOCK = 0x6d6170656b;
-/** A process that is paused inside a transaction loses it after this long, and the write lock with it. */
-const IDLE_MS = 5000;
+const BEGIN_WRITE = [
+  // At a stricter level, which a server may have as its default, we would read what was there before the lock was ours.
+  'begin isolation level read committed',
+  // A process that is paused inside a transaction loses it, and the write lock with it.
+  `select set_config('idle_in_transaction_session_timeout', '5s', true),
+    case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end,
+    pg_advisory_xact_lock(${WRITE_LOCK})`,
+];
 const [INT8, NUMERIC] = [20, 1700];
+
+/** The URL without its user and password. One that may have been cut inside the password is not shown at all. */
+function nameOf(url: string): string {
+  if (!URL.canParse(url) || !/^\w+:\/\/[^/?#]*([/?#][^@]*)?$/.test(url)) {
+    throw new KnowledgeError(
+      'the knowledge base must have the form postgres://user:password@host:port/database, ' +
+        'with any / ? # or @ in a user name or password percent-encoded',
+    );
+  }
+  const { host, pathname } = new URL(url);
+  return `postgres://${host}${pathname}`;
+}
 
 export async function openPostgres(url: string): Promise<Database> {
   const { default: driver } = await import('pg').catch((cause: unknown) => {
     throw new KnowledgeError('a postgres:// knowledge base needs its driver: npm install pg', { cause });
   });
-  if (!URL.canParse(url)) throw new KnowledgeError('the postgres:// URL of the knowledge base cannot be read');
-  const { host, pathname } = new URL(url);
-  const name = `postgres://${host}${pathname}`;
+  const name = nameOf(url);
   const types = new driver.TypeOverrides();
   for (const type of [INT8, NUMERIC]) types.setTypeParser(type, Number);
   const pool = new driver.Pool({
@@ -26,7 +42,6 @@ export async function openPostgres(url: string): Promise<Database> {
     keepAlive: true,
     connectionTimeoutMillis: 10_000,
     query_timeout: 120_000,
-    idle_in_transaction_session_timeout: IDLE_MS,
   });
   // A connection that breaks fails its next query, and is then thrown away.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
@@ -53,7 +68,6 @@ export async function openPostgres(url: string): Promise<Database> {
       .finally(() => client.release(isBroken));
   };
   const writes = new Serial();
-  const begin = ['begin', `select pg_advisory_xact_lock(${WRITE_LOCK})`];
   return {
     name,
     dialect: {
@@ -63,7 +77,7 @@ export async function openPostgres(url: string): Promise<Database> {
     },
     read: use,
     snapshot: (work) => use((session) => transact(session, ['begin isolation level repeatable read read only'], work)),
-    write: (work) => writes.run(() => use((session) => transact(session, begin, work))),
+    write: (work) => writes.run(() => use((session) => transact(session, BEGIN_WRITE, work))),
     close: () => writes.run(() => pool.end()),
   };
 }

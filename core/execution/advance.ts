@@ -1,6 +1,6 @@
 import { match } from 'ts-pattern';
 import { duration } from '../wording.js';
-import type { PartReport } from './backend.js';
+import type { PartReport, PartStatus } from './backend.js';
 import { close, verdictOn } from './closing.js';
 import type { AttemptFact, CollectedPart, Effect, Fact } from './fact.js';
 import { hasEnded, openAttemptOf, partHasEnded } from './job-state.js';
@@ -70,17 +70,23 @@ function resume(job: JobState, attempt: Attempt, nowS: number): Step {
     .exhaustive();
 }
 
-/** Gives up a place in a queue after `maxWaitS`, where there is somewhere else to go. */
-function watchQueue(job: JobState, attempt: Attempt, nowS: number): Step {
+/** When a job gives up its place in a queue: after `maxWaitS`, where there is somewhere else to go. */
+function movesAtS(job: JobState, { isMovable, stopping, parts, createdAtS }: Attempt): number {
   const { maxWaitS } = job.descriptor.job;
+  if (maxWaitS === undefined || !isMovable || stopping || parts.some(({ status }) => status !== 'queued')) return Infinity;
   const moves = job.attempts.filter(({ end }) => end === 'waited-too-long').length;
-  const mayMove = attempt.isMovable && moves < MOST_MOVES && attempt.parts.every(({ status }) => status === 'queued');
-  if (maxWaitS === undefined || !mayMove) return step(job);
-  const atS = attempt.createdAtS + maxWaitS;
-  if (nowS < atS) return step(job, { type: 'remind', atS });
-  // What we last saw of the queue may be out of date, and the job running.
-  if (attempt.stale) return step(job, { type: 'remind', atS: nowS + maxWaitS });
-  const reason = `still queued after ${duration(maxWaitS)}`;
+  return moves < MOST_MOVES ? createdAtS + maxWaitS : Infinity;
+}
+
+function watchQueue(job: JobState, attempt: Attempt, nowS: number): Step {
+  const atS = movesAtS(job, attempt);
+  return nowS < atS && atS < Infinity ? step(job, { type: 'remind', atS }) : step(job);
+}
+
+/** Only on a fresh report: what was stored before a restart or an outage may call a running job queued. */
+function moveIfDue({ job, effects }: Step, nowS: number): Step {
+  if (nowS < movesAtS(job, job.attempts.at(-1)!)) return { job, effects };
+  const reason = `still queued after ${duration(job.descriptor.job.maxWaitS!)}`;
   return step(changed(job, { stopping: 'waited-too-long', reason }), { type: 'cancel' });
 }
 
@@ -105,7 +111,7 @@ function onAttempt(job: JobState, attempt: Attempt, fact: AttemptFact, nowS: num
       return release({ end: fact.end, reason: fact.reason });
     case 'reported':
       if (phase !== 'active') break;
-      return report(job, attempt, fact.parts, fact.handle);
+      return moveIfDue(report(job, attempt, fact.parts, fact.handle), nowS);
     case 'unreachable': {
       const { sinceS = nowS, reason } = attempt.stale ?? {};
       if (phase === 'collecting' && attempt.rents && nowS - sinceS > COLLECTING_PATIENCE_S) {
@@ -132,8 +138,11 @@ function report(job: JobState, attempt: Attempt, reports: PartReport[], handle =
   const byIndex = new Map(reports.map((part) => [part.index, part]));
   const parts = attempt.parts.map((part) => {
     const news = byIndex.get(part.index);
-    const isNews = news && !partHasEnded(part.status) && (news.status !== part.status || news.reason !== part.reason);
-    return isNews ? sound({ ...part, reason: undefined, ...news }) : part;
+    if (!news || partHasEnded(part.status)) return part;
+    const { status, reason } = isKnown(news.status)
+      ? news
+      : { status: 'unknown' as const, reason: `the backend reports "${String(news.status)}"` };
+    return status === part.status && reason === part.reason ? part : sound({ ...part, ...news, status, reason });
   });
   const isSame = parts.every((part, i) => part === attempt.parts[i]) && !attempt.stale;
   if (isSame && (handle === attempt.handle || JSON.stringify(handle) === JSON.stringify(attempt.handle)))
@@ -149,6 +158,8 @@ function report(job: JobState, attempt: Attempt, reports: PartReport[], handle =
   const status = some('unknown') && !some('running') ? 'unknown' : isQueued ? 'queued' : 'running';
   return step({ ...changed(job, change), status });
 }
+
+const isKnown = (status: PartStatus): boolean => partHasEnded(status) || /^(queued|running|unknown)$/.test(status);
 
 const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS'] as const;
 

@@ -2,20 +2,17 @@ import { RUN_STATUSES, type Measures, type Run, type RunStatus } from '../knowle
 import { priceOf, sizeOf } from '../planning/configuration.js';
 import { RENT_ALLOWANCE_S } from '../planning/venue.js';
 import { counted, duration, figure } from '../wording.js';
-import type { PartEnd } from './backend.js';
 import type { Effect } from './fact.js';
+import { PART_ENDS, partHasEnded } from './job-state.js';
 import type { Attempt, AttemptEnd, JobState, JobStatus, PartState } from './job-state.js';
 
 const DEFAULT_ATTEMPTS = 3;
 /** Being turned away costs nothing, so it has a cap of its own. */
 const MOST_REFUSALS = 10;
 
-/** The worst comes first. */
-const ENDS: PartEnd[] = ['cancelled', 'failed', 'out-of-memory', 'timeout', 'lost', 'succeeded'];
-
 /** How an attempt ended, from how its parts did. */
 export function verdictOn(attempt: Attempt, parts: readonly PartState[]): { end: AttemptEnd; reason?: string } {
-  const end = ENDS.find((worst) => parts.some(({ status }) => status === worst))!;
+  const end = PART_ENDS.find((worst) => parts.some(({ status }) => status === worst))!;
   if (end === 'succeeded') return { end, reason: undefined };
   if (attempt.stopping) return { end: attempt.stopping };
   const { index, reason, exitCode } = parts.find(({ status }) => status === end)!;
@@ -54,7 +51,7 @@ function fateOf(job: JobState, { end, reason, kind, parts }: Attempt): { status:
   if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
 
   const counts = (other: Attempt): boolean =>
-    end === 'no-capacity' ? other.end === end : other.kind === kind && ENDS.includes(other.end as PartEnd);
+    end === 'no-capacity' ? other.end === end : other.kind === kind && partHasEnded(other.end);
   const tries = job.attempts.filter(counts).length;
   if (tries < (end === 'no-capacity' ? MOST_REFUSALS : (retry.attempts ?? DEFAULT_ATTEMPTS))) {
     return { status: 'waiting', reason };

@@ -37,6 +37,8 @@ export class Executor {
   private renewAtMs = 0;
   private sweptAtS = -Infinity;
   private isClosed = false;
+  /** The jobs of earlier shifts. They are taken back even by a controller that adopts no others. */
+  private owed: string[] = [];
 
   constructor(
     private readonly parts: Parts,
@@ -78,7 +80,8 @@ export class Executor {
       this.kick();
       await this.activity.quiet();
     } while (this.endings.hasUnasked && !this.isClosed);
-    const nextAtS = this.shift?.isOver ? this.parts.clock.nowS() : (this.shift?.nextAtS ?? Infinity);
+    const nowS = this.parts.clock.nowS();
+    const nextAtS = this.shift?.isOver ? nowS : Math.max(nowS, this.shift?.nextAtS ?? Infinity);
     return nextAtS < Infinity ? { nextAtS } : {};
   }
 
@@ -135,17 +138,26 @@ export class Executor {
     const [names, shift] = [[...backends.keys()], this.shift?.isOver ? await this.onDuty() : this.shift];
     const { cancelled, holdings, hasOrphans } = await store.news(shift?.lease, names);
     if (shift === this.shift) ledger.others = holdings;
-    if (hasOrphans && this.options.adopt && !this.isClosed) {
-      const heir = await this.onDuty();
-      // The jobs may be ours now although the answer was lost.
-      heir.adopt(await this.orEnd(heir, store.adopt(heir.lease, names)));
-      const news = await store.news(heir.lease, names);
-      ledger.others = news.holdings;
-      cancelled.push(...news.cancelled);
-    }
-    for (const id of cancelled) if (this.shift) this.activity.add(this.shift.cancel(id));
+    for (const id of cancelled) this.activity.add(shift!.cancel(id));
+    if (hasOrphans && (this.options.adopt || this.owed.length) && !this.isClosed) await this.adopt(names);
     await this.endings.look(this.shift?.jobs, true);
-    this.shift?.kick();
+    this.shift?.callLines();
+  }
+
+  private async adopt(backends: string[]): Promise<void> {
+    const { store, ledger } = this.parts;
+    const heir = await this.onDuty();
+    try {
+      const jobs = await store.adopt(heir.lease, backends, this.options.adopt ? undefined : this.owed);
+      const { holdings, cancelled } = await store.news(heir.lease, backends);
+      if (heir.isOver) return;
+      [ledger.others, this.owed] = [holdings, []];
+      heir.adopt(jobs, cancelled);
+    } catch (error) {
+      // The jobs may be ours now although the answer was lost.
+      heir.isOver = true;
+      throw error;
+    }
   }
 
   private async renew(): Promise<void> {
@@ -158,13 +170,6 @@ export class Executor {
       shift.isOver ||= error instanceof LeaseLostError;
       throw error;
     }
-  }
-
-  private async orEnd<T>(shift: Shift, work: Promise<T>): Promise<T> {
-    return work.catch((error: unknown) => {
-      shift.isOver = true;
-      throw error;
-    });
   }
 
   /** The current shift. A controller takes a lease only when it has a job, and a new one after a failed commit. */
@@ -181,6 +186,7 @@ export class Executor {
     const lease = await store.join(options.leaseS);
     this.renewAtMs = performance.now() + (1000 * options.leaseS) / 4;
     ledger.others = (await store.news(lease, [])).holdings;
+    this.owed = [...this.owed, ...(this.shift?.charges ?? [])];
     const onlyWatches = options.adopt === 'watch';
     return (this.shift = new Shift(lease, { ...this.parts, endings, activity, onlyWatches, wake: () => this.wake() }));
   }

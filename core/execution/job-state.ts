@@ -2,7 +2,7 @@ import type { Job } from '../../descriptors/index.js';
 import type { Claim } from '../planning/analyzer.js';
 import type { Configuration } from '../planning/configuration.js';
 import type { Interval } from '../planning/distribution.js';
-import type { Handle, PartEnd, PartReport, PartStatus } from './backend.js';
+import type { Handle, PartEnd, PartReport } from './backend.js';
 import type { Order } from './order.js';
 import type { Inputs, Output } from './workspace.js';
 
@@ -13,8 +13,10 @@ export type JobStatus = (typeof JOB_STATUSES)[number];
 export const hasEnded = (status: JobStatus): boolean =>
   status === 'succeeded' || status === 'failed' || status === 'cancelled';
 
-export const partHasEnded = (status: PartStatus): status is PartEnd =>
-  status !== 'queued' && status !== 'running' && status !== 'unknown';
+/** The worst comes first. */
+export const PART_ENDS: readonly PartEnd[] = ['cancelled', 'failed', 'out-of-memory', 'timeout', 'lost', 'succeeded'];
+
+export const partHasEnded = (status: string | undefined): status is PartEnd => PART_ENDS.includes(status as PartEnd);
 
 /** A job's descriptor, with the hash under which it is stored once for all jobs that share it. */
 export interface Descriptor {

@@ -51,6 +51,11 @@ export class Journal {
     return this.batches.get(id)?.done;
   }
 
+  /** The jobs with changes that are not known to be stored. */
+  get unsettled(): Iterable<string> {
+    return this.batches.keys();
+  }
+
   /** Forgets a job's uncommitted changes, which built on something that the store turned down. */
   discard(id: string): void {
     for (const { entries } of this.waiting) entries.delete(id);

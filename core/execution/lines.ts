@@ -52,7 +52,7 @@ export class Lines {
       let isHead = true;
       for (const [id, { claim, sinceS, triedAtS }] of line) {
         const fits = fitsBeside(held, claim);
-        if (fits || (isHead && nowS - triedAtS >= REPLAN_S)) ids.push(id);
+        if (fits || (isHead && (nowS >= triedAtS + REPLAN_S || nowS < triedAtS))) ids.push(id);
         if (fits) held += claim.amount;
         if (held >= claim.limit || (isHead && nowS - sinceS > PATIENCE_S)) break;
         isHead = false;

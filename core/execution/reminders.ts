@@ -1,17 +1,18 @@
 import FlatQueue from 'flatqueue';
 import type { JobState } from './job-state.js';
 
-/** Where a job stands. A reminder set at one stage means nothing at the next. */
-const stageOf = ({ attempts }: JobState): string => `${attempts.length} ${attempts.at(-1)?.phase}`;
+/** A reminder set at one stage of a job means nothing at the next, and must not replace one set there. */
+const stageOf = ({ id, attempts }: JobState): string => `${id} ${attempts.length} ${attempts.at(-1)?.phase}`;
 
-/** The times at which jobs are to be looked at again. A job has one at most. */
+/** The times at which jobs are to be looked at again. */
 export class Reminders {
-  private readonly heap = new FlatQueue<string>();
-  private readonly latest = new Map<string, { atS: number; stage: string }>();
+  private readonly heap = new FlatQueue<{ id: string; stage: string }>();
+  private readonly latestAtS = new Map<string, number>();
 
   set(job: JobState, atS: number): void {
-    this.latest.set(job.id, { atS, stage: stageOf(job) });
-    this.heap.push(job.id, atS);
+    const stage = stageOf(job);
+    this.latestAtS.set(stage, atS);
+    this.heap.push({ id: job.id, stage }, atS);
   }
 
   get nextAtS(): number {
@@ -21,11 +22,11 @@ export class Reminders {
   /** Takes out what is due, and gives the jobs that still stand where they stood. */
   *due(nowS: number, jobs: ReadonlyMap<string, JobState>): Generator<string> {
     while (this.nextAtS <= nowS) {
-      const [atS, id] = [this.nextAtS, this.heap.pop()!];
-      const [reminder, job] = [this.latest.get(id), jobs.get(id)];
-      if (reminder?.atS !== atS) continue;
-      this.latest.delete(id);
-      if (job && stageOf(job) === reminder.stage) yield id;
+      const [atS, { id, stage }] = [this.nextAtS, this.heap.pop()!];
+      if (this.latestAtS.get(stage) !== atS) continue;
+      this.latestAtS.delete(stage);
+      const job = jobs.get(id);
+      if (job && stageOf(job) === stage) yield id;
     }
   }
 }

@@ -44,6 +44,7 @@ export class Shift {
   readonly jobs = new Map<string, JobState>();
   isOver = false;
   private isWindingDown = false;
+  private kickedAtS = -Infinity;
   private readonly journal: Journal;
   private readonly admission: Admission;
   private readonly channels: Map<string, Channel>;
@@ -55,7 +56,7 @@ export class Shift {
     readonly lease: Lease,
     private readonly parts: ShiftParts,
   ) {
-    this.journal = new Journal((entries) => this.commit(entries), parts.activity);
+    this.journal = new Journal((entries) => this.commit(entries).catch((error) => this.giveUp(error)), parts.activity);
     this.admission = new Admission(parts);
     this.channels = new Map([...parts.backends].map(([name, backend]) => [name, new Channel(backend, parts.clock)]));
     parts.ledger.clear();
@@ -78,15 +79,26 @@ export class Shift {
     return duplicates.includes(job.id) ? undefined : outbid.includes(job.id) ? job : accepted;
   }
 
-  adopt(jobs: readonly JobState[]): void {
+  /** A job that was `cancelled` while it had no controller must not be started first. */
+  adopt(jobs: readonly JobState[], cancelled: readonly string[]): void {
     for (const job of jobs) this.track(job.id, job);
+    for (const id of cancelled) this.apply(id, { type: 'cancel' });
     for (const { id } of jobs) this.apply(id, { type: 'resumed' });
   }
 
   /** Resolves when the request is stored. */
   async cancel(id: string): Promise<void> {
+    const job = this.jobs.get(id);
     this.apply(id, { type: 'cancel' });
+    // A watcher has left out the start whose answer would have carried the cancel on.
+    const isLeftOut = this.parts.onlyWatches && !job?.isCancelling && job?.attempts.at(-1)?.phase === 'starting';
+    if (isLeftOut) this.apply(id, { type: 'resumed' });
     await this.journal.settled(id);
+  }
+
+  /** The jobs that may be live in the store, whatever has become of them here. */
+  get charges(): string[] {
+    return [...this.jobs.keys(), ...this.journal.unsettled];
   }
 
   /** From now on, plans nothing. */
@@ -95,17 +107,30 @@ export class Shift {
   }
 
   get nextAtS(): number {
-    const polls = [...this.channels.values()].map(({ nextPollAtS }) => nextPollAtS);
-    return Math.min(this.reminders.nextAtS, this.planning.size ? Infinity : this.admission.lines.nextAtS, ...polls);
+    const channels = [...this.channels.values()].map(({ nextAtS }) => nextAtS);
+    return Math.min(this.reminders.nextAtS, this.planning.size ? Infinity : this.admission.lines.nextAtS, ...channels);
   }
 
   /** Sets going whatever is due. */
   kick(): void {
     const nowS = this.parts.clock.nowS();
     if (this.isOver) return;
-    for (const id of [...this.reminders.due(nowS, this.jobs)]) this.apply(id, { type: 'resumed' });
-    for (const channel of this.channels.values()) if (channel.isDue) this.run(this.poll(channel));
+    // Otherwise every pause would last longer by as much as the clock was set back.
+    const isSetBack = nowS < this.kickedAtS;
+    this.kickedAtS = nowS;
+    const due = [...this.reminders.due(isSetBack ? Number.MAX_VALUE : nowS, this.jobs)];
+    for (const id of due) this.apply(id, { type: 'resumed' });
+    for (const channel of this.channels.values()) {
+      if (isSetBack) channel.endPauses();
+      if (channel.isPollDue) this.run(this.poll(channel));
+      this.serve(channel);
+    }
     this.callLines();
+  }
+
+  /** Plans the waiting jobs whose claims may fit now. */
+  callLines(): void {
+    for (const id of this.admission.lines.ready(this.parts.clock.nowS())) this.plan(id);
   }
 
   private run(work: Promise<void>): void {
@@ -114,10 +139,6 @@ export class Shift {
 
   private async poll(channel: Channel): Promise<void> {
     for (const [id, fact] of await channel.poll()) this.apply(id, fact);
-  }
-
-  private callLines(): void {
-    for (const id of this.admission.lines.ready(this.parts.clock.nowS())) this.plan(id);
   }
 
   private apply(id: string, fact: Fact): void {
@@ -158,14 +179,9 @@ export class Shift {
   }
 
   private async commit(entries: Entry[]): Promise<Committed> {
-    const { store, emit, wake } = this.parts;
+    const { store, wake } = this.parts;
     const runs = entries.flatMap((entry) => entry.runs);
-    const committed = await store.commit(this.lease, entries, runs).catch((error: unknown) => {
-      this.isOver = true;
-      emit(() => ({ phase: 'execute', type: 'trouble', message: `a commit failed: ${messageOf(error)}` }));
-      wake();
-      throw error;
-    });
+    const committed = await store.commit(this.lease, entries, runs);
     for (const entry of entries) {
       const { id } = entry.job;
       if (committed.duplicates.includes(id)) this.rewind(id, undefined);
@@ -175,6 +191,13 @@ export class Shift {
     this.callLines();
     wake();
     return committed;
+  }
+
+  private giveUp(error: unknown): never {
+    this.isOver = true;
+    this.parts.emit(() => ({ phase: 'execute', type: 'trouble', message: `a commit failed: ${messageOf(error)}` }));
+    this.parts.wake();
+    throw error;
   }
 
   private rewind(id: string, job: JobState | undefined): void {
@@ -209,18 +232,26 @@ export class Shift {
       if (effect.type === 'plan') this.plan(job.id);
       else if (effect.type === 'remind') this.reminders.set(job, effect.atS);
       else if (effect.type === 'start' && this.parts.onlyWatches) continue;
-      else if (effect.type !== 'learn') this.run(this.call(effect.type, job));
+      else if (effect.type !== 'learn') {
+        const channel = this.channels.get(job.attempts.at(-1)!.backend)!;
+        channel.enqueue(effect.type, job);
+        this.serve(channel);
+      }
     }
   }
 
-  private async call(call: Call, job: JobState): Promise<void> {
+  private serve(channel: Channel): void {
+    for (const [call, job] of this.isOver ? [] : channel.turns()) this.run(this.call(channel, call, job));
+  }
+
+  private async call(channel: Channel, wanted: Call, job: JobState): Promise<void> {
     const { workspace, clock } = this.parts;
-    const attempt = job.attempts.at(-1)!;
-    const channel = this.channels.get(attempt.backend)!;
-    const fact = await channel.call(async () =>
-      this.isOver ? undefined : perform(call, attempt, channel.backend, workspace),
-    );
+    // It was cancelled while it waited for its turn.
+    const call = wanted === 'start' && this.jobs.get(job.id)?.isCancelling ? 'find' : wanted;
+    const fact = await perform(call, job.attempts.at(-1)!, channel.backend, workspace);
+    channel.finished(call, job.id, fact?.type === 'unreachable');
     if (fact) this.apply(job.id, fact);
+    this.serve(channel);
     if (fact?.type !== 'unreachable') return void (call !== 'find' && this.failedCalls.delete(job.id));
     const failures = (this.failedCalls.get(job.id) ?? 0) + 1;
     if (this.jobs.has(job.id)) this.failedCalls.set(job.id, failures);

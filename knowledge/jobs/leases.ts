@@ -1,4 +1,4 @@
-import { readlinkSync } from 'node:fs';
+import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { eq, inArray, sql } from 'drizzle-orm';
 import { LeaseLostError, type Lease } from '../../core/index.js';
@@ -6,8 +6,13 @@ import { increment } from '../counters.js';
 import type { Dialect, Session } from '../database.js';
 import { claims, controllers, jobs, ORPHANED } from '../schema.js';
 
-/** Where a process id means something. Two containers may have one host name. */
-const HOST = `${hostname()} ${process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''}`;
+/** Where a process id means something. Two machines, or two containers, may have one host name. */
+const HOST = [
+  hostname(),
+  ...(process.platform === 'linux'
+    ? [readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim(), readlinkSync('/proc/self/ns/pid')]
+    : []),
+].join(' ');
 
 export async function join(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
   await retire(session, await deadLeases(session, nowS, undefined));
