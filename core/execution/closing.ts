@@ -59,12 +59,13 @@ function fateOf(job: JobState, { end, reason, kind, parts }: Attempt): { status:
   return { status: 'failed', reason: tries > 1 ? `${reason}, after ${counted(tries, 'attempt')}` : reason };
 }
 
-function costOf({ configuration, order, parts, rents, handle, createdAtS }: Attempt, nowS: number): number | undefined {
+function costOf({ configuration, order, parts, rents, handle, stale, createdAtS }: Attempt, nowS: number): number | undefined {
   const size = { ...sizeOf(configuration), nodes: order.nodes };
   if (size.pricePerHour === undefined) return undefined;
-  if (!handle) return 0;
+  // A start that failed may have left machines, which count once they could not be ended at the first try.
+  if (!handle && !(rents && stale)) return 0;
   // Rented machines are paid until they are gone, and shut themselves down should nobody come for them.
-  const rentedS = Math.min(nowS - createdAtS, (order.timeLimitS ?? Infinity) + RENT_ALLOWANCE_S);
+  const rentedS = Math.min(Math.max(nowS - createdAtS, 1), (order.timeLimitS ?? Infinity) + RENT_ALLOWANCE_S);
   return parts.reduce((sum, { runtimeS = 0 }) => sum + priceOf(size, Math.max(runtimeS, rents ? rentedS : 0))!, 0);
 }
 

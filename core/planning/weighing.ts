@@ -101,7 +101,7 @@ export class Weighing {
       return { by: 'spending', reason: `costs more than the ${figure(allowance.rentLeft!)} left of the spending cap` };
     }
     const { timeS } = venue.ceilings(size);
-    if (timeS !== undefined && runs > 0 && likelyS(0.05) > timeS) {
+    if (timeS !== undefined && runs > 0 && !this.job.application.resumeCommand && likelyS(0.05) > timeS) {
       return { by: 'limits', reason: `would run past the ${duration(timeS)} that ${configuration.resource} allows` };
     }
     return undefined;

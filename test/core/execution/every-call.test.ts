@@ -52,7 +52,9 @@ async function expectNothingAmiss(world, ids) {
   expect([...world.backend.held]).toEqual([]);
   expect((await world.runs()).map(({ application }) => application).sort()).toEqual(['dependant', 'moved', 'retried']);
   const { holdings } = await world.knowledge.jobs.news(undefined, []);
-  expect([...holdings.values()]).toEqual([{ live: 0, spent: world.orders.length }]);
+  const spent = jobs.reduce((sum, { cost }) => sum + cost, 0);
+  expect([...holdings.values()]).toEqual([{ live: 0, spent }]);
+  expect(spent).toBeGreaterThanOrEqual(world.orders.length);
 }
 
 test.each([

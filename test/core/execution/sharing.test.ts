@@ -1,4 +1,4 @@
-import { KeyConflictError, UnknownJobError } from 'mapek';
+import { KeyConflictError, NoCapacityError, UnknownJobError } from 'mapek';
 import { describe, expect, test } from 'vitest';
 import { jobOf, World } from '../../support/loop.js';
 
@@ -104,7 +104,6 @@ describe('the spending cap', () => {
 
   test('counts the machines of a start that failed half way, for as long as they could not be ended', async () => {
     const world = await World.forTest({ backend: { rents: true }, spendingCap: 5 });
-    const { NoCapacityError } = await import('mapek');
     world.faults.failNext('start', { when: 'after', error: new NoCapacityError('2 of 4 machines started') });
     world.faults.failNext('release', { times: 3 });
     const job = await world.finish(rented);
