@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import type { Controller } from '../core/index.js';
+import type { Controller, Event, SiteController, SiteLoopEvent, SiteOptions } from '../core/index.js';
 import type { CatalogueOptions } from '../plugins/catalogue/index.js';
 import type { ApiOptions, ListenOptions } from '../plugins/http/index.js';
 import { asIndex, command, print, type CommonOptions } from './command.js';
@@ -11,6 +11,7 @@ type Options = CommonOptions & ListenOptions;
 type Config = Awaited<ReturnType<typeof loadConfig>> & {
   catalogue?: Partial<CatalogueOptions>;
   serve?: ApiOptions & ListenOptions;
+  site?: SiteOptions;
 };
 
 const LOOPBACK = /^(127\.[\d.]+|::1|localhost)$/;
@@ -26,7 +27,8 @@ export const serveCommand = command('serve', 'serve the HTTP API and the dashboa
   });
 
 async function serve(controller: Controller, files: string[], config: Config, options: Options): Promise<void> {
-  const [{ openCatalogue }, { createApi, listen }] = await Promise.all([
+  const [{ createSiteController }, { openCatalogue }, { createApi, listen }] = await Promise.all([
+    import('../wiring.js'),
     import('../plugins/catalogue/index.js'),
     import('../plugins/http/index.js'),
   ]);
@@ -38,13 +40,17 @@ async function serve(controller: Controller, files: string[], config: Config, op
     applications: [...(config.catalogue?.applications ?? []), ...files.map((job) => ({ job }))],
     uploads: { folder: uploadsBeside(knowledge), ...config.catalogue?.uploads },
   });
-  const site = undefined;
+  let site: SiteController | undefined;
   try {
+    const { plugins, seed } = config;
+    site = config.site && (await createSiteController({ knowledge, plugins, seed, ...config.site }));
     const api = createApi(catalogue, { ...given, site });
     checkTokens(host, [api.token, ...Object.values(given.tokens ?? {})]);
     const listener = await listen(api, { port: options.port ?? port, host, graceS });
     const stopped = stopSignal();
-    controller.events$.subscribe((event) => event.type === 'trouble' && console.error(printable(event.message)));
+    controller.events$.subscribe(logTrouble);
+    site?.events$.subscribe(logTrouble);
+    site?.start();
 
     // A token that the operator chose stays out of the log.
     const token = given.token || process.env.MAPEK_TOKEN?.trim() ? undefined : api.token;
@@ -54,7 +60,7 @@ async function serve(controller: Controller, files: string[], config: Config, op
     console.error('Stopping. Running jobs go on, and the next server adopts them.');
     await listener.close();
   } finally {
-    await catalogue.close();
+    await Promise.all([catalogue.close(), site?.close()]);
   }
 }
 
@@ -67,6 +73,10 @@ function uploadsBeside(knowledge: string | undefined): string | undefined {
 function checkTokens(host: string | undefined, tokens: (string | undefined)[]): void {
   if (!host || LOOPBACK.test(host) || tokens.every((token) => !token || token.length >= SHORTEST_PUBLIC_TOKEN)) return;
   throw new Error(`other machines can reach ${host}, so each token needs ${SHORTEST_PUBLIC_TOKEN} characters or more`);
+}
+
+function logTrouble(event: Event | SiteLoopEvent): void {
+  if (event.type === 'trouble') console.error(printable(event.message));
 }
 
 /** A second signal ends the process at once. */

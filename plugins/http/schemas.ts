@@ -162,6 +162,7 @@ export const site = named<SiteStatus>('Site')(
       z.object({
         name: text,
         state: text,
+        note: someText.describe('Why it is unavailable.'),
         vms: number,
         cores: number,
         reservedCores: number,

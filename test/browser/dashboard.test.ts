@@ -1,7 +1,7 @@
 import { createApi, listen } from 'mapek/http';
 import { expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from '../../dist/core/index.js';
-import { CREDENTIALS, nap, served, shout, solver } from '../support/served.js';
+import { CREDENTIALS, nap, served, shout, solver, watchedHall } from '../support/served.js';
 import { downloadOf, overflowOf, PHONE, screenshot, tabTo, visit } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
@@ -12,9 +12,9 @@ const button = (page, name) => page.getByRole('button', { name, exact: true });
 const chartOf = (page, name) => page.getByRole('img', { name }).locator('svg');
 
 /** A month of the solver's runs by Amdahl's law, each stored with the estimate that the runs before it gave. */
-async function withHistory() {
-  const site = await served({ applications: [solver, shout, nap] });
-  const { controller } = site;
+async function withHistory(api) {
+  const server = await served({ applications: [solver, shout, nap], api });
+  const { controller } = server;
   const random = seededRandom(1);
   for (let day = 0; day < 30; day++) {
     const [cells, nodes] = [30 + Math.floor(30 * random()), 1 + Math.floor(12 * random())];
@@ -31,7 +31,7 @@ async function withHistory() {
     const run = { key: `${day}`, application: 'solver', status: 'succeeded', ...configuration };
     await controller.history.append([{ ...run, runtimeS, endedAtS, estimate }]);
   }
-  return site;
+  return server;
 }
 
 test('by keyboard alone, one signs in, plans, runs, cancels and downloads', async () => {
@@ -95,7 +95,8 @@ test.each([
   ['desktop', {}],
   ['phone', { ...PHONE, colorScheme: 'dark' }],
 ])('on a %s, each page draws its figures and fits the screen', async (device, options) => {
-  const { url, ada, bob } = await withHistory();
+  const { site, driver } = await watchedHall();
+  const { url, ada, bob } = await withHistory({ site });
   await ada.run({ application: 'shout', name: 'Field notes', files: { texts: await ada.file('a.txt', 'a') } });
   await bob.post('/v1/jobs', { application: 'nap', name: `wing_${'0123456789'.repeat(6)}`, values: { seconds: 60 } });
   const page = await dashboard(url, options);
@@ -125,6 +126,16 @@ test.each([
   await check('history', chartOf(page, 'Estimated and measured'));
   const { text } = await downloadOf(page, () => button(page, 'Export CSV').click());
   expect(text.trim().split('\n')).toHaveLength(32);
+
+  await link(page, 'Site').click();
+  await page.getByText('Nothing has been recommended yet').waitFor();
+  driver.fail('node-7');
+  await button(page, 'Recommend now').click();
+  await page.getByRole('listitem').filter({ hasText: 'node-7' }).getByText('unavailable').waitFor();
+  await check('site', page.getByRole('region', { name: 'Steps' }));
+  const [{ steps }] = await site.plans();
+  expect(await page.getByRole('row').count()).toBe(1 + steps.length);
+  expect(await page.getByRole('listitem').count()).toBe(8);
 });
 
 test('each page says so when it is empty', async () => {

@@ -33,14 +33,22 @@ test(
     expect(await page.locator('.time').allTextContents()).toEqual([estimate, estimate]);
     await screenshot(page, 'portal-estimates');
 
+    // The job is too quick to be caught running by polling.
+    const shown = await page.evaluateHandle(() => {
+      const statuses = new Set();
+      const note = () => statuses.add(document.querySelector('.status').textContent);
+      new MutationObserver(note).observe(document.getElementById('jobs'), { childList: true, subtree: true });
+      return statuses;
+    });
     await page.getByRole('button', { name: 'Run fast' }).dblclick();
     const job = page.getByRole('listitem');
-    await job.getByText(/^(waiting|queued|running)$/).waitFor();
     const link = job.getByRole('link', { name: 'Download' });
     expect(await downloadOf(page, () => link.click())).toEqual({
       name: 'phrases.csv',
       text: 'phrase,count\nnot to,40000\nto be,40000\nbe or,20000\nor not,20000\nto worry,20000\n',
     });
+
+    expect(await shown.evaluate((statuses) => [...statuses].join())).toMatch(/(queued|running).*,succeeded$/);
 
     await page.reload();
     await job.getByText(`${MARKUP}.txt and 1 more`).waitFor();

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { CLI, mapek } from '../support/cli.js';
 import { clientOf, startServer } from '../support/http.js';
 import { scratch } from '../support/scratch.js';
+import { hall } from '../support/served.js';
 
 const patiently = { timeout: 30_000 };
 const resources = [{ name: 'here', backend: 'local' }];
@@ -28,6 +29,21 @@ test('with no config it listens on loopback, and prints a token of its own makin
     expect([(await nobody.get(path)).status, (await operator.get(path)).status]).toEqual([401, 200]);
   }
   expect((await operator.post('/v1/plans', { application: 'x' })).body.error).toContain('the catalogue has no "x"');
+});
+
+test("it offers the config's catalogue to the config's owners, and turns the loop of its site", async () => {
+  const config = {
+    catalogue: { applications: [{ job: { application: { name: 'listed' }, resources } }] },
+    serve: { tokens: { ada: 'ada-token' } },
+    site: { infrastructure: hall },
+  };
+  const server = await serve(scratch({ 'mapek.config.mjs': `export default ${JSON.stringify(config)}` }), 'root-token');
+  const [ada, root] = ['ada', 'root'].map((name) => clientOf(server.url, { authorization: `Bearer ${name}-token` }));
+  expect((await ada.get('/v1/applications')).body.applications).toMatchObject([{ name: 'listed' }]);
+  await expect
+    .poll(async () => (await root.get('/v1/site/plans')).body.plans, patiently)
+    .toMatchObject([{ status: 'recommended' }]);
+  expect(await server.stop()).toBe(0);
 });
 
 test('it refuses a short token for any host that it does not know to be loopback', async () => {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
-import { createController, openCatalogue } from 'mapek';
+import { createController, createSiteController, openCatalogue } from 'mapek';
 import { createApi, listen } from 'mapek/http';
+import { simulatedSite } from 'mapek/site';
 import { onTestFinished } from 'vitest';
 import { clientOf } from './http.js';
 import { scratch } from './scratch.js';
@@ -55,6 +56,28 @@ export async function catalogueOf({ applications = [shout, nap, solver], uploads
   });
   onTestFinished(() => catalogue.close());
   return { folder, controller, catalogue };
+}
+
+/** Eight hosts, with VMs that would fit on three. */
+export const hall = {
+  name: 'Machine hall',
+  hosts: [{ name: 'node', count: 8, cores: 16, memoryGib: 64, watts: [120, 280] }],
+  vms: [5, 3, 1, 2, 1].map((count, i) => ({
+    name: `vm${i}`,
+    host: `node-${i}`,
+    count,
+    cores: 3,
+    memoryGib: 8,
+    load: 0.6,
+  })),
+};
+
+/** The data-centre loop on a simulated `hall`. */
+export async function watchedHall() {
+  const driver = simulatedSite(hall);
+  const site = await createSiteController({ knowledge: ':memory:', driver });
+  onTestFinished(() => site.close());
+  return { driver, site };
 }
 
 export const CREDENTIALS = { token: 'operator-token', tokens: { ada: 'ada-token', bob: 'bob-token' } };

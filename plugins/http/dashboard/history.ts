@@ -88,7 +88,7 @@ function accuracyOf(all: StoredRun[]): Child {
     .sort((a, b) => a - b);
   return [
     tiles([
-      ['Runs with an estimate', figure(runs.length), application],
+      ['Estimated runs', figure(runs.length), `of ${application}`],
       ['Median error', percent(errors[errors.length >> 1]!)],
       ['Inside the 90% interval', percent(runs.filter(isInside).length / runs.length)],
     ]),

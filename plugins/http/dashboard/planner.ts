@@ -45,6 +45,8 @@ function plannerOf(offers: Offer[]): HTMLElement {
     if (!form.reportValidity()) return;
     try {
       redraw(result, await make(await current.read()));
+      // On a phone it lies below the form.
+      if (result.offsetTop > form.offsetTop) result.scrollIntoView();
     } catch (error) {
       // An earlier result would seem to belong to what is in the form now.
       redraw(result);

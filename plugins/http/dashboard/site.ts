@@ -7,6 +7,11 @@ import type { View } from './view.js';
 import { badge, button, card, empty, heading, moment, notice, small, table, tiles } from './widgets.js';
 
 const MOST_SHOWN = 300;
+const EFFECTS = [
+  ['hostsInUse', 'Hosts in use go'],
+  ['overloadedHosts', 'Overloaded hosts go'],
+  ['watts', 'Watts go'],
+] as const;
 
 export function showSite({ root, signal }: View): Promise<void> {
   const [title, figures, advice, hosts] = [0, 1, 2, 3].map(() => root.appendChild(h('div', { class: 'stack' })));
@@ -56,7 +61,7 @@ const figuresOf = ({ hosts, hostsInUse, vmCount, overloadedHosts, watts }: SiteS
     ['Hosts in use', `${figure(hostsInUse)} of ${figure(hosts.length)}`],
     ['VMs', figure(vmCount)],
     ['Overloaded hosts', figure(overloadedHosts)],
-    ['Power', `${figure(watts)} W`],
+    ['Power', `${figure(watts)} W`, 'with empty hosts off'],
   ]);
 
 function planOf(plan: SitePlan | undefined): Child {
@@ -67,11 +72,12 @@ function planOf(plan: SitePlan | undefined): Child {
     );
   }
   const { before, expected, steps } = plan;
-  const change = (key: keyof typeof before): string => `from ${figure(before[key])} to ${figure(expected[key])}`;
-  const effect = `Hosts in use go ${change('hostsInUse')}, overloaded hosts ${change('overloadedHosts')}, and power ${change('watts')} W.`;
+  const effects = EFFECTS.filter(([key]) => before[key] !== expected[key]).map(
+    ([key, words]) => ` ${words} from ${figure(before[key])} to ${figure(expected[key])}.`,
+  );
   return card(
     plan.status === 'recommended' ? 'Recommended plan' : 'Latest plan',
-    h('p', {}, badge(plan.status), ` ${effect}`),
+    h('p', {}, badge(plan.status), effects),
     table('Steps', steps.slice(0, MOST_SHOWN), [
       ['Step', describeStep],
       ['Why', ({ reason, note }) => [reason, small(note)]],
@@ -100,6 +106,7 @@ function hostsOf({ hosts }: SiteStatus): Child {
 function hostOf({
   name,
   state,
+  note,
   vms,
   load,
   cores,
@@ -123,6 +130,6 @@ function hostOf({
     gauge('Load', load, load > 1 ? 'bad' : ''),
     gauge('Cores', reservedCores / cores, 'busy'),
     !!memoryGib && gauge('Memory', reservedMemoryGib / memoryGib, 'busy'),
-    small(`${counted(vms, 'VM')}, ${figure(watts)} W`),
+    small(note ?? `${counted(vms, 'VM')}, ${figure(watts)} W`),
   );
 }

@@ -1,9 +1,15 @@
 import { z } from 'zod';
 import type { SiteController } from '../../../core/index.js';
+import { messageOf } from '../../../descriptors/index.js';
 import { Refusal } from '../errors.js';
 import type { EventStreams } from '../event-streams.js';
 import { count, flag, route, type Route } from '../route.js';
 import * as schemas from '../schemas.js';
+
+/** The caller is an operator, who may know why. */
+function unread(error: unknown): never {
+  throw new Refusal(503, messageOf(error));
+}
 
 /** None of these changes the site. */
 export function siteRoutes(given: SiteController | undefined, streams: EventStreams): Route[] {
@@ -20,7 +26,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       summary: "The site's hosts, load and alarms",
       query: z.strictObject({ vms: flag.optional().describe('With `true`, its VMs too.') }),
       answer: schemas.site,
-      handle: ({ query }) => site().show(query),
+      handle: ({ query }) => site().show(query).catch(unread),
     }),
     route({
       ...reading,
@@ -39,7 +45,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       summary: 'Plan for the site as it is, and change nothing on it',
       weight: 100,
       answer: schemas.sitePlan,
-      handle: () => site().recommend(),
+      handle: () => site().recommend().catch(unread),
     }),
     route({
       ...reading,

@@ -1,7 +1,7 @@
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
-import { served } from '../../support/served.js';
+import { served, watchedHall } from '../../support/served.js';
 
 test('the document is valid OpenAPI 3.1', async () => {
   const { body: document } = await (await served()).nobody.get('/openapi.json');
@@ -12,7 +12,7 @@ test('the document is valid OpenAPI 3.1', async () => {
 });
 
 test('each operation takes and answers what the document says', async () => {
-  const { operator } = await served();
+  const { operator } = await served({ api: { site: (await watchedHall()).site } });
   const { body: document } = await operator.get('/openapi.json');
   const ajv = new Ajv2020({ strict: false, allErrors: true });
   const check = (id, { schema }, value) => {
@@ -72,5 +72,9 @@ test('each operation takes and answers what the document says', async () => {
   ]) {
     await call(plain);
   }
-  expect([...untried.keys()].filter((name) => !/site|recommend/i.test(name))).toEqual([]);
+  await call('getSite', { query: { vms: true } });
+  await call('getSitePlan', { id: (await call('recommend')).id });
+  await call('listSitePlans', { query: { limit: 1 } });
+  await call('watchSite');
+  expect([...untried.keys()]).toEqual([]);
 });
