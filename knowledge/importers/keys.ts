@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { plainName, type Values } from '../../descriptors/index.js';
+import { Occurrences } from './occurrences.js';
 import type { Draft } from './source.js';
 
 const MOST_LAYOUTS = 1000;
@@ -9,8 +10,8 @@ const MOST_LAYOUTS = 1000;
  * and from how often the file has said the same before: so a second import adds nothing, yet repeats are all kept.
  */
 export class Keys {
-  // Many small maps of small integers: one map of a million strings takes 100 MB, and stalls each time that it grows.
-  private readonly counts = new Map<number, Map<number, number>>();
+  // Many small tables: a single one would stall the event loop each time that it grows.
+  private readonly seen: Occurrences[] = [];
   private readonly layouts = new Map<string, [name: string, plain: string][]>();
 
   next({ application, version, resource, status, runtimeS, endedAtS, owner, id, jobId, parameters }: Draft): string {
@@ -18,11 +19,7 @@ export class Keys {
     for (const [name, plain] of this.namesOf(parameters)) said += `\0${plain}=${parameters[name]}`;
     const digest = hash('sha256', said, 'base64url');
 
-    const shard = codeOf(digest, 0, 2);
-    const counts = this.counts.get(shard) ?? this.counts.set(shard, new Map()).get(shard)!;
-    const mark = codeOf(digest, 2, 6) ^ (Math.imul(codeOf(digest, 6, 10), 0x9e3779b1) >> 1);
-    const before = counts.get(mark) ?? 0;
-    counts.set(mark, before + 1);
+    const before = (this.seen[digest.charCodeAt(0)] ??= new Occurrences()).add(markOf(digest));
     // Keys that rise with time go into the store's index side by side, which is much quicker than at random.
     return `${endedAtS ? Math.floor(endedAtS) : ''}:${digest.slice(0, 12)}${before || ''}`;
   }
@@ -43,9 +40,9 @@ export class Keys {
   }
 }
 
-/** Up to four ASCII characters as one small integer. */
-function codeOf(text: string, from: number, to: number): number {
-  let code = 0;
-  for (let i = from; i < to; i++) code = (code << 7) | text.charCodeAt(i);
-  return code;
+/** Eight characters of base64url, whose codes lie between 45 and 122, as one exact number. */
+function markOf(digest: string): number {
+  let mark = 0;
+  for (let i = 1; i <= 8; i++) mark = 80 * mark + digest.charCodeAt(i) - 44;
+  return mark;
 }
