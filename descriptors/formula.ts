@@ -19,6 +19,19 @@ type Build = (...operands: Evaluate[]) => Evaluate;
 const LONGEST = 2000;
 const MOST_CACHED = 1000;
 
+/**
+ * A string, to be passed over, or what mathjs must not see. To it a line's end starts a second formula, and `%` may be
+ * a percentage, which it finds out by parsing the rest twice: nested thirty deep, that takes hours.
+ */
+const RESPELT = /("(?:[^"\\]|\\.)*"|'[^']*')|#.*|[\s%]/g;
+const ADVICE: [slip: RegExp, advice: string][] = [
+  [/&&|\|\||!(?!=)/, 'write and, or and not'],
+  [/\*\*/, 'write a power with ^'],
+  [/\$\{/, 'write a name without ${ }'],
+  [/%/, '% is the remainder; write a share as 0.05'],
+  [/[=!]==/, 'compare with == or !='],
+];
+
 const n = (value: Value): number => value as number;
 const OPERATORS: Record<string, Build> = {
   add: (a, b) => (s) => +a(s) + +b(s),
@@ -78,14 +91,16 @@ export function parseFormula(text: string): Formula {
 
 function parse(text: string): mathjs.MathNode {
   if (text.length > LONGEST) throw new InputError(`the formula is longer than the limit of ${LONGEST} characters`);
+  const line = text.replace(RESPELT, (found, string?: string) => string ?? (found === '%' ? ' mod ' : ' '));
+  if (!line.trim()) throw new InputError('the formula is empty');
   // The bundle loads several times faster than the package's own entry, and only jobs with formulas pay for it.
   const math = createRequire(import.meta.url)('mathjs/lib/browser/math.js') as typeof mathjs;
   try {
-    return math.parse(text);
+    return math.parse(line);
   } catch (error) {
-    throw new InputError(
-      `cannot read the formula: ${error instanceof RangeError ? 'it nests too deeply' : messageOf(error)}`,
-    );
+    const cause = error instanceof RangeError ? 'it nests too deeply' : messageOf(error);
+    const advice = ADVICE.find(([slip]) => slip.test(text))?.[1];
+    throw new InputError(`cannot read the formula: ${cause}${advice ? `; ${advice}` : ''}`);
   }
 }
 

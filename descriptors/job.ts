@@ -29,7 +29,11 @@ const parameter = z.union([
 
 const command = z.array(text).min(1).max(MOST_ENTRIES).meta({ xmlEntry: 'arg' });
 const outputs = list('output', text.min(1).regex(/^(?!\/|(.*\/)?\.\.(\/|$))/, "must stay inside the job's folder"));
-const env = map('variable', valueSchema, z.string().regex(/^[A-Za-z_]\w*$/, 'is not a name that a variable can have'));
+const env = map(
+  'variable',
+  z.union([text, z.number(), z.boolean()]),
+  z.string().regex(/^[A-Za-z_]\w*$/, 'is not a name that a variable can have'),
+);
 const extensions = map('entry', z.unknown()).optional();
 
 const layer = {

@@ -17,7 +17,7 @@ export interface Shape {
 
 /** Everything that a value may be, with unions flattened. Each part is missing where it is not allowed. */
 export interface Layout {
-  /** JSON types of the plain values allowed. */
+  /** JSON types of the plain values allowed, the preferred one first. */
   scalars: string[];
   fields?: Record<string, Shape>;
   list?: { entry: string; of: Shape };
@@ -25,7 +25,7 @@ export interface Layout {
 }
 
 const ANYTHING: Layout = {
-  scalars: ['string', 'number', 'boolean'],
+  scalars: ['number', 'string', 'boolean'],
   list: { entry: 'item', of: {} },
   map: { entry: 'entry', of: {} },
 };

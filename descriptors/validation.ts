@@ -5,6 +5,7 @@ import { hint, InputError, located, type Locate, type Path, type Problem } from 
 type Issue = z.core.$ZodIssue;
 
 const MOST_PROBLEMS = 100;
+const MOST_KEYS = 10_000;
 
 const KINDS: Record<string, string> = {
   string: 'text',
@@ -16,11 +17,12 @@ const KINDS: Record<string, string> = {
   record: 'an object',
 };
 
+const either = (kinds: string[]): string => new Intl.ListFormat('en', { type: 'disjunction' }).format(kinds);
+
 /** Checks `value` against `schema`, and throws an `InputError` that lists what is wrong in plain words. */
 export function validate<S extends z.ZodType>(schema: S, value: unknown, locate: Locate = () => ({})): z.output<S> {
-  if (isDeeperThan(DEEPEST_NESTING, value)) {
-    throw new InputError(`nesting is deeper than the limit of ${DEEPEST_NESTING}`);
-  }
+  const excess = excessIn(value, DEEPEST_NESTING);
+  if (excess) throw new InputError(located([excess], locate));
   const result = schema.safeParse(value, { error: wording });
   if (result.success) return result.data;
   throw new InputError(located(problemsOf(result.error.issues, []).slice(0, MOST_PROBLEMS), locate));
@@ -31,9 +33,20 @@ export function problemsIn(schema: z.ZodType, value: unknown, path: Path): Probl
   return problemsOf(schema.safeParse(value, { error: wording }).error?.issues ?? [], path);
 }
 
-function isDeeperThan(depth: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depth === 0 || Object.values(value).some((member) => isDeeperThan(depth - 1, member));
+/** Comes before the schema, which would word a complaint about each of any number of keys. */
+function excessIn(value: unknown, depth: number): Problem | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  if (depth === 0) return { message: `nesting is deeper than the limit of ${DEEPEST_NESTING}` };
+  const members = Object.values(value);
+  const isList = Array.isArray(value);
+  if (!isList && members.length > MOST_KEYS)
+    return { path: [], message: `has more keys than the limit of ${MOST_KEYS}` };
+  for (const [i, member] of members.entries()) {
+    const excess = excessIn(member, depth - 1);
+    if (excess?.path) excess.path = [isList ? i : Object.keys(value)[i]!, ...excess.path];
+    if (excess) return excess;
+  }
+  return undefined;
 }
 
 function wording(issue: z.core.$ZodRawIssue): string | undefined {
@@ -87,5 +100,5 @@ function nearestChoice(choices: Issue[][], path: Path): Problem[] {
   if (near.length) return near.reduce((best, next) => (next.length < best.length ? next : best));
   const messages = choices.map(([issue]) => issue!.message);
   const kinds = new Set(messages.map((message) => /^must be (.*?), not /.exec(message)?.[1]));
-  return [{ path, message: messages[0]!.replace(/(?<=^must be ).*?(?=, not )/, [...kinds].join(' or ')) }];
+  return [{ path, message: messages[0]!.replace(/(?<=^must be ).*?(?=, not )/, either([...kinds].map(String))) }];
 }

@@ -10,6 +10,17 @@ export interface XmlNode {
   text: string;
 }
 
+/** Plainer words for the parser's most usual complaints. */
+const CAUSES: [complaint: RegExp, cause: string][] = [
+  [/^Excessive depth/, `nesting is deeper than the limit of ${DEEPEST_NESTING}`],
+  [/^Document is empty/, 'the file is empty'],
+  [/^Start tag expected/, 'this is not XML: it does not start with an element'],
+  [/^(StartTag: invalid element name|Unescaped '<')/, 'this is not well-formed XML: write < as &lt;'],
+  [/EntityRef: /, 'this is not well-formed XML: write & as &amp;'],
+  [/^(AttValue: .* expected|String not started)/, 'this is not well-formed XML: put the value in straight quotes'],
+  [/^Invalid bytes/, 'the text is not in the encoding that the file declares; save it as UTF-8'],
+];
+
 /** Parses XML. A DOCTYPE is refused, so no entity is expanded and nothing is fetched. */
 export async function parseXml(bytes: Uint8Array, file: string): Promise<XmlNode> {
   // The library awaits at its top level, which a static import would pass on to those who `require` us.
@@ -46,10 +57,9 @@ export async function parseXml(bytes: Uint8Array, file: string): Promise<XmlNode
   } catch (error) {
     if (!(error instanceof XmlParseError)) throw error;
     if (Buffer.from(bytes).includes('<!DOCTYPE')) refuseDoctype();
-    const { line = 1, message = 'the file is empty' } = error.details[0] ?? {};
-    const cause = /^Excessive depth/.test(message)
-      ? `nesting is deeper than the limit of ${DEEPEST_NESTING}`
-      : `this is not well-formed XML: ${message.trim()}`;
+    const { line = 1, message = 'Document is empty' } = error.details[0] ?? {};
+    const cause =
+      CAUSES.find(([complaint]) => complaint.test(message))?.[1] ?? `this is not well-formed XML: ${message.trim()}`;
     throw new InputError({ file, line, message: cause });
   } finally {
     document?.dispose();

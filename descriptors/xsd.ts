@@ -7,9 +7,12 @@ const tag = (name: string, attributes: string, content: string[] = []): string[]
     ? [`<xs:${name}${attributes}>`, ...content.map((line) => `  ${line}`), `</xs:${name}>`]
     : [`<xs:${name}${attributes}/>`];
 
+const AS_WRITTEN = tag('attribute', ' name="type" fixed="string"');
+const TEXT = tag('complexType', ' name="text" mixed="true"', AS_WRITTEN);
+
 /** Writes the XSD of a descriptor whose root element is `root`. Rules that join several values are beyond it. */
 export function writeXsd(root: string, shape: Shape): string {
-  const schema = tag('schema', ' xmlns:xs="http://www.w3.org/2001/XMLSchema"', element(root, shape, ''));
+  const schema = tag('schema', ' xmlns:xs="http://www.w3.org/2001/XMLSchema"', [...element(root, shape, ''), ...TEXT]);
   return ['<?xml version="1.0" encoding="UTF-8"?>', ...schema, ''].join('\n');
 }
 
@@ -30,7 +33,7 @@ function element(name: string, shape: Shape, occurs: string, extra: string[] = [
       const use = required(key) && isPlain(field) ? ' use="required"' : '';
       return simple('attribute', ` name="${key}"${use}`, field);
     });
-  if (scalars.length > 1 && !fields.type) attributes.push(...tag('attribute', ' name="type" fixed="string"'));
+  if (scalars.includes('string') && !fields.type) attributes.push(...AS_WRITTEN);
 
   const many = list ?? map;
   const key = map ? tag('attribute', ' name="name" type="xs:string" use="required"') : [];
@@ -47,8 +50,8 @@ function isPlain(shape: Shape): boolean {
 
 function simple(kind: 'element' | 'attribute', head: string, shape: Shape): string[] {
   const { scalars } = layoutOf(shape);
-  if (!shape.enum)
-    return tag(kind, `${head} type="${(scalars.length === 1 && XSD_TYPES[scalars[0]!]) || 'xs:string'}"`);
+  const text = kind === 'element' ? 'text' : 'xs:string';
+  if (!shape.enum) return tag(kind, `${head} type="${(scalars.length === 1 && XSD_TYPES[scalars[0]!]) || text}"`);
   const values = shape.enum.flatMap((value) => tag('enumeration', ` value="${String(value)}"`));
   return tag(kind, head, tag('simpleType', '', tag('restriction', ' base="xs:string"', values)));
 }
