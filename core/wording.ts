@@ -1,8 +1,9 @@
+let numbers: Intl.NumberFormat | undefined;
+
 /** A number to three significant digits, or whole where it has more before the point. */
 export function figure(value: number): string {
-  return (Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3))).toLocaleString('en', {
-    maximumFractionDigits: 12,
-  });
+  numbers ??= new Intl.NumberFormat('en', { maximumFractionDigits: 12 });
+  return numbers.format(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
 /** A length of time in the unit that a person would choose. */

@@ -8,6 +8,9 @@ import { checkLease, deadLeases, join, renew, retire } from './leases.js';
 import { jobsOf } from './read.js';
 import { commit } from './write.js';
 
+// Asked before every submission with a key, so it skips the query builder and the snapshot.
+const FIND_KEY = 'select id from mapek_jobs where owner = ? and key = ?';
+
 export function jobStoreIn(database: Database): JobStore {
   const { dialect } = database;
   const select = (where: SQL | undefined, order: SQL, limit: number): ReturnType<JobStore['list']> =>
@@ -61,9 +64,13 @@ export function jobStoreIn(database: Database): JobStore {
       }),
 
     get: async (id) => (id.includes('\0') ? undefined : (await select(eq(jobs.id, id), asc(jobs.id), 1))[0]),
-    list: ({ limit = 100, ...filter } = {}) =>
+    async list({ limit = 100, ...filter } = {}) {
+      const { owner, key } = filter;
+      if (owner === undefined || key === undefined) return select(matching(filter), desc(jobs.serial), limit);
+      const isTaken = (await database.read(({ query }) => query(FIND_KEY, [owner, key]))).length > 0;
       // Ordering by `serial` would keep SQLite from using the index of keys.
-      select(matching(filter), filter.key === undefined ? desc(jobs.serial) : asc(jobs.key), limit),
+      return isTaken ? select(matching(filter), asc(jobs.key), limit) : [];
+    },
 
     statuses: (ids) =>
       lookUp<JobStatus>(ids, async ({ db }, batch) =>

@@ -200,6 +200,13 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual(await documents.list('plan'), [{ name: AWKWARD, savedAtS: 2 }]);
   },
 
+  async 'loses no update of a document, though controllers race for it'(trial) {
+    const controllers = [await trial.open(), await trial.open(), await trial.open()];
+    const count = (body: unknown): number => Number(body ?? 0) + 1;
+    const counts = await Promise.all(controllers.map(({ documents }) => documents.update('lock', 'a', count, 1)));
+    assert.deepEqual(counts.sort(), [1, 2, 3]);
+  },
+
   async 'is set up once when several controllers open it together'(trial) {
     const controllers = await Promise.all([trial.join(), trial.join(), trial.join()]);
     assert.equal(new Set(controllers.map(({ lease }) => lease)).size, 3);
