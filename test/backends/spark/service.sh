@@ -1,4 +1,4 @@
-# A standalone master with one worker of four cores.
+# A standalone master with one worker of four cores. The tests also use the Hadoop client that comes with it.
 SLOW=1
 
 DEBIAN+=(default-jdk-headless)
