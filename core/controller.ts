@@ -78,7 +78,7 @@ export interface Controller {
   readonly events$: Observable<Event>;
   /** The controller's models as one, with nothing learnt. */
   newModel(): Model;
-  /** Checks every backend, and these jobs' resources on them. */
+  /** Checks every backend and monitor, and these jobs' resources on them. */
   doctor(jobs?: readonly Job[]): Promise<(Finding & { backend: string })[]>;
 
   /** Does all that is due, and says when more will be. Needed only with `timer: false`. */

@@ -1,11 +1,22 @@
 import { messageOf, type Job } from '../descriptors/index.js';
 import type { Backend, Finding } from './execution/backend.js';
 import { obstacleOn, type Caps } from './execution/rules.js';
+import type { Monitor } from './monitoring/monitor.js';
 
-/** What each backend says of itself and of these jobs' resources, and what the controller lacks to use it. */
+/** One check of `mapek doctor`. It is good unless `check` throws. Text that `check` returns is shown with it. */
+export async function finding(what: string, fix: string, check: () => unknown): Promise<Finding> {
+  try {
+    const found = await check();
+    return { ok: true, what: found && typeof found === 'string' ? `${what}: ${found}` : what };
+  } catch (error) {
+    return { ok: false, what: `${what}: ${messageOf(error)}`, fix };
+  }
+}
+
+/** What each backend and monitor says of itself and of these jobs, and what the controller lacks to use it. */
 export async function examine(
   jobs: readonly Job[],
-  { backends, caps }: { backends: ReadonlyMap<string, Backend>; caps: Caps },
+  { backends, monitors, caps }: { backends: ReadonlyMap<string, Backend>; monitors: readonly Monitor[]; caps: Caps },
 ): Promise<(Finding & { backend: string })[]> {
   const resources = jobs.flatMap((job) => job.resources);
   const findingsOf = async (backend: Backend): Promise<Finding[]> => {
@@ -16,11 +27,12 @@ export async function examine(
     const uncapped = { ok: false, what: 'there is no spending cap', fix: 'set spendingCap in the config' };
     return backend.rents && caps.spendingCap === undefined ? [...findings, uncapped] : findings;
   };
-  const found = await Promise.all(
-    [...backends.values()].map(async (backend) =>
-      (await findingsOf(backend)).map((finding) => ({ backend: backend.name, ...finding })),
-    ),
-  );
+  const named = async (name: string, findings: Promise<Finding[]> | undefined): ReturnType<typeof examine> =>
+    ((await findings) ?? []).map((one) => ({ backend: name, ...one }));
+  const found = await Promise.all([
+    ...[...backends.values()].map((backend) => named(backend.name, findingsOf(backend))),
+    ...monitors.map((monitor) => named(monitor.name, monitor.doctor?.(jobs))),
+  ]);
   const missing = resources.flatMap((resource) => {
     const [what, { backend }] = [obstacleOn(resource, backends), resource];
     return what && backend ? { backend, ok: false, what, fix: "add its plugin to the config's plugins" } : [];

@@ -4,6 +4,7 @@ export { sigmoidUtility } from './sigmoid.js';
 export { counted, duration, figure, percent } from './wording.js';
 export * from './site/index.js';
 export * from './datacentre/index.js';
+export { finding } from './doctor.js';
 export { NoCapacityError, RefusedError } from './execution/backend.js';
 export type * from './execution/backend.js';
 export type * from './execution/order.js';

@@ -14,6 +14,7 @@ import type { History } from './knowledge/history.js';
 import type { JobFilter } from './knowledge/job-store.js';
 import type { Documents, Knowledge } from './knowledge/knowledge.js';
 import { logsOf } from './logs.js';
+import type { Monitor } from './monitoring/monitor.js';
 import type { Survey } from './monitoring/survey.js';
 import type { Model } from './planning/model.js';
 import type { Plan, Prediction } from './planning/plan.js';
@@ -24,6 +25,7 @@ import { KeyConflictError, Submissions } from './submission.js';
 
 export interface JobLoopParts extends DispatcherParts {
   knowledge: Knowledge;
+  monitors: readonly Monitor[];
   dispatcher: Dispatcher;
   executor: Executor;
   events: Subject<Event>;

@@ -1,4 +1,5 @@
 import type { Job } from '../../descriptors/index.js';
+import type { Finding } from '../execution/backend.js';
 
 /** Reads something outside before a plan. One that fails or hangs does not stop the plan: its last reading is used. */
 export interface Monitor {
@@ -13,4 +14,6 @@ export interface Monitor {
   /** For a reading that depends on the job: what it is about, or nothing where the job needs none. */
   subjectOf?(job: Job): string | undefined;
   read(job: Job): Promise<unknown>;
+  /** Checks the set-up, and what the given jobs need of it. A fault is a finding, and is not thrown. */
+  doctor?(jobs: readonly Job[]): Promise<Finding[]>;
 }

@@ -178,5 +178,11 @@ function faultIn(value: unknown): string | undefined {
   const { message, detail } = value as Record<string, unknown>;
   // Nova quotes a field that it turns down, which may be user data with a key in it.
   const text = [message, detail].find((member) => typeof member === 'string');
-  return text?.replace(/[\w+/=]{200,}/g, '***').replace(/\s+/g, ' ').trim().slice(0, 500) ?? Object.values(value).map(faultIn).find(Boolean);
+  return (
+    text
+      ?.replace(/[\w+/=]{200,}/g, '***')
+      .replace(/\s+/g, ' ')
+      .trim()
+      .slice(0, 500) ?? Object.values(value).map(faultIn).find(Boolean)
+  );
 }

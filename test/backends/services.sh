@@ -5,7 +5,8 @@ TOOLS=${MAPEK_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/mapek-tools}
 # A service adds to these: Debian's packages, and conda-forge's under the name of their folder in $TOOLS.
 DEBIAN=(iproute2)
 declare -A CONDA_FORGE=()
-MPI=(mpich libmpich-dev gcc)
+MPICH=(mpich libmpich-dev gcc)
+OPEN_MPI=(openmpi-bin libopenmpi-dev gcc)
 SSH=(openssh-server openssh-client)
 
 # debian PACKAGE...: installs those that are missing, and keeps them from starting their own daemons.
@@ -20,6 +21,16 @@ debian() (
   get() { apt-get -qq -o DPkg::Lock::Timeout=600 -o Dpkg::Options::=--force-unsafe-io "$@" >/dev/null; }
   echo "Installing from Debian: $*"
   get install -y --no-install-recommends "$@" || { get update && get install -y --no-install-recommends "$@"; }
+)
+
+# unpack NAME PACKAGE...: puts the files of Debian's packages in $TOOLS/NAME, where installing them would do harm.
+unpack() (
+  [[ ! -e $TOOLS/$1/unpacked ]] || exit 0
+  mkdir -p "$TOOLS/$1"
+  cd "$TOOLS/$1"
+  apt-get -qq -o APT::Sandbox::User=root download "${@:2}"
+  for package in *.deb; do dpkg --extract "$package" .; done
+  touch unpacked
 )
 
 # conda_forge NAME PACKAGE...: installs them in $TOOLS/NAME, unless that has been done.

@@ -17,7 +17,7 @@ export const outputOf = ({ outputs }, name) =>
 export const STUDY_FILES = { 'in/a.txt': 'a\n', 'in/b.txt': 'b\n', 'in/c.txt': 'c\n' };
 
 /** Plans a parameter study on a resource, runs and merges it, and checks that the next plan has learnt from it. */
-export async function checkCycle(controller, directory, resource) {
+export async function checkCycle(controller, directory, resource, times = ['waitS', 'transferS']) {
   const job = {
     directory,
     application: {
@@ -39,7 +39,8 @@ export async function checkCycle(controller, directory, resource) {
   const ended = await controller.wait((await controller.submit(job)).id);
   expect(ended.status, ended.reason).toBe('succeeded');
   expect(outputOf(ended, 'all')).toBe('A\nB\nC\n');
-  expect(ended.attempts[0].parts[0]).toMatchObject({ waitS: expect.any(Number), transferS: expect.any(Number) });
+  const [run] = await controller.history.list();
+  for (const time of times) expect(run).toHaveProperty(time, expect.any(Number));
 
   const { best } = await controller.plan(job);
   expect(best.runtimeS.p50 / ended.runtimeS).toBeGreaterThan(0.5);

@@ -1,28 +1,52 @@
-import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController } from 'mapek';
 import { backendSuite, BackendTrial } from 'mapek/testing';
 import { expect, test } from 'vitest';
-import { numbers } from './mpi.js';
+import { buildRanks, numbers } from './mpi.js';
 import { scratch } from './scratch.js';
+
+// The sandboxes have only loopback, which Open MPI leaves out by default. Debian's MPICH will not do here: over TCP
+// it often hangs in MPI_Finalize.
+const MPIRUN = `mpirun.openmpi --mca oob_tcp_if_include lo --mca btl_tcp_if_include lo --mca pml ob1 \
+  -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"`;
 
 /** What every backend must do that gives each part nodes of its own. `plugin(changes)` makes it anew. */
 export function testOwnNodes(plugin, { secret }) {
   const suite = { create: () => plugin().backends[0], order: { keepsWork: true } };
   for (const { name, run } of backendSuite(suite)) test.concurrent(name, run);
 
+  test.concurrent('peak memory is measured', () =>
+    BackendTrial.run(suite, async (trial) => {
+      const [part] = await trial.complete(trial.order('head -c 256M /dev/zero | tail | { head -c 1; sleep 4; }'));
+      expect(part.peakMemoryGib).toBeGreaterThan(0.25);
+      expect(part.peakMemoryGib).toBeLessThan(0.4);
+    }),
+  );
+
+  test.concurrent("a resumed job gets each node's newest files", () =>
+    BackendTrial.run(suite, async (trial) => {
+      const onSecond = (script) => `"$MAPEK_SSH" "$(tail -n 1 "$MAPEK_HOSTFILE")" '${script}'; exit 1`;
+      let resumes;
+      for (const step of ['one', 'two']) {
+        const order = trial.order(onSecond(`sleep 1; echo ${step} >>state`), { nodes: 2, resumes });
+        await trial.complete(order);
+        resumes = { token: order.token, folder: order.folder };
+      }
+      expect(await trial.read(resumes, 'part-0/work/state')).toBe('one\ntwo\n');
+    }),
+  );
+
   test('an MPI program runs on two nodes, each with the inputs and the set-up, and both send files back', () =>
     BackendTrial.run({ create: () => plugin({ mpi: MPIRUN }).backends[0] }, async (trial) => {
-      const program = join(scratch(), 'ranks');
-      execFileSync(`mpicc.${MPI}`, ['-o', program, join(import.meta.dirname, '../backends/ranks.c')]);
+      const program = buildRanks(scratch(), 'openmpi');
       const inputs = [await trial.input('ranks', readFileSync(program), 0o755), await trial.input('numbers', numbers)];
       const command = ['sh', '-c', 'echo "$LOADED $GIVEN" >>"from-$(uname -n)"; ./ranks numbers sum'];
       const order = trial.order('', {
         nodes: 2,
         vcpus: 2,
         launch: 'mpi',
-        env: { GIVEN: "it's $HOME", UCX_TLS: 'tcp,self' },
+        env: { GIVEN: "it's $HOME" },
         outputs: ['sum', 'from-*'],
         parts: [{ index: 0, command, inputs }],
       });
@@ -34,18 +58,6 @@ export function testOwnNodes(plugin, { secret }) {
       expect(notes).toHaveLength(2);
       for (const note of notes)
         expect(await trial.read(order, `part-0/work/${note}`)).toBe("solver it's $HOME\n".repeat(2));
-    }));
-
-  test("a resumed job gets each node's newest files", () =>
-    BackendTrial.run(suite, async (trial) => {
-      const onSecond = (script) => `"$MAPEK_SSH" "$(tail -n 1 "$MAPEK_HOSTFILE")" '${script}'; exit 1`;
-      let resumes;
-      for (const step of ['one', 'two']) {
-        const order = trial.order(onSecond(`sleep 1; echo ${step} >>state`), { nodes: 2, resumes });
-        await trial.complete(order);
-        resumes = { token: order.token, folder: order.folder };
-      }
-      expect(await trial.read(resumes, 'part-0/work/state')).toBe('one\ntwo\n');
     }));
 
   test('a study is planned, run across a restart, merged and learnt, and leaves no machine and no secret', async () => {
@@ -90,8 +102,3 @@ export function testOwnNodes(plugin, { secret }) {
     }
   });
 }
-
-const MPI = process.env.MAPEK_TEST_MPI ?? 'mpich';
-// The sandboxes share a network and no memory, so an MPI is told how to reach them rather than left to guess.
-const HERE = { mpich: '-localhost 127.0.0.1', openmpi: '--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo' };
-const MPIRUN = `mpirun.${MPI} ${HERE[MPI]} -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"`;

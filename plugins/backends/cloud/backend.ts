@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import {
   duration,
+  finding,
   RENT_ALLOWANCE_S,
   wallClock,
   type Backend,
@@ -17,7 +18,7 @@ import type { Rental } from './journal.js';
 import type { Instance, MachineType, Provider } from './provider.js';
 import { Rentals, smallestFitting } from './rentals.js';
 import type { Sighting } from './sighting.js';
-import { checked, siteOf, siteOfOrder } from './site.js';
+import { siteOf, siteOfOrder } from './site.js';
 
 export interface CloudOptions extends Access {
   /** What a resource names as its `backend`. */
@@ -115,7 +116,7 @@ export function virtualClusters<Site>(
 
   async function examine(resource: Resource): Promise<Finding[]> {
     let site!: Site, type!: MachineType;
-    const usable = await checked(
+    const usable = await finding(
       'its options name a machine type on offer',
       "Correct the resource's options.",
       async () => {
@@ -125,7 +126,7 @@ export function virtualClusters<Site>(
       },
     );
     const findings = usable.ok ? [usable, ...(await provider.doctor(site, type))] : [usable];
-    return findings.map((finding) => ({ ...finding, what: `${resource.name}: ${finding.what}` }));
+    return findings.map((one) => ({ ...one, what: `${resource.name}: ${one.what}` }));
   }
 
   return {
@@ -188,8 +189,8 @@ export function virtualClusters<Site>(
 
     async doctor(resources) {
       const [ssh, api] = await Promise.all([
-        checked('ssh is installed', "Install OpenSSH's client.", () => outputOf(localHost(), ['ssh', '-V'])),
-        checked('the cloud lists our machines', provider.accessFix, () => rentals.list([])),
+        finding('ssh is installed', "Install OpenSSH's client.", () => outputOf(localHost(), ['ssh', '-V'])),
+        finding('the cloud lists our machines', provider.accessFix, () => rentals.list([])),
       ]);
       return [ssh, api, ...(api.ok ? (await Promise.all(resources.map(examine))).flat() : [])];
     },

@@ -47,9 +47,11 @@ export class PartDriver {
   async poll(order: Order, sightings: readonly Sighting[]): Promise<PartReport[]> {
     const polls = this.tasksOf(order).map((task, i) =>
       // One attempt's damaged folder must not fail the poll of the others.
-      this.pollPart(task, sightings[i]!).catch(
-        (error: unknown): PartReport => ({ index: task.part.index, status: 'unknown', reason: messageOf(error) }),
-      ),
+      this.pollPart(task, sightings[i]!).catch((error: unknown): PartReport => ({
+        index: task.part.index,
+        status: 'unknown',
+        reason: messageOf(error),
+      })),
     );
     return Promise.all(polls);
   }
@@ -83,7 +85,10 @@ export class PartDriver {
   private tasksOf(order: Order): Task[] {
     if (!this.tasks.has(order.token)) {
       const fresh = { order, journal: new Journal(order), stagingFailures: 0, checkedAtS: 0 };
-      this.tasks.set(order.token, order.parts.map((part) => ({ ...fresh, part })));
+      this.tasks.set(
+        order.token,
+        order.parts.map((part) => ({ ...fresh, part })),
+      );
     }
     return this.tasks.get(order.token)!;
   }
@@ -156,7 +161,11 @@ export class PartDriver {
     await end(task, { ...report, transferS: (times.transferS ?? 0) + collectS });
   }
 
-  private async on<T>(berth: Berth, { order, part }: Pick<Task, 'order' | 'part'>, act: (group: Group) => Promise<T>): Promise<T> {
+  private async on<T>(
+    berth: Berth,
+    { order, part }: Pick<Task, 'order' | 'part'>,
+    act: (group: Group) => Promise<T>,
+  ): Promise<T> {
     const connected = await berth.connect();
     const nodes = connected.map(({ host, address }) => {
       const run: Host['run'] = (...args) =>
@@ -179,7 +188,9 @@ async function reportOf({ journal, part: { index }, trouble }: Task, { place }: 
   if (ended) return { ...begun?.times, ...ended };
   const reason = isBerth(place) ? trouble : place.reason;
   if (!begun) return { index, status: 'queued', reason };
-  return isBerth(place) && !reason ? { index, status: 'running', ...begun.times } : { index, status: 'unknown', reason };
+  return isBerth(place) && !reason
+    ? { index, status: 'running', ...begun.times }
+    : { index, status: 'unknown', reason };
 }
 
 /** The first end that any controller writes stands. */

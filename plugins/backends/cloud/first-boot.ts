@@ -42,9 +42,19 @@ export function userDataOf({ host, user }: Entries['keys'], lifetimeS: number, s
   const config = {
     ...site,
     // `bootcmd` runs first and at every boot, when `shutdown +N` cannot yet reach logind.
-    bootcmd: [`(sleep ${lifetimeS}; poweroff) </dev/null >/dev/null 2>&1 &`, ...[site.bootcmd ?? []].flat()],
+    bootcmd: [timerOf(lifetimeS), ...[site.bootcmd ?? []].flat()],
     users: [...[site.users ?? 'default'].flat(), account],
     ssh_keys: { ed25519_private: host.private, ed25519_public: host.public },
   };
   return Buffer.from(`#cloud-config\n${JSON.stringify(config)}\n`).toString('base64');
 }
+
+/** It counts from the first boot, so a reboot buys no time. cloud-init keeps that folder for each instance. */
+const timerOf = (lifetimeS: number): string => `(
+born=/var/lib/cloud/instance/mapek-born now=$(date +%s)
+[ -s $born ] || echo $now >$born
+read -r first <$born
+age=$((now - \${first:-$now}))
+[ $age -ge ${lifetimeS} ] || sleep $((${lifetimeS} - (age > 0 ? age : 0)))
+poweroff
+) </dev/null >/dev/null 2>&1 &`;

@@ -62,6 +62,7 @@ export class Group {
     const env = { ...(order.launch === 'mpi' && MPI_ENV), ...peers?.env, ...order.env };
     const placing = {
       mpi: layout.mpi,
+      isAlone: true,
       nodes: peers && commandLine(['printf', '%s\\n', ...nodes.map(({ address }) => address)]),
     };
 

@@ -4,4 +4,4 @@ export type { Berth, Sighting } from './sighting.js';
 export { Journal } from './journal.js';
 export { batched, sharedPace } from './pacing.js';
 export { ThrottledError, type Instance, type Launch, type MachineType, type Provider } from './provider.js';
-export { checked, names, peer, siteOf, siteOfOrder } from './site.js';
+export { names, peer, siteOf, siteOfOrder } from './site.js';

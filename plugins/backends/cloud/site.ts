@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { RefusedError, type Finding, type Order } from '../../../core/index.js';
+import { RefusedError, type Order } from '../../../core/index.js';
 import { InputError, messageOf, validate, type Resource } from '../../../descriptors/index.js';
 
 /** One name or several. */
@@ -19,16 +19,6 @@ export function siteOfOrder<Site>(schema: z.ZodType<Site>, { resource }: Order, 
     return siteOf(schema, resource, defaults);
   } catch (error) {
     throw new RefusedError(`the resource ${resource.name}: ${messageOf(error)}`);
-  }
-}
-
-/** A finding that is good unless `check` throws. */
-export async function checked(what: string, fix: string, check: () => unknown): Promise<Finding> {
-  try {
-    await check();
-    return { ok: true, what };
-  } catch (error) {
-    return { ok: false, what: `${what}: ${messageOf(error)}`, fix };
   }
 }
 

@@ -1,8 +1,8 @@
 import type * as Aws from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import { NoCapacityError, RefusedError, type Finding } from '../../../core/index.js';
+import { finding, NoCapacityError, RefusedError, type Finding } from '../../../core/index.js';
 import { messageOf } from '../../../descriptors/index.js';
-import { checked, names, peer, ThrottledError } from '../cloud/index.js';
+import { names, peer, ThrottledError } from '../cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../cloud/index.js';
 
 const TOKEN_TAG = 'mapek-token';
@@ -76,7 +76,6 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
       { Key: TOKEN_TAG, Value: token },
       ...(more.TagSpecifications?.find(({ ResourceType }) => ResourceType === 'instance')?.Tags ?? []),
     ];
-    const Ebs = { VolumeSize: site.diskGib, DeleteOnTermination: true };
     return {
       MetadataOptions: { HttpTokens: 'required' },
       ...more,
@@ -84,7 +83,7 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
       ...(site.securityGroups && { SecurityGroupIds: site.securityGroups }),
       ...(site.placementGroup && { Placement: { ...more.Placement, GroupName: site.placementGroup } }),
       ...(site.spot && { InstanceMarketOptions: { MarketType: 'spot' } }),
-      ...(site.diskGib && { BlockDeviceMappings: [{ DeviceName: (await imageOf(site)).RootDeviceName, Ebs }] }),
+      BlockDeviceMappings: disksOf(await imageOf(site), site, more.BlockDeviceMappings),
       ImageId: site.image,
       InstanceType: type.id as Aws._InstanceType,
       MinCount: count,
@@ -168,15 +167,15 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
 
     doctor: (site, type): Promise<Finding[]> =>
       Promise.all([
-        checked(`the image ${site.image} exists`, 'Set the option image to an AMI of this region.', () =>
+        finding(`the image ${site.image} exists`, 'Set the option image to an AMI of this region.', () =>
           imageOf(site),
         ),
-        checked(
+        finding(
           `${type.name} may be launched`,
           'Check the options, and allow ec2:RunInstances and ec2:CreateTags.',
           () => mayLaunch(site, type),
         ),
-        checked(
+        finding(
           'the security groups admit SSH',
           'Name in the option securityGroups a group that opens port 22 to the controller.',
           () => admitsSsh(site),
@@ -189,6 +188,18 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
         () => {},
       ),
   };
+}
+
+/** Some images keep their root volume after the instance has gone, and it is paid for until someone deletes it. */
+function disksOf(
+  { RootDeviceName: DeviceName, BlockDeviceMappings: own = [] }: Aws.Image,
+  { diskGib }: Ec2Site,
+  given: Aws.BlockDeviceMapping[] = [],
+): Aws.BlockDeviceMapping[] {
+  const [root, ownRoot] = [given, own].map((disks) => disks.find((disk) => disk.DeviceName === DeviceName));
+  const VolumeSize = diskGib ?? root?.Ebs?.VolumeSize ?? ownRoot?.Ebs?.VolumeSize;
+  const Ebs = { ...root?.Ebs, VolumeSize, DeleteOnTermination: true };
+  return [{ DeviceName, Ebs }, ...given.filter((disk) => disk !== root)];
 }
 
 class Ec2Error extends Error {

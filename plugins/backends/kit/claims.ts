@@ -10,6 +10,7 @@ export interface Outcome {
   runtimeS: number;
   /** On the first node. */
   cpuS: number;
+  peakMemoryGib?: number;
 }
 
 /** The traces of the one wrapper that may run a part. */
@@ -75,21 +76,22 @@ exit 0
 }
 
 function parseOutcome(line: string): Outcome {
-  const [exitCode, cause, began, ended, ...times] = line.split(' ');
+  const [exitCode, cause, began, ended, user, system, peakKib] = line.split(' ');
   const secondsOf = (time: string): number => 60 * parseFloat(time) + parseFloat(time.split('m')[1]!.replace(',', '.'));
   return {
     cause: cause as Outcome['cause'],
     exitCode: Number(exitCode),
     // Uptime counts in hundredths of a second, and no run takes none.
     runtimeS: Math.max(1, Math.round(100 * (Number(ended) - Number(began)))) / 100,
-    cpuS: times.reduce((sum, time) => sum + secondsOf(time), 0),
+    cpuS: secondsOf(user!) + secondsOf(system!),
+    ...(peakKib && { peakMemoryGib: Number(peakKib) / 2 ** 20 }),
   };
 }
 
 /** What an outcome alone says of a part. */
 export function reportOfOutcome(order: Order, index: number, outcome: Outcome, isCancelled: boolean): PartReport {
-  const { cause, exitCode, runtimeS, cpuS } = outcome;
-  const measured = { index, runtimeS };
+  const { cause, exitCode, runtimeS, cpuS, peakMemoryGib } = outcome;
+  const measured = { index, runtimeS, ...(peakMemoryGib && { peakMemoryGib }) };
   if (cause === 'timeout')
     return { ...measured, status: 'timeout', reason: `reached its limit of ${order.timeLimitS} s` };
   if (cause === 'signal') {

@@ -1,3 +1,4 @@
+export { finding } from '../../../core/index.js';
 export { reportOfOutcome, reportOfSpawned, type FolderState, type Outcome, type PartClaim } from './claims.js';
 export { AttemptFolders } from './folders.js';
 export { describeFailure, localHost, outputOf, scriptOutput, textOf } from './host.js';
@@ -6,13 +7,5 @@ export { commandLine, quoted } from './shell.js';
 export { sshHost, sshSchema, type SshOptions } from './ssh.js';
 export { taskScript, wrapperScript, type Placing } from './wrapper.js';
 export { batchBackend } from './batch/backend.js';
-export {
-  clusterOf,
-  clusterSchema,
-  finding,
-  inFolder,
-  siteOf,
-  type Cluster,
-  type ClusterOptions,
-} from './batch/cluster.js';
+export { clusterOf, clusterSchema, inFolder, siteOf, type Cluster, type ClusterOptions } from './batch/cluster.js';
 export type { Scheduler, Sighting, Submission } from './batch/scheduler.js';

@@ -9,10 +9,18 @@ export interface Placing {
   mpi?: string;
   /** A word that names the scheduler's job, to tell it from a second job for the same part. */
   jobId?: string;
+  /** Whether the node runs nothing else, so that all of its processes count towards the part's peak memory. */
+  isAlone?: boolean;
 }
 
 const MPIRUN = 'mpirun -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"';
 const GRACE_S = 5;
+
+/** Adds each new peak to a file, in KiB. A process's own high-water mark covers what happens between two looks. */
+const SAMPLE_MEMORY = `(peak=0; while sleep 1; do
+  kib=$(cat /proc/[0-9]*/status | awk '/^VmRSS/ { all += $2 } /^VmHWM/ && $2 > one { one = $2 } END { printf "%d", (all > one ? all : one) }')
+  [ "$kib" -le "$peak" ] || { peak=$kib; echo "$peak" >>claim/peaks; }
+done) </dev/null >/dev/null 2>&1 &`;
 
 /** Defines `mark PID`, which sets `$mark` to what tells a live process from every other, before or after a reboot. */
 export const MARK_FUNCTION = `mark() {
@@ -40,10 +48,11 @@ end() {
   now
   times >claim/times
   { read -r own; read -r user system; } <claim/times
-  echo "$1 \${cause:-exit} $began $now $user $system" >claim/draft && mv claim/draft claim/outcome
+  [ ! -e claim/peaks ] || peak=$(tail -n 1 claim/peaks)
+  echo "$1 \${cause:-exit} $began $now $user $system $peak" >claim/draft && mv claim/draft claim/outcome
 }
 
-cause= task=
+cause= task= peak=
 trap 'cause=\${cause:-signal}' TERM INT HUP USR1 USR2 XCPU
 trap 'cause=\${cause:-timeout}' ALRM
 now; began=$now
@@ -56,6 +65,7 @@ export MAPEK_FOLDER="$PWD"
 { ${placing.nodes ?? 'uname -n'}; } 2>stderr | awk '{ for (i = 0; i < ($2 ? $2 : ${Math.ceil(vcpus)}); i++) print $1 }' >hostfile
 ${shell} ./task.sh </dev/null 3>stdout >>stderr 2>&1 &
 task=$!
+${placing.isAlone ? SAMPLE_MEMORY : ''}
 ${timeLimitS ? `(sleep ${timeLimitS} && kill -s ALRM $$) </dev/null >/dev/null 2>&1 &` : ''}
 [ -n "$cause" ] || wait $task
 code=$?

@@ -1,6 +1,5 @@
-import type { Finding, Order } from '../../../core/index.js';
+import { finding, type Finding, type Order } from '../../../core/index.js';
 import type { Resource } from '../../../descriptors/index.js';
-import { checked } from '../cloud/index.js';
 import type { Cluster } from './cluster.js';
 
 const OLDEST_MINOR = 30;
@@ -16,7 +15,7 @@ export async function examine(
   resources: readonly Resource[],
   rehearse: (order: Order) => Promise<void>,
 ): Promise<Finding[]> {
-  const reach = await checked(
+  const reach = await finding(
     `the cluster answers and is version 1.${OLDEST_MINOR} or later`,
     'Check the options kubeconfig and context with `kubectl version`.',
     async () => {
@@ -28,7 +27,7 @@ export async function examine(
 
   const { namespace } = await cluster.apis();
   const rights = Object.entries(RIGHTS).map(([name, verbs]) =>
-    checked(
+    finding(
       `we may ${verbs.join(', ')} ${name} in ${namespace}`,
       'Bind our account to a Role that allows it.',
       async () => {
@@ -44,7 +43,7 @@ export async function examine(
     ),
   );
   const rehearsals = resources.map((resource) =>
-    checked(
+    finding(
       `${resource.name}: the cluster would take its jobs`,
       "Correct the resource's options, or the backend's.",
       () =>

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { NoCapacityError, RefusedError, type Capacity } from '../../../core/index.js';
+import { finding, NoCapacityError, RefusedError, type Capacity } from '../../../core/index.js';
 import { hint, messageOf } from '../../../descriptors/index.js';
 import { OpenStackError, type Call, type OpenStackClient } from '../../openstack/client.js';
-import { checked, names, ThrottledError } from '../cloud/index.js';
+import { names, ThrottledError } from '../cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../cloud/index.js';
 
 /** The first with a flavour's extra specs in its listing (Rocky, 2018). */
@@ -187,19 +187,19 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
 
     doctor: (site) =>
       Promise.all([
-        checked(
+        finding(
           `the image ${site.image} exists`,
           'Set the option image to a name from `openstack image list`.',
           async () => client.request('image', `/v2/images/${await idOf('image', site.image)}`),
         ),
-        checked('the network is known', 'Set the option network to a name from `openstack network list`.', async () => {
+        finding('the network is known', 'Set the option network to a name from `openstack network list`.', async () => {
           if (site.network) return client.request('network', `/v2.0/networks/${await idOf('network', site.network)}`);
           const { length } = await all('network', '/v2.0/networks', 'networks', {
             query: { 'router:external': false },
           });
           if (length > 1) throw new Error(`the project has ${length} networks`);
         }),
-        checked(
+        finding(
           'the security groups admit SSH',
           'Name in the option securityGroups a group that opens port 22 to the controller.',
           () => admitsSsh(site),

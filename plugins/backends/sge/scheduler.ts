@@ -1,6 +1,6 @@
-import { counted, type Capacity } from '../../../core/index.js';
+import { counted, finding, type Capacity } from '../../../core/index.js';
 import { hint, parseQacct, sgeSeconds, type Resource } from '../../../descriptors/index.js';
-import { describeFailure, finding, inFolder, outputOf, siteOf } from '../kit/index.js';
+import { describeFailure, inFolder, outputOf, siteOf } from '../kit/index.js';
 import type { Host, Scheduler, Sighting } from '../kit/index.js';
 import { parseCapacity, QHOST } from './qhost.js';
 import { parseErrorReason, parseQstat, QSTAT } from './qstat.js';

@@ -1,6 +1,6 @@
-import { counted, type Capacity } from '../../../core/index.js';
+import { counted, finding, type Capacity } from '../../../core/index.js';
 import { parseSacct, type Resource } from '../../../descriptors/index.js';
-import { describeFailure, finding, inFolder, outputOf, siteOf } from '../kit/index.js';
+import { describeFailure, inFolder, outputOf, siteOf } from '../kit/index.js';
 import type { Host, Scheduler, Sighting } from '../kit/index.js';
 import { errorOf, parseJobId, requestFlags, sbatchCommand, siteSchema, type Site } from './sbatch.js';
 import { parseCapacity, SINFO } from './sinfo.js';

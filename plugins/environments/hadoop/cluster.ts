@@ -1,4 +1,4 @@
-import type { Analyzer, Monitor } from '../../../core/index.js';
+import { finding, type Analyzer, type Monitor } from '../../../core/index.js';
 import type { Value } from '../../../descriptors/index.js';
 import { checkSettings, layerOf, propertyOf, type Aliases } from '../settings.js';
 import { numberOf, readSiteFiles, type SiteProperties } from './site-files.js';
@@ -19,6 +19,13 @@ export function siteMonitor(folder: string): Monitor {
     subjectOf: ({ environments, storage }) =>
       layerOf(environments, 'hadoop') || layerOf(storage, 'hdfs') ? '' : undefined,
     read: () => readSiteFiles(folder),
+    doctor: async () => [
+      await finding(
+        `${folder} can be read`,
+        'Set "configFolder" to a copy of the cluster\'s HADOOP_CONF_DIR on this host.',
+        () => readSiteFiles(folder),
+      ),
+    ],
   };
 }
 

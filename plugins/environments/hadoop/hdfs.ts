@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { Analyzer, Monitor } from '../../../core/index.js';
+import { counted, finding, type Analyzer, type Monitor } from '../../../core/index.js';
 import { InputError, problemsIn, sharedDefinitions, type Job } from '../../../descriptors/index.js';
 import { layerOf } from '../settings.js';
 import { SITE_MONITOR } from './cluster.js';
 import { numberOf, type SiteProperties } from './site-files.js';
-import { readStored, stepsOf, type Stored, type webHdfsSchema } from './webhdfs.js';
+import { activeNameNode, readStored, stepsOf, type Stored, type webHdfsSchema } from './webhdfs.js';
 
 const NAME = 'hdfs';
 const pathsSchema = z.union([z.string(), z.array(z.string()).min(1).max(100)]).optional();
@@ -22,6 +22,20 @@ export function hdfsMonitor(options: z.output<typeof webHdfsSchema>): Monitor {
     timeoutS: 5,
     subjectOf: (job) => (pathsOf(job).length ? JSON.stringify(pathsOf(job)) : undefined),
     read: (job) => readStored(options, pathsOf(job)),
+    async doctor(jobs) {
+      const reached = await finding(
+        'the name node',
+        'Set "webhdfs.url" to its web address, usually on port 9870, with a "user" or a "token" that has not expired.',
+        () => activeNameNode(options),
+      );
+      const paths = reached.ok ? [...new Set(jobs.flatMap(pathsOf))] : [];
+      const measured = paths.map((path) =>
+        finding(path, 'Correct the path, or let this user read it.', async () =>
+          counted((await readStored(options, [path])).files, 'file'),
+        ),
+      );
+      return [reached, ...(await Promise.all(measured))];
+    },
   };
 }
 

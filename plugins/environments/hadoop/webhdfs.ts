@@ -45,11 +45,31 @@ export function stepsOf(path: string): string[] {
 }
 
 export async function readStored(options: WebHdfs, paths: readonly string[]): Promise<Stored> {
+  const steps = paths.map(stepsOf);
+  return onActive(options, (urlOf) => readFrom(urlOf, steps));
+}
+
+/** The address of the one that answers. */
+export function activeNameNode(options: WebHdfs): Promise<string> {
+  return onActive(options, async (urlOf) => {
+    const url = urlOf('GETFILESTATUS', []);
+    await getJson(url, z.object({ FileStatus: status }));
+    return url.origin;
+  });
+}
+
+type UrlOf = (op: string, steps: string[]) => URL;
+
+/** A standby name node answers with an error, so each is asked in turn. */
+async function onActive<T>({ url: nameNodes, user, token }: WebHdfs, ask: (urlOf: UrlOf) => Promise<T>): Promise<T> {
+  const identity: Record<string, string> = token ? { delegation: token } : user ? { 'user.name': user } : {};
   const failures: string[] = [];
-  // A standby name node answers with an error, so each is asked in turn.
-  for (const url of options.url) {
+  for (const nameNode of nameNodes) {
     try {
-      return await readFrom(url, options, paths.map(stepsOf));
+      return await ask((op, steps) => {
+        const path = `${nameNode.replace(/\/+$/, '')}/webhdfs/v1/${steps.map(encodeURIComponent).join('/')}`;
+        return new URL(`${path}?${String(new URLSearchParams({ op, ...identity }))}`);
+      });
     } catch (error) {
       failures.push(messageOf(error));
     }
@@ -57,15 +77,7 @@ export async function readStored(options: WebHdfs, paths: readonly string[]): Pr
   throw new Error(failures.join('; '));
 }
 
-async function readFrom(nameNode: string, { user, token }: WebHdfs, paths: string[][]): Promise<Stored> {
-  function urlOf(op: string, steps: string[]): URL {
-    const url = new URL(`${nameNode.replace(/\/+$/, '')}/webhdfs/v1/${steps.map(encodeURIComponent).join('/')}`);
-    url.search = String(
-      new URLSearchParams({ op, ...(token ? { delegation: token } : user && { 'user.name': user }) }),
-    );
-    return url;
-  }
-
+async function readFrom(urlOf: UrlOf, paths: string[][]): Promise<Stored> {
   /** A folder has no block size of its own. One page of its listing is enough to find a file that has. */
   async function largeFileIn(steps: string[], depth: number): Promise<z.output<typeof status> | undefined> {
     const { DirectoryListing } = await getJson(urlOf('LISTSTATUS_BATCH', steps), page);

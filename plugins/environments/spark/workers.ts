@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { counted, type Configuration, type Context, type Monitor, type Verdict } from '../../../core/index.js';
+import { counted, finding, type Configuration, type Context, type Monitor, type Verdict } from '../../../core/index.js';
 import { getJson } from '../web.js';
 
 const NAME = 'spark workers';
@@ -13,15 +13,26 @@ type Worker = { cores: number; memoryGib: number };
 
 /** Reads the live workers of a standalone master. */
 export function workersMonitor(masterUi: string): Monitor {
+  async function read(): Promise<Worker[]> {
+    const { workers } = await getJson(new URL(`${masterUi.replace(/\/+$/, '')}/json/`), answerSchema);
+    return workers
+      .filter(({ state }) => state === 'ALIVE')
+      .map(({ cores, memory }) => ({ cores, memoryGib: memory / 1024 }));
+  }
+
+  async function census(): Promise<string> {
+    const workers = await read();
+    if (workers.length === 0) throw new Error('no worker is alive');
+    const cores = workers.reduce((sum, worker) => sum + worker.cores, 0);
+    return `${counted(workers.length, 'live worker')} with ${counted(cores, 'core')}`;
+  }
+
+  const fix = 'Set "masterUi" to the web address of a standalone master, usually on port 8080, and start its workers.';
   return {
     name: NAME,
     subjectOf: ({ application }) => (application.launch === 'spark' ? '' : undefined),
-    async read(): Promise<Worker[]> {
-      const { workers } = await getJson(new URL(`${masterUi.replace(/\/+$/, '')}/json/`), answerSchema);
-      return workers
-        .filter(({ state }) => state === 'ALIVE')
-        .map(({ cores, memory }) => ({ cores, memoryGib: memory / 1024 }));
-    },
+    read,
+    doctor: async () => [await finding('the master', fix, census)],
   };
 }
 

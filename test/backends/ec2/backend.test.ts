@@ -1,9 +1,10 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { ec2 } from 'mapek/ec2';
 import { BackendTrial } from 'mapek/testing';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { hypervisor } from '../../support/hypervisor.js';
 import { testOwnNodes } from '../../support/own-nodes.js';
+import { bootWithCloudInit } from './cloud-init.js';
 
 const endpoint = process.env.AWS_ENDPOINT_URL;
 if (!endpoint?.startsWith('http://127.0.0.1:') || process.env.AWS_EC2_METADATA_DISABLED !== 'true') {
@@ -11,7 +12,8 @@ if (!endpoint?.startsWith('http://127.0.0.1:') || process.env.AWS_EC2_METADATA_D
 }
 const aws = new EC2({ endpoint });
 const attribute = (InstanceId, Attribute) => aws.describeInstanceAttribute({ InstanceId, Attribute });
-const machines = hypervisor(async (id) => (await attribute(id, 'userData')).UserData.Value);
+const userDataOf = async (id) => (await attribute(id, 'userData')).UserData.Value;
+const machines = hypervisor(userDataOf);
 afterAll(machines.stop);
 
 const image = (await aws.describeImages({})).Images.find(({ RootDeviceName }) => RootDeviceName).ImageId;
@@ -30,6 +32,26 @@ const create = () => plugin().backends[0];
 const describe = async (InstanceIds) => (await aws.describeInstances({ InstanceIds })).Reservations[0].Instances;
 
 testOwnNodes(plugin, { secret: process.env.AWS_SECRET_ACCESS_KEY });
+
+test('the real cloud-init admits the controller, and powers off a machine that is not given back', async () => {
+  const real = hypervisor(userDataOf, bootWithCloudInit);
+  onTestFinished(real.stop);
+  const create = (changes) => () => plugin({ ...real.access, ...changes }).backends[0];
+  await Promise.all([
+    BackendTrial.run({ create: create() }, async (trial) => {
+      const attempt = await trial.start(trial.order('id -un'));
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
+      expect(await trial.read(attempt.order, 'part-0/stdout')).toBe('mapek\n');
+      expect(await (await real.machineOf(attempt.handle.machines[0])).isOff()).toBe(false);
+    }),
+    BackendTrial.run({ create: create({ allowanceS: 1 }) }, async (trial) => {
+      const attempt = await trial.start(trial.order('true', { timeLimitS: 1 }));
+      await trial.backend.poll([attempt]);
+      const { isOff } = await real.machineOf(attempt.handle.machines[0]);
+      await expect.poll(isOff, { timeout: 30_000, interval: 200 }).toBe(true);
+    }),
+  ]);
+});
 
 test('an order gets the smallest type that fits, with its options, and shutting down terminates it', () =>
   BackendTrial.run({ create }, async (trial) => {

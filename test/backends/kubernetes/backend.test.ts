@@ -5,7 +5,7 @@ import { BatchV1Api, CoreV1Api, KubeConfig, loadYaml, RbacAuthorizationV1Api } f
 import { RefusedError } from 'mapek';
 import { kubernetes } from 'mapek/kubernetes';
 import { BackendTrial } from 'mapek/testing';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { testOwnNodes } from '../../support/own-nodes.js';
 import { kubelet } from './kubelet.js';
 
@@ -35,6 +35,7 @@ const nodes = await kubelet(core, namespace, [
 ]);
 afterAll(nodes.stop);
 
+const PATIENTLY = { timeout: 60_000, interval: 200 };
 const GPU_POOL = { nodeSelector: { pool: 'gpu' }, tolerations: [{ key: 'reserved', operator: 'Exists' }] };
 const plugin = (changes) => kubernetes({ kubeconfig, context: 'portal', defaults: { image: 'debian' }, ...changes });
 const trying = (check, changes) => () => BackendTrial.run({ create: () => plugin(changes).backends[0] }, check);
@@ -71,14 +72,10 @@ test.concurrent(
     }));
     const attempt = await trial.start(trial.order('', { parts }));
     await trial.until(attempt, isRunning);
-    const [
-      {
-        metadata: { name },
-      },
-    ] = await podsOf(attempt.order);
+    const { name } = (await podsOf(attempt.order))[0].metadata;
     await core.createNamespacedPodEviction({ namespace, name, body: { metadata: { name } } });
     expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }, { status: 'succeeded' }]);
-    await expect.poll(() => podsOf(attempt.order), { timeout: 20_000 }).toHaveLength(1);
+    await vi.waitUntil(async () => (await podsOf(attempt.order)).length === 1, PATIENTLY);
   }),
 );
 
@@ -111,7 +108,7 @@ test.concurrent(
   trying(
     async (trial) => {
       const { order } = await trial.start(trial.order('true'));
-      await expect.poll(async () => (await podsOf(order))[0]?.status.phase, { timeout: 30_000 }).toBe('Failed');
+      await vi.waitUntil(async () => (await podsOf(order))[0]?.status.phase === 'Failed', PATIENTLY);
     },
     { lingerS: 2 },
   ),

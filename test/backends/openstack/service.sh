@@ -4,17 +4,10 @@ SLOW=1
 export OPENSTACK_HOSTS=${OPENSTACK_HOSTS:-host1 host2}
 
 DEBIAN+=(python3-{keystone,nova,placement,glance,neutron} rabbitmq-server mariadb-{server,client}-core curl)
-DEBIAN+=("${MPI[@]}" "${SSH[@]}")
+DEBIAN+=("${OPEN_MPI[@]}" "${SSH[@]}")
 
-install() {
-  # Only their pipeline definitions are wanted. Installing these packages would configure a system-wide cloud.
-  [[ ! -e $TOOLS/openstack/unpacked ]] || return 0
-  mkdir -p "$TOOLS/openstack"
-  cd "$TOOLS/openstack"
-  apt-get -qq -o APT::Sandbox::User=root download {nova,glance,neutron}-common
-  for package in *.deb; do dpkg --extract "$package" .; done
-  touch unpacked
-}
+# Only their pipeline definitions are wanted. Installing these packages would configure a system-wide cloud.
+install() { unpack openstack {nova,glance,neutron}-common; }
 
 start() {
   local PATH=$DIR/bin:/usr/sbin:/usr/bin

@@ -1,6 +1,6 @@
 # One cell with one execution host, behind sshd.
 
-DEBIAN+=(gridengine-{master,exec,client} "${MPI[@]}" "${SSH[@]}")
+DEBIAN+=(gridengine-{master,exec,client} "${MPICH[@]}" "${SSH[@]}")
 
 # amend NAME=VALUE...: copies a Grid Engine configuration from the input to a file, with these changes.
 amend() {

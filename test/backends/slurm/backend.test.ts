@@ -13,6 +13,17 @@ const trialWith = (options, check) => () => BackendTrial.run({ create: () => bac
 const resourceWith = (options) => ({ name: 'cluster', backend: 'slurm', options });
 const running = (trial, attempt) => trial.until(attempt, ([part]) => part.status === 'running');
 
+// It comes first, as Slurm looks at time limits only twice a minute.
+test.concurrent(
+  'a job that Slurm ends at a limit that was shortened timed out',
+  trialWith({ ssh }, async (trial) => {
+    const attempt = await trial.start(trial.order('sleep 600', { timeLimitS: 600 }));
+    await running(trial, attempt);
+    execFileSync('scontrol', ['update', `job=${attempt.handle.ids[0]}`, 'EndTime=now+2']);
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'timeout', reason: 'TIMEOUT' }]);
+  }),
+);
+
 describe.concurrent.each([
   ['over SSH, with accounting', { ssh, folder: '100% of my %jobs' }],
   ['on this host, without accounting', plain],

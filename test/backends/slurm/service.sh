@@ -1,6 +1,6 @@
 # Two clusters on one host: four nodes with accounting, behind sshd, and two nodes without.
 
-DEBIAN+=(slurm{ctld,d,-client,dbd} munge mariadb-{server,client}-core "${MPI[@]}" "${SSH[@]}")
+DEBIAN+=(slurm{ctld,d,-client,dbd} munge mariadb-{server,client}-core "${MPICH[@]}" "${SSH[@]}")
 
 # cluster NAME PORT NODES [SETTING...]
 cluster() {

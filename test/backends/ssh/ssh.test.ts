@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { outputOf, sshHost } from 'mapek/kit';
 import { backendSuite } from 'mapek/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { checkCycle, controllerIn, STUDY_FILES } from '../../support/cluster-cycle.js';
 import { scratch } from '../../support/scratch.js';
 import { spawningBackend } from '../../support/spawning-backend.js';
 import { hostKeyFile, ssh } from '../../support/ssh.js';
@@ -77,7 +78,14 @@ test('a key that is turned down is not shown', async () => {
   expect(error.message).not.toContain(secret.split('\n')[1]);
 });
 
-describe('attempt folders over SSH', () => {
+describe.concurrent('attempt folders over SSH', () => {
   for (const { name, run } of backendSuite({ create: () => spawningBackend(sshHost(ssh), 'my attempts') }))
     test(name, run);
+});
+
+test('a study is planned, run and learnt', async () => {
+  const folder = scratch(STUDY_FILES);
+  const backend = { ...spawningBackend(sshHost(ssh), 'attempts'), pollS: 0.3, capacity: async () => ({ vcpus: 8 }) };
+  const controller = await controllerIn(folder, [{ name: 'host', backends: [backend] }]);
+  await checkCycle(controller, folder, { name: 'host', backend: backend.name }, []);
 });

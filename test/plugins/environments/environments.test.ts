@@ -20,6 +20,12 @@ async function planWith(plugin, job) {
   return controller.plan(job).finally(() => controller.close());
 }
 
+async function findingsWith(plugin, ...jobs) {
+  const controller = await createController({ knowledge: ':memory:', plugins: [plugin] });
+  const findings = await controller.doctor(jobs).finally(() => controller.close());
+  return findings.filter(({ backend }) => backend !== 'local');
+}
+
 /** Serves `answer(url)`, which gives a status and a body, and returns the address. */
 async function serve(answer) {
   const server = createServer((request, response) => {
@@ -75,6 +81,17 @@ describe('Spark', () => {
     );
     expect(ranked.map(({ configuration }) => configuration.parameters.executors).sort()).toEqual([1, 2]);
   });
+
+  test('the doctor finds a master with no worker, and an address that is no master', async () => {
+    for (const [body, what] of [
+      [{ workers: [] }, 'no worker is alive'],
+      ['<html>', 'not in the expected form'],
+    ]) {
+      expect(await findingsWith(spark({ masterUi: await serve(() => [200, body]) }))).toMatchObject([
+        { ok: false, what: expect.stringContaining(what), fix: expect.stringContaining('masterUi') },
+      ]);
+    }
+  });
 });
 
 describe('Hadoop', () => {
@@ -128,6 +145,7 @@ describe('HDFS', () => {
     { DirectoryListing: { partialListing: { FileStatuses: { FileStatus } }, remainingEntries: 0 } },
   ];
   const ANSWERS = {
+    'GETFILESTATUS /': [200, { FileStatus: entry('', 'DIRECTORY') }],
     'GETCONTENTSUMMARY /my%20logs%3F': [200, { ContentSummary: { length: 5e12, fileCount: 700, spaceConsumed: 1e13 } }],
     'LISTSTATUS_BATCH /my%20logs%3F': page(entry('_SUCCESS', 'FILE', 0, 1, 1), entry('day=1', 'DIRECTORY')),
     'LISTSTATUS_BATCH /my%20logs%3F/day%3D1': page(
@@ -161,6 +179,20 @@ describe('HDFS', () => {
     );
     expect(plan).toContain('/webhdfs/v1/gone: status 404 FileNotFoundException');
     expect(plan).not.toContain('hunter2');
+  });
+
+  test('the doctor names a wrong folder, token or path, and shows no token', async () => {
+    const url = await nameNode();
+    const plugin = (token) => hadoop({ configFolder: scratch(), webhdfs: { url, token } });
+    const findings = await findingsWith(plugin('hunter2'), storing(['/my logs?', '/gone']));
+    expect(findings).toMatchObject([
+      { ok: false, what: expect.stringContaining('holds none of core-site.xml') },
+      { ok: true, what: `the name node: ${url}` },
+      { ok: true, what: '/my logs?: 700 files' },
+      { ok: false, what: expect.stringContaining('FileNotFoundException') },
+    ]);
+    expect(JSON.stringify(findings)).not.toContain('hunter2');
+    expect((await findingsWith(plugin('old'))).at(-1)).toMatchObject({ what: expect.stringContaining('401') });
   });
 
   test.each(['logs', '/../../jmx', 7])('the path %j is refused', async (path) => {

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Backend, Finding, Order } from '../../../../core/index.js';
+import { finding, type Backend, type Finding, type Order } from '../../../../core/index.js';
 import { AttemptFolders } from '../folders.js';
 import { outputOf } from '../host.js';
 import { batchesOf, jobScript, logOf, type Batch, type BatchHandle } from './batches.js';
-import { finding, type Cluster, type ClusterOptions } from './cluster.js';
+import type { Cluster, ClusterOptions } from './cluster.js';
 import { isLive, type Scheduler } from './scheduler.js';
 import { Watch } from './watch.js';
 

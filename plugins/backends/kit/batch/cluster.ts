@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { RefusedError, type Finding } from '../../../../core/index.js';
+import { RefusedError } from '../../../../core/index.js';
 import { InputError, messageOf, validate, type Resource } from '../../../../descriptors/index.js';
 import { localHost, type Host } from '../host.js';
 import { quoted } from '../shell.js';
@@ -68,14 +68,5 @@ export function siteOf<S extends z.ZodObject>(schema: S, defaults: z.output<S>, 
     return { ...defaults, ...validate(schema, resource.options ?? {}) };
   } catch (error) {
     throw new RefusedError(`the options of resource "${resource.name}": ${messageOf(error)}`);
-  }
-}
-
-/** One check of `mapek doctor`: `check` says what it found, or throws. */
-export async function finding(what: string, fix: string, check: () => Promise<string>): Promise<Finding> {
-  try {
-    return { ok: true, what: `${what}: ${await check()}` };
-  } catch (error) {
-    return { ok: false, what: `${what}: ${messageOf(error)}`, fix };
   }
 }

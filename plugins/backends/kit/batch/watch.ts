@@ -103,17 +103,19 @@ export class Watch {
     }
   }
 
-  /** A kill for memory may be recorded as a plain failure or a cancel, and only the scheduler's log tells. */
+  /** Only the scheduler's log tells why a job was killed. A kill for memory may be recorded as a failure or a cancel. */
   private async explained(
     { attempt, batch, task, folder, index }: Watched,
     end?: Sighting,
   ): Promise<Sighting | undefined> {
     const outcome = folder?.claims.get(index)?.outcome;
     const wasKilled = !outcome || outcome.exitCode > 128;
-    if (!this.scheduler.blamesMemory || !wasKilled || folder?.isCancelled || outcome?.cause === 'timeout') return end;
+    if (!wasKilled || folder?.isCancelled || outcome?.cause === 'timeout') return end;
     if (end?.state !== 'failed' && end?.state !== 'cancelled') return end;
     const log = await this.folders.tail(attempt.order, logOf(batch, task), LOG_BYTES);
-    return this.scheduler.blamesMemory(log) ? { ...end, state: 'out-of-memory', reason: 'went over its memory' } : end;
+    if (this.scheduler.blamesMemory?.(log)) return { ...end, state: 'out-of-memory', reason: 'went over its memory' };
+    const lastWords = end.state === 'failed' && log.trim().split('\n').at(-1);
+    return lastWords ? { ...end, reason: [end.reason, lastWords].filter(Boolean).join(': ') } : end;
   }
 }
 

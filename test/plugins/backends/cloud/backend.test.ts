@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController, NoCapacityError, RefusedError } from 'mapek';
 import { ThrottledError } from 'mapek/cloud';
@@ -24,7 +24,9 @@ describe('launching', () => {
       cloud.birth = () => ({ listedAtS: cloud.nowS + 5 });
       const attempt = await trial.start(trial.order('true'));
       expect(await once(trial, attempt)).toMatchObject([{ status: 'queued' }]);
-      await expect(cloud.create().release({ ...attempt.order, folder: scratch() }, attempt.handle)).rejects.toThrow('0 of 1');
+      await expect(cloud.create().release({ ...attempt.order, folder: scratch() }, attempt.handle)).rejects.toThrow(
+        '0 of 1',
+      );
       cloud.nowS += 5;
       const [{ status, bootS, transferS }] = await trial.finish(attempt);
       expect([status, bootS > 0, transferS > 0]).toEqual(['succeeded', true, true]);
@@ -85,18 +87,22 @@ describe('launching', () => {
   );
 
   test(
-    "a machine powers itself off after its time limit and allowance, whatever the site's cloud-init adds",
+    'a machine powers itself off after its time limit and allowance, whatever the site adds and though it reboots',
     trying(
       async (trial, cloud) => {
         const { order, handle } = await trial.start(trial.order('true', { timeLimitS: 200 }));
         const { bootcmd, packages, users } = cloudConfigIn(cloud.machines[0].userData);
         expect([bootcmd[1], packages, users[0]]).toEqual(['site', ['mpich'], 'default']);
 
-        // The path holds only these two stand-ins.
-        const PATH = scratch({ sleep: '#!/bin/sh\necho "slept $1" >&3', poweroff: '#!/bin/sh\necho off >&3' });
-        for (const name of ['sleep', 'poweroff']) chmodSync(join(PATH, name), 0o755);
-        const printed = execFileSync('/bin/sh', ['-c', `exec 3>&1; ${bootcmd[0]}`], { env: { PATH } });
-        expect(String(printed)).toBe('slept 2000\noff\n');
+        // The path holds only these stand-ins.
+        const standIns = { sleep: 'echo "slept $1" >&3', poweroff: 'echo off >&3', date: 'echo $NOW' };
+        const PATH = scratch();
+        for (const [name, line] of Object.entries(standIns)) {
+          writeFileSync(join(PATH, name), `#!/bin/sh\n${line}`, { mode: 0o755 });
+        }
+        const timer = bootcmd[0].replace('/var/lib/cloud/instance', '.');
+        const bootAt = (NOW) => String(execFileSync('/bin/sh', ['-c', `exec 3>&1; ${timer}`], { cwd: PATH, env: { PATH, NOW } }));
+        expect([5000, 5600, 9000].map(bootAt)).toEqual(['slept 2000\noff\n', 'slept 1400\noff\n', 'off\n']);
 
         expect(JSON.stringify(handle)).not.toContain('ssh-');
         expect(statSync(join(order.folder, 'journal')).mode & 0o777).toBe(0o700);
@@ -110,7 +116,9 @@ describe('running', () => {
   test(
     "a part's machine goes as soon as its files are home, while the others run on",
     trying(async (trial, cloud) => {
-      const attempt = await trial.start(trial.order('', { parts: partsOf('echo 1 >out', 'sleep 20'), outputs: ['out'] }));
+      const attempt = await trial.start(
+        trial.order('', { parts: partsOf('echo 1 >out', 'sleep 20'), outputs: ['out'] }),
+      );
       await trial.until(attempt, ([, slow]) => cloud.live().length === 1 && slow.status === 'running');
       await trial.restart();
       expect(await once(trial, attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'running' }]);
@@ -212,10 +220,14 @@ describe('under a controller', () => {
     const plugins = [{ name: 'cloud', backends: [cloud.create({ pollS: 0.02 })] }];
     const controller = await createController({ knowledge, spendingCap: 1000, plugins });
     const submit = async (more = resources) =>
-      controller.wait((await controller.submit({ application: { name: 'a', command: ['true'] }, resources: more, ...between })).id);
+      controller.wait(
+        (await controller.submit({ application: { name: 'a', command: ['true'] }, resources: more, ...between })).id,
+      );
     return { controller, submit, knowledge };
   }
-  const priced = (pricePerHour, more) => [{ name: 'r', backend: 'cloud', parameters: { nodes: 1, pricePerHour, ...more } }];
+  const priced = (pricePerHour, more) => [
+    { name: 'r', backend: 'cloud', parameters: { nodes: 1, pricePerHour, ...more } },
+  ];
 
   test('2 of 4 machines start and termination fails three times: the clean-up is retried until none is left', async () => {
     const cloud = fakeCloud();

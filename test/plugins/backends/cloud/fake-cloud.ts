@@ -36,10 +36,17 @@ export function fakeCloud() {
         cloud.machines.push({ id, token, type, userData, state: 'running', privateAddress: id, ...cloud.birth(i) });
         return id;
       }),
-    list: () => cloud.machines.filter(({ listedAtS = 0 }) => listedAtS <= cloud.nowS).map((machine) => ({ ...machine })),
+    list: () =>
+      cloud.machines.filter(({ listedAtS = 0 }) => listedAtS <= cloud.nowS).map((machine) => ({ ...machine })),
     terminate: (ids) => cloud.machines.forEach((machine) => ids.includes(machine.id) && (machine.state = 'gone')),
   };
-  const provider = { site: z.strictObject({}), graceS: 300, accessFix: '', offer: async () => ({}), doctor: async () => [] };
+  const provider = {
+    site: z.strictObject({}),
+    graceS: 300,
+    accessFix: '',
+    offer: async () => ({}),
+    doctor: async () => [],
+  };
   for (const [name, effect] of Object.entries(effects)) {
     provider[name] = async (argument) => {
       cloud.calls[name]++;
@@ -68,6 +75,8 @@ export function fakeCloud() {
 }
 
 /** A hook that throws the first `times` that it is called. */
-export const failing = (times, error = new Error('no answer')) => () => {
-  if (times-- > 0) throw error;
-};
+export const failing =
+  (times, error = new Error('no answer')) =>
+  () => {
+    if (times-- > 0) throw error;
+  };

@@ -10,11 +10,16 @@ import { orderIn } from '../cloud/order.js';
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.AWS_CONFIG_FILE = process.env.AWS_SHARED_CREDENTIALS_FILE = '/dev/null';
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
-const credentials = { accessKeyId: 'throw-away-id', secretAccessKey: 'throw-away-secret', sessionToken: 'throw-away-session' };
+const credentials = {
+  accessKeyId: 'throw-away-id',
+  secretAccessKey: 'throw-away-secret',
+  sessionToken: 'throw-away-session',
+};
 
 const TYPES = `<instanceTypeSet><item><instanceType>c5.large</instanceType>
   <vCpuInfo><defaultVCpus>2</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>4096</sizeInMiB></memoryInfo>
 </item></instanceTypeSet>`;
+const IMAGES = '<imagesSet><item><rootDeviceName>/dev/xvda</rootDeviceName></item></imagesSet>';
 const fault = (status, code) => [status, `<Errors><Error><Code>${code}</Code><Message>no</Message></Error></Errors>`];
 const instances = (ids, state = 'running') =>
   `<instancesSet>${ids.map(
@@ -28,7 +33,12 @@ const page = (content, next) =>
 async function backendOn(answers, options = {}) {
   const server = createServer(async (request, response) => {
     const query = Object.fromEntries(new URLSearchParams(await text(request)));
-    const answer = await { DescribeInstanceTypes: () => TYPES, DescribeInstances: () => '', ...answers }[query.Action](query);
+    const answer = await {
+      DescribeInstanceTypes: () => TYPES,
+      DescribeImages: () => IMAGES,
+      DescribeInstances: () => '',
+      ...answers,
+    }[query.Action](query);
     const [status, body] = Array.isArray(answer) ? answer : [200, answer];
     response.writeHead(status).end(`<Response>${body}</Response>`);
   });
@@ -62,6 +72,25 @@ test("a launch is all or nothing, carries its token twice, and keeps the operato
     'TagSpecification.1.Tag.1.Value': 't',
     'TagSpecification.1.Tag.2.Key': 'grant',
     'IamInstanceProfile.Name': 'reader',
+  });
+});
+
+test("the root disk goes with its instance, and keeps the operator's settings", async () => {
+  let sent;
+  const BlockDeviceMappings = [
+    { DeviceName: '/dev/sdb', VirtualName: 'ephemeral0' },
+    { DeviceName: '/dev/xvda', Ebs: { Encrypted: true } },
+  ];
+  const backend = await backendOn(
+    { RunInstances: (query) => ((sent = query), instances(['i-1'])) },
+    { runInstances: { BlockDeviceMappings } },
+  );
+  await backend.start(orderIn({ resource: { name: 'r', options: { diskGib: 80 } } }));
+  expect(sent).toMatchObject({
+    'BlockDeviceMapping.1.Ebs.DeleteOnTermination': 'true',
+    'BlockDeviceMapping.1.Ebs.Encrypted': 'true',
+    'BlockDeviceMapping.1.Ebs.VolumeSize': '80',
+    'BlockDeviceMapping.2.DeviceName': '/dev/sdb',
   });
 });
 

@@ -31,7 +31,9 @@ async function serverWith(answers) {
   const config = {
     'current-context': 'c',
     contexts: [{ name: 'c', context: { cluster: 'c', user: 'u' } }],
-    clusters: [{ name: 'c', cluster: { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true } }],
+    clusters: [
+      { name: 'c', cluster: { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true } },
+    ],
     users: [{ name: 'u', user: { token: 'secret-token' } }],
   };
   return { server, kubeconfig: join(scratch({ config }), 'config') };
@@ -58,7 +60,9 @@ test('a listing that expires or goes silent changes nothing, and the end is stil
   const secondPages = [() => [410, { message: 'The provided continue parameter is too old' }], never];
   let status = { failedIndexes: '0' };
   const jobs = (query) =>
-    query.has('continue') ? (secondPages.shift() ?? (() => ({ items: [job(status)] })))() : { items: [], metadata: { continue: 'b' } };
+    query.has('continue')
+      ? (secondPages.shift() ?? (() => ({ items: [job(status)] })))()
+      : { items: [], metadata: { continue: 'b' } };
   const backend = await backendOn({ jobs }, { timeoutS: 1.5 });
   const attempts = [{ order: orderIn(), handle: { namespace: 'default', job: 't' } }];
   await expect(backend.poll(attempts)).rejects.toThrow('410 The provided');
@@ -73,12 +77,23 @@ test("a Job asks for what was planned, holds none of the job's variables, and le
   let sent;
   const pod = { nodeSelector: { pool: 'batch' }, restartPolicy: 'Always' };
   const backend = await backendOn({ jobs: (_, body) => (sent = body) }, { pod, labels: { queue: 'q' } });
-  const options = { nodeSelector: { pool: 'system', disk: 'ssd' }, claims: { '/data': 'genomes' }, gpuResource: 'amd.com/gpu' };
-  await backend.start(orderIn({ nodes: 3, vcpus: 2, memoryGib: 1.5, gpus: 1, env: { KEY: 'hunter2' }, resource: { name: 'r', options } }));
+  const options = {
+    nodeSelector: { pool: 'system', disk: 'ssd' },
+    claims: { '/data': 'genomes' },
+    gpuResource: 'amd.com/gpu',
+  };
+  await backend.start(
+    orderIn({ nodes: 3, vcpus: 2, memoryGib: 1.5, gpus: 1, env: { KEY: 'hunter2' }, resource: { name: 'r', options } }),
+  );
   const { spec } = sent.spec.template;
   expect(sent).toMatchObject({ metadata: { labels: { queue: 'q' } }, spec: { completions: 3 } });
-  expect(spec).toMatchObject({ nodeSelector: { pool: 'batch', disk: 'ssd' }, restartPolicy: 'Never', automountServiceAccountToken: false });
-  const requested = (name) => spec.containers.reduce((sum, { resources }) => sum + quantity(resources.requests[name]), 0);
+  expect(spec).toMatchObject({
+    nodeSelector: { pool: 'batch', disk: 'ssd' },
+    restartPolicy: 'Never',
+    automountServiceAccountToken: false,
+  });
+  const requested = (name) =>
+    spec.containers.reduce((sum, { resources }) => sum + quantity(resources.requests[name]), 0);
   expect(['cpu', 'memory', 'amd.com/gpu'].map(requested)).toEqual([2, 1.5 * 2 ** 30, 1]);
   expect(spec.volumes.at(-1).persistentVolumeClaim).toEqual({ claimName: 'genomes' });
   expect(JSON.stringify(sent)).not.toContain('hunter2');
@@ -86,7 +101,11 @@ test("a Job asks for what was planned, holds none of the job's variables, and le
 });
 
 test('a throttled start is sent again, a full quota is no capacity, and a server error is neither', async () => {
-  const answers = [[429, {}], [403, { message: 'exceeded quota: jobs' }], [504, {}]];
+  const answers = [
+    [429, {}],
+    [403, { message: 'exceeded quota: jobs' }],
+    [504, {}],
+  ];
   const backend = await backendOn({ jobs: () => answers.shift() });
   await expect(backend.start(orderIn())).rejects.toThrow(NoCapacityError);
   await expect(backend.start(orderIn())).rejects.toMatchObject({ name: 'KubernetesError', status: 504 });
@@ -103,7 +122,9 @@ test("the monitor sets a daemon's share aside for good, and leaves out nodes tha
     spec: { nodeName: 'a', containers: [{ resources: { requests: { cpu } } }] },
   });
   const answers = {
-    nodes: () => ({ items: [node('a', '8'), node('b', '64', { spec: { unschedulable: true } }), node('c', '64', { status: {} })] }),
+    nodes: () => ({
+      items: [node('a', '8'), node('b', '64', { spec: { unschedulable: true } }), node('c', '64', { status: {} })],
+    }),
     pods: () => ({ items: [pod('DaemonSet', '200m'), pod('Job', '3')] }),
   };
   const capacity = async (options) => (await backendOn(answers, options)).capacity({ name: 'r' });

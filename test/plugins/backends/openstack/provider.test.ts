@@ -10,8 +10,16 @@ const handle = { atS: Date.now() / 1000, lifetimeS: 3600, vcpus: 1, machines: ['
 
 /** Answers that real Nova on one host does not give. */
 async function backendOn(answers, defaults = {}) {
-  const flavors = [flavor('plain'), flavor('virtual', { 'resources:VGPU': '1' }), flavor('cards', { 'pci_passthrough:alias': 'a100:2,t4:1' })];
-  const all = { 'GET /flavors/detail': () => ({ flavors }), 'GET /servers/detail': () => ({ servers: [] }), ...answers };
+  const flavors = [
+    flavor('plain'),
+    flavor('virtual', { 'resources:VGPU': '1' }),
+    flavor('cards', { 'pci_passthrough:alias': 'a100:2,t4:1' }),
+  ];
+  const all = {
+    'GET /flavors/detail': () => ({ flavors }),
+    'GET /servers/detail': () => ({ servers: [] }),
+    ...answers,
+  };
   const cloud = await standIn((request) => all[`${request.method} ${request.path}`](request));
   return openstack({ ...cloud.options, defaults: { image: IMAGE, ...defaults } }).backends[0];
 }
@@ -48,7 +56,10 @@ test('a flavour is chosen by its GPUs, and a disk size boots from a volume that 
 test('throttling after the launch was accepted does not launch again', async () => {
   let launches = 0;
   const lists = [[429, {}], { servers: [server('a')] }];
-  const backend = await backendOn({ 'POST /servers': () => (launches++, [202, {}]), 'GET /servers/detail': () => lists.shift() });
+  const backend = await backendOn({
+    'POST /servers': () => (launches++, [202, {}]),
+    'GET /servers/detail': () => lists.shift(),
+  });
   const order = orderIn();
   await expect(backend.start(order)).rejects.toThrow('429');
   expect(await backend.start(order)).toMatchObject({ machines: ['a'] });
@@ -68,7 +79,10 @@ test('a locked server does not keep the others from being deleted', async () => 
 
 test("Nova's echo of a bad request does not put the host key in the error", async () => {
   const backend = await backendOn({
-    'POST /servers': ({ body }) => [400, { badRequest: { message: `Invalid input. Value: ${body.server.user_data}. Too long` } }],
+    'POST /servers': ({ body }) => [
+      400,
+      { badRequest: { message: `Invalid input. Value: ${body.server.user_data}. Too long` } },
+    ],
   });
   const { message } = await backend.start(orderIn()).catch((error) => error);
   expect(message).toMatch(/Invalid input\. Value: \S{1,10} Too long/);

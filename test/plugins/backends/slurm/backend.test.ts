@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController, NoCapacityError, RefusedError } from 'mapek';
 import { slurm } from 'mapek/slurm';
@@ -162,6 +162,16 @@ test('a job that ended without reaching its folder fails, and says what to look 
   cluster.says('sacct', accounted('9|t|FAILED|2:0|'));
   expect(await partsOf(backend, attempt)).toMatchObject([
     { status: 'failed', reason: expect.stringContaining('do the nodes see') },
+  ]);
+});
+
+test("a job that was killed with no outcome fails with the scheduler's last words", async () => {
+  const { cluster, backend } = setUp({ lagS: 0 });
+  const attempt = await started(backend, cluster.order('t'));
+  writeFileSync(join(attempt.order.folder, 't.1.log'), 'prolog\nslurmstepd: error: TaskProlog failed status=1\n');
+  cluster.says('sacct', accounted('9|t|FAILED|1:0|'));
+  expect(await partsOf(backend, attempt)).toMatchObject([
+    { status: 'failed', reason: expect.stringContaining('TaskProlog failed') },
   ]);
 });
 
