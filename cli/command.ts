@@ -31,3 +31,24 @@ function numberParser(wording: string, holds: (value: number) => boolean): (text
 export const asCount = numberParser('a whole number of at least 1', (x) => Number.isSafeInteger(x) && x >= 1);
 export const asIndex = numberParser('a whole number of at least 0', (x) => Number.isSafeInteger(x) && x >= 0);
 export const asAmount = numberParser('a number of at least 0', (x) => Number.isFinite(x) && x >= 0);
+
+export type PolicyOptions = Record<string, number | string | boolean>;
+
+/** Collects each `--option NAME=VALUE`. */
+export function addOption(text: string, options: PolicyOptions = {}): PolicyOptions {
+  const [, name, value] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!name || !value) throw new InvalidArgumentError('It must be NAME=VALUE.');
+  const plain = /^(true|false)$/.test(value) ? value === 'true' : value;
+  return { ...options, [name]: Number.isNaN(Number(value)) ? plain : Number(value) };
+}
+
+/** A second signal ends the process at once. */
+export function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      process.off('SIGINT', stop).off('SIGTERM', stop);
+      resolve();
+    };
+    process.on('SIGINT', stop).on('SIGTERM', stop);
+  });
+}

@@ -6,10 +6,18 @@ import { historyCommand } from './history/index.js';
 import { jobCommands } from './jobs/index.js';
 import { serveCommand } from './serve.js';
 import { simulationCommands } from './simulation/index.js';
+import { siteCommand } from './site/index.js';
 
 const { description, version } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 const program = new Command('mapek').description(description!).version(version!);
-for (const command of [...jobCommands, historyCommand, backtestCommand, ...simulationCommands, serveCommand])
+for (const command of [
+  ...jobCommands,
+  historyCommand,
+  backtestCommand,
+  ...simulationCommands,
+  siteCommand,
+  serveCommand,
+])
   program.addCommand(command);
 
 // A reader such as `head` may leave before we have finished.

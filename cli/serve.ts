@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import type { Controller, Event, SiteController, SiteLoopEvent, SiteOptions } from '../core/index.js';
 import type { CatalogueOptions } from '../plugins/catalogue/index.js';
 import type { ApiOptions, ListenOptions } from '../plugins/http/index.js';
-import { asIndex, command, print, type CommonOptions } from './command.js';
+import { asIndex, command, print, stopSignal, type CommonOptions } from './command.js';
 import { loadConfig } from './config.js';
 import { withController } from './controller.js';
 import { printable } from './text.js';
@@ -77,17 +77,6 @@ function checkTokens(host: string | undefined, tokens: (string | undefined)[]): 
 
 function logTrouble(event: Event | SiteLoopEvent): void {
   if (event.type === 'trouble') console.error(printable(event.message));
-}
-
-/** A second signal ends the process at once. */
-function stopSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    const stop = (): void => {
-      process.off('SIGINT', stop).off('SIGTERM', stop);
-      resolve();
-    };
-    process.on('SIGINT', stop).on('SIGTERM', stop);
-  });
 }
 
 function describe({ url, token, applications }: { url: string; token?: string; applications: string[] }): string {

@@ -1,18 +1,9 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import type { ReplayOptions } from '../../plugins/simulator/index.js';
-import { asAmount, asIndex, command } from '../command.js';
+import { addOption, asAmount, asIndex, command, type PolicyOptions } from '../command.js';
 import { configUrl } from '../config.js';
 import { showSite, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
-
-type PolicyOptions = NonNullable<ReplayOptions['options']>;
-
-function addOption(text: string, options: PolicyOptions = {}): PolicyOptions {
-  const [, name, value] = /^([^=]+)=(.+)$/.exec(text) ?? [];
-  if (!name || !value) throw new InvalidArgumentError('It must be NAME=VALUE.');
-  const plain = /^(true|false)$/.test(value) ? value === 'true' : value;
-  return { ...options, [name]: Number.isNaN(Number(value)) ? plain : Number(value) };
-}
 
 export const replayCommand = command('replay', 'run a trace of VMs or jobs through a simulated site')
   .argument('<trace>', 'a file, plain or gzipped, or a PlanetLab or Bitbrains folder')

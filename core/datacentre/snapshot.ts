@@ -1,8 +1,10 @@
-import { namesOf, type Infrastructure, type VmEntry } from '../../descriptors/index.js';
+import { InputError, namesOf, type HostEntry, type Infrastructure, type VmEntry } from '../../descriptors/index.js';
 import type { Vm, VmSpec } from '../site/index.js';
+import { figure } from '../wording.js';
 import type { HostReading, Inventory, VmReading } from './driver.js';
 import type { LiveModel } from './model.js';
 
+const MOST_MULTIPLIED = 5e6;
 const STATES = { on: 'on', booting: 'on', off: 'off', failed: 'silent' } as const;
 
 /** The model as a descriptor. A VM that is migrating stands on its target. */
@@ -24,6 +26,26 @@ export function snapshotOf({ site, layout, waiting }: LiveModel): Infrastructure
     ...own,
     hosts: own.hosts.map((entry, i) => ({ ...entry, state: site.hosts[i]!.state })),
     vms: [...site.hosts.flatMap((host) => host.vms.map(entryOf)), ...structuredClone(waiting)],
+  };
+}
+
+/** A site `times` as large: each host with its VMs, and each waiting VM, has copies named `name.2`, `name.3`, ... */
+export function multiplied(infrastructure: Infrastructure, times: number): Infrastructure {
+  const { hosts, vms = [] } = infrastructure;
+  if (!Number.isInteger(times) || times < 1) throw new InputError('times must be a whole number of at least 1');
+  const size = [...hosts, ...vms].reduce((sum, { count = 1 }) => sum + count, 0);
+  if (size * times > MOST_MULTIPLIED) {
+    throw new InputError(`that would be more than the limit of ${figure(MOST_MULTIPLIED)} hosts and VMs`);
+  }
+  const suffixes = Array.from({ length: times }, (_, i) => (i === 0 ? '' : `.${i + 1}`));
+  const copiesOf = <T extends HostEntry | VmEntry>(entry: T, suffix: string): T[] =>
+    namesOf(entry).map((name) => ({ ...entry, name: name + suffix, count: undefined }));
+  return {
+    ...infrastructure,
+    hosts: suffixes.flatMap((suffix) => hosts.flatMap((host) => copiesOf(host, suffix))),
+    vms: suffixes.flatMap((suffix) =>
+      vms.flatMap((vm) => copiesOf({ ...vm, host: vm.host && vm.host + suffix }, suffix)),
+    ),
   };
 }
 

@@ -1,5 +1,6 @@
 import { messageOf, type Infrastructure } from '../../descriptors/index.js';
 import type { HostReading, Inventory, Measurements, SiteDriver, SiteMonitor, Usage, VmReading } from './driver.js';
+import { PINNED } from './model.js';
 import { inventoryOf } from './snapshot.js';
 import type { SiteStatus } from './status.js';
 
@@ -61,9 +62,11 @@ export class Survey {
     const hostViews = measured.map(({ hosts }) => byName(hosts));
     const vmViews = measured.flatMap(({ vms }) => (vms?.size ? [vms] : []));
     const mergeVm = (vm: VmReading): VmReading => {
-      const { kind = vm.kind, needs } = this.#declaredVms.get(vm.name) ?? {};
+      const { kind = vm.kind, needs: declared = [] } = this.#declaredVms.get(vm.name) ?? {};
+      // A snapshot that serves as the descriptor must not pin a VM for good.
+      const needs = [...(vm.needs ?? []), ...declared.filter((need) => need !== PINNED)];
       const views = vmViews.map((view) => view.get(vm.name) ?? view.get(vm.id ?? vm.name));
-      return { ...vm, kind, needs: needs ? [...(vm.needs ?? []), ...needs] : vm.needs, ...this.#usageOf(vm, views) };
+      return { ...vm, kind, needs, ...this.#usageOf(vm, views) };
     };
     const hosts = inventory.hosts.map((host): HostReading => {
       const views = hostViews.map((view) => view.get(host.name));
