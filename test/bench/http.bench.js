@@ -154,8 +154,11 @@ async function load(server, folder) {
   );
 }
 
-async function features({ open, drain, call }, scale) {
-  const timed = async (what, work, count = 3) => report(`HTTP: ${what}`, await medianMs(work, count), 'ms');
+async function features({ open, drain, call, ask }, scale) {
+  async function timed(what, work, count = 3) {
+    const [before, ms, after] = [await ask('cpu'), await medianMs(work, count), await ask('cpu')];
+    report(`HTTP: ${what}`, ms, `ms (${en(Math.round((after.cpuMs - before.cpuMs) / count))} ms of the server's CPU)`);
+  }
   const [some, many] = [10 * scale, 100 * scale];
 
   await timed(`list ${some + 2} applications`, () => drain('/v1/applications'));
