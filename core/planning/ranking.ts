@@ -47,6 +47,7 @@ async function pass(
   const rejections = new Rejections();
   const weighed = new Map<Configuration, Choice | undefined>();
   const points: Point[] = [];
+  const { hasBounds } = weighing;
   let hasDeferred = false;
 
   const rule = (configuration: Configuration): Ruling => {
@@ -78,7 +79,7 @@ async function pass(
     lossOf: (configuration) => weighing.lossOf(configuration),
     weigh,
     glance(configuration) {
-      const rough = weighing.hasBounds ? undefined : given.predict.glance?.(configuration);
+      const rough = hasBounds ? undefined : given.predict.glance?.(configuration);
       if (!rough || weighing.nearsCeiling(configuration, rough.runtimeS)) return undefined;
       const outcome = weighing.outcomes(configuration)(rough.runtimeS);
       points.push({ configuration, timeS: outcome.timeS, cost: outcome.cost });

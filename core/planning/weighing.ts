@@ -73,7 +73,10 @@ export class Weighing {
 
   /** Whether a deadline, a budget or a spending cap could stand in any configuration's way. */
   get hasBounds(): boolean {
-    return Boolean(this.deadline ?? this.budget) || (this.allowance.rentLeft ?? Infinity) < Infinity;
+    if (this.deadline ?? this.budget) return true;
+    return (
+      (this.allowance.rentLeft ?? Infinity) < Infinity && [...this.venues.values()].some(({ facts }) => facts.rents)
+    );
   }
 
   /** Whether a run of about this length might outlast what its resource allows. */

@@ -58,7 +58,7 @@ async function serve(cwd, scale) {
     env: { ...process.env, SCALE: scale, MAPEK_TOKEN: 'bench' },
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
-  const agent = new Agent({ keepAlive: true, timeout: 2000 });
+  const agent = new Agent({ keepAlive: true, timeout: 2000, maxSockets: 128 });
   async function open(path, body) {
     const options = { agent, method: body ? 'POST' : 'GET', headers: { authorization: 'Bearer bench' } };
     const sent = request(server.url + path, options).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
