@@ -8,7 +8,7 @@ import { scoreOf, type Score } from './score.js';
 export interface BacktestOptions {
   /** Predicts only this application's runs. The others are still learnt. */
   application?: string;
-  /** The most runs to predict; default 5,000. Every run is learnt. */
+  /** The most runs to predict; default 2,000. Every run is learnt. */
   predictions?: number;
   /** Called after each page with the number of runs read so far, and of all runs. */
   onProgress?: (done: number, total: number) => void;
@@ -31,7 +31,7 @@ export interface Backtest {
 /** Replays a controller's history through a fresh model, and scores what it predicts of runs it has not seen. */
 export async function backtest(
   controller: Pick<Controller, 'history' | 'newModel'>,
-  { application, predictions = 5000, onProgress }: BacktestOptions = {},
+  { application, predictions = 2000, onProgress }: BacktestOptions = {},
 ): Promise<Backtest> {
   const summaries = await controller.history.applications();
   const chosen = summaries.filter(({ name }) => application === undefined || name === application);

@@ -22,7 +22,7 @@ export function backtestReport(result: Backtest): Promise<string> {
   const { runs, overall, applications } = result;
   const all = applications.flatMap(({ predictions }) => predictions);
   const plotted = applications.filter(({ predicted }) => predicted).slice(0, MOST_PLOTTED);
-  const shown = applications.length > MOST_ROWS ? ` These are the ${MOST_ROWS} with the most runs.` : '';
+  const { header, rows, notes } = scoreTable(result, MOST_ROWS);
   const overview: Section[] = [
     {
       figures: [
@@ -51,8 +51,12 @@ export function backtestReport(result: Backtest): Promise<string> {
       ...(all.length ? overview : []),
       {
         title: 'Applications',
-        note: `Error and bias are medians, as shares of the measured runtime. A positive bias is too slow a guess.${shown}`,
-        ...scoreTable(result, MOST_ROWS),
+        note: [
+          'Error and bias are medians, as shares of the measured runtime. A positive bias overestimates it.',
+          ...notes,
+        ].join(' '),
+        header,
+        rows,
       },
       ...plotted.map(applicationSection),
     ],
@@ -65,22 +69,30 @@ function thinned<T>(items: T[], most: number): T[] {
 }
 
 /** A logarithmic scale for these runtimes, with ticks at round times where it spans enough of them. */
-function runtimeScale(label: string, seconds: number[]): Plot.ScaleOptions {
+function runtimeScale(label: string, seconds: number[]): { scale: Plot.ScaleOptions; axis: Plot.AxisOptions } {
   const [least, most] = [Math.min(...seconds) / 1.15, Math.max(...seconds) * 1.15];
   const round = TICKS_S.filter((tick) => tick >= least && tick <= most);
   const spread = [0.1, 0.5, 0.9].map((share) => Number((least * (most / least) ** share).toPrecision(2)));
   const ticks = round.length >= 3 ? round : spread;
-  return { type: 'log', label, domain: [least, most], ticks, tickFormat: duration, grid: true, clamp: true };
+  return {
+    scale: { type: 'log', domain: [least, most], grid: ticks, clamp: true },
+    // With a `tickFormat`, a logarithmic axis would label only powers of ten.
+    axis: { label, ticks, text: (tick: number) => duration(tick) },
+  };
 }
 
 function scatter(points: Prediction[]): Draw {
   const seconds = points.flatMap(({ runtimeS, predictedS }) => [runtimeS, predictedS.p50]);
   const diagonal = [Math.min(...seconds), Math.max(...seconds)];
+  const [x, y] = [runtimeScale('measured', seconds), runtimeScale('predicted', seconds)];
   return (plot) => ({
     height: 420,
-    x: runtimeScale('measured', seconds),
-    y: runtimeScale('predicted', seconds),
+    marginLeft: 75,
+    x: x.scale,
+    y: y.scale,
     marks: [
+      plot.axisX(x.axis),
+      plot.axisY(y.axis),
       plot.line(diagonal, { x: plot.identity, y: plot.identity, strokeOpacity: 0.4, strokeWidth: 1 }),
       plot.dot(points, { x: 'runtimeS', y: (p: Prediction) => p.predictedS.p50, fill: colourOf, r: 2.2, opacity: 0.7 }),
     ],
@@ -108,6 +120,7 @@ function applicationSection({ name, predictions, medianError, coverage }: Applic
   const inOrder = predictions.toSorted((a, b) => a.endedAtS - b.endedAtS);
   const points = thinned(inOrder, MOST_POINTS.each).map((one, order) => ({ ...one, ...one.predictedS, order }));
   const seconds = points.flatMap(({ runtimeS, p05, p95 }) => [runtimeS, p05, p95]);
+  const y = runtimeScale('runtime', seconds);
   const [first, last] = [inOrder[0]!, inOrder.at(-1)!].map(({ endedAtS }) =>
     new Date(endedAtS * 1000).toISOString().slice(0, 10),
   );
@@ -116,9 +129,11 @@ function applicationSection({ name, predictions, medianError, coverage }: Applic
     note: `Error ${percent(medianError!)}, ${percent(coverage!)} in the interval. Dots are measured runtimes; bars are the 90% intervals given beforehand.`,
     plot: (plot) => ({
       height: 200,
+      marginLeft: 75,
       x: { label: `runs in order, ${first === last ? first : `${first} to ${last}`}`, ticks: [], inset: 8 },
-      y: runtimeScale('runtime', seconds),
+      y: y.scale,
       marks: [
+        plot.axisY(y.axis),
         plot.ruleX(points, { x: 'order', y1: 'p05', y2: 'p95', stroke: INSIDE, strokeOpacity: 0.25, strokeWidth: 4 }),
         plot.dot(points, { x: 'order', y: 'runtimeS', fill: colourOf, r: 2.2 }),
       ],

@@ -11,8 +11,11 @@ const shown = (value: number | undefined, as: (value: number) => string = percen
   value === undefined ? '-' : as(value);
 const signed = (share: number): string => `${Math.round(100 * share) > 0 ? '+' : ''}${percent(share)}`;
 
-/** The scores of the `most` applications with the most runs, and below them those of all. */
-export function scoreTable({ applications, overall }: Backtest, most: number): { header: string[]; rows: string[][] } {
+/** The scores of the `most` applications with the most runs, below them those of all, and notes on what is missing. */
+export function scoreTable(
+  { applications, overall }: Backtest,
+  most: number,
+): { header: string[]; rows: string[][]; notes: string[] } {
   const row = (name: string, runs: number, score: Score): string[] => [
     name,
     figure(runs),
@@ -24,9 +27,15 @@ export function scoreTable({ applications, overall }: Backtest, most: number): {
     shown(score.above),
     shown(score.width, (width) => (width < 100 ? width.toFixed(2) : figure(width))),
   ];
-  const rows = applications.slice(0, most).map((one) => row(one.name, one.runs, one));
+  const scored = applications.filter(({ predicted }) => predicted);
+  const rows = scored.slice(0, most).map((one) => row(one.name, one.runs, one));
   const runs = applications.reduce((sum, one) => sum + one.runs, 0);
-  return { header: HEADER, rows: applications.length > 1 ? [...rows, row('(all)', runs, overall)] : rows };
+  const [cut, unscored] = [scored.length - rows.length, applications.length - scored.length];
+  const notes = [
+    ...(cut ? [`Not shown: ${counted(cut, 'application')} with fewer runs.`] : []),
+    ...(unscored ? [`No run was predicted for ${counted(unscored, 'application')}.`] : []),
+  ];
+  return { header: HEADER, rows: applications.length > 1 ? [...rows, row('(all)', runs, overall)] : rows, notes };
 }
 
 /** What the scores come to, in a few sentences. */
@@ -40,7 +49,8 @@ export function verdictOf({ overall, applications }: Backtest): string[] {
     `Over ${counted(predicted, 'prediction')}, the median error is ${shown(medianError)}. ` +
       `The baseline, which expects each run to take as long as the one before, has ${shown(baselineError)}.`,
     `The 90% intervals hold ${shown(coverage)} of the runs.`,
-    memory && `For peak memory the error is ${shown(memory.medianError)}, and they hold ${shown(memory.coverage)}.`,
     narrow.length > 0 && `They hold under ${percent(LOW_COVERAGE)} for ${names.join(', ')}; do not rely on them there.`,
+    memory &&
+      `For peak memory the error is ${shown(memory.medianError)}, and the intervals hold ${shown(memory.coverage)}.`,
   ].filter((sentence) => typeof sentence === 'string');
 }

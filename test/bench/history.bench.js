@@ -13,7 +13,7 @@ import { peakMb, report } from './measure.js';
 const STEPS = {
   import: async ({ history }, file) => (await importHistory(history, file)).imported,
   export: ({ history }, file) => pipeline(exportHistory(history), createWriteStream(file)),
-  backtest: async (controller) => (await backtest(controller)).overall.predicted,
+  backtest: async (controller) => (await backtest(controller, { predictions: 200 })).overall.predicted,
 };
 
 async function perform(step, knowledge, file) {
@@ -68,7 +68,7 @@ else {
       generate(file, 'csv', SIZE_OF_REST);
       measure(`Import ${size} runs from csv`, ['import', knowledge, file]);
       measure(`Export ${size} runs as JSON Lines`, ['export', knowledge, file]);
-      measure(`Backtest ${size} runs`, ['backtest', knowledge]);
+      measure(`Backtest ${size} runs, predicting 200`, ['backtest', knowledge]);
     });
   }
 }

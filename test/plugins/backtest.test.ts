@@ -1,5 +1,6 @@
 import { backtest, backtestReport, logNormal } from 'mapek';
 import { expect, test } from 'vitest';
+import { sampler } from '../../dist/plugins/backtest/sample.js';
 import { emptySite } from '../support/history.js';
 
 /** Always expects 100 s, from 85 to 118, and notes how many runs it had learnt when it was asked. */
@@ -52,4 +53,11 @@ test('the report has plots, and shows names as text', async () => {
   expect(html.match(/<svg/g)).toHaveLength(3);
   expect(html).not.toMatch(/<script|NaN/);
   expect(await backtestReport(await replayed([{}]))).toContain('No run could be predicted');
+});
+
+test('the sample does not fall in step with repeats', () => {
+  const isPicked = sampler(new Map([['a', 501]]), 100);
+  const picks = Array.from({ length: 501 }, (_, i) => i).filter(() => isPicked('a'));
+  expect(picks).toHaveLength(100);
+  expect(new Set(picks.map((i) => i % 5)).size).toBe(5);
 });
