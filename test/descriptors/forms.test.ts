@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { XmlDocument, XsdValidator } from 'libxml2-wasm';
 import { expect, test } from 'vitest';
@@ -108,4 +109,11 @@ test('any job reads the same from JSON and from XML, and its XML is valid by the
     xsd.validate(XmlDocument.fromString(xml));
   });
   await fc.assert(holds, { numRuns: 100, endOnFailure: true });
+});
+
+test("the manual's job is the same in both forms", async () => {
+  const page = readFileSync('docs/descriptors.md', 'utf8');
+  const [json, xml] = ['json', 'xml'].map((form) => page.split(`\`\`\`${form}\n`)[1].split('```')[0]);
+  const { $schema, ...job } = JSON.parse(json);
+  expect([await jobIn({ 'job.json': json }), await jobIn({ 'job.xml': xml })]).toEqual([job, job]);
 });

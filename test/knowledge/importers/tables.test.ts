@@ -184,3 +184,15 @@ test.runIf(hasData('importing public runs'))('every repeat in a public data set 
   const { history } = await emptySite();
   expect(await importHistory(history, dataPath('runs/c3o.csv'))).toMatchObject({ imported: 4650, skipped: 0 });
 });
+
+test("the example's rules fit its table", async () => {
+  const { history, runs } = await emptySite();
+  const report = await importHistory(history, 'examples/history/runs.csv', { rules: 'examples/history/rules.json' });
+  expect(report).toMatchObject({ imported: 6, bad: 0, leftOut: { 'skipped by a rule': 1 } });
+  expect((await runs())[0]).toMatchObject({
+    application: 'blast',
+    resource: 'cluster',
+    runtimeS: 7110,
+    parameters: { database: 'nr', readsMillions: 40, nodes: 2, vcpus: 32 },
+  });
+});
