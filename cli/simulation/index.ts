@@ -2,6 +2,12 @@ import type { Command } from 'commander';
 import { fitCommand } from './fit.js';
 import { forecastCommand } from './forecast.js';
 import { replayCommand } from './replay.js';
-import { simulateCommand } from './simulate.js';
+import { simulateCommand, simulatePartCommand } from './simulate.js';
 
-export const simulationCommands: Command[] = [simulateCommand, replayCommand, forecastCommand, fitCommand];
+export const simulationCommands: Command[] = [
+  simulateCommand,
+  replayCommand,
+  forecastCommand,
+  fitCommand,
+  simulatePartCommand,
+];

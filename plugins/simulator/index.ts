@@ -22,3 +22,4 @@ export { fit, type FitOptions, type SampleFit, type TraceFit, type TraceSummary 
 export { writeSynthetic } from './fit/synthetic-file.js';
 export { fitReport, fitTables } from './reports/fit-report.js';
 export { forecastNotes, forecastReport, forecastTable } from './reports/forecast-report.js';
+export { simulateOn, simulatePart, type SweepOptions } from './studies/sweep.js';

@@ -89,8 +89,9 @@ function formatOf(file: string, top: string[]): TraceFormat {
   if (top.some(isEucalyptusLine)) return 'eucalyptus';
   if (top.some(isBitbrainsHeader)) return 'bitbrains';
   if (named) return named as TraceFormat;
-  if (filled.filter((text) => percentageIn(text) >= 0).length > filled.length / 2) return 'planetlab';
+  // The header comes first: a row of two columns, such as `0,10`, would pass for a percentage.
   if (hasHeader(top)) return 'csv';
+  if (filled.filter((text) => percentageIn(text) >= 0).length > filled.length / 2) return 'planetlab';
   const job = top.find(isSwfLine);
   if (job && wordsOf(job).length >= 29) return 'gwf';
   return (job && !/[,;]/.test(job)) || top.some((text) => /^;\s*Version:/.test(text)) ? 'swf' : 'csv';

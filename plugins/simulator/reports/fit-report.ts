@@ -26,7 +26,7 @@ export function fitTables({ traces, interarrivalS, durationS, sizes, synthetic }
         name,
         format,
         figure(count),
-        figure(days),
+        days < 10 ? figure(days) : days.toFixed(1),
         hosts ? figure(hosts) : '-',
       ]),
     },

@@ -41,6 +41,8 @@ export abstract class Guest extends Claim {
   operation: Operation | undefined = undefined;
   /** Between its creation and its end on this venue. */
   isLive = false;
+  /** Its work or time is over, though its VM may not be destroyed yet. */
+  hasEnded = false;
   /** The share of its speed that it loses to a migration. */
   slowdown = 0;
   /** The step of its profile that it is in, counted through all repeats. */

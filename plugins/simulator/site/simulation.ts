@@ -108,7 +108,13 @@ export class Simulation implements JobOwner, FailureListener {
   hostFailed(host: Host): void {
     const hall = this.#hall;
     const tenancy = this.#tenancy;
-    const struck = [...hall.guestsOn(host), ...tenancy.migrations.leaving(host)].map((guest) => gangOf(guest)[0]!);
+    for (const guest of hall.guestsOn(host).filter(({ hasEnded }) => hasEnded)) {
+      tenancy.halt(guest);
+      tenancy.evict(guest);
+      this.#open--;
+    }
+    const present = [...hall.guestsOn(host), ...tenancy.migrations.leaving(host)];
+    const struck = present.map((guest) => gangOf(guest)[0]!);
     const guests = [...new Set(struck)].sort((a, b) => a.vm.serial - b.vm.serial);
     for (const part of guests.flatMap(gangOf)) {
       tenancy.halt(part);
@@ -216,7 +222,10 @@ export class Simulation implements JobOwner, FailureListener {
     this.#hall.tally.finished++;
     if (guest.durationS < Infinity) this.#open--;
     this.#open += gang.length;
-    for (const part of gang) this.#tenancy.halt(part);
+    for (const part of gang) {
+      part.hasEnded = true;
+      this.#tenancy.halt(part);
+    }
     if (this.#tenancy.queue.size > 0) this.#tenancy.queue.delete(guest);
     for (const part of gang) {
       if (part.vm.host) this.#hall.operate(part, 'destroy', part.venue!, this.#destroyed);
