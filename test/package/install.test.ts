@@ -1,6 +1,6 @@
 // The package as users get it, outside the checkout: packed, and from a git URL.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -21,15 +21,18 @@ const PROGRAM = `(async () => {
   console.log(best.configuration.resource, status);
 })();`;
 
-/** Compiling sqlite3 takes minutes, and the checkout has done it: its binary serves every version of Node. */
+// Compiling sqlite3 takes minutes, so its installer is offered the checkout's binary in place of a download.
+beforeAll(() => {
+  const { version } = JSON.parse(readFileSync('node_modules/sqlite3/package.json', 'utf8'));
+  const archive = join(folder, `sqlite3-v${version}-napi-v6-${process.platform}-${process.arch}.tar.gz`);
+  run('node_modules/sqlite3', ['tar', 'czf', archive, 'build/Release/node_sqlite3.node']);
+});
+
 function install(project, source) {
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{ "private": true }');
-  run(project, ['npm', 'install', '--no-audit', '--ignore-scripts', source]);
-  cpSync(
-    'node_modules/sqlite3/build/Release/node_sqlite3.node',
-    join(project, 'node_modules/sqlite3/build/Release/node_sqlite3.node'),
-  );
+  const env = { npm_config_sqlite3_local_prebuilds: folder };
+  run(project, ['npm', 'install', '--no-audit', '--prefer-offline', source], env);
   writeFileSync(join(project, 'esm.mjs'), `import * as mapek from 'mapek';\n${PROGRAM}`);
   writeFileSync(join(project, 'cjs.cjs'), `const mapek = require('mapek');\n${PROGRAM}`);
   run(project, ['node_modules/.bin/mapek', 'init', 'job.xml']);
