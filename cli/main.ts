@@ -9,16 +9,16 @@ import { simulationCommands } from './simulation/index.js';
 import { siteCommand } from './site/index.js';
 
 const { description, version } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
-const program = new Command('mapek').description(description!).version(version!);
-for (const command of [
-  ...jobCommands,
-  historyCommand,
-  backtestCommand,
-  ...simulationCommands,
-  siteCommand,
-  serveCommand,
-])
-  program.addCommand(command);
+const program = new Command('mapek').description(description!).version(version!).helpCommand(false);
+const groups = {
+  'Jobs:': jobCommands,
+  'History:': [historyCommand, backtestCommand],
+  'Simulation:': simulationCommands,
+  'Services:': [siteCommand, serveCommand],
+};
+for (const [heading, commands] of Object.entries(groups)) {
+  for (const command of commands) program.addCommand(command.helpGroup(heading));
+}
 
 // A reader such as `head` may leave before we have finished.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
