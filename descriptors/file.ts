@@ -49,9 +49,14 @@ export async function readBytes(file: string, mostBytes: number): Promise<Buffer
   return Buffer.concat(chunks);
 }
 
+export interface Decoding {
+  /** Whether a byte that is not UTF-8 is an error, as by default, or becomes U+FFFD. */
+  fatal?: boolean;
+}
+
 /** A file's text, piece by piece, without its byte-order mark. */
-export async function* readText(file: string): AsyncGenerator<string> {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
+export async function* readText(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string> {
+  const decoder = new TextDecoder('utf-8', { fatal });
   try {
     for await (const chunk of chunksOf(file)) yield decoder.decode(chunk, { stream: true });
     decoder.decode();
@@ -61,10 +66,10 @@ export async function* readText(file: string): AsyncGenerator<string> {
 }
 
 /** A file's lines, empty ones too, in batches: one promise a line would cost more than parsing it. */
-export async function* readLines(file: string): AsyncGenerator<string[]> {
+export async function* readLines(file: string, decoding?: Decoding): AsyncGenerator<string[]> {
   let rest = '';
   let count = 0;
-  for await (const piece of readText(file)) {
+  for await (const piece of readText(file, decoding)) {
     const text = rest + piece;
     // A CR at the very end may be the first half of a CRLF, so it waits for the next piece.
     const lines = text.includes('\r') ? text.split(/\r\n|\n|\r(?!$)/) : text.split('\n');

@@ -1,4 +1,4 @@
-import { readLines } from '../file.js';
+import { readLines, type Decoding } from '../file.js';
 import { InputError } from '../problem.js';
 import { SpellingSurvey, type Spelling } from './cells/spelling.js';
 import { plainName, splitterOf, type Splitter } from './cells/split.js';
@@ -63,9 +63,9 @@ export async function readTable(file: string, options: TableOptions): Promise<Ta
 }
 
 /** The first lines of a file, where its header must be. */
-export async function readTop(file: string): Promise<string[]> {
+export async function readTop(file: string, decoding?: Decoding): Promise<string[]> {
   let top: string[] = [];
-  for await (const lines of readLines(file)) {
+  for await (const lines of readLines(file, decoding)) {
     top = top.concat(lines);
     if (top.length > MOST_LINES_ABOVE) break;
   }

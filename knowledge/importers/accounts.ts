@@ -1,7 +1,7 @@
 import { accountingReader, qacctReader, quoted, readLines, sacctReader } from '../../descriptors/index.js';
 import type { AccountsReader, Problem, ScheduledJob, Value } from '../../descriptors/index.js';
 import { isRunStatus, NO_RUN } from './row.js';
-import type { Entry, Reading, Source } from './source.js';
+import { AS_LOGGED, type Entry, type Reading, type Source } from './source.js';
 
 /** The backends name their jobs so, and the controller has already stored those runs. */
 const OUR_JOB = /^(mapek-)+[a-z\d-]{8,}-\d+$/;
@@ -16,7 +16,7 @@ function accounts(scheduler: string, readerFor: (reading: Reading) => AccountsRe
   const toEntry = (job: ScheduledJob | Problem): Entry => ('message' in job ? job : entryOf(scheduler, job));
   return async function* (reading) {
     const reader = readerFor(reading);
-    for await (const lines of readLines(reading.file)) yield reader.read(lines).map(toEntry);
+    for await (const lines of readLines(reading.file, AS_LOGGED)) yield reader.read(lines).map(toEntry);
     yield reader.end().map(toEntry);
   };
 }

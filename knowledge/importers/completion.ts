@@ -45,6 +45,7 @@ export function completer(
 /** A job could not have such a name, so nothing would ever be learnt from the run. */
 function nameFault(what: string, name: string): string | undefined {
   if (/\p{Cc}/u.test(name)) return `the ${what} ${quoted(name)} holds a control character`;
+  if (name.includes('\uFFFD')) return `the ${what} ${quoted(name)} is not UTF-8 text`;
   const fits = name.length > 0 && name.length <= LONGEST_NAME;
   return fits ? undefined : `the ${what} ${quoted(name)} must have 1 to ${LONGEST_NAME} characters`;
 }

@@ -94,6 +94,7 @@ async function load(history: History, file: string, reading: Reading): Promise<I
 
   problems.sort((a, b) => a.line! - b.line!);
   if (bad > 0 && runs === 0) throw new InputError(problems);
+  if (rows === 0 && reading.fields) throw new InputError({ file, message: 'no row has the fields that were given' });
   if (rows === 0 && reading.format && format !== (await recognise(reading))) {
     throw new InputError({ file, message: `found nothing in the format ${format}` });
   }

@@ -1,16 +1,17 @@
 import { InputError, readTop, startsAccounting, startsQacct, startsSacct } from '../../descriptors/index.js';
 import { isJsonComment } from './json-lines.js';
-import type { ImportFormat, Reading } from './source.js';
+import { AS_LOGGED, type ImportFormat, type Reading } from './source.js';
 
 const SACCT_ROW = /(\|\^?|\p{Cc})(COMPLETED|FAILED|TIMEOUT|OUT_OF_MEMORY|CANCELLED|RUNNING|PENDING)\b/u;
 const SWF_RECORD = /^\s*(-?\d+(\.\d+)?\s+){17}-?\d+\s*$/;
 
 /** Tells a file's format from its first lines. */
 export async function recognise({ file, fields, rules }: Reading): Promise<ImportFormat> {
-  const top = (await readTop(file)).filter((line) => line.trim() && !line.startsWith('```'));
+  const top = (await readTop(file, AS_LOGGED)).filter((line) => line.trim() && !line.startsWith('```'));
   const first = top[0]?.trim() ?? '';
   const refusal = (message: string): InputError => new InputError({ file, line: 1, message });
 
+  if (first.includes('\0')) throw refusal('this is not UTF-8 text; save it as UTF-8, and a workbook as CSV');
   if (/^(\{|\[\s*(\{.*|\])?)$/.test(first)) {
     throw refusal("this is one JSON document, not a run on each line; for a list, convert it with jq -c '.[]'");
   }

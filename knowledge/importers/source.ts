@@ -4,6 +4,9 @@ import type { ImportRules, Problem, Spelling } from '../../descriptors/index.js'
 export const IMPORT_FORMATS = ['csv', 'jsonl', 'sacct', 'qacct', 'accounting', 'swf'] as const;
 export type ImportFormat = (typeof IMPORT_FORMATS)[number];
 
+/** A scheduler logs whatever bytes its users typed, and one such byte must not cost a whole log. */
+export const AS_LOGGED = { fatal: false };
+
 export interface ImportOptions extends Spelling {
   /** Recognised from the file's content by default. */
   format?: ImportFormat;

@@ -1,7 +1,7 @@
 import type { RunStatus } from '../../core/index.js';
 import { orProblem, readLines, swfHeader, swfJob, type SwfJob, type Value } from '../../descriptors/index.js';
 import { NO_RUN } from './row.js';
-import type { Entry, Reading } from './source.js';
+import { AS_LOGGED, type Entry, type Reading } from './source.js';
 
 const FAILED = 0;
 const COMPLETED = 1;
@@ -17,7 +17,8 @@ export async function* readSwf({ file }: Reading): AsyncGenerator<Entry[]> {
     if (name && header.size < 100 && !header.has(name)) header.set(name, value!);
     return [];
   };
-  for await (const lines of readLines(file)) yield lines.flatMap((text) => orProblem(++line, () => read(text)));
+  for await (const lines of readLines(file, AS_LOGGED))
+    yield lines.flatMap((text) => orProblem(++line, () => read(text)));
 }
 
 function entryOf(line: number, job: SwfJob, header: ReadonlyMap<string, string>): Entry {

@@ -114,6 +114,6 @@ test('any job reads the same from JSON and from XML, and its XML is valid by the
 test("the manual's job is the same in both forms", async () => {
   const page = readFileSync('docs/descriptors.md', 'utf8');
   const [json, xml] = ['json', 'xml'].map((form) => page.split(`\`\`\`${form}\n`)[1].split('```')[0]);
-  const { $schema, ...job } = JSON.parse(json);
+  const job = { ...JSON.parse(json), $schema: undefined };
   expect([await jobIn({ 'job.json': json }), await jobIn({ 'job.xml': xml })]).toEqual([job, job]);
 });

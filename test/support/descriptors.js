@@ -5,7 +5,8 @@ import { scratch } from './scratch.js';
 
 /** Reads the job in the first of `files`. Its folder, which differs each time, is left out. */
 export async function jobIn(files) {
-  const { directory, ...job } = await readJob(join(scratch(files), Object.keys(files)[0]));
+  const job = await readJob(join(scratch(files), Object.keys(files)[0]));
+  delete job.directory;
   return job;
 }
 

@@ -2,6 +2,7 @@ import type { JobState } from '../scheduled-job.js';
 
 /** Reads a limit or a duration: seconds, `12.5s` or `H:M:S`, whose parts may be blank. No limit is `Infinity`. */
 export function sgeSeconds(text: string): number | undefined {
+  if (/^\d+(\.\d+)?s?$/.test(text)) return parseFloat(text);
   if (/^infinity$/i.test(text)) return Infinity;
   if (!/^(\d*:){0,2}\d*(\.\d+)?s?$/.test(text) || !/\d/.test(text)) return undefined;
   return text.split(':').reduce((seconds, part) => 60 * seconds + (parseFloat(part) || 0), 0);

@@ -89,3 +89,27 @@ test('SWF gives runs on the calendar and the nodes of its header', async () => {
 test('a format that the file does not have is an error', async () => {
   await expect(imported('app,runtime\na,1\n', { format: 'qacct' })).rejects.toThrow('nothing in the format qacct');
 });
+
+describe('bytes that are not UTF-8', () => {
+  const text = [
+    'JobID|JobName|State|Elapsed|WorkDir',
+    '1|sort|COMPLETED|00:01:00|/home/zoë',
+    '2|größe|COMPLETED|00:01:00|/tmp',
+  ].join('\n');
+
+  test('cost a log only the rows whose names hold them', async () => {
+    expect(await imported(Buffer.from(text, 'latin1'))).toMatchObject({
+      imported: 1,
+      problems: [{ line: 3, message: expect.stringContaining('is not UTF-8 text') }],
+    });
+  });
+
+  test('are named as the cause where a whole file is UTF-16', async () => {
+    await expect(imported(Buffer.from(`\ufeff${text}`, 'utf16le'))).rejects.toThrow('save it as UTF-8');
+  });
+});
+
+test('fields that fit no row are an error, not an empty import', async () => {
+  const fields = ['JobID', 'State', 'Elapsed', 'JobName', 'User'];
+  await expect(imported('1|COMPLETED|00:01:00\n', { fields })).rejects.toThrow('no row has the fields');
+});
