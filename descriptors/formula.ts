@@ -148,7 +148,7 @@ function compile(node: mathjs.MathNode, names: Set<string>): Evaluate {
 function call(name: string, args: Evaluate[]): Evaluate {
   const known = FUNCTIONS.find((candidate) => candidate === name);
   if (!known) throw new InputError(`unknown function "${name}"${hint(name, FUNCTIONS)}`);
-  const apply: (...numbers: number[]) => number = Math[known];
+  const apply: (...numbers: number[]) => number = Math[known].bind(Math);
   const takesMany = known === 'min' || known === 'max';
   if (takesMany ? args.length === 0 : args.length !== apply.length) {
     throw new InputError(`${name} takes ${takesMany ? 'at least 1' : apply.length} argument(s), not ${args.length}`);
