@@ -99,9 +99,10 @@ class Connection {
 export async function openSqlite(path: string): Promise<Database> {
   const isFile = path !== ':memory:';
   if (isFile) {
-    await mkdir(dirname(path), { recursive: true });
     // Jobs' commands and variables are for the owner's eyes. If this fails, SQLite says why.
-    await writeFile(path, '', { flag: 'wx', mode: 0o600 }).catch(() => {});
+    await mkdir(dirname(path), { recursive: true })
+      .then(() => writeFile(path, '', { flag: 'wx', mode: 0o600 }))
+      .catch(() => {});
   }
   const writer = await new Connection(path).setUp();
   const reader = isFile ? await new Connection(path).setUp() : writer;

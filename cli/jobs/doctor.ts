@@ -7,10 +7,8 @@ export const doctorCommand = command('doctor', 'check the knowledge base and eac
   .action(async (files: string[], options: CommonOptions) => {
     const { readJob } = await import('../../descriptors/index.js');
     const jobs = await Promise.all(files.map((file) => readJob(file)));
-    const findings = await withController(options, (controller) => controller.doctor(jobs), {
-      reads: true,
-      timer: false,
-    });
+    // Only making the file shows that it can be made.
+    const findings = await withController(options, (controller) => controller.doctor(jobs), { timer: false });
     const ok = findings.every((finding) => finding.ok);
     process.exitCode = ok ? 0 : 1;
     const lines = findings.flatMap(({ ok, backend, what, fix }) => [

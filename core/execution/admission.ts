@@ -1,4 +1,5 @@
 import { InputError, messageOf } from '../../descriptors/index.js';
+import { Breather } from '../breather.js';
 import type { Clock } from '../clock.js';
 import type { Emit } from '../events.js';
 import type { Survey } from '../monitoring/survey.js';
@@ -31,6 +32,7 @@ export function announce(
 export class Admission {
   readonly lines: Lines;
   private readonly serial = new Serial();
+  private readonly breather = new Breather();
 
   constructor(private readonly parts: Parts) {
     this.lines = new Lines(parts.ledger);
@@ -45,7 +47,11 @@ export class Admission {
       // The turn is taken now, so that jobs are decided in order of arrival however long each survey takes.
       const survey = this.parts.dispatcher.prepare(job.descriptor.job, job.owner, job.attempts);
       survey.catch(() => {});
-      await this.serial.run(async () => apply(...(await this.decide(job, await survey, isAccepted))));
+      await this.serial.run(async () => {
+        // A burst of jobs must not hold up commits, polls and the lease.
+        if (this.breather.isDue) await this.breather.breathe();
+        apply(...(await this.decide(job, await survey, isAccepted)));
+      });
     } catch (error) {
       if (!isAccepted) throw error;
       this.lines.leave(job.id);

@@ -197,7 +197,7 @@ export class Executor {
     this.sweptAtS = clock.nowS();
     for (const backend of backends.values()) {
       const report = async (): Promise<void> => {
-        const { strays: machines } = await sweep(backend, store);
+        const machines = await sweep(backend, store);
         if (machines.length) emit(() => ({ phase: 'execute', type: 'strays', backend: backend.name, machines }));
       };
       if (backend.machines) this.activity.add(report());

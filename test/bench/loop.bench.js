@@ -25,11 +25,11 @@ async function fromClients(clients, count, work) {
   await Promise.all(Array.from({ length: clients }, client));
 }
 
-async function throughput(folder, count, nodes, target) {
+async function throughput(folder, { count, nodes = 1, clients = CLIENTS }) {
   const script = ({ parameters: { size, nodes } }) => ({ runtimeS: (size / nodes + Math.random()) / 1e4 });
   const controller = await open(folder, fakeBackend({ pollS: 0.01, script }));
   const [startMs, cpu] = [performance.now(), process.cpuUsage()];
-  await fromClients(CLIENTS, count, async (i) => {
+  await fromClients(clients, count, async (i) => {
     const { id } = await controller.submit(jobOf(i, nodes), { key: `key-${i}`, owner: `user-${i % 20}` });
     const { status, reason } = await controller.wait(id);
     if (status !== 'succeeded') throw new Error(`a job ${status}: ${reason}`);
@@ -37,7 +37,7 @@ async function throughput(folder, count, nodes, target) {
   const [seconds, { user, system }] = [(performance.now() - startMs) / 1000, process.cpuUsage(cpu)];
   if ((await controller.history.applications())[0].runs !== count) throw new Error('a run was not learnt');
   const what = `${count.toLocaleString('en')} distinct keyed jobs of ${nodes} configuration${nodes > 1 ? 's' : ''}`;
-  report(`${what}, from ${CLIENTS} clients`, count / seconds, 'jobs/s', target);
+  report(`${what}, from ${clients.toLocaleString('en')} clients`, count / seconds, 'jobs/s', '500 jobs/s');
   report('their CPU time', (user + system) / 1000 / count, 'ms a job');
   await controller.close();
 }
@@ -71,9 +71,10 @@ async function live(folder, count, target) {
 }
 
 const CASES = {
-  usual: (folder) => throughput(folder, 2000, 1, '500 jobs/s'),
-  tenfold: (folder) => throughput(folder, 20_000, 1, '500 jobs/s'),
-  choice: (folder) => throughput(folder, 5000, 8, '500 jobs/s'),
+  usual: (folder) => throughput(folder, { count: 2000 }),
+  tenfold: (folder) => throughput(folder, { count: 20_000 }),
+  choice: (folder) => throughput(folder, { count: 5000, nodes: 8 }),
+  burst: (folder) => throughput(folder, { count: 5000, clients: 5000 }),
   latency,
   few: (folder) => live(folder, 1000),
   many: (folder) => live(folder, 10_000, 'under 400 MB'),

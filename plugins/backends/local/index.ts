@@ -1,12 +1,13 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, stat } from 'node:fs/promises';
 import { availableParallelism, hostname, totalmem } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { RefusedError } from '../../../core/index.js';
-import type { Backend, Capacity, Order, PartReport, Plugin } from '../../../core/index.js';
-import { messageOf, validate } from '../../../descriptors/index.js';
+import type { Backend, Capacity, Finding, Order, PartReport, Plugin } from '../../../core/index.js';
+import { messageOf, validate, type Resource } from '../../../descriptors/index.js';
 import { leaveNote, partFolder, readNote, type Claim } from './folder.js';
 import { isAlive, signal } from './processes.js';
 
@@ -17,6 +18,8 @@ export interface LocalOptions {
   /** More of the controller's variables to pass on to jobs. */
   passEnv?: string[];
 }
+
+const CANCEL_PATIENCE_MS = 120_000;
 
 const resourceOptions = z.strictObject({ linkInputs: z.boolean().default(false) });
 
@@ -48,7 +51,7 @@ function localBackend({
     async start(order) {
       const { folder } = order;
       const fitting = Math.min(vcpus / (order.vcpus ?? 1), memoryGib / (order.memoryGib ?? 0), order.parts.length);
-      const linksInputs = optionsOf(order).linkInputs;
+      const linksInputs = optionsOf(order.resource).linkInputs;
       await mkdir(folder, { recursive: true, mode: 0o700 });
       await leaveNote(folder, 'order.json', { order, abreast: Math.max(1, Math.floor(fitting)), linksInputs });
       const env = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name) || passEnv.includes(name));
@@ -92,11 +95,23 @@ function localBackend({
       }
     },
 
-    doctor: async () => [{ ok: true, what: `${hostname()} offers ${vcpus} cores and ${Math.floor(memoryGib)} GiB` }],
+    doctor: async (resources) => [
+      { ok: true, what: `${hostname()} offers ${vcpus} cores and ${Math.floor(memoryGib)} GiB` },
+      ...resources.flatMap(faultsOf),
+    ],
   };
 }
 
-function optionsOf({ resource }: Order): z.output<typeof resourceOptions> {
+function faultsOf(resource: Resource): Finding[] {
+  try {
+    optionsOf(resource);
+    return [];
+  } catch (error) {
+    return [{ ok: false, what: messageOf(error), fix: 'the only option is linkInputs, true or false' }];
+  }
+}
+
+function optionsOf(resource: Resource): z.output<typeof resourceOptions> {
   try {
     return validate(resourceOptions, resource.options ?? {});
   } catch (error) {
@@ -116,13 +131,20 @@ async function partsOf(
     const folder = partFolder(order, index);
     const outcome = ended.get(index) ?? (await readNote(folder, 'outcome.json'));
     if (outcome) reports.push(ended.set(index, outcome).get(index)!);
-    else if (host !== hostname()) reports.push({ index, status: 'unknown', reason: `it was started on ${host}` });
+    else if (host !== hostname()) reports.push({ index, ...(await elsewhere(order, host)) });
     else if (!isWatched) reports.push({ index, status: 'lost', reason: 'its supervising process was killed' });
     else if (await readNote(folder, 'running.json')) reports.push({ index, status: 'running' });
     // Parts start in order, so the rest are queued too.
     else break;
   }
   return reports;
+}
+
+/** We cannot see another host's processes. But a supervisor that lived would have answered a cancel by now. */
+async function elsewhere({ folder }: Order, host: string): Promise<Omit<PartReport, 'index'>> {
+  const { mtimeMs = Infinity } = (await stat(join(folder, 'cancel.json')).catch(unlessGone)) ?? {};
+  const isUnanswered = Date.now() - mtimeMs > CANCEL_PATIENCE_MS;
+  return { status: isUnanswered ? 'cancelled' : 'unknown', reason: `it was started on ${host}` };
 }
 
 function unlessGone(error: NodeJS.ErrnoException): undefined {
