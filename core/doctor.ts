@@ -35,7 +35,9 @@ async function findingsOn(backend: Backend, resources: Resource[], { caps, knowl
   try {
     findings.push(...((await backend.doctor?.(resources)) ?? [{ ok: true, what: 'it has no checks' }]));
     // A backend that has just failed a check would only say the same again.
-    const { leftOver = [], strays = [] } = findings.every(({ ok }) => ok) ? await unaccounted(backend, knowledge.jobs) : {};
+    const { leftOver = [], strays = [] } = findings.every(({ ok }) => ok)
+      ? await unaccounted(backend, knowledge.jobs)
+      : {};
     const fix = 'start a controller, such as mapek serve, which removes them';
     if (leftOver.length) findings.push({ ok: false, what: `machines outlive their jobs: ${idsOf(leftOver)}`, fix });
     if (strays.length) findings.push({ ok: true, what: `machines of another knowledge base: ${idsOf(strays)}` });

@@ -73,7 +73,8 @@ function resume(job: JobState, attempt: Attempt, nowS: number): Step {
 /** When a job gives up its place in a queue: after `maxWaitS`, where there is somewhere else to go. */
 function movesAtS(job: JobState, { isMovable, stopping, parts, createdAtS }: Attempt): number {
   const { maxWaitS } = job.descriptor.job;
-  if (maxWaitS === undefined || !isMovable || stopping || parts.some(({ status }) => status !== 'queued')) return Infinity;
+  if (maxWaitS === undefined || !isMovable || stopping || parts.some(({ status }) => status !== 'queued'))
+    return Infinity;
   const moves = job.attempts.filter(({ end }) => end === 'waited-too-long').length;
   return moves < MOST_MOVES ? createdAtS + maxWaitS : Infinity;
 }

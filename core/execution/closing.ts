@@ -59,7 +59,10 @@ function fateOf(job: JobState, { end, reason, kind, parts }: Attempt): { status:
   return { status: 'failed', reason: tries > 1 ? `${reason}, after ${counted(tries, 'attempt')}` : reason };
 }
 
-function costOf({ configuration, order, parts, rents, handle, stale, createdAtS }: Attempt, nowS: number): number | undefined {
+function costOf(
+  { configuration, order, parts, rents, handle, stale, createdAtS }: Attempt,
+  nowS: number,
+): number | undefined {
   const size = { ...sizeOf(configuration), nodes: order.nodes };
   if (size.pricePerHour === undefined) return undefined;
   // A start that failed may have left machines, which count once they could not be ended at the first try.

@@ -2,7 +2,10 @@ import type { JobStore } from '../knowledge/job-store.js';
 import type { Backend, Machine } from './backend.js';
 
 /** A backend's machines that no open attempt accounts for. The tokens of `strays` are not this database's. */
-export async function unaccounted(backend: Backend, store: JobStore): Promise<Record<'leftOver' | 'strays', Machine[]>> {
+export async function unaccounted(
+  backend: Backend,
+  store: JobStore,
+): Promise<Record<'leftOver' | 'strays', Machine[]>> {
   const machines = (await backend.machines?.()) ?? [];
   const phases = await store.phases([...new Set(machines.map(({ token }) => token))]);
   return {

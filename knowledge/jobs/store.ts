@@ -48,7 +48,10 @@ export function jobStoreIn(database: Database): JobStore {
         await checkLease(session, lease);
         await retire(session, await deadLeases(session, dialect.nowS, lease));
         const isFor = inArray(jobs.backends, await adoptable(session, [ORPHANED], backends));
-        const found = session.db.select({ id: jobs.id }).from(jobs).where(and(eq(jobs.lease, ORPHANED), isFor));
+        const found = session.db
+          .select({ id: jobs.id })
+          .from(jobs)
+          .where(and(eq(jobs.lease, ORPHANED), isFor));
         const wanted = only && new Set(only);
         const ids = (await found.orderBy(asc(jobs.serial))).flatMap(({ id }) => (wanted?.has(id) === false ? [] : id));
         const adopted = [];
@@ -90,7 +93,10 @@ export function jobStoreIn(database: Database): JobStore {
 async function takeOver(session: Session, lease: Lease, ids: string[]): Promise<JobState[]> {
   const { db } = session;
   const tokens = db.select({ token: attempts.token }).from(attempts).where(inArray(attempts.jobId, ids));
-  await db.update(claims).set({ lease }).where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
+  await db
+    .update(claims)
+    .set({ lease })
+    .where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
   await db.update(jobs).set({ lease }).where(inArray(jobs.id, ids));
   return jobsOf(session, await db.select().from(jobs).where(inArray(jobs.id, ids)).orderBy(asc(jobs.serial)));
 }

@@ -18,7 +18,7 @@ export class SimulatedClock implements Clock {
   /** Ticks a controller each time that it asks to be, until it has nothing left to do or `mostS` have passed. */
   async run(controller: Pick<Controller, 'tick'>, mostS = 86_400): Promise<void> {
     const endS = this.timeS + mostS;
-    for (let ticks = 0; ; ) {
+    for (let ticks = 0; ;) {
       const { nextAtS } = await controller.tick();
       if (nextAtS === undefined) return;
       ticks = nextAtS > this.timeS ? 0 : ticks + 1;

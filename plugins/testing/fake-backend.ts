@@ -90,8 +90,10 @@ function reportOn({ order, scripts, startedAtS, stoppedAtS }: FakeAttempt, i: nu
   const { timeLimitS = Infinity, memoryGib = Infinity } = order;
   const ranS = (stoppedAtS ?? nowS) - startedAtS - waitS - bootS - transferS;
   const runtimeS = Math.min(wantedS, timeLimitS);
-  if (ranS < runtimeS) return { index, status: stoppedAtS !== undefined ? 'cancelled' : ranS < 0 ? 'queued' : 'running' };
-  if (peakMemoryGib > memoryGib) return { ...script, index, runtimeS, status: 'out-of-memory', peakMemoryGib: memoryGib };
+  if (ranS < runtimeS)
+    return { index, status: stoppedAtS !== undefined ? 'cancelled' : ranS < 0 ? 'queued' : 'running' };
+  if (peakMemoryGib > memoryGib)
+    return { ...script, index, runtimeS, status: 'out-of-memory', peakMemoryGib: memoryGib };
   const status = wantedS > timeLimitS ? 'timeout' : (script.status ?? (script.exitCode ? 'failed' : 'succeeded'));
   return { ...script, index, runtimeS, status };
 }

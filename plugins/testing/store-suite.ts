@@ -48,7 +48,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
 
   async "stores one job for each owner's key, though controllers race for it"(trial) {
     const [one, other] = [await trial.join(), await trial.join()];
-    const keyed = (id: string, owner: string): ReturnType<typeof planned> => planned(waitingJob(id, { owner, key: 'k' }));
+    const keyed = (id: string, owner: string): ReturnType<typeof planned> =>
+      planned(waitingJob(id, { owner, key: 'k' }));
     const answers = await Promise.all([one.add(keyed('a', 'ann'), keyed('b', 'ann')), other.add(keyed('c', 'ann'))]);
     assert.equal(answers.flatMap(({ duplicates }) => duplicates).length, 2);
     assert.deepEqual(await one.add(keyed('d', 'bob')), NOTHING_REFUSED);
@@ -125,7 +126,10 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     await jobs.commit(lease, [{ job: lifeOf(before).at(-1)!, before }], []);
     await sleep(50);
     assert.deepEqual([...(await jobs.news(lease, [])).holdings], [['funds', { live: 0, spent: 4 }]]);
-    const { outbid } = await add(planned(waitingJob('b'), [funds]), planned(waitingJob('c'), [{ ...funds, amount: 6 }]));
+    const { outbid } = await add(
+      planned(waitingJob('b'), [funds]),
+      planned(waitingJob('c'), [{ ...funds, amount: 6 }]),
+    );
     assert.deepEqual(outbid, ['b']);
   },
 

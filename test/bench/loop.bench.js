@@ -14,7 +14,11 @@ const jobOf = (i, nodes = 1) => ({
   resources: [{ name: 'cluster', backend: 'fake', parameters: { nodes: { min: 1, max: nodes }, vcpus: 8 } }],
 });
 const open = (folder, backend, options) =>
-  createController({ knowledge: join(folder, 'knowledge.db'), plugins: [{ name: 'fake', backends: [backend] }], ...options });
+  createController({
+    knowledge: join(folder, 'knowledge.db'),
+    plugins: [{ name: 'fake', backends: [backend] }],
+    ...options,
+  });
 
 /** Calls `work` for each of `count` numbers, from so many clients that each wait for their answer. */
 async function fromClients(clients, count, work) {

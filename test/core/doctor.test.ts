@@ -37,5 +37,7 @@ test('mapek doctor says what to fix, and fails if there is anything', async () =
   const { code, stdout } = await mapek(['doctor', 'job.json'], { cwd });
   expect(code).toBe(1);
   expect(stdout).toMatch(/FAIL {2}local: the options of here: .*linkInput.*\n +fix: /);
-  expect(stdout).toContain('FAIL  slurm: the backend "slurm" of cluster is not among the plugins\n      fix: add its plugin');
+  expect(stdout).toContain(
+    'FAIL  slurm: the backend "slurm" of cluster is not among the plugins\n      fix: add its plugin',
+  );
 });

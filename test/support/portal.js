@@ -35,7 +35,10 @@ export class Portal {
 
   /** A process that has loaded the package and opened nothing yet. */
   async fork() {
-    const child = fork(new URL('replica.js', import.meta.url), { execArgv: [], stdio: ['ignore', 'ignore', 'pipe', 'ipc'] });
+    const child = fork(new URL('replica.js', import.meta.url), {
+      execArgv: [],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
     const closed = once(child, 'close');
     const kill = () => (child.kill('SIGKILL'), closed);
     onTestFinished(kill);
@@ -63,7 +66,10 @@ export class Portal {
 
   /** Lets one last controller finish all that is left, and checks every promise. */
   async settle() {
-    const controller = await createController({ ...this.options, plugins: [{ name: 'fake', backends: [{ ...this.backend, pollS: 0.02 }] }] });
+    const controller = await createController({
+      ...this.options,
+      plugins: [{ name: 'fake', backends: [{ ...this.backend, pollS: 0.02 }] }],
+    });
     onTestFinished(() => controller.close());
     const call = async (method, ...args) => (await controller[method](...args)).id;
     while (this.#unanswered.length) expect(await this.ask({ call }), this.log.slice(-500)).toBe(true);

@@ -19,11 +19,16 @@ test('three controllers, each paused past its lease in turn, lose no job, run no
   for (const [i, { child }] of replicas.entries()) {
     const leases = `mapek_controllers where pid = ${child.pid}`;
     // The first is stopped inside a transaction, where it holds the lock that all writers need.
-    const holdsLock = () => count("pg_locks join pg_stat_activity using (pid) where locktype = 'advisory' and granted and state_change < now() - interval '0.3 s'");
+    const holdsLock = () =>
+      count(
+        "pg_locks join pg_stat_activity using (pid) where locktype = 'advisory' and granted and state_change < now() - interval '0.3 s'",
+      );
     await until(async () => {
       child.kill('SIGSTOP');
       await sleep(i ? 0 : 400);
-      const isCaught = (await count(`mapek_jobs where lease in (select lease from ${leases})`)) > 0 && (i > 0 || (await holdsLock()) > 0);
+      const isCaught =
+        (await count(`mapek_jobs where lease in (select lease from ${leases})`)) > 0 &&
+        (i > 0 || (await holdsLock()) > 0);
       if (!isCaught) child.kill('SIGCONT');
       if (!isCaught) await sleep(60 * Math.random());
       return isCaught;
@@ -40,7 +45,10 @@ test('three controllers, each paused past its lease in turn, lose no job, run no
   await portal.settle();
 
   expect(portal.log).toContain("this controller's lease ran out");
-  const tables = await query(knowledge, "select query_to_xml('select * from ' || tablename, true, false, '') from pg_tables where schemaname = 'public'");
+  const tables = await query(
+    knowledge,
+    "select query_to_xml('select * from ' || tablename, true, false, '') from pg_tables where schemaname = 'public'",
+  );
   expect(JSON.stringify(tables) + portal.log).not.toContain('sesame');
   console.log(`${portal.requests.length} jobs`);
 });

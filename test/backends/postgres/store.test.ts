@@ -12,7 +12,11 @@ describe('PostgreSQL', () => {
 });
 
 test('a history moves from SQLite to PostgreSQL and back, and plans alike on both', async () => {
-  const job = jobOf({ resource: { backend: undefined, parameters: { nodes: { min: 1, max: 8 } } }, application: { command: undefined }, expectedRuns: 1 });
+  const job = jobOf({
+    resource: { backend: undefined, parameters: { nodes: { min: 1, max: 8 } } },
+    application: { command: undefined },
+    expectedRuns: 1,
+  });
   const [cwd, url] = [scratch({ 'job.json': job }), await newDatabase()];
   const first = await createController({ knowledge: `${cwd}/first.db` });
   const recordOf = (_, i) => ({
@@ -25,7 +29,8 @@ test('a history moves from SQLite to PostgreSQL and back, and plans alike on bot
   await first.record(Array.from({ length: 2500 }, recordOf));
   await first.close();
 
-  const run = async (line, knowledge) => (await mapek([...line.split(' '), '--json', '--knowledge', knowledge], { cwd })).json;
+  const run = async (line, knowledge) =>
+    (await mapek([...line.split(' '), '--json', '--knowledge', knowledge], { cwd })).json;
   await run('history export out.jsonl', 'first.db');
   expect(await run('history import out.jsonl', url)).toMatchObject({ imported: 2500 });
   expect(await run('history import out.jsonl', url)).toMatchObject({ imported: 0 });
@@ -42,7 +47,10 @@ test('jobs go on after the server has dropped every connection', async () => {
   await world.start();
   const id = await world.submit();
   await world.run(10);
-  await query(url, 'select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()');
+  await query(
+    url,
+    'select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()',
+  );
   await world.run();
   expect([(await world.job(id)).status, world.starts]).toEqual(['succeeded', [1]]);
 });
@@ -58,7 +66,11 @@ test('a commit waits for the disk, though the server would not by default', asyn
 
 test.each([
   ['a wrong password', 'postgres://postgres:sesame@127.0.0.1:15432/postgres', 'password authentication failed'],
-  ['a password in the query', 'postgres://127.0.0.1:15432/postgres?user=postgres&password=sesame', 'authentication failed'],
+  [
+    'a password in the query',
+    'postgres://127.0.0.1:15432/postgres?user=postgres&password=sesame',
+    'authentication failed',
+  ],
   ['a missing database', `${SERVER}/nowhere`, 'postgres://127.0.0.1:15432/nowhere: database "nowhere" does not exist'],
   ['a port where nothing listens', 'postgres://postgres:sesame@127.0.0.1:15433/postgres', 'ECONNREFUSED'],
 ])('%s is named, and the password is not', async (_, url, cause) => {

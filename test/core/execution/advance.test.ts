@@ -36,7 +36,11 @@ test('whatever attempt 1 reports while attempt 3 runs is ignored', () => {
   for (let i = 0; i < 2; i++) job = lifeOf(planned(job), 'timeout').at(-1);
   job = lifeOf(planned(job))[2];
   const token = 't-a-1';
-  for (const fact of [reported(token, 'failed', 'failed'), { type: 'released', token }, { type: 'unreachable', token }]) {
+  for (const fact of [
+    reported(token, 'failed', 'failed'),
+    { type: 'released', token },
+    { type: 'unreachable', token },
+  ]) {
     expect(advance(job, fact, 9)).toEqual({ job, effects: [] });
   }
 });
@@ -76,7 +80,10 @@ test('in any order of facts, attempts never overlap, ends are final and no run i
     for (const [given, age] of facts) {
       const token = `t-a-${job.attempts.length - (age ? 0 : 1)}`;
       const isOfJob = ['resumed', 'cancel', 'deferred'].includes(given.type);
-      const assignment = planned({ ...waitingJob('a'), attempts: job.attempts.map((a) => ({ ...a, phase: 'closed' })) }).attempts.at(-1);
+      const assignment = planned({
+        ...waitingJob('a'),
+        attempts: job.attempts.map((a) => ({ ...a, phase: 'closed' })),
+      }).attempts.at(-1);
       const fact = given.type === 'planned' ? { ...given, assignment } : isOfJob ? given : { ...given, token };
       const step = advance(job, fact, 9);
       const [effects, { attempts, status }] = [effectsOf(step), step.job];
@@ -86,7 +93,9 @@ test('in any order of facts, attempts never overlap, ends are final and no run i
       if (fact.type === 'unreachable') expect(status).toBe(job.status);
       if (effects.includes('start')) expect(['planned', 'absent']).toContain(fact.type);
       const open = attempts.filter(({ phase }) => phase !== 'closed');
-      expect(open.map(({ number }) => number)).toEqual(hasEnded(status) || status === 'waiting' ? [] : [attempts.length]);
+      expect(open.map(({ number }) => number)).toEqual(
+        hasEnded(status) || status === 'waiting' ? [] : [attempts.length],
+      );
       learnt.push(...step.effects.flatMap(({ run }) => run?.key ?? []));
       job = frozen(step.job);
     }

@@ -63,24 +63,28 @@ test.each([
   ['before its effect', { when: 'before' }],
   ['after its effect', { when: 'after' }],
   ['with all that follow', { times: Infinity }],
-])('whichever call fails, %s, no job is lost, run twice or learnt twice and no machine is left', { timeout: 600_000 }, async (_, fault) => {
-  let skip = 0;
-  for (let isReached = true; isReached; skip++) {
-    const world = new World(await openKnowledge(':memory:'), { rents: true, pollS: 30, script }, OPTIONS);
-    const faults = new Faults();
-    faults.failNext(undefined, { ...fault, skip });
-    try {
-      const ids = await play(world, faults);
-      isReached = faults.calls() > skip;
-      // After one failure, the same controller must have recovered by itself.
-      if (fault.times || !isReached) await world.restart();
-      await world.run();
-      await expectNothingAmiss(world, ids);
-    } catch (error) {
-      throw new Error(`with call ${skip + 1} failing: ${error.message}`, { cause: error });
-    } finally {
-      await world.close();
+])(
+  'whichever call fails, %s, no job is lost, run twice or learnt twice and no machine is left',
+  { timeout: 600_000 },
+  async (_, fault) => {
+    let skip = 0;
+    for (let isReached = true; isReached; skip++) {
+      const world = new World(await openKnowledge(':memory:'), { rents: true, pollS: 30, script }, OPTIONS);
+      const faults = new Faults();
+      faults.failNext(undefined, { ...fault, skip });
+      try {
+        const ids = await play(world, faults);
+        isReached = faults.calls() > skip;
+        // After one failure, the same controller must have recovered by itself.
+        if (fault.times || !isReached) await world.restart();
+        await world.run();
+        await expectNothingAmiss(world, ids);
+      } catch (error) {
+        throw new Error(`with call ${skip + 1} failing: ${error.message}`, { cause: error });
+      } finally {
+        await world.close();
+      }
     }
-  }
-  expect(skip).toBeGreaterThan(60);
-});
+    expect(skip).toBeGreaterThan(60);
+  },
+);

@@ -117,7 +117,8 @@ describe('polls', () => {
   test('under throttling, 200 jobs share their polls and their back-off, and none fails', async () => {
     const world = await World.forTest({ backend: { script: () => ({ runtimeS: 1000 }) } });
     const throttle = (...methods) => {
-      for (const method of methods) world.faults.failNext(method, { ...always, error: new Error('RequestLimitExceeded') });
+      for (const method of methods)
+        world.faults.failNext(method, { ...always, error: new Error('RequestLimitExceeded') });
     };
     throttle('start');
     const ids = await Promise.all(Array.from({ length: 200 }, () => world.submit()));
@@ -137,7 +138,9 @@ describe('polls', () => {
     expect(world.faults.calls('release')).toBeLessThan(150);
     world.faults.clear();
     await world.run();
-    expect(new Set((await world.controller.jobs({ limit: 200 })).map((job) => `${endsOf(job)}`))).toEqual(new Set(['succeeded']));
+    expect(new Set((await world.controller.jobs({ limit: 200 })).map((job) => `${endsOf(job)}`))).toEqual(
+      new Set(['succeeded']),
+    );
     expect([world.starts.length, world.backend.held.size]).toEqual([ids.length, 0]);
   });
 
@@ -160,7 +163,10 @@ describe('clean-up', () => {
     world.backend.faults.failNext('release', { times: 3, error: new Error('termination failed') });
     const id = await world.submit();
     await world.run(62);
-    expect(await world.job(id)).toMatchObject({ stale: { reason: 'termination failed' }, attempts: [{ phase: 'releasing' }] });
+    expect(await world.job(id)).toMatchObject({
+      stale: { reason: 'termination failed' },
+      attempts: [{ phase: 'releasing' }],
+    });
     expect([world.backend.held.size, await world.runs()]).toEqual([1, []]);
     await world.restart();
     await world.run();
@@ -186,7 +192,9 @@ describe('clean-up', () => {
   });
 
   test('a sweep removes the machines of closed attempts only, and reports those it does not know', async () => {
-    const world = await World.forTest({ backend: { script: ({ name }) => ({ runtimeS: name === 'long' ? 9000 : 1 }) } });
+    const world = await World.forTest({
+      backend: { script: ({ name }) => ({ runtimeS: name === 'long' ? 9000 : 1 }) },
+    });
     await world.finish();
     await world.submit({ application: { name: 'long' } });
     await world.run(10);
@@ -194,7 +202,9 @@ describe('clean-up', () => {
     world.backend.held.add(closed).add('mapek-of-another-database');
     await world.run(400);
     expect([...world.backend.held]).toEqual([live, 'mapek-of-another-database']);
-    expect(world.events.findLast(({ type }) => type === 'strays').machines).toMatchObject([{ token: 'mapek-of-another-database' }]);
+    expect(world.events.findLast(({ type }) => type === 'strays').machines).toMatchObject([
+      { token: 'mapek-of-another-database' },
+    ]);
   });
 
   test('rented machines are not kept for more than an hour for outputs that cannot be fetched', async () => {

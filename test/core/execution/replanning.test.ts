@@ -55,7 +55,10 @@ describe('what ran out', () => {
 
   test('a job with a resumeCommand goes on from its kept folder, and is learnt as one run', async () => {
     const world = await scripted(({ resumes }) => ({ runtimeS: resumes ? 50 : 150 }));
-    const job = await world.finish({ application: { resumeCommand: ['solve', '--resume'] }, resource: { maxRuntimeS: 100 } });
+    const job = await world.finish({
+      application: { resumeCommand: ['solve', '--resume'] },
+      resource: { maxRuntimeS: 100 },
+    });
     expect(job.status).toBe('succeeded');
     const [first, second] = world.orders;
     expect(first).toMatchObject({ keepsWork: true, parts: [{ command: ['solve'] }] });
@@ -65,7 +68,11 @@ describe('what ran out', () => {
 
   test('a job that resumes gets its further stints even when the whole is known to outlast the limit', async () => {
     const world = await scripted(({ token }) => ({ runtimeS: token.endsWith('-4') ? 50 : 1000 }));
-    const changes = { application: { resumeCommand: ['resume'] }, resource: { maxRuntimeS: 100 }, retry: { attempts: 4 } };
+    const changes = {
+      application: { resumeCommand: ['resume'] },
+      resource: { maxRuntimeS: 100 },
+      retry: { attempts: 4 },
+    };
     for (let i = 0; i < 4; i++) {
       expect(endsOf(await world.finish(changes))).toEqual(['timeout', 'timeout', 'timeout', 'succeeded']);
     }
@@ -81,7 +88,10 @@ describe('no room', () => {
   test('moves on to the next candidate, at no cost and with nothing learnt', async () => {
     const world = await scripted(fullAt('cheap'));
     const job = await world.finish(twoSites);
-    expect([sitesOf(job), endsOf(job)]).toEqual([['cheap', 'dear'], ['no-capacity', 'succeeded']]);
+    expect([sitesOf(job), endsOf(job)]).toEqual([
+      ['cheap', 'dear'],
+      ['no-capacity', 'succeeded'],
+    ]);
     expect([job.attempts[0].cost, (await world.runs()).length]).toEqual([0, 1]);
   });
 
@@ -102,7 +112,10 @@ describe('no room', () => {
   test('too long a wait gives up the place in the queue', async () => {
     const world = await scripted(({ resource }) => ({ waitS: resource.name === 'cheap' ? 9000 : 0 }));
     const job = await world.finish({ ...twoSites, maxWaitS: 600 });
-    expect([sitesOf(job), endsOf(job)]).toEqual([['cheap', 'dear'], ['waited-too-long', 'succeeded']]);
+    expect([sitesOf(job), endsOf(job)]).toEqual([
+      ['cheap', 'dear'],
+      ['waited-too-long', 'succeeded'],
+    ]);
     expect(job.endedAtS - job.submittedAtS).toBeLessThan(700);
   });
 
@@ -160,18 +173,29 @@ describe('what is learnt', () => {
     await world.finish();
     await world.finish({ resource: { name: 'successor' } });
     expect((await world.job(id)).cost).toBeCloseTo(0.1);
-    expect((await world.runs()).map(({ parameters, cost }) => [parameters.pricePerHour, cost])).toEqual([[6, 0.1], [12, 0.2], [12, 0.2]]);
+    expect((await world.runs()).map(({ parameters, cost }) => [parameters.pricePerHour, cost])).toEqual([
+      [6, 0.1],
+      [12, 0.2],
+      [12, 0.2],
+    ]);
   });
 
   test.each(['waitS', 'bootS', 'transferS'])('%s is learnt for each resource, and decides a plan', async (overhead) => {
     const world = await scripted(({ resource }) => ({ [overhead]: resource.name === 'cheap' ? 600 : 20 }));
     const changes = { ...twoSites, utility: 'time', expectedRuns: 1 };
-    for (const resource of ['cheap', 'dear', 'cheap', 'dear']) await world.finish(changes, { configuration: { resource } });
+    for (const resource of ['cheap', 'dear', 'cheap', 'dear'])
+      await world.finish(changes, { configuration: { resource } });
     // An application that has never run meets the same queues.
     for (const name of ['solver', 'new']) {
       const { ranked } = await world.controller.plan(jobOf({ ...changes, application: { name } }));
-      const added = ranked.map(({ configuration, timeS, runtimeS }) => [configuration.resource, Math.round(timeS.p50 - runtimeS.p50)]);
-      expect(added).toEqual([['dear', 20], ['cheap', 600]]);
+      const added = ranked.map(({ configuration, timeS, runtimeS }) => [
+        configuration.resource,
+        Math.round(timeS.p50 - runtimeS.p50),
+      ]);
+      expect(added).toEqual([
+        ['dear', 20],
+        ['cheap', 600],
+      ]);
     }
   });
 });

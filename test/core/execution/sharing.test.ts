@@ -5,7 +5,12 @@ import { jobOf, World } from '../../support/loop.js';
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, i) => make(i)));
 const seats = (limit) => ({
   name: 'seats',
-  analyzers: [{ name: 'seats', check: ({ parameters }) => ({ claims: [{ name: 'seats', amount: parameters.vcpus ?? 1, limit }] }) }],
+  analyzers: [
+    {
+      name: 'seats',
+      check: ({ parameters }) => ({ claims: [{ name: 'seats', amount: parameters.vcpus ?? 1, limit }] }),
+    },
+  ],
 });
 
 /** A world that notes the most attempts that ever held a machine at once. */
@@ -87,7 +92,10 @@ describe('the spending cap', () => {
     const world = await World.forTest({ backend: { rents: true }, spendingCap: 5 });
     const controllers = [world.controller, await world.start()];
     await times(8, (i) => controllers[i % 2].submit(jobOf(rented)));
-    expect((await runAll(world, controllers)).sort()).toEqual([...Array(3).fill('failed'), ...Array(5).fill('succeeded')]);
+    expect((await runAll(world, controllers)).sort()).toEqual([
+      ...Array(3).fill('failed'),
+      ...Array(5).fill('succeeded'),
+    ]);
     const jobs = await world.controller.jobs();
     expect(jobs.reduce((sum, { cost = 0 }) => sum + cost, 0)).toBe(5);
     await world.restart();
@@ -95,7 +103,10 @@ describe('the spending cap', () => {
   });
 
   test('stops a job that would run for ever before it is passed', async () => {
-    const world = await World.forTest({ backend: { rents: true, pollS: 600, script: () => ({ runtimeS: 1e9 }) }, spendingCap: 5 });
+    const world = await World.forTest({
+      backend: { rents: true, pollS: 600, script: () => ({ runtimeS: 1e9 }) },
+      spendingCap: 5,
+    });
     const job = await world.finish({ resource: { parameters: { pricePerHour: 1 } } });
     expect(job.status).toBe('failed');
     expect(job.cost).toBeGreaterThan(4);
@@ -107,7 +118,10 @@ describe('the spending cap', () => {
     world.faults.failNext('start', { when: 'after', error: new NoCapacityError('2 of 4 machines started') });
     world.faults.failNext('release', { times: 3 });
     const job = await world.finish(rented);
-    expect(job.attempts).toMatchObject([{ end: 'no-capacity', cost: 1 }, { end: 'succeeded', cost: 1 }]);
+    expect(job.attempts).toMatchObject([
+      { end: 'no-capacity', cost: 1 },
+      { end: 'succeeded', cost: 1 },
+    ]);
     expect(world.backend.held.size).toBe(0);
   });
 });
