@@ -126,7 +126,7 @@ const CHECKS: Record<string, (trial: BackendTrial) => Promise<void>> = {
     const [part] = await trial.finish(attempt, true);
     assert.equal(part!.status, 'timeout');
     assert.ok(part!.runtimeS! >= 1, `the limit was 3 s, and the runtime ${part!.runtimeS} s`);
-    await trial.backend.release(first, attempt.handle);
+    await trial.release(first, attempt.handle);
 
     const resumes = { token: first.token, folder: first.folder };
     const second = trial.order('', { resumes, parts: partsOf('cat state/done data') });
@@ -138,7 +138,7 @@ const CHECKS: Record<string, (trial: BackendTrial) => Promise<void>> = {
     const order = trial.order('echo kept >out', { outputs: ['out'] });
     const attempt = await trial.start(order);
     await trial.finish(attempt);
-    await trial.backend.release(order, attempt.handle);
+    await trial.release(order, attempt.handle);
     await trial.backend.release(order, attempt.handle);
     await trial.backend.release(trial.order('true'), undefined);
     assert.equal(await trial.read(order, 'part-0/work/out'), 'kept\n');

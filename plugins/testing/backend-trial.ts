@@ -90,8 +90,9 @@ export class BackendTrial {
     const { token, parts } = attempt.order;
     const known = this.reports.get(token) ?? new Map<number, PartReport>();
     this.reports.set(token, known);
-    const deadline = performance.now() + 1000 * (this.options.withinS ?? 120);
+    const deadline = this.deadline();
     for (;;) {
+      const askedMs = performance.now();
       const report = (await this.backend.poll([attempt])).find((report) => report.token === token);
       if (report?.handle) attempt.handle = JSON.parse(JSON.stringify(report.handle)) as Launched['handle'];
       for (const part of report?.parts ?? []) {
@@ -102,7 +103,8 @@ export class BackendTrial {
       if (last.every(isOver) || performance.now() > deadline) {
         throw new Error(`the attempt did not get to where it should: ${JSON.stringify(last)}`);
       }
-      await sleep(POLL_MS);
+      // A service that is slow to answer is left as long again for its work.
+      await sleep(Math.max(POLL_MS, performance.now() - askedMs));
     }
   }
 
@@ -117,14 +119,29 @@ export class BackendTrial {
     return this.finish(await this.start(order), keepWork);
   }
 
+  /** Asks again, as the controller does, while the backend cannot yet confirm it. */
+  async release(order: Order, handle?: Launched['handle']): Promise<void> {
+    for (const deadline = this.deadline(); ; await sleep(POLL_MS)) {
+      try {
+        return await this.backend.release(order, handle);
+      } catch (error) {
+        if (performance.now() > deadline) throw error;
+      }
+    }
+  }
+
   /** A file of the order's folder, such as `part-0/stdout`. */
   read(order: Order, name: string): Promise<string> {
     return readFile(join(order.folder, name), 'utf8');
   }
 
+  private deadline(): number {
+    return performance.now() + 1000 * (this.options.withinS ?? 120);
+  }
+
   private async close(): Promise<void> {
     try {
-      for (const [order, attempt] of this.attempts) await this.backend.release(order, attempt?.handle);
+      for (const [order, attempt] of this.attempts) await this.release(order, attempt?.handle);
     } finally {
       await this.backend.close?.();
       await rm(this.folder, { recursive: true, force: true, maxRetries: 5 });

@@ -75,12 +75,12 @@ export function testOwnNodes(plugin, { secret }) {
       resources: [{ name: 'site', backend, parameters: { nodes: 1, vcpus: 1, memoryGib: 1, pricePerHour: 0.1 } }],
     };
     const knowledge = join(folder, 'state/knowledge.db');
-    const open = () => createController({ knowledge, spendingCap: 100, plugins: [plugin({ pollS: 0.3 })] });
+    const open = () => createController({ knowledge, spendingCap: 100, plugins: [plugin({ pollS: 0.5 })] });
 
     const first = await open();
     expect((await first.doctor([job])).filter(({ ok }) => !ok)).toEqual([]);
     const { id } = await first.submit(job);
-    await expect.poll(() => first.job(id), { timeout: 60_000 }).toMatchObject({ status: 'running' });
+    await expect.poll(() => first.job(id), { timeout: 120_000, interval: 200 }).toMatchObject({ status: 'running' });
     await first.close();
 
     const second = await open();

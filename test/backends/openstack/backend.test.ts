@@ -43,7 +43,7 @@ test('a server that powers itself off loses its part, and is deleted', () =>
     });
     await nova(`/servers/${id}/action`, { 'os-stop': null });
     expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining('SHUTOFF') }]);
-    await trial.backend.release(attempt.order, attempt.handle);
+    await trial.release(attempt.order, attempt.handle);
     await expect(serverOf(id)).rejects.toMatchObject({ status: 404 });
   }));
 
@@ -52,7 +52,7 @@ test('a launch that no host has room for is no capacity, and its failed servers 
     const order = trial.order('true', { memoryGib: 40, nodes: 4 });
     await expect(trial.start(order)).rejects.toThrow(NoCapacityError);
     expect(await trial.backend.machines()).toHaveLength(4);
-    await trial.backend.release(order, undefined);
+    await trial.release(order, undefined);
     expect(await trial.backend.machines()).toEqual([]);
   }));
 

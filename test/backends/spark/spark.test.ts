@@ -24,7 +24,8 @@ async function submitted(program, args, more = {}) {
   const controller = await controllerIn(directory, [plugin]);
   const inputs = { program: 'main.py', texts: 'in/*' };
   const application = { name: 'main', launch: 'spark', command: ['${program}', ...args], inputs, ...more };
-  return { controller, id: (await controller.submit({ directory, application, resources })).id };
+  const { id } = await controller.submit({ directory, application, environments: [{ name: 'spark' }], resources });
+  return { controller, id };
 }
 
 test('tuned parameters reach a real Spark application, within what its workers have', async () => {
