@@ -66,7 +66,11 @@ export class Surveyor {
         const { pool, totalVcpus, freeVcpus } = capacity;
         const spare = pool ? totalVcpus : freeVcpus === undefined ? undefined : freeVcpus + ledger.held(claim);
         if (spare === undefined) return () => capacity;
-        return () => ({ ...capacity, freeVcpus: Math.min(totalVcpus ?? Infinity, spare - ledger.held(claim)) });
+        let latest = capacity;
+        return () => {
+          const free = Math.min(totalVcpus ?? Infinity, spare - ledger.held(claim));
+          return latest.freeVcpus === free ? latest : (latest = { ...capacity, freeVcpus: free });
+        };
       },
     };
   }

@@ -59,7 +59,8 @@ export class Chain {
             if (amount > limit) {
               return { claims: [], refusal: { by, reason: `needs more than the ${limit} ${name}`, isFinal: true } };
             }
-            ruling.claims.push({ ...claim, by });
+            // Several times faster than a spread, and this runs for each configuration.
+            ruling.claims.push(Object.assign({}, claim, { by }));
           }
         }
       } catch (error) {

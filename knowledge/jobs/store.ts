@@ -2,6 +2,7 @@ import { and, asc, desc, eq, inArray, isNotNull, isNull, lt, sql, type SQL } fro
 import type { Attempt, JobFilter, JobState, JobStatus, JobStore, Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Database, Session } from '../database.js';
+import { gathered } from '../gather.js';
 import { attempts, cancellations, claims, jobs, ORPHANED } from '../schema.js';
 import { holdingsBeside } from './claims.js';
 import { checkLease, deadLeases, join, renew, retire } from './leases.js';
@@ -17,6 +18,10 @@ export function jobStoreIn(database: Database): JobStore {
     database.snapshot(async (session) =>
       jobsOf(session, await session.db.select().from(jobs).where(where).orderBy(order).limit(limit)),
     );
+  const get = gathered(async (ids) => {
+    const found = [...batchesOf(ids)].map((batch) => select(inArray(jobs.id, batch), asc(jobs.id), batch.length));
+    return (await Promise.all(found)).flat();
+  });
   const lookUp = <T>(
     keys: readonly string[],
     find: (session: Session, batch: string[]) => Promise<unknown>,
@@ -66,7 +71,7 @@ export function jobStoreIn(database: Database): JobStore {
         await insertAll(session, cancellations, [{ jobId }], { key: ['jobId'] });
       }),
 
-    get: async (id) => (id.includes('\0') ? undefined : (await select(eq(jobs.id, id), asc(jobs.id), 1))[0]),
+    get: async (id) => (id.includes('\0') ? undefined : get(id)),
     async list({ limit = 100, ...filter } = {}) {
       const { owner, key } = filter;
       if (owner === undefined || key === undefined) return select(matching(filter), desc(jobs.serial), limit);

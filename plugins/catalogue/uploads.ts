@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createWriteStream, type Stats } from 'node:fs';
-import { chmod, link, mkdir, readdir, readFile, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
+import type { Stats } from 'node:fs';
+import { link, mkdir, open, readdir, readFile, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { figure, Serial } from '../../core/index.js';
@@ -77,26 +77,27 @@ export class Uploads {
       }
     };
     try {
-      await this.serial.run(async () => {
+      const file = await this.serial.run(async () => {
         await mkdir(this.folder, { recursive: true, mode: 0o700 });
         this.storedBytes ??= await this.measure();
         this.checkRoom(ENTRY_BYTES);
         // From here on the folder is not empty, so a sweep leaves it.
-        await writeFile(draft, '');
+        // Read-only, since a backend may link it into a job's folder, where a program could rewrite it.
+        return open(draft, 'wx', 0o444);
       });
-      await pipeline(counted.call(this), createWriteStream(draft, { flush: true }));
+      await pipeline(counted.call(this), file.createWriteStream({ flush: true, highWaterMark: 2 ** 20 }));
       const id = hash.digest('hex');
       await this.serial.run(async () => {
-        if (await touch(this.fileOf(id))) return;
-        // A backend may link it into a job's folder, where a program could rewrite it.
-        await chmod(draft, 0o444);
+        if (await touch(this.fileOf(id))) return rm(draft);
         await rename(draft, this.fileOf(id));
         this.storedBytes! += bytes + ENTRY_BYTES;
       });
       return { id, bytes };
+    } catch (error) {
+      await rm(draft, { force: true });
+      throw error;
     } finally {
       this.arrivingBytes -= bytes;
-      await rm(draft, { force: true });
     }
   }
 

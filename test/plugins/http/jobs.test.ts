@@ -34,6 +34,13 @@ test('one key gives one job, for each owner, and is refused for a different job'
   expect((await ada.get('/v1/jobs')).body.jobs).toHaveLength(1);
 });
 
+test('jobs that are asked for at once each get their own answer', async () => {
+  const ada = (await served()).catalogue.as('ada');
+  const [a, b] = await Promise.all(['a', 'b'].map((name) => ada.submit({ application: 'nap', name })));
+  const names = [a.id, b.id, 'none', a.id].map((id) => ada.job(id).then(({ name }) => name, String));
+  expect(await Promise.all(names)).toEqual(['a', 'b', expect.stringContaining('there is no job'), 'a']);
+});
+
 test('a wait gives up in time, and a job can be cancelled', async () => {
   const { ada } = await served();
   const { id } = (await ada.post('/v1/jobs', { application: 'nap', values: { seconds: 60 } })).body;
