@@ -1,10 +1,31 @@
+import type { SingleBar } from 'cli-progress';
+
 const QUIET_MS = 1000;
 const LOG_EVERY_MS = 5000;
 
 /** Shows a bar on standard error once `work` has run for a second. Where that is no terminal, a line now and then. */
 export async function withProgress<T>(work: (onProgress: (share: number) => void) => Promise<T>): Promise<T> {
+  const bar = process.stderr.isTTY ? await newBar() : undefined;
+  let dueMs = performance.now() + (bar ? QUIET_MS : LOG_EVERY_MS);
+  let most = 0;
+  try {
+    return await work((share) => {
+      most = Math.max(most, share);
+      if (performance.now() < dueMs || share === 1) return;
+      if (!bar) {
+        console.error(`${Math.floor(100 * most)}% done`);
+        dueMs += LOG_EVERY_MS;
+      } else if (bar.isActive) bar.update(1000 * most);
+      else bar.start(1000, 1000 * most);
+    });
+  } finally {
+    bar?.stop();
+  }
+}
+
+async function newBar(): Promise<SingleBar> {
   const { SingleBar } = (await import('cli-progress')).default;
-  const bar = new SingleBar({
+  return new SingleBar({
     format: '{bar} {percentage}%, about {eta_formatted} left',
     barCompleteChar: '█',
     barIncompleteChar: '░',
@@ -13,19 +34,4 @@ export async function withProgress<T>(work: (onProgress: (share: number) => void
     linewrap: true,
     etaBuffer: 100,
   });
-  let dueMs = performance.now() + (process.stderr.isTTY ? QUIET_MS : LOG_EVERY_MS);
-  let most = 0;
-  try {
-    return await work((share) => {
-      most = Math.max(most, share);
-      if (performance.now() < dueMs || share === 1) return;
-      if (!process.stderr.isTTY) {
-        console.error(`${Math.floor(100 * most)}% done`);
-        dueMs += LOG_EVERY_MS;
-      } else if (bar.isActive) bar.update(1000 * most);
-      else bar.start(1000, 1000 * most);
-    });
-  } finally {
-    bar.stop();
-  }
 }

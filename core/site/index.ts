@@ -14,3 +14,7 @@ export type {
 } from './policy.js';
 export { Site } from './site.js';
 export type { HostFilter, Move, SiteDraft, SiteView } from './view.js';
+
+// A simulation needs no more of the core than this entry has, and starts sooner without the two loops' libraries.
+export { seededRandom, type Random } from '../random.js';
+export { counted, duration, figure, percent } from '../wording.js';

@@ -1,4 +1,4 @@
-import { Vm, type Host, type SiteView } from '../../core/index.js';
+import { Vm, type Host, type SiteView } from '../../core/site/index.js';
 import { largestFirst } from './choosing.js';
 import type { Proposal } from './proposal.js';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { makePolicies, seededRandom } from '../../core/index.js';
+import { makePolicies, seededRandom } from '../../core/site/index.js';
 import { InputError, loadScenario, MOST_RUNS, scenarioSchema, validate } from '../../descriptors/index.js';
 import type { LoadedScenario, PolicyChoice, Scenario, Setup } from '../../descriptors/index.js';
 import type { Keep } from './site/recording.js';

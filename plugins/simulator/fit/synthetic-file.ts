@@ -1,4 +1,4 @@
-import { seededRandom } from '../../../core/index.js';
+import { seededRandom } from '../../../core/site/index.js';
 import { loadScenario, type Synthetic } from '../../../descriptors/index.js';
 import { writeCsv } from '../../report/index.js';
 import { generate } from '../workload/synthetic.js';

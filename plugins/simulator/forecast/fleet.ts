@@ -17,6 +17,7 @@ export class Lease {
   /** When it is expected to run out of work, or did. */
   freeS: number;
   isIdle = false;
+  isStale = false;
   /** Set for the end of its boot or of its `running` task. From `first` to `last` is its queue. */
   timer: Timer | undefined = undefined;
   running = -1;
@@ -39,7 +40,9 @@ export class Fleet {
   readonly #held = new Set<Lease>();
   /** The one that fell idle last is on top. AFAP may have taken some from below since. */
   readonly #idle: Lease[] = [];
+  /** By when they are free. It catches up with the stale ones only when it is asked. */
   readonly #busy = new Heap<Lease>();
+  readonly #stale: Lease[] = [];
 
   constructor(
     private readonly terms: Required<Rental>,
@@ -62,17 +65,24 @@ export class Fleet {
 
   /** Corrects what is expected of a VM that has booted, or finished a task with this estimate. */
   freed(vm: Lease, estimateS: number, isIdle: boolean, nowS: number): void {
+    vm.isIdle = isIdle;
     vm.queuedS = isIdle ? 0 : vm.queuedS - estimateS;
-    if (!isIdle) return this.#expect(vm, nowS + vm.queuedS);
-    vm.isIdle = true;
-    vm.freeS = nowS;
-    this.#busy.delete(vm);
-    this.#idle.push(vm);
+    this.#expect(vm, nowS + vm.queuedS);
+    if (isIdle) this.#idle.push(vm);
   }
 
   #expect(vm: Lease, freeS: number): void {
     vm.freeS = freeS;
-    this.#busy.set(vm, Math.round(freeS / TICK_S), vm.index);
+    if (!vm.isStale) this.#stale.push(vm);
+    vm.isStale = true;
+  }
+
+  #leastBusy(): Lease {
+    for (let vm; (vm = this.#stale.pop()); vm.isStale = false) {
+      if (vm.isIdle) this.#busy.delete(vm);
+      else this.#busy.set(vm, Math.round(vm.freeS / TICK_S), vm.index);
+    }
+    return this.#busy.first!;
   }
 
   /** ASAP: an idle VM, or else a new one, or else the one that is free soonest. */
@@ -83,7 +93,7 @@ export class Fleet {
       this.#held.delete(vm);
     }
     const { vms, bootS, bootStepS } = this.terms;
-    if (this.#held.size >= vms) return this.#busy.first!;
+    if (this.#held.size >= vms) return this.#leastBusy();
     const vm = new Lease(this.leases.length, nowS, bootS + bootStepS * this.#held.size);
     this.leases.push(vm);
     this.#held.add(vm);

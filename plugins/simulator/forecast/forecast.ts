@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
-import { seededRandom } from '../../../core/index.js';
+import { seededRandom } from '../../../core/site/index.js';
 import { InputError, loadWorkflow, MOST_RUNS, rentalSchema, validate } from '../../../descriptors/index.js';
 import type { Rental, Warn, Workflow } from '../../../descriptors/index.js';
 import type { StudyKind } from '../studies/study.js';

@@ -1,4 +1,4 @@
-import { counted, duration } from '../../../core/index.js';
+import { counted, duration } from '../../../core/site/index.js';
 import { InputError, quoted } from '../../../descriptors/index.js';
 import type { Boot, Rental, Warn, Workflow, WorkflowTask } from '../../../descriptors/index.js';
 import { meanOf, summarise } from '../summary.js';

@@ -1,4 +1,4 @@
-import { figure } from '../../../core/index.js';
+import { figure } from '../../../core/site/index.js';
 import type { DistributionEntry } from '../../../descriptors/index.js';
 import { renderReport, type Section } from '../../report/index.js';
 import type { SampleFit, TraceFit } from '../fit/fit.js';

@@ -1,4 +1,4 @@
-import { counted, duration, figure, percent } from '../../../core/index.js';
+import { counted, duration, figure, percent } from '../../../core/site/index.js';
 import { renderReport, type Section } from '../../report/index.js';
 import type { Forecast, ScheduledTask } from '../forecast/forecast.js';
 import type { Summary } from '../summary.js';

@@ -1,4 +1,4 @@
-import { duration, figure } from '../../../core/index.js';
+import { duration, figure } from '../../../core/site/index.js';
 import type { Totals } from '../site/totals.js';
 
 /** One of a run's totals as people are shown it. */

@@ -1,4 +1,4 @@
-import { counted } from '../../../core/index.js';
+import { counted } from '../../../core/site/index.js';
 import { renderReport, type Section } from '../../report/index.js';
 import type { ReplayResult } from '../replay.js';
 import type { Outcome, SimulationResult } from '../simulate.js';

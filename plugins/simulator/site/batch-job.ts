@@ -24,13 +24,16 @@ export class BatchJob extends Guest {
   #goalS = 0;
   #pace = 1;
 
-  constructor(
-    arrival: Arrival,
-    cores: number,
-    private readonly owner: JobOwner,
-  ) {
+  constructor(private readonly owner: JobOwner) {
+    super();
+  }
+
+  /** Makes it the part of `arrival` with so many cores. One that has left the site can take on another. */
+  takeOn(arrival: Arrival, cores: number): this {
     const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
-    super(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
+    this.become(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
+    this.restarts = this.#doneS = this.#savedS = this.#savedStep = 0;
+    return this;
   }
 
   get isDone(): boolean {

@@ -1,4 +1,4 @@
-import { Vm, type VmSpec } from '../../../core/index.js';
+import { Vm, type VmSpec } from '../../../core/site/index.js';
 import type { Arrival, Profile } from '../../../descriptors/index.js';
 
 import type { Operation } from './operation.js';
@@ -31,10 +31,10 @@ const NO_TRAITS: Traits = {};
 
 /** What runs in a simulated VM. */
 export abstract class Guest extends Claim {
-  readonly vm: Vm;
-  readonly traits: Traits;
+  vm!: Vm;
+  traits = NO_TRAITS;
   /** A job's work, or a lifetime; infinite for a VM that waits for its `Stop`. */
-  readonly durationS: number;
+  durationS = Infinity;
   /** While it migrates, this is still the source. */
   venue: Venue | undefined = undefined;
   /** The boot, creation, checkpoint or destruction that it waits for. */
@@ -48,15 +48,6 @@ export abstract class Guest extends Claim {
   /** The step of its profile that it is in, counted through all repeats. */
   protected step = 0;
 
-  constructor(arrival: Arrival, vm: VmSpec, arrivedS: number, measuredLoad?: number) {
-    super(0, arrival.weight ?? WEIGHT_PER_CORE * vm.cores);
-    this.vm = new GuestVm(this, vm, arrivedS, measuredLoad);
-    this.durationS = arrival.durationS ?? Infinity;
-    // Most arrivals have no traits, and letting them go spares a long run a third of its memory.
-    const { load, capCores, frequencyGhz, after } = arrival;
-    this.traits = (load ?? capCores ?? frequencyGhz ?? after) === undefined ? NO_TRAITS : arrival;
-  }
-
   /** The share of its cores that it would use now. */
   get load(): number {
     return this.stepValue;
@@ -67,6 +58,18 @@ export abstract class Guest extends Claim {
 
   /** Leaves the CPU, and says whether it was on it. */
   abstract pause(): boolean;
+
+  /** Makes it the guest that `arrival` asks for, in a new VM. */
+  protected become(arrival: Arrival, vm: VmSpec, arrivedS: number, measuredLoad?: number): void {
+    this.weight = arrival.weight ?? WEIGHT_PER_CORE * vm.cores;
+    this.vm = new GuestVm(this, vm, arrivedS, measuredLoad);
+    this.durationS = arrival.durationS ?? Infinity;
+    // Most arrivals have no traits, and letting them go spares a long run a third of its memory.
+    const { load, capCores, frequencyGhz, after } = arrival;
+    this.traits = (load ?? capCores ?? frequencyGhz ?? after) === undefined ? NO_TRAITS : arrival;
+    this.hasEnded = false;
+    this.step = 0;
+  }
 
   protected get stepValue(): number {
     const { load = 1 } = this.traits;

@@ -1,4 +1,4 @@
-import { Site, type Host, type Policies, type SiteEvent, type Vm } from '../../../core/index.js';
+import { Site, type Host, type Policies, type SiteEvent, type Vm } from '../../../core/site/index.js';
 import { InputError, messageOf, type Setup } from '../../../descriptors/index.js';
 import { Engine } from '../engine.js';
 import { guestOf, type Guest } from './guest.js';

@@ -21,7 +21,8 @@ export class Resident extends Guest {
     protected readonly owner: ResidentOwner,
     past?: { ageS: number; load: number },
   ) {
-    super(arrival, arrival, arrival.atS - (past?.ageS ?? 0), past?.load);
+    super();
+    this.become(arrival, arrival, arrival.atS - (past?.ageS ?? 0), past?.load);
     if (this.stepEndS === Infinity) return;
     this.#stepTimer = owner.engine.set(new Timer(() => this.#nextStep()), arrival.atS + this.stepEndS);
   }

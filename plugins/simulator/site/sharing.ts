@@ -7,14 +7,16 @@ export const SLACK = 1e-9;
 export class Claim implements Alarm {
   /** The cores that it would use, within its cap. */
   cores: number;
-  readonly weight: number;
+  weight: number;
   /** The CPU that has it. */
   cpu: SharedCpu | undefined = undefined;
-
+  /** Its CPU has it either in a cohort, or in a list with these neighbours. */
   cohort: Cohort | undefined = undefined;
+  previous: Claim | undefined = undefined;
+  next: Claim | undefined = undefined;
   ticket = -1;
 
-  constructor(cores: number, weight: number) {
+  constructor(cores = 0, weight = 1) {
     this.cores = cores;
     this.weight = weight;
   }
@@ -99,9 +101,8 @@ class Crowd {
 export class SharedCpu {
   askedCores = 0;
   weight = 0;
-  /** The claims that are not in the crowd. */
-  readonly #listed: Claim[] = [];
-
+  /** The head of the list of claims that are not in the crowd. */
+  #listed: Claim | undefined = undefined;
   #crowd: Crowd | undefined = undefined;
 
   constructor(
@@ -120,10 +121,7 @@ export class SharedCpu {
     claim.cpu = this;
 
     if (crowd && seconds < Infinity) crowd.join(claim, seconds);
-    else {
-      this.#listed.push(claim);
-      this.engine.set(claim, this.engine.nowS() + seconds);
-    }
+    else this.#list(claim, seconds);
     this.askedCores += claim.cores;
     this.weight += claim.weight;
     if (!crowd && this.isOverloaded) this.#gather();
@@ -135,7 +133,7 @@ export class SharedCpu {
     this.#crowd?.advance();
     const leftS = claim.cohort ? this.#crowd!.leave(claim) : this.#unlist(claim);
     claim.cpu = undefined;
-    const isIdle = this.#listed.length === 0 && !this.#crowd?.cohorts.size;
+    const isIdle = !this.#listed && !this.#crowd?.cohorts.size;
     this.askedCores = isIdle ? 0 : this.askedCores - claim.cores;
     this.weight = isIdle ? 0 : this.weight - claim.weight;
     this.#changed();
@@ -153,7 +151,7 @@ export class SharedCpu {
         if (cohort.coresPerWeight <= level) cores -= cohort.coresPerWeight * cohort.weight;
         else weight += cohort.weight;
       }
-      for (const claim of this.#listed) {
+      for (let claim = this.#listed; claim; claim = claim.next) {
         if (claim.cores <= level * claim.weight) cores -= claim.cores;
         else weight += claim.weight;
       }
@@ -165,19 +163,29 @@ export class SharedCpu {
   /** Called after each change in the shares. */
   protected sharesChanged(): void {}
 
+  #list(claim: Claim, seconds: number): void {
+    if ((claim.next = this.#listed)) claim.next.previous = claim;
+    this.#listed = claim;
+    this.engine.set(claim, this.engine.nowS() + seconds);
+  }
+
   #unlist(claim: Claim): number {
-    const last = this.#listed.pop()!;
-    if (last !== claim) this.#listed[this.#listed.indexOf(claim)] = last;
+    const { previous, next } = claim;
+    if (previous) previous.next = next;
+    else this.#listed = next;
+    if (next) next.previous = previous;
+    claim.previous = claim.next = undefined;
     const leftS = claim.ticket < 0 ? 0 : this.engine.dueS(claim) - this.engine.nowS();
     this.engine.cancel(claim);
     return leftS;
   }
 
   #gather(): void {
-    const working = this.#listed.filter((claim) => claim.ticket >= 0);
+    const working: Claim[] = [];
+    for (let claim = this.#listed; claim; claim = claim.next) if (claim.ticket >= 0) working.push(claim);
     if (working.length === 0) return;
     this.#crowd = new Crowd(this.engine);
-    for (const claim of working) this.#crowd.join(claim, this.#unlist(claim));
+    for (const claim of working.reverse()) this.#crowd.join(claim, this.#unlist(claim));
   }
 
   #changed(): void {

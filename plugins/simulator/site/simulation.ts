@@ -1,4 +1,4 @@
-import { makePolicies, seededRandom, type Host, type SiteEvent, type SitePlugin } from '../../../core/index.js';
+import { makePolicies, seededRandom, type Host, type SiteEvent, type SitePlugin } from '../../../core/site/index.js';
 import {
   InputError,
   namesOf,
@@ -43,6 +43,8 @@ export class Simulation implements JobOwner, FailureListener {
   readonly #residents = new Set<Resident>();
   /** The VMs that a `Stop` may name. */
   readonly #stoppable = new Map<string, Resident>();
+  /** Jobs outlive the garbage collector's nursery, where new ones would each be copied twice. */
+  readonly #spareJobs: BatchJob[] = [];
   readonly #remarks: string[] = [];
   /** How many ends are still to come: of jobs, of VMs with a lifetime, and of destructions. */
   #open = 0;
@@ -185,14 +187,14 @@ export class Simulation implements JobOwner, FailureListener {
 
   #takeJob(arrival: Arrival): void {
     const tenancy = this.#tenancy;
-    let job = new BatchJob(arrival, arrival.cores, this);
+    let job = (this.#spareJobs.pop() ?? new BatchJob(this)).takeOn(arrival, arrival.cores);
     this.#hall.record(job, 'arrived');
     if (tenancy.queue.size === 0 && tenancy.admit(job)) return this.#placed(job);
     const parts = this.#sizing.partsOf(arrival);
     if (!parts && tenancy.cloud) return tenancy.outsource(job);
     if (!parts) throw this.#sizing.neverFits(arrival);
     if (parts.length > 1) {
-      const gang = parts.map((cores) => new BatchJob(arrival, cores, this));
+      const gang = parts.map((cores) => new BatchJob(this).takeOn(arrival, cores));
       for (const part of gang) part.gang = gang;
       job = gang[0]!;
     }
@@ -240,6 +242,7 @@ export class Simulation implements JobOwner, FailureListener {
   readonly #destroyed = (guest: Guest): void => {
     this.#open--;
     this.#react(this.#tenancy.evict(guest));
+    if (guest instanceof BatchJob && !guest.gang) this.#spareJobs.push(guest);
   };
 
   #end(guest: Guest, ending: Ending): void {

@@ -1,4 +1,4 @@
-import { counted, figure, Site, Vm } from '../../../core/index.js';
+import { counted, figure, Site, Vm } from '../../../core/site/index.js';
 import { InputError, type Arrival, type Infrastructure } from '../../../descriptors/index.js';
 import { partOf } from './batch-job.js';
 

@@ -1,4 +1,4 @@
-import { seededRandom } from '../../../core/index.js';
+import { seededRandom } from '../../../core/site/index.js';
 import { namesOf, openTrace } from '../../../descriptors/index.js';
 import type { Arrival, Entries, TraceEntry, Warn, Workload } from '../../../descriptors/index.js';
 import { Heap } from '../heap.js';

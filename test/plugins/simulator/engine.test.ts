@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { seededRandom } from '../../../dist/core/index.js';
 import { Engine, Timer } from '../../../dist/plugins/simulator/index.js';
 
 describe('the engine', () => {
@@ -26,6 +27,27 @@ describe('the engine', () => {
       expect(fired).toEqual(expected);
     });
     fc.assert(property, { numRuns: 40 });
+  });
+
+  it.each([3, 100_000])('keeps that order among thousands of timers with %i distinct delays', (delays) => {
+    const [engine, random] = [new Engine(), seededRandom(delays)];
+    const below = (bound) => Math.floor(random() * bound);
+    const [due, fired] = [new Map(), []];
+    let turn = 0;
+    const timers = Array.from({ length: 6000 }, (_, i) => new Timer(() => fired.push(due.get(i)) && due.delete(i)));
+    for (let step = 0; step < 60_000; step++) {
+      const [i, atS] = [below(timers.length), engine.nowS() + below(delays)];
+      if (step % 7 === 0) due.delete(i);
+      else due.set(i, { atS, turn: turn++ });
+      engine.set(timers[i], due.has(i) ? atS : Infinity);
+      if (due.has(i) && engine.dueS(timers[i]) !== atS) expect.fail(`the timer is not due at ${atS}`);
+      // The number of timers swells and dwindles.
+      for (let left = step % 20_000 > 12_000 ? 2 : +(step % 9 === 0); left > 0; left--) engine.step();
+    }
+    engine.run();
+    expect(due.size).toBe(0);
+    const sorted = fired.toSorted((a, b) => a.atS - b.atS || a.turn - b.turn);
+    expect(fired.findIndex((entry, i) => entry !== sorted[i])).toBe(-1);
   });
 
   it('runs up to and including a time, and no further', () => {
