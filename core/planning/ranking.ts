@@ -94,7 +94,11 @@ async function pass(
     const { claims, refusal } = rule(configuration);
     if (refusal?.isFinal) throw new Error(`the planner chose what "${refusal.by}" rejects: ${refusal.reason}`);
     const utility = sigmoidUtility(loss, leastLoss);
-    const candidate: Candidate = { ...weighing.predictionOf(configuration, estimate), loss, utility, claims };
+    const candidate: Candidate = Object.assign(weighing.predictionOf(configuration, estimate), {
+      loss,
+      utility,
+      claims,
+    });
     if (refusal) candidate.deferred = refusal.reason;
     if (experiment) candidate.experiment = experiment;
     made.set(configuration, candidate);

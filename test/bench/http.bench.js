@@ -125,9 +125,14 @@ async function load(server, folder) {
   report('… jobs that ended and were learnt from meanwhile', ended, 'jobs');
 
   const [{ id }] = (await call('/v1/jobs')).jobs;
-  const paths = [`/v1/jobs/${id}`, '/v1/jobs?limit=5', '/v1/history?limit=5', '/v1/applications', '/v1/me', '/healthz'];
+  // In each 25: a plan, a job, a page of jobs and one of runs, and 21 requests that cost little.
+  const dear = [['/v1/plans', solving], [`/v1/jobs/${id}`], ['/v1/jobs?limit=5'], ['/v1/history?limit=5']];
+  const cheap = ['/v1/applications', '/v1/me', '/healthz'];
   const mixed = (count) =>
-    inParallel(count, 16, (i) => (i % 7 < 6 ? drain(paths[i % 7]) : drain('/v1/plans', solving())));
+    inParallel(count, 32, (i) => {
+      const [path, bodyOf] = dear[i % 25] ?? [cheap[i % 3]];
+      return drain(path, bodyOf?.());
+    });
   await mixed(5000);
   const before = await ask('memory');
   await mixed(100_000);
