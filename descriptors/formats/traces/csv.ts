@@ -25,6 +25,9 @@ const NAMES = {
   after: ['after', 'dependencies', 'parents'],
 };
 const OF_VMS = [...inSeconds('lifetime', 'stop', 'stopped'), 'vm', 'vmid', 'instance'];
+const IN_SECONDS = /(s|sec)\W*$/i;
+/** About 1990 to 2060. */
+const SERIAL_DAYS = { from: 33_000, to: 58_000 };
 const OF_NO_USE = /^(workflowid|reqnprocs|)$/i;
 
 /** Reads a table with a job or a VM a row. OpenDC's dialect of GWF is one. */
@@ -71,10 +74,20 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
     };
   };
 
+  const checkFirstTime = (row: Row): void => {
+    const [name, value] = [table.header.cells[at.at]!, columns.time(row, at.at)!];
+    if (IN_SECONDS.test(name) || value < SERIAL_DAYS.from || value > SERIAL_DAYS.to || value % 1 === 0) return;
+    const fix = 'save the column as dates, or call it "submitS" if it is seconds';
+    columns.fail(row, `${quoted(name)} begins at ${value}, which may be a spreadsheet's number for a day; ${fix}`);
+  };
+
   const checkOrder = orderChecker(file);
+  let isFirst = true;
   const linked: Arrival[] = [];
   for await (const rows of table.rows()) {
     const arrivals = rows.map(arrivalOf);
+    if (isFirst && rows[0]) checkFirstTime(rows[0]);
+    isFirst &&= rows.length === 0;
     // Tables of workflows list one workflow after another, so they are read whole and sorted.
     if (at.after >= 0) for (const arrival of arrivals) linked.push(arrival);
     else {

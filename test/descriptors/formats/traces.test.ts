@@ -74,11 +74,16 @@ describe('a trace', () => {
     ['submitS,durationS\n0,5\n1,soon\n', /:3: "durationS" must be a number/],
     ['submitS,durationS,cores\n0,5,1\n1,5', /:3: /],
     ['id,submitS,durationS,after\na,0,5,b\n', /:2: it depends on "b"/],
+    ['submit,duration\n45366.4166667,5\n', /:2: .*a spreadsheet's number for a day/],
     ['10\n120\n', /:2: expected a CPU percentage/],
     ['', /empty|no /],
     [gzipSync(SAMPLES.swf).subarray(0, 40), /gzip archive is cut off/],
   ])('that is at fault is refused with the line and the cause (%#)', async (text, message) => {
     await expect(read(text, typeof text === 'string' ? 'trace' : 'trace.gz')).rejects.toThrow(message);
+  });
+
+  it('of two columns is no list of percentages with decimal commas', async () => {
+    expect((await read('submitS,durationS\n0,10\n1,20\n')).entries[1]).toMatchObject({ atS: 1, durationS: 20 });
   });
 
   it('warns of VMs that never stop and of jobs that it leaves out', async () => {
