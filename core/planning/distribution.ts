@@ -24,10 +24,18 @@ export function exactly(value: number): Distribution {
 }
 
 export const normalCdf = (z: number): number => jStat.normal.cdf(z, 0, 1);
-export const normalQuantile = (p: number): number => jStat.normal.inv(p, 0, 1);
 
-/** Every candidate is asked for the same few quantiles. */
-const COMMON = new Map([0.05, 0.5, 0.9, 0.95, 0.999].map((p) => [p, p === 0.5 ? 0 : normalQuantile(p)]));
+/** Every candidate is asked for the same few quantiles, so the first ones asked for are remembered. */
+const quantiles = new Map([[0.5, 0]]);
+
+export function normalQuantile(p: number): number {
+  let z = quantiles.get(p);
+  if (z === undefined) {
+    z = jStat.normal.inv(p, 0, 1);
+    if (quantiles.size < 1000) quantiles.set(p, z);
+  }
+  return z;
+}
 
 // Gauss-Hermite quadrature for the standard normal.
 const NODES = [-2.85697001387, -1.35562617997, 0, 1.35562617997, 2.85697001387];
@@ -35,30 +43,36 @@ const WEIGHTS = [0.01125741133, 0.22207592201, 0.53333333332, 0.22207592201, 0.0
 /** The tail begins at the 96th percentile. */
 const TAIL_FROM = 1.75;
 
-/**
- * A quantity whose logarithm is normal, with standard deviation `sigma`. In its slowest 4% the deviation is greater by
- * `tail`, for the runs that go wrong in ways that no model foresees.
- */
-export function logNormal(median: number, sigma: number, tail = 0): Distribution {
-  return sigma + tail > 0 ? new LogNormal(median, sigma, tail) : exactly(median);
+/** Standard deviations of a logarithm, on each side of its median. */
+export interface LogSpread {
+  below: number;
+  above: number;
+  /** Added to `above` in the highest 4%, for the runs that go wrong in ways that no model foresees. */
+  tail: number;
+}
+
+/** A quantity whose logarithm is normal, with one standard deviation or one for each side. */
+export function logNormal(median: number, sigma: number | LogSpread): Distribution {
+  if (sigma === 0) return exactly(median);
+  return new LogNormal(median, typeof sigma === 'number' ? { below: sigma, above: sigma, tail: 0 } : sigma);
 }
 
 class LogNormal implements Distribution {
   constructor(
     private readonly median: number,
-    private readonly sigma: number,
-    private readonly tail: number,
+    private readonly spread: LogSpread,
   ) {}
 
   quantile(p: number): number {
-    return this.at(COMMON.get(p) ?? normalQuantile(p));
+    return this.at(normalQuantile(p));
   }
 
   cdf(x: number): number {
     if (!(x > 0)) return 0;
-    const { median, sigma, tail } = this;
-    const gap = Math.log(x / median);
-    return normalCdf(gap < sigma * TAIL_FROM ? gap / sigma : (gap + tail * TAIL_FROM) / (sigma + tail));
+    const { below, above, tail } = this.spread;
+    const gap = Math.log(x / this.median);
+    if (gap < 0) return normalCdf(gap / below);
+    return normalCdf(gap < above * TAIL_FROM ? gap / above : (gap + tail * TAIL_FROM) / (above + tail));
   }
 
   expect(f: (x: number) => number): number {
@@ -68,6 +82,7 @@ class LogNormal implements Distribution {
   }
 
   private at(z: number): number {
-    return this.median * Math.exp(this.sigma * z + this.tail * Math.max(0, z - TAIL_FROM));
+    const { below, above, tail } = this.spread;
+    return this.median * Math.exp(z < 0 ? below * z : above * z + tail * Math.max(0, z - TAIL_FROM));
   }
 }

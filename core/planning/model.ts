@@ -14,7 +14,7 @@ export interface Estimate {
   /** How many runs of this application stand behind the estimate. With none it is labelled a guess. */
   runs: number;
   /**
-   * The part of the doubt that running this configuration would remove, as a standard deviation of log runtime.
+   * The share of the variance of log runtime that is ignorance, which runs would remove, and not scatter between runs.
    * The planner experiments only where a model gives it.
    */
   learnable?: number;

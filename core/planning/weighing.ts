@@ -159,7 +159,7 @@ export class Weighing {
 
 /** A failed run is paid for, and the job goes again. */
 export function withRetries(loss: number, failure: number): number {
-  const chance = Math.min(failure, 0.99);
+  const chance = Math.min(failure, 1 - 1e-12);
   return loss + (Math.abs(loss) * chance) / (1 - chance);
 }
 

@@ -6,7 +6,7 @@ export const TUNE = { horizon: 0.75 };
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
   const z = (i - 8) * STEP;
-  return { z, chance: normalCdf(z + STEP / 2) - (i ? normalCdf(z - STEP / 2) : 0) };
+  return { p: normalCdf(z), chance: normalCdf(z + STEP / 2) - (i ? normalCdf(z - STEP / 2) : 0) };
 });
 /** An experiment must promise more than this share of the loss. */
 const WORTH_IT = 0.002;
@@ -41,11 +41,12 @@ function worthOf(
 ): { price: number; outcomes: number[] } {
   if (!(learnable > 0) || failure >= 1) return { price: loss, outcomes: [] };
   const [lossOf, medianS] = [problem.lossOf(configuration), runtimeS.quantile(0.5)];
-  // What the scatter between runs and the failures add to the loss stays, whatever is learnt.
-  const lasting = loss - lossOf(medianS * Math.exp(learnable ** 2 / 2));
-  const outcomeAt = (z: number): number => lossOf(medianS * Math.exp(learnable * z)) + lasting;
-  if (outcomeAt(SLICES[0]!.z) >= toBeat) return { price: loss, outcomes: [] };
-  const outcomes = SLICES.map(({ z }) => outcomeAt(z));
+  // What the scatter between runs and the failures add to the loss stays, as far as nothing is left to learn.
+  const lasting = (1 - learnable) * (loss - lossOf(medianS));
+  const outcomeAt = (p: number): number =>
+    lossOf(medianS * (runtimeS.quantile(p) / medianS) ** Math.sqrt(learnable)) + lasting;
+  if (outcomeAt(SLICES[0]!.p) >= toBeat) return { price: loss, outcomes: [] };
+  const outcomes = SLICES.map(({ p }) => outcomeAt(p));
   // The price solves price + runs × E[max(0, price - outcome)] = loss, which is linear between the outcomes.
   let [sum, weight] = [loss, 1];
   for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weight; i++) {

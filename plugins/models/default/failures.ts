@@ -92,7 +92,16 @@ export class Failures {
       chance += (1 - chance) * isCeiling * (1 - runtimeS.cdf(Math.exp(Math.max(...timeouts))));
     }
     const record = this.records.get(place.key);
-    return record ? (record.faults + HEARSAY * chance) / (record.runs + HEARSAY) : chance;
+    if (!record) return chance;
+    // Each failure in a row makes it likelier that the configuration is at fault, and not its luck.
+    const hearsay = this.isHopeless(place) ? HEARSAY ** record.faults : HEARSAY;
+    return (record.faults + hearsay * chance) / (record.runs + hearsay);
+  }
+
+  /** Whether the cell has been tried, and has only failed. */
+  isHopeless({ key }: Place): boolean {
+    const record = this.records.get(key);
+    return record !== undefined && record.faults > 0 && record.faults === record.runs;
   }
 
   private leaning({ logMemory }: Place): number {

@@ -127,7 +127,8 @@ export class Fit {
       return { runtimeS: logNormal(Math.exp(this.runtime.smooth(place)), sd), learnable: 0 };
     }
     const belief = this.runtime.at(place);
-    return { runtimeS: distributionOf(belief), learnable: Math.sqrt(belief.learnable) };
+    const learnable = this.failures.isHopeless(place) ? 0 : belief.learnable / (belief.learnable + belief.scatter);
+    return { runtimeS: distributionOf(belief), learnable };
   }
 
   private locate(trial: Trial): Place {

@@ -20,6 +20,8 @@ export interface Belief {
   centre: number;
   learnable: number;
   scatter: number;
+  /** How much more variance there is above the centre, and less below. */
+  skew: number;
 }
 
 interface Row {
@@ -35,8 +37,11 @@ const ROWS_A_PAUSE = 50;
 /** The fewer the rows, the nearer the posterior is to the prior, and the sooner it is sampled. */
 const STEPS_A_ROW = 600;
 
-export const distributionOf = ({ centre, learnable, scatter }: Belief): Distribution =>
-  logNormal(Math.exp(centre), PRIORS.widening * Math.sqrt(learnable + scatter), PRIORS.tail);
+export function distributionOf({ centre, learnable, scatter, skew }: Belief): Distribution {
+  const { widening, tail } = PRIORS;
+  const [below, above] = [Math.sqrt(learnable + scatter - skew), Math.sqrt(learnable + scatter + skew)];
+  return logNormal(Math.exp(centre), { below: widening * below, above: widening * above, tail });
+}
 
 /** One quantity, in logs, over all configurations: a curve, a linear model of what it misses, and each cell's quirk. */
 export class Surface {
@@ -134,25 +139,24 @@ export class Surface {
 
   at(place: Place): Belief {
     const { values, repeats } = this;
-    let [sum, squares] = [0, 0];
-    for (let i = 0; i < values.length; i++) {
-      const value = (values[i] = this.along(i, place));
-      sum += value;
-      squares += value * value;
-    }
+    for (let i = 0; i < values.length; i++) values[i] = this.along(i, place);
     values.sort();
     // The median, since a cliff that a few curves suspect should widen the interval but not move it.
     const centre = (values[values.length >> 1]! + values[(values.length - 1) >> 1]!) / 2;
-    const doubt =
-      Math.max(0, squares / values.length - (sum / values.length) ** 2) + this.weights.variance(place.features);
+    let doubt = this.weights.variance(place.features);
+    let skew = 0;
+    for (const value of values) {
+      doubt += (value - centre) ** 2 / values.length;
+      skew += ((value - centre) * Math.abs(value - centre)) / values.length;
+    }
     const passing = (PASSING * this.quirk) / (repeats.steps + 1);
     const scatter = repeats.variance + passing;
     const known = this.known.get(place.key);
-    if (!known) return { centre, learnable: doubt + this.quirk - passing, scatter };
+    if (!known) return { centre, learnable: doubt + this.quirk - passing, scatter, skew };
     if (known.isBound) {
       const variance = doubt + this.quirk;
       const { mean, loss } = truncation((known.value - centre) / Math.sqrt(variance));
-      return { centre: centre + mean * Math.sqrt(variance), learnable: variance * (1 - loss), scatter };
+      return { centre: centre + mean * Math.sqrt(variance), learnable: variance * (1 - loss), scatter, skew: 0 };
     }
     // One run that is far off may be the configuration's doing, or an accident. A second says which.
     const accident = known.count > 1 ? 0 : known.excess * PRIORS.accident;
@@ -160,8 +164,7 @@ export class Surface {
     const share = lasting / (lasting + noise);
     return {
       centre: centre + share * (known.value - centre),
-      learnable: share * noise + (1 - share) ** 2 * doubt,
-      scatter,
+      learnable: share * noise + (1 - share) ** 2 * doubt, scatter, skew: 0
     };
   }
 
