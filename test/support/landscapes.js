@@ -58,3 +58,23 @@ export function bowl(name) {
   const runtimeOf = (values) => optimum.reduce((s, best, i) => s * (1 + 0.012 * (values[`p${i}`] - best) ** 2), 100);
   return landscape(job, runtimeOf, { leastS: 100 });
 }
+
+/** A job for a cluster of like nodes. */
+export function onNodes(name, { parameters, node, ...rest } = {}) {
+  const nodes = { values: [1, 2, 4, 8, 16, 32, 64] };
+  const cluster = { name: 'cluster', parameters: { nodes, vcpus: 4, memoryGib: 16, pricePerHour: 1, ...node } };
+  return { application: { name, parameters }, resources: [cluster], ...rest };
+}
+
+export const on = (nodes, parameters) => ({ resource: 'cluster', parameters: { nodes, ...parameters } });
+
+/** Plans a job, runs the choice and records it, `count` times. Gives the plans' best candidates. */
+export async function recur(controller, { job, run }, count, random) {
+  const chosen = [];
+  while (chosen.length < count) {
+    const { best } = await controller.plan({ ...job, expectedRuns: count - chosen.length });
+    await controller.record([run(best.configuration, random)]);
+    chosen.push(best);
+  }
+  return chosen;
+}

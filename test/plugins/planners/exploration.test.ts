@@ -1,0 +1,69 @@
+import { seededRandom } from 'mapek';
+import { expect, test } from 'vitest';
+import { scratchController } from '../../support/controller.js';
+import { cluster, landscape, on, onNodes, randomRuns, recur } from '../../support/landscapes.js';
+
+const amdahl = ({ nodes }) => 200 + 3800 / nodes;
+const tunable = onNodes('tuned', { parameters: { method: { values: ['a', 'b', 'c'] } }, node: { nodes: 4 } });
+const usual = { job: tunable, configuration: on(4, { method: 'a' }), runtimeS: 100 };
+
+async function taught(runs, options) {
+  const controller = await scratchController(options);
+  await controller.record(runs);
+  return controller;
+}
+
+test('a job that will run often tries something new, and says so; a last run does not', async () => {
+  const controller = await taught([usual, usual]);
+  const often = await controller.plan({ ...tunable, expectedRuns: 50 });
+  expect(often.best.configuration.parameters.method).not.toBe('a');
+  expect(often.reasons[0]).toMatch(/is an experiment: it has a \d+% chance of beating the safest choice/);
+  const { best } = await controller.plan({ ...tunable, expectedRuns: 1 });
+  expect(best.configuration.parameters.method).toBe('a');
+  expect(best.experiment).toBeUndefined();
+});
+
+test('a job that does not say how often it runs is expected to run as often as it has lately', async () => {
+  expect((await (await taught([usual])).plan(tunable)).best.experiment).toBeUndefined();
+  expect((await (await taught(Array(20).fill(usual))).plan(tunable)).best.experiment).toBeDefined();
+});
+
+test('nothing is tried that cannot pay, however many runs are to come', async () => {
+  const job = onNodes('solver', { utility: 'cost', expectedRuns: 1000 });
+  const controller = await taught([1, 2, 4].map((nodes) => ({ job, configuration: on(nodes), runtimeS: 1000 })));
+  const { best } = await controller.plan(job);
+  expect(best.configuration.parameters.nodes).toBe(1);
+  expect(best.experiment).toBeUndefined();
+});
+
+test.each([
+  ['cost', 0.15],
+  ['balanced', 0.1],
+  ['time', 0.1],
+])('twenty runs find a configuration near the best for %s, and settle on it', async (utility, tolerance) => {
+  const [random, { job, ...rest }] = [seededRandom('settling'), cluster('recurring', 16, 3)];
+  const lossOf = (configuration) => {
+    const { pricePerHour } = job.resources.find(({ name }) => name === configuration.resource).parameters;
+    const time = rest.runtimeS(configuration);
+    const cost = time * configuration.parameters.nodes * pricePerHour;
+    return { cost, time, balanced: Math.sqrt(cost * time) }[utility];
+  };
+  const least = Math.min(...randomRuns({ job, ...rest }, 4000, random).map((run) => lossOf(run.configuration)));
+  const chosen = await recur(await scratchController(), { ...rest, job: { ...job, utility } }, 20, random);
+  for (const { configuration } of chosen.slice(-3)) expect(lossOf(configuration) / least).toBeLessThan(1 + tolerance);
+});
+
+test('a parameter that matters greatly is followed to its best value', async () => {
+  const job = onNodes('hash', { parameters: { bits: { min: 10, max: 16 } }, node: { nodes: 1 } });
+  const hashing = landscape(job, ({ bits }) => 0.5 + 2 ** (16 - bits), { scatter: 0.15 });
+  const chosen = await recur(await scratchController(), hashing, 10, seededRandom('hash'));
+  expect(chosen.at(-1).configuration.parameters.bits).toBe(16);
+});
+
+test('a deadline is kept while a cheaper way to keep it is sought', async () => {
+  const solver = landscape(onNodes('solver', { utility: 'cost', deadline: 800 }), amdahl);
+  const chosen = await recur(await scratchController(), solver, 12, seededRandom('deadline'));
+  const sizes = chosen.map(({ configuration }) => configuration.parameters.nodes);
+  expect(Math.min(...sizes)).toBe(8);
+  expect(sizes.at(-1)).toBe(8);
+});
