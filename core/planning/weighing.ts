@@ -68,7 +68,8 @@ export class Weighing {
   choiceOf(configuration: Configuration, estimate: Estimate): Choice {
     const once = estimate.runtimeS.expect(this.lossOf(configuration));
     if (Number.isNaN(once)) throw new Error(`the utility "${this.goal.name}" or the model gave no number`);
-    return { configuration, estimate, loss: withRetries(once, estimate.failure ?? 0) };
+    const loss = withRetries(once, estimate.failure ?? 0);
+    return { configuration, estimate, loss: withRetries(loss, this.guessedLateness(configuration, estimate)) };
   }
 
   /** Whether a deadline, a budget or a spending cap could stand in any configuration's way. */
@@ -143,6 +144,15 @@ export class Weighing {
     if (!Number.isNaN(mid.energyKwh)) prediction.energyKwh = across('energyKwh');
     if (estimate.memoryGib) prediction.memoryGib = intervalOf(estimate.memoryGib);
     return prediction;
+  }
+
+  /** A guess rules nothing out, so its chance of missing the deadline counts against it as a failure's would. */
+  private guessedLateness(configuration: Configuration, { runtimeS, runs }: Estimate): number {
+    if (runs > 0 || !this.deadline) return 0;
+    const outcomeOf = this.outcomes(configuration);
+    const beforeS = outcomeOf(0).timeS;
+    const leftS = this.deadline.withinS - beforeS - (this.allowance.elapsedS ?? 0);
+    return 1 - runtimeS.cdf(leftS / (outcomeOf(1).timeS - beforeS));
   }
 
   private venueOf({ resource }: Configuration): Venue {

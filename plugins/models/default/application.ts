@@ -1,9 +1,9 @@
 import type { Run } from '../../../core/index.js';
 import { Fit, type Effort } from './fit.js';
-import type { Lessons } from './lessons.js';
-import type { Work } from './sampler.js';
+import type { Donor, Lessons } from './lessons.js';
 import type { Scope } from './scope.js';
 import type { Sample } from './trial.js';
+import type { Work } from './work.js';
 
 const RUNS_KEPT = 1000;
 const SHORTEST_S = 1e-3;
@@ -12,6 +12,8 @@ const SHORTEST_S = 1e-3;
 export interface Fitted {
   fit: Fit;
   learnt: number;
+  /** Set where it was fitted to teach another application. */
+  donor?: Donor;
 }
 
 /** The latest runs of one application, oldest first. */
@@ -28,7 +30,8 @@ export class Application {
     const at = this.runs.findLastIndex((run) => run.endedAtS <= endedAtS) + 1;
     this.learnt++;
     if (at < this.runs.length) this.inOrderSince = this.learnt;
-    this.runs.splice(at, 0, { resource, parameters, version, status, logRuntime, peakMemoryGib, endedAtS });
+    const isWhole = Number.isInteger(runtimeS);
+    this.runs.splice(at, 0, { resource, parameters, version, status, logRuntime, isWhole, peakMemoryGib, endedAtS });
     if (this.runs.length > RUNS_KEPT) this.runs.shift();
   }
 
@@ -40,7 +43,7 @@ export class Application {
     return this.runs.slice(this.runs.length - news).every((run) => fitted.fit.absorb(run));
   }
 
-  *fit(scope: Scope, effort: Effort, latest = RUNS_KEPT, lessons?: Lessons): Work<Fitted> {
+  *fit(scope: Scope, effort: Effort, { latest = RUNS_KEPT, lessons }: { latest?: number; lessons?: Lessons }): Work<Fitted> {
     const { learnt } = this;
     return { learnt, fit: yield* Fit.of(this.runs.slice(-latest), scope, effort, lessons) };
   }

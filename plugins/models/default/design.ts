@@ -21,10 +21,10 @@ export interface Place {
   /** What the slopes that the priors expect come to, for the machines and for the inputs. */
   trend: number;
   inputTrend: number;
-  logNodes: number;
-  /** With all nodes at work, and with one that only coordinates. */
+  nodes: number;
+  /** The cores of one node, and the cores and memory of all. */
+  logVcpus: number;
   logCores: number;
-  logWorkerCores: number;
   logMemory: number;
   /** The numeric inputs that vary, and the logs of those that measure the work. */
   inputs: number[];
@@ -46,14 +46,13 @@ interface Pair {
 const LEVEL_SD = 3;
 const MOST_PAIR_COLUMNS = 64;
 const MOST_PAIRED_LEVELS = 6;
-/** A lone node that also coordinates does this much work. */
-const LONE_WORKER = 0.8;
 
 /** The features of one application on one space. */
 export class Design {
   readonly terms: Term[] = [];
   readonly factors: Factor[];
   readonly inputs: Factor[];
+  /** The inputs that may measure the data, the likeliest first. */
   readonly sizes: Factor[];
   readonly named: Factor | undefined;
   readonly gauge: Gauge;
@@ -69,7 +68,7 @@ export class Design {
     this.factors = factorsOf(trials, scope, this.gauge);
     const numeric = this.factors.filter(({ role, levels }) => role === 'input' && !levels);
     this.inputs = numeric.filter(({ varies }) => varies).slice(0, 8);
-    this.sizes = numeric.filter(({ isSize }) => isSize);
+    this.sizes = numeric.filter(({ isSize }) => isSize).sort((a, b) => b.prior.mean - a.prior.mean);
     this.named = this.factors.find(({ isSize, levels }) => isSize && levels);
     const memories = [...trials, ...scope.corners].map(this.gauge.memory);
     this.memory = [Math.log(Math.min(...memories)), Math.log(Math.max(...memories))];
@@ -89,9 +88,9 @@ export class Design {
       features,
       trend: 0,
       inputTrend: 0,
-      logNodes: 0,
+      nodes: 1,
+      logVcpus: 0,
       logCores: 0,
-      logWorkerCores: 0,
       logMemory: 0,
       inputs,
       sizes,
@@ -120,11 +119,10 @@ export class Design {
       pair.lit = pair.at + a.level * b.width + b.level;
       features[pair.lit] = a.x * b.x;
     }
-    const nodes = gauge.nodes(trial);
     place.key = key;
-    place.logNodes = Math.log(nodes);
+    place.nodes = gauge.nodes(trial);
     place.logCores = factors[0]!.offset + factors[0]!.scale.centre;
-    place.logWorkerCores = place.logCores + Math.log(Math.max(nodes - 1, LONE_WORKER) / nodes);
+    place.logVcpus = place.logCores - Math.log(place.nodes);
     place.logMemory = Math.log(gauge.memory(trial));
     for (let i = 0; i < this.inputs.length; i++) place.inputs[i] = this.inputs[i]!.x;
     for (let i = 0; i < this.sizes.length; i++) place.sizes[i] = this.sizes[i]!.offset;

@@ -1,4 +1,4 @@
-import { lowerMedian } from './cell.js';
+import { lowerMedian } from './statistics.js';
 
 /** A change is believed after this many runs. */
 export const RUNS_TO_BELIEVE = 3;

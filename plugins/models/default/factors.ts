@@ -128,31 +128,30 @@ function inputFactors(trials: readonly Trial[], { inputs }: Scope): Factor[] {
 
   return kept.map((column) => {
     const { name, read, values } = column;
-    if (!values.every(isNumber)) {
-      const spread = column === sized ? PRIORS.levels.sizedInput : PRIORS.levels.input;
-      const factor = new Factor(name, 'input', read, flat(spread), undefined, levelsOf(trials, read));
-      factor.isSize = column === sized;
-      return factor;
-    }
-    const isMeasured = measured.includes(column);
-    const isLog = isMeasured || values.every((value) => value > 0);
-    const isCount = isLog && values.every(Number.isInteger);
-    const scale = scaleOf(values, isLog);
-    const unit = isLog ? Math.max(1, scale.half / DOUBLING) : scale.half || Math.abs(scale.centre) || Infinity;
-    const prior = isMeasured
-      ? // A size keeps its slope however wide its range.
-        { ...PRIORS.size, mean: (PRIORS.size.mean * unit) / measured.length }
-      : isCount
-        ? PRIORS.count
-        : PRIORS.input;
-    const factor = new Factor(name, 'input', read, narrowed(prior, scale), {
-      ...scale,
-      unit,
-      bends: Math.min(scale.bends, 4),
-    });
-    factor.isSize = isMeasured || (isCount && !measured.length && scale.half > 0);
+    if (values.every(isNumber)) return numericInput(name, read, values, measured.includes(column) ? measured.length : 0);
+    const spread = column === sized ? PRIORS.levels.sizedInput : PRIORS.levels.input;
+    const factor = new Factor(name, 'input', read, flat(spread), undefined, levelsOf(trials, read));
+    factor.isSize = column === sized;
     return factor;
   });
+}
+
+/** `sizes` is 0 unless its name says that it is a size, and then how many such inputs share the work. */
+function numericInput(name: string, read: Reader, values: number[], sizes: number): Factor {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const isCount = least > 0 && values.every(Number.isInteger);
+  // A share may well be 0 next time, which has no logarithm.
+  const isShare = !isCount && most <= 1 && most >= 0.1 && most <= 5 * least;
+  const isLog = sizes > 0 || (least > 0 && !isShare);
+  const scale = scaleOf(values, isLog);
+  const unit = isLog ? Math.max(1, scale.half / DOUBLING) : scale.half || Math.abs(scale.centre) || Infinity;
+  const usual = isCount ? PRIORS.count : PRIORS.input;
+  // A size keeps its slope however wide its range.
+  const prior = sizes ? { ...PRIORS.size, mean: (PRIORS.size.mean * unit) / sizes } : usual;
+  const bends = Math.min(scale.bends, 4);
+  const factor = new Factor(name, 'input', read, narrowed(prior, scale), { ...scale, unit, bends });
+  factor.isSize = sizes > 0 || (isCount && scale.half > 0);
+  return factor;
 }
 
 const flat = (sd: number): NumericPrior => ({ mean: 0, sd, bend: 0 });

@@ -6,10 +6,10 @@ import { Failures } from './failures.js';
 import { memoryLaw, runtimeLaw } from './laws.js';
 import type { Lessons } from './lessons.js';
 import { PRIORS } from './priors.js';
-import type { Work } from './sampler.js';
 import type { Scope } from './scope.js';
 import { distributionOf, Surface } from './surface.js';
 import type { Sample, Trial } from './trial.js';
+import type { Work } from './work.js';
 
 /** How much work goes into a fit. */
 export interface Effort {
@@ -25,7 +25,8 @@ const USUAL = { logRuntime: 5.5, reach: 2.5 };
 /** Memory follows its law less closely than runtime does. */
 const MEMORY_ROUGHNESS = 1.5;
 /** A fit is made afresh when its runs have grown by this share. A repeat counts for less than a new cell. */
-const GROWTH = 0.05;
+const GROWTH = { young: 0.05, settled: 0.3 };
+const SETTLED_RUNS = 50;
 const REPEAT_WEIGHT = 0.2;
 const SURPRISING_SDS = 3;
 const MOST_TRIED = 64;
@@ -41,6 +42,7 @@ export class Fit {
   private backing = 0;
   private room: number;
   private surprises = 0;
+  private readonly isInWholeSeconds: boolean;
 
   private constructor(
     private readonly runs: readonly Sample[],
@@ -49,7 +51,8 @@ export class Fit {
     readonly lessons: Lessons | undefined,
   ) {
     this.design = new Design(runs, scope);
-    this.room = GROWTH * runs.length;
+    this.room = runs.length * (runs.length < SETTLED_RUNS ? GROWTH.young : GROWTH.settled);
+    this.isInWholeSeconds = runs.every(({ isWhole }) => isWhole);
     for (const run of runs) this.file(run);
   }
 
@@ -127,6 +130,8 @@ export class Fit {
       return { runtimeS: logNormal(Math.exp(this.runtime.smooth(place)), sd), learnable: 0 };
     }
     const belief = this.runtime.at(place);
+    const rounding = this.isInWholeSeconds ? Math.log1p(0.5 / Math.max(1, Math.exp(belief.centre))) : 0;
+    belief.scatter += rounding ** 2 + (PRIORS.hidden / this.backing) ** 2;
     const learnable = this.failures.isHopeless(place) ? 0 : belief.learnable / (belief.learnable + belief.scatter);
     return { runtimeS: distributionOf(belief), learnable };
   }
@@ -155,7 +160,7 @@ export class Fit {
         design,
         measure: runtimes,
         locate: (cell) => this.locate(cell[0]!),
-        law: (latents, usesDonors) => runtimeLaw(design, latents, lessons?.count ?? 0, usesDonors),
+        law: (usesDonors) => runtimeLaw(design, lessons?.count ?? 0, usesDonors),
         taught: new Set(design.terms.filter((term) => lessons?.covers(term))),
         roughness: (mean) =>
           Math.exp(-PRIORS.shortness * Math.max(-USUAL.reach, Math.min(USUAL.reach, mean - USUAL.logRuntime))),

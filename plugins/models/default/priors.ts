@@ -3,68 +3,77 @@
  * so 0.1 is about 10%. A pair of `mean` and `sd` is a normal distribution.
  */
 export const PRIORS = {
-  seed: 1,
+  /** Start-up and serial work take a minute or two, so a short run is likely all overhead and a long one divides. */
+  serial: { logSeconds: 4.6, pull: 0.5 },
   /** The log of the number of cores at which the parallel work takes as long as the serial. */
-  knee: { mean: 3.8, sd: 2.1 },
+  knee: { mean: 3.8, sd: 2.3 },
   /** The parallel work falls as cores to this power: about 1, or anything less where it divides badly. */
-  power: { mean: 0.95, sd: 0.08 },
-  poorPower: { mean: 0.7, sd: 0.25, chance: 0.45 },
+  power: { mean: 0.95, sd: 0.07 },
+  poorPower: { mean: 0.7, sd: 0.25, chance: 0.3 },
   /** The chance that one node only coordinates the others. */
-  coordinator: 0.2,
+  coordinator: 0.25,
+  /** A small cluster reads more of its data locally, which may be worth some nodes: the log of how many. */
+  locality: { mean: 1, sd: 1, chance: 0.3 },
   /** The log of the time lost to communication at the knee, as a share of the serial time. */
-  overhead: { mean: -3, sd: 1.5 },
+  overhead: { mean: -3.2, sd: 2 },
   /** How far an input moves the serial work apart from the parallel. */
-  serialShift: 0.5,
+  serialShift: 0.35,
   /** How far the log size of one named input lies from another's. */
-  namedSize: 0.5,
+  namedSize: 0.65,
   /** Below some total memory a job spills. Where nodes do not give their memory, their price stands in for it. */
-  cliff: { chance: 0.55, blindChance: 0.12 },
+  cliff: { chance: 0.55, blindChance: 0.15 },
   /** The logs of the slowdown's log, and of the range of log memory over which it sets in. */
-  cliffDepth: { mean: -0.6, sd: 0.7 },
-  cliffWidth: { mean: -0.8, sd: 0.8 },
+  cliffDepth: { mean: -0.2, sd: 0.7 },
+  cliffWidth: { mean: -1.1, sd: 1.1 },
+  /** For peak memory: the log of the data that the nodes share, against what each holds anyway. */
+  sharedData: { mean: 0, sd: 3 },
 
   /** What each factor adds to that: a slope on its log, and a smooth bend. */
-  cores: { mean: 0, sd: 0.12, bend: 0.1 },
+  cores: { mean: 0, sd: 0.08, bend: 0.1 },
   nodeSize: { mean: -0.09, sd: 0.1, bend: 0.02 },
-  memory: { mean: -0.07, sd: 0.1, bend: 0.02 },
+  memory: { mean: -0.03, sd: 0.12, bend: 0.07 },
   price: { mean: -0.05, sd: 0.2, bend: 0.02 },
   gpus: { mean: -0.3, sd: 0.4, bend: 0.1 },
   splits: { mean: 0, sd: 0.1, bend: 0.02 },
-  size: { mean: 0.5, sd: 0.28, bend: 0.04 },
-  count: { mean: 0.2, sd: 0.35, bend: 0.04 },
-  input: { mean: 0, sd: 0.35, bend: 0.04 },
+  size: { mean: 0.55, sd: 0.22, bend: 0.025 },
+  count: { mean: 0.15, sd: 0.22, bend: 0.04 },
+  input: { mean: 0, sd: 0.3, bend: 0.04 },
   /** For a tunable parameter, over half its range. */
-  tunable: { mean: 0, sd: 0.38, bend: 0.17 },
+  tunable: { mean: 0, sd: 0.3, bend: 0.13 },
   /** The spread between the values of a factor that is not a number. */
   levels: {
-    resource: 0.08,
+    resource: 0.04,
     unsizedResource: 0.16,
-    tunable: 0.35,
+    tunable: 0.28,
     input: 0.5,
-    sizedInput: 0.25,
+    sizedInput: 0.15,
     version: 0.25,
     era: 0.5,
   },
   /** How far one factor changes the effect of another. */
-  pairs: { tunable: 0.11, inputAndCores: 0.08, input: 0.05, hardware: 0.03, eraAndResource: 0.3 },
+  pairs: { tunable: 0.1, inputAndCores: 0.06, input: 0.05, hardware: 0.015, eraAndResource: 0.3 },
 
   /** What is peculiar to one configuration, and how much its repeats differ. */
   quirk: 0.04,
   repeat: 0.02,
+  /** The scatter that causes outside the job's description may bring, after one run. More runs soon rule it out. */
+  hidden: 0.25,
   /** The share of a lone far-off run that is put down to accident. */
   accident: 0.4,
   /** The chance that a configuration is far off, and the least spread of those that are. */
   outlier: { chance: 0.08, sd: 0.5 },
-  /** The sds above are themselves uncertain: by these sds of their logs, each alone and all the small ones together. */
-  doubt: { main: 0.62, detail: 0.75, roughness: 0.8 },
+  /**
+   * The sds above are themselves uncertain, by these sds of their logs: each alone, all the small ones together, and
+   * all those of one tunable parameter together, since most matter little and a few a great deal.
+   */
+  doubt: { main: 0.45, detail: 0.7, roughness: 0.7, tunable: 0.75 },
   /** Short runs are noisier: the small effects grow as runtime to minus this power. */
   shortness: 0.15,
-  /** Intervals are widened by this for what the model leaves out, and their far tails by an sd of their own. */
-  widening: 1.12,
+  /** The sd that is added in the far upper tail, for runs that go wrong in ways that nothing foresees. */
   tail: 0.3,
 
   /** The chance that other applications say nothing of this one; otherwise, how much of its own they leave. */
-  transfer: { uselessChance: 0.1, left: 0.5, leftDoubt: 0.5, quirkLeft: 0.65, trust: 0.06 },
+  transfer: { uselessChance: 0.1, left: 0.5, leftDoubt: 0.5, quirkLeft: 0.65, distrust: 0.06 },
   /** Probit of the chance of failure, its slope on log memory, and the spread of each factor's effect. */
   failure: { mean: -1.75, memorySlope: -0.12, sd: 0.4 },
 };

@@ -1,26 +1,17 @@
 import { normalQuantile, seededRandom } from '../../../core/index.js';
+import type { Reading } from './cell.js';
 import type { Design, Place, Term } from './design.js';
 import { Evidence } from './evidence.js';
-import { Latents } from './latents.js';
 import type { Curve, Law } from './laws.js';
 import { PRIORS } from './priors.js';
-
-/** Work that pauses now and then, so that its caller can yield to the event loop. */
-export type Work<T> = Generator<void, T, void>;
-
-/** What was measured in one cell, in logs. */
-export interface Reading {
-  value: number;
-  /** How many runs it averages. */
-  count: number;
-  /** Whether the truth is only known to be greater. */
-  isBound: boolean;
-}
+import { Spreads } from './spreads.js';
+import { unknowns, type Move, type Unknown } from './unknown.js';
+import type { Work } from './work.js';
 
 export interface Question {
   design: Design;
-  /** `usesDonors` is the unknown that says whether other applications are of any use. */
-  law(latents: Latents, usesDonors: number): Law;
+  /** `usesDonors` says whether other applications are of any use. */
+  law(usesDonors: Unknown): Law;
   /** The terms that other applications have measured. */
   taught: ReadonlySet<Term>;
   /** Multiplies the priors' small effects. */
@@ -42,9 +33,9 @@ export interface Beliefs {
 }
 
 const WARM_UP = 0.15;
-const STEPS_A_PAUSE = 250;
-/** The shares of the steps that change the curve, the variances, and one row. */
-const SHARES = { curve: 0.62, variances: 0.23 };
+const STEPS_A_PAUSE = 100;
+/** The shares of the steps that change the curve and the variances. The rest change one row. */
+const SHARES = { curve: 0.65, variances: 0.2 };
 /** How far a step goes, where 1 is a fresh draw from the prior. */
 const STRIDES = [1, 0.35, 0.35, 0.12];
 /** A bounded value is proposed this far above its bound, on average, and is all but free to lie anywhere above. */
@@ -79,21 +70,17 @@ class Chain {
   readonly law: Law;
   readonly variances: Float64Array;
   readonly noises: Float64Array;
-  private readonly latents = new Latents();
-  private readonly random = seededRandom('model', PRIORS.seed);
+  // A fit depends on its runs alone, so that every controller on one history predicts the same.
+  private readonly random = seededRandom('model');
   private readonly evidence: Evidence;
-  private readonly usesDonors = this.latents.add();
-  private readonly left = this.latents.add();
-  private readonly roughness = this.latents.add();
-  private readonly quirk = this.latents.add();
-  private readonly scales: number[];
+  private readonly spreads: Spreads;
   /** For a measured row, whether it is an outlier; for a bounded one, how far above the bound it lies. */
-  private readonly rows: number[];
-  private readonly varianceMoves: number[][];
+  private readonly rows: Unknown[];
   private residuals: Float64Array;
   private spare: Float64Array;
-  private freedom = 0;
-  private logLikelihood: number;
+  /** The part of the log posterior that the centred residuals do not show. */
+  private credit = 0;
+  private logPosterior: number;
 
   constructor(
     private readonly question: Question,
@@ -101,112 +88,96 @@ class Chain {
     private readonly readings: readonly Reading[],
   ) {
     const { terms } = question.design;
-    this.law = question.law(this.latents, this.usesDonors);
-    this.evidence = new Evidence(
-      terms,
-      places.map(({ features }) => features),
-    );
-    this.scales = this.latents.addMany(terms.length);
-    this.rows = this.latents.addMany(places.length);
-    const shared = [this.roughness, this.quirk, ...(question.taught.size ? [this.usesDonors, this.left] : [])];
-    const seen = this.scales.filter((_, term) => term > 0 && this.evidence.sees(term));
-    const often = Math.ceil(seen.length / 5);
-    this.varianceMoves = [...Array.from({ length: often }, () => shared).flat(), ...shared, ...seen].map((index) => [
-      index,
-    ]);
+    const features = places.map((place) => place.features);
+    this.evidence = new Evidence(terms, features);
+    const seen = terms.map((_, term) => this.evidence.sees(term));
+    this.spreads = new Spreads(terms, seen, question.taught, question.roughness);
+    this.law = question.law(this.spreads.usesDonors);
+    this.rows = unknowns(places.length);
     this.variances = new Float64Array(terms.length);
     this.noises = new Float64Array(places.length);
     this.residuals = new Float64Array(places.length);
     this.spare = new Float64Array(places.length);
-    this.spread();
-    this.evidence.propose(this.variances, this.noises);
-    this.subtractCurve();
-    this.logLikelihood = this.evidence.logLikelihood(this.residuals) + this.freedom;
+    this.logPosterior = this.weigh(true, true);
   }
 
   step(): void {
     const kind = this.random();
     if (kind < SHARES.curve) this.attempt(this.any(this.law.moves), true, false);
     else if (kind < SHARES.curve + SHARES.variances || !this.rows.length) {
-      const move = this.any(this.varianceMoves);
-      this.attempt(move, move[0] === this.usesDonors, true);
-    } else {
-      const row = Math.floor(this.random() * this.rows.length);
-      const { isBound } = this.readings[row]!;
-      this.attempt([this.rows[row]!], isBound, !isBound);
-    }
+      const move = this.any(this.spreads.moves);
+      this.attempt(move, move[0] === this.spreads.usesDonors, true);
+    } else this.stepRow(Math.floor(this.random() * this.rows.length));
   }
 
   /** Sets the variances and the noises from the unknowns, and gives the variance of a quirk. */
   spread(): number {
-    const { question, latents, variances, noises } = this;
-    const { normal, uniform } = latents;
-    const { doubt, transfer, outlier } = PRIORS;
-    const isTaught = question.taught.size > 0 && !latents.happens(this.usesDonors, transfer.uselessChance);
-    const left = isTaught ? Math.min(1, transfer.left * Math.exp(transfer.leftDoubt * normal[this.left]!)) : 1;
-    const roughness = question.roughness * Math.exp(doubt.roughness * normal[this.roughness]!);
-    const { terms } = question.design;
-    for (let i = 0; i < terms.length; i++) {
-      const term = terms[i]!;
-      const own = term.kind === 'main' ? doubt.main : doubt.detail;
-      // A term that no row sees is never moved, and stands at its mean under the prior.
-      const logScale = this.evidence.sees(i) ? own * normal[this.scales[i]!]! : own * own;
-      const scale =
-        Math.exp(logScale) *
-        (term.kind === 'detail' ? roughness : 1) *
-        (isTaught && question.taught.has(term) ? left : 1);
-      variances[i] = (term.sd * scale) ** 2;
-    }
-    const quirk =
-      (PRIORS.quirk * (isTaught ? transfer.quirkLeft : 1) * roughness * Math.exp(doubt.detail * normal[this.quirk]!)) **
-      2;
-    for (let i = 0; i < noises.length; i++) {
-      const { count, isBound } = this.readings[i]!;
-      const rarity = outlier.chance / uniform[this.rows[i]!]!;
-      noises[i] = quirk + question.repeat / count + (rarity > 1 && !isBound ? outlier.sd ** 2 * rarity : 0);
-    }
+    const { outlier } = PRIORS;
+    const quirk = this.spreads.write(this.variances);
+    this.readings.forEach(({ count, isBound }, i) => {
+      const rarity = outlier.chance / this.rows[i]!.share;
+      this.noises[i] = quirk + this.question.repeat / count + (rarity > 1 && !isBound ? outlier.sd ** 2 * rarity : 0);
+    });
     return quirk;
   }
 
-  private attempt(move: number[], movesCurve: boolean, movesVariances: boolean): void {
-    const { latents, freedom } = this;
-    const before = move.map((index) => latents.normal[index]!);
-    const wasOrdinary = !latents.happens(move[0]!, PRIORS.outlier.chance);
+  private stepRow(index: number): void {
+    const row = this.rows[index]!;
+    if (this.readings[index]!.isBound) return this.attempt([row], true, false);
+    const wasOutlier = row.happens(PRIORS.outlier.chance);
+    const before = this.nudge([row]);
+    // From one ordinary value to another, nothing changes.
+    if (wasOutlier || row.happens(PRIORS.outlier.chance)) this.judge([row], before, false, true);
+  }
+
+  private attempt(move: Move, movesCurve: boolean, movesVariances: boolean): void {
+    this.judge(move, this.nudge(move), movesCurve, movesVariances);
+  }
+
+  /** Changes the unknowns, and gives what they were. */
+  private nudge(move: Move): number[] {
+    const before = move.map(({ z }) => z);
     const stride = move.length > 1 ? 1 : this.any(STRIDES);
-    for (const index of move) {
-      latents.set(index, Math.sqrt(1 - stride * stride) * latents.normal[index]! + stride * this.any(NORMALS));
+    for (const unknown of move) unknown.set(Math.sqrt(1 - stride * stride) * unknown.z + stride * this.any(NORMALS));
+    return before;
+  }
+
+  /** Keeps a change or undoes it. */
+  private judge(move: Move, before: number[], movesCurve: boolean, movesVariances: boolean): void {
+    const { credit } = this;
+    const logPosterior = this.weigh(movesCurve, movesVariances);
+    if (Math.log(this.random()) < logPosterior - this.logPosterior) {
+      this.logPosterior = logPosterior;
+      return;
     }
-    const isRow = move[0]! >= this.rows[0]! && !movesCurve;
-    if (isRow && wasOrdinary && !latents.happens(move[0]!, PRIORS.outlier.chance)) return;
-    if (movesCurve) this.subtractCurve();
-    if (movesVariances) {
+    move.forEach((unknown, i) => unknown.set(before[i]!));
+    this.credit = credit;
+    if (movesCurve) this.swapResiduals();
+    if (movesVariances) this.evidence.revert();
+  }
+
+  private weigh(isNewCurve: boolean, areNewVariances: boolean): number {
+    if (isNewCurve) this.subtractCurve();
+    if (areNewVariances) {
       this.spread();
       this.evidence.propose(this.variances, this.noises);
     }
-    const logLikelihood = this.evidence.logLikelihood(this.residuals) + this.freedom;
-    if (Math.log(this.random()) < logLikelihood - this.logLikelihood) {
-      this.logLikelihood = logLikelihood;
-      return;
-    }
-    move.forEach((index, i) => latents.set(index, before[i]!));
-    this.freedom = freedom;
-    if (movesCurve) this.swapResiduals();
-    if (movesVariances) this.evidence.revert();
+    return this.evidence.logLikelihood(this.residuals) + this.credit;
   }
 
   private subtractCurve(): void {
     this.swapResiduals();
     const { residuals, readings, places } = this;
     const curve = this.law.curve();
-    let sum = 0;
-    this.freedom = 0;
+    let [level, overshoots] = [0, 0];
     for (let i = 0; i < residuals.length; i++) {
-      const overshoot = readings[i]!.isBound ? -Math.log(this.latents.uniform[this.rows[i]!]!) : 0;
-      this.freedom += OVERSHOOT.freedom * overshoot;
+      const overshoot = readings[i]!.isBound ? -Math.log(this.rows[i]!.share) : 0;
+      overshoots += overshoot;
       residuals[i] = readings[i]!.value + OVERSHOOT.mean * overshoot - curve(places[i]!);
-      sum += residuals[i]!;
+      level += residuals[i]! / residuals.length;
     }
-    for (let i = 0; i < residuals.length; i++) residuals[i]! -= sum / residuals.length;
+    for (let i = 0; i < residuals.length; i++) residuals[i]! -= level;
+    this.credit = OVERSHOOT.freedom * overshoots - this.law.pull * Math.sqrt(1 + level * level);
   }
 
   private swapResiduals(): void {

@@ -1,9 +1,11 @@
 import { logNormal, type Distribution } from '../../../core/index.js';
-import { lowerMedian, readingOf, repeatVariance, type Cell, type Measure } from './cell.js';
+import { readingOf, repeatVariance, type Cell, type Measure, type Reading } from './cell.js';
 import { kept, type Place } from './design.js';
 import { PRIORS } from './priors.js';
-import { sample, type Beliefs, type Question, type Reading, type Work } from './sampler.js';
+import { sample, type Beliefs, type Question } from './sampler.js';
+import { lowerMedian, mean } from './statistics.js';
 import { truncation, Weights } from './weights.js';
+import type { Work } from './work.js';
 
 export interface Survey extends Omit<Question, 'roughness' | 'repeat'> {
   measure: Measure;
@@ -33,14 +35,15 @@ interface Row {
 const FAR = 3;
 /** Until repeats say otherwise, this share of what looks like a quirk is taken for scatter between runs. */
 const PASSING = 0.15;
-const ROWS_A_PAUSE = 50;
+const ROWS_A_PAUSE = 20;
 /** The fewer the rows, the nearer the posterior is to the prior, and the sooner it is sampled. */
-const STEPS_A_ROW = 600;
+const STEPS = { fewest: 1500, aRow: 700 };
+/** The centre is the mean of this share of the curves, those in the middle. */
+const MIDDLE = 0.3;
 
 export function distributionOf({ centre, learnable, scatter, skew }: Belief): Distribution {
-  const { widening, tail } = PRIORS;
   const [below, above] = [Math.sqrt(learnable + scatter - skew), Math.sqrt(learnable + scatter + skew)];
-  return logNormal(Math.exp(centre), { below: widening * below, above: widening * above, tail });
+  return logNormal(Math.exp(centre), { below, above, tail: PRIORS.tail });
 }
 
 /** One quantity, in logs, over all configurations: a curve, a linear model of what it misses, and each cell's quirk. */
@@ -73,7 +76,7 @@ export class Surface {
     const places = chosen.map(({ cell }) => kept(survey.locate(cell)));
     const readings = chosen.map(({ reading }) => reading);
     const roughness = rows.length ? survey.roughness(mean(readings.map(({ value }) => value))) : 1;
-    const steps = Math.min(survey.steps, STEPS_A_ROW * (rows.length + 1) + survey.curves * 8);
+    const steps = Math.min(survey.steps, STEPS.fewest + STEPS.aRow * rows.length);
     const beliefs = yield* sample({ ...survey, steps, roughness, repeat: repeats.variance }, places, readings);
     const surface = new Surface(survey, beliefs, repeats);
     surface.level(
@@ -96,10 +99,6 @@ export class Surface {
 
   get isEmpty(): boolean {
     return this.known.size === 0;
-  }
-
-  get noise(): number {
-    return Math.sqrt(this.repeats.variance);
   }
 
   /** Shifts each curve to pass through these values on average. */
@@ -141,8 +140,10 @@ export class Surface {
     const { values, repeats } = this;
     for (let i = 0; i < values.length; i++) values[i] = this.along(i, place);
     values.sort();
-    // The median, since a cliff that a few curves suspect should widen the interval but not move it.
-    const centre = (values[values.length >> 1]! + values[(values.length - 1) >> 1]!) / 2;
+    // A cliff that a few curves suspect should widen the interval but not move it.
+    const trimmed = Math.floor((values.length * (1 - MIDDLE)) / 2);
+    let centre = 0;
+    for (let i = trimmed; i < values.length - trimmed; i++) centre += values[i]! / (values.length - 2 * trimmed);
     let doubt = this.weights.variance(place.features);
     let skew = 0;
     for (const value of values) {
@@ -155,8 +156,8 @@ export class Surface {
     if (!known) return { centre, learnable: doubt + this.quirk - passing, scatter, skew };
     if (known.isBound) {
       const variance = doubt + this.quirk;
-      const { mean, loss } = truncation((known.value - centre) / Math.sqrt(variance));
-      return { centre: centre + mean * Math.sqrt(variance), learnable: variance * (1 - loss), scatter, skew: 0 };
+      const { mean: rise, loss } = truncation((known.value - centre) / Math.sqrt(variance));
+      return { centre: centre + rise * Math.sqrt(variance), learnable: variance * (1 - loss), scatter, skew: 0 };
     }
     // One run that is far off may be the configuration's doing, or an accident. A second says which.
     const accident = known.count > 1 ? 0 : known.excess * PRIORS.accident;
@@ -164,7 +165,9 @@ export class Surface {
     const share = lasting / (lasting + noise);
     return {
       centre: centre + share * (known.value - centre),
-      learnable: share * noise + (1 - share) ** 2 * doubt, scatter, skew: 0
+      learnable: share * noise + (1 - share) ** 2 * doubt,
+      scatter: Math.max(scatter, known.scatter),
+      skew: 0,
     };
   }
 
@@ -214,8 +217,6 @@ function quirkOf(misses: readonly Miss[]): number {
   const square = mean(misses.map((miss) => Math.min(miss.square, cap)));
   return Math.max(square - lowerMedian(misses.map(({ explained }) => explained)), square / 4, 1e-6);
 }
-
-const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** At most `count` items: the latest few, and the others scattered so that no period in their order is followed. */
 function spreadOver<T>(items: readonly T[], count: number): T[] {

@@ -11,6 +11,8 @@ export interface Trial extends Configuration {
 export interface Sample extends Trial {
   status: RunStatus;
   logRuntime: number;
+  /** Whether the runtime is in whole seconds, as schedulers give it. */
+  isWhole: boolean;
   peakMemoryGib: number | undefined;
   endedAtS: number;
 }

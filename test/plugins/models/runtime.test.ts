@@ -1,5 +1,5 @@
-import { seededRandom } from 'mapek';
 import { describe, expect, test } from 'vitest';
+import { seededRandom } from '../../../dist/core/index.js';
 import { scratchController } from '../../support/controller.js';
 import { cluster, landscape, on, onNodes, randomConfiguration, randomRuns } from '../../support/landscapes.js';
 

@@ -1,5 +1,5 @@
-import { seededRandom } from 'mapek';
 import { expect, test } from 'vitest';
+import { seededRandom } from '../../../dist/core/index.js';
 import { knowing, scratchController } from '../../support/controller.js';
 import { bowl, randomRuns } from '../../support/landscapes.js';
 

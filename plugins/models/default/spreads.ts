@@ -1,0 +1,50 @@
+import type { Term } from './design.js';
+import { PRIORS } from './priors.js';
+import { singly, Unknown, unknowns, type Move } from './unknown.js';
+
+/** The unknowns that say how large each term's weights are, and each configuration's quirk. */
+export class Spreads {
+  /** Says whether other applications are of any use. If they are, less is left for the terms that they measured. */
+  readonly usesDonors = new Unknown();
+  readonly moves: Move[];
+  private readonly left = new Unknown();
+  private readonly roughness = new Unknown();
+  private readonly quirk = new Unknown();
+  private readonly scales: Unknown[];
+  /** For each term, the importance of its tunable parameters. */
+  private readonly importances: Unknown[][];
+
+  /** `seen` says of each term whether the runs can tell anything of it. `coarseness` multiplies the small effects. */
+  constructor(
+    private readonly terms: readonly Term[],
+    private readonly seen: readonly boolean[],
+    private readonly taught: ReadonlySet<Term>,
+    private readonly coarseness: number,
+  ) {
+    const tunables = terms.flatMap(({ factors }) => factors.filter(({ role }) => role === 'tunable'));
+    const importance = new Map(tunables.map((factor) => [factor, new Unknown()]));
+    this.importances = terms.map(({ factors }) => factors.flatMap((factor) => importance.get(factor) ?? []));
+    this.scales = unknowns(terms.length);
+    const own = this.scales.filter((_, i) => i > 0 && seen[i]);
+    const shared = [this.roughness, this.quirk, ...(taught.size ? [this.usesDonors, this.left] : [])];
+    const often = Array.from({ length: 1 + Math.ceil(own.length / 5) }, () => shared).flat();
+    this.moves = singly(...often, ...own, ...importance.values(), ...importance.values());
+  }
+
+  /** Writes the variance of each term, and gives that of a quirk. */
+  write(variances: Float64Array): number {
+    const { doubt, transfer } = PRIORS;
+    const isTaught = this.taught.size > 0 && !this.usesDonors.happens(transfer.uselessChance);
+    const left = isTaught ? Math.min(1, transfer.left * Math.exp(transfer.leftDoubt * this.left.z)) : 1;
+    const roughness = this.coarseness * Math.exp(doubt.roughness * this.roughness.z);
+    this.terms.forEach((term, i) => {
+      const own = term.kind === 'main' ? doubt.main : doubt.detail;
+      // A term that no run sees is never moved, and stands at its mean under the prior.
+      let logScale = this.seen[i] ? own * this.scales[i]!.z : own * own;
+      for (const { z } of this.importances[i]!) logScale += (doubt.tunable * z) / term.factors.length;
+      const sd = term.sd * Math.exp(logScale) * (term.kind === 'detail' ? roughness : 1);
+      variances[i] = (isTaught && this.taught.has(term) ? sd * left : sd) ** 2;
+    });
+    return (PRIORS.quirk * (isTaught ? transfer.quirkLeft : 1) * roughness * Math.exp(doubt.detail * this.quirk.z)) ** 2;
+  }
+}
