@@ -1,5 +1,6 @@
 import { describeShortage, type Ledger } from '../execution/ledger.js';
 import { sigmoidUtility } from '../sigmoid.js';
+import { percent } from '../wording.js';
 import type { Chain, Ruling } from './chain.js';
 import type { Configuration } from './configuration.js';
 import { frontierOf } from './explanation.js';
@@ -30,6 +31,11 @@ interface Point {
   cost: number;
 }
 
+/** A configuration that is not sure enough to meet the deadline, but may. */
+interface Hope extends Pick<Choice, 'configuration' | 'estimate'> {
+  chance: number;
+}
+
 const MOST_ON_FRONTIER = 24;
 
 /** Runs the planner over what can start now; if that is nothing, over what could start later. */
@@ -49,6 +55,7 @@ async function pass(
   const points: Point[] = [];
   const { hasBounds } = weighing;
   let hasDeferred = false;
+  let likeliest: Hope | undefined;
 
   const rule = (configuration: Configuration): Ruling => {
     const ruling = chain.check(configuration);
@@ -59,6 +66,8 @@ async function pass(
   const weigh = (configuration: Configuration, estimate: Estimate): Choice | undefined => {
     const objection = weighing.objection(configuration, estimate);
     if (objection) rejections.add(objection.by, objection.reason, configuration);
+    const chance = objection?.by === 'deadline' ? weighing.hope(configuration, estimate) : 0;
+    if (chance > (likeliest?.chance ?? 0)) likeliest = { configuration, estimate, chance };
     const choice = objection ? undefined : weighing.choiceOf(configuration, estimate);
     weighed.set(configuration, choice);
     return choice;
@@ -87,6 +96,8 @@ async function pass(
     },
   });
 
+  if (likeliest && !choices.length && !hasDeferred) choices.push(gambleOn(likeliest, weighing));
+
   const leastLoss = choices.reduce((least, { loss }) => Math.min(least, loss), Infinity);
   const made = new Map<Configuration, Candidate>();
   const candidateOf = ({ configuration, estimate, loss, experiment }: Choice): Candidate => {
@@ -112,6 +123,11 @@ async function pass(
   const exact = [...weighed.values()].filter((choice) => choice !== undefined).map(pointOf);
   const frontier = leading(exact).map(({ configuration }) => candidateOf(weighed.get(configuration)!));
   return { ranked, frontier, rejected: rejections.list(), hasDeferred };
+}
+
+function gambleOn({ configuration, estimate, chance }: Hope, weighing: Weighing): Choice {
+  const experiment = `too few runs are known to promise the deadline, and it has the best chance, ${percent(chance)}`;
+  return { ...weighing.choiceOf(configuration, estimate), experiment };
 }
 
 /** The frontier of the points that have a cost, thinned evenly. */

@@ -27,6 +27,7 @@ export interface Objection {
 }
 
 const DEFAULT_PROBABILITY = 0.9;
+const HOPE = { runs: 10, learnable: 0.5, chance: 0.25 };
 /** A free resource is weighed by its core-hours at this price, so that its candidates do not all tie at 0. */
 const NEXT_TO_NOTHING = 1e-9;
 
@@ -69,7 +70,9 @@ export class Weighing {
     const once = estimate.runtimeS.expect(this.lossOf(configuration));
     if (Number.isNaN(once)) throw new Error(`the utility "${this.goal.name}" or the model gave no number`);
     const loss = withRetries(once, estimate.failure ?? 0);
-    return { configuration, estimate, loss: withRetries(loss, this.guessedLateness(configuration, estimate)) };
+    // A guess rules nothing out, so its chance of missing the deadline counts against it as a failure's would.
+    const late = estimate.runs === 0 ? 1 - this.chanceInTime(configuration, estimate) : 0;
+    return { configuration, estimate, loss: withRetries(loss, late) };
   }
 
   /** Whether a deadline, a budget or a spending cap could stand in any configuration's way. */
@@ -86,16 +89,34 @@ export class Weighing {
   }
 
   /** Why a configuration will not do. A guess is no ground for that, unless even an instant run would not do. */
-  objection(configuration: Configuration, { runtimeS, runs }: Estimate): Objection | undefined {
+  objection(configuration: Configuration, estimate: Estimate): Objection | undefined {
+    return this.lateness(configuration, estimate) ?? this.excess(configuration, estimate);
+  }
+
+  /**
+   * The chance that a configuration which fell to the deadline alone meets it all the same; 0 unless that is fair, and
+   * the doubt comes from a short history. Refusing such a job would keep the history short for ever.
+   */
+  hope(configuration: Configuration, estimate: Estimate): number {
+    const { runs, learnable = 0 } = estimate;
+    if (runs >= HOPE.runs || learnable < HOPE.learnable || this.excess(configuration, estimate)) return 0;
+    const chance = this.chanceInTime(configuration, estimate);
+    return chance < HOPE.chance ? 0 : chance;
+  }
+
+  private lateness(configuration: Configuration, { runtimeS, runs }: Estimate): Objection | undefined {
+    if (!this.deadline || runs === 0) return undefined;
+    const { withinS, probability } = this.deadline;
+    const { timeS } = this.outcomes(configuration)(runtimeS.quantile(probability));
+    if (timeS + (this.allowance.elapsedS ?? 0) <= withinS) return undefined;
+    return { by: 'deadline', reason: `less than ${percent(probability)} sure to end within ${duration(withinS)}` };
+  }
+
+  /** The bound on money or on runtime that a configuration would exceed. */
+  private excess(configuration: Configuration, { runtimeS, runs }: Estimate): Objection | undefined {
     const [venue, size] = [this.venueOf(configuration), sizeOf(configuration)];
-    const { deadline, budget, allowance } = this;
+    const { budget, allowance } = this;
     const likelyS = (probability: number): number => (runs > 0 ? runtimeS.quantile(probability) : 1);
-    if (deadline && runs > 0) {
-      const { withinS, probability } = deadline;
-      if (venue.outcomes(size)(likelyS(probability)).timeS + (allowance.elapsedS ?? 0) > withinS) {
-        return { by: 'deadline', reason: `less than ${percent(probability)} sure to end within ${duration(withinS)}` };
-      }
-    }
     if (budget && likelyS(budget.probability) > venue.affordableS(size, budget.cost - (allowance.spent ?? 0))) {
       const spent = allowance.spent ? `, of which ${figure(allowance.spent)} is spent` : '';
       const reason = `less than ${percent(budget.probability)} sure to stay within ${figure(budget.cost)}${spent}`;
@@ -146,13 +167,12 @@ export class Weighing {
     return prediction;
   }
 
-  /** A guess rules nothing out, so its chance of missing the deadline counts against it as a failure's would. */
-  private guessedLateness(configuration: Configuration, { runtimeS, runs }: Estimate): number {
-    if (runs > 0 || !this.deadline) return 0;
+  private chanceInTime(configuration: Configuration, { runtimeS }: Estimate): number {
+    if (!this.deadline) return 1;
     const outcomeOf = this.outcomes(configuration);
     const beforeS = outcomeOf(0).timeS;
     const leftS = this.deadline.withinS - beforeS - (this.allowance.elapsedS ?? 0);
-    return 1 - runtimeS.cdf(leftS / (outcomeOf(1).timeS - beforeS));
+    return runtimeS.cdf(leftS / (outcomeOf(1).timeS - beforeS));
   }
 
   private venueOf({ resource }: Configuration): Venue {

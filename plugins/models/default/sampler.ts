@@ -38,8 +38,11 @@ const STEPS_A_PAUSE = 100;
 const SHARES = { curve: 0.65, variances: 0.2 };
 /** How far a step goes, where 1 is a fresh draw from the prior. */
 const STRIDES = [1, 0.35, 0.35, 0.12];
-/** A bounded value is proposed this far above its bound, on average, and is all but free to lie anywhere above. */
-const OVERSHOOT = { mean: 0.5, freedom: 0.8 };
+/**
+ * A bounded value is proposed `mean` above its bound, and is all but free to lie anywhere above. A bound that is more
+ * than `slack` below the curve says nothing more for being lower still.
+ */
+const OVERSHOOT = { mean: 0.5, freedom: 0.8, slack: 0.7 };
 const NORMALS = Array.from({ length: 512 }, (_, i) => normalQuantile((i + 0.5) / 512));
 
 /** Samples the posterior by Metropolis steps that leave the prior unchanged (preconditioned Crank-Nicolson). */
@@ -76,6 +79,7 @@ class Chain {
   private readonly spreads: Spreads;
   /** For a measured row, whether it is an outlier; for a bounded one, how far above the bound it lies. */
   private readonly rows: Unknown[];
+  private readonly bounded: number[];
   private residuals: Float64Array;
   private spare: Float64Array;
   /** The part of the log posterior that the centred residuals do not show. */
@@ -94,6 +98,7 @@ class Chain {
     this.spreads = new Spreads(terms, seen, question.taught, question.roughness);
     this.law = question.law(this.spreads.usesDonors);
     this.rows = unknowns(places.length);
+    this.bounded = [...readings.keys()].filter((i) => readings[i]!.isBound);
     this.variances = new Float64Array(terms.length);
     this.noises = new Float64Array(places.length);
     this.residuals = new Float64Array(places.length);
@@ -167,15 +172,23 @@ class Chain {
 
   private subtractCurve(): void {
     this.swapResiduals();
-    const { residuals, readings, places } = this;
+    const { residuals, readings, places, bounded } = this;
     const curve = this.law.curve();
-    let [level, overshoots] = [0, 0];
+    let sum = 0;
     for (let i = 0; i < residuals.length; i++) {
-      const overshoot = readings[i]!.isBound ? -Math.log(this.rows[i]!.share) : 0;
-      overshoots += overshoot;
-      residuals[i] = readings[i]!.value + OVERSHOOT.mean * overshoot - curve(places[i]!);
-      level += residuals[i]! / residuals.length;
+      residuals[i] = readings[i]!.value - curve(places[i]!);
+      if (!readings[i]!.isBound) sum += residuals[i]!;
     }
+    const measured = residuals.length - bounded.length;
+    const floor = measured ? sum / measured - OVERSHOOT.slack : -Infinity;
+    let overshoots = 0;
+    for (const i of bounded) {
+      const overshoot = -Math.log(this.rows[i]!.share);
+      overshoots += overshoot;
+      residuals[i] = Math.max(residuals[i]!, floor) + OVERSHOOT.mean * overshoot;
+      sum += residuals[i];
+    }
+    const level = sum / (residuals.length || 1);
     for (let i = 0; i < residuals.length; i++) residuals[i]! -= level;
     this.credit = OVERSHOOT.freedom * overshoots - this.law.pull * Math.sqrt(1 + level * level);
   }

@@ -35,6 +35,8 @@ interface Row {
 const FAR = 3;
 /** Until repeats say otherwise, this share of what looks like a quirk is taken for scatter between runs. */
 const PASSING = 0.15;
+/** Some untried configurations will be outliers, so a quirk's variance must be this much greater to hold 90%. */
+const WITH_OUTLIERS = 1.8;
 const ROWS_A_PAUSE = 20;
 /** The fewer the rows, the nearer the posterior is to the prior, and the sooner it is sampled. */
 const STEPS = { fewest: 1500, aRow: 700 };
@@ -153,7 +155,7 @@ export class Surface {
     const passing = (PASSING * this.quirk) / (repeats.steps + 1);
     const scatter = repeats.variance + passing;
     const known = this.known.get(place.key);
-    if (!known) return { centre, learnable: doubt + this.quirk - passing, scatter, skew };
+    if (!known) return { centre, learnable: doubt + WITH_OUTLIERS * this.quirk - passing, scatter, skew };
     if (known.isBound) {
       const variance = doubt + this.quirk;
       const { mean: rise, loss } = truncation((known.value - centre) / Math.sqrt(variance));

@@ -105,12 +105,11 @@ describe('transfer', () => {
 
 test('a memory cliff is placed by total memory, and carries over to another kind of machine', async () => {
   const [random, spilling] = [seededRandom('cliff'), cluster('spilling', 16, 1)];
-  const at = (type, nodes) => ({ resource: `type-${type}`, parameters: { nodes, compress: true } });
+  const at = (type, nodes) => ({ resource: `type-${type}`, parameters: { nodes, compress: true, blockMb: 16 } });
   const seen = [...[2, 6, 12, 13, 16].map((nodes) => at(0, nodes)), ...[2, 3, 4, 8].map((nodes) => at(2, nodes))];
   const predict = await taught(seen.map((configuration) => spilling.run(configuration, random)));
   for (const unseen of [at(1, 8), at(1, 16), at(3, 2), at(3, 6)]) {
-    const truth = spilling.runtimeS({ ...unseen, parameters: { ...unseen.parameters, blockMb: 16 } });
-    expectNear(await predict(unseen, spilling.job), truth, 0.35);
+    expectNear(await predict(unseen, spilling.job), spilling.runtimeS(unseen), 0.35);
   }
 });
 

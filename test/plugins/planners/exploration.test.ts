@@ -64,6 +64,23 @@ test('a deadline is kept while a cheaper way to keep it is sought', async () => 
   const solver = landscape(onNodes('solver', { utility: 'cost', deadline: 800 }), amdahl);
   const chosen = await recur(await scratchController(), solver, 12, seededRandom('deadline'));
   const sizes = chosen.map(({ configuration }) => configuration.parameters.nodes);
-  expect(Math.min(...sizes)).toBe(8);
+  // The first run is a guess.
+  expect(Math.min(...sizes.slice(1))).toBe(8);
   expect(sizes.at(-1)).toBe(8);
+});
+
+test('a first run leans towards its deadline', async () => {
+  const controller = await taught([]);
+  const nodesFor = async (deadline) =>
+    (await controller.plan(onNodes('new', { utility: 'cost', deadline }))).best.configuration.parameters.nodes;
+  expect(await nodesFor(300)).toBeGreaterThan(await nodesFor(86_400));
+});
+
+test('a deadline is tried for while little is known, but not one that is out of reach', async () => {
+  const job = onNodes('solver', { utility: 'cost' });
+  const controller = await taught([{ job, configuration: on(2), runtimeS: 2100 }]);
+  const { best, reasons } = await controller.plan({ ...job, deadline: 600 });
+  expect(best.configuration.parameters.nodes).toBeGreaterThanOrEqual(16);
+  expect(reasons[0]).toMatch(/too few runs are known to promise the deadline/);
+  await expect(controller.plan({ ...job, deadline: 10 })).rejects.toThrow('deadline');
 });
