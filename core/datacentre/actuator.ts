@@ -30,8 +30,8 @@ export class Actuator {
     return match(action)
       .with({ type: 'place' }, async ({ spec, host }) => driver.start(spec, host))
       .with({ type: 'migrate' }, ({ vm, from, host }) => this.#migrate(vm, from, host))
-      .with({ type: 'power-on' }, ({ host }) => this.#powerOn(host))
-      .with({ type: 'power-off' }, ({ host }) => this.#powerOff(host))
+      .with({ type: 'power-on' }, ({ host }) => this.#switch(host, () => this.#powerOn(host)))
+      .with({ type: 'power-off' }, ({ host }) => this.#switch(host, () => this.#powerOff(host)))
       .exhaustive();
   }
 
@@ -57,6 +57,12 @@ export class Actuator {
     }
   }
 
+  #switch(host: string, work: () => Promise<void>): Promise<void> {
+    const { switching } = this.parts.watch;
+    switching.add(host);
+    return work().finally(() => switching.delete(host));
+  }
+
   async #powerOn(host: string): Promise<void> {
     const { driver, archive } = this.parts;
     await this.#power().on(host);
@@ -73,6 +79,7 @@ export class Actuator {
   async #powerOff(host: string): Promise<void> {
     const { driver, watch, archive, settings, clock } = this.parts;
     const power = this.#power();
+    const { hardware } = watch.model.readings.get(host)!;
     try {
       await driver.cordon?.(host, true);
       // Somebody may have put a VM there before the cordon was up.
@@ -80,7 +87,7 @@ export class Actuator {
       const { vms, departing } = watch.model.site.hostNamed(host)!;
       if (watch.model.readings.get(host)!.vms === undefined) throw new Error(`${host} does not list its VMs`);
       if (vms.length + departing > 0) throw new Error(`a VM has just come to ${host}`);
-      await archive.markOff(host, clock.nowS() + settings.patienceS);
+      await archive.markOff(host, { untilS: clock.nowS() + settings.patienceS, hardware });
       await power.off(host);
     } catch (error) {
       await archive.markOff(host);
@@ -88,7 +95,7 @@ export class Actuator {
       throw error;
     }
     await this.#await(host, 'go down', (state) => state === 'off');
-    await archive.markOff(host, 0);
+    await archive.markOff(host, { untilS: 0, hardware });
   }
 
   #power(): PowerSwitch {

@@ -9,12 +9,44 @@ const METRICS: [Metric, keyof Usage, number][] = [
   ['network', 'networkBytesPerS', 5e6],
 ];
 
-/** The last samples of one metric of one host. */
-interface Window {
-  own: number[];
-  sums: number[];
-  /** With the host's usual excess over its VMs when it was raised. */
-  raised?: { alarm: Alarm; usual: number };
+/** A rise must also be this many standard deviations of the host's own noise, which is learnt over so many samples. */
+const DEVIATIONS = 4;
+const NOISE_SAMPLES = 100;
+
+/** Follows one metric of one host. */
+class Gauge {
+  readonly #own: number[] = [];
+  readonly #sums: number[] = [];
+  #seen = 0;
+  /** The host's usual excess over its VMs, and the variance around that. */
+  #usual = 0;
+  #noise = 0;
+  alarm: Alarm | undefined;
+
+  constructor(
+    private readonly floor: number,
+    private readonly samples: number,
+  ) {}
+
+  get #margin(): number {
+    return Math.max(this.floor, DEVIATIONS * Math.sqrt(this.#noise));
+  }
+
+  /** Takes a sample. If its excess stands out, gives the correlation of the last ones. */
+  add(own: number, sum: number): number | undefined {
+    this.#own.push(own);
+    if (this.#sums.push(sum) > this.samples) for (const list of [this.#own, this.#sums]) list.shift();
+    this.#usual = median(this.#own.map((value, i) => value - this.#sums[i]!));
+    const rise = own - sum - this.#usual;
+    if (++this.#seen > this.samples / 2 && rise > this.#margin) return correlationOf(this.#own, this.#sums);
+    this.#noise += (rise * rise - this.#noise) / Math.min(this.#seen, NOISE_SAMPLES);
+    return undefined;
+  }
+
+  /** Whether a sample is much as those before the alarm were. */
+  isUsual(own: number, sum: number): boolean {
+    return own - sum - this.#usual <= this.#margin / 2;
+  }
 }
 
 export interface AlarmChange {
@@ -28,14 +60,12 @@ export interface AlarmChange {
  * when it begins, so the alarm lasts until the excess is back.
  */
 export class Alarms {
-  readonly #windows = new Map<string, Partial<Record<Metric, Window>>>();
+  readonly #gauges = new Map<string, Partial<Record<Metric, Gauge>>>();
 
   constructor(private readonly settings: Settings['alarm']) {}
 
   get raised(): Alarm[] {
-    return [...this.#windows.values()].flatMap((windows) =>
-      Object.values(windows).flatMap(({ raised }) => raised?.alarm ?? []),
-    );
+    return [...this.#gauges.values()].flatMap((gauges) => Object.values(gauges).flatMap(({ alarm }) => alarm ?? []));
   }
 
   /** Takes one period's figures of a host with `cores` cores. */
@@ -46,33 +76,25 @@ export class Alarms {
       const sum = sumOver(host.vms, key, cores);
       // A VM that is not measured could account for anything.
       if (Number.isNaN(own + sum)) continue;
-      const windows = this.#windows.get(host.name) ?? {};
-      this.#windows.set(host.name, windows);
-      const window = (windows[metric] ??= { own: [], sums: [] });
-      window.own.push(own);
-      if (window.sums.push(sum) > this.settings.samples) for (const list of [window.own, window.sums]) list.shift();
+      if (!this.#gauges.has(host.name)) this.#gauges.set(host.name, {});
+      const gauge = (this.#gauges.get(host.name)![metric] ??= new Gauge(floor, this.settings.samples));
+      const { alarm } = gauge;
+      if (alarm && !gauge.isUsual(own, sum)) continue;
+      gauge.alarm = undefined;
+      if (alarm) yield { type: 'alarm-ended', alarm };
 
-      if (window.raised) {
-        if (own - sum - window.raised.usual > floor / 2) continue;
-        yield { type: 'alarm-ended', alarm: window.raised.alarm };
-        // The intruder's samples say nothing of what is usual.
-        delete windows[metric];
-      } else if (window.sums.length >= this.settings.samples / 2) {
-        const usual = median(window.own.map((value, i) => value - window.sums[i]!));
-        const correlation = own - sum - usual > floor ? correlationOf(window.own, window.sums) : 1;
-        if (correlation >= this.settings.correlation) continue;
-        window.raised = { alarm: { host: host.name, metric, sinceS: nowS, correlation }, usual };
-        yield { type: 'alarm', alarm: window.raised.alarm };
-      }
+      const correlation = gauge.add(own, sum) ?? Infinity;
+      if (correlation >= this.settings.correlation) continue;
+      gauge.alarm = { host: host.name, metric, sinceS: nowS, correlation };
+      yield { type: 'alarm', alarm: gauge.alarm };
     }
   }
 
   /** Drops what is known of a host that is off or has left the site. */
   *forget(host: string): Generator<AlarmChange> {
-    for (const { raised } of Object.values(this.#windows.get(host) ?? {})) {
-      if (raised) yield { type: 'alarm-ended', alarm: raised.alarm };
-    }
-    this.#windows.delete(host);
+    for (const { alarm } of Object.values(this.#gauges.get(host) ?? {}))
+      if (alarm) yield { type: 'alarm-ended', alarm };
+    this.#gauges.delete(host);
   }
 }
 

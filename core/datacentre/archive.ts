@@ -1,16 +1,27 @@
 import type { Infrastructure } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
 import type { Documents, DocumentSummary } from '../knowledge/knowledge.js';
+import type { Hardware } from './driver.js';
 import type { SitePlan } from './plan.js';
 import type { Histograms } from './profiles.js';
 
 const PLANS_KEPT = 1000;
+const TIDY_EVERY = 100;
 
-/** The hosts that we have switched off, each with the time until which it may still be shutting down. */
-export type SwitchedOff = [host: string, untilS: number][];
+/** Of a host that we have switched off. */
+interface Mark {
+  /** Until when it may still be shutting down. */
+  untilS: number;
+  /** It cannot tell a later controller. */
+  hardware: Hardware | undefined;
+}
+
+type SwitchedOff = [host: string, mark: Mark][];
 
 /** What the data-centre loop keeps in the knowledge base. */
 export class Archive {
+  #added = 0;
+
   constructor(
     private readonly documents: Documents,
     private readonly clock: Clock,
@@ -18,6 +29,7 @@ export class Archive {
 
   async addPlan(plan: SitePlan): Promise<void> {
     await this.savePlan(plan);
+    if (this.#added++ % TIDY_EVERY !== 0) return;
     const old = (await this.documents.list('site-plan')).slice(PLANS_KEPT);
     for (const { name } of old) await this.documents.remove('site-plan', name);
   }
@@ -57,15 +69,15 @@ export class Archive {
     return (await this.documents.get('site', 'profiles')) as Histograms | undefined;
   }
 
-  async switchedOff(): Promise<Map<string, number>> {
+  async switchedOff(): Promise<Map<string, Mark>> {
     return new Map((await this.documents.get('site', 'off')) as SwitchedOff | undefined);
   }
 
-  /** Without `untilS`, the host is no longer ours to switch on. */
-  async markOff(host: string, untilS?: number): Promise<void> {
+  /** Without a `mark`, the host is no longer ours to switch on. */
+  async markOff(host: string, mark?: Mark): Promise<void> {
     const change = (marks: unknown = []): SwitchedOff => {
       const others = (marks as SwitchedOff).filter(([name]) => name !== host);
-      return untilS === undefined ? others : [...others, [host, untilS]];
+      return mark ? [...others, [host, mark]] : others;
     };
     await this.documents.update('site', 'off', change, this.clock.nowS());
   }

@@ -26,8 +26,8 @@ export interface SiteController {
 
   /** Plans for the site as it is, and changes nothing on it. The plan is stored if it has a step. */
   recommend(policy?: Partial<PolicyChoice>): Promise<SitePlan>;
-  /** Like `recommend`, for new VMs alone. */
-  place(vms: VmSpec | readonly VmSpec[]): Promise<SitePlan>;
+  /** Like `recommend`, for new VMs alone. A reading of the last `maxAgeS` seconds will do (default 0). */
+  place(vms: VmSpec | readonly VmSpec[], options?: { maxAgeS?: number }): Promise<SitePlan>;
   /** Takes a stored plan through a copy of the site as it is now, with every check that `apply` makes. */
   dryRun(id: string): Promise<SitePlan>;
   /** Carries out a stored plan, or resumes an interrupted one, and resolves when it has ended, however it did. */

@@ -79,12 +79,10 @@ export class SiteLoop implements SiteController {
 
   async show({ vms = false, maxAgeS = 5 } = {}): Promise<SiteStatus> {
     const { model, alarms } = this.#watch;
-    if (!model.isReady || this.#clock.nowS() - model.site.nowS >= maxAgeS) {
-      // What was last known is shown, beside the error of whichever source has failed.
-      await this.#watch.refresh().catch((error: unknown) => {
-        if (!model.isReady || !this.#survey.sources.some((source) => source.error)) throw error;
-      });
-    }
+    // What was last known is shown, beside the error of whichever source has failed.
+    await this.#watch.refresh(maxAgeS).catch((error: unknown) => {
+      if (!model.isReady || !this.#survey.sources.some((source) => source.error)) throw error;
+    });
     return {
       name: model.layout.name,
       atS: model.site.nowS,
@@ -106,10 +104,10 @@ export class SiteLoop implements SiteController {
     return this.#plan(isUsual ? this.#choice : choice, policies);
   }
 
-  async place(vms: VmSpec | readonly VmSpec[]): Promise<SitePlan> {
+  async place(vms: VmSpec | readonly VmSpec[], { maxAgeS = 0 } = {}): Promise<SitePlan> {
     const specs = validate(newVms, [vms].flat());
     const { model } = this.#watch;
-    await this.#watch.refresh();
+    await this.#watch.refresh(maxAgeS);
     const names = new Set<string>();
     for (const { name } of specs) {
       if (model.vms.has(name) || names.has(name)) throw new InputError(`there is a VM named "${name}" already`);

@@ -59,8 +59,11 @@ export class LiveModel {
         events.push({ type: was === 'failed' ? 'repaired' : 'failed', host });
       }
       const isFound = !known.has(host.name) || was === 'failed';
-      for (const reading of vms) {
-        const event = this.#follow(reading, host, isFound);
+      for (let i = 0; i < vms.length; i++) {
+        const reading = vms[i]!;
+        // Lists mostly come in the order that they had before, which saves a search among all VMs.
+        const vm = host.vms[i]?.name === reading.name ? (host.vms[i] as LiveVm) : this.vms.get(reading.name);
+        const event = this.#follow(reading, vm, host, isFound);
         if (event && !isFirst) events.push(event);
       }
     }
@@ -105,10 +108,9 @@ export class LiveModel {
   }
 
   /** Brings one VM up to date. */
-  #follow(reading: VmReading, host: Host, isFound: boolean): SiteEvent | undefined {
+  #follow(reading: VmReading, vm: LiveVm | undefined, host: Host, isFound: boolean): SiteEvent | undefined {
     const { site } = this;
     const load = reading.load === undefined ? NaN : Math.min(Math.max(reading.load, 0), 1);
-    let vm = this.vms.get(reading.name);
     let event: SiteEvent | undefined;
     if (!vm || isResized(vm, reading)) {
       const old = vm;

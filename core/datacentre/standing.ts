@@ -4,16 +4,18 @@ import type { Standing } from './plan.js';
 import type { HostStatus, VmStatus } from './status.js';
 
 export function standingOf(site: SiteView): Standing {
-  const working = site.hosts.filter((host) => host.state !== 'failed');
-  const shares = working.map((host) => 1 - site.cpuRoom(host) / site.cpuLimit(host));
-  const meanOf = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
-  const mean = meanOf(shares);
-  return {
-    hostsInUse: site.hostsInUse,
-    overloadedHosts: working.filter((host) => host.load > 1 + 1e-9).length,
-    watts: site.hosts.reduce((sum, host) => sum + host.expectedWatts, 0),
-    imbalance: Math.sqrt(meanOf(shares.map((share) => (share - mean) ** 2))),
-  };
+  let [watts, overloadedHosts, working, shares, squares] = [0, 0, 0, 0, 0];
+  for (const host of site.hosts) {
+    watts += host.expectedWatts;
+    if (host.state === 'failed') continue;
+    const share = 1 - site.cpuRoom(host) / site.cpuLimit(host);
+    working++;
+    shares += share;
+    squares += share * share;
+    if (host.load > 1 + 1e-9) overloadedHosts++;
+  }
+  const variance = squares / working - (shares / working) ** 2;
+  return { hostsInUse: site.hostsInUse, overloadedHosts, watts, imbalance: variance > 0 ? Math.sqrt(variance) : 0 };
 }
 
 export function hostStatuses({ site, readings }: LiveModel): HostStatus[] {

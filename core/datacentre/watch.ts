@@ -28,6 +28,8 @@ export function announce({ placement, migration }: Policies, event: SiteEvent, s
 export class Watch {
   readonly model: LiveModel;
   readonly alarms: Alarms;
+  /** The hosts that are being switched on or off, whose coming and going is no news. */
+  readonly switching = new Set<string>();
   readonly #serial = new Serial();
   #queued: Promise<void> | undefined;
   #learntAtS = -Infinity;
@@ -37,8 +39,10 @@ export class Watch {
     this.alarms = new Alarms(parts.settings.alarm);
   }
 
-  /** Resolves after a reading that began after the call. Calls that wait together share one. */
-  refresh(): Promise<void> {
+  /** Resolves after a reading that began after the call, unless one is younger than `maxAgeS`. Waiting calls share one. */
+  async refresh(maxAgeS = 0): Promise<void> {
+    const { model, parts } = this;
+    if (model.isReady && Math.abs(parts.clock.nowS() - model.site.nowS) < maxAgeS) return;
     return (this.#queued ??= this.#serial.run(() => {
       this.#queued = undefined;
       return this.#read();
@@ -54,10 +58,11 @@ export class Watch {
     const nowS = clock.nowS();
     const awake: string[] = [];
     const hosts = inventory.hosts.map((host): HostReading => {
-      const untilS = marks.get(host.name);
-      if (untilS === undefined || host.state === 'off') return host;
-      if (host.state === 'silent') return { ...host, state: 'off', note: undefined };
-      if (nowS < untilS) return { ...host, state: 'disabled', note: 'it is being switched off' };
+      const mark = marks.get(host.name);
+      if (!mark || host.state === 'off') return host;
+      const hardware = { ...mark.hardware, ...host.hardware };
+      if (host.state === 'silent') return { ...host, state: 'off', note: undefined, hardware };
+      if (nowS < mark.untilS) return { ...host, state: 'disabled', note: 'it is being switched off' };
       awake.push(host.name);
       return host;
     });
@@ -99,6 +104,8 @@ export class Watch {
     if (!('host' in event)) return;
     const host = event.host.name;
     if ('vm' in event) emit({ phase: 'monitor', type: event.type, vm: event.vm.name, host });
-    else emit({ phase: 'monitor', type: event.type === 'failed' ? 'unavailable' : 'recovered', host });
+    else if (!this.switching.has(host)) {
+      emit({ phase: 'monitor', type: event.type === 'failed' ? 'unavailable' : 'recovered', host });
+    }
   }
 }

@@ -5,7 +5,7 @@ import { numberOption } from './options.js';
 import { mostMovesOf, Proposal } from './proposal.js';
 
 /** Each try looks at every host, so a large site gets only so many. */
-const MOST_HOST_VISITS = 1e8;
+const MOST_HOST_VISITS = 2e7;
 
 /**
  * Beloglazov and Buyya's baseline, as in CloudSim. A host loaded above `threshold` sheds the VMs that migrate soonest,

@@ -29,7 +29,7 @@ export class UtilityPolicy implements Placement, Migration {
   constructor(options: Options) {
     this.#priceS = numberOption(options, 'movePriceS', 2.5 * 3600, 0, Infinity);
     this.#mostMoves = mostMovesOf(options);
-    this.#demand = new Demand(numberOption(options, 'headroom', 2.5, 0, 10));
+    this.#demand = new Demand(numberOption(options, 'headroom', 2, 0, 10));
     this.#spare = new Spare(this.#demand);
   }
 
