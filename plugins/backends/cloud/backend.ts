@@ -1,45 +1,22 @@
-import { z } from 'zod';
 import {
   duration,
   finding,
-  RENT_ALLOWANCE_S,
   wallClock,
   type Backend,
-  type Clock,
   type Finding,
   type Launched,
   type Order,
 } from '../../../core/index.js';
 import { validate, type Resource } from '../../../descriptors/index.js';
 import { localHost, outputOf } from '../kit/index.js';
-import { berthOn, type Access } from './berth.js';
+import { berthOn } from './berth.js';
 import { PartDriver } from './driver.js';
 import type { Rental } from './journal.js';
+import { cloudSchema, type CloudOptions } from './options.js';
 import type { Instance, MachineType, Provider } from './provider.js';
 import { Rentals, smallestFitting } from './rentals.js';
 import type { Sighting } from './sighting.js';
 import { siteOf, siteOfOrder } from './site.js';
-
-export interface CloudOptions extends Access {
-  /** What a resource names as its `backend`. */
-  name?: string;
-  /** Options for every resource that does not give its own. */
-  defaults?: Record<string, unknown>;
-  /** More settings for cloud-init, such as `packages` or `mounts`. */
-  cloudConfig?: Record<string, unknown>;
-  /** How long a machine may take to answer over SSH. Default 600. */
-  bootTimeoutS?: number;
-  /** A machine shuts down after its job's time limit plus this. Default 1,800: what the spending cap sets aside. */
-  allowanceS?: number;
-  /** Default 5. */
-  pollS?: number;
-  clock?: Clock;
-}
-
-const seconds = (byDefault: number): z.ZodDefault<z.ZodNumber> => z.number().positive().default(byDefault);
-const limits = z.object({ bootTimeoutS: seconds(600), allowanceS: seconds(RENT_ALLOWANCE_S), pollS: seconds(5) });
-const limitsOf = ({ bootTimeoutS, allowanceS, pollS }: CloudOptions): z.output<typeof limits> =>
-  validate(limits, { bootTimeoutS, allowanceS, pollS });
 
 /** What this process alone knows of an attempt. */
 interface Memory {
@@ -54,7 +31,7 @@ export function virtualClusters<Site>(
   options: CloudOptions & { name: string },
 ): Backend<Rental> {
   const { name, defaults, cloudConfig = {}, clock = wallClock } = options;
-  const { bootTimeoutS, allowanceS, pollS } = limitsOf(options);
+  const { bootTimeoutS, allowanceS, pollS } = validate(cloudSchema, options);
   const rentals = new Rentals(provider, { allowanceS, cloudConfig, clock });
   const driver = new PartDriver();
   const memories = new Map<string, Memory>();

@@ -1,4 +1,5 @@
-export { virtualClusters, type CloudOptions } from './backend.js';
+export { virtualClusters } from './backend.js';
+export { cloudSchema, optionalObject, optionalText, seconds, type CloudOptions } from './options.js';
 export { PartDriver } from './driver.js';
 export type { Berth, Sighting } from './sighting.js';
 export { Journal } from './journal.js';

@@ -12,6 +12,7 @@ import {
 } from '../../../core/index.js';
 import { validate, type Resource } from '../../../descriptors/index.js';
 import { batched, Journal, PartDriver, siteOf, siteOfOrder, type Sighting } from '../cloud/index.js';
+import { optionalObject, optionalText, seconds } from '../cloud/index.js';
 import { capacityOf, usableNodes, type Inventory } from './capacity.js';
 import { Cluster, KubernetesError, unless, type ClusterAccess } from './cluster.js';
 import { examine } from './doctor.js';
@@ -40,15 +41,26 @@ export interface KubernetesOptions extends ClusterAccess, Template {
 
 export type JobHandle = { namespace: string; job: string };
 
-const limits = z.object({
-  startTimeoutS: z.number().positive().default(1800),
+const schema = z.strictObject({
+  name: optionalText,
+  kubeconfig: optionalText,
+  context: optionalText,
+  namespace: optionalText,
+  timeoutS: z.number().positive().optional(),
+  labels: z.record(z.string(), z.string()).optional(),
+  pod: optionalObject,
+  container: optionalObject,
+  defaults: optionalObject,
+  mpi: optionalText,
+  autoscaled: z.boolean().optional(),
+  startTimeoutS: seconds(1800),
   lingerS: z.int().positive().default(86_400),
-  pollS: z.number().positive().default(2),
-});
+  pollS: seconds(2),
+} satisfies Record<keyof KubernetesOptions, z.ZodType>);
 
 export function kubernetesBackend(options: KubernetesOptions & { name: string }): Backend<JobHandle> {
   const { name, defaults, mpi, autoscaled } = options;
-  const { startTimeoutS, lingerS, pollS } = validate(limits, options);
+  const { startTimeoutS, lingerS, pollS } = validate(schema, options);
   const cluster = new Cluster(options);
   const driver = new PartDriver();
   const inTurn = pLimit(8);
