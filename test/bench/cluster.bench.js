@@ -1,9 +1,10 @@
-// What the cluster backends cost the controller. The schedulers are scripts that print a prepared answer.
+// What the cluster backends cost the controller. The schedulers and the cloud give a prepared answer.
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { virtualClusters } from 'mapek/cloud';
 import { AttemptFolders, localHost, quoted } from 'mapek/kit';
 import { sge } from 'mapek/sge';
 import { slurm } from 'mapek/slurm';
@@ -24,22 +25,22 @@ function orderOf(token, parts) {
   return { ...frame, token, folder: join(folder, token), parts };
 }
 
-const JOBS = 10_000;
-const row = (i) => `<job_list><JB_job_number>${i}</JB_job_number><JB_name>t${i}</JB_name><state>r</state></job_list>`;
-says('qstat', `<job_info>${range(JOBS).map(row).join('\n')}</job_info>`);
-says(
-  'squeue',
-  range(JOBS)
-    .map((i) => `mapek|${i}|RUNNING|1|2|0:05|t${i}|None`)
-    .join('\n'),
-);
-const attempts = range(JOBS).map((i) => ({
-  order: orderOf(`t${i}`, [{ index: 0 }]),
-  handle: { ids: [`${i}`], arraySize: 1 },
-}));
-for (const plugin of [slurm, sge]) {
-  const [backend] = plugin({ prepare }).backends;
-  report(`${backend.name}: one poll of 10,000 live jobs`, await medianMs(() => backend.poll(attempts)), 'ms');
+const xmlRow = (i) =>
+  `<job_list><JB_job_number>${i}</JB_job_number><JB_name>t${i}</JB_name><state>r</state></job_list>`;
+const textRow = (i) => `mapek|${i}|RUNNING|1|2|0:05|t${i}|None`;
+for (const count of [1000, 10_000]) {
+  says('qstat', `<job_info>${range(count).map(xmlRow).join('\n')}</job_info>`);
+  says('squeue', range(count).map(textRow).join('\n'));
+  const list = async () => range(count).map((i) => ({ id: `${i}`, token: `t${i}`, state: 'starting' }));
+  const attempts = range(count).map((i) => ({
+    order: orderOf(`t${i}`, [{ index: 0 }]),
+    handle: { ids: [`${i}`], arraySize: 1, machines: [`${i}`], atS: Date.now() / 1000, lifetimeS: 3600 },
+  }));
+  const schedulers = [slurm, sge].flatMap((plugin) => plugin({ prepare }).backends);
+  for (const backend of [...schedulers, virtualClusters({ list }, { name: 'a cloud' })]) {
+    const what = `${backend.name}: one poll of ${count.toLocaleString('en')} live jobs`;
+    report(what, await medianMs(() => backend.poll(attempts)), 'ms');
+  }
 }
 
 const folders = new AttemptFolders(localHost(), join(folder, 'cluster'));

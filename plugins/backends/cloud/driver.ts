@@ -23,6 +23,9 @@ interface Task {
   order: Order;
   part: PartOrder;
   journal: Journal;
+  /** Its entries in the journal, which never change once they are there. */
+  begun?: Begun;
+  ended?: PartReport;
   step?: Promise<void>;
   /** Why the last step failed. */
   trouble?: string;
@@ -45,9 +48,11 @@ export class PartDriver {
 
   /** `sightings` has one entry for each of the order's parts. */
   async poll(order: Order, sightings: readonly Sighting[]): Promise<PartReport[]> {
-    const polls = this.tasksOf(order).map((task, i) =>
+    const tasks = this.tasksOf(order);
+    const written = this.reads(() => new Journal(order).names());
+    const polls = tasks.map((task, i) =>
       // One attempt's damaged folder must not fail the poll of the others.
-      this.pollPart(task, sightings[i]!).catch((error: unknown): PartReport => ({
+      this.pollPart(task, sightings[i]!, written).catch((error: unknown): PartReport => ({
         index: task.part.index,
         status: 'unknown',
         reason: messageOf(error),
@@ -93,9 +98,10 @@ export class PartDriver {
     return this.tasks.get(order.token)!;
   }
 
-  private async pollPart(task: Task, sighting: Sighting): Promise<PartReport> {
+  private async pollPart(task: Task, sighting: Sighting, written: Promise<Set<string>>): Promise<PartReport> {
     const wasIdle = !task.step;
-    const step = await this.reads(() => this.nextStep(task, sighting));
+    const names = await written;
+    const step = await this.reads(() => this.nextStep(task, sighting, names));
     // A step that was under way while the journal was read may have done this one's work.
     if (step && wasIdle && !task.step) {
       task.step = step()
@@ -106,15 +112,17 @@ export class PartDriver {
         .finally(() => (task.step = undefined));
       await Promise.race([task.step, sleep(POLL_PATIENCE_MS, undefined, { ref: false })]);
     }
-    return this.reads(() => reportOf(task, sighting));
+    return reportOf(task, sighting);
   }
 
   /** Ends the part if the listing alone shows that it is over. */
-  private async nextStep(task: Task, { place, free }: Sighting): Promise<Step | undefined> {
+  private async nextStep(task: Task, { place, free }: Sighting, names: Set<string>): Promise<Step | undefined> {
     const { journal, part, trouble } = task;
-    if (await journal.read(`ended-${part.index}`)) return free && (() => this.frees(free));
-    const begun = await journal.read(`begun-${part.index}`);
-    const isCancelled = await journal.read('cancelled');
+    if (names.has(`ended-${part.index}`)) task.ended ??= await journal.read(`ended-${part.index}`);
+    if (names.has(`begun-${part.index}`)) task.begun ??= await journal.read(`begun-${part.index}`);
+    const { begun, ended } = task;
+    if (ended) return free && (() => this.frees(free));
+    const isCancelled = names.has('cancelled');
 
     // A node that cannot be told to stop goes when the attempt is released.
     if (isCancelled && (!begun || !isBerth(place) || trouble)) return end(task, { status: 'cancelled' });
@@ -137,6 +145,7 @@ export class PartDriver {
       const atS = wallClock.nowS();
       await berth.begin(group);
       await task.journal.add(`begun-${group.index}`, { atS, times: { ...arrival, transferS } });
+      task.begun = await task.journal.read(`begun-${group.index}`);
     } catch (error) {
       const reason = `could not be set up: ${messageOf(error)}`;
       const isHopeless = !this.isClosed && ++task.stagingFailures >= MOST_STAGING_FAILURES;
@@ -182,9 +191,7 @@ export class PartDriver {
   }
 }
 
-async function reportOf({ journal, part: { index }, trouble }: Task, { place }: Sighting): Promise<PartReport> {
-  const ended = await journal.read(`ended-${index}`);
-  const begun = await journal.read(`begun-${index}`);
+function reportOf({ part: { index }, begun, ended, trouble }: Task, { place }: Sighting): PartReport {
   if (ended) return { ...begun?.times, ...ended };
   const reason = isBerth(place) ? trouble : place.reason;
   if (!begun) return { index, status: 'queued', reason };
@@ -194,8 +201,10 @@ async function reportOf({ journal, part: { index }, trouble }: Task, { place }: 
 }
 
 /** The first end that any controller writes stands. */
-async function end({ journal, part: { index } }: Task, report: Omit<PartReport, 'index'>): Promise<undefined> {
-  await journal.add(`ended-${index}`, { index, ...report });
+async function end(task: Task, report: Omit<PartReport, 'index'>): Promise<undefined> {
+  const { journal, part } = task;
+  await journal.add(`ended-${part.index}`, { index: part.index, ...report });
+  task.ended = await journal.read(`ended-${part.index}`);
 }
 
 function wasCheckedLately({ checkedAtS }: Task, { atS }: Begun): boolean {

@@ -1,4 +1,4 @@
-import { link, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Order, PartReport } from '../../../core/index.js';
 
@@ -48,6 +48,16 @@ export class Journal {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
       // eslint-disable-next-line preserve-caught-error -- a parser's message quotes the text, which may be a key
       if (error instanceof SyntaxError) throw new Error(`${join(this.folder, name)} is damaged`);
+      throw error;
+    }
+  }
+
+  /** Which entries there are. */
+  async names(): Promise<Set<string>> {
+    try {
+      return new Set(await readdir(this.folder));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return new Set();
       throw error;
     }
   }

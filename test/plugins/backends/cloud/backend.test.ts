@@ -101,7 +101,8 @@ describe('launching', () => {
           writeFileSync(join(PATH, name), `#!/bin/sh\n${line}`, { mode: 0o755 });
         }
         const timer = bootcmd[0].replace('/var/lib/cloud/instance', '.');
-        const bootAt = (NOW) => String(execFileSync('/bin/sh', ['-c', `exec 3>&1; ${timer}`], { cwd: PATH, env: { PATH, NOW } }));
+        const bootAt = (NOW) =>
+          String(execFileSync('/bin/sh', ['-c', `exec 3>&1; ${timer}`], { cwd: PATH, env: { PATH, NOW } }));
         expect([5000, 5600, 9000].map(bootAt)).toEqual(['slept 2000\noff\n', 'slept 1400\noff\n', 'off\n']);
 
         expect(JSON.stringify(handle)).not.toContain('ssh-');
