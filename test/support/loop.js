@@ -116,3 +116,12 @@ export class World {
 }
 
 export const endsOf = ({ attempts }) => attempts.map(({ end }) => end);
+
+/** Holds the fake's calls of `method` until `open` is called. */
+export function gate(world, method) {
+  const real = world.backend[method];
+  let open, arrive;
+  const [opened, reached] = [new Promise((resolve) => (open = resolve)), new Promise((resolve) => (arrive = resolve))];
+  world.backend[method] = async (...args) => (arrive(), await opened, real(...args));
+  return { open, reached, remove: () => (world.backend[method] = real) };
+}

@@ -1,17 +1,7 @@
-import { Faults } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
-import { endsOf, jobOf, World } from '../../support/loop.js';
+import { endsOf, gate, jobOf, World } from '../../support/loop.js';
 
 const always = { times: Infinity };
-
-/** Holds the fake's calls of `method` until `open` is called. */
-function gate(world, method) {
-  const real = world.backend[method];
-  let open, arrive;
-  const [opened, reached] = [new Promise((resolve) => (open = resolve)), new Promise((resolve) => (arrive = resolve))];
-  world.backend[method] = async (...args) => (arrive(), await opened, real(...args));
-  return { open, reached, remove: () => (world.backend[method] = real) };
-}
 
 describe('an acknowledged job survives', () => {
   test('a new controller adopts what runs and what waits, and starts nothing again', async () => {
@@ -262,66 +252,6 @@ describe('leases', () => {
     world.clock.jump(300);
     await world.run();
     expect([endsOf(await world.job(id)), world.backend.held.size]).toEqual([['succeeded'], 0]);
-  });
-});
-
-describe('cancelling', () => {
-  test('ends a job whose start is under way', async () => {
-    const world = await World.forTest();
-    const start = gate(world, 'start');
-    await world.restart();
-    const id = await world.submit();
-    await start.reached;
-    await world.controller.cancel(id);
-    start.open();
-    await world.run(30);
-    expect([(await world.job(id)).status, world.backend.held.size, await world.runs()]).toEqual(['cancelled', 0, []]);
-  });
-
-  test('never starts a job that was waiting for its turn at the backend', async () => {
-    const world = await World.forTest();
-    const start = gate(world, 'start');
-    await world.restart();
-    const ids = await Promise.all(Array.from({ length: 9 }, () => world.submit()));
-    await world.controller.cancel(ids[8]);
-    start.open();
-    await world.run();
-    expect([(await world.job(ids[8])).status, world.orders.length]).toEqual(['cancelled', 8]);
-  });
-
-  test('never starts a job that was cancelled while it had no controller', async () => {
-    const world = await World.forTest({ jobsPerOwner: 1 });
-    const [, id] = [await world.submit(), await world.submit()];
-    await (await world.restart({ adopt: false })).cancel(id);
-    await world.restart({ jobsPerOwner: 2 });
-    await world.run();
-    expect(await world.job(id)).toMatchObject({ status: 'cancelled', attempts: [] });
-  });
-
-  test('works from a controller that only watches, for a start that never arrived', async () => {
-    const world = await World.forTest();
-    world.faults.failNext('start');
-    const id = await world.submit();
-    await world.restart({ adopt: 'watch' });
-    await world.run();
-    await world.controller.cancel(id);
-    await world.run();
-    expect([(await world.job(id)).status, world.orders]).toEqual(['cancelled', []]);
-  });
-
-  test('is tried again until the backend hears it, by the next controller too', async () => {
-    const world = await World.forTest({ backend: { script: () => ({ runtimeS: 9000 }) } });
-    const id = await world.submit();
-    await world.run(10);
-    world.faults.failNext('cancel', always);
-    await world.controller.cancel(id);
-    await world.run(100);
-    await world.kill();
-    const faults = new Faults();
-    faults.failNext('cancel', { times: 2 });
-    await world.start({}, faults);
-    await world.run(100);
-    expect((await world.job(id)).status).toBe('cancelled');
   });
 });
 
