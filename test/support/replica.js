@@ -1,5 +1,6 @@
 // A controller in a process of its own. Its backend, "fake", lives in the parent and so outlives it.
 import { createController } from 'mapek';
+import { constantModel } from './constant-model.js';
 import { peer } from './peer.js';
 
 let controller;
@@ -8,7 +9,10 @@ const call = peer(process, {
     const methods = ['start', 'find', 'poll', 'cancel', 'release', 'machines', 'remove'];
     const calls = Object.fromEntries(methods.map((method) => [method, (...args) => call(method, ...args)]));
     const backend = { name: 'fake', rents: true, pollS: 0.02, ...calls };
-    controller = await createController({ ...options, plugins: [{ name: 'fake', backends: [backend] }] });
+    controller = await createController({
+      ...options,
+      plugins: [constantModel, { name: 'fake', backends: [backend] }],
+    });
     controller.events$.subscribe(({ type, message }) => type === 'trouble' && console.error(message));
   },
   submit: async (job, options) => (await controller.submit(job, options)).id,

@@ -1,12 +1,11 @@
-import { exactly, NoCapacityError, openKnowledge } from 'mapek';
+import { NoCapacityError, openKnowledge } from 'mapek';
 import { Faults } from 'mapek/testing';
 import { expect, test } from 'vitest';
+import { constantModel } from '../../support/constant-model.js';
 import { endsOf, World } from '../../support/loop.js';
 
 const resource = { parameters: { pricePerHour: 1, billingUnitS: 3600 }, maxRuntimeS: 1800 };
-// Fitting the default model would take most of the time, and it calls nothing that can fail.
-const model = () => ({ learn() {}, forJob: () => () => ({ runtimeS: exactly(60), runs: 0 }) });
-const OPTIONS = { spendingCap: 100, jobsPerOwner: 2, plugins: [{ name: 'constant', model }] };
+const OPTIONS = { spendingCap: 100, jobsPerOwner: 2, plugins: [constantModel] };
 
 function script({ name, token }) {
   if (name === 'moved' && token.endsWith('-1')) throw new NoCapacityError('no room');
