@@ -10,7 +10,7 @@ const OPTIONS = { spendingCap: 100, jobsPerOwner: 2, plugins: [constantModel] };
 function script({ name, token }) {
   if (name === 'moved' && token.endsWith('-1')) throw new NoCapacityError('no room');
   if (name === 'retried' && token.endsWith('-1')) return { status: 'lost' };
-  return { runtimeS: name === 'cancelled' ? 1500 : 60 };
+  return { runtimeS: name === 'cancelled' ? 1500 : 30 };
 }
 
 /** Plays a client that repeats whatever was not acknowledged. A controller that keeps failing is restarted. */
@@ -31,7 +31,7 @@ async function play(world, faults) {
   await world.start({}, faults).catch(async () => (await world.expire(), world.start()));
   const ids = { cancelled: await submit('cancelled'), retried: await submit('retried'), moved: await submit('moved') };
   ids.dependant = await submit('dependant', [ids.retried]);
-  await run(30);
+  await run(0);
   await insist(() => world.controller.cancel(ids.cancelled));
   await run(1000);
   return ids;
