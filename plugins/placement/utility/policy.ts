@@ -66,10 +66,11 @@ export class UtilityPolicy implements Placement, Migration {
     );
   }
 
-  /** Sends away the busiest VMs that have somewhere to go, until the rest get what they ask for. */
+  /** Sends VMs away until the rest get what they ask for, first those that free the most CPU for the memory copied. */
   #relieve(host: Host, proposal: Proposal): boolean {
     const { draft } = proposal;
-    for (const vm of host.vms.toSorted((a, b) => b.usedGhzOn(host) - a.usedGhzOn(host))) {
+    const relief = (vm: Vm): number => vm.usedGhzOn(host) / (vm.memoryGib || 1);
+    for (const vm of host.vms.toSorted((a, b) => relief(b) - relief(a))) {
       if (host.load <= 1) break;
       const target = this.place(vm, draft.among({ accepts: (other) => staysCalm(vm, other) }));
       proposal.move(vm, target, `relieves ${host.name}`);
