@@ -2,6 +2,7 @@ import { InfeasibleError, KeyConflictError, UnknownJobError, type Rejection } fr
 import { InputError, type Problem } from '../../descriptors/index.js';
 import { KnowledgeError } from '../../knowledge/index.js';
 import { TooLargeError, UnknownOutputError } from '../catalogue/index.js';
+import { withoutFolders } from './views.js';
 
 /** A request that is refused for a reason of HTTP's own. */
 export class Refusal extends Error {
@@ -36,8 +37,8 @@ export function answerTo(error: Error): Response {
   if (error instanceof InputError) {
     const status = STATUSES.find(([kind]) => error instanceof kind)?.[1] ?? 400;
     return answer(status, {
-      error: error.message,
-      problems: error.problems,
+      error: withoutFolders(error.message),
+      problems: error.problems.map(({ path, message }) => ({ path, message: withoutFolders(message) })),
       rejected: (error as InfeasibleError).rejected,
     });
   }

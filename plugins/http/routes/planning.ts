@@ -3,6 +3,7 @@ import { requestSchema, type Catalogue } from '../../catalogue/index.js';
 import { contentOf } from '../body.js';
 import { route, type Route } from '../route.js';
 import * as schemas from '../schemas.js';
+import { planViewOf } from '../views.js';
 
 /** What comes before a submission. */
 export const planningRoutes = ({ offers }: Catalogue): Route[] => [
@@ -31,7 +32,7 @@ export const planningRoutes = ({ offers }: Catalogue): Route[] => [
     summary: 'Rank the ways to run a job, and run nothing',
     body: requestSchema.extend({ top: z.int().min(1).max(500).default(10).describe('How many candidates to rank.') }),
     answer: schemas.plan,
-    handle: ({ account, body: { top, ...request } }) => account.plan(request, { top }),
+    handle: async ({ account, body: { top, ...request } }) => planViewOf(await account.plan(request, { top })),
   }),
   route({
     id: 'dryRun',
@@ -44,6 +45,7 @@ export const planningRoutes = ({ offers }: Catalogue): Route[] => [
       draws: z.int().min(1).max(5000).default(500).describe('How many times to run each.'),
     }),
     answer: schemas.dryRun,
-    handle: ({ account, body: { top, draws, ...request } }) => account.dryRun(request, { top, draws }),
+    handle: async ({ account, body: { top, draws, ...request } }) =>
+      planViewOf(await account.dryRun(request, { top, draws })),
   }),
 ];

@@ -40,6 +40,22 @@ describe('callers', () => {
     expect((await operator.get(paths[3])).body).toBe('MINE');
   });
 
+  test("see none of the server's folders in a warning, a refusal or a job's reason", async () => {
+    const jobOf = (application) => ({ job: { application, resources: [{ name: 'here', backend: 'local' }] } });
+    const applications = [
+      jobOf({ name: 'starved', command: ['true'], inputs: { database: '/srv/secret plans/db.dat' } }),
+      jobOf({ name: 'absent', command: ['/srv/secret/solver'] }),
+    ];
+    const { ada } = await served({ applications });
+    const answers = [
+      (await ada.post('/v1/plans', { application: 'starved' })).body.warnings,
+      (await ada.post('/v1/jobs', { application: 'starved' })).body,
+      await ada.run({ application: 'absent' }),
+    ].map((answer) => JSON.stringify(answer));
+    expect(answers).toEqual(['…/db.dat', '…/db.dat', '…/solver'].map((name) => expect.stringContaining(name)));
+    expect(answers.join()).not.toContain('secret');
+  });
+
   test('cannot send a command or an undeclared input', async () => {
     const { operator, controller } = await served();
     const extras = [{ command: ['id'] }, { values: { other: 1 } }, { files: { other: await operator.file('a', 'a') } }];
