@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { readDescriptor } from '../descriptor.js';
-import { hint, InputError, type Locate, type Path } from '../problem.js';
+import { hint, InputError, type Path } from '../problem.js';
 import { validate } from '../validation.js';
 import { checkInfrastructure, readInfrastructure } from './infrastructure-rules.js';
 import { namesOf, type Infrastructure } from './infrastructure.js';
@@ -27,7 +27,7 @@ export async function loadScenario(source: string | Scenario): Promise<LoadedSce
   const isFile = typeof source === 'string';
   const { value, locate } = isFile
     ? await readDescriptor(source, scenarioKind)
-    : { value: validate(scenarioKind.schema, source), locate: (() => ({})) as Locate };
+    : { value: validate(scenarioKind.schema, source), locate: () => ({}) };
   const { $schema, name, policies = [{ placement: 'best-fit' }], variants, runs = 1, seed = 1, ...base } = value;
   const folder = isFile ? dirname(source) : '.';
   const fail = (path: Path, message: string): never => {

@@ -21,8 +21,10 @@ const distribution = z.union([
   }),
 ]);
 
+type Steps = z.ZodObject<{ stepS: z.ZodNumber; values: z.ZodArray<z.ZodNumber> }, z.core.$strict>;
+
 /** A constant, or steps that repeat for as long as they are needed. */
-const profile = (value: z.ZodNumber) =>
+const profile = (value: z.ZodNumber): z.ZodUnion<readonly [z.ZodNumber, Steps]> =>
   z.union([
     value,
     z.strictObject({ stepS: positive.min(0.001), values: z.array(value).min(1).max(1e7).meta({ xmlEntry: 'value' }) }),

@@ -5,7 +5,7 @@ import type { Totals } from '../site/totals.js';
 export interface Measure {
   key: keyof Totals;
   label: string;
-  show(value: number): string;
+  show: (value: number) => string;
 }
 
 const tenths = (value: number): string =>

@@ -1,3 +1,4 @@
+import type { VmSpec } from '../../../core/index.js';
 import type { Arrival } from '../../../descriptors/index.js';
 import { Guest } from './guest.js';
 
@@ -85,15 +86,10 @@ export class BatchJob extends Guest {
  * The VM for `cores` of a job's cores, with their share of its memory and disk. It takes cores of whatever speed: the
  * job's own frequency only says where its runtime was measured.
  */
-export function partOf(arrival: Arrival, cores: number): Arrival {
+export function partOf(arrival: Arrival, cores: number): VmSpec {
+  const { name, kind, needs, recordedHost, memoryGib = 0, diskGib = 0 } = arrival;
   const share = cores / arrival.cores;
-  return {
-    ...arrival,
-    cores,
-    frequencyGhz: undefined,
-    memoryGib: (arrival.memoryGib ?? 0) * share,
-    diskGib: (arrival.diskGib ?? 0) * share,
-  };
+  return { name, kind, needs, recordedHost, cores, memoryGib: memoryGib * share, diskGib: diskGib * share };
 }
 
 /** A job's parts, or a lone guest. */

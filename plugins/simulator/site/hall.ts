@@ -32,7 +32,7 @@ export class Hall implements Floor {
     this.idleOffS = setup.idleOffS === 'never' ? Infinity : (setup.idleOffS ?? 0);
     this.meters = new Float64Array(METERS * this.site.hosts.length);
     this.machines = this.site.hosts.map((host) => new Machine(host, this));
-    this.#isObserved = Boolean(policies.placement.observe ?? policies.migration?.observe);
+    this.#isObserved = [policies.placement, policies.migration].some((policy) => policy?.observe !== undefined);
   }
 
   get requests(): Tally['requests'] {

@@ -2,9 +2,12 @@ import { counted, figure, Site, Vm } from '../../../core/site/index.js';
 import { InputError, type Arrival, type Infrastructure } from '../../../descriptors/index.js';
 import { partOf } from './batch-job.js';
 
+const MOST_REMEMBERED = 10_000;
+
 /** Judges jobs against the site as it would be if it were empty and whole. */
 export class Sizing {
   #empty: Site | undefined;
+  readonly #partsBySize = new Map<string, number[] | undefined>();
 
   constructor(private readonly infrastructure: Infrastructure) {}
 
@@ -14,8 +17,15 @@ export class Sizing {
 
   /** The cores of each part of a job: one part if a host can hold it, or else as few as can be. None if it never fits. */
   partsOf(job: Arrival): number[] | undefined {
+    const size = [job.cores, job.memoryGib, job.diskGib, job.needs].join();
+    if (this.#partsBySize.size > MOST_REMEMBERED) this.#partsBySize.clear();
+    if (!this.#partsBySize.has(size)) this.#partsBySize.set(size, this.#cut(job));
+    return this.#partsBySize.get(size);
+  }
+
+  #cut(job: Arrival): number[] | undefined {
     const site = this.#site;
-    if (this.fitsAHost(new Vm(job.frequencyGhz ? partOf(job, job.cores) : job, 0))) return [job.cores];
+    if (this.fitsAHost(new Vm(partOf(job, job.cores), 0))) return [job.cores];
     const widths = [...new Set(this.infrastructure.hosts.map(({ cores }) => cores))].sort((a, b) => b - a);
     for (const width of widths.filter((cores) => cores < job.cores && job.cores / cores <= site.hosts.length * 1024)) {
       const parts = Array.from({ length: Math.ceil(job.cores / width) }, (_, i) =>

@@ -4,7 +4,7 @@ import type { SitePlugin } from '../../../core/index.js';
 export interface DrawContext {
   plugins: readonly SitePlugin[];
   /** Takes the share of the current draw that is done. Awaiting it lets the event loop turn now and then. */
-  onProgress(share: number): Promise<void> | void;
+  onProgress: (share: number) => Promise<void> | void;
 }
 
 /**
