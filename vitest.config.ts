@@ -29,7 +29,15 @@ export default defineConfig({
           hookTimeout: 600_000,
         },
       },
-      { test: { ...common, name: 'backends', include: ['test/backends/**/*.test.ts'], testTimeout: 300_000 } },
+      {
+        test: {
+          ...common,
+          name: 'backends',
+          include: ['test/backends/**/*.test.ts'],
+          testTimeout: 300_000,
+          maxConcurrency: Number(process.env.TESTS_AT_ONCE ?? 5),
+        },
+      },
     ],
   },
 });

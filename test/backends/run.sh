@@ -25,7 +25,7 @@ if [[ ${1-} == --inside ]]; then
     bash -c "$MAPEK_TEST_COMMAND"
   else
     node_modules/.bin/vitest run --project backends --reporter verbose --no-file-parallelism \
-      --maxConcurrency "${TESTS_AT_ONCE:-8}" "test/backends/$2/" ${MAPEK_TEST_ONLY:+-t "$MAPEK_TEST_ONLY"}
+      "test/backends/$2/" ${MAPEK_TEST_ONLY:+-t "$MAPEK_TEST_ONLY"}
   fi
   exit
 fi

@@ -18,15 +18,14 @@ afterAll(machines.stop);
 const quota = (quota_class_set) => nova('/os-quota-class-sets/default', { quota_class_set }, 'PUT');
 const AMPLE = { instances: -1, cores: 40, ram: -1 };
 await quota(AMPLE);
-const { security_group } = await admin.request('network', '/v2.0/security-groups', {
-  body: { security_group: { name: 'ssh' } },
-});
-const rule = { direction: 'ingress', protocol: 'tcp', port_range_min: 22, port_range_max: 22 };
-await admin.request('network', '/v2.0/security-group-rules', {
-  body: { security_group_rule: { ...rule, security_group_id: security_group.id } },
-});
+const neutron = (path, body) => admin.request('network', `/v2.0/${path}`, { body });
+const group = `ssh-${process.pid}`;
+const { id: security_group_id } = (await neutron('security-groups', { security_group: { name: group } }))
+  .security_group;
+const rule = { direction: 'ingress', protocol: 'tcp', port_range_min: 22, port_range_max: 22, security_group_id };
+await neutron('security-group-rules', { security_group_rule: rule });
 
-const defaults = { image: 'debian', network: 'lab', securityGroups: 'ssh' };
+const defaults = { image: 'debian', network: 'lab', securityGroups: group };
 const plugin = (changes) => openstack({ defaults, ...machines.access, ...changes });
 const create = () => plugin().backends[0];
 
@@ -39,7 +38,7 @@ test('a server that powers itself off loses its part, and is deleted', () =>
     const [id] = attempt.handle.machines;
     expect(await serverOf(id)).toMatchObject({
       flavor: { original_name: 'medium' },
-      security_groups: [{ name: 'ssh' }],
+      security_groups: [{ name: group }],
     });
     await nova(`/servers/${id}/action`, { 'os-stop': null });
     expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining('SHUTOFF') }]);

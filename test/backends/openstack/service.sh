@@ -1,7 +1,7 @@
 # Keystone, Nova with two fake hypervisors, Placement, Glance and Neutron. `start` exports an administrator's OS_*
 # variables. cloud.py names the image, the flavours and the network. To reuse it, source this file.
 SLOW=1
-TESTS_AT_ONCE=3
+export TESTS_AT_ONCE=2
 export OPENSTACK_HOSTS=${OPENSTACK_HOSTS:-host1 host2}
 
 DEBIAN+=(python3-{keystone,nova,placement,glance,neutron} rabbitmq-server mariadb-{server,client}-core curl)
