@@ -1,6 +1,6 @@
 import { createSiteController } from 'mapek';
 import { nova } from 'mapek/site';
-import { afterEach, expect, onTestFinished, test } from 'vitest';
+import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { openStackClient } from '../../../dist/plugins/openstack/client.js';
 
 if (!process.env.OS_AUTH_URL?.startsWith('http://127.0.0.1:')) {
@@ -31,11 +31,13 @@ async function carryOut(site, planning) {
   return plan.steps.map(({ type, host }) => `${type} ${host}`);
 }
 
-afterEach(async () => {
+async function clear() {
   for (const { id } of await servers()) await compute(`/servers/${id}`, undefined, 'DELETE');
   await expect.poll(servers, PATIENTLY).toEqual([]);
   for (const host of ['host1', 'host2']) await setService(host, { status: 'enabled', forced_down: false });
-});
+}
+beforeAll(clear);
+afterEach(clear);
 
 test('servers are placed and consolidated, and the empty host is switched off until it is needed', async () => {
   // Nova's own word that a host is down stands in for the power.
