@@ -91,8 +91,8 @@ export class Ledger {
     const kept = sign < 0 && host.vms.length + host.departing === 0 ? 0 : 1;
     host.reservedCores = kept && host.reservedCores + sign * vm.cores;
     host.usedGhz = kept && host.usedGhz + sign * vm.usedGhzOn(host);
-    host.reservedMemoryGib = kept && host.reservedMemoryGib + sign * vm.memoryGib;
-    host.reservedDiskGib = kept && host.reservedDiskGib + sign * vm.diskGib;
+    if (vm.memoryGib || !kept) host.reservedMemoryGib = kept && host.reservedMemoryGib + sign * vm.memoryGib;
+    if (vm.diskGib || !kept) host.reservedDiskGib = kept && host.reservedDiskGib + sign * vm.diskGib;
     this.touch(host);
   }
 

@@ -58,13 +58,14 @@ export async function* readSwf(file: string, warn: Warn, format: 'swf' | 'gwf'):
     if (scanPlain(text, fields) < least && !scanAny(text, line)) return undefined;
     hasBegun = true;
     const durationS = fields[RUN]!;
-    const cores = fields[PROCESSORS]! > 0 ? fields[PROCESSORS]! : fields[ASKED_PROCESSORS]!;
+    // Rounding also makes it a small integer, which the sums of every host can then hold without a box.
+    const cores = Math.ceil(fields[PROCESSORS]! > 0 ? fields[PROCESSORS]! : fields[ASKED_PROCESSORS]!);
     if (durationS > LATEST_S || (durationS < 0 && durationS !== -1)) {
       throw new InputError({ file, line, message: `the run time must be 0 to ${LATEST_S} s, or -1, not ${durationS}` });
     }
     if (durationS < 0 || cores <= 0 || fields[SUBMIT] === -1) return void skipped++;
-    const kibPerCore = Math.max(fields[ASKED_MEMORY]! > 0 ? fields[ASKED_MEMORY]! : fields[MEMORY]!, 0);
-    const memoryGib = (kibPerCore * cores) / 2 ** 20;
+    const kibPerCore = fields[ASKED_MEMORY]! > 0 ? fields[ASKED_MEMORY]! : fields[MEMORY]!;
+    const memoryGib = kibPerCore > 0 ? (kibPerCore * cores) / 2 ** 20 : undefined;
     return { type: 'job', name: `${fields[NUMBER]}`, atS: fields[SUBMIT]!, cores, durationS, memoryGib, file, line };
   });
   if (skipped) warn(`${file}: left out ${skipped} of the jobs, whose submit time, run time or processors are unknown`);

@@ -25,14 +25,14 @@ const OVERLOADED_S = 3;
 const GIVEN_CORE_S = 4;
 const ASKED_CORES = 5;
 const NEED = 6;
+const COST = 7;
 export const METERS = 8;
 
 /** A simulated host: its CPU, its power state, and the integrals of what it did. */
 export class Machine extends Venue {
   /** When its last boot ends. */
-  readyS = 0;
+  readyS = -Infinity;
   boots = 0;
-  cost = 0;
 
   #isInUse = false;
   #isPowered = false;
@@ -51,13 +51,14 @@ export class Machine extends Venue {
     this.occupancyChanged();
   }
 
-  get integrals(): { joules: number; inUseS: number; overloadedS: number; givenCoreS: number } {
+  get integrals(): { joules: number; inUseS: number; overloadedS: number; givenCoreS: number; cost: number } {
     const meter = (offset: number): number => this.floor.meters[this.host.index * METERS + offset]!;
     return {
       joules: meter(JOULES),
       inUseS: meter(IN_USE_S),
       overloadedS: meter(OVERLOADED_S),
       givenCoreS: meter(GIVEN_CORE_S),
+      cost: meter(COST),
     };
   }
 
@@ -116,7 +117,7 @@ export class Machine extends Venue {
     const { pricePerHour, billingUnitS, state } = this.host;
     if (this.#onSinceS === undefined) return;
     const seconds = (state === 'off' ? this.#offSinceS : this.floor.engine.nowS()) - this.#onSinceS;
-    if (seconds > 0) this.cost += rent(seconds, pricePerHour, billingUnitS);
+    if (seconds > 0) this.floor.meters[this.host.index * METERS + COST]! += rent(seconds, pricePerHour, billingUnitS);
     this.#onSinceS = undefined;
   }
 

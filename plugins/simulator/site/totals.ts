@@ -118,7 +118,7 @@ export class Tally {
         inUseS,
       ),
       energyKwh,
-      cost: sum((machine) => machine.cost) + energyKwh * pricePerKwh + cloudCost,
+      cost: sum((machine) => machine.integrals.cost) + energyKwh * pricePerKwh + cloudCost,
       cloudCost,
       requests: requests.asked,
       droppedRequests: requests.asked - requests.served,
