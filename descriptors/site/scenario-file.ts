@@ -42,7 +42,7 @@ export async function loadScenario(source: string | Scenario): Promise<LoadedSce
   const setups: Setup[] = [];
   for (const [i, { name: variant, ...changes }] of (variants ?? [{ name: undefined }]).entries()) {
     const pathOf = (key: string): Path => (key in changes ? ['variants', i, key] : [key]);
-    const { infrastructure: given, workload = {}, ...settings } = { ...base, ...changes } as typeof base;
+    const { infrastructure: given, workload = {}, ...settings } = { ...base, ...changes };
     const infrastructure =
       given === base.infrastructure ? common : await infrastructureAt(pathOf('infrastructure'), given);
     if (setups.some((setup) => setup.variant === variant)) fail(['variants', i, 'name'], 'is given twice');
