@@ -1,13 +1,15 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { sandbox } from '../../support/sandbox.js';
 
 // cloud-init changes only copies that the sandbox alone sees. It is given its user data, and asks no metadata service.
 const IMAGE = `set -e
-for folder in /etc /var /usr/sbin /root; do
+for folder in /etc /var /usr/sbin; do
   mkdir -p /run/image$folder/{upper,work}
   mount -t overlay -o lowerdir=$folder,upperdir=/run/image$folder/upper,workdir=/run/image$folder/work none $folder
 done
+mount -t tmpfs none /root
 rm -rf /etc/cloud /var/lib/cloud /usr/sbin/poweroff
 printf '#!/bin/sh\\n: >/run/is-off\\n' >/usr/sbin/poweroff
 chmod +x /usr/sbin/poweroff
@@ -25,12 +27,14 @@ echo 'instance-id: test' >meta-data
 base64 -d >user-data`;
 
 const BOOT = `set -e
-export PATH=/usr/sbin:/usr/bin PYTHONPATH=$1/usr/lib/python3/dist-packages PYTHONDONTWRITEBYTECODE=1
+export PATH=/usr/sbin:/usr/bin PYTHONPATH=/run/packages
+mkdir $PYTHONPATH
+tar -xC $PYTHONPATH
 cloud-init() { python3 -m cloudinit.cmd.main "$@"; }
 cloud-init schema --config-file /var/lib/cloud/seed/nocloud/user-data
 cloud-init init --local
 cloud-init init
-/usr/sbin/sshd -f /dev/null -p $3 -o ListenAddress=$2 -o PidFile=none -o UsePAM=yes
+/usr/sbin/sshd -f /dev/null -p $2 -o ListenAddress=$1 -o PidFile=none -o UsePAM=yes
 cloud-init modules --mode final`;
 
 /** Boots a machine with Debian's own cloud-init. Its `poweroff` only leaves a mark. */
@@ -43,7 +47,8 @@ export async function bootWithCloudInit(userData, address, port) {
     if (code !== 0) throw new Error(said);
   }
   await run(IMAGE, userData);
-  await run(BOOT, '', process.env.MAPEK_TEST_CLOUD_INIT, address, String(port));
+  const packages = execFileSync('tar', ['-cC', process.env.MAPEK_TEST_CLOUD_INIT, '.'], { maxBuffer: Infinity });
+  await run(BOOT, packages, address, String(port));
   return {
     stop: machine.stop,
     isOff: () =>

@@ -8,7 +8,7 @@ CONDA_FORGE[moto]='moto python=3.12'
 install() { unpack cloud-init cloud-init; }
 
 start() {
-  export MAPEK_TEST_CLOUD_INIT=$TOOLS/cloud-init
+  export MAPEK_TEST_CLOUD_INIT=$TOOLS/cloud-init/usr/lib/python3/dist-packages
   unset "${!AWS_@}"
   export AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL=http://127.0.0.1:25001 AWS_REGION=eu-west-1 \
     AWS_ACCESS_KEY_ID=throw-away-id AWS_SECRET_ACCESS_KEY=throw-away-secret AWS_{CONFIG,SHARED_CREDENTIALS}_FILE=/dev/null
