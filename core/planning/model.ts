@@ -20,11 +20,17 @@ export interface Estimate {
   learnable?: number;
 }
 
+/** A rough median and chance of failure. */
+export interface Glance {
+  runtimeS: number;
+  failure: number;
+}
+
 /** A function will do. The methods only make large spaces faster to plan. */
 export interface Predictor {
   (configuration: Configuration): Estimate;
-  /** A rough median and chance of failure, much quicker than an estimate. */
-  glance?(configuration: Configuration): { runtimeS: number; failure: number };
+  /** Much quicker than an estimate. */
+  glance?(configuration: Configuration): Glance;
   /** Configurations that ran well, for a search to start from. */
   tried?(): Configuration[];
 }

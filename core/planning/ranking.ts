@@ -132,7 +132,11 @@ function gambleOn({ configuration, estimate, chance }: Hope, weighing: Weighing)
 
 /** The frontier of the points that have a cost, thinned evenly. */
 function leading(points: Point[]): Point[] {
-  const frontier = frontierOf(points.filter(({ cost }) => cost >= 0));
+  // The best-balanced point beats most others on both counts, which leaves few to sort.
+  let pivot = { timeS: Infinity, cost: Infinity };
+  for (const point of points) if (point.timeS * point.cost < pivot.timeS * pivot.cost) pivot = point;
+  const mayLead = ({ timeS, cost }: Point): boolean => cost >= 0 && (timeS <= pivot.timeS || cost <= pivot.cost);
+  const frontier = frontierOf(points.filter(mayLead));
   const stride = Math.ceil(frontier.length / MOST_ON_FRONTIER);
   return frontier.filter((_, i) => i % stride === 0 || i === frontier.length - 1);
 }

@@ -27,7 +27,7 @@ export interface Objection {
 }
 
 const DEFAULT_PROBABILITY = 0.9;
-const HOPE = { runs: 10, learnable: 0.5, chance: 0.25 };
+const HOPE = { runs: 10, learnable: 0.5, chance: 0.1 };
 /** A free resource is weighed by its core-hours at this price, so that its candidates do not all tie at 0. */
 const NEXT_TO_NOTHING = 1e-9;
 

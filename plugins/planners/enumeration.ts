@@ -2,7 +2,7 @@ import { Breather, configurationsOf, type PlanningProblem } from '../../core/ind
 import { leadOf, type Lead } from './leads.js';
 
 /** Reading the clock costs as much as a candidate, so it is read only this often. */
-const BATCH = 16;
+const BATCH = 64;
 
 export async function enumerate(problem: PlanningProblem): Promise<Lead[]> {
   const leads: Lead[] = [];

@@ -1,7 +1,5 @@
 import { counted, normalCdf, percent, type Choice, type PlanningProblem } from '../../core/index.js';
 
-/** The share of the runs to come that a find is counted on for: jobs change, and later finds overtake it. */
-const HORIZON = 0.6;
 /** What a first run could show, as slices of the standard normal. Only the better side matters. */
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
@@ -50,7 +48,7 @@ function worthOf(
   // The price solves price + runs × E[max(0, price - outcome)] = loss, which is linear between the outcomes.
   let [sum, weight] = [loss, 1];
   for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weight; i++) {
-    const share = HORIZON * later * SLICES[i]!.chance;
+    const share = later * SLICES[i]!.chance;
     sum += share * outcomes[i]!;
     weight += share;
   }

@@ -25,18 +25,28 @@ export function leadOf(configuration: Configuration, problem: PlanningProblem): 
   return { configuration, score: choice ? choice.loss : estimate.runtimeS.quantile(0.5), fell: !choice, choice };
 }
 
+/** Few leads are ever weighed, so the best tenth are sorted first, and the rest only if they are asked for. */
+function* inOrderOfPromise(leads: readonly Lead[]): Generator<Lead> {
+  const stride = Math.ceil(leads.length / 50);
+  const sample = leads.filter((_, i) => i % stride === 0).sort(byPromise);
+  const cut = sample[Math.floor(sample.length / 10)]!;
+  yield* leads.filter((lead) => byPromise(lead, cut) <= 0).sort(byPromise);
+  yield* leads.filter((lead) => byPromise(lead, cut) > 0).sort(byPromise);
+}
+
 /** The choices that the most promising leads come to, by expected loss. */
-export async function shortlist(leads: Lead[], problem: PlanningProblem): Promise<Choice[]> {
+export async function shortlist(leads: readonly Lead[], problem: PlanningProblem): Promise<Choice[]> {
   const choices: Choice[] = [];
   const breather = new Breather();
   let wanted = Infinity;
-  for (const { configuration, choice: weighed, fell } of leads.sort(byPromise)) {
-    if (fell || choices.length >= wanted) break;
+  for (const { configuration, choice: weighed, fell } of inOrderOfPromise(leads)) {
+    if (fell) break;
     const choice = weighed ?? problem.weigh(configuration, problem.predict(configuration));
     if (choice) {
       choices.push(choice);
       wanted = Math.max(problem.top, WEIGHED.fewest, Math.min(WEIGHED.most, WEIGHED.timesRuns / choice.estimate.runs));
     }
+    if (choices.length >= wanted) break;
     if (breather.isDue) await breather.breathe();
   }
   return choices.sort((a, b) => a.loss - b.loss);

@@ -21,7 +21,9 @@ export function landscape(job, runtimeOf, { scatter = 0.03, leastS } = {}) {
 export function randomConfiguration({ application, resources }, random) {
   const any = (values) => values[Math.floor(random() * values.length)];
   const resource = any(resources);
-  const open = Object.entries({ ...application.parameters, ...resource.parameters }).filter(([, p]) => typeof p === 'object');
+  const open = Object.entries({ ...application.parameters, ...resource.parameters }).filter(
+    ([, p]) => typeof p === 'object',
+  );
   const draw = ({ values, min, max }) => (values ? any(values) : min + Math.floor(random() * (max - min + 1)));
   return { resource: resource.name, parameters: Object.fromEntries(open.map(([name, p]) => [name, draw(p)])) };
 }
@@ -31,7 +33,7 @@ export function randomRuns({ job, run }, count, random) {
 }
 
 /** Four machine types × `mostNodes` × `blockSizes` × compression or none, with a memory cliff. */
-export function cluster(name, mostNodes, blockSizes) {
+export function cluster(name, mostNodes, blockSizes, dataGb = 100) {
   const machines = [
     { vcpus: 2, memoryGib: 8, pricePerHour: 0.1 },
     { vcpus: 4, memoryGib: 8, pricePerHour: 0.17 },
@@ -40,8 +42,11 @@ export function cluster(name, mostNodes, blockSizes) {
   ];
   const blockMb = { values: Array.from({ length: blockSizes }, (_, i) => 16 * 2 ** i) };
   const job = {
-    application: { name, parameters: { dataGb: 100, blockMb, compress: { values: [true, false] } } },
-    resources: machines.map((machine, i) => ({ name: `type-${i}`, parameters: { nodes: { min: 1, max: mostNodes }, ...machine } })),
+    application: { name, parameters: { dataGb, blockMb, compress: { values: [true, false] } } },
+    resources: machines.map((machine, i) => ({
+      name: `type-${i}`,
+      parameters: { nodes: { min: 1, max: mostNodes }, ...machine },
+    })),
   };
   return landscape(job, ({ nodes, vcpus, memoryGib, dataGb, blockMb, compress }) => {
     const spill = nodes * memoryGib < dataGb ? 2.5 : 1;

@@ -43,7 +43,11 @@ export class Application {
     return this.runs.slice(this.runs.length - news).every((run) => fitted.fit.absorb(run));
   }
 
-  *fit(scope: Scope, effort: Effort, { latest = RUNS_KEPT, lessons }: { latest?: number; lessons?: Lessons }): Work<Fitted> {
+  *fit(
+    scope: Scope,
+    effort: Effort,
+    { latest = RUNS_KEPT, lessons }: { latest?: number; lessons?: Lessons },
+  ): Work<Fitted> {
     const { learnt } = this;
     return { learnt, fit: yield* Fit.of(this.runs.slice(-latest), scope, effort, lessons) };
   }

@@ -99,18 +99,26 @@ export class Design {
     };
   }
 
-  /** The result is overwritten by the next call. Inputs and version are read from `setting`. */
-  locate(trial: Trial, setting: Trial = trial): Place {
-    const { place, factors, gauge, salts } = this;
-    const { features } = place;
+  /** Sets every factor to its value in a trial. Inputs and version are read from `setting`. */
+  keyOf(trial: Trial, setting: Trial = trial): number {
+    const { factors, salts, place } = this;
     let key = 0;
-    place.trend = place.inputTrend = 0;
     for (let i = 0; i < factors.length; i++) {
       const factor = factors[i]!;
-      const isSetting = factor.role === 'input' || factor.role === 'version';
-      factor.write(factor.read(isSetting ? setting : trial), features);
+      factor.write(factor.read(factor.isSetting ? setting : trial), place.features);
       key += factor.code * salts[i]!;
-      if (isSetting) place.inputTrend += factor.prior.mean * factor.x;
+    }
+    return key;
+  }
+
+  /** The result is overwritten by the next call to this or to `keyOf`. */
+  locate(trial: Trial, setting: Trial = trial): Place {
+    const { place, factors, gauge } = this;
+    const { features } = place;
+    place.key = this.keyOf(trial, setting);
+    place.trend = place.inputTrend = 0;
+    for (const factor of factors) {
+      if (factor.isSetting) place.inputTrend += factor.prior.mean * factor.x;
       else place.trend += factor.prior.mean * factor.x;
     }
     for (const pair of this.pairs) {
@@ -119,7 +127,6 @@ export class Design {
       pair.lit = pair.at + a.level * b.width + b.level;
       features[pair.lit] = a.x * b.x;
     }
-    place.key = key;
     place.nodes = gauge.nodes(trial);
     place.logCores = factors[0]!.offset + factors[0]!.scale.centre;
     place.logVcpus = place.logCores - Math.log(place.nodes);

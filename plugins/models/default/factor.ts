@@ -61,6 +61,11 @@ export class Factor {
     this.amplitudes = Array.from({ length: scale.bends }, (_, i) => (i + 1) ** -SMOOTHNESS);
   }
 
+  /** Whether the job fixes it, and not the planner. */
+  get isSetting(): boolean {
+    return this.role === 'input' || this.role === 'version';
+  }
+
   /** The columns of its main effect. */
   get width(): number {
     return this.levels ? this.levels.length + 1 : 1;

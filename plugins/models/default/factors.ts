@@ -128,7 +128,8 @@ function inputFactors(trials: readonly Trial[], { inputs }: Scope): Factor[] {
 
   return kept.map((column) => {
     const { name, read, values } = column;
-    if (values.every(isNumber)) return numericInput(name, read, values, measured.includes(column) ? measured.length : 0);
+    if (values.every(isNumber))
+      return numericInput(name, read, values, measured.includes(column) ? measured.length : 0);
     const spread = column === sized ? PRIORS.levels.sizedInput : PRIORS.levels.input;
     const factor = new Factor(name, 'input', read, flat(spread), undefined, levelsOf(trials, read));
     factor.isSize = column === sized;

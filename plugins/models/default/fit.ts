@@ -1,4 +1,4 @@
-import { logNormal, type Configuration, type Estimate } from '../../../core/index.js';
+import { logNormal, type Configuration, type Estimate, type Glance } from '../../../core/index.js';
 import { peaks, RUNS_OF_CELL, runtimes, type Cell } from './cell.js';
 import { Design, kept, type Place } from './design.js';
 import { changeIn, RUNS_TO_BELIEVE } from './drift.js';
@@ -30,11 +30,13 @@ const SETTLED_RUNS = 50;
 const REPEAT_WEIGHT = 0.2;
 const SURPRISING_SDS = 3;
 const MOST_TRIED = 64;
+const MOST_GLANCES = 20_000;
 
 /** What one application's runs say of one space. */
 export class Fit {
   readonly design: Design;
   private readonly cells = new Map<number, Cell>();
+  private readonly glances = new Map<number, Glance>();
   private runtime!: Surface;
   private memory?: Surface;
   private failures!: Failures;
@@ -53,7 +55,6 @@ export class Fit {
     this.design = new Design(runs, scope);
     this.room = runs.length * (runs.length < SETTLED_RUNS ? GROWTH.young : GROWTH.settled);
     this.isInWholeSeconds = runs.every(({ isWhole }) => isWhole);
-    for (const run of runs) this.file(run);
   }
 
   /** `history` is oldest first. */
@@ -63,6 +64,7 @@ export class Fit {
     for (let changes = 0; ; changes++) {
       const fit = new Fit(runs, scope, effort, lessons);
       yield* fit.fitRuntime();
+      yield;
       const at = changes < 3 ? fit.change() : undefined;
       if (at === undefined) return yield* fit.fitTheRest();
       runs = runs.flatMap((run, i) => (run.isOld ? [] : i < at ? { ...run, isOld: true } : run));
@@ -76,7 +78,7 @@ export class Fit {
   /** Takes in one more run, or says with false that it is time for a new fit. */
   absorb(sample: Sample): boolean {
     const run = completed(sample, this.scope);
-    this.room -= this.cells.has(this.design.locate(run).key) ? REPEAT_WEIGHT : 1;
+    this.room -= this.cells.has(this.design.keyOf(run)) ? REPEAT_WEIGHT : 1;
     if (this.room < 0 || this.design.lacks(run) || this.failures.isBlindTo(run)) return false;
     if (run.peakMemoryGib && run.status === 'succeeded' && !this.memory) return false;
     if (run.status === 'succeeded' || run.status === 'timeout') {
@@ -94,16 +96,25 @@ export class Fit {
 
   estimate(trial: Trial): Estimate {
     const place = this.locate(trial);
-    const estimate: Estimate = { ...this.runtimeAt(place), memoryGib: undefined, failure: 0, runs: this.backing };
-    if (this.memory) estimate.memoryGib = distributionOf(this.memory.at(place));
-    const { memoryGib } = trial.parameters;
-    const overflow = estimate.memoryGib && typeof memoryGib === 'number' ? 1 - estimate.memoryGib.cdf(memoryGib) : 0;
-    estimate.failure = this.failures.at(place, estimate.runtimeS, overflow);
-    return estimate;
+    const { runtimeS, learnable } = this.runtimeAt(place);
+    const memoryGib = this.memory && distributionOf(this.memory.at(place));
+    const { memoryGib: installed } = trial.parameters;
+    const overflow = memoryGib && typeof installed === 'number' ? 1 - memoryGib.cdf(installed) : 0;
+    return { runtimeS, learnable, memoryGib, failure: this.failures.at(place, runtimeS, overflow), runs: this.backing };
   }
 
-  /** A quick median and chance of failure. */
-  glance(trial: Trial): { runtimeS: number; failure: number } {
+  /** A quick median and chance of failure. It is kept until the cell runs again: other runs move it little. */
+  glance(trial: Trial): Glance {
+    const key = this.design.keyOf(trial);
+    let glance = this.glances.get(key);
+    if (!glance) {
+      if (this.glances.size >= MOST_GLANCES) this.glances.clear();
+      this.glances.set(key, (glance = this.freshGlance(trial)));
+    }
+    return glance;
+  }
+
+  private freshGlance(trial: Trial): Glance {
     const place = this.locate(trial);
     const overflows = this.memory && Math.exp(this.memory.glance(place, 1)) > Number(trial.parameters.memoryGib);
     return {
@@ -143,7 +154,8 @@ export class Fit {
   }
 
   private file(run: Sample): Cell {
-    const { key } = this.design.locate(run);
+    const key = this.design.keyOf(run);
+    this.glances.delete(key);
     const cell = this.cells.get(key) ?? [];
     if (cell.push(run) > RUNS_OF_CELL) cell.shift();
     this.cells.delete(key);
@@ -154,6 +166,10 @@ export class Fit {
 
   private *fitRuntime(): Work<void> {
     const { design, lessons } = this;
+    for (const run of this.runs) {
+      this.file(run);
+      yield;
+    }
     this.runtime = yield* Surface.fit(
       {
         ...this.effort,

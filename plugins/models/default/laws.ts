@@ -172,10 +172,15 @@ function transferPart(count: number, usesDonors: Unknown): Part<Transfer | undef
   const { lesson, likeness, trust } = unknownsNamed('lesson', 'likeness', 'trust');
   return {
     moves: count ? [[lesson, likeness], ...singly(lesson, lesson, likeness, trust)] : [],
-    draw: () =>
-      count && !usesDonors.happens(PRIORS.transfer.uselessChance)
-        ? { lesson: lesson.pick(count), likeness: likeness.share, trust: trust.share ** PRIORS.transfer.distrust }
-        : undefined,
+    draw() {
+      if (!count || usesDonors.happens(PRIORS.transfer.uselessChance)) return undefined;
+      return {
+        lesson: lesson.pick(count),
+        // A few lessons say little of how applications differ.
+        likeness: (likeness.as(PRIORS.transfer.likeness) * count) / (count + 2),
+        trust: trust.share ** PRIORS.transfer.distrust,
+      };
+    },
   };
 }
 

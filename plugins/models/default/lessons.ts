@@ -46,7 +46,7 @@ export class Lessons {
 
   /** A log runtime for each lesson, and last their mean. */
   at(configuration: Configuration): number[] {
-    const { key } = this.keys.locate(configuration);
+    const key = this.keys.keyOf(configuration);
     let values = this.remembered.get(key);
     if (!values) {
       values = this.all.map((lesson) => lesson(configuration));

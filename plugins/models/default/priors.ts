@@ -39,7 +39,7 @@ export const PRIORS = {
   count: { mean: 0.15, sd: 0.22, bend: 0.04 },
   input: { mean: 0, sd: 0.3, bend: 0.04 },
   /** For a tunable parameter, over half its range. */
-  tunable: { mean: 0, sd: 0.3, bend: 0.13 },
+  tunable: { mean: 0, sd: 0.33, bend: 0.12 },
   /** The spread between the values of a factor that is not a number. */
   levels: {
     resource: 0.04,
@@ -51,11 +51,13 @@ export const PRIORS = {
     era: 0.5,
   },
   /** How far one factor changes the effect of another. */
-  pairs: { tunable: 0.1, inputAndCores: 0.06, input: 0.05, hardware: 0.015, eraAndResource: 0.3 },
+  pairs: { tunable: 0.12, inputAndCores: 0.06, input: 0.05, hardware: 0.015, eraAndResource: 0.3 },
 
   /** What is peculiar to one configuration, and how much its repeats differ. */
   quirk: 0.04,
   repeat: 0.02,
+  /** Tunable parameters interact beyond pairs, which adds this share of the strongest one's sd to the quirks. */
+  tangle: 0.2,
   /** The scatter that causes outside the job's description may bring, after one run. More runs soon rule it out. */
   hidden: 0.25,
   /** The share of a lone far-off run that is put down to accident. */
@@ -72,8 +74,18 @@ export const PRIORS = {
   /** The sd that is added in the far upper tail, for runs that go wrong in ways that nothing foresees. */
   tail: 0.3,
 
-  /** The chance that other applications say nothing of this one; otherwise, how much of its own they leave. */
-  transfer: { uselessChance: 0.1, left: 0.5, leftDoubt: 0.5, quirkLeft: 0.65, distrust: 0.06 },
+  transfer: {
+    /** The chance that other applications say nothing of this one. */
+    uselessChance: 0.1,
+    /** It lies as far from their mean as one of them does, times this. */
+    likeness: { mean: 0.6, sd: 0.8 },
+    /** The weight of the physics beside them, roughly. */
+    distrust: 0.06,
+    /** How much they leave of the effects that they measured, and of the quirks. */
+    left: 0.65,
+    leftDoubt: 0.5,
+    quirkLeft: 0.65,
+  },
   /** Probit of the chance of failure, its slope on log memory, and the spread of each factor's effect. */
   failure: { mean: -1.75, memorySlope: -0.12, sd: 0.4 },
 };

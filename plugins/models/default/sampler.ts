@@ -33,7 +33,7 @@ export interface Beliefs {
 }
 
 const WARM_UP = 0.15;
-const STEPS_A_PAUSE = 100;
+const STEPS_A_PAUSE = 20;
 /** The shares of the steps that change the curve and the variances. The rest change one row. */
 const SHARES = { curve: 0.65, variances: 0.2 };
 /** How far a step goes, where 1 is a fresh draw from the prior. */

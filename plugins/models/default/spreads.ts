@@ -26,9 +26,12 @@ export class Spreads {
     this.importances = terms.map(({ factors }) => factors.flatMap((factor) => importance.get(factor) ?? []));
     this.scales = unknowns(terms.length);
     const own = this.scales.filter((_, i) => i > 0 && seen[i]);
-    const shared = [this.roughness, this.quirk, ...(taught.size ? [this.usesDonors, this.left] : [])];
+    const shared = [this.roughness, this.quirk, ...(taught.size ? [this.left] : [])];
     const often = Array.from({ length: 1 + Math.ceil(own.length / 5) }, () => shared).flat();
-    this.moves = singly(...often, ...own, ...importance.values(), ...importance.values());
+    // Giving up the donors is a long jump, so it is tried often, and sampling starts without them.
+    const jumps = taught.size ? often.map(() => this.usesDonors) : [];
+    this.usesDonors.set(-2);
+    this.moves = singly(...often, ...jumps, ...own, ...importance.values(), ...importance.values());
   }
 
   /** Writes the variance of each term, and gives that of a quirk. */
@@ -37,14 +40,19 @@ export class Spreads {
     const isTaught = this.taught.size > 0 && !this.usesDonors.happens(transfer.uselessChance);
     const left = isTaught ? Math.min(1, transfer.left * Math.exp(transfer.leftDoubt * this.left.z)) : 1;
     const roughness = this.coarseness * Math.exp(doubt.roughness * this.roughness.z);
+    let strongest = 0;
     this.terms.forEach((term, i) => {
-      const own = term.kind === 'main' ? doubt.main : doubt.detail;
+      const isTunable = this.importances[i]!.length > 0;
+      const own =
+        term.kind === 'detail' ? doubt.detail : term.kind === 'main' && isTunable ? doubt.tunable : doubt.main;
       // A term that no run sees is never moved, and stands at its mean under the prior.
       let logScale = this.seen[i] ? own * this.scales[i]!.z : own * own;
       for (const { z } of this.importances[i]!) logScale += (doubt.tunable * z) / term.factors.length;
       const sd = term.sd * Math.exp(logScale) * (term.kind === 'detail' ? roughness : 1);
       variances[i] = (isTaught && this.taught.has(term) ? sd * left : sd) ** 2;
+      if (term.kind === 'main' && isTunable) strongest = Math.max(strongest, variances[i]);
     });
-    return (PRIORS.quirk * (isTaught ? transfer.quirkLeft : 1) * roughness * Math.exp(doubt.detail * this.quirk.z)) ** 2;
+    const quirk = Math.sqrt(PRIORS.quirk ** 2 + PRIORS.tangle ** 2 * strongest);
+    return (quirk * (isTaught ? transfer.quirkLeft : 1) * roughness * Math.exp(doubt.detail * this.quirk.z)) ** 2;
   }
 }

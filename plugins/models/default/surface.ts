@@ -37,7 +37,6 @@ const FAR = 3;
 const PASSING = 0.15;
 /** Some untried configurations will be outliers, so a quirk's variance must be this much greater to hold 90%. */
 const WITH_OUTLIERS = 1.8;
-const ROWS_A_PAUSE = 20;
 /** The fewer the rows, the nearer the posterior is to the prior, and the sooner it is sampled. */
 const STEPS = { fewest: 1500, aRow: 700 };
 /** The centre is the mean of this share of the curves, those in the middle. */
@@ -69,11 +68,13 @@ export class Surface {
   /** `cells` are in the order of their latest runs. */
   static *fit(survey: Survey, cells: readonly Cell[]): Work<Surface> {
     const measured = cells.map(survey.measure);
+    yield;
     const repeats = repeatVariance(measured.map(({ values }) => values));
     const rows = cells.flatMap((cell, i) => {
       const reading = readingOf(measured[i]!, repeats.variance);
       return reading ? { cell, reading } : [];
     });
+    yield;
     const chosen = spreadOver(rows, survey.sampled);
     const places = chosen.map(({ cell }) => kept(survey.locate(cell)));
     const readings = chosen.map(({ reading }) => reading);
@@ -186,10 +187,10 @@ export class Surface {
   private *condition(rows: readonly Row[], excesses: ReadonlyMap<Row, number>): Work<Miss[]> {
     this.weights = new Weights(this.survey.design.terms, this.beliefs.variances, this.values.length);
     const misses: Miss[] = [];
-    for (const [i, row] of rows.entries()) {
+    for (const row of rows) {
       const miss = this.observe(this.survey.locate(row.cell), row.reading, excesses.get(row));
       if (miss) misses.push(miss);
-      if (i % ROWS_A_PAUSE === 0) yield;
+      yield;
     }
     return misses;
   }

@@ -115,7 +115,11 @@ test('a memory cliff is placed by total memory, and carries over to another kind
 
 test('a steady trend in a tunable parameter carries on past the last value tried', async () => {
   const tuned = onNodes('hash', { parameters: { bits: { min: 10, max: 16 } }, node: { nodes: 1 } });
-  const runs = [63.7, 18.2, 13.9, 5.2].map((runtimeS, i) => ({ job: tuned, configuration: on(1, { bits: 10 + i }), runtimeS }));
+  const runs = [63.7, 18.2, 13.9, 5.2].map((runtimeS, i) => ({
+    job: tuned,
+    configuration: on(1, { bits: 10 + i }),
+    runtimeS,
+  }));
   expect((await (await taught(runs))(on(1, { bits: 14 }), tuned)).p50).toBeLessThan(5.2);
 });
 
