@@ -1,5 +1,7 @@
 import { counted, normalCdf, percent, type Choice, type PlanningProblem } from '../../core/index.js';
 
+/** A run also teaches about its neighbours, which makes it worth this much more than what it shows of itself. */
+const SPILLOVER = 1.5;
 /** What a first run could show, as slices of the standard normal. Only the better side matters. */
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
@@ -48,7 +50,7 @@ function worthOf(
   // The price solves price + runs × E[max(0, price - outcome)] = loss, which is linear between the outcomes.
   let [sum, weight] = [loss, 1];
   for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weight; i++) {
-    const share = later * SLICES[i]!.chance;
+    const share = SPILLOVER * later * SLICES[i]!.chance;
     sum += share * outcomes[i]!;
     weight += share;
   }

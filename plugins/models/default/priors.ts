@@ -39,7 +39,7 @@ export const PRIORS = {
   count: { mean: 0.15, sd: 0.22, bend: 0.04 },
   input: { mean: 0, sd: 0.3, bend: 0.04 },
   /** For a tunable parameter, over half its range. */
-  tunable: { mean: 0, sd: 0.33, bend: 0.12 },
+  tunable: { mean: 0, sd: 0.33, bend: 0.11 },
   /** The spread between the values of a factor that is not a number. */
   levels: {
     resource: 0.04,
@@ -56,8 +56,8 @@ export const PRIORS = {
   /** What is peculiar to one configuration, and how much its repeats differ. */
   quirk: 0.04,
   repeat: 0.02,
-  /** Tunable parameters interact beyond pairs, which adds this share of the strongest one's sd to the quirks. */
-  tangle: 0.2,
+  /** Tunable parameters interact beyond pairs, which adds this share of the second strongest's sd to the quirks. */
+  tangle: 0.3,
   /** The scatter that causes outside the job's description may bring, after one run. More runs soon rule it out. */
   hidden: 0.25,
   /** The share of a lone far-off run that is put down to accident. */
@@ -82,7 +82,7 @@ export const PRIORS = {
     /** The weight of the physics beside them, roughly. */
     distrust: 0.06,
     /** How much they leave of the effects that they measured, and of the quirks. */
-    left: 0.65,
+    left: 0.5,
     leftDoubt: 0.5,
     quirkLeft: 0.65,
   },

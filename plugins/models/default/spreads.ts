@@ -40,7 +40,7 @@ export class Spreads {
     const isTaught = this.taught.size > 0 && !this.usesDonors.happens(transfer.uselessChance);
     const left = isTaught ? Math.min(1, transfer.left * Math.exp(transfer.leftDoubt * this.left.z)) : 1;
     const roughness = this.coarseness * Math.exp(doubt.roughness * this.roughness.z);
-    let strongest = 0;
+    let [strongest, second] = [0, 0];
     this.terms.forEach((term, i) => {
       const isTunable = this.importances[i]!.length > 0;
       const own =
@@ -50,9 +50,11 @@ export class Spreads {
       for (const { z } of this.importances[i]!) logScale += (doubt.tunable * z) / term.factors.length;
       const sd = term.sd * Math.exp(logScale) * (term.kind === 'detail' ? roughness : 1);
       variances[i] = (isTaught && this.taught.has(term) ? sd * left : sd) ** 2;
-      if (term.kind === 'main' && isTunable) strongest = Math.max(strongest, variances[i]);
+      if (term.kind !== 'main' || !isTunable) return;
+      second = Math.max(second, Math.min(strongest, variances[i]));
+      strongest = Math.max(strongest, variances[i]);
     });
-    const quirk = Math.sqrt(PRIORS.quirk ** 2 + PRIORS.tangle ** 2 * strongest);
+    const quirk = Math.sqrt(PRIORS.quirk ** 2 + PRIORS.tangle ** 2 * second);
     return (quirk * (isTaught ? transfer.quirkLeft : 1) * roughness * Math.exp(doubt.detail * this.quirk.z)) ** 2;
   }
 }
