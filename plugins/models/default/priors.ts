@@ -39,7 +39,7 @@ export const PRIORS = {
   count: { mean: 0.15, sd: 0.22, bend: 0.04 },
   input: { mean: 0, sd: 0.3, bend: 0.04 },
   /** For a tunable parameter, over half its range. */
-  tunable: { mean: 0, sd: 0.33, bend: 0.11 },
+  tunable: { mean: 0, sd: 0.4, bend: 0.11 },
   /** The spread between the values of a factor that is not a number. */
   levels: {
     resource: 0.04,
