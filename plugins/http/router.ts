@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { Hono, type Context } from 'hono';
 import { z } from 'zod';
 import { validate } from '../../descriptors/index.js';
@@ -39,10 +40,16 @@ export function routerOf(routes: readonly Route[], gate: Gate): Hono<Env> {
     const path = route.path.replace('{id}', ':id').replace('{name}', ':name{.+}');
     app.on(route.method, path, async (context) => {
       const startMs = performance.now();
-      const response = await answer(route, context, gate).catch((error: Error) => failed(error, context));
-      gate.metrics.answered(route.id, response.status, (performance.now() - startMs) / 1000);
-      if (gate.closing.aborted) context.env.outgoing.setHeader('connection', 'close');
-      return response;
+      const { outgoing } = context.env;
+      const result = await answer(route, context, gate).catch((error: Error) => failed(error, context));
+      const status = typeof result === 'string' ? (route.status ?? 200) : result.status;
+      gate.metrics.answered(route.id, status, (performance.now() - startMs) / 1000);
+      if (gate.closing.aborted) outgoing.setHeader('connection', 'close');
+      if (typeof result !== 'string') return result;
+      // A web `Response` would send it through a stream, which costs a tenth of a plan.
+      outgoing.statusCode = status;
+      outgoing.setHeader('content-type', 'application/json').end(result);
+      return RESPONSE_ALREADY_SENT;
     });
   }
   app.onError(failed);
@@ -50,7 +57,8 @@ export function routerOf(routes: readonly Route[], gate: Gate): Hono<Env> {
   return app;
 }
 
-async function answer(route: Route, context: Context<Env>, gate: Gate): Promise<Response> {
+/** A response, or the text of a JSON answer. */
+async function answer(route: Route, context: Context<Env>, gate: Gate): Promise<Response | string> {
   const { incoming, outgoing } = context.env;
   if (gate.closing.aborted) throw new Refusal(503, 'the server is stopping; try again', { 'retry-after': '1' });
   // The routes that are open to anyone use no account.
@@ -58,7 +66,7 @@ async function answer(route: Route, context: Context<Env>, gate: Gate): Promise<
   const query = route.access === 'anyone' ? {} : validate(route.query ?? NO_QUERY, context.req.query());
   const body = route.body && validate(route.body, await jsonOf(incoming, gate.mostBodyBytes));
   const result = await route.handle({ account, params: context.req.param(), query, body, incoming, outgoing });
-  return result instanceof Response ? result : context.json(result as object, route.status);
+  return result instanceof Response ? result : JSON.stringify(result);
 }
 
 async function admit(
