@@ -1,6 +1,6 @@
 import { createSiteController } from 'mapek';
 import { nova } from 'mapek/site';
-import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { openStackClient } from '../../../dist/plugins/openstack/client.js';
 
 if (!process.env.OS_AUTH_URL?.startsWith('http://127.0.0.1:')) {
@@ -33,7 +33,7 @@ async function carryOut(site, planning) {
 
 async function clear() {
   for (const { id } of await servers()) await compute(`/servers/${id}`, undefined, 'DELETE');
-  await expect.poll(servers, PATIENTLY).toEqual([]);
+  await vi.waitUntil(async () => (await servers()).length === 0, PATIENTLY);
   for (const host of ['host1', 'host2']) await setService(host, { status: 'enabled', forced_down: false });
 }
 beforeAll(clear);
