@@ -55,7 +55,7 @@ export interface Decoding {
 }
 
 /** A file's text, piece by piece, without its byte-order mark. */
-export async function* readText(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string> {
+async function* readText(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string> {
   const decoder = new TextDecoder('utf-8', { fatal });
   try {
     for await (const chunk of chunksOf(file)) yield decoder.decode(chunk, { stream: true });
@@ -81,4 +81,9 @@ export async function* readLines(file: string, decoding?: Decoding): AsyncGenera
     }
   }
   if (rest) yield [rest.replace(/\r$/, '')];
+}
+
+/** For a `catch`: a file that is not there gives nothing. */
+export function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (!['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(error.code!)) throw error;
 }

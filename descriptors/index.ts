@@ -1,5 +1,5 @@
 export { readDescriptor, type DescriptorKind } from './descriptor.js';
-export { readBytes, readLines, readText, unreadable } from './file.js';
+export { readBytes, readLines, unlessMissing, unreadable } from './file.js';
 export { parseFormula, type Formula, type Value, type Values } from './formula.js';
 export * from './import-rules.js';
 export { locatedInJob, readJob } from './job-file.js';

@@ -1,3 +1,4 @@
+import { lowerMedianOf, meanOf } from '../statistics.js';
 import type { HostReading, Usage, VmReading } from './driver.js';
 import type { Settings } from './options.js';
 import type { Alarm, Metric } from './status.js';
@@ -36,7 +37,7 @@ class Gauge {
   add(own: number, sum: number): number | undefined {
     this.#own.push(own);
     if (this.#sums.push(sum) > this.samples) for (const list of [this.#own, this.#sums]) list.shift();
-    this.#usual = median(this.#own.map((value, i) => value - this.#sums[i]!));
+    this.#usual = lowerMedianOf(this.#own.map((value, i) => value - this.#sums[i]!));
     const rise = own - sum - this.#usual;
     if (++this.#seen > this.samples / 2 && rise > this.#margin) return correlationOf(this.#own, this.#sums);
     this.#noise += (rise * rise - this.#noise) / Math.min(this.#seen, NOISE_SAMPLES);
@@ -104,12 +105,10 @@ function sumOver(vms: readonly VmReading[], key: keyof Usage, cores: number): nu
   return sum;
 }
 
-const median = (values: number[]): number => values.sort((a, b) => a - b)[(values.length - 1) >> 1]!;
-
 /** Pearson's; 0 where either does not vary. */
 function correlationOf(xs: number[], ys: number[]): number {
   const centred = (values: number[]): number[] => {
-    const mean = values.reduce((sum, value) => sum + value) / values.length;
+    const mean = meanOf(values);
     return values.map((value) => value - mean);
   };
   const dot = (a: number[], b: number[]): number => a.reduce((sum, value, i) => sum + value * b[i]!, 0);

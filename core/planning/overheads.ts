@@ -1,3 +1,4 @@
+import { meanOf } from '../statistics.js';
 import type { Run } from '../knowledge/run.js';
 
 /** What a resource adds to a run's own time. */
@@ -50,12 +51,11 @@ function transferS(runs: Run[], inputBytes: number): number {
     transferS === undefined ? [] : { seconds: transferS, bytes: Number(parameters.inputBytes ?? 0) },
   );
   if (!timed.length) return 0;
-  const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
-  const [seconds, bytes] = [mean(timed.map((run) => run.seconds)), mean(timed.map((run) => run.bytes))];
-  const spread = mean(timed.map((run) => (run.bytes - bytes) ** 2));
+  const [seconds, bytes] = [meanOf(timed.map((run) => run.seconds)), meanOf(timed.map((run) => run.bytes))];
+  const spread = meanOf(timed.map((run) => (run.bytes - bytes) ** 2));
   // With inputs of one size, nothing tells the latency from the rate.
   if (spread <= (0.25 * bytes) ** 2) return seconds;
-  const rate = Math.max(0, mean(timed.map((run) => (run.bytes - bytes) * (run.seconds - seconds))) / spread);
+  const rate = Math.max(0, meanOf(timed.map((run) => (run.bytes - bytes) * (run.seconds - seconds))) / spread);
   return Math.max(0, seconds + rate * (inputBytes - bytes));
 }
 

@@ -17,4 +17,5 @@ export type { HostFilter, Move, SiteDraft, SiteView } from './view.js';
 
 // A simulation needs no more of the core than this entry has, and starts sooner without the two loops' libraries.
 export { seededRandom, type Random } from '../random.js';
+export * from '../statistics.js';
 export { counted, duration, figure, percent } from '../wording.js';

@@ -3,7 +3,7 @@ export { parseInfrastructure, readInfrastructure } from './infrastructure-rules.
 export { infrastructureKind, infrastructureSchema, namesOf } from './infrastructure.js';
 export type { HostEntry, Infrastructure, NetworkEntry, VmEntry, VmShape } from './infrastructure.js';
 export { loadScenario, type LoadedScenario, type Setup } from './scenario-file.js';
-export { GENERATORS, MOST_RUNS, scenarioKind, scenarioSchema, syntheticSchema } from './scenario.js';
+export { GENERATORS, MOST_RUNS, scenarioKind, scenarioSchema } from './scenario.js';
 export type {
   DistributionEntry,
   PolicyChoice,

@@ -145,7 +145,6 @@ export const scenarioSchema = z.strictObject({
 });
 
 export const scenarioKind = { root: 'scenario', schema: scenarioSchema, mostBytes: 2 ** 28 };
-export const syntheticSchema = synthetic;
 
 export type Scenario = z.output<typeof scenarioSchema>;
 export type SiteSettings = z.output<typeof settings>;

@@ -1,3 +1,4 @@
+import { meanOf, medianOf } from '../../core/index.js';
 import type { Interval } from '../../core/index.js';
 import type { Prediction } from './replay.js';
 
@@ -20,24 +21,18 @@ export interface Score {
   memory?: Omit<Score, 'baselineError' | 'memory'>;
 }
 
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 const errorOf = (predicted: number, measured: number): number => Math.abs(predicted / measured - 1);
-
-function median(values: number[]): number {
-  const sorted = Float64Array.from(values).sort();
-  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
-}
 
 function compare(pairs: [Interval, number][]): Score {
   const errors = pairs.map(([{ p50 }, measured]) => errorOf(p50, measured));
   return {
     predicted: pairs.length,
-    medianError: median(errors),
-    meanError: mean(errors),
-    bias: median(pairs.map(([{ p50 }, measured]) => p50 / measured)) - 1,
-    coverage: mean(pairs.map(([{ p05, p95 }, measured]) => Number(p05 <= measured && measured <= p95))),
-    above: mean(pairs.map(([{ p95 }, measured]) => Number(measured > p95))),
-    width: median(pairs.map(([{ p05, p95 }]) => p95 / p05)),
+    medianError: medianOf(errors),
+    meanError: meanOf(errors),
+    bias: medianOf(pairs.map(([{ p50 }, measured]) => p50 / measured)) - 1,
+    coverage: meanOf(pairs.map(([{ p05, p95 }, measured]) => Number(p05 <= measured && measured <= p95))),
+    above: meanOf(pairs.map(([{ p95 }, measured]) => Number(measured > p95))),
+    width: medianOf(pairs.map(([{ p05, p95 }]) => p95 / p05)),
   };
 }
 
@@ -48,7 +43,7 @@ export function scoreOf(predictions: readonly Prediction[]): Score {
   );
   return {
     ...compare(predictions.map(({ predictedS, runtimeS }) => [predictedS, runtimeS])),
-    baselineError: median(predictions.map(({ previousS, runtimeS }) => errorOf(previousS, runtimeS))),
+    baselineError: medianOf(predictions.map(({ previousS, runtimeS }) => errorOf(previousS, runtimeS))),
     memory: peaks.length ? compare(peaks) : undefined,
   };
 }

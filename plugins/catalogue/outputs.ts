@@ -3,8 +3,7 @@ import { open, realpath } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { JobView } from '../../core/index.js';
-import { InputError } from '../../descriptors/index.js';
-import { unlessMissing } from './uploads.js';
+import { InputError, unlessMissing } from '../../descriptors/index.js';
 
 export interface OpenedOutput {
   bytes: number;

@@ -4,7 +4,7 @@ import { link, mkdir, open, readdir, readFile, rename, rm, rmdir, stat, utimes, 
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { figure, Serial } from '../../core/index.js';
-import { InputError } from '../../descriptors/index.js';
+import { InputError, unlessMissing } from '../../descriptors/index.js';
 import type { NamedUpload } from './fields.js';
 
 /** A Node or web stream, or the bytes themselves. */
@@ -214,8 +214,4 @@ async function touch(path: string): Promise<boolean> {
 
 export async function namesIn(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(unlessMissing)) ?? [];
-}
-
-export function unlessMissing(error: NodeJS.ErrnoException): undefined {
-  if (error.code !== 'ENOENT') throw error;
 }

@@ -5,7 +5,7 @@ import { objectiveOf, unevenness } from './objectives.js';
 import { mostMovesOf, Proposal } from './proposal.js';
 
 /** The host that leaves the shares of CPU and memory most even. */
-export function evenestHost(vm: Vm, site: SiteView): Host | undefined {
+function evenestHost(vm: Vm, site: SiteView): Host | undefined {
   if (fleetOf(site).isPlain) return site.roomiestFitting(vm);
   const rise = (host: Host): number =>
     unevenness(host, site, site.cpuNeed(vm, host), vm.memoryGib) - unevenness(host, site);

@@ -2,7 +2,7 @@ import { open, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
 import type { InputFile, Inputs, Workspace } from '../../core/index.js';
-import { InputError, type Job } from '../../descriptors/index.js';
+import { InputError, unlessMissing, type Job } from '../../descriptors/index.js';
 
 const MOST_FILES = 100_000;
 const STATS_AT_ONCE = 256;
@@ -91,9 +91,4 @@ async function filesMatching(pattern: string, cwd: string): Promise<Found[]> {
     files.push(...(await Promise.all(batch.map(async (path) => ({ path, bytes: (await stat(path)).size })))));
   }
   return files;
-}
-
-function unlessMissing(error: NodeJS.ErrnoException): undefined {
-  if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(error.code!)) return undefined;
-  throw error;
 }

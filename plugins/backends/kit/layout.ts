@@ -3,6 +3,7 @@ import { constants } from 'node:fs';
 import { dirname, join, posix, relative } from 'node:path';
 import { RefusedError, type Order } from '../../../core/index.js';
 import { taskScript, wrapperScript, type Placing } from './wrapper.js';
+import { unlessMissing } from '../../../descriptors/index.js';
 
 /** One thing in an attempt's folder. */
 export type Entry = { name: string } & (
@@ -46,10 +47,6 @@ async function keptIn(folder: string, work: string): Promise<Entry[]> {
     const name = relative(folder, source);
     return file.isFile() ? [{ kind: 'kept', name, source }] : file.isDirectory() ? [{ kind: 'folder', name }] : [];
   });
-}
-
-function unlessMissing(error: NodeJS.ErrnoException): undefined {
-  if (error.code !== 'ENOENT') throw error;
 }
 
 /** Lays the entries out on a file system that the nodes share, with links in place of the inputs. */

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { RefusedError } from '../../../core/index.js';
 import type { Backend, Capacity, Finding, Order, PartReport, Plugin } from '../../../core/index.js';
-import { messageOf, validate, type Resource } from '../../../descriptors/index.js';
+import { messageOf, unlessMissing, validate, type Resource } from '../../../descriptors/index.js';
 import { leaveNote, partFolder, readNote, type Claim } from './folder.js';
 import { isAlive, signal } from './processes.js';
 
@@ -40,7 +40,7 @@ function localBackend({
   const capacity: Capacity = { nodes: 1, vcpus, totalVcpus: vcpus, memoryGib, pool: hostname() };
   /** Outcomes never change, so each is read once. */
   const ended = new WeakMap<Order, Map<number, PartReport>>();
-  const find = ({ folder }: Order): Promise<Claim | undefined> => readNote(folder, 'claim.json').catch(unlessGone);
+  const find = ({ folder }: Order): Promise<Claim | undefined> => readNote(folder, 'claim.json').catch(unlessMissing);
 
   return {
     name: 'local',
@@ -78,19 +78,19 @@ function localBackend({
       ),
 
     async cancel({ order }) {
-      await leaveNote(order.folder, 'cancel.json', true).catch(unlessGone);
+      await leaveNote(order.folder, 'cancel.json', true).catch(unlessMissing);
     },
 
     async release(order, handle) {
       if (!handle) {
         // A controller that was paused may yet start it.
         await mkdir(order.folder, { recursive: true, mode: 0o700 }).catch(() => {});
-        await leaveNote(order.folder, 'claim.json', { host: hostname() }).catch(unlessGone);
-        await leaveNote(order.folder, 'cancel.json', true).catch(unlessGone);
+        await leaveNote(order.folder, 'claim.json', { host: hostname() }).catch(unlessMissing);
+        await leaveNote(order.folder, 'cancel.json', true).catch(unlessMissing);
       }
       // A program outlives a supervisor that was killed.
       for (const { index } of order.parts) {
-        const program = await readNote(partFolder(order, index), 'running.json').catch(unlessGone);
+        const program = await readNote(partFolder(order, index), 'running.json').catch(unlessMissing);
         if (program && isAlive(program)) signal(-program.pid, 'SIGKILL');
       }
     },
@@ -142,12 +142,7 @@ async function partsOf(
 
 /** We cannot see another host's processes. But a supervisor that lived would have answered a cancel by now. */
 async function elsewhere({ folder }: Order, host: string): Promise<Omit<PartReport, 'index'>> {
-  const { mtimeMs = Infinity } = (await stat(join(folder, 'cancel.json')).catch(unlessGone)) ?? {};
+  const { mtimeMs = Infinity } = (await stat(join(folder, 'cancel.json')).catch(unlessMissing)) ?? {};
   const isUnanswered = Date.now() - mtimeMs > CANCEL_PATIENCE_MS;
   return { status: isUnanswered ? 'cancelled' : 'unknown', reason: `it was started on ${host}` };
-}
-
-function unlessGone(error: NodeJS.ErrnoException): undefined {
-  if (error.code === 'ENOENT' || error.code === 'ENOTDIR') return undefined;
-  throw error;
 }

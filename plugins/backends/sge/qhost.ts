@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { sumOf } from '../../../core/index.js';
 import type { Capacity } from '../../../core/index.js';
 import { hint, sgeGib, type XmlNode } from '../../../descriptors/index.js';
 import { descendants, parseAnswer } from './answer.js';
@@ -8,7 +9,6 @@ export const QHOST = ['qhost', '-xml', '-q'];
 const valueOf = ({ children }: XmlNode, name: string): string =>
   children.find(({ attributes }) => attributes.name === name)?.text.trim() ?? '';
 const largest = (values: number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
-const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
 /** What the hosts of the queue, or of all queues, have. Queues on one host share its cores. */
 export async function parseCapacity(text: string, queue = '*'): Promise<Capacity> {
@@ -18,7 +18,7 @@ export async function parseCapacity(text: string, queue = '*'): Promise<Capacity
     const all = descendants(host, 'queue');
     const wanted = all.filter(({ attributes }) => isWanted(attributes.name ?? ''));
     const slotsOf = (queues: XmlNode[]): number => largest(queues.map((one) => Number(valueOf(one, 'slots'))));
-    const used = sum(all.map((one) => Number(valueOf(one, 'slots_used'))));
+    const used = sumOf(all.map((one) => Number(valueOf(one, 'slots_used'))));
     const free = Math.max(0, slotsOf(wanted.filter((one) => !valueOf(one, 'state_string'))) - used);
     return wanted.length ? { slots: slotsOf(wanted), free, memoryGib: sgeGib(valueOf(host, 'mem_total')) ?? 0 } : [];
   });
@@ -30,7 +30,7 @@ export async function parseCapacity(text: string, queue = '*'): Promise<Capacity
     nodes: hosts.length,
     vcpus: largest(hosts.map(({ slots }) => slots)),
     memoryGib: largest(hosts.map(({ memoryGib }) => memoryGib)) || undefined,
-    totalVcpus: sum(hosts.map(({ slots }) => slots)),
-    freeVcpus: sum(hosts.map(({ free }) => free)),
+    totalVcpus: sumOf(hosts.map(({ slots }) => slots)),
+    freeVcpus: sumOf(hosts.map(({ free }) => free)),
   };
 }

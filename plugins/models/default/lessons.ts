@@ -1,7 +1,7 @@
+import { meanOf } from '../../../core/index.js';
 import type { Configuration } from '../../../core/index.js';
 import { Design, type Term } from './design.js';
 import type { Scope } from './scope.js';
-import { mean } from './statistics.js';
 
 /** Another application, fitted on this job's space. */
 export interface Donor {
@@ -50,7 +50,7 @@ export class Lessons {
     let values = this.remembered.get(key);
     if (!values) {
       values = this.all.map((lesson) => lesson(configuration));
-      values.push(mean(values));
+      values.push(meanOf(values));
       if (this.remembered.size >= MOST_REMEMBERED) this.remembered.clear();
       this.remembered.set(key, values);
     }

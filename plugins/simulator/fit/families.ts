@@ -1,6 +1,6 @@
 import jStat from 'jstat';
+import { meanOf } from '../../../core/site/index.js';
 import type { DistributionEntry } from '../../../descriptors/index.js';
-import { meanOf } from '../summary.js';
 
 /** Beyond this mean, Wilson and Hilferty's approximation of Poisson's distribution is good to four places. */
 const LARGE_POISSON = 100;

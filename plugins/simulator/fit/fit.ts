@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
+import { meanOf } from '../../../core/site/index.js';
 import { InputError, openTrace } from '../../../descriptors/index.js';
 import type { Arrival, DistributionEntry, Synthetic, TraceFormat, Warn } from '../../../descriptors/index.js';
-import { meanOf } from '../summary.js';
 import type { Family, Fitted } from './families.js';
 
 const CURVE_POINTS = 120;

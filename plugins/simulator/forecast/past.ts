@@ -1,7 +1,7 @@
-import { counted, duration } from '../../../core/site/index.js';
+import { counted, duration, meanOf } from '../../../core/site/index.js';
 import { InputError, quoted } from '../../../descriptors/index.js';
 import type { Boot, Rental, Warn, Workflow, WorkflowTask } from '../../../descriptors/index.js';
-import { meanOf, summarise } from '../summary.js';
+import { summarise } from '../summary.js';
 import { Broker, type Truth } from './broker.js';
 import type { Strategy } from './fleet.js';
 

@@ -1,4 +1,5 @@
 import { randomGamma } from 'd3-random';
+import { sumOf } from '../../../core/site/index.js';
 import type { Random } from '../../../core/index.js';
 import type { Boot } from '../../../descriptors/index.js';
 import type { Truth } from './broker.js';
@@ -21,7 +22,6 @@ interface Learnt {
   explained: number;
 }
 
-const sum = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0);
 const squares = (values: readonly number[]): number => values.reduce((all, value) => all + value ** 2, 0);
 /** The factor that takes `noise` out of a sum of squares. */
 const shrinkage = (total: number, noise: number): number => (total > noise ? Math.sqrt(1 - noise / total) : 0);
@@ -39,11 +39,11 @@ export function learn(runs: readonly PastRun[], hosts: readonly number[][]): Var
     const groups = new Map<number, number[]>();
     for (const [task, host] of hosts[j]!.entries()) if (!groups.get(host)?.push(task)) groups.set(host, [task]);
     const deviationOf = (tasks: number[]): number =>
-      sum(tasks.map((task) => runtimesS[task]! - meansS[task]!)) / (sum(tasks.map((task) => meansS[task]!)) || 1);
+      sumOf(tasks.map((task) => runtimesS[task]! - meansS[task]!)) / (sumOf(tasks.map((task) => meansS[task]!)) || 1);
     const ofRun = deviationOf([...meansS.keys()]);
     const vms: number[] = [];
     for (const tasks of groups.values()) {
-      const workS = sum(tasks.map((task) => meansS[task]!));
+      const workS = sumOf(tasks.map((task) => meansS[task]!));
       // A task alone on its VM cannot tell its own deviation from the VM's.
       const isShared = tasks.length > 1 && workS > 0;
       const shared = isShared ? deviationOf(tasks) : ofRun;
@@ -57,7 +57,7 @@ export function learn(runs: readonly PastRun[], hosts: readonly number[][]): Var
     if (vms.length > 1) {
       vmNoise += squares(vms) / (vms.length * (vms.length - 1));
       for (const deviation of vms) ofVms.push(deviation * Math.sqrt(vms.length / (vms.length - 1)));
-    } else vmNoise += squares(ofTasksS.map((own) => own[j]!)) / (sum(meansS) || 1) ** 2;
+    } else vmNoise += squares(ofTasksS.map((own) => own[j]!)) / (sumOf(meansS) || 1) ** 2;
   }
   const [ofRunsKept, ofVmsKept] = [shrinkage(squares(ofRuns), vmNoise), shrinkage(squares(ofVms), taskNoise)];
   return {

@@ -1,8 +1,17 @@
-import { advance, Breather, coresOf, perform, seededRandom, sizeOf, viewOf } from '../../../core/index.js';
+import {
+  advance,
+  Breather,
+  coresOf,
+  meanOf,
+  perform,
+  quantileOfSorted,
+  seededRandom,
+  sizeOf,
+  viewOf,
+} from '../../../core/index.js';
 import type { Assignment, Candidate, DryRun, Estimate, Fact, JobState, Order, Random } from '../../../core/index.js';
 import type { Rehearsed, Spread, Stage } from '../../../core/index.js';
 import { Engine } from '../engine.js';
-import { meanOf, quantile } from '../summary.js';
 import { simulatedBackend, type Behaviour } from './backend.js';
 import { noFiles } from './workspace.js';
 
@@ -163,6 +172,6 @@ function summaryOf({ configuration, utility }: Candidate, all: Draw[], { job }: 
 }
 
 function spreadOf(sorted: number[]): Spread {
-  const at = (p: number): number => quantile(sorted, p);
+  const at = (p: number): number => quantileOfSorted(sorted, p);
   return { mean: meanOf(sorted), p05: at(0.05), p50: at(0.5), p95: at(0.95) };
 }

@@ -1,4 +1,4 @@
-import { coresOf, sizeOf } from '../../../core/index.js';
+import { coresOf, meanOf, sizeOf, sumOf } from '../../../core/index.js';
 import type { Backend, Controller, ControllerOptions, JobStatus, JobView, Order, Plugin } from '../../../core/index.js';
 import { InputError, type Job, type JobStream } from '../../../descriptors/index.js';
 import { Engine } from '../engine.js';
@@ -190,19 +190,18 @@ function rehearsedOf({ job, atS, real }: Arrival, outcome: JobView | InputError,
     estimateS: estimate?.runs ? estimate.runtimeS.p50 : undefined,
     // All that was not the run itself: queues, boots and attempts that came to nothing.
     waitS: endedAtS === undefined ? undefined : Math.max(0, endedAtS - atS - (runtimeS ?? 0)),
-    cost: outcome.cost ?? hours.reduce((a, b) => a + b, 0),
+    cost: outcome.cost ?? sumOf(hours),
     attempts: attempts.length,
   };
 }
 
 function totalsOf(fates: Fate[]): Totals {
   const known = (key: Exclude<keyof Fate, 'configuration'>): number[] => fates.flatMap((fate) => fate[key] ?? []);
-  const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
-  const mean = (values: number[]): number | undefined => (values.length ? sum(values) / values.length : undefined);
+  const mean = (values: number[]): number | undefined => (values.length ? meanOf(values) : undefined);
   return {
     jobs: fates.length,
     // A sum with gaps would pass for a saving.
-    cost: known('cost').length === fates.length ? sum(known('cost')) : undefined,
+    cost: known('cost').length === fates.length ? sumOf(known('cost')) : undefined,
     meanWaitS: mean(known('waitS')),
     meanRuntimeS: mean(known('runtimeS')),
   };
