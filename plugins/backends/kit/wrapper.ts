@@ -17,7 +17,7 @@ const MPIRUN = 'mpirun -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"';
 const GRACE_S = 5;
 
 /** Adds each new peak to a file, in KiB. A process's own high-water mark covers what happens between two looks. */
-const SAMPLE_MEMORY = `(peak=0; while sleep 1; do
+const SAMPLE_MEMORY = `(peak=0; while sleep 1 && is_open; do
   kib=$(cat /proc/[0-9]*/status | awk '/^VmRSS/ { all += $2 } /^VmHWM/ && $2 > one { one = $2 } END { printf "%d", (all > one ? all : one) }')
   [ "$kib" -le "$peak" ] || { peak=$kib; echo "$peak" >>claim/peaks; }
 done) </dev/null >/dev/null 2>&1 &`;
@@ -43,6 +43,8 @@ mkdir claim 2>/dev/null || exit 0
 ${MARK_FUNCTION}
 # The kernel's uptime does not jump when the clock is set.
 now() { read -r now rest </proc/uptime; }
+# A subshell that has only just been forked can miss the signal to stop, so each also looks for itself.
+is_open() { [ -d claim ] && [ ! -e claim/outcome ]; }
 stop() { kill -s "$1" -- -$$ 2>/dev/null || kill -s "$1" $task 2>/dev/null; }
 end() {
   now
@@ -66,7 +68,7 @@ export MAPEK_FOLDER="$PWD"
 ${shell} ./task.sh </dev/null 3>stdout >>stderr 2>&1 &
 task=$!
 ${placing.isAlone ? SAMPLE_MEMORY : ''}
-${timeLimitS ? `(sleep ${timeLimitS} && kill -s ALRM $$) </dev/null >/dev/null 2>&1 &` : ''}
+${timeLimitS ? `(sleep ${timeLimitS} && is_open && kill -s ALRM $$) </dev/null >/dev/null 2>&1 &` : ''}
 [ -n "$cause" ] || wait $task
 code=$?
 
