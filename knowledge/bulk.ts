@@ -1,7 +1,7 @@
 import { getTableColumns, getTableName, type InferSelectModel, type Table } from 'drizzle-orm';
 import type { Session } from './database.js';
 
-const ROWS_A_STATEMENT = 200;
+const ROWS_A_STATEMENT = 500;
 
 /** What to do with a row whose `key` is taken: `update` these columns, or none. */
 interface Conflict<Row> {

@@ -8,10 +8,14 @@ import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Ses
 
 const BUSY_MS = 30_000;
 const MOST_STATEMENTS = 300;
-/** A large write would otherwise put each statement's undo log in a file, and spill pages that it changes again. */
-const PRAGMAS = ['journal_mode = wal', 'synchronous = full', 'temp_store = memory', 'cache_size = -16000']
-  .map((pragma) => `pragma ${pragma};`)
-  .join('');
+const PRAGMAS = `
+  pragma journal_mode = wal;
+  pragma synchronous = full;
+  -- A large write would otherwise put each statement's undo log in a file, and spill pages that it changes again.
+  pragma temp_store = memory;
+  pragma cache_size = -16000;
+  -- An import changes the same index pages in each transaction. A longer log copies them back less often.
+  pragma wal_autocheckpoint = 10000;`;
 
 const CAUSES: Record<string, string> = {
   SQLITE_FULL: 'the disk is full',
