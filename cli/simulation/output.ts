@@ -25,13 +25,11 @@ export async function show<T extends { warnings: string[] }>(
 
 export async function showSite(options: OutputOptions, result: SimulationResult | ReplayResult): Promise<void> {
   const { asSimulation, outcomeTable, siteReport } = await import('../../plugins/simulator/index.js');
-  const simulation = asSimulation(result);
-  const { header, rows } = outcomeTable(simulation);
-  const note = simulation.runs > 1 ? `\n\nMeans of ${simulation.runs} runs, seed ${simulation.seed}.` : '';
-  await show(
-    options,
-    result,
-    () => table(header, rows) + note,
-    () => siteReport(result),
-  );
+  const describe = (): string => {
+    const simulation = asSimulation(result);
+    const { header, rows } = outcomeTable(simulation);
+    const note = simulation.runs > 1 ? `\n\nMeans of ${simulation.runs} runs, seed ${simulation.seed}.` : '';
+    return table(header, rows) + note;
+  };
+  await show(options, result, describe, () => siteReport(result));
 }

@@ -1,4 +1,4 @@
-export { Host, Vm, type HostState, type VmSpec } from './machines.js';
+export { Host, renew, Vm, type HostState, type LabelledSpec, type VmSpec } from './machines.js';
 export { makePolicies } from './policy.js';
 export type {
   MakeMigration,

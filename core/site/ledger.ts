@@ -1,11 +1,9 @@
 import type { Infrastructure } from '../../descriptors/index.js';
-import type { Host, Vm } from './machines.js';
+import type { Host, Vm, Writable } from './machines.js';
 import { Network } from './network.js';
 import { RoomIndex } from './room-index.js';
 
 const SHORT_LIST = 64;
-
-export type Writable<T> = { -readonly [K in keyof T]: T[K] };
 
 /** A site's books: which VM is where, what each host has left, and the index over that. All its views share one. */
 export class Ledger {
@@ -74,8 +72,9 @@ export class Ledger {
   detach(vm: Writable<Vm>): void {
     const vms = vm.host!.vms as Writable<Vm>[];
     const last = vms.pop()!;
-    if (last !== vm) {
-      const slot = vms[vm.slot] === vm ? vm.slot : vms.indexOf(vm);
+    // `vm` stands on the left because V8 reads the object on that side, and the others are far off in memory.
+    if (vm !== last) {
+      const slot = vm === vms[vm.slot] ? vm.slot : vms.indexOf(vm);
       vms[slot] = last;
       // Searching a short list is quicker than a trip to memory to tell `last`.
       if (vms.length > SHORT_LIST) last.slot = slot;

@@ -3,6 +3,8 @@ import type { HostEntry, VmShape } from '../../descriptors/index.js';
 /** An `off` host can be chosen, which switches it on. A `failed` one, broken or silent, cannot. */
 export type HostState = 'off' | 'booting' | 'on' | 'failed';
 
+export type Writable<T> = { -readonly [K in keyof T]: T[K] };
+
 const DEFAULT_GHZ = 2;
 const defaultCurves = new Map<number, number[]>();
 
@@ -90,50 +92,63 @@ export interface VmSpec extends VmShape {
   recordedHost?: string;
 }
 
+export type LabelledSpec = Omit<VmSpec, 'name'> & { name: Vm['label'] };
+
 const NO_NEEDS: readonly string[] = [];
 let made = 0;
 
 /** A virtual machine, as a policy may know it: it has no stop time and no future load. Only its `Site` changes it. */
 export class Vm {
-  readonly name: string;
-  /** VMs of one kind, such as one image or flavour, are expected to behave alike. */
-  readonly kind: string | undefined;
-  readonly cores: number;
-  /** The speed of each of its cores, if that does not depend on its host. */
-  readonly frequencyGhz: number | undefined;
-  readonly memoryGib: number;
-  readonly diskGib: number;
-  /** The features that its host must have, such as `ssd`. */
-  readonly needs: readonly string[];
-  /** Where a trace says that it ran. */
-  readonly recordedHost: string | undefined;
-  /** Orders VMs by arrival, those of one instant included. Only the order has a meaning. */
-  readonly serial: number = made++;
-
   /** From the moment that a migration begins, this is its target. */
   readonly host: Host | undefined = undefined;
   readonly movingFrom: Host | undefined = undefined;
   /** Where in `host.vms` to look for it first. */
   readonly slot: number = -1;
+  /** The share of its cores that it used when last measured: all, until then. */
+  readonly load: number = 1;
 
-  constructor(
-    spec: VmSpec,
-    readonly arrivedS: number,
-    /** The share of its cores that it used when last measured: all, until then. */
-    readonly load: number = 1,
-  ) {
-    this.name = spec.name;
-    this.kind = spec.kind;
-    this.cores = spec.cores;
-    this.frequencyGhz = spec.frequencyGhz;
-    this.memoryGib = spec.memoryGib ?? 0;
-    this.diskGib = spec.diskGib ?? 0;
-    this.needs = spec.needs ?? NO_NEEDS;
-    this.recordedHost = spec.recordedHost;
+  readonly cores: number = 0;
+  /** The speed of each of its cores, if that does not depend on its host. */
+  readonly frequencyGhz: number | undefined;
+  readonly memoryGib: number = 0;
+  readonly diskGib: number = 0;
+  /** The features that its host must have, such as `ssd`. */
+  readonly needs: readonly string[] = NO_NEEDS;
+  /** VMs of one kind, such as one image or flavour, are expected to behave alike. */
+  readonly kind: string | undefined;
+  /** Where a trace says that it ran. */
+  readonly recordedHost: string | undefined;
+  readonly arrivedS: number = 0;
+  /** Orders VMs by arrival, those of one instant included. Only the order has a meaning. */
+  readonly serial: number = 0;
+  /** Its name, or the number that a trace has for it. */
+  readonly label: string | number = '';
+
+  constructor(spec: LabelledSpec, arrivedS: number, load?: number) {
+    renew(this, spec, arrivedS, load);
+  }
+
+  get name(): string {
+    return `${this.label}`;
   }
 
   /** The CPU that it asks of `host` at its measured load. */
   usedGhzOn(host: Host): number {
     return this.load * this.cores * (this.frequencyGhz ?? host.frequencyGhz);
   }
+}
+
+/** Makes `vm`, which is on no host, one that has just come. */
+export function renew(vm: Writable<Vm>, spec: LabelledSpec, arrivedS: number, load = 1): void {
+  vm.load = load;
+  vm.cores = spec.cores;
+  vm.frequencyGhz = spec.frequencyGhz;
+  vm.memoryGib = spec.memoryGib ?? 0;
+  vm.diskGib = spec.diskGib ?? 0;
+  vm.needs = spec.needs ?? NO_NEEDS;
+  vm.kind = spec.kind;
+  vm.recordedHost = spec.recordedHost;
+  vm.arrivedS = arrivedS;
+  vm.serial = made++;
+  vm.label = spec.name;
 }

@@ -25,6 +25,8 @@ export interface Placement extends Policy {
   place(vm: Vm, site: SiteView): Host | undefined;
   /** Lets `place` name a host that is too full. Only for replaying what a real site did. */
   readonly overfills?: boolean;
+  /** Promises to hold on to no `Vm` after `place`, even as a key. A simulation may then use the object for a later job. */
+  readonly keepsNoVms?: boolean;
 }
 
 /** What a migration policy lowers: the sum of the hosts' losses and of its moves'. The unit is one host in use. */

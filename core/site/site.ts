@@ -1,6 +1,6 @@
 import { namesOf, type Infrastructure } from '../../descriptors/index.js';
-import { Host, type HostState, Vm } from './machines.js';
-import { Ledger, type Writable } from './ledger.js';
+import { Host, type HostState, Vm, type Writable } from './machines.js';
+import { Ledger } from './ledger.js';
 import { SiteSearch } from './search.js';
 import type { Move, SiteDraft } from './view.js';
 

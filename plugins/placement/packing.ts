@@ -1,15 +1,16 @@
 import type { Placement } from '../../core/index.js';
 
 /** The first host with room. */
-export const firstFit = (): Placement => ({ place: (vm, site) => site.firstFitting(vm) });
+export const firstFit = (): Placement => ({ keepsNoVms: true, place: (vm, site) => site.firstFitting(vm) });
 
 /** The host with the least CPU to spare. */
-export const bestFit = (): Placement => ({ place: (vm, site) => site.tightestFitting(vm) });
+export const bestFit = (): Placement => ({ keepsNoVms: true, place: (vm, site) => site.tightestFitting(vm) });
 
 /** The next host with room after the one last chosen. */
 export function roundRobin(): Placement {
   let next = 0;
   return {
+    keepsNoVms: true,
     place(vm, site) {
       const host = site.firstFitting(vm, next) ?? site.firstFitting(vm);
       if (host) next = host.index + 1;

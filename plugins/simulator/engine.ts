@@ -16,12 +16,22 @@ export class Timer implements Alarm {
   }
 }
 
+/** With this many timers, what they stand for no longer fits the processor's cache. */
+const MANY_TIMERS = 4096;
+const LOOK_AHEAD = 128;
+
 /** A clock and a heap of timers. Timers of one instant fire in the order that they were set. */
 export class Engine implements Clock {
   readonly #timers = new Heap<Alarm>();
   #nowS = NaN;
+  /** How many steps are left of the batch that `foresee` was last shown. */
+  #foreseen = 0;
 
-  constructor(startS = 0) {
+  /** While many timers are set, `foresee` is shown them in small batches, each shortly before it fires. */
+  constructor(
+    startS = 0,
+    private readonly foresee?: (soon: Alarm[]) => void,
+  ) {
     this.#nowS = startS;
   }
 
@@ -55,6 +65,11 @@ export class Engine implements Clock {
     return this.#timers.keyOf(timer);
   }
 
+  /** Timers that are set, in the order in which that was done. */
+  inOrderSet<T extends Alarm>(timers: T[]): T[] {
+    return timers.toSorted((a, b) => this.#timers.turnOf(a) - this.#timers.turnOf(b));
+  }
+
   cancel(timer: Alarm | undefined): void {
     if (timer) this.#timers.delete(timer);
   }
@@ -63,6 +78,7 @@ export class Engine implements Clock {
   step(): boolean {
     const timer = this.#timers.first;
     if (!timer) return false;
+    if (this.foresee && this.#timers.size >= MANY_TIMERS && --this.#foreseen <= 0) this.#lookAhead();
     this.#nowS = this.#timers.firstKey;
     this.#timers.delete(timer);
     timer.fire();
@@ -73,5 +89,11 @@ export class Engine implements Clock {
   run(untilS = Infinity): void {
     while (this.#timers.firstKey <= untilS && this.step());
     if (untilS !== Infinity && untilS > this.#nowS) this.#nowS = untilS;
+  }
+
+  #lookAhead(): void {
+    const soon = this.#timers.soonest(LOOK_AHEAD);
+    this.#foreseen = soon.length;
+    this.foresee!(soon);
   }
 }

@@ -41,9 +41,25 @@ export class Heap<T extends Ticketed> {
     return this.#keys[0]!;
   }
 
+  /** Roughly the `count` members that leave next, in no order. The heap must not be empty. */
+  soonest(count: number): T[] {
+    const limit = this.firstKey + (this.#horizon - this.firstKey) * Math.min(1, count / this.#treeSize);
+    const places = [0];
+    for (const place of places) {
+      for (let child = WIDTH * place + 1; child <= WIDTH * (place + 1) && child < this.#treeSize; child++) {
+        if (this.#keys[child]! <= limit) places.push(child);
+      }
+    }
+    return places.map((place) => this.#members[this.#tickets[place]!]!);
+  }
+
   keyOf({ ticket }: T): number {
     const farKey = this.#farKeys[ticket]!;
     return farKey < Infinity ? farKey : this.#keys[this.#places[ticket]!]!;
+  }
+
+  turnOf({ ticket }: T): number {
+    return this.#turns[ticket]!;
   }
 
   /** Adds `member`, or moves it if it is already here. Of equal keys, the least `turn` leaves first. */

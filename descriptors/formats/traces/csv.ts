@@ -100,9 +100,9 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
 }
 
 function checkLinks(arrivals: Arrival[]): void {
-  const jobs = new Set<string>();
+  const jobs = new Set<Arrival['name']>();
   for (const { type, name, file, line } of arrivals) {
-    if (jobs.has(name)) throw new InputError({ file, line, message: `${quoted(name)} is given twice` });
+    if (jobs.has(name)) throw new InputError({ file, line, message: `${quoted(`${name}`)} is given twice` });
     if (type === 'job') jobs.add(name);
   }
   for (const { after, file, line } of arrivals) {

@@ -13,7 +13,8 @@ export interface Profile {
 /** A VM, batch job or service that asks for a host. */
 export interface Arrival extends VmShape, Place {
   type: 'vm' | 'job' | 'service';
-  name: string;
+  /** A job's number stays a number: a string for each running job would keep the garbage collector busy. */
+  name: string | number;
   atS: number;
   /** A job's runtime when nothing slows it, or a lifetime. Without one, a VM lives until its `Stop`, if any. */
   durationS?: number;

@@ -66,7 +66,7 @@ export async function* readSwf(file: string, warn: Warn, format: 'swf' | 'gwf'):
     if (durationS < 0 || cores <= 0 || fields[SUBMIT] === -1) return void skipped++;
     const kibPerCore = fields[ASKED_MEMORY]! > 0 ? fields[ASKED_MEMORY]! : fields[MEMORY]!;
     const memoryGib = kibPerCore > 0 ? (kibPerCore * cores) / 2 ** 20 : undefined;
-    return { type: 'job', name: `${fields[NUMBER]}`, atS: fields[SUBMIT]!, cores, durationS, memoryGib, file, line };
+    return { type: 'job', name: fields[NUMBER]!, atS: fields[SUBMIT]!, cores, durationS, memoryGib, file, line };
   });
   if (skipped) warn(`${file}: left out ${skipped} of the jobs, whose submit time, run time or processors are unknown`);
 }

@@ -53,7 +53,7 @@ class Samples {
 
   async add(path: string, given: TraceFormat | undefined, warn: Warn): Promise<TraceSummary> {
     const trace = await openTrace(path, given);
-    const open = new Map<string, Arrival>();
+    const open = new Map<Arrival['name'], Arrival>();
     const hosts = new Set<string>();
     let [count, firstS, lastS, endS] = [0, 0, 0, 0];
     for await (const batch of trace.entries(warn)) {

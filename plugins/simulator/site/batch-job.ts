@@ -1,14 +1,19 @@
-import type { VmSpec } from '../../../core/index.js';
+import type { LabelledSpec } from '../../../core/site/index.js';
 import type { Arrival } from '../../../descriptors/index.js';
 import { Guest } from './guest.js';
 
 export interface JobOwner {
   readonly checkpointEveryS: number;
+  /** Whether nothing holds on to the VM of a job that has left. */
+  readonly forgetsVms: boolean;
   loadChanged(job: BatchJob): void;
   /** The job is paused, and waits for `save` and `resume`. */
   checkpointDue(job: BatchJob): void;
   workEnded(job: BatchJob): void;
 }
+
+/** How far a job had come at a checkpoint. */
+const OUTSET = { doneS: 0, step: 0 };
 
 /**
  * A batch job, or its part on one host. It has a set amount of work, in seconds at full speed, and its profile follows
@@ -18,12 +23,9 @@ export class BatchJob extends Guest {
   /** All the parts of a job that is wider than a host, this one included. */
   gang: BatchJob[] | undefined = undefined;
   restarts = 0;
-  #doneS = 0;
-  #savedS = 0;
-  #savedStep = 0;
-  /** Where the stretch of work that it is on ends. */
-  #goalS = 0;
-  #pace = 1;
+  /** Not 0 at first: with a whole number here, V8 would rebuild every job when the first one ends. */
+  #doneS = NaN;
+  #saved = OUTSET;
 
   constructor(private readonly owner: JobOwner) {
     super();
@@ -33,7 +35,8 @@ export class BatchJob extends Guest {
   takeOn(arrival: Arrival, cores: number): this {
     const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
     this.become(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
-    this.restarts = this.#doneS = this.#savedS = this.#savedStep = 0;
+    this.restarts = this.#doneS = 0;
+    this.#saved = OUTSET;
     return this;
   }
 
@@ -42,13 +45,7 @@ export class BatchJob extends Guest {
   }
 
   resume(): void {
-    const hostGhz = this.venue!.frequencyGhz;
-    const { frequencyGhz } = this.traits;
-    const wanted = this.load * this.vm.cores;
-    this.cores = this.capped(wanted);
-    const speed = hostGhz && frequencyGhz ? hostGhz / frequencyGhz : 1;
-    this.#pace = speed * (wanted > 0 ? this.cores / wanted : 1) * (1 - this.slowdown);
-    this.#goalS = Math.min(this.durationS, this.stepEndS, this.#savedS + this.owner.checkpointEveryS);
+    this.cores = this.capped(this.load * this.vm.cores);
     this.venue!.grant(this, (this.#goalS - this.#doneS) / this.#pace);
   }
 
@@ -59,15 +56,18 @@ export class BatchJob extends Guest {
   }
 
   save(): void {
-    this.#savedS = this.#doneS;
-    this.#savedStep = this.step;
+    this.#saved = { doneS: this.#doneS, step: this.step };
   }
 
   /** Loses the work done since the last checkpoint. */
   rollBack(): void {
     this.restarts++;
-    this.#doneS = this.#savedS;
-    this.step = this.#savedStep;
+    this.#doneS = this.#saved.doneS;
+    this.step = this.#saved.step;
+  }
+
+  protected override get mayReuseVm(): boolean {
+    return this.owner.forgetsVms;
   }
 
   protected override workDone(): void {
@@ -77,8 +77,25 @@ export class BatchJob extends Guest {
       this.step++;
       this.owner.loadChanged(this);
     }
-    if (this.#doneS >= this.#savedS + this.owner.checkpointEveryS) this.owner.checkpointDue(this);
+    if (this.#doneS >= this.#checkpointS) this.owner.checkpointDue(this);
     else this.resume();
+  }
+
+  /** Where the stretch of work that it is on ends. */
+  get #goalS(): number {
+    return Math.min(this.durationS, this.stepEndS, this.#checkpointS);
+  }
+
+  get #checkpointS(): number {
+    return this.#saved.doneS + this.owner.checkpointEveryS;
+  }
+
+  /** The work that it does in a second in which it gets all its `cores`. */
+  get #pace(): number {
+    const { frequencyGhz } = this.traits;
+    const speed = frequencyGhz ? (this.venue!.frequencyGhz ?? frequencyGhz) / frequencyGhz : 1;
+    const wanted = this.load * this.vm.cores;
+    return speed * (wanted > 0 ? this.cores / wanted : 1) * (1 - this.slowdown);
   }
 }
 
@@ -86,7 +103,7 @@ export class BatchJob extends Guest {
  * The VM for `cores` of a job's cores, with their share of its memory and disk. It takes cores of whatever speed: the
  * job's own frequency only says where its runtime was measured.
  */
-export function partOf(arrival: Arrival, cores: number): VmSpec {
+export function partOf(arrival: Arrival, cores: number): LabelledSpec {
   const { name, kind, needs, recordedHost, memoryGib = 0, diskGib = 0 } = arrival;
   const share = cores / arrival.cores;
   return { name, kind, needs, recordedHost, cores, memoryGib: memoryGib * share, diskGib: diskGib * share };

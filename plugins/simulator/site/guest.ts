@@ -1,4 +1,4 @@
-import { Vm, type VmSpec } from '../../../core/site/index.js';
+import { renew, Vm, type LabelledSpec } from '../../../core/site/index.js';
 import type { Arrival, Profile } from '../../../descriptors/index.js';
 
 import type { Operation } from './operation.js';
@@ -12,7 +12,7 @@ const WEIGHT_PER_CORE = 256;
 class GuestVm extends Vm {
   readonly #guest: Guest;
 
-  constructor(guest: Guest, spec: VmSpec, arrivedS: number, load: number | undefined) {
+  constructor(guest: Guest, spec: LabelledSpec, arrivedS: number, load: number | undefined) {
     super(spec, arrivedS, load);
     this.#guest = guest;
   }
@@ -59,16 +59,21 @@ export abstract class Guest extends Claim {
   /** Leaves the CPU, and says whether it was on it. */
   abstract pause(): boolean;
 
-  /** Makes it the guest that `arrival` asks for, in a new VM. */
-  protected become(arrival: Arrival, vm: VmSpec, arrivedS: number, measuredLoad?: number): void {
-    this.weight = arrival.weight ?? WEIGHT_PER_CORE * vm.cores;
-    this.vm = new GuestVm(this, vm, arrivedS, measuredLoad);
+  /** Makes it the guest that `arrival` asks for, in a VM to `spec`. */
+  protected become(arrival: Arrival, spec: LabelledSpec, arrivedS: number, measuredLoad?: number): void {
+    this.weight = arrival.weight ?? WEIGHT_PER_CORE * spec.cores;
+    if (this.mayReuseVm && this.vm) renew(this.vm, spec, arrivedS, measuredLoad);
+    else this.vm = new GuestVm(this, spec, arrivedS, measuredLoad);
     this.durationS = arrival.durationS ?? Infinity;
     // Most arrivals have no traits, and letting them go spares a long run a third of its memory.
     const { load, capCores, frequencyGhz, after } = arrival;
     this.traits = (load ?? capCores ?? frequencyGhz ?? after) === undefined ? NO_TRAITS : arrival;
     this.hasEnded = false;
     this.step = 0;
+  }
+
+  protected get mayReuseVm(): boolean {
+    return false;
   }
 
   protected get stepValue(): number {

@@ -4,6 +4,7 @@ import { Engine } from '../engine.js';
 import { guestOf, type Guest } from './guest.js';
 import { Machine, METERS, type Floor } from './machine.js';
 import { Operation } from './operation.js';
+import { prefetch } from './prefetch.js';
 import type { JobRow, Recorder } from './series.js';
 import { Tally } from './totals.js';
 import type { Venue } from './venue.js';
@@ -12,12 +13,13 @@ type Overhead = keyof NonNullable<Setup['overheads']>;
 
 /** The machine hall of one run: the site, its machines and its policies, and the steps that all the run's parts take. */
 export class Hall implements Floor {
-  readonly engine = new Engine();
+  readonly engine = new Engine(0, (soon) => prefetch(soon, this.meters));
   readonly site: Site;
   readonly tally: Tally;
   readonly machines: Machine[];
   readonly idleOffS: number;
   readonly meters: Float64Array;
+  readonly migrants = new Set<Guest>();
   /** Guests whose load differs from what the site last measured. */
   readonly #unmeasured = new Set<Guest>();
   readonly #isObserved: boolean;
@@ -112,6 +114,11 @@ export class Hall implements Floor {
 
   guestsOn(host: Host): Guest[] {
     return host.vms.map(guestOf);
+  }
+
+  guestsAt(host: Host): Guest[] {
+    const leaving = host.departing ? [...this.migrants].filter(({ vm }) => vm.movingFrom === host) : [];
+    return [...this.guestsOn(host), ...leaving];
   }
 }
 

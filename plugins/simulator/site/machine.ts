@@ -1,8 +1,8 @@
 import type { Host, HostState, Site } from '../../../core/index.js';
 import { rent } from '../billing.js';
-import { Timer, type Engine } from '../engine.js';
+import type { Engine, Timer } from '../engine.js';
 import type { Recorder } from './series.js';
-import { SLACK } from './sharing.js';
+import { SLACK, type Claim } from './sharing.js';
 import { Venue } from './venue.js';
 
 /** What all the machines of a run share. */
@@ -13,6 +13,8 @@ export interface Floor {
   /** `METERS` for each host. */
   meters: Float64Array;
   recorder: Recorder | undefined;
+  /** The guests that `host` holds, those on their way to it or from it included. */
+  guestsAt(host: Host): Claim[];
   /** Told of each change in the CPU that a host's VMs need, in the unit of the site's `packBy`. */
   needChanged(by: number): void;
 }
@@ -21,25 +23,22 @@ export interface Floor {
 const SINCE_S = 0;
 const JOULES = 1;
 const IN_USE_S = 2;
-const OVERLOADED_S = 3;
-const GIVEN_CORE_S = 4;
-const ASKED_CORES = 5;
-const NEED = 6;
+const GIVEN_CORE_S = 3;
+const ASKED_CORES = 4;
+const NEED = 5;
+const OVERLOADED_S = 6;
 const COST = 7;
 export const METERS = 8;
 
 /** A simulated host: its CPU, its power state, and the integrals of what it did. */
 export class Machine extends Venue {
-  /** When its last boot ends. */
-  readyS = -Infinity;
-  boots = 0;
-
   #isInUse = false;
   #isPowered = false;
+  boots = 0;
   #onSinceS: number | undefined;
   #offSinceS = -Infinity;
-  readonly #booted = new Timer(() => this.#enter('on'));
-  readonly #idled = new Timer(() => this.#switchOff());
+  #booted: Timer | undefined;
+  #idled: Timer | undefined;
 
   constructor(
     readonly host: Host,
@@ -49,6 +48,11 @@ export class Machine extends Venue {
     if (host.state === 'on') this.#onSinceS = 0;
     if (host.state === 'booting' || (host.state === 'off' && floor.idleOffS === Infinity)) this.#boot();
     this.occupancyChanged();
+  }
+
+  /** When its boot ends, if it is booting. */
+  get readyS(): number {
+    return this.#booted?.isSet ? this.engine.dueS(this.#booted) : -Infinity;
   }
 
   get integrals(): { joules: number; inUseS: number; overloadedS: number; givenCoreS: number; cost: number } {
@@ -69,9 +73,7 @@ export class Machine extends Venue {
       if (!this.#isInUse) floor.engine.cancel(this.#idled);
       if (host.state === 'off') this.#boot();
     } else if (host.state === 'on' || host.state === 'booting') {
-      const offS = Math.max(floor.engine.nowS(), this.readyS) + floor.idleOffS;
-      if (offS === floor.engine.nowS()) this.#switchOff();
-      else if (!this.#idled.isSet) floor.engine.set(this.#idled, offS);
+      this.#idle();
     }
     this.#measure();
   }
@@ -99,9 +101,15 @@ export class Machine extends Venue {
     this.#bill();
     this.boots++;
     this.#onSinceS = engine.nowS();
-    this.readyS = engine.nowS() + this.host.bootS;
-    if (this.host.bootS > 0) engine.set(this.#booted, this.readyS);
+    if (this.host.bootS > 0) this.#booted = engine.after(this.host.bootS, () => this.#enter('on'));
     this.#enter(this.host.bootS > 0 ? 'booting' : 'on');
+  }
+
+  #idle(): void {
+    const { engine, idleOffS } = this.floor;
+    const offS = Math.max(engine.nowS(), this.readyS) + idleOffS;
+    if (offS === engine.nowS()) this.#switchOff();
+    else if (!this.#idled?.isSet) this.#idled = engine.at(offS, () => this.#switchOff());
   }
 
   #switchOff(state: HostState = 'off'): void {
@@ -124,6 +132,10 @@ export class Machine extends Venue {
   #enter(state: HostState): void {
     this.floor.site.setState(this.host, state);
     this.#measure();
+  }
+
+  protected override tenants(): Claim[] {
+    return this.floor.guestsAt(this.host);
   }
 
   protected override sharesChanged(): void {

@@ -36,15 +36,11 @@ export class Migrations {
     this.onRoom();
   }
 
-  /** The guests that are on their way from `host`. */
-  leaving(host: Host): Guest[] {
-    return host.departing ? [...this.#flights.keys()].filter(({ vm }) => vm.movingFrom === host) : [];
-  }
-
   /** Calls off the migration of a guest that is leaving the site. */
   abort(guest: Guest): void {
     this.#flights.get(guest)?.cancel();
     this.#flights.delete(guest);
+    this.hall.migrants.delete(guest);
     guest.slowdown = 0;
   }
 
@@ -67,6 +63,7 @@ export class Migrations {
     const { durationS = 0, cores = 0 } = setup.overheads?.migrate ?? {};
     const copyS = durationS + site.migrationS(guest.vm, from, to);
     site.beginMove(guest.vm, to);
+    hall.migrants.add(guest);
     target.occupancyChanged();
 
     const land = (): void => {

@@ -103,7 +103,7 @@ export class Service extends Resident {
 
   sharesChanged(): void {
     const { engine, requests, recorder } = this.owner;
-    const { name, cpuPerRequestS, timeoutS = DEFAULT_TIMEOUT_S } = this.arrival;
+    const { cpuPerRequestS, timeoutS = DEFAULT_TIMEOUT_S } = this.arrival;
     const seconds = engine.nowS() - this.#sinceS;
     requests.asked += seconds * this.#askedPerS;
     requests.served += seconds * this.#servedPerS;
@@ -117,7 +117,13 @@ export class Service extends Resident {
     const busy = cores > 0 ? (requestsPerS * serviceS) / cores : 1;
     const queuedS = busy < 1 ? serviceS / Math.min(cores, 1) / (1 - busy ** Math.max(cores, 1)) : Infinity;
     this.#responseS = Math.min(timeoutS, queuedS);
-    recorder?.service?.({ atS: this.#sinceS, name, requestsPerS, servedPerS, responseS: this.#responseS });
+    recorder?.service?.({
+      atS: this.#sinceS,
+      name: this.vm.name,
+      requestsPerS,
+      servedPerS,
+      responseS: this.#responseS,
+    });
   }
 
   protected override stepped(): void {

@@ -6,14 +6,10 @@ export const SLACK = 1e-9;
 /** A call on a host's CPU. Its figures may change only while no CPU has it. */
 export class Claim implements Alarm {
   /** The cores that it would use, within its cap. */
-  cores: number;
-  weight: number;
+  cores = 0;
+  weight = 1;
   /** The CPU that has it. */
   cpu: SharedCpu | undefined = undefined;
-  /** Its CPU has it either in a cohort, or in a list with these neighbours. */
-  cohort: Cohort | undefined = undefined;
-  previous: Claim | undefined = undefined;
-  next: Claim | undefined = undefined;
   ticket = -1;
 
   constructor(cores = 0, weight = 1) {
@@ -64,7 +60,7 @@ class Crowd {
 
   join(claim: Claim, seconds: number): void {
     const coresPerWeight = claim.cores / claim.weight;
-    const cohort = (claim.cohort = this.cohorts.get(coresPerWeight) ?? new Cohort(coresPerWeight));
+    const cohort = this.cohorts.get(coresPerWeight) ?? new Cohort(coresPerWeight);
     this.cohorts.set(coresPerWeight, cohort);
     cohort.claims.set(claim, cohort.virtualS + seconds);
     cohort.weight += claim.weight;
@@ -72,11 +68,10 @@ class Crowd {
 
   /** Returns the seconds of work that `claim` had left. */
   leave(claim: Claim): number {
-    const cohort = claim.cohort!;
+    const cohort = this.cohorts.get(claim.cores / claim.weight)!;
     const leftS = Math.max(0, cohort.claims.keyOf(claim) - cohort.virtualS);
     cohort.claims.delete(claim);
     cohort.weight -= claim.weight;
-    claim.cohort = undefined;
     if (cohort.claims.size === 0) this.cohorts.delete(cohort.coresPerWeight);
     return leftS;
   }
@@ -101,8 +96,9 @@ class Crowd {
 export class SharedCpu {
   askedCores = 0;
   weight = 0;
-  /** The head of the list of claims that are not in the crowd. */
-  #listed: Claim | undefined = undefined;
+  #claims = 0;
+  /** The claims that have no work to finish. */
+  #endless: Set<Claim> | undefined = undefined;
   #crowd: Crowd | undefined = undefined;
 
   constructor(
@@ -119,9 +115,10 @@ export class SharedCpu {
     const crowd = this.#crowd;
     crowd?.advance();
     claim.cpu = this;
-
-    if (crowd && seconds < Infinity) crowd.join(claim, seconds);
-    else this.#list(claim, seconds);
+    this.#claims++;
+    if (seconds === Infinity) (this.#endless ??= new Set()).add(claim);
+    else if (crowd) crowd.join(claim, seconds);
+    else this.engine.set(claim, this.engine.nowS() + seconds);
     this.askedCores += claim.cores;
     this.weight += claim.weight;
     if (!crowd && this.isOverloaded) this.#gather();
@@ -131,9 +128,9 @@ export class SharedCpu {
   /** Takes `claim` off, and returns the seconds of work that it had left. */
   release(claim: Claim): number {
     this.#crowd?.advance();
-    const leftS = claim.cohort ? this.#crowd!.leave(claim) : this.#unlist(claim);
+    const leftS = this.#endless?.delete(claim) ? 0 : (this.#crowd?.leave(claim) ?? this.#stopClock(claim));
     claim.cpu = undefined;
-    const isIdle = !this.#listed && !this.#crowd?.cohorts.size;
+    const isIdle = --this.#claims === 0;
     this.askedCores = isIdle ? 0 : this.askedCores - claim.cores;
     this.weight = isIdle ? 0 : this.weight - claim.weight;
     this.#changed();
@@ -143,6 +140,7 @@ export class SharedCpu {
   /** The cores that a unit of weight earns: each claim gets the less of that and what it asks. */
   level(): number {
     if (!this.isOverloaded) return Infinity;
+    const endless = [...(this.#endless ?? [])].reverse();
     // Claims that ask for less than the level leave more to the rest, which raises it, until no more are satisfied.
     for (let level = 0; ;) {
       let cores = this.cores;
@@ -151,7 +149,7 @@ export class SharedCpu {
         if (cohort.coresPerWeight <= level) cores -= cohort.coresPerWeight * cohort.weight;
         else weight += cohort.weight;
       }
-      for (let claim = this.#listed; claim; claim = claim.next) {
+      for (const claim of endless) {
         if (claim.cores <= level * claim.weight) cores -= claim.cores;
         else weight += claim.weight;
       }
@@ -163,29 +161,22 @@ export class SharedCpu {
   /** Called after each change in the shares. */
   protected sharesChanged(): void {}
 
-  #list(claim: Claim, seconds: number): void {
-    if ((claim.next = this.#listed)) claim.next.previous = claim;
-    this.#listed = claim;
-    this.engine.set(claim, this.engine.nowS() + seconds);
+  /** At least the claims that are working here. Only an overload needs them, so the CPU keeps no list of its own. */
+  protected tenants(): Claim[] {
+    return [];
   }
 
-  #unlist(claim: Claim): number {
-    const { previous, next } = claim;
-    if (previous) previous.next = next;
-    else this.#listed = next;
-    if (next) next.previous = previous;
-    claim.previous = claim.next = undefined;
+  #stopClock(claim: Claim): number {
     const leftS = claim.ticket < 0 ? 0 : this.engine.dueS(claim) - this.engine.nowS();
     this.engine.cancel(claim);
     return leftS;
   }
 
   #gather(): void {
-    const working: Claim[] = [];
-    for (let claim = this.#listed; claim; claim = claim.next) if (claim.ticket >= 0) working.push(claim);
-    if (working.length === 0) return;
+    if (this.#claims === this.#endless?.size) return;
+    const working = this.tenants().filter((claim) => claim.cpu === this && claim.ticket >= 0);
     this.#crowd = new Crowd(this.engine);
-    for (const claim of working.reverse()) this.#crowd.join(claim, this.#unlist(claim));
+    for (const claim of this.engine.inOrderSet(working)) this.#crowd.join(claim, this.#stopClock(claim));
   }
 
   #changed(): void {

@@ -36,13 +36,14 @@ export interface RunOptions {
 /** One run of a site. Give it a workload's entries in order of time, and then ask it to `finish`. */
 export class Simulation implements JobOwner, FailureListener {
   readonly checkpointEveryS: number;
+  readonly forgetsVms: boolean;
   readonly #hall: Hall;
   readonly #tenancy: Tenancy;
   readonly #sizing: Sizing;
   readonly #precedence = new Precedence();
   readonly #residents = new Set<Resident>();
   /** The VMs that a `Stop` may name. */
-  readonly #stoppable = new Map<string, Resident>();
+  readonly #stoppable = new Map<Arrival['name'], Resident>();
   /** Jobs outlive the garbage collector's nursery, where new ones would each be copied twice. */
   readonly #spareJobs: BatchJob[] = [];
   readonly #remarks: string[] = [];
@@ -52,6 +53,7 @@ export class Simulation implements JobOwner, FailureListener {
   constructor(setup: Setup, { policy, plugins, seed, recorder }: RunOptions) {
     const policies = makePolicies(policy, plugins, seededRandom(...seed, 'policy'));
     this.checkpointEveryS = setup.checkpointEveryS ?? Infinity;
+    this.forgetsVms = !!policies.placement.keepsNoVms && !policies.placement.observe && !policies.migration;
     this.#hall = new Hall(setup, policies, recorder);
     this.#tenancy = new Tenancy(this.#hall, policy, seededRandom(...seed, 'queue'));
     this.#sizing = new Sizing(setup.infrastructure);
@@ -115,8 +117,7 @@ export class Simulation implements JobOwner, FailureListener {
       tenancy.evict(guest);
       this.#open--;
     }
-    const present = [...hall.guestsOn(host), ...tenancy.migrations.leaving(host)];
-    const struck = present.map((guest) => gangOf(guest)[0]!);
+    const struck = hall.guestsAt(host).map((guest) => gangOf(guest)[0]!);
     const guests = [...new Set(struck)].sort((a, b) => a.vm.serial - b.vm.serial);
     for (const part of guests.flatMap(gangOf)) {
       tenancy.halt(part);
@@ -281,6 +282,6 @@ export class Simulation implements JobOwner, FailureListener {
   }
 }
 
-function stuck({ name, file, line }: Place & { name: string }, cause: string): InputError {
+function stuck({ name, file, line }: Place & Pick<Arrival, 'name'>, cause: string): InputError {
   return new InputError({ file, line, message: `job ${name} can never start: ${cause}` });
 }

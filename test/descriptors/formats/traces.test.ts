@@ -48,7 +48,7 @@ describe('a trace', () => {
     ];
     for (const variant of saved) expect(await read(variant)).toEqual(clean);
     expect((await read(gzipSync(text), 'trace.gz')).entries).toEqual(
-      clean.entries.map((entry) => ({ ...entry, name: expect.any(String) })),
+      clean.entries.map((entry) => ({ ...entry, name: expect.any(entry.name.constructor) })),
     );
   });
 

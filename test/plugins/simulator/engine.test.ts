@@ -50,6 +50,20 @@ describe('the engine', () => {
     expect(fired.findIndex((entry, i) => entry !== sorted[i])).toBe(-1);
   });
 
+  it('shows timers in small batches before they fire, while there are many', () => {
+    const [random, shown, batches, unforeseen] = [seededRandom(1), new Set(), [], []];
+    const engine = new Engine(0, (soon) => {
+      batches.push(soon.length);
+      for (const timer of soon) shown.add(timer);
+    });
+    for (let i = 0; i < 20_000; i++) {
+      const timer = engine.at(random(), () => shown.has(timer) || unforeseen.push(timer));
+    }
+    engine.run(0.7);
+    expect(unforeseen).toEqual([]);
+    expect(Math.max(...batches)).toBeLessThan(500);
+  });
+
   it('runs up to and including a time, and no further', () => {
     const engine = new Engine();
     const fired = [];

@@ -229,3 +229,35 @@ describe('a bill', () => {
     expect(result.cost).toEqual(near(cost + 0.15));
   });
 });
+
+describe('the VMs of jobs that follow each other', () => {
+  const jobs = [0, 1, 2].map((i) => ({ name: `j${i}`, atS: 10 * i, durationS: 5, cores: 3 - i, kind: `k${i}` }));
+
+  async function vmsSeenBy(more) {
+    const [vms, seen] = [new Set(), []];
+    const place = (vm, site) => {
+      vms.add(vm);
+      seen.push([vm.name, vm.arrivedS, vm.cores, vm.kind]);
+      return site.firstFitting(vm);
+    };
+    const scenario = { infrastructure: { hosts: [EEFSIM] }, workload: { jobs }, policies: [{ placement: 'mine' }] };
+    await simulate(scenario, { plugins: [{ name: 'mine', placements: { mine: () => ({ place, ...more }) } }] });
+    expect(seen).toEqual(jobs.map(({ name, atS, cores, kind }) => [name, atS, cores, kind]));
+    return [...vms].map(({ name }) => name);
+  }
+
+  it('stay as they were for a policy that may keep them', async () => {
+    expect(await vmsSeenBy({})).toEqual(['j0', 'j1', 'j2']);
+    expect(await vmsSeenBy({ keepsNoVms: true, observe() {} })).toEqual(['j0', 'j1', 'j2']);
+  });
+
+  it('are one object for a policy that keeps none', async () => {
+    expect(await vmsSeenBy({ keepsNoVms: true })).toEqual(['j2']);
+  });
+});
+
+it('runs thousands of jobs at once, on the site and in the cloud', async () => {
+  const jobs = [{ name: 'j', count: 6000, durationS: 3600 }];
+  const totals = await run([{ name: 'h', count: 500, cores: 8 }], { jobs }, { cloud: { pricePerCoreHour: 1 } });
+  expect(totals).toMatchObject({ finished: 6000, outsourced: 2000, coreHours: 4000, cloudCost: 2000 });
+});
