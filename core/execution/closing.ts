@@ -50,13 +50,17 @@ function fateOf(job: JobState, { end, reason, kind, parts }: Attempt): { status:
   const isPlainFailure = parts.some(({ status }) => status === 'failed');
   if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
 
-  const counts = (other: Attempt): boolean =>
-    end === 'no-capacity' ? other.end === end : other.kind === kind && partHasEnded(other.end);
-  const tries = job.attempts.filter(counts).length;
-  if (tries < (end === 'no-capacity' ? MOST_REFUSALS : (retry.attempts ?? DEFAULT_ATTEMPTS))) {
-    return { status: 'waiting', reason };
-  }
+  const tries = end === 'no-capacity' ? job.attempts.filter((other) => other.end === end).length : triesOf(job, kind);
+  if (end === 'no-capacity' ? tries < MOST_REFUSALS : triesLeft(job, kind) > 0) return { status: 'waiting', reason };
   return { status: 'failed', reason: tries > 1 ? `${reason}, after ${counted(tries, 'attempt')}` : reason };
+}
+
+function triesOf({ attempts }: JobState, kind: Attempt['kind']): number {
+  return attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end)).length;
+}
+
+export function triesLeft(job: JobState, kind: Attempt['kind']): number {
+  return (job.descriptor.job.retry?.attempts ?? DEFAULT_ATTEMPTS) - triesOf(job, kind);
 }
 
 function costOf(

@@ -152,7 +152,7 @@ export class Dispatcher {
       elapsedS: nowS - submittedAtS,
       spent: attempts.reduce((sum, attempt) => sum + (attempt.cost ?? coreHoursOf(attempt)), 0),
       rentLeft: this.rentLeft(),
-      least: leastAfter(attempts),
+      least: leastAfter(state),
     };
   }
 

@@ -1,9 +1,12 @@
 import type { Analyzer, Verdict } from '../planning/analyzer.js';
 import { coresOf, sizeOf, type Configuration } from '../planning/configuration.js';
 import type { Limits } from '../planning/limits.js';
-import type { Attempt } from './job-state.js';
+import { triesLeft } from './closing.js';
+import type { Attempt, JobState } from './job-state.js';
 
-const GROWTH = 2;
+const GROWTH = { timeS: 2, memoryGib: 2 };
+/** A limit that was only estimated must not be what fails a job. The resource's own limits and the budget still hold. */
+const LAST_GROWTH = { timeS: 100, memoryGib: 8 };
 const FIRST_PAUSE_S = 15;
 const LONGEST_PAUSE_S = 900;
 
@@ -17,10 +20,14 @@ const memoryHadGib = ({ order, parts }: Attempt): number =>
   order.memoryGib ?? mostOf(parts.map((part) => part.peakMemoryGib));
 
 /** More of what earlier attempts ran out of. */
-export function leastAfter(attempts: readonly Attempt[]): Limits {
-  const grown = (what: 'timeout' | 'out-of-memory', had: (attempt: Attempt) => number): number | undefined =>
-    GROWTH * mostOf(attempts.filter((attempt) => ranOutOf(attempt, what)).map(had)) || undefined;
-  return { timeS: grown('timeout', timeHadS), memoryGib: grown('out-of-memory', memoryHadGib) };
+export function leastAfter(job: JobState): Limits {
+  const growth = triesLeft(job, 'work') > 1 ? GROWTH : LAST_GROWTH;
+  const most = (what: 'timeout' | 'out-of-memory', had: (attempt: Attempt) => number): number =>
+    mostOf(job.attempts.filter((attempt) => ranOutOf(attempt, what)).map(had));
+  return {
+    timeS: growth.timeS * most('timeout', timeHadS) || undefined,
+    memoryGib: growth.memoryGib * most('out-of-memory', memoryHadGib) || undefined,
+  };
 }
 
 /** Keeps a job from going again where it would only meet the same end. */

@@ -34,6 +34,12 @@ describe('what ran out', () => {
     ]);
   });
 
+  test('a job that is sixty times as long as its history succeeds on its last try', async () => {
+    const world = await scripted(() => ({ runtimeS: 6000 }));
+    await teach(world, {}, { runtimeS: 100 });
+    expect(endsOf(await world.finish())).toEqual(['timeout', 'timeout', 'succeeded']);
+  });
+
   test('a memory kill moves to a configuration with more memory', async () => {
     const world = await scripted(() => ({ peakMemoryGib: 6 }));
     const parameters = { memoryGib: { values: [4, 16] }, pricePerHour: { formula: 'memoryGib' } };
