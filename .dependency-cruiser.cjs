@@ -5,7 +5,11 @@ module.exports = {
   forbidden: [
     forbid('no-cycles', {}, { circular: true }),
     forbid('no-unresolved', {}, { couldNotResolve: true }),
-    forbid('descriptors-stand-alone', { path: '^descriptors/' }, { path: '^(core|knowledge|plugins|cli)/|^(index|wiring)' }),
+    forbid(
+      'descriptors-stand-alone',
+      { path: '^descriptors/' },
+      { path: '^(core|knowledge|plugins|cli)/|^(index|wiring)' },
+    ),
     forbid('core-knows-only-descriptors', { path: '^core/' }, { path: '^(knowledge|plugins|cli)/|^(index|wiring)' }),
     forbid('core-does-no-io', { path: '^core/' }, { path: '^(node:)?(fs|net|os|https?|child_process)(/|$)' }),
     forbid('knowledge-knows-no-plugin', { path: '^knowledge/' }, { path: '^(plugins|cli)/|^(index|wiring)' }),

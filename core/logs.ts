@@ -41,6 +41,6 @@ export async function logsOf(
     part: part ?? (parts.find(({ status }) => status !== 'succeeded') ?? parts[0]!).index,
   };
   const backend = backends.get(attempt.backend);
-  const isThere = (phase === 'active' || phase === 'collecting') && backend?.logs;
-  return isThere ? backend.logs!({ order, handle: handle! }, query) : workspace.logOf(order, query);
+  const isThere = phase === 'active' || phase === 'collecting';
+  return isThere && backend?.logs ? backend.logs({ order, handle: handle! }, query) : workspace.logOf(order, query);
 }

@@ -75,7 +75,8 @@ export class Learning {
     const wanted = new Set([application]);
     if (!known || known.revision !== head.revision || head.cursor - known.cursor > RUNS_OF_ONE) {
       for (const name of this.endings.keys()) if (this.queued.has(name)) wanted.add(name);
-      [this.model, this.overheads, this.endings, this.learnt] = [this.newModel(), new Overheads(), new Map<string, number[]>(), 0];
+      [this.model, this.overheads, this.learnt] = [this.newModel(), new Overheads(), 0];
+      this.endings = new Map();
       for (const { name } of await this.history.applications(MOST_APPLICATIONS)) wanted.add(name);
     } else if (head.cursor > known.cursor) {
       const runs = await this.history.since(known.cursor, head.cursor - known.cursor);
