@@ -64,14 +64,14 @@ export class Heap<T extends Ticketed> {
 
   /** Adds `member`, or moves it if it is already here. Of equal keys, the least `turn` leaves first. */
   set(member: T, key: number, turn = this.#nextTurn++): void {
-    if (member.ticket >= 0) this.#withdraw(member.ticket);
-    else {
-      member.ticket = this.#freeTickets.pop() ?? this.#places.push(0) - 1;
-      this.#members[member.ticket] = member;
-      this.size++;
-    }
-    const { ticket } = member;
+    const isNew = member.ticket < 0;
+    const ticket = isNew ? this.#enrol(member) : member.ticket;
     this.#turns[ticket] = turn;
+    if (!isNew) {
+      const staysInTree = key <= this.#horizon && this.#farKeys[ticket] === Infinity;
+      if (staysInTree) return this.#rise(this.#sink(this.#places[ticket]!), key, ticket);
+      this.#withdraw(ticket);
+    }
     this.#farKeys[ticket] = key > this.#horizon ? key : Infinity;
     if (key <= this.#horizon) this.#plant(key, ticket);
     if (this.#treeSize === 0 || this.#treeSize > this.#treeLimit) this.#sweep();
@@ -86,6 +86,19 @@ export class Heap<T extends Ticketed> {
     this.#freeTickets.push(ticket);
     if (--this.size === 0) this.#horizon = Infinity;
     else if (this.#treeSize === 0) this.#sweep();
+  }
+
+  #enrol(member: T): number {
+    if (this.#freeTickets.length === 0) {
+      this.#freeTickets.push(this.#members.push(undefined) - 1);
+      this.#turns.push(0);
+      this.#places.push(0);
+      this.#farKeys.push(Infinity);
+    }
+    member.ticket = this.#freeTickets.pop()!;
+    this.#members[member.ticket] = member;
+    this.size++;
+    return member.ticket;
   }
 
   #plant(key: number, ticket: number): void {
