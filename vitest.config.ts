@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 // Tests load the built package, as users do: it starts processes and threads from its own compiled files.
@@ -10,6 +11,8 @@ const common = {
 
 export default defineConfig({
   test: {
+    // Many tests wait for other processes, so no core is kept free.
+    maxWorkers: availableParallelism(),
     projects: [
       {
         test: {
