@@ -43,7 +43,7 @@ for name in "${names[@]}"; do
   [[ -f $HERE/$name/service.sh ]] || refuse "There is no service \"$name\"; choose from $known."
 done
 
-summary=() chosen=() status=0
+summary=() chosen=()
 for name in "${names[@]}"; do
   if [[ $quick ]] && (SLOW= && source "$HERE/$name/service.sh" && [[ $SLOW ]]); then
     summary+=("$name: left out, as it is slow")
@@ -62,19 +62,26 @@ done
 for name in "${chosen[@]}"; do (install() { :; }; source "$HERE/$name/service.sh"; install); done
 summary+=("installing took $SECONDS s")
 
-for name in "${chosen[@]}"; do
-  echo "== $name"
-  began=$SECONDS
-  DIR=$(mktemp -d "/tmp/mapek-$name-XXXXXX")
+try() {
+  local began=$SECONDS
+  DIR=$(mktemp -d "/tmp/mapek-$1-XXXXXX")
   chmod 755 "$DIR"
   export DIR
-  if unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$name"; then
-    summary+=("$name: passed in $((SECONDS - began)) s")
+  if unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$1"; then
+    echo "$1: passed in $((SECONDS - began)) s" >>"$verdicts"
     rm -rf "$DIR"
   else
-    summary+=("$name: FAILED after $((SECONDS - began)) s; its logs are in $DIR")
-    status=1
+    echo "$1: FAILED after $((SECONDS - began)) s; its logs are in $DIR" >>"$verdicts"
   fi
+}
+
+# The tests mostly wait, so there is one service for each core at a time.
+verdicts=$(mktemp)
+trap 'rm "$verdicts"' EXIT
+for name in "${chosen[@]}"; do
+  while (($(jobs -pr | wc -l) >= $(nproc))); do sleep 1; done
+  try "$name" 2>&1 | sed -u "s/^/$name: /" &
 done
-printf '%s\n' "${summary[@]}"
-exit $status
+wait
+printf '%s\n' "${summary[@]}" | cat - "$verdicts"
+(($(grep -c ': passed in' "$verdicts") == ${#chosen[@]}))
