@@ -25,7 +25,7 @@ async function fill(archive: Pack, entries: readonly Entry[]): Promise<void> {
   async function addFile(name: string, source: string): Promise<void> {
     const { size, mode, mtime } = await stat(source);
     const sink = archive.entry({ name, size, mode: mode & 0o777, mtime });
-    await pipeline(createReadStream(source, { highWaterMark: 2 ** 20 }), writable(sink));
+    await pipeline(createReadStream(source, { highWaterMark: Math.min(size + 1, 2 ** 20) }), writable(sink));
   }
 
   const uses = new Map<string, number>();

@@ -56,6 +56,8 @@ export const PRIORS = {
   /** What is peculiar to one configuration, and how much its repeats differ. */
   quirk: 0.04,
   repeat: 0.02,
+  /** A machine's speed wanders by this much over time, however well a cell's repeats agree. */
+  wander: 0.05,
   /** Tunable parameters interact beyond pairs, which adds this share of the second strongest's sd to the quirks. */
   tangle: 0.3,
   /** The scatter that causes outside the job's description may bring, after one run. More runs soon rule it out. */

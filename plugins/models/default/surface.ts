@@ -168,7 +168,7 @@ export class Surface {
     return {
       centre: centre + share * (known.value - centre),
       learnable: share * noise + (1 - share) ** 2 * doubt,
-      scatter: Math.max(scatter, known.scatter),
+      scatter: Math.max(scatter, known.scatter, known.count > 1 ? PRIORS.wander ** 2 : 0),
       skew: 0,
     };
   }
