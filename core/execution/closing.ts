@@ -50,8 +50,11 @@ function fateOf(job: JobState, { end, reason, kind, parts }: Attempt): { status:
   const isPlainFailure = parts.some(({ status }) => status === 'failed');
   if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
 
-  const tries = end === 'no-capacity' ? job.attempts.filter((other) => other.end === end).length : triesOf(job, kind);
-  if (end === 'no-capacity' ? tries < MOST_REFUSALS : triesLeft(job, kind) > 0) return { status: 'waiting', reason };
+  const [tries, most] =
+    end === 'no-capacity'
+      ? [job.attempts.filter((other) => other.end === end).length, MOST_REFUSALS]
+      : [triesOf(job, kind), mostTriesOf(job)];
+  if (tries < most) return { status: 'waiting', reason };
   return { status: 'failed', reason: tries > 1 ? `${reason}, after ${counted(tries, 'attempt')}` : reason };
 }
 
@@ -59,9 +62,9 @@ function triesOf({ attempts }: JobState, kind: Attempt['kind']): number {
   return attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end)).length;
 }
 
-export function triesLeft(job: JobState, kind: Attempt['kind']): number {
-  return (job.descriptor.job.retry?.attempts ?? DEFAULT_ATTEMPTS) - triesOf(job, kind);
-}
+const mostTriesOf = ({ descriptor }: JobState): number => descriptor.job.retry?.attempts ?? DEFAULT_ATTEMPTS;
+
+export const isLastTry = (job: JobState): boolean => triesOf(job, 'work') + 1 >= mostTriesOf(job);
 
 function costOf(
   { configuration, order, parts, rents, handle, stale, createdAtS }: Attempt,

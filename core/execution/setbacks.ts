@@ -1,7 +1,7 @@
 import type { Analyzer, Verdict } from '../planning/analyzer.js';
 import { coresOf, sizeOf, type Configuration } from '../planning/configuration.js';
 import type { Limits } from '../planning/limits.js';
-import { triesLeft } from './closing.js';
+import { isLastTry } from './closing.js';
 import type { Attempt, JobState } from './job-state.js';
 
 const GROWTH = { timeS: 2, memoryGib: 2 };
@@ -21,7 +21,7 @@ const memoryHadGib = ({ order, parts }: Attempt): number =>
 
 /** More of what earlier attempts ran out of. */
 export function leastAfter(job: JobState): Limits {
-  const growth = triesLeft(job, 'work') > 1 ? GROWTH : LAST_GROWTH;
+  const growth = isLastTry(job) ? LAST_GROWTH : GROWTH;
   const most = (what: 'timeout' | 'out-of-memory', had: (attempt: Attempt) => number): number =>
     mostOf(job.attempts.filter((attempt) => ranOutOf(attempt, what)).map(had));
   return {

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { quoted } from 'mapek/kit';
+import { orderOf } from './order.js';
 import { scratch } from './scratch.js';
 
 const PROGRAMS = 'sbatch squeue sacct sinfo scancel scontrol qsub qstat qacct qhost qconf qdel'.split(' ');
@@ -24,19 +25,8 @@ export function fakeCluster() {
       const file = join(folder, `${program}.calls`);
       return existsSync(file) ? readFileSync(file, 'utf8').trimEnd().split('\n') : [];
     },
-    order: (token, changes = {}) => ({
-      token,
-      name: 'solver',
-      folder: join(folder, token),
-      resource: { name: 'cluster' },
-      parameters: {},
-      nodes: 1,
-      launch: 'single',
-      env: {},
-      parts: [{ index: 0, command: ['true'], inputs: [] }],
-      outputs: [],
-      ...changes,
-    }),
+    order: (token, changes = {}) =>
+      orderOf({ token, name: 'solver', folder: join(folder, token), resource: { name: 'cluster' }, ...changes }),
     /** Runs a staged part as the scheduler's job with this id would. */
     run(order, id, part = 0) {
       const env = { PATH: `${folder}:${process.env.PATH}`, SLURM_JOB_ID: id, JOB_ID: id };
