@@ -1,27 +1,50 @@
-/** Imports run one way: descriptors ← core ← knowledge, plugins ← index.ts ← cli. */
 const forbid = (name, from, to) => ({ name, severity: 'error', from, to });
+
+/** Each layer may import only the layers listed before it. */
+const layers = (name, paths) =>
+  paths.slice(0, -1).map((path, i) => forbid(name, { path }, { path: paths.slice(i + 1) }));
 
 module.exports = {
   forbidden: [
     forbid('no-cycles', {}, { circular: true }),
     forbid('no-unresolved', {}, { couldNotResolve: true }),
+    ...layers('top-level-layers', [
+      '^descriptors/',
+      '^core/',
+      '^knowledge/',
+      '^plugins/',
+      '^wiring',
+      '^apps/',
+      '^index',
+    ]),
+    ...layers('core-layers', ['^core/knowledge/', '^core/jobs/']),
+    ...layers('job-phases', [
+      '^core/jobs/cost',
+      '^core/jobs/execute/',
+      '^core/jobs/monitor/',
+      '^core/jobs/analyze/',
+      '^core/jobs/learn/',
+      '^core/jobs/plan/',
+      '^core/jobs/cycle',
+      '^core/jobs/dry-run/',
+      '^core/jobs/controller',
+    ]),
     forbid(
-      'descriptors-stand-alone',
-      { path: '^descriptors/' },
-      { path: '^(core|knowledge|plugins|cli)/|^(index|wiring)' },
+      'loops-are-independent',
+      { path: '^core/(jobs|site)/' },
+      { path: '^core/(jobs|site)/', pathNot: '^core/$1/' },
     ),
-    forbid('core-knows-only-descriptors', { path: '^core/' }, { path: '^(knowledge|plugins|cli)/|^(index|wiring)' }),
     forbid('core-does-no-io', { path: '^core/' }, { path: '^(node:)?(fs|net|os|https?|child_process)(/|$)' }),
-    forbid('knowledge-knows-no-plugin', { path: '^knowledge/' }, { path: '^(plugins|cli)/|^(index|wiring)' }),
-    forbid('plugins-know-no-wiring', { path: '^plugins/' }, { path: '^cli/|^(index|wiring)' }),
-    forbid('only-http-knows-the-store', { path: '^plugins/(?!http/)' }, { path: '^knowledge/' }),
-    forbid('library-knows-no-cli', { path: '^(index|wiring)' }, { path: '^cli/' }),
+    forbid(
+      'plugins-use-the-plugin-api',
+      { path: '^plugins/', pathNot: '^plugins/sdk/index\\.ts$' },
+      { path: '^(descriptors|core|knowledge)/' },
+    ),
     forbid(
       'public-entries-only',
-      { path: '^(core|knowledge|plugins|cli|index|wiring)' },
-      { path: '^(descriptors|core|knowledge)/', pathNot: ['^$1/', '/index\\.ts$'] },
+      { path: '^(core|knowledge|plugins|apps|index|wiring)' },
+      { path: '^(descriptors|core|knowledge)/', pathNot: ['^$1/', '^\\w+/index\\.ts$'] },
     ),
-    forbid('cli-loads-plugin-entries-only', { path: '^cli/' }, { path: '^plugins/', pathNot: '/index\\.ts$' }),
     forbid('one-file-imports-sqlite3', { pathNot: '^knowledge/sqlite\\.ts$' }, { path: 'node_modules/sqlite3/' }),
   ],
   options: {

@@ -1,6 +1,6 @@
 export { createController, createSiteController, rehearse } from './wiring.js';
 export { readJobStream, type JobStream } from './descriptors/index.js';
-export type { Rehearsal, RehearsalOptions } from './plugins/simulator/jobs/index.js';
+export type { Rehearsal, RehearsalOptions } from './apps/studies/rehearsal/index.js';
 export { local, type LocalOptions } from './plugins/backends/local/index.js';
 export { KnowledgeError, openKnowledge } from './knowledge/index.js';
 export { InputError, parseJob, readJob } from './descriptors/index.js';
@@ -10,26 +10,25 @@ export {
   KeyConflictError,
   LeaseLostError,
   NoCapacityError,
+  QuotaError,
   RefusedError,
   UnknownJobError,
 } from './core/index.js';
 export { configurationsOf, exactly, hasEnded, logNormal, sigmoidUtility, weightedUtility } from './core/index.js';
 export type * from './core/index.js';
-export { exportHistory, forgetHistory, importHistory } from './knowledge/index.js';
-export type { ExportOptions, ForgetOptions, ImportFormat, ImportOptions, ImportReport } from './knowledge/index.js';
+export { exportHistory, forgetHistory, importHistory } from './apps/history/index.js';
+export type { ExportOptions, ForgetOptions, ImportFormat, ImportOptions, ImportReport } from './apps/history/index.js';
 export type { ImportRules } from './descriptors/index.js';
-export { backtest, backtestReport } from './plugins/backtest/index.js';
-export type { ApplicationScore, Backtest, BacktestOptions, Prediction, Score } from './plugins/backtest/index.js';
-export { openCatalogue, TooLargeError, UnknownOutputError } from './plugins/catalogue/index.js';
+export { backtest, backtestReport } from './apps/studies/backtest/index.js';
 export type {
-  Account,
-  Caller,
-  Catalogue,
-  CatalogueOptions,
-  Entry,
-  JobRequest,
-  Offer,
-} from './plugins/catalogue/index.js';
+  ApplicationScore,
+  Backtest,
+  BacktestOptions,
+  BacktestPrediction,
+  Score,
+} from './apps/studies/backtest/index.js';
+export { openCatalogue, TooLargeError, UnknownOutputError } from './apps/catalogue/index.js';
+export type { Account, Caller, Catalogue, CatalogueOptions, Entry, JobRequest, Offer } from './apps/catalogue/index.js';
 export {
   parseInfrastructure,
   readInfrastructure,

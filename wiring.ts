@@ -2,8 +2,8 @@ import { dirname, join, resolve } from 'node:path';
 import { Container, type ResolutionContext } from 'inversify';
 import { Subject } from 'rxjs';
 import { checkOptions, Dispatcher, Executor, inChainOrder, JobLoop, lastOfEachName, Learning } from './core/index.js';
-import { Ledger, Planning, stackedModel, Surveyor, wallClock } from './core/index.js';
-import type { Controller, ControllerOptions, Emit, Event, JobLoopParts, Plugin, Stage } from './core/index.js';
+import { Reservations, Planning, stackedModel, MonitorPhase, wallClock } from './core/index.js';
+import type { Controller, ControllerOptions, Emit, Event, JobLoopParts, Plugin, DryRunContext } from './core/index.js';
 import { SiteLoop, siteSettingsOf, type SiteController, type SiteControllerOptions } from './core/index.js';
 import { parseInfrastructure, readInfrastructure, type JobStream } from './descriptors/index.js';
 import { isUrl, openKnowledge } from './knowledge/index.js';
@@ -11,8 +11,8 @@ import { analyzerPlugins } from './plugins/analyzers/index.js';
 import { local } from './plugins/backends/local/index.js';
 import { modelPlugins } from './plugins/models/index.js';
 import { defaultPlanner } from './plugins/planners/index.js';
-import type * as simulated from './plugins/simulator/jobs/index.js';
-import type { Rehearsal, RehearsalOptions } from './plugins/simulator/jobs/index.js';
+import type * as simulated from './apps/studies/rehearsal/index.js';
+import type { Rehearsal, RehearsalOptions } from './apps/studies/rehearsal/index.js';
 import { presets } from './plugins/utilities/index.js';
 import { folderWorkspace } from './plugins/workspace/index.js';
 
@@ -46,19 +46,19 @@ export async function createController(options: ControllerOptions = {}): Promise
     workspace: all('workspace').at(-1)!,
     newModel: () => stackedModel(all('model').map((make) => make())),
     knowledge: await all('knowledge').at(-1)!(location),
-    rehearse: async (stage: Stage, draws: number) => (await simulatedJobs()).dryRun(stage, draws),
-    ledger: new Ledger(),
+    rehearse: async (stage: DryRunContext, draws: number) => (await simulatedJobs()).dryRun(stage, draws),
+    ledger: new Reservations(),
     caps: { spendingCap, jobsPerOwner },
     ...{ clock, seed, events, emit },
   };
 
   const { history, jobs: store } = given.knowledge;
   const phases = (context: ResolutionContext): Pick<JobLoopParts, 'surveyor' | 'learning' | 'planning'> => ({
-    surveyor: context.get(Surveyor),
+    surveyor: context.get(MonitorPhase),
     learning: context.get(Learning),
     planning: context.get(Planning),
   });
-  container.bind(Surveyor).toDynamicValue(() => new Surveyor(given));
+  container.bind(MonitorPhase).toDynamicValue(() => new MonitorPhase(given));
   container.bind(Learning).toDynamicValue(() => new Learning(history, given.newModel));
   container.bind(Planning).toDynamicValue((context) => new Planning({ ...given, learning: context.get(Learning) }));
   container.bind(Dispatcher).toDynamicValue((context) => new Dispatcher({ ...given, ...phases(context) }));
@@ -104,7 +104,7 @@ export async function rehearse(stream: JobStream, options: RehearsalOptions = {}
   return (await simulatedJobs()).rehearse(stream, options, createController);
 }
 
-const simulatedJobs = (): Promise<typeof simulated> => import('./plugins/simulator/jobs/index.js');
+const simulatedJobs = (): Promise<typeof simulated> => import('./apps/studies/rehearsal/index.js');
 
 function builtIns(location: string, { workspace }: ControllerOptions): Plugin[] {
   const home = dirname(isUrl(location) || location === ':memory:' ? DEFAULT_KNOWLEDGE : location);

@@ -1,12 +1,12 @@
-import type { Machine } from './execution/backend.js';
-import type { JobView } from './execution/job-view.js';
+import type { Machine } from './jobs/execute/backend.js';
+import type { JobView } from './jobs/execute/job-view.js';
 import type { Run } from './knowledge/run.js';
-import type { ReadingStatus } from './monitoring/readings.js';
-import type { Candidate } from './planning/plan.js';
-import type { Rejection } from './planning/rejections.js';
+import type { ReadingStatus } from './jobs/monitor/readings.js';
+import type { Candidate } from './jobs/plan/plan.js';
+import type { Rejection } from './jobs/analyze/rejections.js';
 
 /** What has happened, by the phase of the loop that it belongs to. */
-export type Happening =
+export type EventPayload =
   | { phase: 'monitor'; type: 'monitored'; readings: ReadingStatus[] }
   | { phase: 'analyze'; type: 'analyzed'; size: number; rejected: Rejection[] }
   | { phase: 'plan'; type: 'planned'; best: Candidate; reasons: string[] }
@@ -19,7 +19,7 @@ export type Happening =
   | { phase: 'knowledge'; type: 'learnt'; run: Run };
 
 /** `owner` is missing on what concerns only the operator. */
-export type Event = Happening & { atS: number; jobId?: string; owner?: string };
+export type Event = EventPayload & { atS: number; jobId?: string; owner?: string };
 
 /** Takes a function, so that no event is built while nobody listens. */
-export type Emit = (happening: () => Happening, about?: { id?: string; owner?: string }) => void;
+export type Emit = (happening: () => EventPayload, about?: { id?: string; owner?: string }) => void;

@@ -1,13 +1,13 @@
-import type { Backend } from './execution/backend.js';
-import type { Launcher } from './execution/order.js';
-import type { Workspace } from './execution/workspace.js';
+import type { Backend } from './jobs/execute/backend.js';
+import type { Launcher } from './knowledge/order.js';
+import type { Workspace } from './jobs/execute/workspace.js';
 import type { Knowledge } from './knowledge/knowledge.js';
-import type { Monitor } from './monitoring/monitor.js';
-import type { Analyzer } from './planning/analyzer.js';
-import type { Model } from './planning/model.js';
-import type { Planner } from './planning/planner.js';
-import type { Utility } from './planning/utility.js';
-import type { SitePlugin } from './site/index.js';
+import type { Monitor } from './jobs/monitor/monitor.js';
+import type { Analyzer } from './jobs/analyze/analyzer.js';
+import type { Model } from './jobs/learn/model.js';
+import type { Planner } from './jobs/plan/planner.js';
+import type { Utility } from './jobs/plan/utility.js';
+import type { SitePlugin } from './site/model/index.js';
 
 /**
  * A plain object with whichever parts it brings. A plugin with a built-in's name replaces that plugin, and a monitor,

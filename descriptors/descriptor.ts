@@ -1,11 +1,11 @@
 import type { z } from 'zod';
-import { readBytes } from './file.js';
-import { parseJson, type Parsed } from './json.js';
+import { readBytes } from './syntax/file.js';
+import { parseJson, type Parsed } from './syntax/json.js';
 import { InputError } from './problem.js';
-import { shapeOf } from './shape.js';
+import { shapeOf } from './syntax/shape.js';
 import { validate } from './validation.js';
-import { mapXml } from './xml-mapping.js';
-import { parseXml } from './xml.js';
+import { mapXml } from './syntax/xml-mapping.js';
+import { parseXml } from './syntax/xml.js';
 
 /** A kind of descriptor. Its JSON Schema, XSD and XML reader all follow from `schema`. */
 export interface DescriptorKind<S extends z.ZodType> {

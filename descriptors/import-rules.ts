@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { readDescriptor } from './descriptor.js';
-import { valueSchema } from './job.js';
-import { messageOf } from './problem.js';
+import { valueSchema } from './job/job.js';
+import { errorMessage } from './problem.js';
 
 const name = z.string().min(1).max(200);
 
@@ -12,7 +12,7 @@ const pattern = z
     try {
       new RegExp(text);
     } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error) });
+      context.addIssue({ code: 'custom', message: errorMessage(error) });
     }
   });
 

@@ -1,8 +1,8 @@
 export { readDescriptor, type DescriptorKind } from './descriptor.js';
-export { readBytes, readLines, unlessMissing, unreadable } from './file.js';
-export { parseFormula, type Formula, type Value, type Values } from './formula.js';
+export { readBytes, readLines, unlessMissing, unreadable, type Decoding } from './syntax/file.js';
+export { parseFormula, type Formula, type Value, type Values } from './syntax/formula.js';
 export * from './import-rules.js';
-export { locatedInJob, readJob } from './job-file.js';
+export { locatedInJob, readJob } from './job/job-file.js';
 export {
   COMMAND_NAMES,
   definitionsOf,
@@ -11,23 +11,25 @@ export {
   sharedDefinitions,
   valueProblem,
   type Definition,
-} from './job-rules.js';
-export { configurationSchema, jobFileKind, jobSchema, valueSchema } from './job.js';
-export type { Application, Job, Layer, Parameter, Resource } from './job.js';
-export { parseJson, type Parsed } from './json.js';
-export { describeProblem, hint, InputError, located, messageOf } from './problem.js';
+} from './job/job-rules.js';
+export { configurationSchema, jobFileKind, jobSchema, valueSchema } from './job/job.js';
+export type { Application, Job, Layer, Parameter, Resource } from './job/job.js';
+export { parseJson, type Parsed } from './syntax/json.js';
+export { describeProblem, didYouMean, InputError, located, errorMessage } from './problem.js';
 export type { Locate, Path, Place, Problem } from './problem.js';
-export { shapeOf } from './shape.js';
-export { fill, fillCommand, placeholdersIn, type Fillings } from './template.js';
-export { problemsIn, validate } from './validation.js';
-export { parseXml, type XmlNode } from './xml.js';
-export { writeXsd } from './xsd.js';
+export { shapeOf } from './syntax/shape.js';
+export { fill, fillCommand, placeholdersIn, type TemplateValues } from './syntax/template.js';
+export { callable, problemsIn, validate } from './validation.js';
+export { parseXml, type XmlNode } from './syntax/xml.js';
+export { mapXml } from './syntax/xml-mapping.js';
+export { writeXsd } from './syntax/xsd.js';
 export * from './site/index.js';
-export * from './formats/index.js';
+export { quoted } from './syntax/quoted.js';
+export * from './workflow.js';
 export {
   jobStreamKind,
   readJobStream,
   type JobStream,
   type SimulatedResource,
   type StreamedJobs,
-} from './job-stream.js';
+} from './job/job-stream.js';

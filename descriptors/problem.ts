@@ -17,7 +17,7 @@ export interface Problem extends Place {
 /** Finds where in the user's files a value was written. */
 export type Locate = (path: Path) => Place;
 
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
 /** The user's input is at fault, and trying again unchanged will not help. The message is fit to show them. */
 export class InputError extends Error {
@@ -26,8 +26,8 @@ export class InputError extends Error {
 
   constructor(problems: string | Problem | Problem[]) {
     const all = typeof problems === 'string' ? [{ message: problems }] : [problems].flat();
-    const more = all.length > MOST_SHOWN ? [`and ${all.length - MOST_SHOWN} more`] : [];
-    super([...all.slice(0, MOST_SHOWN).map(describeProblem), ...more].join('\n'));
+    const more = all.length > MAX_SHOWN ? [`and ${all.length - MAX_SHOWN} more`] : [];
+    super([...all.slice(0, MAX_SHOWN).map(describeProblem), ...more].join('\n'));
     this.problems = all;
   }
 }
@@ -45,16 +45,16 @@ export function located(problems: readonly Problem[], locate: Locate): Problem[]
 }
 
 /** The end of a sentence about an unknown name: its nearest right spelling, or else what there is to choose from. */
-export function hint(name: string, known: Iterable<string>): string {
+export function didYouMean(name: string, known: Iterable<string>): string {
   const choices = [...known];
   const gaps = choices.map((choice) => distance(name.slice(0, 100).toLowerCase(), choice.toLowerCase()));
   const least = gaps.reduce((a, b) => Math.min(a, b), Infinity);
   if (least <= Math.max(2, name.length / 3) && least < name.length) {
     return `; did you mean "${choices[gaps.indexOf(least)]}"?`;
   }
-  return choices.length > 0 && choices.length <= MOST_SHOWN ? `; choose from ${choices.join(', ')}` : '';
+  return choices.length > 0 && choices.length <= MAX_SHOWN ? `; choose from ${choices.join(', ')}` : '';
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

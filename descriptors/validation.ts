@@ -1,11 +1,11 @@
-import type { z } from 'zod';
-import { DEEPEST_NESTING } from './json.js';
-import { hint, InputError, located, type Locate, type Path, type Problem } from './problem.js';
+import { z } from 'zod';
+import { DEEPEST_NESTING } from './syntax/json.js';
+import { didYouMean, InputError, located, type Locate, type Path, type Problem } from './problem.js';
 
 type Issue = z.core.$ZodIssue;
 
-const MOST_PROBLEMS = 100;
-const MOST_KEYS = 10_000;
+const MAX_PROBLEMS = 100;
+const MAX_KEYS = 10_000;
 
 const KINDS: Record<string, string> = {
   string: 'text',
@@ -25,7 +25,7 @@ export function validate<S extends z.ZodType>(schema: S, value: unknown, locate:
   if (excess) throw new InputError(located([excess], locate));
   const result = schema.safeParse(value, { error: wording });
   if (result.success) return result.data;
-  throw new InputError(located(problemsOf(result.error.issues, []).slice(0, MOST_PROBLEMS), locate));
+  throw new InputError(located(problemsOf(result.error.issues, []).slice(0, MAX_PROBLEMS), locate));
 }
 
 /** What is wrong with a value from a program, which may be of any depth, as seen from `path`. */
@@ -39,8 +39,7 @@ function excessIn(value: unknown, depth: number): Problem | undefined {
   if (depth === 0) return { message: `nesting is deeper than the limit of ${DEEPEST_NESTING}` };
   const members = Object.values(value);
   const isList = Array.isArray(value);
-  if (!isList && members.length > MOST_KEYS)
-    return { path: [], message: `has more keys than the limit of ${MOST_KEYS}` };
+  if (!isList && members.length > MAX_KEYS) return { path: [], message: `has more keys than the limit of ${MAX_KEYS}` };
   for (const [i, member] of members.entries()) {
     const excess = excessIn(member, depth - 1);
     if (excess?.path) excess.path = [isList ? i : Object.keys(value)[i]!, ...excess.path];
@@ -56,10 +55,10 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
         ? 'is missing'
         : `must be ${KINDS[issue.expected] ?? issue.expected}${not(issue.input)}`;
     case 'invalid_value':
-      return `cannot be ${shown(issue.input)}${hint(String(issue.input), issue.values.map(String))}`;
+      return `cannot be ${shown(issue.input)}${didYouMean(String(issue.input), issue.values.map(String))}`;
     case 'unrecognized_keys': {
       const known = Object.keys((issue.inst as z.ZodObject).shape).filter((key) => !key.startsWith('$'));
-      return issue.keys.map((key) => `unknown key${hint(key, known)}`).join('\n');
+      return issue.keys.map((key) => `unknown key${didYouMean(key, known)}`).join('\n');
     }
     case 'too_small':
       return issue.origin === 'number'
@@ -102,3 +101,6 @@ function nearestChoice(choices: Issue[][], path: Path): Problem[] {
   const kinds = new Set(messages.map((message) => /^must be (.*?), not /.exec(message)?.[1]));
   return [{ path, message: messages[0]!.replace(/(?<=^must be ).*?(?=, not )/, either([...kinds].map(String))) }];
 }
+/** A schema for an option that must be a function. */
+export const callable = <T>(): z.ZodType<T, T> =>
+  z.custom<T>((value) => typeof value === 'function', 'must be a function');

@@ -1,4 +1,4 @@
-import { Serial } from '../core/index.js';
+import pLimit from 'p-limit';
 
 /**
  * Answers look-ups that come together with one call of `find`. None joins a call that has begun, so each sees all that
@@ -7,12 +7,12 @@ import { Serial } from '../core/index.js';
 export function gathered<T extends { id: string }>(
   find: (ids: string[]) => Promise<T[]>,
 ): (id: string) => Promise<T | undefined> {
-  const serial = new Serial();
+  const serial = pLimit(1);
   let next: { ids: Set<string>; found: Promise<Map<string, T>> } | undefined;
   return async (id) => {
     if (!next) {
       const ids = new Set<string>();
-      const found = serial.run(async () => {
+      const found = serial(async () => {
         next = undefined;
         return new Map((await find([...ids])).map((item) => [item.id, item]));
       });

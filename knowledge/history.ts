@@ -78,13 +78,14 @@ type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 
 
 /** What has no column of its own. Naming each field is several times quicker than `...rest`. */
 function bodyOf(run: Run): string {
-  const { version, parameters, runtimeS, peakMemoryGib, cpuS, waitS, bootS, transferS } = run;
+  const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
   const { cost, jobId, descriptor, estimate, utility } = run;
   const body = {
     version,
     parameters,
     runtimeS,
     peakMemoryGib,
+    peakIsLowerBound,
     cpuS,
     waitS,
     bootS,

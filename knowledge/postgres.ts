@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm';
 import type pg from 'pg';
-import { messageOf } from '../descriptors/index.js';
-import { Serial } from '../core/index.js';
+import pLimit from 'p-limit';
+import { errorMessage } from '../descriptors/index.js';
 import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
 
 const WRITE_LOCK = 0x6d6170656b;
@@ -47,7 +47,7 @@ export async function openPostgres(url: string): Promise<Database> {
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
 
   const failure = (error: unknown): never => {
-    const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+    const cause = errorMessage(error) || (error as NodeJS.ErrnoException).code;
     throw new KnowledgeError(`the knowledge base ${name}: ${cause}`);
   };
   const use = async <T>(work: (session: Session) => Promise<T>): Promise<T> => {
@@ -67,7 +67,7 @@ export async function openPostgres(url: string): Promise<Database> {
       .catch(unwrapped)
       .finally(() => client.release(isBroken));
   };
-  const writes = new Serial();
+  const writes = pLimit(1);
   return {
     name,
     dialect: {
@@ -77,7 +77,7 @@ export async function openPostgres(url: string): Promise<Database> {
     },
     read: use,
     snapshot: (work) => use((session) => transact(session, ['begin isolation level repeatable read read only'], work)),
-    write: (work) => writes.run(() => use((session) => transact(session, BEGIN_WRITE, work))),
-    close: () => writes.run(() => pool.end()),
+    write: (work) => writes(() => use((session) => transact(session, BEGIN_WRITE, work))),
+    close: () => writes(() => pool.end()),
   };
 }

@@ -3,11 +3,11 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'drizzle-orm';
 import sqlite3 from 'sqlite3';
-import { Serial } from '../core/index.js';
+import pLimit from 'p-limit';
 import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
 
 const BUSY_MS = 30_000;
-const MOST_STATEMENTS = 300;
+const MAX_STATEMENTS = 300;
 const PRAGMAS = `
   pragma journal_mode = wal;
   pragma synchronous = full;
@@ -30,7 +30,7 @@ const CAUSES: Record<string, string> = {
 /** One connection is one transaction, so its users take turns. */
 class Connection {
   private readonly statements = new Map<string, sqlite3.Statement>();
-  private readonly serial = new Serial();
+  private readonly serial = pLimit(1);
   private readonly session = sessionOf((text, parameters) => this.all(text, parameters));
   private readonly opened: Promise<void>;
   private handle!: sqlite3.Database;
@@ -56,7 +56,7 @@ class Connection {
   }
 
   use<T>(work: (session: Session) => Promise<T>): Promise<T> {
-    return this.serial.run(() => work(this.session)).catch(unwrapped);
+    return this.serial(() => work(this.session)).catch(unwrapped);
   }
 
   close(): Promise<void> {
@@ -79,7 +79,7 @@ class Connection {
   private async prepare(text: string): Promise<sqlite3.Statement> {
     let statement: sqlite3.Statement;
     await this.calling((done) => (statement = this.handle.prepare(text, done)));
-    if (this.statements.size >= MOST_STATEMENTS) {
+    if (this.statements.size >= MAX_STATEMENTS) {
       const [oldest, stale] = this.statements.entries().next().value!;
       this.statements.delete(oldest);
       stale.finalize();

@@ -1,5 +1,5 @@
-import type { Attempt, JobState, JobStatus } from '../execution/job-state.js';
-import type { Holdings } from '../execution/ledger.js';
+import type { Attempt, JobState, JobStatus } from './job-state.js';
+import type { ClaimUsage } from '../jobs/execute/reservations.js';
 import type { Run } from './run.js';
 
 /** A controller's right to write its jobs. Each is greater than all before it. */
@@ -24,15 +24,15 @@ export interface Committed {
   /** New jobs that were not stored, because their owner already has their key. */
   duplicates: string[];
   /** Jobs that were stored without their new attempt, because its claims no longer fit. */
-  outbid: string[];
+  claimConflicts: string[];
 }
 
 /** What other processes have done that concerns a controller. */
-export interface News {
+export interface StoreChanges {
   /** Its jobs that someone asked to cancel. */
   cancelled: string[];
   /** What is spent, and what other controllers hold. */
-  holdings: Holdings;
+  usage: ClaimUsage;
   /** Whether there are jobs for it to adopt. */
   hasOrphans: boolean;
 }
@@ -52,13 +52,13 @@ export interface JobFilter {
 /** The jobs, their attempts and their claims. Several controllers may share one. */
 export interface JobStore {
   /** A lease runs out after `ttlS` on the database's clock, unless it is renewed. */
-  join(ttlS: number): Promise<Lease>;
+  acquireLease(ttlS: number): Promise<Lease>;
   /** Throws a `LeaseLostError` if it is too late. */
-  renew(lease: Lease, ttlS: number): Promise<void>;
+  renewLease(lease: Lease, ttlS: number): Promise<void>;
   /** Hands the lease's jobs to whoever adopts them. */
-  leave(lease: Lease): Promise<void>;
+  releaseLease(lease: Lease): Promise<void>;
   /** `backends` are those that the controller has. A job that needs another is not for it. */
-  news(lease: Lease | undefined, backends: readonly string[]): Promise<News>;
+  pollChanges(lease: Lease | undefined, backends: readonly string[]): Promise<StoreChanges>;
   /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease: all, or `only` these. */
   adopt(lease: Lease, backends: readonly string[], only?: readonly string[]): Promise<JobState[]>;
   /** Writes jobs, claims and runs in one durable transaction, which throws a `LeaseLostError` if it must. */

@@ -1,5 +1,5 @@
 import type { Values } from '../../descriptors/index.js';
-import type { Interval } from '../planning/distribution.js';
+import type { Interval } from '../distribution.js';
 
 export const RUN_STATUSES = ['succeeded', 'failed', 'timeout', 'out-of-memory'] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
@@ -10,6 +10,8 @@ export interface Measures {
   runtimeS: number;
   /** On the node that needed most. */
   peakMemoryGib?: number;
+  /** Set where memory was sampled too rarely for so short a run, so that the true peak may be higher. */
+  peakIsLowerBound?: boolean;
   cpuS?: number;
   waitS?: number;
   bootS?: number;

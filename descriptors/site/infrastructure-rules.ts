@@ -1,9 +1,9 @@
 import { readDescriptor } from '../descriptor.js';
-import { hint, InputError, located, type Locate, type Problem } from '../problem.js';
+import { didYouMean, InputError, located, type Locate, type Problem } from '../problem.js';
 import { validate } from '../validation.js';
-import { infrastructureKind, MOST_HOSTS, MOST_VMS, namesOf, type Infrastructure } from './infrastructure.js';
+import { infrastructureKind, MAX_HOSTS, MAX_VMS, namesOf, type Infrastructure } from './infrastructure.js';
 
-const MOST_PROBLEMS = 100;
+const MAX_PROBLEMS = 100;
 
 /** Reads an infrastructure from a JSON or XML file. */
 export async function readInfrastructure(file: string): Promise<Infrastructure> {
@@ -19,24 +19,24 @@ export function parseInfrastructure(value: unknown): Infrastructure {
 /** Checks what the schema cannot: that names are unique, and that each one used is defined. */
 export function checkInfrastructure(infrastructure: Infrastructure, locate: Locate): Infrastructure {
   const problems: Problem[] = [];
-  for (const problem of problemsOf(infrastructure)) if (problems.push(problem) === MOST_PROBLEMS) break;
+  for (const problem of problemsOf(infrastructure)) if (problems.push(problem) === MAX_PROBLEMS) break;
   if (problems.length) throw new InputError(located(problems, locate));
   return infrastructure;
 }
 
 function* problemsOf({ hosts, vms = [], network }: Infrastructure): Generator<Problem> {
-  const hostNames = yield* uniqueNames('hosts', hosts, MOST_HOSTS);
-  yield* uniqueNames('vms', vms, MOST_VMS);
+  const hostNames = yield* uniqueNames('hosts', hosts, MAX_HOSTS);
+  yield* uniqueNames('vms', vms, MAX_VMS);
   if (!hostNames) return;
   for (const [i, { host }] of vms.entries()) {
     if (host === undefined || hostNames.has(host)) continue;
-    yield { path: ['vms', i, 'host'], message: `there is no host "${host}"${hint(host, hostNames)}` };
+    yield { path: ['vms', i, 'host'], message: `there is no host "${host}"${didYouMean(host, hostNames)}` };
   }
   const places = new Set([...hostNames, ...hosts.flatMap(({ rack, location }) => [rack ?? [], location ?? []].flat())]);
   for (const [i, link] of (network?.links ?? []).entries()) {
     for (const end of ['from', 'to'] as const) {
       if (places.has(link[end])) continue;
-      const message = `there is no host, rack or location "${link[end]}"${hint(link[end], places)}`;
+      const message = `there is no host, rack or location "${link[end]}"${didYouMean(link[end], places)}`;
       yield { path: ['network', 'links', i, end], message };
     }
   }

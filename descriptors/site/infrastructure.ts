@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { amount, count, list, name, positive } from './fields.js';
 
-export const MOST_HOSTS = 1_000_000;
-export const MOST_VMS = 5_000_000;
+export const MAX_HOSTS = 1_000_000;
+export const MAX_VMS = 5_000_000;
 
 const host = z.strictObject({
   /** With `count`, hosts are named `name-0`, `name-1`, ... */
   name,
-  count: count.max(MOST_HOSTS).optional(),
+  count: count.max(MAX_HOSTS).optional(),
   cores: count,
   frequencyGhz: positive.optional(),
   /** Missing memory or disk sets no limit. */
@@ -40,7 +40,7 @@ export const vmShape = {
 
 const vm = z.strictObject({
   name,
-  count: count.max(MOST_VMS).optional(),
+  count: count.max(MAX_VMS).optional(),
   /** Without one, the VM is waiting to be placed. */
   host: name.optional(),
   ...vmShape,
@@ -62,8 +62,8 @@ const network = z.strictObject({
 export const infrastructureSchema = z.strictObject({
   $schema: z.string().optional(),
   name: name.optional(),
-  hosts: z.array(host).min(1).max(MOST_HOSTS).meta({ xmlEntry: 'host' }),
-  vms: list('vm', vm, MOST_VMS).optional(),
+  hosts: z.array(host).min(1).max(MAX_HOSTS).meta({ xmlEntry: 'host' }),
+  vms: list('vm', vm, MAX_VMS).optional(),
   /** Without one, migrations are instant. */
   network: network.optional(),
   /** The share of its speed that a VM loses while it migrates. */

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { readDescriptor } from '../descriptor.js';
-import { hint, InputError, type Path } from '../problem.js';
+import { didYouMean, InputError, type Path } from '../problem.js';
 import { validate } from '../validation.js';
 import { checkInfrastructure, readInfrastructure } from './infrastructure-rules.js';
 import { namesOf, type Infrastructure } from './infrastructure.js';
@@ -62,7 +62,8 @@ function checkSetup(setup: Setup, fail: (key: string, rest: Path, message: strin
 
   const hosts = new Set(failures?.planned && infrastructure.hosts.flatMap(namesOf));
   for (const [i, { host }] of (failures?.planned ?? []).entries()) {
-    if (!hosts.has(host)) fail('failures', ['planned', i, 'host'], `there is no host "${host}"${hint(host, hosts)}`);
+    if (!hosts.has(host))
+      fail('failures', ['planned', i, 'host'], `there is no host "${host}"${didYouMean(host, hosts)}`);
   }
   for (const [i, source] of synthetic.entries()) {
     if (source.generator) continue;
@@ -73,6 +74,6 @@ function checkSetup(setup: Setup, fail: (key: string, rest: Path, message: strin
   const jobNames = new Set(jobs.some((job) => job.after) ? jobs.flatMap(namesOf) : []);
   for (const [i, { after = [] }] of jobs.entries()) {
     const unknown = after.find((name) => !jobNames.has(name));
-    if (unknown) fail('workload', ['jobs', i, 'after'], `there is no job "${unknown}"${hint(unknown, jobNames)}`);
+    if (unknown) fail('workload', ['jobs', i, 'after'], `there is no job "${unknown}"${didYouMean(unknown, jobNames)}`);
   }
 }

@@ -1,10 +1,12 @@
 import { z } from 'zod';
-import { TRACE_FORMATS } from '../formats/traces/entry.js';
 import { amount, count, list, name, positive } from './fields.js';
 import { infrastructureSchema, vmShape } from './infrastructure.js';
 
-export const MOST_RUNS = 1_000_000;
-const MOST_ARRIVALS = 1_000_000_000;
+export const TRACE_FORMATS = ['eucalyptus', 'swf', 'gwf', 'planetlab', 'bitbrains', 'csv'] as const;
+export type TraceFormat = (typeof TRACE_FORMATS)[number];
+
+export const MAX_RUNS = 1_000_000;
+const MAX_ARRIVALS = 1_000_000_000;
 
 export const GENERATORS = ['pucher-1', 'pucher-2', 'mills-1', 'mills-2', 'calcavecchia'] as const;
 
@@ -39,7 +41,7 @@ const synthetic = z.strictObject({
   /** A published generator, which supplies whatever is left out here. */
   generator: z.enum(GENERATORS).optional(),
   type: z.enum(['vm', 'job']).optional(),
-  count: count.max(MOST_ARRIVALS),
+  count: count.max(MAX_ARRIVALS),
   interarrivalS: distribution.optional(),
   durationS: distribution.optional(),
   sizes: list(
@@ -140,7 +142,7 @@ export const scenarioSchema = z.strictObject({
     .max(10_000)
     .meta({ xmlEntry: 'variant' })
     .optional(),
-  runs: count.max(MOST_RUNS).optional(),
+  runs: count.max(MAX_RUNS).optional(),
   seed: z.int().optional(),
 });
 

@@ -1,15 +1,15 @@
 import { and, gt, inArray, isNull, ne, or, sql, type SQL } from 'drizzle-orm';
-import { fitsBeside, openAttemptOf, type Attempt, type Change, type Holdings, type Lease } from '../../core/index.js';
+import { fitsWithin, openAttempt, type Attempt, type Change, type ClaimUsage, type Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Dialect, Session } from '../database.js';
 import { claims } from '../schema.js';
 
 /** What is spent, and what is held under any lease but `own`. */
-export function holdingsBeside(session: Session, dialect: Dialect, own: Lease | undefined): Promise<Holdings> {
+export function holdingsBeside(session: Session, dialect: Dialect, own: Lease | undefined): Promise<ClaimUsage> {
   return holdings(session, dialect, own === undefined ? undefined : or(isNull(claims.lease), ne(claims.lease, own)));
 }
 
-async function holdings({ db }: Session, { nowS }: Dialect, which: SQL | undefined): Promise<Holdings> {
+async function holdings({ db }: Session, { nowS }: Dialect, which: SQL | undefined): Promise<ClaimUsage> {
   const rows = await db
     .select({
       name: claims.name,
@@ -32,7 +32,7 @@ export async function settleClaims(
   const closed: Attempt[] = [];
   const opened = new Map<string, Attempt>();
   for (const { job, before } of changes) {
-    const [was, is] = [before && openAttemptOf(before), openAttemptOf(job)];
+    const [was, is] = [before && openAttempt(before), openAttempt(job)];
     if (was?.number === is?.number) continue;
     if (was?.claims.length) closed.push(job.attempts[was.number - 1]!);
     if (is?.claims.length) opened.set(job.id, is);
@@ -48,7 +48,7 @@ export async function settleClaims(
   const outbid: string[] = [];
   const rows = [];
   for (const [id, { order, claims: wanted }] of opened) {
-    if (!wanted.every((claim) => fitsBeside(held.get(claim.name) ?? 0, claim))) outbid.push(id);
+    if (!wanted.every((claim) => fitsWithin(held.get(claim.name) ?? 0, claim))) outbid.push(id);
     else {
       for (const { name, amount } of wanted) {
         held.set(name, (held.get(name) ?? 0) + amount);

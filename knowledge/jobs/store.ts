@@ -33,18 +33,18 @@ export function jobStoreIn(database: Database): JobStore {
     });
 
   return {
-    join: (ttlS) => database.write((session) => join(session, dialect, ttlS)),
-    renew: (lease, ttlS) => database.write((session) => renew(session, dialect, lease, ttlS)),
-    leave: (lease) => database.write((session) => retire(session, [lease])),
+    acquireLease: (ttlS) => database.write((session) => join(session, dialect, ttlS)),
+    renewLease: (lease, ttlS) => database.write((session) => renew(session, dialect, lease, ttlS)),
+    releaseLease: (lease) => database.write((session) => retire(session, [lease])),
     commit: (lease, changes, runs) => database.write((session) => commit(session, dialect, { lease, changes, runs })),
 
-    news: (lease, backends) =>
+    pollChanges: (lease, backends) =>
       database.read(async (session) => {
         const dead = await deadLeases(session, dialect.nowS, lease);
         return {
           hasOrphans: (await adoptable(session, [ORPHANED, ...dead], backends)).length > 0,
           cancelled: lease === undefined ? [] : await cancelledUnder(session, lease),
-          holdings: await holdingsBeside(session, dialect, lease),
+          usage: await holdingsBeside(session, dialect, lease),
         };
       }),
 

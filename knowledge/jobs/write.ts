@@ -1,5 +1,5 @@
 import { and, inArray, max, type InferSelectModel } from 'drizzle-orm';
-import { backendsOf, hasEnded, withoutLastAttempt } from '../../core/index.js';
+import { requiredBackends, hasEnded, withoutLastAttempt } from '../../core/index.js';
 import type { Attempt, Change, Committed, JobState, Lease, Run } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
 import type { Dialect, Session } from '../database.js';
@@ -22,9 +22,9 @@ export async function commit(
   await checkLease(session, lease);
   const duplicates = await repeatedKeys(session, changes);
   const wanted = changes.filter(({ job, before }) => job !== before && !duplicates.includes(job.id));
-  const outbid = await settleClaims(session, dialect, lease, wanted);
+  const claimConflicts = await settleClaims(session, dialect, lease, wanted);
   const granted = wanted.map(({ job, before }) => ({
-    job: outbid.includes(job.id) ? withoutLastAttempt(job) : job,
+    job: claimConflicts.includes(job.id) ? withoutLastAttempt(job) : job,
     before,
   }));
   await writeJobs(session, lease, granted);
@@ -37,7 +37,7 @@ export async function commit(
   await insertAll(session, attempts, rows.attempts, { key: ['token'], update: ['phase', 'body'] });
   await insertAll(session, parts, rows.parts, { key: ['token', 'part'], update: ['body'] });
   if (runs.length) await appendRuns(session, runs);
-  return { duplicates, outbid };
+  return { duplicates, claimConflicts };
 }
 
 /** The new jobs whose owner has their key already, in the store or earlier in this commit. */
@@ -74,7 +74,7 @@ function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<t
     owner,
     key,
     descriptor: descriptor.hash,
-    backends: JSON.stringify(backendsOf(descriptor.job)),
+    backends: JSON.stringify(requiredBackends(descriptor.job)),
     status,
     lease: hasEnded(status) ? null : lease,
     body: JSON.stringify(body),

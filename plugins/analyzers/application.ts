@@ -1,11 +1,11 @@
-import { counted, sizeOf, type Analyzer } from '../../core/index.js';
+import { pluralize, sizeOf, type Analyzer } from 'mapek/plugin';
 
-const MOST_PARTS = 10_000;
+const MAX_PARTS = 10_000;
 
 const tooFew = (files: number): string =>
-  files < MOST_PARTS
-    ? `there ${files === 1 ? 'is' : 'are'} only ${counted(files, 'file')} to split`
-    : `a study has at most ${MOST_PARTS} parts`;
+  files < MAX_PARTS
+    ? `there ${files === 1 ? 'is' : 'are'} only ${pluralize(files, 'file')} to split`
+    : `a study has at most ${MAX_PARTS} parts`;
 
 /** Makes the inputs' count and size features of the job, and splits a parameter study no finer than its files. */
 export const applicationAnalyzer: Analyzer = {
@@ -18,7 +18,7 @@ export const applicationAnalyzer: Analyzer = {
     const space = whole.complete('inputFiles', files.length).complete('inputBytes', bytes);
     const count = inputs[job.application.split?.over ?? '']?.length;
     if (!count) return space;
-    const max = Math.min(count, MOST_PARTS);
+    const max = Math.min(count, MAX_PARTS);
     const narrowed = space.narrow('splits', { max }, tooFew(count));
     // With fewer files than the fewest parts, each file is a part.
     return narrowed.branches.length ? narrowed : space.define('splits', max);
@@ -26,6 +26,6 @@ export const applicationAnalyzer: Analyzer = {
 
   check(configuration, { job: { application }, inputs }) {
     const count = application.split && inputs?.[application.split.over]?.length;
-    return count && sizeOf(configuration).splits! > Math.min(count, MOST_PARTS) ? { reject: tooFew(count) } : undefined;
+    return count && sizeOf(configuration).splits! > Math.min(count, MAX_PARTS) ? { reject: tooFew(count) } : undefined;
   },
 };

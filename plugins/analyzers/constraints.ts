@@ -1,5 +1,4 @@
-import type { Analyzer } from '../../core/index.js';
-import { parseFormula, valueProblem, type Job } from '../../descriptors/index.js';
+import { parseFormula, valueProblem, type Analyzer, type Job } from 'mapek/plugin';
 
 const derivedNames = new WeakMap<Job, string[]>();
 

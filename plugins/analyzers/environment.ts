@@ -1,5 +1,4 @@
-import { sizeOf, type Analyzer } from '../../core/index.js';
-import type { Job } from '../../descriptors/index.js';
+import { sizeOf, type Analyzer, type Job } from 'mapek/plugin';
 
 const REASON = 'a command with launch "single" uses one node';
 

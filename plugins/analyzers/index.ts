@@ -1,4 +1,4 @@
-import type { Plugin } from '../../core/index.js';
+import type { Plugin } from 'mapek/plugin';
 import { applicationAnalyzer } from './application.js';
 import { constraintsAnalyzer } from './constraints.js';
 import { environmentAnalyzer } from './environment.js';

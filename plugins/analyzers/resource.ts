@@ -1,4 +1,4 @@
-import { coresClaimOf, coresOf, figure, sizeOf, type Analyzer, type Claim, type Space } from '../../core/index.js';
+import { coresClaimName, coresOf, formatNumber, sizeOf, type Analyzer, type Claim, type Space } from 'mapek/plugin';
 
 const TOTALS = ['nodes', 'vcpus', 'memoryGib', 'gpus'] as const;
 
@@ -35,7 +35,7 @@ export const resourceAnalyzer: Analyzer = {
 
     const abreast = Math.min(splits, Math.floor(totalVcpus / cores));
     const limit = pool ? totalVcpus : Infinity;
-    const claims: Claim[] = [{ name: coresClaimOf(resource, has), amount: abreast * cores, limit, queues: true }];
+    const claims: Claim[] = [{ name: coresClaimName(resource, has), amount: abreast * cores, limit, queues: true }];
     if (pool && memoryGib && has.memoryGib) {
       const amount = Math.min(abreast * memoryGib, has.memoryGib);
       claims.push({ name: `GiB of ${pool}`, amount, limit: has.memoryGib, queues: true });
@@ -45,5 +45,5 @@ export const resourceAnalyzer: Analyzer = {
 };
 
 function tooMuch(resource: string, total: (typeof TOTALS)[number], max: number): string {
-  return `${resource} allows ${total} up to ${figure(max)}`;
+  return `${resource} allows ${total} up to ${formatNumber(max)}`;
 }

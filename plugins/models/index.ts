@@ -1,4 +1,4 @@
-import type { Plugin } from '../../core/index.js';
+import type { Plugin } from 'mapek/plugin';
 import { DefaultModel } from './default/model.js';
 import { regressionModel } from './regression.js';
 

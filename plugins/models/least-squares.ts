@@ -9,7 +9,7 @@ export interface Fit {
   leverage: (f: (x: number[]) => number) => number;
 }
 
-const MOST_STEPS = 200;
+const MAX_STEPS = 200;
 const NUDGE = 1e-6;
 
 const sumOfSquares = (values: number[]): number => values.reduce((sum, value) => sum + value * value, 0);
@@ -26,7 +26,7 @@ export function leastSquares(residuals: (x: number[]) => number[], start: number
 
   let [x, here, damping] = [start, all(start), 1e-2];
   let slopes = slopesAt(x, here);
-  for (let step = 0; step < MOST_STEPS && damping < 1e9; step++) {
+  for (let step = 0; step < MAX_STEPS && damping < 1e9; step++) {
     const normal = slopes.mmul(slopes.transpose()).add(Matrix.eye(x.length).mul(damping));
     const move = solve(normal, slopes.mmul(Matrix.columnVector(here))).to1DArray();
     const next = x.map((value, i) => value - Math.max(-2, Math.min(2, move[i]!)));

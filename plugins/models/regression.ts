@@ -1,5 +1,5 @@
-import { logNormal, type Configuration, type Model, type Predictor, type Run } from '../../core/index.js';
-import { parseFormula, type Formula } from '../../descriptors/index.js';
+import { logNormal, parseFormula } from 'mapek/plugin';
+import type { Configuration, Formula, Model, Predictor, Run } from 'mapek/plugin';
 import { leastSquares, type Fit } from './least-squares.js';
 
 const RUNS_KEPT = 200;

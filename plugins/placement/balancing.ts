@@ -1,4 +1,4 @@
-import type { Host, MakeMigration, Placement, SiteView, Vm } from '../../core/index.js';
+import type { Host, MakeMigration, Placement, SiteView, Vm } from 'mapek/plugin';
 import { largestFirst, lowestScoring } from './choosing.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';
 import { objectiveOf, unevenness } from './objectives.js';

@@ -1,4 +1,4 @@
-import type { Host, SiteView, Vm } from '../../core/index.js';
+import type { Host, SiteView, Vm } from 'mapek/plugin';
 import { fleetOf, wattsPerGhz } from './fleet.js';
 
 /** Of the hosts that fit, the first with the least `score`. It looks at every host: prefer the site's own searches. */

@@ -1,4 +1,4 @@
-import type { Host, MakeMigration, Placement, SiteView, Vm } from '../../core/index.js';
+import type { Host, MakeMigration, Placement, SiteView, Vm } from 'mapek/plugin';
 import { lowestScoring, sourcesBy, thriftiestEmpty } from './choosing.js';
 import { empty } from './emptying.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';

@@ -1,4 +1,4 @@
-import type { Host, MakeMigration, SiteDraft } from '../../core/index.js';
+import type { Host, MakeMigration, SiteDraft } from 'mapek/plugin';
 import { numberOption } from './options.js';
 
 /**

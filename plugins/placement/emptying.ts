@@ -1,10 +1,10 @@
-import { Vm, type Host, type SiteView } from '../../core/site/index.js';
+import { Vm, type Host, type SiteView } from 'mapek/plugin';
 import { largestFirst } from './choosing.js';
 import type { Proposal } from './proposal.js';
 
 /** How many of the roomiest hosts are asked to make room, and how many VMs each may send away for it. */
 const HOSTS_ASKED = 4;
-const MOST_DISPLACED = 8;
+const MAX_DISPLACED = 8;
 const NOTHING = new Vm({ name: '', cores: 0 }, 0);
 
 /** Which hosts in use a VM may go to, beyond fitting them. */
@@ -35,7 +35,7 @@ function makeRoom(vm: Vm, proposal: Proposal, targetsOf: (vm: Vm) => SiteView): 
   const clear = (host: Host): boolean => {
     const isSmaller = (other: Vm): boolean => draft.cpuNeed(other, host) < draft.cpuNeed(vm, host);
     return largestFirst(host.vms.filter(isSmaller), draft)
-      .slice(0, MOST_DISPLACED)
+      .slice(0, MAX_DISPLACED)
       .some(
         (other) =>
           proposal.move(other, targetsOf(other).tightestFitting(other), `makes room for ${vm.name}`) &&

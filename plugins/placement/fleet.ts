@@ -1,4 +1,4 @@
-import type { Host, SiteView } from '../../core/index.js';
+import type { Host, SiteView } from 'mapek/plugin';
 
 /** What holds of a site's hosts whatever runs on them. */
 export interface Fleet {

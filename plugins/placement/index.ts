@@ -1,4 +1,4 @@
-import type { SitePlugin } from '../../core/index.js';
+import type { SitePlugin } from 'mapek/plugin';
 import { balancingMigration, balancingPlacement } from './balancing.js';
 import { consolidatingMigration, consolidatingPlacement } from './consolidation.js';
 import { drain } from './drain.js';

@@ -1,4 +1,4 @@
-import type { Host, MakeMigration, SiteDraft, Vm } from '../../core/index.js';
+import type { Host, MakeMigration, SiteDraft, Vm } from 'mapek/plugin';
 import { largestFirst, sourcesBy, thriftiestEmpty } from './choosing.js';
 import { consolidate } from './consolidation.js';
 import { roomiest } from './emptying.js';

@@ -1,5 +1,4 @@
-import type { Host, Move, Objective, SiteView } from '../../core/index.js';
-import { hint, InputError } from '../../descriptors/index.js';
+import { didYouMean, InputError, type Host, type Move, type Objective, type SiteView } from 'mapek/plugin';
 import { cpuShare, fleetOf, memoryLimitGib, memoryShare } from './fleet.js';
 import { numberOption, type Options } from './options.js';
 
@@ -32,7 +31,7 @@ const LOSSES = new Map<string, Objective['lossOf']>([
 export function objectiveOf(options: Options, fallback: string): Objective {
   const name = String(options.objective ?? fallback);
   const lossOf = LOSSES.get(name);
-  if (!lossOf) throw new InputError(`there is no objective "${name}"${hint(name, LOSSES.keys())}`);
+  if (!lossOf) throw new InputError(`there is no objective "${name}"${didYouMean(name, LOSSES.keys())}`);
   const paybackS = numberOption(options, 'paybackS', DAY_S, 1, Infinity);
   return {
     name,

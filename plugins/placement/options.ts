@@ -1,5 +1,4 @@
-import type { PolicyContext } from '../../core/index.js';
-import { InputError } from '../../descriptors/index.js';
+import { InputError, type PolicyContext } from 'mapek/plugin';
 
 export type Options = PolicyContext['options'];
 

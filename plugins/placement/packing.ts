@@ -1,4 +1,4 @@
-import type { Placement } from '../../core/index.js';
+import type { Placement } from 'mapek/plugin';
 
 /** The first host with room. */
 export const firstFit = (): Placement => ({ keepsNoVms: true, place: (vm, site) => site.firstFitting(vm) });

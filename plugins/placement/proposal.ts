@@ -1,8 +1,8 @@
-import type { Host, Move, Objective, SiteDraft, Vm } from '../../core/index.js';
+import type { Host, Move, Objective, SiteDraft, Vm } from 'mapek/plugin';
 import { numberOption, type Options } from './options.js';
 
 /** After this many tried moves that came to nothing, a proposal stands as it is. Counting keeps it reproducible. */
-const MOST_IN_VAIN = 100_000;
+const MAX_IN_VAIN = 100_000;
 
 export const mostMovesOf = (options: Options): number => numberOption(options, 'mostMoves', 1000, 1, Infinity);
 
@@ -20,7 +20,7 @@ export class Proposal {
   ) {}
 
   get isFull(): boolean {
-    return this.draft.moves.length >= this.mostMoves || this.#inVain >= MOST_IN_VAIN;
+    return this.draft.moves.length >= this.mostMoves || this.#inVain >= MAX_IN_VAIN;
   }
 
   /** No VM is moved twice in one proposal. */

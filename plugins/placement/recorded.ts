@@ -1,5 +1,4 @@
-import type { Host, Placement } from '../../core/index.js';
-import { InputError } from '../../descriptors/index.js';
+import { InputError, type Host, type Placement } from 'mapek/plugin';
 
 /**
  * The trace's own placement, even where it overfills a host. A name that the site does not know stands for the first

@@ -1,11 +1,11 @@
-import type { Host, MakeMigration, Objective, SiteView, Vm } from '../../core/index.js';
+import type { Host, MakeMigration, Objective, SiteView, Vm } from 'mapek/plugin';
 import { largestFirst, lowestScoring, sourcesBy } from './choosing.js';
 import { overloadLoss } from './objectives.js';
 import { numberOption } from './options.js';
 import { mostMovesOf, Proposal } from './proposal.js';
 
 /** Each try looks at every host, so a large site gets only so many. */
-const MOST_HOST_VISITS = 2e7;
+const MAX_HOST_VISITS = 2e7;
 
 /**
  * Beloglazov and Buyya's baseline, as in CloudSim. A host loaded above `threshold` sheds the VMs that migrate soonest,
@@ -30,7 +30,7 @@ export const threshold: MakeMigration = ({ options }) => {
       const proposal = new Proposal(draft, objective, mostMoves);
       let visits = 0;
       const send = (vm: Vm, site: SiteView, reason: string): boolean =>
-        (visits += site.hosts.length) < MOST_HOST_VISITS &&
+        (visits += site.hosts.length) < MAX_HOST_VISITS &&
         proposal.move(
           vm,
           lowestScoring(vm, site, (host) => wattsMore(vm, host)),

@@ -1,4 +1,4 @@
-import { counted, normalCdf, percent, type Choice, type PlanningProblem } from '../../core/index.js';
+import { formatPercent, normalCdf, pluralize, type Choice, type PlanningProblem } from 'mapek/plugin';
 
 /** A run also teaches about its neighbours, which makes it worth this much more than what it shows of itself. */
 const SPILLOVER = 1.5;
@@ -24,8 +24,8 @@ export function inOrderOfDecision(choices: Choice[], problem: PlanningProblem): 
   }
   if (best.choice === safest) return choices;
   const chance = best.outcomes.reduce((sum, loss, i) => sum + (loss < safest.loss ? SLICES[i]!.chance : 0), 0);
-  const odds = chance < 0.01 ? 'a small' : `a ${percent(chance)}`;
-  const experiment = `it has ${odds} chance of beating the safest choice, which would pay over ${counted(later, 'more run')}`;
+  const odds = chance < 0.01 ? 'a small' : `a ${formatPercent(chance)}`;
+  const experiment = `it has ${odds} chance of beating the safest choice, which would pay over ${pluralize(later, 'more run')}`;
   return [{ ...best.choice, experiment }, ...choices.filter((choice) => choice !== best.choice)];
 }
 

@@ -1,4 +1,4 @@
-import { Breather, type Choice, type Configuration, type PlanningProblem } from '../../core/index.js';
+import { TimeSlice, type Choice, type Configuration, type PlanningProblem } from 'mapek/plugin';
 
 /** An admitted configuration, and roughly how good it is. */
 export interface Lead {
@@ -18,7 +18,7 @@ export const byPromise = (a: Lead, b: Lead): number => Number(a.fell) - Number(b
 /** Nothing if the analyzers refuse the configuration. */
 export function leadOf(configuration: Configuration, problem: PlanningProblem): Lead | undefined {
   if (!problem.admit(configuration)) return undefined;
-  const score = problem.glance(configuration);
+  const score = problem.quickLoss(configuration);
   if (score !== undefined) return { configuration, score, fell: false, choice: undefined };
   const estimate = problem.predict(configuration);
   const choice = problem.weigh(configuration, estimate);
@@ -37,7 +37,7 @@ function* inOrderOfPromise(leads: readonly Lead[]): Generator<Lead> {
 /** The choices that the most promising leads come to, by expected loss. */
 export async function shortlist(leads: readonly Lead[], problem: PlanningProblem): Promise<Choice[]> {
   const choices: Choice[] = [];
-  const breather = new Breather();
+  const slice = new TimeSlice();
   let wanted = Infinity;
   for (const { configuration, choice: weighed, fell } of inOrderOfPromise(leads)) {
     if (fell) break;
@@ -47,7 +47,7 @@ export async function shortlist(leads: readonly Lead[], problem: PlanningProblem
       wanted = Math.max(problem.top, WEIGHED.fewest, Math.min(WEIGHED.most, WEIGHED.timesRuns / choice.estimate.runs));
     }
     if (choices.length >= wanted) break;
-    if (breather.isDue) await breather.breathe();
+    if (slice.isDue) await slice.yield();
   }
   return choices.sort((a, b) => a.loss - b.loss);
 }

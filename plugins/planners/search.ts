@@ -1,10 +1,10 @@
-import { Breather, type Grid, type PlanningProblem, type Random } from '../../core/index.js';
+import { TimeSlice, type Grid, type PlanningProblem, type Random } from 'mapek/plugin';
 import { byPromise, leadOf, type Lead } from './leads.js';
 
 /** Counts of steps, so that a seed gives the same plan on any machine. */
 const STEPS = { sampling: 3000, samplingInVain: 150_000, climbing: 15_000 };
 /** A small grid among large ones is sampled until it is all but covered. */
-const FEWEST_SAMPLES = 30;
+const MIN_SAMPLES = 30;
 /** The number of climbers halves after each round, down to the best one. */
 const CLIMBERS = 32;
 
@@ -36,7 +36,7 @@ const byLead = (a: Point, b: Point): number => byPromise(a.lead, b.lead);
 class Walk {
   readonly points: Point[] = [];
   private readonly seen = new Map<string, Point | undefined>();
-  private readonly breather = new Breather();
+  private readonly slice = new TimeSlice();
 
   constructor(private readonly problem: PlanningProblem) {}
 
@@ -47,7 +47,7 @@ class Walk {
       const indices = grids[grid]?.axes.map((axis) => axis.indexOf(parameters[axis.name]!));
       if (indices && !indices.includes(-1)) this.visit(grid, indices);
     }
-    const planned = Math.max(STEPS.sampling, FEWEST_SAMPLES * grids.length);
+    const planned = Math.max(STEPS.sampling, MIN_SAMPLES * grids.length);
     for (let step = 0; step < planned || (!this.points.length && step < STEPS.samplingInVain); step++) {
       const grid = step % grids.length;
       // Constraints mostly cap a size, so half of the samples lean towards the start of each axis.
@@ -58,7 +58,7 @@ class Walk {
         grid,
         grids[grid]!.axes.map(({ size }) => draw(size)),
       );
-      if (this.breather.isDue) await this.breather.breathe();
+      if (this.slice.isDue) await this.slice.yield();
     }
   }
 
@@ -79,7 +79,7 @@ class Walk {
       const there = this.visit(here.grid, neighbour(grids[here.grid]!, here.indices, random));
       // Equal steps are taken too, to cross plateaus.
       if (there && byLead(there, here) <= 0) here = there;
-      if (this.breather.isDue) await this.breather.breathe();
+      if (this.slice.isDue) await this.slice.yield();
     }
     return here;
   }

@@ -1,4 +1,4 @@
-import type { Clock } from '../../core/index.js';
+import type { Clock } from 'mapek/plugin';
 import { Heap, type Ticketed } from './heap.js';
 
 /** Something that happens at a set time. It can be set again and again. */

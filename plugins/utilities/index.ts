@@ -1,4 +1,4 @@
-import { weightedUtility, type Plugin } from '../../core/index.js';
+import { weightedUtility, type Plugin } from 'mapek/plugin';
 
 export const presets: Plugin = {
   name: 'presets',

@@ -1,10 +1,9 @@
 import { open, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
-import type { InputFile, Inputs, Workspace } from '../../core/index.js';
-import { InputError, unlessMissing, type Job } from '../../descriptors/index.js';
+import { InputError, unlessMissing, type InputFile, type Inputs, type Job, type Workspace } from 'mapek/plugin';
 
-const MOST_FILES = 100_000;
+const MAX_FILES = 100_000;
 const STATS_AT_ONCE = 256;
 
 const byName = new Intl.Collator('en', { numeric: true });
@@ -58,7 +57,7 @@ async function inputsOf({ application: { inputs = {} } }: Job, directory: string
       for (const { path, bytes } of matches) {
         files.set(path, { source: path, name: nameOf(root ? resolve(directory, relative(root, path)) : path), bytes });
       }
-      if (files.size > MOST_FILES) throw refusal(`has more than the limit of ${MOST_FILES} files`);
+      if (files.size > MAX_FILES) throw refusal(`has more than the limit of ${MAX_FILES} files`);
     }
     found[input] = [...files.values()];
   }
@@ -86,7 +85,7 @@ async function filesMatching(pattern: string, cwd: string): Promise<Found[]> {
     : glob(pattern, { cwd, absolute: true }));
   paths.sort(byName.compare);
   const files: Found[] = [];
-  for (let i = 0; i < paths.length && i <= MOST_FILES; i += STATS_AT_ONCE) {
+  for (let i = 0; i < paths.length && i <= MAX_FILES; i += STATS_AT_ONCE) {
     const batch = paths.slice(i, i + STATS_AT_ONCE);
     files.push(...(await Promise.all(batch.map(async (path) => ({ path, bytes: (await stat(path)).size })))));
   }

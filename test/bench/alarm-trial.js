@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { randomNormal } from 'd3-random';
 import { createSiteController } from 'mapek';
-import { seededRandom } from '../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 
 const VMS_A_HOST = 8;
 const CORES = 2;

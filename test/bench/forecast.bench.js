@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { forecast, loadWorkflow } from '../../dist/plugins/simulator/index.js';
+import { forecast, loadWorkflow } from 'mapek/simulator';
 import { CLI } from '../support/cli.js';
 import { dataPath, hasData } from '../support/data.js';
 import { heldOut, omssaRuns } from '../support/omssa.js';

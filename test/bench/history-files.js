@@ -1,6 +1,6 @@
 // Writes one made-up history in each format that can be imported.
 import { closeSync, openSync, writeSync } from 'node:fs';
-import { seededRandom } from '../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 
 const DAY_S = 86_400;
 

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createController } from 'mapek';
-import { seededRandom } from '../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { CLI } from '../support/cli.js';
 import { startServer } from '../support/http.js';
 import { medianMs, report } from './measure.js';

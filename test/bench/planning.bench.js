@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { fileURLToPath } from 'node:url';
 import { createController } from 'mapek';
-import { seededRandom } from '../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { bowl, cluster, randomRuns } from '../support/landscapes.js';
 import { peakMb, report } from './measure.js';
 

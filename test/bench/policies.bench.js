@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { replay } from 'mapek/simulator';
-import { builtInPolicies } from '../../dist/plugins/placement/index.js';
+import { builtInPolicies } from 'mapek/simulator';
 import { dataPath, hasData } from '../support/data.js';
 import { report } from './measure.js';
 

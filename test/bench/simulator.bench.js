@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fit, replay, simulate, siteReport } from '../../dist/plugins/simulator/index.js';
+import { fit, replay, simulate, siteReport } from 'mapek/simulator';
 import { CLI } from '../support/cli.js';
 import { dataPath, hasData } from '../support/data.js';
 import { medianMs, report } from './measure.js';

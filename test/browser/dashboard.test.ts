@@ -1,6 +1,6 @@
 import { createApi, listen } from 'mapek/http';
 import { expect, onTestFinished, test } from 'vitest';
-import { seededRandom } from '../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { CREDENTIALS, nap, served, shout, solver, watchedHall } from '../support/served.js';
 import { downloadOf, overflowOf, PHONE, screenshot, tabTo, visit } from './browser.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { XmlDocument, XsdValidator } from 'libxml2-wasm';
 import { expect, test } from 'vitest';
-import { jobFileKind, shapeOf, writeXsd } from '../../dist/descriptors/index.js';
+import { jobFileKind, shapeOf, writeXsd } from '../../descriptors/index.js';
 import { jobIn } from '../support/descriptors.js';
 
 const pieces = ['a', 'é', '漢', '😀', ' ', '\n', '\t', '\r', '<', '&', '"', "'", '\\', ']]>', '1', '.', ',', 'true'];

@@ -1,6 +1,6 @@
 import { InputError } from 'mapek';
 import { expect, test } from 'vitest';
-import { parseFormula } from '../../dist/descriptors/index.js';
+import { parseFormula } from '../../descriptors/index.js';
 
 const SCOPE = { nodes: 4, vcpus: 8, codec: 'a#%\u00a0b' };
 

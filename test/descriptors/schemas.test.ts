@@ -4,7 +4,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { XmlDocument, XsdValidator } from 'libxml2-wasm';
 import { globSync } from 'tinyglobby';
 import { describe, expect, test } from 'vitest';
-import * as descriptors from '../../dist/descriptors/index.js';
+import * as descriptors from '../../descriptors/index.js';
 
 const { shapeOf, writeXsd } = descriptors;
 const kinds = Object.entries(descriptors).flatMap(([name, kind]) => (name.endsWith('Kind') ? [kind] : []));

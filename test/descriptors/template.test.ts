@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fill, fillCommand, placeholdersIn } from '../../dist/descriptors/index.js';
+import { fill, fillCommand, placeholdersIn } from '../../descriptors/index.js';
 
 const text = fc.string({ unit: fc.constantFrom('$', '{', '}', '${a}', '$&', 'a', ' ', '"', '\\', '\n', '*', 'é') });
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { createController, KnowledgeError, openKnowledge } from 'mapek';
 import { expect, test } from 'vitest';
-import { openSqlite } from '../../dist/knowledge/sqlite.js';
+import { openSqlite } from '../../knowledge/sqlite.js';
 import { World } from '../support/loop.js';
 import { scratch } from '../support/scratch.js';
 

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { acquireLease } from 'node:path';
 import { openKnowledge } from 'mapek';
 import { storeSuite } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
@@ -13,7 +13,7 @@ describe('SQLite', () => {
 test('the suite catches a store that lets a lost lease write', async () => {
   const open = async (place) => {
     const knowledge = await openKnowledge(place);
-    const commit = async (_, ...rest) => knowledge.jobs.commit(await knowledge.jobs.join(600), ...rest);
+    const commit = async (_, ...rest) => knowledge.jobs.commit(await knowledge.jobs.acquireLease(600), ...rest);
     return { ...knowledge, jobs: { ...knowledge.jobs, commit } };
   };
   const { run } = storeSuite({ location, open }).find(({ name }) => name.includes('ran out'));

@@ -35,9 +35,9 @@ export class World {
   async start(options = {}, faults = new Faults()) {
     const { jobs, history, documents } = this.knowledge;
     const leases = [];
-    const join = async (ttlS) => leases[leases.push(await jobs.join(ttlS)) - 1];
+    const acquireLease = async (ttlS) => leases[leases.push(await jobs.acquireLease(ttlS)) - 1];
     const knowledge = async () => ({
-      jobs: faults.around({ ...jobs, join }),
+      jobs: faults.around({ ...jobs, acquireLease }),
       history: faults.around(history),
       documents,
       close: async () => {},
@@ -58,7 +58,7 @@ export class World {
 
   /** The latest controller's leases run out. It does not know. */
   async expire() {
-    for (const lease of this.leases) await this.knowledge.jobs.leave(lease);
+    for (const lease of this.leases) await this.knowledge.jobs.releaseLease(lease);
   }
 
   /** The latest controller reaches nothing any more. */

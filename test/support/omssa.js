@@ -1,7 +1,7 @@
 // The 206 real runs of OMSSA that Bertot, Genaud and Gossa published, and forecasts scored against them.
 import { readFileSync } from 'node:fs';
-import { seededRandom } from '../../dist/core/index.js';
-import { forecast, loadWorkflow } from '../../dist/plugins/simulator/index.js';
+import { seededRandom } from 'mapek/plugin';
+import { forecast, loadWorkflow } from 'mapek/simulator';
 import { dataPath } from './data.js';
 
 export const mean = (values) => values.reduce((a, b) => a + b, 0) / values.length;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { createController } from 'mapek';
 import { fakeBackend } from 'mapek/testing';
 import { expect, onTestFinished } from 'vitest';
-import { runsIn } from '../../dist/core/index.js';
+import { runsIn } from '../../core/index.js';
 import { peer } from './peer.js';
 import { scratch } from './scratch.js';
 

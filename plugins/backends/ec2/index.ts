@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import type { Plugin } from '../../../core/index.js';
-import { validate } from '../../../descriptors/index.js';
-import { cloudSchema, optionalObject, virtualClusters, type CloudOptions } from '../cloud/index.js';
+import { validate, type Plugin } from 'mapek/plugin';
+import { cloudSchema, optionalObject, virtualClusters, type CloudOptions } from '../../sdk/cloud/index.js';
 import { ec2Provider, type Ec2Access } from './provider.js';
 
 export interface Ec2Options extends CloudOptions, Ec2Access {}

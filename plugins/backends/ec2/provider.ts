@@ -1,12 +1,11 @@
 import type * as Aws from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import { finding, NoCapacityError, RefusedError, type Finding } from '../../../core/index.js';
-import { messageOf } from '../../../descriptors/index.js';
-import { names, peer, ThrottledError } from '../cloud/index.js';
-import type { Instance, Launch, MachineType, Provider } from '../cloud/index.js';
+import { errorMessage, finding, NoCapacityError, RefusedError, type Finding } from 'mapek/plugin';
+import { names, peer, ThrottledError } from '../../sdk/cloud/index.js';
+import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
 const TOKEN_TAG = 'mapek-token';
-const MOST_A_CALL = 1000;
+const MAX_A_CALL = 1000;
 
 const site = z.strictObject({
   image: z.string(),
@@ -140,7 +139,7 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     },
 
     async list() {
-      const query = { Filters: [{ Name: 'tag-key', Values: [TOKEN_TAG] }], MaxResults: MOST_A_CALL };
+      const query = { Filters: [{ Name: 'tag-key', Values: [TOKEN_TAG] }], MaxResults: MAX_A_CALL };
       const found = await pages((ec2, NextToken) => ec2.describeInstances({ ...query, NextToken }));
       return found.flatMap(({ Reservations = [] }) =>
         Reservations.flatMap(({ Instances = [] }) => Instances.map(instanceOf)),
@@ -148,8 +147,8 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     },
 
     async terminate(ids) {
-      for (let i = 0; i < ids.length; i += MOST_A_CALL) {
-        await ask((ec2) => ec2.terminateInstances({ InstanceIds: ids.slice(i, i + MOST_A_CALL) }));
+      for (let i = 0; i < ids.length; i += MAX_A_CALL) {
+        await ask((ec2) => ec2.terminateInstances({ InstanceIds: ids.slice(i, i + MAX_A_CALL) }));
       }
     },
 
@@ -217,8 +216,8 @@ class Ec2Error extends Error {
 /** The SDK's errors carry the response, and through it the signed request. */
 function plain(error: unknown): Error {
   const { name, $metadata, $fault } = error as Aws.EC2ServiceException;
-  if (!$fault || !$metadata.httpStatusCode) return new Error(`EC2: ${messageOf(error) || name}`);
-  const message = `EC2: ${name}: ${messageOf(error)}`;
+  if (!$fault || !$metadata.httpStatusCode) return new Error(`EC2: ${errorMessage(error) || name}`);
+  const message = `EC2: ${name}: ${errorMessage(error)}`;
   return THROTTLED.test(name) ? new ThrottledError(message) : new Ec2Error(name, $metadata.httpStatusCode, message);
 }
 

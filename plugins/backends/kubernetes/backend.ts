@@ -2,17 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Job, V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import {
-  NoCapacityError,
-  RefusedError,
-  wallClock,
-  type Backend,
-  type Launched,
-  type Order,
-} from '../../../core/index.js';
-import { validate, type Resource } from '../../../descriptors/index.js';
-import { batched, Journal, PartDriver, siteOf, siteOfOrder, type Sighting } from '../cloud/index.js';
-import { optionalObject, optionalText, seconds } from '../cloud/index.js';
+import { batched, NoCapacityError, RefusedError, validate, wallClock } from 'mapek/plugin';
+import type { Backend, LaunchedAttempt, Order, Resource } from 'mapek/plugin';
+import { Journal, PartDriver, siteOf, siteOfOrder, type Sighting } from '../../sdk/cloud/index.js';
+import { optionalObject, optionalText, seconds } from '../../sdk/cloud/index.js';
 import { capacityOf, usableNodes, type Inventory } from './capacity.js';
 import { Cluster, KubernetesError, unless, type ClusterAccess } from './cluster.js';
 import { examine } from './doctor.js';
@@ -134,7 +127,7 @@ export function kubernetesBackend(options: KubernetesOptions & { name: string })
   }
 
   /** Lists rather than watches: a list cannot expire or go silent, and a restarted controller needs one anyway. */
-  async function sight(attempts: readonly Launched<JobHandle>[]): Promise<Sighting[][]> {
+  async function sight(attempts: readonly LaunchedAttempt<JobHandle>[]): Promise<Sighting[][]> {
     const which = attempts.length === 1 ? only(attempts[0]!.order) : ours;
     const jobsByToken = new Map((await jobs(which)).map((job) => [tokenOf(job), job]));
     const podsByToken = new Map(attempts.map(({ order }) => [order.token, [] as V1Pod[]]));

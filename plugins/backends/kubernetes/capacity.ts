@@ -1,6 +1,5 @@
 import type { V1Container, V1Node, V1Pod, V1ResourceQuota, V1Taint, V1Toleration } from '@kubernetes/client-node';
-import { sumOf } from '../../../core/index.js';
-import type { Capacity } from '../../../core/index.js';
+import { sum, type Capacity } from 'mapek/plugin';
 import type { Site } from './manifest.js';
 import { quantity } from './quantity.js';
 
@@ -52,7 +51,7 @@ export function capacityOf({ nodes = [], pods, quotas }: Inventory, site: Site):
         .get(metadata?.name)!
         .filter(counts)
         .map((pod) => requestOf(pod, resource));
-      return Math.max(0, quantity(status?.allocatable?.[resource]) - sumOf(taken));
+      return Math.max(0, quantity(status?.allocatable?.[resource]) - sum(taken));
     });
 
   const limits = quotas.flatMap(({ spec, status }) =>
@@ -65,9 +64,9 @@ export function capacityOf({ nodes = [], pods, quotas }: Inventory, site: Site):
         }),
   );
   const isKnown = usable.length > 0;
-  const totalVcpus = Math.min(isKnown ? sumOf(room('cpu', isPermanent)) : Infinity, ...limits.map(({ hard }) => hard));
+  const totalVcpus = Math.min(isKnown ? sum(room('cpu', isPermanent)) : Infinity, ...limits.map(({ hard }) => hard));
   const freeVcpus = Math.min(
-    isKnown && pods ? sumOf(room('cpu', () => true)) : Infinity,
+    isKnown && pods ? sum(room('cpu', () => true)) : Infinity,
     ...limits.map(({ hard, used }) => Math.max(0, hard - used)),
   );
   const cores = (value: number): number => Math.round(value * 1000) / 1000;
@@ -90,5 +89,5 @@ function requestOf({ spec }: V1Pod, resource: string): number {
   const of = ({ resources }: V1Container): number => quantity(resources?.requests?.[resource]);
   const { containers = [], initContainers = [], overhead } = spec ?? {};
   const lasting = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always')];
-  return most([sumOf(lasting.map(of)), ...initContainers.map(of)]) + quantity(overhead?.[resource]);
+  return most([sum(lasting.map(of)), ...initContainers.map(of)]) + quantity(overhead?.[resource]);
 }

@@ -1,6 +1,6 @@
 import type * as K8s from '@kubernetes/client-node';
-import { hint, InputError, messageOf } from '../../../descriptors/index.js';
-import { peer, sharedPace, ThrottledError } from '../cloud/index.js';
+import { didYouMean, errorMessage, InputError } from 'mapek/plugin';
+import { peer, sharedPace, ThrottledError } from '../../sdk/cloud/index.js';
 
 const PAGE_SIZE = 500;
 
@@ -89,7 +89,7 @@ async function connect({ kubeconfig, context, namespace, timeoutS = 30 }: Cluste
   } catch (error) {
     // A YAML error goes on to quote the lines around the fault, tokens and all.
     const { name, mark } = error as Error & { mark?: { line: number } };
-    const why = name === 'YAMLException' ? `it is not YAML at line ${(mark?.line ?? 0) + 1}` : messageOf(error);
+    const why = name === 'YAMLException' ? `it is not YAML at line ${(mark?.line ?? 0) + 1}` : errorMessage(error);
     throw new InputError(`the kubeconfig cannot be read: ${why}`);
   }
   // Where it finds no configuration, the client makes one up for whatever listens on this host's port 8080.
@@ -100,7 +100,7 @@ async function connect({ kubeconfig, context, namespace, timeoutS = 30 }: Cluste
   const server = config.getCurrentCluster()?.server;
   if (!server) {
     const [wanted, known] = [config.currentContext ?? '', config.contexts.map(({ name }) => name)];
-    throw new InputError(`the kubeconfig has no cluster for the context "${wanted}"${hint(wanted, known)}`);
+    throw new InputError(`the kubeconfig has no cluster for the context "${wanted}"${didYouMean(wanted, known)}`);
   }
 
   const limit: K8s.Middleware = {
@@ -125,7 +125,7 @@ async function connect({ kubeconfig, context, namespace, timeoutS = 30 }: Cluste
 function plain(error: unknown): Error {
   const { name, code, body } = error as K8s.ApiException<string | K8s.V1Status | undefined>;
   if (name === 'AbortError') return new Error('Kubernetes gave no answer in time');
-  if (typeof code !== 'number') return new Error(`Kubernetes: ${messageOf(error)}`);
+  if (typeof code !== 'number') return new Error(`Kubernetes: ${errorMessage(error)}`);
   const message = `Kubernetes: ${code} ${messageIn(body) ?? ''}`.trim();
   return code === 429 ? new ThrottledError(message) : new KubernetesError(code, message);
 }

@@ -1,5 +1,4 @@
-import { finding, type Finding, type Order } from '../../../core/index.js';
-import type { Resource } from '../../../descriptors/index.js';
+import { finding, type Finding, type Order, type Resource } from 'mapek/plugin';
 import type { Cluster } from './cluster.js';
 
 const OLDEST_MINOR = 30;

@@ -1,12 +1,12 @@
 import { PassThrough } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
-import { textOf, type Bytes, type Host, type Result, type RunOptions } from '../kit/index.js';
+import { textOf, type Bytes, type Host, type Result, type RunOptions } from '../../sdk/kit/index.js';
 import type { Cluster } from './cluster.js';
 
 const [STDIN, STDOUT, STDERR, STATUS, CLOSE] = [0, 1, 2, 3, 255];
 /** The first that can end a program's input. */
 const PROTOCOL = 'v5.channel.k8s.io';
-const MOST_ERROR_CHARACTERS = 2000;
+const MAX_ERROR_CHARACTERS = 2000;
 const FRAME_BYTES = 2 ** 16;
 
 /** What we use of the `ws` package's socket. */
@@ -69,7 +69,7 @@ export function containerHost(cluster: Cluster, pod: string, container: string):
       const [, text] = await Promise.all([closed, output ? output(stdout).then(() => '') : textOf(stdout)]);
       const code = exitCodeOf(JSON.parse(Buffer.concat(status).toString()) as V1Status);
       if (typeof code === 'string') throw failure(code);
-      return { code, stdout: text, stderr: Buffer.concat(stderr).toString().slice(-MOST_ERROR_CHARACTERS) };
+      return { code, stdout: text, stderr: Buffer.concat(stderr).toString().slice(-MAX_ERROR_CHARACTERS) };
     }
 
     try {

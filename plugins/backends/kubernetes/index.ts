@@ -1,4 +1,4 @@
-import type { Plugin } from '../../../core/index.js';
+import type { Plugin } from 'mapek/plugin';
 import { kubernetesBackend, type KubernetesOptions } from './backend.js';
 
 export type { KubernetesOptions };

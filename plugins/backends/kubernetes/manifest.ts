@@ -1,6 +1,6 @@
 import type { V1Container, V1Job, V1PodSpec, V1ResourceRequirements } from '@kubernetes/client-node';
 import { z } from 'zod';
-import type { Order } from '../../../core/index.js';
+import type { Order } from 'mapek/plugin';
 
 export const TOKEN_LABEL = 'mapek/token';
 export const ROOT = '/srv/mapek';

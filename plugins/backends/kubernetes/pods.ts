@@ -1,7 +1,7 @@
 import type { V1ContainerState, V1Job, V1Pod } from '@kubernetes/client-node';
-import { duration, type Order, type PartReport } from '../../../core/index.js';
-import type { Berth, Sighting } from '../cloud/index.js';
-import { outputOf, type Host } from '../kit/index.js';
+import { formatDuration, type Order, type PartReport } from 'mapek/plugin';
+import type { Berth, Sighting } from '../../sdk/cloud/index.js';
+import { outputOf, type Host } from '../../sdk/kit/index.js';
 import { FILES, JOB, ROOT } from './manifest.js';
 
 const INDEX = 'batch.kubernetes.io/job-completion-index';
@@ -63,7 +63,7 @@ export function sightingsOf(order: Order, job: V1Job | undefined, pods: readonly
         : (view.hindrance ?? 'its pods are not yet made');
     // Counted from the first pod that holds a node, so that groups which each got some nodes do not wait for ever.
     const isOverdue = own.some((pod) => view.nowS - scheduledAtS(pod) > view.startTimeoutS);
-    if (late && isOverdue) return lost(`did not start within ${duration(view.startTimeoutS)}: ${reason}`);
+    if (late && isOverdue) return lost(`did not start within ${formatDuration(view.startTimeoutS)}: ${reason}`);
     return { place: { status: 'queued', reason }, free };
   });
 }

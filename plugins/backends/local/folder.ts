@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { link, open, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Order, PartReport } from '../../../core/index.js';
+import type { Order, PartReport } from 'mapek/plugin';
 import type { ProcessName } from './processes.js';
 
 /** What the backend and an attempt's supervisor tell each other, a file for each. */

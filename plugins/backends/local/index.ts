@@ -5,9 +5,8 @@ import { availableParallelism, hostname, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
-import { RefusedError } from '../../../core/index.js';
-import type { Backend, Capacity, Finding, Order, PartReport, Plugin } from '../../../core/index.js';
-import { messageOf, unlessMissing, validate, type Resource } from '../../../descriptors/index.js';
+import { errorMessage, RefusedError, unlessMissing, validate } from 'mapek/plugin';
+import type { Backend, Capacity, Finding, Order, PartReport, Plugin, Resource } from 'mapek/plugin';
 import { leaveNote, partFolder, readNote, type Claim } from './folder.js';
 import { isAlive, signal } from './processes.js';
 
@@ -107,7 +106,7 @@ function faultsOf(resource: Resource): Finding[] {
     optionsOf(resource);
     return [];
   } catch (error) {
-    return [{ ok: false, what: messageOf(error), fix: 'the only option is linkInputs, true or false' }];
+    return [{ ok: false, what: errorMessage(error), fix: 'the only option is linkInputs, true or false' }];
   }
 }
 
@@ -115,7 +114,7 @@ function optionsOf(resource: Resource): z.output<typeof resourceOptions> {
   try {
     return validate(resourceOptions, resource.options ?? {});
   } catch (error) {
-    throw new RefusedError(`the options of ${resource.name}: ${messageOf(error)}`);
+    throw new RefusedError(`the options of ${resource.name}: ${errorMessage(error)}`);
   }
 }
 

@@ -5,7 +5,7 @@ import { copyFile, cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { constants as system } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Order, PartEnd, PartOrder, PartReport } from '../../../core/index.js';
+import type { Order, PartEnd, PartOrder, PartReport } from 'mapek/plugin';
 import { leaveNote, partFolder, type Brief } from './folder.js';
 import { endedChildrenCpuS, memoryGibOf, nameOf, signal, treeOf } from './processes.js';
 

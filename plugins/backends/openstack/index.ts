@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import type { Plugin } from '../../../core/index.js';
-import { validate } from '../../../descriptors/index.js';
-import { openStackClient, type OpenStackOptions } from '../../openstack/client.js';
-import { cloudSchema, optionalText, virtualClusters, type CloudOptions } from '../cloud/index.js';
+import { validate, type Plugin } from 'mapek/plugin';
+import { openStackClient, type OpenStackOptions } from '../../sdk/openstack/client.js';
+import { cloudSchema, optionalText, virtualClusters, type CloudOptions } from '../../sdk/cloud/index.js';
 import { novaProvider } from './provider.js';
 
 export interface OpenStackBackendOptions extends CloudOptions, OpenStackOptions {}

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { finding, NoCapacityError, RefusedError, type Capacity } from '../../../core/index.js';
-import { hint, messageOf } from '../../../descriptors/index.js';
-import { OpenStackError, type Call, type OpenStackClient } from '../../openstack/client.js';
-import { names, ThrottledError } from '../cloud/index.js';
-import type { Instance, Launch, MachineType, Provider } from '../cloud/index.js';
+import { didYouMean, errorMessage, finding, NoCapacityError, RefusedError, type Capacity } from 'mapek/plugin';
+import { OpenStackError, type Call, type OpenStackClient } from '../../sdk/openstack/client.js';
+import { names, ThrottledError } from '../../sdk/cloud/index.js';
+import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
 /** The first with a flavour's extra specs in its listing (Rocky, 2018). */
 const VERSION = '2.61';
@@ -78,7 +77,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     if (found.length === 1) return found[0]!.id;
     if (found.length > 1) throw new RefusedError(`OpenStack has ${found.length} ${kind}s named "${name}": give the id`);
     const known = (await all<Named>(kind, path, `${kind}s`)).flatMap((each) => each.name ?? []);
-    throw new RefusedError(`OpenStack has no ${kind} "${name}"${hint(name, known)}`);
+    throw new RefusedError(`OpenStack has no ${kind} "${name}"${didYouMean(name, known)}`);
   }
 
   async function bodyOf({ token, count, type, userData, site }: Launch<NovaSite>): Promise<object> {
@@ -108,7 +107,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     for (let pauseMs = 250; ; pauseMs *= 1.5) {
       const made = await servers({ tags: TAG, name: `^${token}(-[0-9]+)?$` }).catch((error: unknown) => {
         // The servers exist, so no error here may pass for a launch that was turned away.
-        throw new Error(messageOf(error), { cause: error });
+        throw new Error(errorMessage(error), { cause: error });
       });
       const failed = made.find(({ status }) => status === 'ERROR');
       if (failed) throw new NoCapacityError(`OpenStack: ${failed.fault?.message ?? 'a server did not start'}`);

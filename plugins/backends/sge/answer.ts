@@ -1,10 +1,10 @@
-import { messageOf, parseXml, type XmlNode } from '../../../descriptors/index.js';
+import { errorMessage, parseXml, type XmlNode } from 'mapek/plugin';
 
 /** Parses what a command wrote with `-xml`, after any banner. An answer that is cut short is an error. */
 export async function parseAnswer(text: string, program: string, root: string): Promise<XmlNode> {
   const document = await parseXml(Buffer.from(text.slice(Math.max(0, text.indexOf('<?xml')))), program).catch(
     (error) => {
-      throw new Error(`the answer of ${messageOf(error)}`);
+      throw new Error(`the answer of ${errorMessage(error)}`);
     },
   );
   if (document.name !== root) throw new Error(`${program} answered with <${document.name}>, not <${root}>`);

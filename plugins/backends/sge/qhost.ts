@@ -1,7 +1,6 @@
 import picomatch from 'picomatch';
-import { sumOf } from '../../../core/index.js';
-import type { Capacity } from '../../../core/index.js';
-import { hint, sgeGib, type XmlNode } from '../../../descriptors/index.js';
+import { didYouMean, sum, type Capacity, type XmlNode } from 'mapek/plugin';
+import { sgeGib } from '../../readers/index.js';
 import { descendants, parseAnswer } from './answer.js';
 
 export const QHOST = ['qhost', '-xml', '-q'];
@@ -18,19 +17,19 @@ export async function parseCapacity(text: string, queue = '*'): Promise<Capacity
     const all = descendants(host, 'queue');
     const wanted = all.filter(({ attributes }) => isWanted(attributes.name ?? ''));
     const slotsOf = (queues: XmlNode[]): number => largest(queues.map((one) => Number(valueOf(one, 'slots'))));
-    const used = sumOf(all.map((one) => Number(valueOf(one, 'slots_used'))));
+    const used = sum(all.map((one) => Number(valueOf(one, 'slots_used'))));
     const free = Math.max(0, slotsOf(wanted.filter((one) => !valueOf(one, 'state_string'))) - used);
     return wanted.length ? { slots: slotsOf(wanted), free, memoryGib: sgeGib(valueOf(host, 'mem_total')) ?? 0 } : [];
   });
   if (hosts.length === 0) {
     const known = new Set(descendants(document, 'queue').map(({ attributes }) => attributes.name ?? ''));
-    throw new Error(`no host is in the queue "${queue}"${hint(queue, known)}`);
+    throw new Error(`no host is in the queue "${queue}"${didYouMean(queue, known)}`);
   }
   return {
     nodes: hosts.length,
     vcpus: largest(hosts.map(({ slots }) => slots)),
     memoryGib: largest(hosts.map(({ memoryGib }) => memoryGib)) || undefined,
-    totalVcpus: sumOf(hosts.map(({ slots }) => slots)),
-    freeVcpus: sumOf(hosts.map(({ free }) => free)),
+    totalVcpus: sum(hosts.map(({ slots }) => slots)),
+    freeVcpus: sum(hosts.map(({ free }) => free)),
   };
 }

@@ -1,5 +1,5 @@
-import { sgeState, taskList } from '../../../descriptors/index.js';
-import type { Sighting } from '../kit/index.js';
+import { sgeState, taskList } from '../../readers/index.js';
+import type { Sighting } from '../../sdk/kit/index.js';
 import { descendants, parseAnswer } from './answer.js';
 
 export const QSTAT = ['qstat', '-xml', '-s', 'prs'];

@@ -1,7 +1,7 @@
-import { counted, finding, type Capacity } from '../../../core/index.js';
-import { hint, parseQacct, sgeSeconds, type Resource } from '../../../descriptors/index.js';
-import { describeFailure, inFolder, outputOf, siteOf } from '../kit/index.js';
-import type { Host, Scheduler, Sighting } from '../kit/index.js';
+import { didYouMean, finding, pluralize, type Capacity, type Resource } from 'mapek/plugin';
+import { parseQacct, sgeSeconds } from '../../readers/index.js';
+import { describeFailure, inFolder, outputOf, siteOf } from '../../sdk/kit/index.js';
+import type { Host, Scheduler, Sighting } from '../../sdk/kit/index.js';
 import { parseCapacity, QHOST } from './qhost.js';
 import { parseErrorReason, parseQstat, QSTAT } from './qstat.js';
 import { errorOf, parseComplexes, parseJobId, qsubCommand, requestFlags, siteSchema } from './qsub.js';
@@ -66,10 +66,10 @@ export function sgeScheduler(client: Host, defaults: Site): Scheduler {
     const known = (await client.run(['qconf', '-spl'])).stdout.split(/\s+/).filter(Boolean);
     const needed = [...(vcpus === 1 ? [] : [pe]), ...(asked === 1 ? [] : [mpiPe])];
     const missing = needed.find((name) => !name.includes('*') && !known.includes(name));
-    if (missing) throw new Error(`there is no parallel environment "${missing}"${hint(missing, known)}`);
+    if (missing) throw new Error(`there is no parallel environment "${missing}"${didYouMean(missing, known)}`);
     const flags = await flagsFor({ nodes: 1, timeLimitS: 60 }, resource);
     await outputOf(client, ['qsub', ...flags, '-w', 'v', '-b', 'y', 'true']);
-    return `takes jobs of up to ${counted(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} slots are free`;
+    return `takes jobs of up to ${pluralize(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} slots are free`;
   }
 
   return {

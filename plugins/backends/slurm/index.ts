@@ -1,7 +1,6 @@
 import type { z } from 'zod';
-import type { Plugin } from '../../../core/index.js';
-import { validate } from '../../../descriptors/index.js';
-import { batchBackend, clusterOf, clusterSchema } from '../kit/index.js';
+import { validate, type Plugin } from 'mapek/plugin';
+import { batchBackend, clusterOf, clusterSchema } from '../../sdk/kit/index.js';
 import { siteSchema } from './sbatch.js';
 import { slurmScheduler } from './scheduler.js';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { NoCapacityError, RefusedError, type Order } from '../../../core/index.js';
-import { slurmLimit } from '../../../descriptors/index.js';
-import type { Submission } from '../kit/index.js';
+import { NoCapacityError, RefusedError, type Order } from 'mapek/plugin';
+import { slurmLimit } from '../../readers/index.js';
+import type { Submission } from '../../sdk/kit/index.js';
 
 const word = z.union([z.string().min(1), z.number().transform(String)]).optional();
 

@@ -1,7 +1,7 @@
-import { counted, finding, type Capacity } from '../../../core/index.js';
-import { parseSacct, type Resource } from '../../../descriptors/index.js';
-import { describeFailure, inFolder, outputOf, siteOf } from '../kit/index.js';
-import type { Host, Scheduler, Sighting } from '../kit/index.js';
+import { finding, pluralize, type Capacity, type Resource } from 'mapek/plugin';
+import { parseSacct } from '../../readers/index.js';
+import { describeFailure, inFolder, outputOf, siteOf } from '../../sdk/kit/index.js';
+import type { Host, Scheduler, Sighting } from '../../sdk/kit/index.js';
 import { errorOf, parseJobId, requestFlags, sbatchCommand, siteSchema, type Site } from './sbatch.js';
 import { parseCapacity, SINFO } from './sinfo.js';
 import { parseSqueue, squeueCommand } from './squeue.js';
@@ -37,7 +37,7 @@ export function slurmScheduler(client: Host, defaults: Site): Scheduler {
     const { nodes, totalVcpus, freeVcpus } = await capacity(resource);
     const flags = requestFlags({ nodes: 1, launch: 'single', timeLimitS: 60 }, siteFor(resource));
     await outputOf(client, ['sbatch', ...flags, '--test-only', '--wrap=true']);
-    return `takes jobs of up to ${counted(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} cores are free`;
+    return `takes jobs of up to ${pluralize(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} cores are free`;
   }
 
   return {

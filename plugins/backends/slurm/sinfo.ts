@@ -1,5 +1,5 @@
-import type { Capacity } from '../../../core/index.js';
-import { hint, slurmCount, slurmSeconds } from '../../../descriptors/index.js';
+import { didYouMean, type Capacity } from 'mapek/plugin';
+import { slurmCount, slurmSeconds } from '../../readers/index.js';
 import type { Site } from './sbatch.js';
 
 export const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s'];
@@ -10,7 +10,7 @@ export function parseCapacity(text: string, { partition, gpuType }: Site): Capac
   const wanted = partition?.split(',');
   const rows = all.filter((row) => (wanted ? wanted.includes(row.partition) : row.isDefault));
   if (rows.length === 0) {
-    const choices = hint(partition ?? '', new Set(all.map((row) => row.partition)));
+    const choices = didYouMean(partition ?? '', new Set(all.map((row) => row.partition)));
     throw new Error(
       `${partition ? `no node is in the partition "${partition}"` : 'there is no default partition'}${choices}`,
     );

@@ -1,14 +1,14 @@
-import { slurmId, slurmSeconds, slurmState } from '../../../descriptors/index.js';
-import type { Sighting } from '../kit/index.js';
+import { slurmId, slurmSeconds, slurmState } from '../../readers/index.js';
+import type { Sighting } from '../../sdk/kit/index.js';
 
-const MOST_NAMES = 100;
+const MAX_NAMES = 100;
 const ROW = /^mapek\|([^|]+)\|([^|]+)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]*)\|(.*)$/;
 
 /** Lists ended jobs too, which Slurm keeps for some minutes even where it has no accounts. */
 export function squeueCommand(names: ReadonlySet<string>): string[] {
   return [
     ...['squeue', '--me', '--all', '--array', '--states=all', '--noheader', '--format=mapek|%i|%T|%V|%S|%M|%j|%r'],
-    ...(names.size <= MOST_NAMES ? [`--name=${[...names].join()}`] : []),
+    ...(names.size <= MAX_NAMES ? [`--name=${[...names].join()}`] : []),
   ];
 }
 

@@ -1,4 +1,4 @@
-import type { Run } from '../../../core/index.js';
+import type { Run } from 'mapek/plugin';
 import { Fit, type Effort } from './fit.js';
 import type { Donor, Lessons } from './lessons.js';
 import type { Scope } from './scope.js';

@@ -1,4 +1,5 @@
-import { lowerMedianOf, lowerQuantileOf, meanOf } from '../../../core/index.js';
+import { mean } from 'mapek/plugin';
+import { lowerMedian, lowerQuantile } from './order-statistics.js';
 import { PRIORS } from './priors.js';
 import type { Sample } from './trial.js';
 
@@ -28,7 +29,7 @@ const NINE_IN_TEN = 1.645;
 export const runtimes: Measure = (cell) => {
   const done = cell.filter(({ status }) => status === 'succeeded').map(({ logRuntime }) => logRuntime);
   if (done.length === cell.length) return { values: done, bound: -Infinity };
-  const usual = done.length ? lowerMedianOf(done) : Infinity;
+  const usual = done.length ? lowerMedian(done) : Infinity;
   const counts = ({ status, logRuntime }: Sample): boolean =>
     status === 'succeeded' || (status === 'timeout' && logRuntime > usual);
   return {
@@ -54,7 +55,7 @@ export function repeatVariance(series: readonly number[][]): { variance: number;
   const squares = series.flatMap((values) => values.slice(1).map((value, i) => (value - values[i]!) ** 2 / 2));
   const prior = PRIORS.repeat ** 2;
   // Any step may be a wild one, so none counts for more than the others make plausible.
-  const cap = Math.max(20 * lowerMedianOf([prior, ...squares]), 0.25 ** 2);
+  const cap = Math.max(20 * lowerMedian([prior, ...squares]), 0.25 ** 2);
   const sum = squares.reduce((total, square) => total + Math.min(square, cap), prior);
   return { variance: sum / (squares.length + 1), steps: squares.length };
 }
@@ -62,9 +63,9 @@ export function repeatVariance(series: readonly number[][]): { variance: number;
 /** The mean of the values near the median, or else the bound; nothing if the cell has neither. */
 export function readingOf({ values, bound }: ReturnType<Measure>, repeat: number): Reading | undefined {
   if (!values.length) return bound > -Infinity ? { value: bound, count: 1, isBound: true, scatter: 0 } : undefined;
-  const [middle, reach] = [lowerMedianOf(values), Math.max(0.1, 3 * Math.sqrt(repeat))];
+  const [middle, reach] = [lowerMedian(values), Math.max(0.1, 3 * Math.sqrt(repeat))];
   const near = values.filter((value) => Math.abs(value - middle) <= reach);
   const distances = values.map((value) => Math.abs(value - middle));
-  const scatter = (lowerQuantileOf(distances, 0.9) / NINE_IN_TEN) ** 2;
-  return { value: meanOf(near), count: near.length, isBound: false, scatter };
+  const scatter = (lowerQuantile(distances, 0.9) / NINE_IN_TEN) ** 2;
+  return { value: mean(near), count: near.length, isBound: false, scatter };
 }

@@ -1,5 +1,5 @@
 import type { Factor, Role } from './factor.js';
-import { factorsOf, gaugeOf, MOST_LEVELS, type Gauge } from './factors.js';
+import { factorsOf, gaugeOf, MAX_LEVELS, type Gauge } from './factors.js';
 import { PRIORS } from './priors.js';
 import type { Scope } from './scope.js';
 import type { Trial } from './trial.js';
@@ -44,8 +44,8 @@ interface Pair {
 }
 
 const LEVEL_SD = 3;
-const MOST_PAIR_COLUMNS = 64;
-const MOST_PAIRED_LEVELS = 6;
+const MAX_PAIR_COLUMNS = 64;
+const MAX_PAIRED_LEVELS = 6;
 
 /** The features of one application on one space. */
 export class Design {
@@ -140,7 +140,7 @@ export class Design {
   /** Whether a design made with this trial among its runs would have a column more. */
   lacks(trial: Trial): boolean {
     return this.factors.some(
-      ({ levels, read }) => levels && levels.length < MOST_LEVELS && !levels.includes(read(trial)),
+      ({ levels, read }) => levels && levels.length < MAX_LEVELS && !levels.includes(read(trial)),
     );
   }
 
@@ -156,7 +156,7 @@ export class Design {
     const pairs = paired.flatMap((a, i) => paired.slice(0, i).map((b) => ({ a, b, sd: pairSd(a, b) })));
     const urgency = ({ a, b, sd }: (typeof pairs)[number]): number =>
       sd + Number(a.role === 'cores' || b.role === 'cores');
-    const end = this.width + MOST_PAIR_COLUMNS;
+    const end = this.width + MAX_PAIR_COLUMNS;
     for (const { a, b, sd } of pairs.sort((p, q) => urgency(q) - urgency(p))) {
       if (!sd || (this.width + a.width * b.width > end && a.role !== 'era')) continue;
       const at = this.add(a.width * b.width, sd, a.role === 'era' && b.role === 'resource' ? 'main' : 'detail', [a, b]);
@@ -168,7 +168,7 @@ export class Design {
 function pairSd(a: Factor, b: Factor): number {
   const has = (role: Role): boolean => a.role === role || b.role === role;
   if (has('resource')) return has('era') ? PRIORS.pairs.eraAndResource : 0;
-  if (Math.max(a.width, b.width) > MOST_PAIRED_LEVELS) return 0;
+  if (Math.max(a.width, b.width) > MAX_PAIRED_LEVELS) return 0;
   if (has('tunable')) return PRIORS.pairs.tunable;
   if (!has('input') && !has('version') && !has('era')) return PRIORS.pairs.hardware;
   return has('cores') ? PRIORS.pairs.inputAndCores : has('hardware') ? PRIORS.pairs.hardware : PRIORS.pairs.input;

@@ -6,11 +6,11 @@ import { HARDWARE, isInput, type Scope } from './scope.js';
 import type { Sample } from './trial.js';
 import type { Work } from './work.js';
 
-const MOST_DONORS = 12;
-const MOST_LESSONS = 24;
+const MAX_DONORS = 12;
+const MAX_LESSONS = 24;
 const RUNS_OF_DONOR = 400;
 /** With fewer, an application has no shape to teach. */
-const FEWEST_CONFIGURATIONS = 4;
+const MIN_CONFIGURATIONS = 4;
 const EFFORT: Effort = { sampled: 24, steps: 800, curves: 2 };
 
 /** Of `others`, those that last ran on a job's resources in enough ways to have a shape. */
@@ -19,7 +19,7 @@ export function* donorsAmong(others: readonly Application[], scope: Scope): Work
   const byName = (a: Application, b: Application): number => (a.name < b.name ? -1 : 1);
   const chosen: Application[] = [];
   for (const other of others.toSorted((a, b) => lastRan(b) - lastRan(a) || byName(a, b))) {
-    if (hasShape(other.runs.slice(-RUNS_OF_DONOR), scope) && chosen.push(other) === MOST_DONORS) break;
+    if (hasShape(other.runs.slice(-RUNS_OF_DONOR), scope) && chosen.push(other) === MAX_DONORS) break;
     yield;
   }
   return chosen.sort(byName);
@@ -31,7 +31,7 @@ export function* fitDonor(application: Application, scope: Scope, among: number)
   const inputs = Object.keys(runs.at(-1)!.parameters).filter((name) => isInput(name, scope));
   const { fit, learnt } = yield* application.fit({ ...scope, inputs }, EFFORT, { latest: RUNS_OF_DONOR });
   const differs = ({ read }: Factor): boolean => runs.some((run) => read(run) !== read(runs[0]!));
-  const settings = commonInputs(runs, inputs).slice(0, Math.ceil(MOST_LESSONS / among));
+  const settings = commonInputs(runs, inputs).slice(0, Math.ceil(MAX_LESSONS / among));
   const donor: Donor = {
     lessons: settings.map((setting) => (configuration) => fit.lesson(configuration, setting)),
     varied: new Set(fit.design.factors.filter(differs).map(({ name }) => name)),
@@ -46,7 +46,7 @@ function hasShape(runs: readonly Sample[], { hardware, tunables }: Scope): boole
     const isLike = ({ resource, parameters }: Sample): boolean =>
       resource === run.resource && names.every((name) => parameters[name] === run.parameters[name]);
     if (run.status === 'succeeded' && hardware.has(run.resource) && !distinct.some(isLike)) distinct.push(run);
-    return distinct.length >= FEWEST_CONFIGURATIONS;
+    return distinct.length >= MIN_CONFIGURATIONS;
   });
 }
 
@@ -60,5 +60,5 @@ function commonInputs(runs: readonly Sample[], inputs: string[]): Sample[] {
     groups.set(key, group);
   }
   const common = [...groups.values()].sort((a, b) => b.count - a.count);
-  return common.filter(({ count }, i) => i === 0 || count >= FEWEST_CONFIGURATIONS).map(({ run }) => run);
+  return common.filter(({ count }, i) => i === 0 || count >= MIN_CONFIGURATIONS).map(({ run }) => run);
 }

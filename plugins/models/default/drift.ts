@@ -1,4 +1,4 @@
-import { lowerMedianOf } from '../../../core/index.js';
+import { lowerMedian } from './order-statistics.js';
 
 /** A change is believed after this many runs. */
 export const RUNS_TO_BELIEVE = 3;
@@ -14,7 +14,7 @@ export function changeIn(series: readonly number[]): number | undefined {
   // A running median of three takes out the lone wild values.
   const calm = series.map((_, i) => {
     const from = Math.min(Math.max(0, i - 1), count - 3);
-    return lowerMedianOf(series.slice(from, from + 3));
+    return lowerMedian(series.slice(from, from + 3));
   });
   const total = calm.reduce((sum, value) => sum + value);
   let best = { at: 0, score: 0 };
@@ -24,7 +24,7 @@ export function changeIn(series: readonly number[]): number | undefined {
   }
   if (!best.score) return undefined;
   const { at } = best;
-  const [old, recent] = [lowerMedianOf(series.slice(0, at)), lowerMedianOf(series.slice(at))];
+  const [old, recent] = [lowerMedian(series.slice(0, at)), lowerMedian(series.slice(at))];
   const shift = Math.abs(recent - old);
   const offs = series.map((value, i) => Math.min(Math.abs(value - (i < at ? old : recent)), shift));
   const sd = Math.max(LEAST_SD, Math.sqrt(offs.reduce((sum, off) => sum + off * off, 0) / (count - 2)));

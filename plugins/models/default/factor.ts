@@ -1,4 +1,4 @@
-import type { Value } from '../../../descriptors/index.js';
+import type { Value } from 'mapek/plugin';
 import type { Trial } from './trial.js';
 
 export type Role = 'cores' | 'hardware' | 'resource' | 'tunable' | 'input' | 'version' | 'era';

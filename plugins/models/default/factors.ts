@@ -1,12 +1,12 @@
-import type { Value } from '../../../descriptors/index.js';
+import type { Value } from 'mapek/plugin';
 import { Factor, type NumericPrior, type Reader, type Role, type Scale } from './factor.js';
 import { PRIORS } from './priors.js';
 import type { Scope } from './scope.js';
 import type { Trial } from './trial.js';
 
-export const MOST_LEVELS = 48;
-const MOST_INPUTS = 24;
-const MOST_BENDS = 5;
+export const MAX_LEVELS = 48;
+const MAX_INPUTS = 24;
+const MAX_BENDS = 5;
 /** A doubling either way, in logs. Priors for inputs and bends are stated for a range this wide. */
 const DOUBLING = 0.7;
 /** What a node is taken to have where nothing says. */
@@ -77,7 +77,7 @@ function hardwareFactors(trials: readonly Trial[], { corners }: Scope, gauge: Ga
   const logarithmic = (name: string, prior: NumericPrior, read: Reader, role: Role = 'hardware'): Factor => {
     const scale = scaleOf(all.map(read), true);
     // The corners show only three values of an axis.
-    const bends = role === 'cores' && scale.half > 0 ? MOST_BENDS : Math.min(scale.bends, 3);
+    const bends = role === 'cores' && scale.half > 0 ? MAX_BENDS : Math.min(scale.bends, 3);
     return new Factor(name, role, read, narrowed(prior, scale), { ...scale, bends });
   };
   const perCore: Reader = ({ parameters }) => Number(parameters.memoryGib) / Number(parameters.vcpus ?? 1) || undefined;
@@ -106,7 +106,7 @@ function tunableFactor(name: string, values: Value[], trials: readonly Trial[], 
   }
   const all = [...values, ...trials.map(read).filter(isNumber)];
   const scale = scaleOf(all, Math.min(...all) > 0 && Math.max(...all) > 10 * Math.min(...all));
-  const bends = Math.min(scale.bends, tunables > 12 ? 2 : MOST_BENDS);
+  const bends = Math.min(scale.bends, tunables > 12 ? 2 : MAX_BENDS);
   return new Factor(name, 'tunable', read, PRIORS.tunable, { ...scale, unit: scale.half, bends });
 }
 
@@ -122,7 +122,7 @@ function inputFactors(trials: readonly Trial[], { inputs }: Scope): Factor[] {
   const kept = columns
     .filter((column) => column.distinct > 0 && !isLabel(column))
     .sort((a, b) => Number(b.distinct > 1) - Number(a.distinct > 1))
-    .slice(0, MOST_INPUTS);
+    .slice(0, MAX_INPUTS);
   const measured = kept.filter(({ name, values }) => SIZE_UNIT.test(name) && values.every(isNumber));
   const sized = kept.find(({ values, distinct }) => !values.every(isNumber) && distinct > 1 && distinct <= 4);
 
@@ -178,5 +178,5 @@ function scaleOf(values: (Value | undefined)[], isLog: boolean): Scale {
 
 /** The values met, the latest first. */
 function levelsOf(trials: readonly Trial[], read: Reader): (Value | undefined)[] {
-  return [...new Set(trials.map(read).reverse())].slice(0, MOST_LEVELS);
+  return [...new Set(trials.map(read).reverse())].slice(0, MAX_LEVELS);
 }

@@ -1,4 +1,4 @@
-import { normalCdf, type Distribution } from '../../../core/index.js';
+import { normalCdf, type Distribution } from 'mapek/plugin';
 import { memoryHad, type Cell } from './cell.js';
 import type { Design, Place } from './design.js';
 import { PRIORS } from './priors.js';

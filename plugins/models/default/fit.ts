@@ -1,4 +1,4 @@
-import { logNormal, type Configuration, type Estimate, type Glance } from '../../../core/index.js';
+import { logNormal, type Configuration, type Estimate, type QuickEstimate } from 'mapek/plugin';
 import { peaks, RUNS_OF_CELL, runtimes, type Cell } from './cell.js';
 import { Design, kept, type Place } from './design.js';
 import { changeIn, RUNS_TO_BELIEVE } from './drift.js';
@@ -29,14 +29,14 @@ const GROWTH = { young: 0.05, settled: 0.3 };
 const SETTLED_RUNS = 50;
 const REPEAT_WEIGHT = 0.2;
 const SURPRISING_SDS = 3;
-const MOST_TRIED = 64;
-const MOST_GLANCES = 20_000;
+const MAX_TRIED = 64;
+const MAX_GLANCES = 20_000;
 
 /** What one application's runs say of one space. */
 export class Fit {
   readonly design: Design;
   private readonly cells = new Map<number, Cell>();
-  private readonly glances = new Map<number, Glance>();
+  private readonly glances = new Map<number, QuickEstimate>();
   private runtime!: Surface;
   private memory?: Surface;
   private failures!: Failures;
@@ -104,17 +104,17 @@ export class Fit {
   }
 
   /** A quick median and chance of failure. It is kept until the cell runs again: other runs move it little. */
-  glance(trial: Trial): Glance {
+  glance(trial: Trial): QuickEstimate {
     const key = this.design.keyOf(trial);
     let glance = this.glances.get(key);
     if (!glance) {
-      if (this.glances.size >= MOST_GLANCES) this.glances.clear();
+      if (this.glances.size >= MAX_GLANCES) this.glances.clear();
       this.glances.set(key, (glance = this.freshGlance(trial)));
     }
     return glance;
   }
 
-  private freshGlance(trial: Trial): Glance {
+  private freshGlance(trial: Trial): QuickEstimate {
     const place = this.locate(trial);
     const overflows = this.memory && Math.exp(this.memory.glance(place, 1)) > Number(trial.parameters.memoryGib);
     return {
@@ -131,7 +131,7 @@ export class Fit {
   /** The configurations that succeeded lately. */
   tried(): Configuration[] {
     const done = [...this.cells.values()].map((cell) => cell.at(-1)!).filter(({ status }) => status === 'succeeded');
-    return done.slice(-MOST_TRIED);
+    return done.slice(-MAX_TRIED);
   }
 
   private runtimeAt(place: Place): Pick<Estimate, 'runtimeS' | 'learnable'> {

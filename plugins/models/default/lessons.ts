@@ -1,5 +1,4 @@
-import { meanOf } from '../../../core/index.js';
-import type { Configuration } from '../../../core/index.js';
+import { mean, type Configuration } from 'mapek/plugin';
 import { Design, type Term } from './design.js';
 import type { Scope } from './scope.js';
 
@@ -11,7 +10,7 @@ export interface Donor {
   varied: ReadonlySet<string>;
 }
 
-const MOST_REMEMBERED = 20_000;
+const MAX_REMEMBERED = 20_000;
 
 /** What other applications take on each configuration of a space. */
 export class Lessons {
@@ -50,8 +49,8 @@ export class Lessons {
     let values = this.remembered.get(key);
     if (!values) {
       values = this.all.map((lesson) => lesson(configuration));
-      values.push(meanOf(values));
-      if (this.remembered.size >= MOST_REMEMBERED) this.remembered.clear();
+      values.push(mean(values));
+      if (this.remembered.size >= MAX_REMEMBERED) this.remembered.clear();
       this.remembered.set(key, values);
     }
     return values;

@@ -1,5 +1,5 @@
-import { Serial, type Configuration, type Grid, type Model, type Predictor, type Run } from '../../../core/index.js';
-import type { Job } from '../../../descriptors/index.js';
+import pLimit from 'p-limit';
+import type { Configuration, Grid, Job, Model, Predictor, Run } from 'mapek/plugin';
 import { Application, type Fitted } from './application.js';
 import { donorsAmong, fitDonor } from './donors.js';
 import type { Effort, Fit } from './fit.js';
@@ -23,7 +23,7 @@ export class DefaultModel implements Model {
   private readonly applications = new Map<string, Application>();
   /** The one that was used last comes last. */
   private readonly fits = new Map<string, Fitted>();
-  private readonly serial = new Serial();
+  private readonly serial = pLimit(1);
 
   learn(run: Run): void {
     const application = this.applications.get(run.application) ?? new Application(run.application);
@@ -33,7 +33,7 @@ export class DefaultModel implements Model {
 
   async forJob(job: Job, grids: readonly Grid[]): Promise<Predictor> {
     const { name, version } = job.application;
-    const fit = await this.serial.run(() => finish(this.fitFor(name, scopeOf(job, grids))));
+    const fit = await this.serial(() => finish(this.fitFor(name, scopeOf(job, grids))));
     const trialOf = ({ resource, parameters }: Configuration): Trial => ({ resource, parameters, version });
     return Object.assign((configuration: Configuration) => fit.estimate(trialOf(configuration)), {
       glance: (configuration: Configuration) => fit.glance(trialOf(configuration)),

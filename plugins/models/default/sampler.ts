@@ -1,4 +1,4 @@
-import { normalQuantile, seededRandom } from '../../../core/index.js';
+import { normalQuantile, seededRandom } from 'mapek/plugin';
 import type { Reading } from './cell.js';
 import type { Design, Place, Term } from './design.js';
 import { Evidence } from './evidence.js';

@@ -1,11 +1,10 @@
-import type { Axis, Grid } from '../../../core/index.js';
-import type { Job, Value, Values } from '../../../descriptors/index.js';
+import type { Axis, Grid, Job, Value, Values } from 'mapek/plugin';
 import type { Trial } from './trial.js';
 
 export const HARDWARE = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus', 'pricePerHour'];
 const NOT_CAUSES = new Set([...HARDWARE, 'billingUnitS', 'powerWatts']);
-const MOST_TUNABLES = 48;
-const MOST_LISTED = 16;
+const MAX_TUNABLES = 48;
+const MAX_LISTED = 16;
 
 /** What a job asks the model about. Jobs with one `key` can share a fit, whatever the values of their inputs. */
 export interface Scope {
@@ -33,7 +32,7 @@ export function scopeOf({ application }: Job, grids: readonly Grid[]): Scope {
     const { name: resource, parameters: own = {} } = grid.resource;
     const samples = grid.axes.map(sampleOf);
     grid.axes.forEach(({ name }, i) => {
-      if (NOT_CAUSES.has(name) || (tunables.size >= MOST_TUNABLES && !tunables.has(name))) return;
+      if (NOT_CAUSES.has(name) || (tunables.size >= MAX_TUNABLES && !tunables.has(name))) return;
       tunables.set(name, [...new Set([...(tunables.get(name) ?? []), ...samples[i]!])]);
     });
     for (const name of Object.keys(grid.fixed)) if (!Object.hasOwn(own, name)) inputs.add(name);
@@ -54,7 +53,7 @@ const pick = (values: Value[], share: number): Value => values[Math.round(share 
 
 /** Numbers come in ascending order. */
 function sampleOf(axis: Axis): Value[] {
-  const count = Math.min(axis.size, MOST_LISTED);
+  const count = Math.min(axis.size, MAX_LISTED);
   const values = Array.from({ length: count }, (_, i) => axis.at(Math.round((i * (axis.size - 1)) / (count - 1))));
   return values.every((value) => typeof value === 'number') ? values.sort((a, b) => a - b) : values;
 }

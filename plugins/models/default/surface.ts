@@ -1,4 +1,5 @@
-import { logNormal, lowerMedianOf, meanOf, type Distribution } from '../../../core/index.js';
+import { logNormal, mean, type Distribution } from 'mapek/plugin';
+import { lowerMedian } from './order-statistics.js';
 import { readingOf, repeatVariance, type Cell, type Measure, type Reading } from './cell.js';
 import { kept, type Place } from './design.js';
 import { PRIORS } from './priors.js';
@@ -77,7 +78,7 @@ export class Surface {
     const chosen = spreadOver(rows, survey.sampled);
     const places = chosen.map(({ cell }) => kept(survey.locate(cell)));
     const readings = chosen.map(({ reading }) => reading);
-    const roughness = rows.length ? survey.roughness(meanOf(readings.map(({ value }) => value))) : 1;
+    const roughness = rows.length ? survey.roughness(mean(readings.map(({ value }) => value))) : 1;
     const steps = Math.min(survey.steps, STEPS.fewest + STEPS.aRow * rows.length);
     const beliefs = yield* sample({ ...survey, steps, roughness, repeat: repeats.variance }, places, readings);
     const surface = new Surface(survey, beliefs, repeats);
@@ -107,7 +108,7 @@ export class Surface {
   level(places: readonly Place[], values: readonly number[]): void {
     if (!places.length) return;
     this.beliefs.curves.forEach(
-      (curve, i) => (this.offsets[i] = meanOf(places.map((place, row) => values[row]! - curve(place)))),
+      (curve, i) => (this.offsets[i] = mean(places.map((place, row) => values[row]! - curve(place)))),
     );
   }
 
@@ -215,9 +216,9 @@ interface Miss {
 }
 
 function quirkOf(misses: readonly Miss[]): number {
-  const cap = 25 * lowerMedianOf(misses.map(({ square }) => square));
-  const square = meanOf(misses.map((miss) => Math.min(miss.square, cap)));
-  return Math.max(square - lowerMedianOf(misses.map(({ explained }) => explained)), square / 4, 1e-6);
+  const cap = 25 * lowerMedian(misses.map(({ square }) => square));
+  const square = mean(misses.map((miss) => Math.min(miss.square, cap)));
+  return Math.max(square - lowerMedian(misses.map(({ explained }) => explained)), square / 4, 1e-6);
 }
 
 /** At most `count` items: the latest few, and the others scattered so that no period in their order is followed. */

@@ -1,4 +1,4 @@
-import type { Configuration, RunStatus } from '../../../core/index.js';
+import type { Configuration, RunStatus } from 'mapek/plugin';
 
 /** All that is known of a run before it starts. */
 export interface Trial extends Configuration {

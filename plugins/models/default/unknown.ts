@@ -1,4 +1,4 @@
-import { normalCdf } from '../../../core/index.js';
+import { normalCdf } from 'mapek/plugin';
 import type { Normal } from './priors.js';
 
 /** Something that the runs must tell. It is standard normal before any is seen, and can be read in several ways. */

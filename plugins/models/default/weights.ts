@@ -1,4 +1,4 @@
-import { normalCdf } from '../../../core/index.js';
+import { normalCdf } from 'mapek/plugin';
 import type { Term } from './design.js';
 
 /** What it does to a standard normal to learn that it exceeds `bound`: its mean, and the share of variance lost. */

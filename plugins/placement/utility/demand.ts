@@ -1,4 +1,4 @@
-import type { Host, SiteView, Vm } from '../../../core/index.js';
+import type { Host, SiteView, Vm } from 'mapek/plugin';
 
 /** Loads older than this have mostly been forgotten. */
 const MEMORY_S = 4 * 3600;

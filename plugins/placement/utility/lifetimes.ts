@@ -1,4 +1,4 @@
-import type { SiteView, Vm } from '../../../core/index.js';
+import type { SiteView, Vm } from 'mapek/plugin';
 
 /** Ages fall into bands: the first minute, and then each twice as long as the last. */
 const FIRST_BAND_S = 60;

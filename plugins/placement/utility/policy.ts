@@ -1,4 +1,4 @@
-import type { Host, Migration, Placement, SiteDraft, SiteEvent, SiteView, Vm } from '../../../core/index.js';
+import type { Host, Migration, Placement, SiteDraft, SiteEvent, SiteView, Vm } from 'mapek/plugin';
 import { sourcesBy, thriftiestEmpty } from '../choosing.js';
 import { staysCalm } from '../consolidation.js';
 import { empty } from '../emptying.js';

@@ -1,4 +1,4 @@
-import type { Host, SiteView } from '../../../core/index.js';
+import type { Host, SiteView } from 'mapek/plugin';
 import { fleetOf, memoryLimitGib } from '../fleet.js';
 import type { Demand } from './demand.js';
 

@@ -1,5 +1,5 @@
-import type { LabelledSpec } from '../../../core/site/index.js';
-import type { Arrival } from '../../../descriptors/index.js';
+import type { LabelledSpec } from 'mapek/plugin';
+import type { Arrival } from '../../readers/index.js';
 import { Guest } from './guest.js';
 
 export interface JobOwner {

@@ -1,4 +1,4 @@
-import type { Setup } from '../../../descriptors/index.js';
+import type { Setup } from 'mapek/plugin';
 import { rent } from '../billing.js';
 import type { Engine } from '../engine.js';
 import type { Guest } from './guest.js';

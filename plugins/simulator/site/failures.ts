@@ -1,4 +1,4 @@
-import { seededRandom, type Host } from '../../../core/site/index.js';
+import { seededRandom, type Host } from 'mapek/plugin';
 import type { Hall } from './hall.js';
 
 export interface FailureListener {

@@ -1,5 +1,5 @@
-import { renew, Vm, type LabelledSpec } from '../../../core/site/index.js';
-import type { Arrival, Profile } from '../../../descriptors/index.js';
+import { renew, Vm, type LabelledSpec } from 'mapek/plugin';
+import type { Arrival, Profile } from '../../readers/index.js';
 
 import type { Operation } from './operation.js';
 import { Claim } from './sharing.js';

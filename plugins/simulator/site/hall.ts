@@ -1,5 +1,5 @@
-import { Site, type Host, type Policies, type SiteEvent, type Vm } from '../../../core/site/index.js';
-import { InputError, messageOf, type Setup } from '../../../descriptors/index.js';
+import { errorMessage, InputError, Site } from 'mapek/plugin';
+import type { Host, Policies, Setup, SiteEvent, Vm } from 'mapek/plugin';
 import { Engine } from '../engine.js';
 import { guestOf, type Guest } from './guest.js';
 import { Machine, METERS, type Floor } from './machine.js';
@@ -125,5 +125,5 @@ export class Hall implements Floor {
 /** Names the policy behind an error that is not the user's input's. */
 export function blame(role: string, error: unknown): Error {
   if (error instanceof InputError) return error;
-  return new Error(`The ${role} policy failed: ${messageOf(error)}`, { cause: error });
+  return new Error(`The ${role} policy failed: ${errorMessage(error)}`, { cause: error });
 }

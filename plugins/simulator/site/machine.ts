@@ -1,4 +1,4 @@
-import type { Host, HostState, Site } from '../../../core/index.js';
+import type { Host, HostState, Site } from 'mapek/plugin';
 import { rent } from '../billing.js';
 import type { Engine, Timer } from '../engine.js';
 import type { Recorder } from './series.js';

@@ -1,4 +1,4 @@
-import type { Host, Move, SiteEvent } from '../../../core/index.js';
+import type { Host, Move, SiteEvent } from 'mapek/plugin';
 import { guestOf, type Guest } from './guest.js';
 import { blame, type Hall } from './hall.js';
 import { Operation } from './operation.js';

@@ -1,4 +1,4 @@
-import type { Arrival } from '../../../descriptors/index.js';
+import type { Arrival } from '../../readers/index.js';
 
 interface Blocked {
   arrival: Arrival;

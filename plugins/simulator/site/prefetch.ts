@@ -1,4 +1,4 @@
-import type { Host, Vm } from '../../../core/index.js';
+import type { Host, Vm } from 'mapek/plugin';
 import type { Alarm } from '../engine.js';
 import { BatchJob } from './batch-job.js';
 import { Machine, METERS } from './machine.js';

@@ -1,5 +1,4 @@
-import type { Random } from '../../../core/index.js';
-import type { PolicyChoice } from '../../../descriptors/index.js';
+import type { PolicyChoice, Random } from 'mapek/plugin';
 import { Heap } from '../heap.js';
 import { BatchJob, gangOf } from './batch-job.js';
 import type { Guest } from './guest.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { CsvFile, type Cells } from '../../report/index.js';
+import { CsvFile, type Cells } from '../../sdk/csv-file.js';
 import type { HostRow, JobRow, Recorder, ServiceRow } from './series.js';
 import { Timeline, type TimelinePoint } from './timeline.js';
 

@@ -1,4 +1,4 @@
-import type { Arrival } from '../../../descriptors/index.js';
+import type { Arrival } from '../../readers/index.js';
 import { Timer, type Engine } from '../engine.js';
 import { Guest } from './guest.js';
 import type { Recorder } from './series.js';

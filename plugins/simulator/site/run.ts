@@ -1,4 +1,4 @@
-import type { Setup } from '../../../descriptors/index.js';
+import type { Setup } from 'mapek/plugin';
 import { openWorkload } from '../workload/workload.js';
 import { startRecording, type Keep, type Series } from './recording.js';
 import { Simulation, type RunOptions } from './simulation.js';

@@ -1,4 +1,4 @@
-import type { HostState } from '../../../core/index.js';
+import type { HostState } from 'mapek/plugin';
 
 /** A host from this moment until its next row. */
 export interface HostRow {

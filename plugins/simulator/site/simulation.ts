@@ -1,13 +1,6 @@
-import { makePolicies, seededRandom, type Host, type SiteEvent, type SitePlugin } from '../../../core/site/index.js';
-import {
-  InputError,
-  namesOf,
-  type Arrival,
-  type Place,
-  type PolicyChoice,
-  type Setup,
-  type TraceEntry,
-} from '../../../descriptors/index.js';
+import { InputError, makePolicies, namesOf, seededRandom } from 'mapek/plugin';
+import type { Host, Place, PolicyChoice, Setup, SiteEvent, SitePlugin } from 'mapek/plugin';
+import type { Arrival, TraceEntry } from '../../readers/index.js';
 import { Timer } from '../engine.js';
 import { BatchJob, gangOf, type JobOwner } from './batch-job.js';
 import { startFailures, type FailureListener } from './failures.js';

@@ -1,8 +1,8 @@
-import { counted, figure, Site, Vm } from '../../../core/site/index.js';
-import { InputError, type Arrival, type Infrastructure } from '../../../descriptors/index.js';
+import { formatNumber, InputError, pluralize, Site, Vm, type Infrastructure } from 'mapek/plugin';
+import type { Arrival } from '../../readers/index.js';
 import { partOf } from './batch-job.js';
 
-const MOST_REMEMBERED = 10_000;
+const MAX_REMEMBERED = 10_000;
 
 /** Judges jobs against the site as it would be if it were empty and whole. */
 export class Sizing {
@@ -18,7 +18,7 @@ export class Sizing {
   /** The cores of each part of a job: one part if a host can hold it, or else as few as can be. None if it never fits. */
   partsOf(job: Arrival): number[] | undefined {
     const size = [job.cores, job.memoryGib, job.diskGib, job.needs].join();
-    if (this.#partsBySize.size > MOST_REMEMBERED) this.#partsBySize.clear();
+    if (this.#partsBySize.size > MAX_REMEMBERED) this.#partsBySize.clear();
     if (!this.#partsBySize.has(size)) this.#partsBySize.set(size, this.#cut(job));
     return this.#partsBySize.get(size);
   }
@@ -40,13 +40,13 @@ export class Sizing {
   neverFits({ type, name, file, line, cores, memoryGib, diskGib, needs = [] }: Arrival): InputError {
     const { hosts } = this.#site;
     const asked = [
-      counted(cores, 'core'),
-      ...(memoryGib ? [`${figure(memoryGib)} GiB of memory`] : []),
-      ...(diskGib ? [`${figure(diskGib)} GiB of disk`] : []),
+      pluralize(cores, 'core'),
+      ...(memoryGib ? [`${formatNumber(memoryGib)} GiB of memory`] : []),
+      ...(diskGib ? [`${formatNumber(diskGib)} GiB of disk`] : []),
       ...needs,
     ];
     const all = hosts.reduce((sum, host) => sum + host.cores, 0);
-    const site = `${counted(all, 'core')} on ${counted(hosts.length, 'host')}`;
+    const site = `${pluralize(all, 'core')} on ${pluralize(hosts.length, 'host')}`;
     const lack = type === 'job' ? `the empty site (${site}) cannot give` : 'no host has';
     const message = `${type === 'vm' ? 'VM' : type} ${name} can never fit: it needs ${asked.join(', ')}, which ${lack}`;
     return new InputError({ file, line, message });

@@ -1,5 +1,4 @@
-import type { Host, Random, SiteEvent } from '../../../core/index.js';
-import type { PolicyChoice } from '../../../descriptors/index.js';
+import type { Host, PolicyChoice, Random, SiteEvent } from 'mapek/plugin';
 import { BatchJob, gangOf } from './batch-job.js';
 import { Cloud } from './cloud.js';
 import type { Guest } from './guest.js';

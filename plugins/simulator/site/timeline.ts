@@ -1,6 +1,6 @@
 import type { HostRow, JobRow, Recorder } from './series.js';
 
-const MOST_POINTS = 512;
+const MAX_POINTS = 512;
 const GAUGES = ['hostsInUse', 'usedCores', 'watts', 'waiting'] as const;
 
 /** The whole site's means over a stretch of time that begins at `atS`. */
@@ -41,7 +41,7 @@ export class Timeline implements Recorder {
   }
 
   #advance(toS: number): void {
-    while (toS > MOST_POINTS * this.#widthS) this.#halve();
+    while (toS > MAX_POINTS * this.#widthS) this.#halve();
     while (this.#sinceS < toS) {
       const i = Math.floor(this.#sinceS / this.#widthS);
       const sums = (this.#sums[i] ??= { atS: i * this.#widthS, hostsInUse: 0, usedCores: 0, watts: 0, waiting: 0 });

@@ -1,4 +1,4 @@
-import type { Site } from '../../../core/index.js';
+import type { Site } from 'mapek/plugin';
 import type { Machine } from './machine.js';
 
 /** What one run of a site came to. */

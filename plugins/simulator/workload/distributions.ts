@@ -1,6 +1,5 @@
 import { randomExponential, randomLogNormal, randomPareto, randomPoisson } from 'd3-random';
-import type { Random } from '../../../core/index.js';
-import { LATEST_S, type DistributionEntry } from '../../../descriptors/index.js';
+import { LATEST_S, type DistributionEntry, type Random } from 'mapek/plugin';
 
 /** Draws seconds from a descriptor's distribution. A heavy tail is cut at the longest time that a run can have. */
 export function samplerOf(entry: DistributionEntry, random: Random): () => number {

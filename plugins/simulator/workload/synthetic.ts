@@ -1,6 +1,6 @@
-import type { Random } from '../../../core/index.js';
-import { InputError, LATEST_S } from '../../../descriptors/index.js';
-import type { Arrival, DistributionEntry, Profile, ProfileEntry, Synthetic } from '../../../descriptors/index.js';
+import { InputError, LATEST_S } from 'mapek/plugin';
+import type { DistributionEntry, ProfileEntry, Random, Synthetic } from 'mapek/plugin';
+import type { Arrival, Profile } from '../../readers/index.js';
 import { samplerOf } from './distributions.js';
 
 export const BATCH = 1000;

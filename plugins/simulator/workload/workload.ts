@@ -1,6 +1,5 @@
-import { seededRandom } from '../../../core/site/index.js';
-import { namesOf, openTrace } from '../../../descriptors/index.js';
-import type { Arrival, Entries, TraceEntry, Warn, Workload } from '../../../descriptors/index.js';
+import { namesOf, seededRandom, type Workload } from 'mapek/plugin';
+import { openTrace, type Arrival, type Entries, type TraceEntry, type Warn } from '../../readers/index.js';
 import { Heap } from '../heap.js';
 import { BATCH, generate, profileOf } from './synthetic.js';
 

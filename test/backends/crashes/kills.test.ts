@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { seededRandom } from '../../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { Portal } from '../../support/portal.js';
 
 const KILLS = Number(process.env.MAPEK_TEST_KILLS ?? 200);

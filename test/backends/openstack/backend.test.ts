@@ -2,7 +2,7 @@ import { NoCapacityError, RefusedError } from 'mapek';
 import { openstack } from 'mapek/openstack';
 import { BackendTrial } from 'mapek/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { openStackClient } from '../../../dist/plugins/openstack/client.js';
+import { openStackClient } from '../../../plugins/sdk/openstack/client.js';
 import { hypervisor } from '../../support/hypervisor.js';
 import { testOwnNodes } from '../../support/own-nodes.js';
 

@@ -1,7 +1,7 @@
 import { createSiteController } from 'mapek';
 import { nova } from 'mapek/site';
 import { afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { openStackClient } from '../../../dist/plugins/openstack/client.js';
+import { openStackClient } from '../../../plugins/sdk/openstack/client.js';
 
 if (!process.env.OS_AUTH_URL?.startsWith('http://127.0.0.1:')) {
   throw new Error('Run these with `npm run test:backends -- openstack`.');

@@ -71,7 +71,7 @@ test('a job that hits its time limit is planned again with more cores, and finis
 
 test('a controller that is killed and restarted adopts its job, and keeps no credential', async () => {
   const folder = scratch();
-  const plugin = new URL('../../../dist/plugins/backends/slurm/index.js', import.meta.url);
+  const plugin = new URL('../../../dist/slurm.js', import.meta.url);
   const config = `import { slurm } from '${plugin}'; export default { leaseS: 2, plugins: [slurm(${JSON.stringify(options)})] };`;
   const command = ['sh', '-c', 'env; until [ -e "$0" ]; do sleep 0.2; done; echo ran >>"$0"', join(folder, 'go')];
   writeFileSync(join(folder, 'config.mjs'), config);

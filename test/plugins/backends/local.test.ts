@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { local } from 'mapek';
 import { BackendTrial } from 'mapek/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { isAlive, nameOf } from '../../../dist/plugins/backends/local/processes.js';
+import { isAlive, nameOf } from '../../../plugins/backends/local/processes.js';
 
 const trying = (check, options) => BackendTrial.run({ create: () => local(options).backends[0] }, check);
 const isRunning = ([{ status }]) => status === 'running';

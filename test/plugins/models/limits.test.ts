@@ -1,6 +1,6 @@
 import { fakeBackend } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
-import { seededRandom } from '../../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { finished, scratchController } from '../../support/controller.js';
 import { landscape, noise, on, onNodes, randomRuns } from '../../support/landscapes.js';
 

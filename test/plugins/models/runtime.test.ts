@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { seededRandom } from '../../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { scratchController } from '../../support/controller.js';
 import { cluster, landscape, on, onNodes, randomConfiguration, randomRuns } from '../../support/landscapes.js';
 

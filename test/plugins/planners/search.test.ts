@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { seededRandom } from '../../../dist/core/index.js';
+import { seededRandom } from 'mapek/plugin';
 import { knowing, scratchController } from '../../support/controller.js';
 import { bowl, randomRuns } from '../../support/landscapes.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { seededRandom } from '../../../dist/core/index.js';
-import { Engine, Timer } from '../../../dist/plugins/simulator/index.js';
+import { seededRandom } from 'mapek/plugin';
+import { Engine, Timer } from 'mapek/simulator';
 
 describe('the engine', () => {
   it('fires timers by time, and those of one instant in the order that they were last set', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { replay } from '../../../dist/plugins/simulator/index.js';
+import { replay } from 'mapek/simulator';
 import { dataPath, hasData } from '../../support/data.js';
 
 const HOSTS = ['13x24', '7x12', '7x8', '12x8', '31x32', '31x32'];

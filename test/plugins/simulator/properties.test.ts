@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { simulate } from '../../../dist/plugins/simulator/index.js';
+import { simulate } from 'mapek/simulator';
 
 const named = (entry, prefix, maxLength) =>
   fc.array(entry, { minLength: 1, maxLength }).map((all) => all.map((each, i) => ({ name: `${prefix}${i}`, ...each })));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { simulate } from '../../../dist/plugins/simulator/index.js';
+import { simulate } from 'mapek/simulator';
 
 const EEFSIM = { name: 'h', cores: 4, watts: [230, 259, 273, 291, 304] };
 const kwh = (joules) => expect.closeTo(joules / 3.6e6, 10);

@@ -5,7 +5,7 @@ import { inspect } from 'node:util';
 import { NoCapacityError, RefusedError } from 'mapek';
 import { ec2 } from 'mapek/ec2';
 import { expect, onTestFinished, test } from 'vitest';
-import { orderIn } from '../cloud/order.js';
+import { orderIn } from '../../sdk/cloud/order.js';
 
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 process.env.AWS_CONFIG_FILE = process.env.AWS_SHARED_CREDENTIALS_FILE = '/dev/null';

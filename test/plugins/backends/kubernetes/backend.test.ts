@@ -7,11 +7,11 @@ import { NoCapacityError, RefusedError } from 'mapek';
 import { kubernetes } from 'mapek/kubernetes';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { Cluster } from '../../../../dist/plugins/backends/kubernetes/cluster.js';
-import { containerHost } from '../../../../dist/plugins/backends/kubernetes/exec.js';
-import { quantity } from '../../../../dist/plugins/backends/kubernetes/quantity.js';
+import { Cluster } from '../../../../plugins/backends/kubernetes/cluster.js';
+import { containerHost } from '../../../../plugins/backends/kubernetes/exec.js';
+import { quantity } from '../../../../plugins/backends/kubernetes/quantity.js';
 import { scratch } from '../../../support/scratch.js';
-import { orderIn } from '../cloud/order.js';
+import { orderIn } from '../../sdk/cloud/order.js';
 
 const never = () => new Promise(() => {});
 const labels = { 'mapek/token': 't' };

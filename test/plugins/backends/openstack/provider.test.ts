@@ -1,7 +1,7 @@
 import { openstack } from 'mapek/openstack';
 import { expect, test } from 'vitest';
-import { standIn } from '../../openstack/stand-in.js';
-import { orderIn } from '../cloud/order.js';
+import { standIn } from '../../sdk/openstack/stand-in.js';
+import { orderIn } from '../../sdk/cloud/order.js';
 
 const IMAGE = '6a1f1c3e-0b0e-4f0a-9a55-3f0c1d2e4b5a';
 const flavor = (name, extra_specs) => ({ id: name, name, vcpus: 8, ram: 8192, extra_specs });

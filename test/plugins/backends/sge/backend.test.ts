@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { RefusedError } from 'mapek';
 import { sge } from 'mapek/sge';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { parseQstat } from '../../../../dist/plugins/backends/sge/qstat.js';
+import { parseQstat } from '../../../../plugins/backends/sge/qstat.js';
 import { dataPath, hasData } from '../../../support/data.js';
 import { fakeCluster, partsOf, started } from '../../../support/fake-cluster.js';
 

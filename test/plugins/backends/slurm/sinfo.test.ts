@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseCapacity } from '../../../../dist/plugins/backends/slurm/sinfo.js';
+import { parseCapacity } from '../../../../plugins/backends/slurm/sinfo.js';
 
 const SINFO = `Scheduled maintenance on Friday
 mapek|a1|main*|up|8/24/0/32|65536|(null)|2-12:00:00|1-infinite

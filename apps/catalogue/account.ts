@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { UnknownJobError } from '../../core/index.js';
+import type { Controller, Event, JobFilter, JobView, LogOptions, Plan, PlanOptions } from '../../core/index.js';
+import type { DryRun, DryRunOptions, RunFilter, SubmitOptions } from '../../core/index.js';
+import { filter, type Observable } from 'rxjs';
+import { didYouMean, InputError, type Job } from '../../descriptors/index.js';
+import type { NamedUpload } from './fields.js';
+import { mapped, type Listing } from './listing.js';
+import { openOutput, type OpenedOutput } from './outputs.js';
+import type { JobRequest } from './request.js';
+import type { Content, Upload, Uploads } from './uploads.js';
+
+export interface Caller {
+  owner: string;
+  /** An operator also sees and cancels the jobs of others. */
+  isOperator?: boolean;
+}
+
+export type AccountSubmitOptions = Omit<SubmitOptions, 'owner'>;
+
+interface Parts {
+  controller: Controller;
+  listings: ReadonlyMap<string, Listing>;
+  uploadsOf: (owner: string) => Uploads;
+}
+
+/** What one caller can do. Another owner's job is treated as one that does not exist. */
+export class Account {
+  readonly owner: string;
+  readonly isOperator: boolean;
+
+  constructor(
+    { owner, isOperator }: Caller,
+    private readonly parts: Parts,
+  ) {
+    this.owner = owner;
+    this.isOperator = isOperator === true;
+  }
+
+  /** Stores a file for requests to name. */
+  upload(content: Content): Promise<Upload> {
+    return this.parts.uploadsOf(this.owner).add(content);
+  }
+
+  async plan(request: JobRequest, options: Omit<PlanOptions, 'owner'> = {}): Promise<Plan> {
+    return this.parts.controller.plan(await this.readyJob(request), { ...options, owner: this.owner });
+  }
+
+  async dryRun(request: JobRequest, options: Omit<DryRunOptions, 'owner'> = {}): Promise<DryRun> {
+    return this.parts.controller.dryRun(await this.readyJob(request), { ...options, owner: this.owner });
+  }
+
+  /** The same key and request give the same job, even after its uploads have expired. */
+  async submit(request: JobRequest, options: AccountSubmitOptions = {}): Promise<JobView> {
+    const { controller, uploadsOf } = this.parts;
+    const { owner } = this;
+    const { job, files } = this.resolve(request);
+    for (const id of options.after ?? []) {
+      if (!this.sees(await controller.job(id))) throw new InputError(`after: there is no job "${id}"`);
+    }
+    if (!files.length) return controller.submit(job, { ...options, owner });
+    const { key = randomUUID() } = options;
+    const isRepeat = key === options.key && (await controller.jobs({ owner, key })).length > 0;
+    const releases = [];
+    try {
+      for (const [input, list] of isRepeat ? [] : files) {
+        releases.push(await uploadsOf(owner).hold(input, list, { owner, key, atS: Date.now() / 1000 }));
+      }
+      return await controller.submit(job, { ...options, owner, key });
+    } catch (error) {
+      // After any other failure the job may yet have been stored.
+      if (error instanceof InputError) for (const release of releases) await release();
+      throw error;
+    }
+  }
+
+  /** Throws an `UnknownJobError` if there is none. */
+  async job(id: string): Promise<JobView> {
+    const job = await this.parts.controller.job(id);
+    if (job && this.sees(job)) return job;
+    throw new UnknownJobError(id);
+  }
+
+  async jobs(wanted: JobFilter = {}): Promise<JobView[]> {
+    if (wanted.after !== undefined) await this.job(wanted.after);
+    return this.parts.controller.jobs(this.narrowed(wanted));
+  }
+
+  async wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView> {
+    await this.job(id);
+    return this.parts.controller.wait(id, options);
+  }
+
+  async cancel(id: string): Promise<JobView> {
+    await this.job(id);
+    return this.parts.controller.cancel(id);
+  }
+
+  async logs(id: string, options?: LogOptions): Promise<string> {
+    await this.job(id);
+    return this.parts.controller.logs(id, options);
+  }
+
+  async output(id: string, name: string): Promise<OpenedOutput> {
+    return openOutput(await this.job(id), name);
+  }
+
+  get events$(): Observable<Event> {
+    return this.parts.controller.events$.pipe(filter((event) => this.sees(event)));
+  }
+
+  /** Holds a filter of jobs or runs to what this caller may see. */
+  narrowed<F extends JobFilter | RunFilter>(wanted: F): F {
+    return this.isOperator ? wanted : { ...wanted, owner: this.owner };
+  }
+
+  private sees(thing: { owner?: string } | undefined): boolean {
+    return thing !== undefined && (this.isOperator || thing.owner === this.owner);
+  }
+
+  private async readyJob(request: JobRequest): Promise<Job> {
+    const { job, files } = this.resolve(request);
+    for (const [input, list] of files) await this.parts.uploadsOf(this.owner).bundle(input, list);
+    return job;
+  }
+
+  private resolve(request: JobRequest): { job: Job; files: [input: string, NamedUpload[]][] } {
+    const { listings, uploadsOf } = this.parts;
+    const name: unknown = request?.application;
+    const listing = listings.get(name as string);
+    if (!listing) {
+      const wrong = typeof name === 'string' ? `the catalogue has no "${name}"` : 'must be the name of an application';
+      throw new InputError({
+        path: ['application'],
+        message: wrong + didYouMean(typeof name === 'string' ? name : '', listings.keys()),
+      });
+    }
+    const checked = listing.check(request);
+    const inputs = mapped(checked.files, (files, input) =>
+      files.length ? [uploadsOf(this.owner).pathOf(input, files)] : [],
+    );
+    return {
+      job: listing.jobFor(checked, inputs),
+      files: Object.entries(checked.files).filter(([, list]) => list.length),
+    };
+  }
+}

@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { valueSchema, type Value } from '../../descriptors/index.js';
+
+/** Words and plain punctuation: nothing that a program would take for an option, a path or a script. */
+const PLAIN_TEXT = /^(?![-+.@ ])[\p{L}\p{M}\p{N} _.,:+=@%-]*$/u;
+const PLAIN_WORDING =
+  'can hold only letters, digits, spaces and _ . , : + = @ % -, and must start with a letter or digit';
+
+export const captions = { title: z.string().optional(), description: z.string().optional() };
+const range = { ...captions, min: z.number().optional(), max: z.number().optional(), default: z.number().optional() };
+
+export const valueField = z.discriminatedUnion('type', [
+  z.strictObject({ type: z.literal('number'), ...range }),
+  z.strictObject({ type: z.literal('integer'), ...range }),
+  z.strictObject({ type: z.literal('boolean'), ...captions, default: z.boolean().optional() }),
+  z.strictObject({
+    type: z.literal('choice'),
+    ...captions,
+    values: z.array(valueSchema).min(1),
+    default: valueSchema.optional(),
+  }),
+  z.strictObject({
+    type: z.literal('text'),
+    ...captions,
+    pattern: z.string().refine(isPattern, 'is not a regular expression').optional(),
+    mostCharacters: z.int().min(1).optional(),
+    default: z.string().optional(),
+  }),
+]);
+
+export const fileField = z.strictObject({
+  ...captions,
+  many: z.boolean().optional(),
+  optional: z.boolean().optional(),
+  extensions: z
+    .array(z.string().regex(/^\.[^/]+$/, 'must start with a dot, as in ".txt"'))
+    .min(1)
+    .optional(),
+});
+
+/** A value that callers give. It becomes the application's parameter of that name, and is required if it has no default. */
+export type ValueField = z.output<typeof valueField>;
+/** Files that callers upload. They become the application's input of that name. */
+export type FileField = z.output<typeof fileField>;
+export interface NamedUpload {
+  name: string;
+  upload: string;
+}
+
+const MAX_FILES = 10_000;
+
+const fileName = z
+  .string()
+  .min(1)
+  .regex(/^(?!\.\.?$)[^/\\\p{Cc}\p{Cs}]*$/u, "must be a file's name, not a path")
+  .refine((name) => Buffer.byteLength(name) <= 255, 'is longer than the limit of 255 bytes');
+
+export const namedUpload = z.strictObject({
+  name: fileName,
+  upload: z.string().regex(/^[0-9a-f]{64}$/, "must be an upload's id"),
+});
+
+/** What a caller may give for `field`. */
+export function valueCheckOf(field: ValueField): z.ZodType<Value> {
+  switch (field.type) {
+    case 'boolean':
+      return z.boolean();
+    case 'choice':
+      return z.literal(field.values);
+    case 'text': {
+      const { pattern, mostCharacters = 200 } = field;
+      const text = z.string().max(mostCharacters, { abort: true });
+      return pattern ? text.regex(wholly(pattern), `must match ${pattern}`) : text.regex(PLAIN_TEXT, PLAIN_WORDING);
+    }
+    default: {
+      const number = field.type === 'integer' ? z.int() : z.number();
+      return number.min(field.min ?? -Infinity).max(field.max ?? Infinity);
+    }
+  }
+}
+
+/** What a caller may give for `field`. One file needs no list around it. */
+export function filesCheckOf({ many, optional, extensions }: FileField): z.ZodType<NamedUpload[]> {
+  const fits = (name: string): boolean =>
+    extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;
+  const file = namedUpload.extend({ name: fileName.refine(fits, `must end in ${extensions?.join(' or ')}`) });
+  const files = z
+    .array(file)
+    .min(optional ? 0 : 1, 'needs a file')
+    .max(many ? MAX_FILES : 1, many ? undefined : 'takes only one file')
+    .superRefine((given, context) => {
+      const seen = new Set<string>();
+      const twin = given.find(({ name }) => seen.has(name) || !seen.add(name));
+      if (twin) context.addIssue(`has two files named "${twin.name}"`);
+    });
+  return z.preprocess((given) => [given ?? []].flat(), files);
+}
+
+const wholly = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
+
+function isPattern(pattern: string): boolean {
+  try {
+    return Boolean(new RegExp(pattern, 'u'));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,31 @@
+import type { BacktestOptions } from '../studies/backtest/index.js';
+import { asCount, command, print, type CommonOptions } from './command.js';
+import { withController } from './controller.js';
+import { tally } from './tally.js';
+import { printable, table } from './text.js';
+
+const MAX_SHOWN = 40;
+
+export const backtestCommand = command('backtest', 'replay the history and show how well each run was predicted')
+  .option('--application <name>', 'predict only the runs of this application')
+  .option('--predictions <n>', 'the most runs to predict (default: 2,000)', asCount)
+  .option('--report <file>', 'also write an HTML report with plots')
+  .action(async (options: CommonOptions & BacktestOptions & { report?: string }) => {
+    const { backtest, backtestReport, scoreTable, verdictOf } = await import('../studies/backtest/index.js');
+    const result = await withController(
+      options,
+      (controller) => tally('runs replayed', (onProgress) => backtest(controller, { ...options, onProgress })),
+      { reads: true },
+    );
+
+    const describe = (): string => {
+      const { header, rows, notes } = scoreTable(result, MAX_SHOWN);
+      return [table(header, rows), ...notes, '', ...verdictOf(result).map(printable)].join('\n');
+    };
+    const applications = result.applications.map(({ predictions, ...score }) => score);
+    print(options, { ...result, applications }, describe);
+    if (!options.report) return;
+    const { writeOutput } = await import('../report/index.js');
+    writeOutput(options.report, await backtestReport(result));
+    console.error(`The report is in ${options.report}.`);
+  });

@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { ControllerOptions } from '../../core/index.js';
+import type { CommonOptions } from './command.js';
+
+/** The URL of the module that `--config` names, or of the default one if the current folder has it. */
+export function configUrl({ config }: CommonOptions): string | undefined {
+  const file = config ?? ['mapek.config.js', 'mapek.config.mjs'].find((name) => existsSync(name));
+  return file && pathToFileURL(file).href;
+}
+
+/** The config module's default export: `createController`'s options, and whatever else a command looks for. */
+export async function loadConfig(options: CommonOptions): Promise<ControllerOptions & Record<string, unknown>> {
+  const url = configUrl(options);
+  if (!url) return {};
+  const file = options.config ?? fileURLToPath(url);
+  if (!existsSync(file)) throw new Error(`${file}: there is no such file`);
+  const { default: config } = (await import(url).catch((cause: Error) => {
+    throw new Error(`${file}: ${cause.message}`, { cause });
+  })) as { default?: unknown };
+  if (typeof config === 'object' && config !== null) return config as Record<string, unknown>;
+  throw new Error(`${file}: its default export must be an object of options`);
+}

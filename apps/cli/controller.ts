@@ -1,0 +1,28 @@
+import { existsSync } from 'node:fs';
+import type { Controller, ControllerOptions } from '../../core/index.js';
+import type { CommonOptions } from './command.js';
+import { loadConfig } from './config.js';
+
+/** How a command uses the knowledge base. One that only `reads` does not make a file that is not there. */
+export type Use = Pick<ControllerOptions, 'adopt' | 'timer'> & { reads?: boolean };
+
+/** Runs `work` on a controller made from the config file and the options. By default it adopts no jobs. */
+export async function withController<T>(
+  options: CommonOptions,
+  work: (controller: Controller) => Promise<T>,
+  { reads = false, ...use }: Use = {},
+): Promise<T> {
+  const [{ createController, DEFAULT_KNOWLEDGE }, config] = await Promise.all([
+    import('../../wiring.js'),
+    loadConfig(options),
+  ]);
+  let knowledge = options.knowledge ?? config.knowledge ?? DEFAULT_KNOWLEDGE;
+  const isFile = !knowledge.includes('://') && !config.plugins?.some((plugin) => plugin.knowledge);
+  if (reads && isFile && !existsSync(knowledge)) knowledge = ':memory:';
+  const controller = await createController({ ...config, knowledge, adopt: false, ...use });
+  try {
+    return await work(controller);
+  } finally {
+    await controller.close();
+  }
+}

@@ -1,0 +1,20 @@
+import { command, print, type CommonOptions } from '../command.js';
+import { withController } from '../controller.js';
+import { filtering, filterOf, type FilterOptions } from './filter.js';
+
+export const forgetCommand = filtering(command('forget', 'delete runs, so that plans no longer learn from them'))
+  .option('--all', 'every run')
+  .option('--yes', 'delete them; without this they are only counted')
+  .action(async (options: CommonOptions & FilterOptions & { all?: boolean; yes?: boolean }) => {
+    const [{ forgetHistory }, { pluralize }] = await Promise.all([
+      import('../../../index.js'),
+      import('../../../core/index.js'),
+    ]);
+    const chosen = { ...(await filterOf(options)), all: options.all, dryRun: !options.yes };
+    const matched = await withController(options, ({ history }) => forgetHistory(history, chosen), { reads: true });
+    const runs = pluralize(matched, 'run');
+    print(options, { matched, forgotten: options.yes ? matched : 0 }, () => {
+      if (matched === 0) return 'No run matches.';
+      return options.yes ? `Forgot ${runs}.` : `This would forget ${runs} for good. Add --yes to do it.`;
+    });
+  });

@@ -1,0 +1,19 @@
+import { command, print, type CommonOptions } from '../command.js';
+import { withController } from '../controller.js';
+import { printable } from '../text.js';
+
+export const doctorCommand = command('doctor', 'check the knowledge base and each backend, and say what to fix')
+  .argument('[files...]', 'jobs whose resources should be checked too')
+  .action(async (files: string[], options: CommonOptions) => {
+    const { readJob } = await import('../../../descriptors/index.js');
+    const jobs = await Promise.all(files.map((file) => readJob(file)));
+    // Only making the file shows that it can be made.
+    const findings = await withController(options, (controller) => controller.doctor(jobs), { timer: false });
+    const ok = findings.every((finding) => finding.ok);
+    process.exitCode = ok ? 0 : 1;
+    const lines = findings.flatMap(({ ok, backend, what, fix }) => [
+      `${ok ? 'ok  ' : 'FAIL'}  ${backend}: ${what}`,
+      ...(fix && !ok ? [`      fix: ${fix}`] : []),
+    ]);
+    print(options, { ok, findings }, () => ['ok    the knowledge base opens', ...lines].map(printable).join('\n'));
+  });

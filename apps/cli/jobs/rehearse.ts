@@ -1,0 +1,21 @@
+import { asIndex, command, print, type CommonOptions } from '../command.js';
+import { loadConfig } from '../config.js';
+import { withController } from '../controller.js';
+
+export const rehearseCommand = command(
+  'rehearse',
+  "feed a stream of jobs, or the site's history, to a controller in simulated time",
+)
+  .argument('<file>', 'a job stream, in JSON or XML')
+  .option('--seed <n>', 'for the runtimes and the planner', asIndex)
+  .action(async (file: string, options: CommonOptions & { seed?: number }) => {
+    const [{ readJobStream, rehearse }, { describeRehearsal }] = await Promise.all([
+      import('../../../index.js'),
+      import('./dry-run-text.js'),
+    ]);
+    const [stream, config] = await Promise.all([readJobStream(file), loadConfig(options)]);
+    const { plugins, chain, jobsPerOwner, spendingCap = Number.MAX_VALUE } = config;
+    const settings = { plugins, chain, jobsPerOwner, spendingCap, seed: options.seed ?? config.seed };
+    const result = await withController(options, (site) => rehearse(stream, { ...settings, site }), { reads: true });
+    print(options, result, describeRehearsal);
+  });

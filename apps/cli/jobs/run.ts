@@ -1,0 +1,78 @@
+import { constants } from 'node:fs';
+import { copyFile, mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Controller, JobView } from '../../../core/index.js';
+import { command, print, type CommonOptions } from '../command.js';
+import { withController } from '../controller.js';
+
+interface Options extends CommonOptions {
+  key?: string;
+  owner?: string;
+  after?: string[];
+  utility?: string;
+  out?: string;
+}
+
+const LOG_BYTES_SHOWN = 2000;
+
+export const runCommand = command('run', 'plan a job, run it, wait for it and learn from it')
+  .argument('<file>', 'a job, in JSON or XML')
+  .option('--utility <name|formula>', "in place of the job's own")
+  .option('--out <folder>', 'copy the outputs there; files of the same name are not overwritten')
+  .option('--key <key>', 'running again with the same key waits for the same job')
+  .option('--owner <name>', 'whose job it is')
+  .option('--after <ids...>', 'jobs that must succeed first')
+  .action(async (file: string, options: Options) => {
+    const [{ readJob }, text] = await Promise.all([import('../../../descriptors/index.js'), import('./job-text.js')]);
+    const job = await readJob(file);
+    const { key, owner, after, utility = job.utility, out } = options;
+    const work = async (controller: Controller): Promise<void> => {
+      const lines: [jobId: string | undefined, line: string][] = [];
+      let id: string | undefined = undefined;
+      const flush = (): void => {
+        for (const [jobId, line] of id ? lines.splice(0) : []) if ((jobId ?? id) === id) console.error(line);
+      };
+      controller.events$.subscribe((event) => {
+        for (const line of text.progressOf(event)) lines.push([event.jobId, line]);
+        flush();
+      });
+      ({ id } = await controller.submit({ ...job, utility }, { key, owner, after }));
+      flush();
+
+      const ended = await waitOrCancel(controller, id);
+      const stream = ended.status === 'succeeded' ? 'stdout' : 'stderr';
+      const log = await controller.logs(id, { stream, mostBytes: LOG_BYTES_SHOWN });
+      process.exitCode = ended.status === 'succeeded' ? 0 : 1;
+      const result = out ? await withOutputsIn(out, ended) : ended;
+      print(options, result, () => text.describeResult(result, log));
+    };
+    await withController(options, work, { adopt: true });
+  });
+
+/** The first Ctrl-C cancels the job. The second leaves at once, and a later command finishes the cancelling. */
+async function waitOrCancel(controller: Controller, id: string): Promise<JobView> {
+  const cancel = (): void => {
+    console.error('Cancelling...');
+    controller.cancel(id).catch(({ message }: Error) => console.error(message));
+  };
+  process.once('SIGINT', cancel);
+  return controller.wait(id).finally(() => process.off('SIGINT', cancel));
+}
+
+async function withOutputsIn(folder: string, job: JobView): Promise<JobView> {
+  const outputs = [];
+  for (const output of job.outputs) {
+    const path = join(folder, output.name);
+    await mkdir(dirname(path), { recursive: true });
+    try {
+      await copyFile(output.path, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      outputs.push({ ...output, path });
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+      console.error(`${path} is already there, and was left as it is.`);
+      process.exitCode = 1;
+      outputs.push(output);
+    }
+  }
+  return { ...job, outputs };
+}

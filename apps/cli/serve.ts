@@ -1,0 +1,91 @@
+import { dirname, join } from 'node:path';
+import type { Controller, Event, SiteController, SiteLoopEvent, SiteOptions } from '../../core/index.js';
+import type { CatalogueOptions } from '../catalogue/index.js';
+import type { ApiOptions, ListenOptions } from '../http/index.js';
+import { asIndex, command, print, stopSignal, type CommonOptions } from './command.js';
+import { loadConfig } from './config.js';
+import { withController } from './controller.js';
+import { printable } from './text.js';
+
+type Options = CommonOptions & ListenOptions;
+type Config = Awaited<ReturnType<typeof loadConfig>> & {
+  catalogue?: Partial<CatalogueOptions>;
+  serve?: ApiOptions & ListenOptions;
+  site?: SiteOptions;
+};
+
+const LOOPBACK = /^(127\.[\d.]+|::1|localhost)$/;
+const SHORTEST_PUBLIC_TOKEN = 16;
+
+export const serveCommand = command('serve', 'serve the HTTP API and the dashboard')
+  .argument('[files...]', "jobs to offer as they are, beside the config's catalogue")
+  .option('--port <number>', 'the port to listen on (default: 8420)', asIndex)
+  .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+  .action(async (files: string[], options: Options) => {
+    const config: Config = await loadConfig(options);
+    await withController(options, (controller) => serve(controller, files, config, options), { adopt: true });
+  });
+
+async function serve(controller: Controller, files: string[], config: Config, options: Options): Promise<void> {
+  const [{ createSiteController }, { openCatalogue }, { createApi, listen }] = await Promise.all([
+    import('../../wiring.js'),
+    import('../catalogue/index.js'),
+    import('../http/index.js'),
+  ]);
+  const { port, host: configuredHost, graceS, ...given } = config.serve ?? {};
+  const host = options.host ?? configuredHost;
+  const knowledge = options.knowledge ?? config.knowledge;
+  const catalogue = await openCatalogue(controller, {
+    ...config.catalogue,
+    applications: [...(config.catalogue?.applications ?? []), ...files.map((job) => ({ job }))],
+    uploads: { folder: uploadsBeside(knowledge), ...config.catalogue?.uploads },
+  });
+  let site: SiteController | undefined;
+  try {
+    const { plugins, seed } = config;
+    site = config.site && (await createSiteController({ knowledge, plugins, seed, ...config.site }));
+    const api = createApi(catalogue, { ...given, site });
+    checkTokens(host, [api.token, ...Object.values(given.tokens ?? {})]);
+    const listener = await listen(api, { port: options.port ?? port, host, graceS });
+    const stopped = stopSignal();
+    controller.events$.subscribe(logTrouble);
+    site?.events$.subscribe(logTrouble);
+    site?.start();
+
+    // A token that the operator chose stays out of the log.
+    const token = given.token || process.env.MAPEK_TOKEN?.trim() ? undefined : api.token;
+    const applications = catalogue.offers.map(({ name }) => name);
+    print(options, { url: listener.url, token, applications }, describe);
+    await stopped;
+    console.error('Stopping. Running jobs go on, and the next server adopts them.');
+    await listener.close();
+  } finally {
+    await Promise.all([catalogue.close(), site?.close()]);
+  }
+}
+
+/** Like the jobs' folders, uploads lie beside a knowledge base that is a file. */
+function uploadsBeside(knowledge: string | undefined): string | undefined {
+  const isFile = knowledge && knowledge !== ':memory:' && !knowledge.includes('://');
+  return isFile ? join(dirname(knowledge), 'uploads') : undefined;
+}
+
+function checkTokens(host: string | undefined, tokens: (string | undefined)[]): void {
+  if (!host || LOOPBACK.test(host) || tokens.every((token) => !token || token.length >= SHORTEST_PUBLIC_TOKEN)) return;
+  throw new Error(`other machines can reach ${host}, so each token needs ${SHORTEST_PUBLIC_TOKEN} characters or more`);
+}
+
+function logTrouble(event: Event | SiteLoopEvent): void {
+  if (event.type === 'trouble') console.error(printable(event.message));
+}
+
+function describe({ url, token, applications }: { url: string; token?: string; applications: string[] }): string {
+  return [
+    `Listening on ${url}`,
+    ...(token ? [`Token: ${token} (set MAPEK_TOKEN to choose your own)`] : []),
+    `Dashboard: ${url}/${token ? `#token=${token}` : ''}`,
+    applications.length
+      ? `Applications: ${printable(applications.join(', '))}`
+      : 'The catalogue is empty. Name job files, as in "mapek serve job.json", or add `catalogue` to the config.',
+  ].join('\n');
+}

@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import type { FitOptions } from '../../studies/index.js';
+import { asCount, asIndex, command } from '../command.js';
+import { table } from '../text.js';
+import { show, type OutputOptions } from './output.js';
+
+type Flags = FitOptions & OutputOptions & { out?: string; count?: number; seed?: number };
+
+export const fitCommand = command('fit', "fit distributions to a trace's arrivals and lifetimes")
+  .argument('<trace...>', 'one or more, which are taken together')
+  .option('--format <name>', 'eucalyptus, swf, gwf, planetlab, bitbrains or csv (default: by content)')
+  .option('--html <file>', 'write a report with plots')
+  .option('--out <file>', 'write a synthetic CSV trace, drawn from the nearest fits, to a new file')
+  .option('--count <n>', 'of its jobs or VMs (default: as many as were read)', asCount)
+  .option('--seed <n>', 'for its draws (default: 1)', asIndex)
+  .action(async (traces: string[], flags: Flags) => {
+    const { format, html, out, count, seed } = flags;
+    if (out === undefined && (count ?? seed) !== undefined) throw new Error('--count and --seed are for --out');
+    // It would be easy to name one of the traces here.
+    if (out !== undefined && existsSync(out)) throw new Error(`${out}: it is already there; name a new file`);
+    const { fit, fitReport, fitTables, writeSynthetic } = await import('../../studies/index.js');
+    const result = await fit(traces, { format, curves: html !== undefined });
+    const { synthetic } = result;
+    if (out !== undefined) await writeSynthetic(out, { ...synthetic, count: count ?? synthetic.count }, seed);
+    const tables = fitTables(result).map(({ title, header, rows }) => `${title}\n${table(header, rows)}`);
+    await show(
+      flags,
+      result,
+      () => tables.join('\n\n'),
+      () => fitReport(result),
+    );
+  });

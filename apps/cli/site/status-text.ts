@@ -1,0 +1,56 @@
+import {
+  pluralize,
+  formatDuration,
+  formatNumber,
+  formatPercent,
+  type Alarm,
+  type SiteStatus,
+} from '../../../core/index.js';
+import { printable, table, timestamp } from '../text.js';
+
+const outOf = (part: number, whole?: number): string => `${formatNumber(part)} of ${whole ? formatNumber(whole) : '?'}`;
+
+export function describeAlarm({ host, metric, sinceS, correlation }: Alarm): string {
+  const name = metric === 'cpu' ? 'CPU' : metric;
+  return `the ${name} of ${host} has not followed its VMs since ${timestamp(sinceS)} (correlation ${correlation.toFixed(2)})`;
+}
+
+export function describeStatus(status: SiteStatus): string {
+  const { name, hosts, vms, vmCount, hostsInUse, overloadedHosts, alarms, monitors } = status;
+  const watts = hosts.reduce((sum, host) => sum + host.watts, 0);
+  const headline =
+    `${name === undefined ? '' : `${name}: `}${pluralize(vmCount, 'VM')} on ${outOf(hostsInUse, hosts.length)} hosts, ` +
+    `${overloadedHosts} overloaded, about ${formatNumber(watts)} W`;
+  const hostRows = hosts.map((host) => [
+    host.name,
+    host.state,
+    `${host.vms}`,
+    outOf(host.reservedCores, host.cores),
+    outOf(host.reservedMemoryGib, host.memoryGib),
+    formatPercent(host.load),
+    host.measuredLoad === undefined ? '-' : formatPercent(host.measuredLoad),
+    formatNumber(host.watts),
+  ]);
+  const vmRows = vms?.map((vm) => [
+    vm.name,
+    vm.host ?? '(waiting)',
+    vm.kind ?? '-',
+    formatNumber(vm.cores),
+    formatNumber(vm.memoryGib),
+    formatPercent(vm.load),
+    vm.ageS === undefined ? '-' : formatDuration(Math.round(vm.ageS)),
+  ]);
+  const remarks = [
+    ...hosts.flatMap(({ name, note }) => (note ? `${name} is unavailable: ${note}` : [])),
+    ...alarms.map((alarm) => `Alarm: ${describeAlarm(alarm)}`),
+    ...monitors.flatMap(({ name, error }) => (error ? `Trouble with ${name}: ${error}` : [])),
+  ];
+  return [
+    printable(headline),
+    table(['host', 'state', 'VMs', 'cores', 'GiB', "VMs' load", 'measured', 'W'], hostRows),
+    vmRows && table(['VM', 'host', 'kind', 'cores', 'GiB', 'load', 'age'], vmRows),
+    remarks.map(printable).join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,65 @@
+import { InputError, quoted } from '../../../descriptors/index.js';
+import { parseNumber, slurmSeconds, type DecimalMark } from '../../../plugins/readers/index.js';
+
+/** What each unit's name is worth in the unit that runs are stored in. */
+export type Units = ReadonlyMap<string, number>;
+
+const unitsOf = (worth: Record<string, number>): Units =>
+  new Map(Object.entries(worth).flatMap(([names, factor]) => names.split(' ').map((name) => [name, factor])));
+
+export const SECONDS = unitsOf({
+  's sec secs second seconds': 1,
+  'ms msec millis milliseconds': 1e-3,
+  'm min mins minute minutes': 60,
+  'h hr hrs hour hours': 3600,
+  'd day days': 86_400,
+});
+/** Memory is sold and requested in powers of 1,024, whichever way the unit is spelt. */
+export const GIB = unitsOf({
+  'b bytes': 2 ** -30,
+  'k kb ki kib': 2 ** -20,
+  'm mb mi mib': 2 ** -10,
+  'g gb gi gib': 1,
+  't tb ti tib': 2 ** 10,
+});
+export const MONEY = unitsOf({ '$ € £ usd eur gbp chf': 1 });
+export const MONEY_AN_HOUR = new Map(
+  [...MONEY.keys()].flatMap((money) => ['', '/h', '/hr', '/hour'].map((per) => [money + per, 1] as const)),
+);
+export const WATTS = unitsOf({ 'w watts': 1, kw: 1000 });
+export const NO_UNITS: Units = new Map();
+
+export interface Scale {
+  units: Units;
+  /** What a number with no unit beside it is worth. Without it such a number is an error. */
+  factor?: number;
+  decimal?: DecimalMark;
+}
+
+/** Reads an amount such as `12,5`, `90 min`, `$0.40`, or for durations `1:30:00` and `1h 30m`. */
+export function parseQuantity(text: string, { units, factor, decimal }: Scale): number {
+  const bare = parseNumber(text, decimal);
+  if (bare !== undefined) return scaled(bare, factor);
+
+  const [, before, digits = '', after] = /^([$€£]?) ?([^a-z$€£]{1,40}?)\s?([a-z$€£/]*)$/i.exec(text) ?? [];
+  const amount = parseNumber(digits, decimal);
+  const worth = units.get(`${before}${after}`.toLowerCase());
+  if (amount !== undefined && worth) return scaled(amount, worth);
+  const seconds = units === SECONDS ? parseDuration(text) : undefined;
+  if (seconds === undefined) throw new InputError(`${quoted(text)} is not a number`);
+  return seconds;
+}
+
+export function scaled(amount: number, factor: number | undefined): number {
+  if (factor === undefined) throw new InputError(`${amount} has no unit; add one to the column's name, such as MB`);
+  return factor === 1 ? amount : Number((amount * factor).toPrecision(15));
+}
+
+function parseDuration(text: string): number | undefined {
+  if (/^\d+:\d\d$/.test(text)) throw new InputError(`${quoted(text)} may start with hours or minutes; write H:MM:SS`);
+  if (text.includes(':')) return slurmSeconds(text.replace(/ days?,? /, '-').replace(',', '.'));
+  if (text.length > 40 || !/^(PT)?(\d+(\.\d+)? ?[a-z]+ ?)+$/i.test(text)) return undefined;
+  const parts = [...text.toLowerCase().matchAll(/([\d.]+) ?([a-z]+)/g)];
+  const seconds = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (SECONDS.get(unit!) ?? NaN), 0);
+  return Number.isNaN(seconds) ? undefined : seconds;
+}

@@ -1,0 +1,102 @@
+import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { z } from 'zod';
+import { callable, InputError, problemsIn } from '../../descriptors/index.js';
+import type { SiteController } from '../../core/index.js';
+import type { Catalogue } from '../catalogue/index.js';
+import { addDashboard } from './assets.js';
+import { authenticator, type Authenticate } from './authentication.js';
+import { EventStreams } from './event-streams.js';
+import { Metrics } from './metrics.js';
+import { mountsOf, type Mounts } from './mounting.js';
+import { openApiOf } from './openapi.js';
+import { RateLimit } from './rate-limit.js';
+import { routerOf } from './router.js';
+import { historyRoutes } from './routes/history.js';
+import { jobRoutes } from './routes/jobs.js';
+import { planningRoutes } from './routes/planning.js';
+import { siteRoutes } from './routes/site.js';
+import { watchingRoutes } from './routes/watching.js';
+
+export interface ApiOptions<Request = IncomingMessage> {
+  /** The operator's token. Without `authenticate`, the default is `MAPEK_TOKEN`, or else a new one. */
+  token?: string;
+  /** Tokens of single owners, by owner. */
+  tokens?: Record<string, string>;
+  /** The host's own authentication. It is asked about each request that brings none of these tokens. */
+  authenticate?: Authenticate<Request>;
+  /** The data-centre loop, for operators to look at. */
+  site?: SiteController;
+  /** For each owner. Default 1,000. */
+  requestsPerS?: number;
+  /** For each owner. Default 50. */
+  mostStreams?: number;
+  /** For JSON. Default 4 MiB. The catalogue limits uploads. */
+  mostBodyBytes?: number;
+  /** Told of each failure whose cause the caller is not shown. Default `console.error`. */
+  onError?: (error: Error) => void;
+}
+
+export interface Api extends Mounts {
+  /** The operator's token, if there is one. */
+  readonly token: string | undefined;
+  /** Ends event streams and waits, and refuses new requests. It leaves the catalogue and controller open. */
+  close(): void;
+}
+
+const secret = z.string().regex(/^[!-~]+$/, 'must be printable ASCII with no spaces, and not empty');
+const optionsSchema = z.strictObject({
+  token: secret.optional(),
+  tokens: z.record(z.string().min(1), secret).optional(),
+  authenticate: callable().optional(),
+  site: z.unknown().optional(),
+  requestsPerS: z.number().positive().optional(),
+  mostStreams: z.int().min(1).optional(),
+  mostBodyBytes: z.int().min(1).optional(),
+  onError: callable().optional(),
+});
+
+/** The HTTP API and the dashboard for a catalogue. Mount it in a host's server, or give it to `listen`. */
+export function createApi<Request = IncomingMessage>(catalogue: Catalogue, options: ApiOptions<Request> = {}): Api {
+  const { tokens = {}, site, requestsPerS = 1000, mostStreams = 50, mostBodyBytes = 4 * 2 ** 20 } = options;
+  const authenticate = options.authenticate as Authenticate<unknown> | undefined;
+  const token =
+    options.token ?? (authenticate ? undefined : process.env.MAPEK_TOKEN?.trim() || randomBytes(24).toString('hex'));
+  check({ ...options, token, tokens });
+
+  const { controller } = catalogue;
+  const closer = new AbortController();
+  const closing = closer.signal;
+  setMaxListeners(0, closing);
+  const streams = new EventStreams(mostStreams);
+  const metrics = new Metrics(controller, streams, site);
+  const routes = [
+    ...planningRoutes(catalogue),
+    ...jobRoutes(closing),
+    ...historyRoutes(controller.history),
+    ...siteRoutes(site, streams),
+    ...watchingRoutes(controller.history, streams, metrics),
+  ];
+  const callerOf = authenticator({ token, tokens, authenticate });
+  const { onError = console.error } = options;
+  const rate = new RateLimit(requestsPerS);
+  const app = routerOf(routes, { catalogue, callerOf, rate, metrics, mostBodyBytes, closing, onError });
+  let document: object | undefined;
+  app.get('/openapi.json', (context) => context.json((document ??= openApiOf(routes))));
+  addDashboard(app);
+
+  const close = (): void => {
+    closer.abort();
+    streams.close();
+    metrics.close();
+  };
+  return { ...mountsOf(app, close), token, close };
+}
+
+function check(options: Pick<ApiOptions, 'token' | 'tokens'>): void {
+  const problems = problemsIn(optionsSchema, options, []);
+  if (problems.length) throw new InputError(problems);
+  const all = [options.token, ...Object.values(options.tokens!)];
+  if (new Set(all).size < all.length) throw new InputError({ path: ['tokens'], message: 'two callers share a token' });
+}

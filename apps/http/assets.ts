@@ -1,0 +1,54 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
+import type { Hono } from 'hono';
+import { etag } from 'hono/etag';
+import { ICON, PAGE } from './page.js';
+import type { Env } from './router.js';
+import { STYLE } from './style.js';
+
+// Plot puts a style sheet into each chart.
+const POLICY =
+  "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
+const TYPES: Record<string, string> = { js: 'text/javascript', css: 'text/css', svg: 'image/svg+xml' };
+
+type Source = () => Promise<Buffer | string> | string;
+
+/** Serves the page and all that it loads. None of it holds data, so it needs no token. */
+export function addDashboard(app: Hono<Env>): void {
+  app.get('/', (context) => {
+    const { originalUrl = '/' } = context.env.incoming as { originalUrl?: string };
+    // The page's addresses are relative, so it must itself be a folder.
+    const mount = originalUrl.split('?')[0]!.split('/').at(-1);
+    if (mount) return context.redirect(`./${mount}/`);
+    return context.html(PAGE, 200, { 'content-security-policy': POLICY, 'referrer-policy': 'same-origin' });
+  });
+
+  let sources: Map<string, Source> | undefined;
+  const packed = new Map<string, Promise<Buffer>>();
+  app.get('/assets/:name{.+}', etag({ weak: true }), async (context) => {
+    const name = context.req.param('name');
+    const source = (sources ??= sourcesByName()).get(name);
+    if (!source) return context.notFound();
+    const type = `${TYPES[name.split('.').at(-1)!]}; charset=utf-8`;
+    const headers = { 'content-type': type, 'cache-control': 'no-cache', vary: 'accept-encoding' };
+    if (!context.req.header('accept-encoding')?.includes('gzip'))
+      return new Response((await source()) as BodyInit, { headers });
+    if (!packed.has(name)) packed.set(name, promisify(gzip)(await source()));
+    return new Response((await packed.get(name)) as BodyInit, { headers: { ...headers, 'content-encoding': 'gzip' } });
+  });
+}
+
+function sourcesByName(): Map<string, Source> {
+  const plot = createRequire(import.meta.url).resolve('@observablehq/plot');
+  const d3 = createRequire(plot).resolve('d3');
+  return new Map<string, Source>([
+    ['dashboard.js', () => readFile(new URL('dashboard.js', import.meta.url))],
+    ['d3.js', () => readFile(join(d3, '../../dist/d3.min.js'))],
+    ['plot.js', () => readFile(join(plot, '../../dist/plot.umd.min.js'))],
+    ['style.css', () => STYLE],
+    ['icon.svg', () => ICON],
+  ]);
+}

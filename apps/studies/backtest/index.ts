@@ -1,0 +1,5 @@
+export { backtest, type ApplicationScore, type Backtest, type BacktestOptions } from './backtest.js';
+export type { BacktestPrediction } from './replay.js';
+export type { Score } from './score.js';
+export { backtestReport } from './report.js';
+export { scoreTable, verdictOf } from './summary.js';

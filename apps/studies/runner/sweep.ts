@@ -1,0 +1,133 @@
+import { constants } from 'node:fs';
+import { cp, mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
+import { basename, join, resolve } from 'node:path';
+import type { Controller, JobView } from '../../../core/index.js';
+import { openTrace } from '../../../plugins/readers/index.js';
+import type { Job, Scenario } from '../../../descriptors/index.js';
+import { writeOutput } from '../../report/index.js';
+import { conclude, scenarioInput, scenarioStudy } from '../site/simulate.js';
+import type { ScenarioInput, SimulateOptions, SimulationResult } from '../site/simulate.js';
+import type { SiteRun } from '../../../plugins/simulator/site/run.js';
+import { configPath, pluginsOf } from './config.js';
+import { rangesOf, type Range } from './study.js';
+import { drawAll, type StudyOptions } from './threads.js';
+
+/** The controller deals this many files among the parts. */
+const MAX_RANGES = 1024;
+const MAX_PLANNED_PARTS = 64;
+const LOG_BYTES = 2000;
+
+export interface SweepOptions extends Omit<SimulateOptions, 'plugins' | 'csv' | 'onProgress'> {
+  /** A job without its application: the resources, and any utility, budget or deadline. */
+  job: Omit<Job, 'application'>;
+  /** By default the planner chooses. */
+  parts?: number;
+  /** How the nodes start this version of mapek. */
+  command?: string[];
+  /** Where the job's inputs are kept while it runs. */
+  folder?: string;
+}
+
+interface Study {
+  input: ScenarioInput;
+  config?: string;
+}
+
+/** What a part writes: its draws, which follow one another from `from`. */
+interface Share {
+  from: number;
+  draws: SiteRun[];
+}
+
+/** Runs a scenario as a parameter study on a controller's backends. The result is that of `simulate`. */
+export async function simulateOn(
+  controller: Controller,
+  scenario: string | Scenario,
+  options: SweepOptions,
+): Promise<SimulationResult> {
+  const input = await scenarioInput(scenario, { ...options, csv: undefined });
+  const plugins = await pluginsOf(options.config);
+  // Refuses a misspelt policy before anything is paid for.
+  scenarioStudy.prepare(input, { plugins, onProgress() {} });
+  const hasPolicies = plugins.slice(1).some(({ placements, migrations }) => placements ?? migrations);
+
+  const { folder = '.mapek' } = options;
+  await mkdir(folder, { recursive: true });
+  const directory = resolve(await mkdtemp(join(folder, 'sweep-')));
+  try {
+    const { packed, copies } = await withTracesIn(directory, input);
+    const study: Study = { input: packed, config: hasPolicies ? configPath(options.config!) : undefined };
+    const ranges = rangesOf(scenarioStudy.drawsIn(input), MAX_RANGES);
+    writeOutput(join(directory, 'study', 'study.json'), JSON.stringify(study));
+    for (const [i, range] of ranges.entries())
+      writeOutput(join(directory, 'ranges', `${i}.json`), JSON.stringify(range));
+
+    const job = { ...options.job, directory, application: applicationOf(ranges.length, options) };
+    const { outputs } = await succeeded(controller, job, options.signal);
+    const shares = await Promise.all(outputs.map(({ path }) => readJson<Share>(path)));
+    const draws = shares.sort((a, b) => a.from - b.from).flatMap((share) => share.draws);
+    if (draws.length !== ranges.at(-1)!.to) throw new Error(`Only ${draws.length} of the sweep's runs came back.`);
+    const result = conclude(input, draws);
+    const restored = (text: string): string =>
+      [...copies].reduce((now, [file, copy]) => now.replaceAll(copy, () => file), text);
+    return { ...result, warnings: result.warnings.map(restored) };
+  } finally {
+    await rm(directory, { recursive: true, force: true });
+  }
+}
+
+/** One part's work, in the folder that its inputs were staged to. */
+export async function simulatePart(rangeFiles: string[], out: string, options: StudyOptions): Promise<void> {
+  const { input, config } = await readJson<Study>(join('study', 'study.json'));
+  const [first, last] = await Promise.all([readJson<Range>(rangeFiles[0]!), readJson<Range>(rangeFiles.at(-1)!)]);
+  const draws = await drawAll(scenarioStudy, input, { ...options, config }, { from: first.from, to: last.to });
+  writeOutput(out, JSON.stringify({ from: first.from, draws } satisfies Share));
+}
+
+const readJson = async <T>(file: string): Promise<T> => JSON.parse(await readFile(file, 'utf8')) as T;
+
+async function withTracesIn(
+  directory: string,
+  input: ScenarioInput,
+): Promise<{ packed: ScenarioInput; copies: Map<string, string> }> {
+  const files = new Set(input.setups.flatMap(({ workload }) => workload.traces?.map(({ file }) => file) ?? []));
+  const copies = new Map([...files].map((file, i) => [file, `study/trace-${i}/${basename(file)}`]));
+  for (const [file, copy] of copies) {
+    await openTrace(file);
+    await cp(file, join(directory, copy), { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE });
+  }
+  const setups = input.setups.map(({ workload, ...setup }) => ({
+    ...setup,
+    workload: { ...workload, traces: workload.traces?.map((trace) => ({ ...trace, file: copies.get(trace.file)! })) },
+  }));
+  return { packed: { ...input, setups }, copies };
+}
+
+function applicationOf(ranges: number, { parts, threads, command = ['mapek'] }: SweepOptions): Job['application'] {
+  const most = Math.min(ranges, MAX_PLANNED_PARTS);
+  const powers = Array.from({ length: Math.ceil(Math.log2(most)) }, (_, i) => 2 ** i);
+  const flags = ['--out', 'draws-${part}.json', ...(threads ? ['--threads', `${threads}`] : [])];
+  return {
+    name: 'mapek-sweep',
+    command: [...command, 'simulate-part', ...flags, '${ranges}'],
+    inputs: { study: 'study', ranges: 'ranges' },
+    outputs: ['draws-*.json'],
+    split: { over: 'ranges', parts: parts ? Math.min(parts, ranges) : { values: [...powers, most] } },
+  };
+}
+
+async function succeeded(controller: Controller, job: Job, signal: AbortSignal | undefined): Promise<JobView> {
+  signal?.throwIfAborted();
+  const { id } = await controller.submit(job);
+  // A cancellation that fails leaves the job to end by itself, which `wait` reports.
+  const cancel = (): void => void controller.cancel(id).catch(() => {});
+  if (signal?.aborted) cancel();
+  signal?.addEventListener('abort', cancel);
+  const ended = await controller.wait(id).finally(() => signal?.removeEventListener('abort', cancel));
+  if (ended.status === 'succeeded') return ended;
+  signal?.throwIfAborted();
+  const log = await controller.logs(id, { stream: 'stderr', mostBytes: LOG_BYTES });
+  throw new Error(
+    [`The sweep's job ${id} ended as ${ended.status}.`, ended.reason, log.trim()].filter(Boolean).join('\n'),
+  );
+}

@@ -1,0 +1,60 @@
+import { setImmediate } from 'node:timers/promises';
+
+const SLICE_MS = 10;
+
+/** Keeps long work from blocking the host's event loop: `if (slice.isDue) await slice.yield()`. */
+export class TimeSlice {
+  private startMs = performance.now();
+
+  get isDue(): boolean {
+    return performance.now() - this.startMs > SLICE_MS;
+  }
+
+  async yield(): Promise<void> {
+    await setImmediate();
+    this.startMs = performance.now();
+  }
+}
+
+/** Tracks background tasks, so that a caller can wait for all of them and no rejection goes unhandled. */
+export class PendingTasks {
+  private readonly pending = new Set<Promise<unknown>>();
+
+  constructor(private readonly onError: (error: unknown) => void) {}
+
+  add(task: Promise<unknown>): void {
+    const watched = task.catch(this.onError).finally(() => this.pending.delete(watched));
+    this.pending.add(watched);
+  }
+
+  /** Resolves once no task is pending, including tasks added in the meantime. */
+  async idle(): Promise<void> {
+    while (this.pending.size) await Promise.all(this.pending);
+  }
+}
+
+/** Exponential backoff: `first` after one failure, doubling with each further one, up to `max`. */
+export const backoff = (failures: number, first: number, max: number): number =>
+  Math.min(first * 2 ** (failures - 1), max);
+
+/**
+ * Merges concurrent calls. All callers who arrive while `call` is running share the next call, which gets their
+ * arguments together. No caller joins a call that has begun, so a result is never older than its request.
+ */
+export function batched<A, T>(call: (args: A[]) => Promise<T>): (args?: readonly A[]) => Promise<T> {
+  let running: Promise<unknown> = Promise.resolve();
+  let next: { args: (readonly A[])[]; result: Promise<T> } | undefined;
+  return (args = []) => {
+    if (!next) {
+      const all: (readonly A[])[] = [];
+      const result = running.then(() => {
+        next = undefined;
+        return call(all.flat());
+      });
+      running = result.catch(() => {});
+      next = { args: all, result };
+    }
+    next.args.push(args);
+    return next.result;
+  };
+}

@@ -1,0 +1,23 @@
+let numbers: Intl.NumberFormat | undefined;
+
+/** A number to three significant digits, or whole where it has more before the point. */
+export function formatNumber(value: number): string {
+  numbers ??= new Intl.NumberFormat('en', { maximumFractionDigits: 12 });
+  return numbers.format(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
+}
+
+/** A length of time in the unit that a person would choose. */
+export function formatDuration(seconds: number): string {
+  if (seconds < 120) return `${formatNumber(Number(seconds.toFixed(3)))} s`;
+  if (seconds < 7200) return `${formatNumber(seconds / 60)} min`;
+  return seconds < 3 * 86_400 ? `${formatNumber(seconds / 3600)} h` : `${formatNumber(seconds / 86_400)} d`;
+}
+
+export function formatPercent(share: number): string {
+  return `${Math.round(100 * share)}%`;
+}
+
+/** `1 run`, `3 runs` */
+export function pluralize(count: number, noun: string): string {
+  return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,79 @@
+import { configurationSchema, didYouMean, InputError, validate, valueProblem } from '../../../descriptors/index.js';
+import type { Problem } from '../../../descriptors/index.js';
+import type { Analyzer } from './analyzer.js';
+import { axisOf, isFormula } from './axis.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import type { Grid } from './grid.js';
+import { namesOf } from './names.js';
+
+/** A configuration as a user gives it: the tunable parameters suffice. */
+export interface GivenConfiguration {
+  resource: string;
+  parameters?: Configuration['parameters'];
+}
+
+const refusal = (message: string, ...path: string[]): Problem => ({ path: ['configuration', ...path], message });
+
+export function parseConfiguration(given: unknown): Configuration {
+  try {
+    return validate(configurationSchema, given);
+  } catch (error) {
+    const { problems } = error as InputError;
+    throw new InputError(problems.map(({ message, path = [] }) => ({ message, path: ['configuration', ...path] })));
+  }
+}
+
+/** Fills in what a user left out. The values need not be among the job's: a run may have been made otherwise. */
+export function completed(
+  { resource, parameters }: Configuration,
+  grids: readonly Grid[],
+  isWhole = true,
+): Configuration {
+  const grid = grids.find((candidate) => candidate.resource.name === resource);
+  if (!grid) {
+    const names = grids.map((candidate) => candidate.resource.name);
+    throw new InputError(refusal(`the job has no resource "${resource}"${didYouMean(resource, names)}`, 'resource'));
+  }
+  const known = [...namesOf(grid), 'inputFiles', 'inputBytes', 'pricePerHour'];
+  const missing = grid.axes.filter(({ name }) => isWhole && !Object.hasOwn(parameters, name));
+  const problems = [
+    ...Object.entries(parameters).flatMap(([name, value]) => {
+      const message = known.includes(name)
+        ? valueProblem(name, value)
+        : `the job has no such parameter${didYouMean(name, known)}`;
+      return message ? refusal(message, 'parameters', name) : [];
+    }),
+    ...missing.map(({ name }) => refusal('is missing', 'parameters', name)),
+  ];
+  if (problems.length) throw new InputError(problems);
+  return grid.withValues(parameters);
+}
+
+/** Holds the space to these values. Placed last in the chain, so that they must be among the feasible ones. */
+export function pinning({ resource, parameters }: Partial<Configuration>): Analyzer {
+  return {
+    name: 'configuration',
+    shape(space) {
+      for (const {
+        resource: { name: here },
+        parameters: open,
+      } of space.branches) {
+        if (resource !== undefined && here !== resource) space = space.drop(here, `${resource} was asked for`);
+        else {
+          for (const [name, value] of Object.entries(parameters ?? {})) {
+            const parameter = open[name];
+            // These describe the job as it is now, which a quote cannot change.
+            if (parameter === undefined || isFormula(parameter) || MEASURED.includes(name)) continue;
+            space =
+              axisOf(name, parameter).indexOf(value) < 0
+                ? space.drop(here, `${name} cannot be ${value} on ${here}`)
+                : space.define(name, value, here);
+          }
+        }
+      }
+      return space;
+    },
+  };
+}
+
+const MEASURED = ['inputFiles', 'inputBytes'];

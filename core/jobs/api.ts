@@ -1,0 +1,88 @@
+import type { Observable } from 'rxjs';
+import type { Job } from '../../descriptors/index.js';
+import type { DryRun, DryRunOptions } from './dry-run/result.js';
+import type { Event } from '../events.js';
+import type { Finding } from './execute/backend.js';
+import type { JobView } from './execute/job-view.js';
+import type { History } from '../knowledge/history.js';
+import type { JobFilter } from '../knowledge/job-store.js';
+import type { Documents } from '../knowledge/knowledge.js';
+import type { Measures, RunStatus } from '../knowledge/run.js';
+import type { Model } from './learn/model.js';
+import type { Plan, Prediction } from './plan/plan.js';
+import type { GivenConfiguration } from './analyze/pinned-configuration.js';
+
+export interface PlanOptions {
+  /** How many candidates to rank. Default 50. */
+  top?: number;
+  owner?: string;
+}
+
+export interface SubmitOptions {
+  /** Submitting again with the same key gives the same job. Keys are unique for each owner. */
+  key?: string;
+  owner?: string;
+  /** Makes a quote binding: the job runs with these values, or is refused. */
+  configuration?: GivenConfiguration;
+  /** The ids of jobs that must succeed first. */
+  after?: string[];
+}
+
+/** A run that was made elsewhere. */
+export interface RunRecord extends Measures {
+  job: Job;
+  configuration: GivenConfiguration;
+  /** Default `succeeded`. */
+  status?: RunStatus;
+  /** Default now. */
+  endedAtS?: number;
+  owner?: string;
+  /** Recording again with the same key adds nothing. */
+  key?: string;
+}
+
+export interface LogOptions {
+  /** Default `stdout`. */
+  stream?: 'stdout' | 'stderr';
+  /** Default: the first that did not succeed, or else the first. */
+  part?: number;
+  /** Default: the latest that has the part. */
+  attempt?: number;
+  /** How much of the end to read. Default 1 MiB, at most 64 MiB. */
+  mostBytes?: number;
+}
+
+/** The job loop. Whatever is wrong with a job or an argument is thrown as an `InputError`. */
+export interface Controller {
+  /** Runs nothing and stores nothing. */
+  plan(job: Job, options?: PlanOptions): Promise<Plan>;
+  predict(job: Job, configuration: GivenConfiguration): Promise<Prediction>;
+  /** Takes the leading candidates through the job loop in simulated time. Runs nothing and stores nothing. */
+  dryRun(job: Job, options?: DryRunOptions): Promise<DryRun>;
+  /** Stores all or none, and says how many were new. */
+  record(records: readonly RunRecord[]): Promise<number>;
+
+  /** Resolves once the job is stored durably. */
+  submit(job: Job, options?: SubmitOptions): Promise<JobView>;
+  /** Resolves when the job has ended, however it did. */
+  wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView>;
+  /** Resolves once the request is stored; `wait` for the job to stop. Does nothing to a job that has ended. */
+  cancel(id: string): Promise<JobView>;
+  job(id: string): Promise<JobView | undefined>;
+  jobs(filter?: JobFilter): Promise<JobView[]>;
+  logs(id: string, options?: LogOptions): Promise<string>;
+
+  readonly history: History;
+  readonly documents: Documents;
+  /** Every phase of every job that this controller plans or runs. Completes on `close`. */
+  readonly events$: Observable<Event>;
+  /** The controller's models as one, with nothing learnt. */
+  newModel(): Model;
+  /** Checks every backend and monitor, and these jobs' resources on them. */
+  doctor(jobs?: readonly Job[]): Promise<(Finding & { backend: string })[]>;
+
+  /** Does all that is due, and says when more will be. Needed only with `timer: false`. */
+  tick(): Promise<{ nextAtS?: number }>;
+  /** Running jobs go on, and the next controller on the same knowledge base adopts them. */
+  close(): Promise<void>;
+}

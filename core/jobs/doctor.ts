@@ -1,0 +1,61 @@
+import { errorMessage, type Job, type Resource } from '../../descriptors/index.js';
+import type { Backend, Finding, Machine } from './execute/backend.js';
+import { obstacleOn, type Caps } from './analyze/rules.js';
+import { unaccounted } from './execute/sweep.js';
+import type { Knowledge } from '../knowledge/knowledge.js';
+import type { Monitor } from './monitor/monitor.js';
+
+interface Parts {
+  backends: ReadonlyMap<string, Backend>;
+  monitors: readonly Monitor[];
+  caps: Caps;
+  knowledge: Knowledge;
+}
+
+/** What each backend and monitor says of itself and of these jobs, and what the controller lacks to use it. */
+export async function examine(jobs: readonly Job[], parts: Parts): Promise<(Finding & { backend: string })[]> {
+  const resources = jobs.flatMap((job) => job.resources);
+  const named = async (name: string, findings: Promise<Finding[]> | undefined): ReturnType<typeof examine> =>
+    ((await findings) ?? []).map((one) => ({ backend: name, ...one }));
+  const on = ({ name }: Backend): Resource[] => resources.filter(({ backend }) => backend === name);
+  const found = await Promise.all([
+    ...[...parts.backends.values()].map((backend) => named(backend.name, findingsOn(backend, on(backend), parts))),
+    ...parts.monitors.map((monitor) => named(monitor.name, monitor.doctor?.(jobs))),
+  ]);
+  const missing = resources.flatMap((resource) => {
+    const [what, { backend }] = [obstacleOn(resource, parts.backends), resource];
+    return what && backend ? { backend, ok: false, what, fix: "add its plugin to the config's plugins" } : [];
+  });
+  return [...found.flat(), ...missing];
+}
+
+async function findingsOn(backend: Backend, resources: Resource[], { caps, knowledge }: Parts): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  const idsOf = (machines: Machine[]): string => machines.map(({ id }) => id).join(', ');
+  try {
+    findings.push(...((await backend.doctor?.(resources)) ?? [{ ok: true, what: 'it has no checks' }]));
+    // A backend that has just failed a check would only say the same again.
+    const { leftOver = [], strays = [] } = findings.every(({ ok }) => ok)
+      ? await unaccounted(backend, knowledge.jobs)
+      : {};
+    const fix = 'start a controller, such as mapek serve, which removes them';
+    if (leftOver.length) findings.push({ ok: false, what: `machines outlive their jobs: ${idsOf(leftOver)}`, fix });
+    if (strays.length) findings.push({ ok: true, what: `machines of another knowledge base: ${idsOf(strays)}` });
+  } catch (error) {
+    findings.push({ ok: false, what: errorMessage(error) });
+  }
+  if (backend.rents && caps.spendingCap === undefined) {
+    findings.push({ ok: false, what: 'there is no spending cap', fix: 'set spendingCap in the config' });
+  }
+  return findings;
+}
+
+/** One check of `mapek doctor`. It is good unless `check` throws. Text that `check` returns is shown with it. */
+export async function finding(what: string, fix: string, check: () => unknown): Promise<Finding> {
+  try {
+    const found = await check();
+    return { ok: true, what: found && typeof found === 'string' ? `${what}: ${found}` : what };
+  } catch (error) {
+    return { ok: false, what: `${what}: ${errorMessage(error)}`, fix };
+  }
+}

@@ -1,0 +1,41 @@
+import type { Job } from '../../../descriptors/index.js';
+import type { Random } from '../../random.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import type { Grid } from '../analyze/grid.js';
+import type { Estimate, Predictor } from '../learn/model.js';
+
+export interface Choice {
+  configuration: Configuration;
+  estimate: Estimate;
+  /** The expected loss of getting the job done this way, failures included. Lower is better. */
+  loss: number;
+  /** Set by a planner that puts a choice first to learn from it: what it hopes to learn. */
+  experiment?: string;
+}
+
+/** Everything that a planner may ask about one job. */
+export interface PlanningProblem {
+  job: Job;
+  /** One for each resource that the analyzers left. */
+  grids: readonly Grid[];
+  /** How many more times such a job will run, this one included. */
+  expectedRuns: number;
+  /** How many choices are wanted. */
+  top: number;
+  random: Random;
+  /** Asks the analyzers. Refusals are counted for the plan's reasons, so ask once for each configuration. */
+  admit(configuration: Configuration): boolean;
+  predict: Predictor;
+  /** A rough loss, much quicker than `weigh`; nothing where only `weigh` can tell. */
+  quickLoss(configuration: Configuration): number | undefined;
+  /** The loss of one run as a function of its runtime. */
+  lossOf(configuration: Configuration): (runtimeS: number) => number;
+  /** The expected loss; nothing, and a counted refusal, where the deadline, budget or a limit would not hold. */
+  weigh(configuration: Configuration, estimate: Estimate): Choice | undefined;
+}
+
+/** Enumerates or searches the space. It bounds its work by a count of evaluations, so that a seed reproduces. */
+export interface Planner {
+  /** The leading admitted choices, in order of decision. Long work must yield to the event loop between batches. */
+  rank(problem: PlanningProblem): Promise<Choice[]>;
+}

@@ -1,0 +1,75 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { InputError, validate, type Job } from '../../descriptors/index.js';
+import type { SubmitOptions } from './api.js';
+import type { Descriptor, JobState } from '../knowledge/job-state.js';
+import { parseConfiguration } from './analyze/pinned-configuration.js';
+
+const label = z
+  .string()
+  .max(500)
+  .regex(/^[^\0]*$/, 'cannot hold a NUL character')
+  // An owner and a key share one entry of an index, of which PostgreSQL allows 2,704 bytes.
+  .refine((text) => Buffer.byteLength(text) <= 1200, 'is longer than 1,200 bytes');
+const optionsSchema = z.strictObject({
+  key: label.min(1).optional(),
+  owner: label.default(''),
+  configuration: z.unknown().optional(),
+  after: z.array(label).max(10_000).default([]),
+});
+
+/** A key was used before, for a different job. */
+export class KeyConflictError extends InputError {
+  override readonly name = 'KeyConflictError';
+
+  constructor({ key, id }: JobState) {
+    super(`the key "${key}" was already used for a different job, ${id}`);
+  }
+}
+
+/** Makes the first state of jobs. Those with equal descriptors share one. */
+export class Submissions {
+  private readonly descriptors = new Map<string, Descriptor>();
+
+  /** `directory` is stored with the job, since whoever adopts it may stand elsewhere. */
+  stateOf(job: Job, directory: string, options: SubmitOptions, nowS: number): JobState {
+    const { key, owner, configuration: given, after: listed } = validate(optionsSchema, options);
+    const configuration = given === undefined ? undefined : parseConfiguration(given);
+    const after = [...new Set(listed)];
+    const text = canonical(job);
+    const hash = hashOf(text, directory);
+    if (this.descriptors.size > 1000) this.descriptors.clear();
+    const descriptor = this.descriptors.get(hash) ?? { hash, job: structuredClone({ ...job, directory }) };
+    this.descriptors.set(hash, descriptor);
+    const fingerprint = hashOf(text, canonical([configuration, after.toSorted()]));
+    const id = newId(nowS);
+    return {
+      id,
+      owner,
+      key,
+      fingerprint,
+      descriptor,
+      after,
+      configuration,
+      status: 'waiting',
+      submittedAtS: nowS,
+      attempts: [],
+    };
+  }
+}
+
+/** Ids of one second share a prefix, which keeps the store's indexes compact. The rest cannot be guessed. */
+function newId(nowS: number): string {
+  return Math.floor(Math.abs(nowS)).toString(36).padStart(6, '0') + randomBytes(6).toString('hex');
+}
+
+const hashOf = (...texts: string[]): string => createHash('sha256').update(texts.join('\0')).digest('hex').slice(0, 32);
+
+/** JSON in which the order of keys does not matter. */
+function canonical(value: unknown): string {
+  return JSON.stringify(value, (_, member: unknown) =>
+    member && typeof member === 'object' && !Array.isArray(member)
+      ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : member,
+  );
+}

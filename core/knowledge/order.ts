@@ -1,0 +1,57 @@
+import type { Resource, Values } from '../../descriptors/index.js';
+
+/** A file that a part needs. */
+export interface StagedFile {
+  /** Its absolute path on the controller's host. */
+  source: string;
+  /** Where the command expects it, relative to the part's working folder. */
+  name: string;
+}
+
+export interface PartOrder {
+  /** From 0. A retry has only the parts that failed, so the indices may have gaps. */
+  index: number;
+  /** To be run with no shell: each argument arrives byte for byte. */
+  command: string[];
+  inputs: StagedFile[];
+}
+
+/** All that a backend needs to run one attempt. It is plain data, and stored before the backend sees it. */
+export interface Order {
+  /** The attempt's identity, everywhere and for ever: at most 40 of `a-z`, `0-9` and `-`, starting with a letter. */
+  token: string;
+  /** The application's name, for people. Free text. */
+  name: string;
+  /** Whose job it is; empty if nobody's. Free text. Missing in orders that format 1 stored. */
+  owner?: string;
+  /** The attempt's folder on the controller's host. Part N ends up in `part-N/`, as `work/`, `stdout` and `stderr`. */
+  folder: string;
+  /** The attempt whose working folders this one goes on from. They are in that attempt's `folder`. */
+  resumes?: { token: string; folder: string };
+  /** Whether a later attempt may go on from this one's working folders. */
+  keepsWork?: boolean;
+  /** With the site's `options` and `setup` lines. */
+  resource: Resource;
+  parameters: Values;
+  /** For each part. */
+  nodes: number;
+  /** For each node. Missing means the site's default. */
+  vcpus?: number;
+  memoryGib?: number;
+  gpus?: number;
+  /** For each part, in whole seconds. Missing means the site's default. */
+  timeLimitS?: number;
+  /** `single` runs the command once, on the first node; `mpi` runs it through the site's launcher. */
+  launch: 'single' | 'mpi';
+  env: Record<string, string>;
+  parts: PartOrder[];
+  /** Glob patterns, relative to a part's working folder, of the files to bring back. */
+  outputs: string[];
+}
+
+/** How an environment, such as Spark, starts a command. A job chooses one by name with `launch`. */
+export interface Launcher {
+  name: string;
+  /** The command to run once, on the first node. `settings` are the environment's own parameters. */
+  wrap(command: string[], settings: Values, parameters: Values): string[];
+}

@@ -1,0 +1,115 @@
+import type { Infrastructure } from '../../../descriptors/index.js';
+import type { Host, Vm, Writable } from './machines.js';
+import { Network } from './network.js';
+import { RoomIndex } from './room-index.js';
+
+const SHORT_LIST = 64;
+
+/** A site's books: which VM is where, what each host has left, and the index over that. All its views share one. */
+export class Ledger {
+  nowS = 0;
+  hostsInUse = 0;
+  readonly byName: Map<string, Host>;
+  readonly packBy: 'reserved' | 'used';
+  readonly migrationSlowdown: number;
+  readonly network: Network;
+  /** The host on which a VM uses the fewest GHz. */
+  readonly slowest: Host;
+  readonly #cpuFactor: number;
+  readonly #memoryFactor: number;
+  readonly #index: RoomIndex;
+  // The index catches up only when it is asked, so that a load update of every VM costs one visit a host.
+  readonly #stale: Host[];
+  readonly #isStale: Uint8Array;
+
+  constructor(
+    readonly hosts: readonly Host[],
+    { packBy = 'reserved', migrationSlowdown = 0, overcommit, network }: Infrastructure,
+  ) {
+    this.byName = new Map(hosts.map((host) => [host.name, host]));
+    this.packBy = packBy;
+    this.migrationSlowdown = migrationSlowdown;
+    this.network = new Network(network);
+    this.slowest = hosts.reduce((a, b) => (b.frequencyGhz < a.frequencyGhz ? b : a));
+    this.#cpuFactor = overcommit?.cpu ?? 1;
+    this.#memoryFactor = overcommit?.memory ?? 1;
+    this.#index = new RoomIndex(hosts.length);
+    this.#stale = [...hosts];
+    this.#isStale = new Uint8Array(hosts.length).fill(1);
+  }
+
+  get index(): RoomIndex {
+    for (let host; (host = this.#stale.pop());) {
+      const { index } = host;
+      this.#isStale[index] = 0;
+      const diskGib = host.diskGib - host.reservedDiskGib;
+      if (host.state === 'failed') this.#index.hide(index);
+      else this.#index.set(index, this.cpuRoom(host), this.memoryRoomGib(host), diskGib, host.vms.length > 0);
+    }
+    return this.#index;
+  }
+
+  cpuLimit(host: Host): number {
+    return this.#cpuFactor * (this.packBy === 'used' ? host.capacityGhz : host.cores);
+  }
+
+  cpuRoom(host: Host): number {
+    return this.cpuLimit(host) - (this.packBy === 'used' ? host.usedGhz : host.reservedCores);
+  }
+
+  memoryRoomGib(host: Host): number {
+    return this.#memoryFactor * host.memoryGib - host.reservedMemoryGib;
+  }
+
+  /** Lists `vm` on `host`. */
+  attach(vm: Writable<Vm>, host: Host): void {
+    vm.host = host;
+    vm.slot = (host.vms as Vm[]).push(vm) - 1;
+    if (vm.slot === 0) this.hostsInUse++;
+    this.touch(host);
+  }
+
+  detach(vm: Writable<Vm>): void {
+    const vms = vm.host!.vms as Writable<Vm>[];
+    const last = vms.pop()!;
+    // `vm` stands on the left because V8 reads the object on that side, and the others are far off in memory.
+    if (vm !== last) {
+      const slot = vm === vms[vm.slot] ? vm.slot : vms.indexOf(vm);
+      vms[slot] = last;
+      // Searching a short list is quicker than a trip to memory to tell `last`.
+      if (vms.length > SHORT_LIST) last.slot = slot;
+    }
+    if (vms.length === 0) this.hostsInUse--;
+    this.touch(vm.host!);
+    vm.host = undefined;
+  }
+
+  /** Adds `vm` to the sums of `host`, or takes it off them. */
+  count(vm: Vm, host: Writable<Host>, sign: 1 | -1): void {
+    // An empty host starts afresh, so rounding errors do not pile up.
+    const kept = sign < 0 && host.vms.length + host.departing === 0 ? 0 : 1;
+    host.reservedCores = kept && host.reservedCores + sign * vm.cores;
+    host.usedGhz = kept && host.usedGhz + sign * vm.usedGhzOn(host);
+    if (vm.memoryGib || !kept) host.reservedMemoryGib = kept && host.reservedMemoryGib + sign * vm.memoryGib;
+    if (vm.diskGib || !kept) host.reservedDiskGib = kept && host.reservedDiskGib + sign * vm.diskGib;
+    this.touch(host);
+  }
+
+  put(vm: Vm, host: Host): void {
+    this.attach(vm, host);
+    this.count(vm, host, 1);
+  }
+
+  take(vm: Vm): void {
+    const host = vm.host!;
+    this.detach(vm);
+    this.count(vm, host, -1);
+  }
+
+  touch(host: Writable<Host>): void {
+    host.revision++;
+    if (this.#isStale[host.index]) return;
+    this.#isStale[host.index] = 1;
+    this.#stale.push(host);
+  }
+}

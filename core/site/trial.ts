@@ -1,0 +1,80 @@
+import { match } from 'ts-pattern';
+import type { Host, Vm } from './model/index.js';
+import { PINNED, type LiveModel } from './model.js';
+import type { Action } from './plan.js';
+
+/** The rules for each action, and a way to try actions on the model and take them back. */
+export class Trial {
+  readonly #placed = new Map<string, Vm>();
+  readonly #undo: (() => void)[] = [];
+
+  constructor(private readonly model: LiveModel) {}
+
+  /** Runs `work`, which must not wait, and leaves the model as it was. */
+  static on<T>(model: LiveModel, work: (trial: Trial) => T): T {
+    const trial = new Trial(model);
+    try {
+      return work(trial);
+    } finally {
+      for (const undo of trial.#undo.reverse()) undo();
+    }
+  }
+
+  /** Whether the site already is as `action` would leave it. */
+  isDone(action: Action): boolean {
+    const host = this.model.site.hostNamed(action.host);
+    if (!('vm' in action)) return host?.state === (action.type === 'power-on' ? 'on' : 'off');
+    const vm = this.#vmNamed(action.vm);
+    return vm !== undefined && vm.host === host && !vm.movingFrom;
+  }
+
+  /** Why `action` must not be taken now, if it must not. */
+  objection(action: Action): string | undefined {
+    const host = this.model.site.hostNamed(action.host);
+    if (!host) return `${action.host} has left the site`;
+    if (host.state === 'failed') return `${host.name} is unavailable`;
+    return match(action)
+      .with({ type: 'power-on' }, () => undefined)
+      .with({ type: 'power-off' }, () => (host.vms.length + host.departing > 0 ? `${host.name} holds a VM` : undefined))
+      .with({ type: 'place' }, ({ vm, spec }) =>
+        this.#vmNamed(vm) ? `there is a VM named ${vm} already` : this.#misfit(this.model.newVm(spec), host),
+      )
+      .with({ type: 'migrate' }, ({ vm: name, from }) => {
+        const vm = this.#vmNamed(name);
+        if (!vm) return `${name} has stopped`;
+        if (vm.movingFrom) return `${name} is migrating already`;
+        if (vm.host!.name !== from) return `${name} is on ${vm.host!.name} now`;
+        if (vm.host!.state === 'failed') return `${from} is unavailable`;
+        return vm.needs.includes(PINNED) ? `${name} cannot be moved now` : this.#misfit(vm, host);
+      })
+      .exhaustive();
+  }
+
+  take(action: Action): void {
+    const { site } = this.model;
+    const host = site.hostNamed(action.host)!;
+    if (!('vm' in action)) {
+      const { state } = host;
+      site.setState(host, action.type === 'power-on' ? 'on' : 'off');
+      return void this.#undo.push(() => site.setState(host, state));
+    }
+    if (action.type === 'place') this.#placed.set(action.vm, this.model.newVm(action.spec));
+    const vm = this.#vmNamed(action.vm)!;
+    const put = (on: Host | undefined): void => {
+      site.remove(vm);
+      if (on) site.add(vm, on);
+    };
+    const from = vm.host;
+    put(host);
+    this.#undo.push(() => put(from));
+  }
+
+  #vmNamed(name: string): Vm | undefined {
+    return this.#placed.get(name) ?? this.model.vms.get(name);
+  }
+
+  #misfit(vm: Vm, host: Host): string | undefined {
+    if (host.state !== 'on') return `${host.name} is off`;
+    return this.model.site.fits(vm, host) ? undefined : `${host.name} has no room for ${vm.name}`;
+  }
+}

@@ -1,0 +1,89 @@
+import { createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { InputError, errorMessage } from '../problem.js';
+
+const LONGEST_LINE = 2 ** 20;
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'this is a folder, not a file',
+  EACCES: 'permission to read it was denied',
+  Z_BUF_ERROR: 'the gzip archive is cut off',
+  Z_DATA_ERROR: 'this is not a sound gzip archive',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'this is not UTF-8 text; save it as UTF-8',
+};
+
+/** Says in the user's terms why `file` could not be read. */
+export function unreadable(file: string, error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  return new InputError({ file, message: CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? errorMessage(error) });
+}
+
+/** A file's content; one whose name ends in `.gz` is unpacked. */
+async function* chunksOf(file: string): AsyncGenerator<Buffer> {
+  try {
+    const stream = createReadStream(file);
+    // A failure on the way reaches us through the last stream.
+    yield* /\.gz$/i.test(file) ? pipeline(stream, createGunzip(), () => {}) : stream;
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+}
+
+/** Reads a whole file, and gives up as soon as it passes `mostBytes`. */
+export async function readBytes(file: string, mostBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunksOf(file)) {
+    size += chunk.length;
+    if (size > mostBytes) {
+      throw new InputError({
+        file,
+        line: 1,
+        message: `the file is larger than the limit of ${mostBytes / 2 ** 20} MiB`,
+      });
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export interface Decoding {
+  /** Whether a byte that is not UTF-8 is an error, as by default, or becomes U+FFFD. */
+  fatal?: boolean;
+}
+
+/** A file's text, piece by piece, without its byte-order mark. */
+async function* readText(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string> {
+  const decoder = new TextDecoder('utf-8', { fatal });
+  try {
+    for await (const chunk of chunksOf(file)) yield decoder.decode(chunk, { stream: true });
+    decoder.decode();
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+}
+
+/** A file's lines, empty ones too, in batches: one promise a line would cost more than parsing it. */
+export async function* readLines(file: string, decoding?: Decoding): AsyncGenerator<string[]> {
+  let rest = '';
+  let count = 0;
+  for await (const piece of readText(file, decoding)) {
+    const text = rest + piece;
+    // A CR at the very end may be the first half of a CRLF, so it waits for the next piece.
+    const lines = text.includes('\r') ? text.split(/\r\n|\n|\r(?!$)/) : text.split('\n');
+    rest = lines.pop()!;
+    count += lines.length;
+    yield lines;
+    if (rest.length > LONGEST_LINE) {
+      throw new InputError({ file, line: count + 1, message: 'the line is longer than the limit of 1 MiB' });
+    }
+  }
+  if (rest) yield [rest.replace(/\r$/, '')];
+}
+
+/** For a `catch`: a file that is not there gives nothing. */
+export function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (!['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(error.code!)) throw error;
+}

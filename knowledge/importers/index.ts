@@ -1,2 +1,0 @@
-export { importHistory, type ImportReport } from './import.js';
-export type { ImportFormat, ImportOptions } from './source.js';

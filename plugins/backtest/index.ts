@@ -1,5 +1,0 @@
-export { backtest, type ApplicationScore, type Backtest, type BacktestOptions } from './backtest.js';
-export type { Prediction } from './replay.js';
-export type { Score } from './score.js';
-export { backtestReport } from './report.js';
-export { scoreTable, verdictOf } from './summary.js';

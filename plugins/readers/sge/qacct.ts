@@ -1,0 +1,63 @@
+import type { TimeOptions } from '../cells/time.js';
+import { orProblem, readAccounts, type Accounts, type AccountsReader } from '../scheduled-job.js';
+import { jobOf, type Fields } from './record.js';
+
+const MAX_FIELDS = 1000;
+const STARTS_RECORD = /^\s*(qname|hostname|jobname|jobnumber)\b/i;
+/** The summary that may follow the last record has a rule above it, too. */
+const ENDS_RECORD = /^\s*(qname\b|={10})/i;
+
+/** Reads the output of `qacct -j`. A job that was run again has several records, the latest last. */
+export function parseQacct(text: string, options?: TimeOptions): Accounts {
+  return readAccounts(qacctReader(options), text);
+}
+
+export const startsQacct = (line: string): boolean => /^\s*qname +\S+\s*$/i.test(line);
+
+export function qacctReader(options: TimeOptions = {}): AccountsReader {
+  let line = 0;
+  let layout = layoutOf([]);
+  let open: { line: number; lines: string[] } | undefined;
+
+  const end: AccountsReader['end'] = () => {
+    if (!open) return [];
+    const { line, lines } = open;
+    open = undefined;
+    if (!fits(layout, lines)) layout = layoutOf(lines);
+    const { labels, places } = layout;
+    const at: Fields = (name) => {
+      const place = places.get(name);
+      return place === undefined ? '' : lines[place]!.slice(labels[place]!.length).trim();
+    };
+    const job = orProblem(line, () => jobOf(line, at, options));
+    return job ? [job] : [];
+  };
+  return {
+    end,
+    read(lines) {
+      const finished = [];
+      for (const text of lines) {
+        line++;
+        if (ENDS_RECORD.test(text)) finished.push(...end());
+        if (!open && STARTS_RECORD.test(text)) open = { line, lines: [] };
+        if (open && open.lines.length < MAX_FIELDS) open.lines.push(text);
+      }
+      return finished;
+    },
+  };
+}
+
+/** Which line holds which field. Nearly all records of a file share one, so few of their lines need parsing. */
+interface Layout {
+  /** How each line starts. */
+  labels: string[];
+  places: Map<string, number>;
+}
+
+function layoutOf(lines: string[]): Layout {
+  const labels = lines.map((text) => /^\s*\S*\s?/.exec(text)![0]);
+  return { labels, places: new Map(labels.map((label, place) => [label.trim().toLowerCase(), place])) };
+}
+
+const fits = ({ labels }: Layout, lines: string[]): boolean =>
+  labels.length === lines.length && labels.every((label, i) => lines[i]!.slice(0, label.length || 1) === label);

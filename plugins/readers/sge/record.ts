@@ -1,0 +1,93 @@
+import { InputError, quoted } from 'mapek/plugin';
+import { parseTime, type TimeOptions } from '../cells/time.js';
+import type { SchedulerState, ScheduledJob } from '../scheduled-job.js';
+import { sgeGib, sgeSeconds } from './values.js';
+
+/** A field of an accounting record, by qacct's name for it. It is blank if the record has no such field. */
+export type Fields = (name: string) => string;
+
+/** Values of `failed`. */
+const RESCHEDULED = [24, 25];
+const OVER_A_LIMIT = 37;
+const AFTER_THE_JOB = 100;
+/** Exit statuses. */
+const KILLED = 137;
+const OUT_OF_CPU_TIME = 152;
+
+const requestOf = (name: string): RegExp => new RegExp(`[ ,]${name}=([^ ,]+)`);
+const [H_RT, H_VMEM] = [requestOf('h_rt'), requestOf('h_vmem')];
+const [M_MEM_FREE, MEM_FREE] = [requestOf('m_mem_free'), requestOf('mem_free')];
+
+const NOT_KNOWN = /^(|0|-\/-|none|undefined)$/i;
+
+/** The job that a record describes; nothing for the record of one task inside a parallel job. */
+export function jobOf(line: number, at: Fields, options: TimeOptions): ScheduledJob | undefined {
+  if (!/^(|none)$/i.test(at('pe_taskid'))) return undefined;
+  const needed = (name: string, parse: (text: string) => number | undefined): number => {
+    const value = parse(at(name));
+    if (value !== undefined && Number.isFinite(value)) return value;
+    throw new InputError(at(name) ? `${name}: ${quoted(at(name))} is not a number` : `the record has no ${name}`);
+  };
+  const time = (name: string): number | undefined => {
+    const text = at(name);
+    if (NOT_KNOWN.test(text)) return undefined;
+    // Where Grid Engine writes slashes, the month comes first.
+    const atS = parseTime(text, { timeZone: options.timeZone, dateOrder: options.dateOrder ?? 'mdy' });
+    if (atS === undefined) throw new InputError(`${name}: ${quoted(text)} is not a time`);
+    return atS;
+  };
+  const category = at('category');
+  const requested = (limit: RegExp): string => limit.exec(category)?.[1] ?? '';
+
+  const id = String(needed('jobnumber', parseInt));
+  const failed = needed('failed', parseInt);
+  const exitCode = needed('exit_status', parseInt);
+  const runtimeS = needed('ru_wallclock', sgeSeconds);
+  const limitS = sgeSeconds(requested(H_RT));
+  const cpus = parseInt(at('slots')) || undefined;
+  const slotGib = sgeGib(requested(H_VMEM) || requested(M_MEM_FREE) || requested(MEM_FREE));
+  const memoryGib = slotGib ? slotGib * (cpus ?? 1) : undefined;
+  const peakMemoryGib = peakOf(at);
+  const isFull = Boolean(requested(H_VMEM) && memoryGib && peakMemoryGib && peakMemoryGib >= 0.99 * memoryGib);
+  const isLate = limitS === undefined ? undefined : runtimeS >= limitS - 1;
+  return {
+    line,
+    id,
+    task: parseInt(at('taskid')) || undefined,
+    stamp: at('end_time'),
+    name: at('jobname') || undefined,
+    owner: at('owner') || undefined,
+    queue: at('qname') || undefined,
+    state: stateOf(failed, exitCode, isLate, isFull),
+    reason: failed ? `failed ${at('failed').replace(/\s+/g, ' ')}` : undefined,
+    exitCode,
+    submittedAtS: time('qsub_time'),
+    startedAtS: time('start_time'),
+    endedAtS: time('end_time'),
+    runtimeS,
+    limitS,
+    cpuS: sgeSeconds(at('cpu')),
+    cpus,
+    memoryGib,
+    peakMemoryGib,
+    field: (name) => at(name.toLowerCase()) || undefined,
+  };
+}
+
+/** Grid Engine kills alike for time, for memory and on request, so the limits must tell which it was. */
+function stateOf(failed: number, exitCode: number, isLate: boolean | undefined, isFull: boolean): SchedulerState {
+  if (failed === 0 && exitCode === 0) return 'succeeded';
+  if (RESCHEDULED.includes(failed)) return 'lost';
+  if (exitCode === OUT_OF_CPU_TIME) return 'timeout';
+  if (failed !== OVER_A_LIMIT && exitCode !== KILLED) return 'failed';
+  if (isLate) return 'timeout';
+  if (isFull) return 'out-of-memory';
+  if (failed === OVER_A_LIMIT) return 'timeout';
+  return failed === AFTER_THE_JOB ? 'cancelled' : 'failed';
+}
+
+/** Only newer releases give `maxrss`. `ru_maxrss` (KiB) covers one process, and `maxvmem` misses short peaks. */
+function peakOf(at: Fields): number | undefined {
+  const processGib = sgeGib(at('ru_maxrss').replace(/\d$/, '$&K')) ?? 0;
+  return Math.max(processGib, sgeGib(at('maxrss')) || sgeGib(at('maxvmem')) || 0) || undefined;
+}

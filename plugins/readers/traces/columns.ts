@@ -1,0 +1,72 @@
+import { InputError, LATEST_S, quoted } from 'mapek/plugin';
+import { parseNumber } from '../cells/number.js';
+import { parseTime } from '../cells/time.js';
+import type { Row, Table } from '../table.js';
+
+const CLOCK = /^(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/;
+
+/** Reads the cells of a table that is a trace, where one bad row spoils the whole. A missing column is -1. */
+export class Columns {
+  constructor(
+    private readonly file: string,
+    private readonly table: Table,
+  ) {}
+
+  check(row: Row): void {
+    if (row.fault) this.fail(row, `${row.fault}; it is malformed or cut off`);
+  }
+
+  fail({ line }: Row, message: string): never {
+    throw new InputError({ file: this.file, line, message });
+  }
+
+  text(row: Row, column: number): string | undefined {
+    return (column >= 0 && row.cells[column]) || undefined;
+  }
+
+  /** A number from 0 to `most`. */
+  amount(row: Row, column: number, most = LATEST_S): number | undefined {
+    return this.#read(row, column, `a number from 0 to ${most}`, (text) => {
+      const value = this.#number(text, column);
+      return value !== undefined && value <= most ? value : undefined;
+    });
+  }
+
+  /** Seconds, or `h:mm:ss`. */
+  duration(row: Row, column: number): number | undefined {
+    const [, hours, minutes, seconds] = CLOCK.exec(this.text(row, column) ?? '') ?? [];
+    return hours ? 3600 * Number(hours) + 60 * Number(minutes) + Number(seconds) : this.amount(row, column);
+  }
+
+  /** Seconds since any start, a date, or Unix time in milliseconds. */
+  time(row: Row, column: number): number | undefined {
+    if (CLOCK.test(this.text(row, column) ?? '')) return this.duration(row, column);
+    return this.#read(row, column, 'a time in seconds or a date', (text) => {
+      const seconds = this.#number(text, column);
+      if (seconds !== undefined && seconds <= LATEST_S) return seconds;
+      return parseTime(`${seconds ?? text}`, this.table.spellingOf(column));
+    });
+  }
+
+  required<T>(row: Row, column: number, value: T | undefined): T {
+    return value ?? this.fail(row, `${quoted(this.table.header.cells[column]!)} is empty`);
+  }
+
+  #number(text: string, column: number): number | undefined {
+    return parseNumber(text, this.table.spellingOf(column).decimal);
+  }
+
+  #read(row: Row, column: number, wanted: string, parse: (text: string) => number | undefined): number | undefined {
+    const text = this.text(row, column);
+    if (text === undefined) return undefined;
+    let value;
+    try {
+      value = parse(text);
+    } catch (error) {
+      if (error instanceof InputError) this.fail(row, error.message);
+      throw error;
+    }
+    if (value !== undefined && value >= 0) return value;
+    return this.fail(row, `${quoted(this.table.header.cells[column]!)} must be ${wanted}, not ${quoted(text)}`);
+  }
+}

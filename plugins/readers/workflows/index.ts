@@ -1,0 +1,2 @@
+export { childrenOf } from './links.js';
+export { loadWorkflow } from './workflow-file.js';

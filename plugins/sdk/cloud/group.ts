@@ -1,0 +1,114 @@
+import { mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
+import pLimit from 'p-limit';
+import type { Order, PartOrder, PartReport } from 'mapek/plugin';
+import { AttemptFolders, commandLine, reportOfSpawned, type Host } from '../kit/index.js';
+import { introduce } from './peers.js';
+
+const NODES_AT_ONCE = 4;
+
+/** The nodes are the job's alone, so Open MPI's cautions against root and against counting threads do not apply. */
+const MPI_ENV = {
+  OMPI_ALLOW_RUN_AS_ROOT: '1',
+  OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
+  OMPI_MCA_rmaps_base_oversubscribe: '1',
+  OMPI_MCA_hwloc_base_binding_policy: 'none',
+  PRTE_MCA_rmaps_default_mapping_policy: ':oversubscribe',
+  PRTE_MCA_hwloc_default_binding_policy: 'none',
+};
+
+export interface Node {
+  host: Host;
+  /** Where the part's other nodes reach it. */
+  address: string;
+}
+
+/** How a backend sets up the nodes that it hands out. */
+export interface Layout {
+  /** Where each node keeps the attempt's folder. Its absolute path has no character that a shell would read. */
+  root: string;
+  /** For an order that does not say. */
+  vcpus?: number;
+  /** Shell text that starts an `mpi` command, in place of `mpirun`. */
+  mpi?: string;
+}
+
+/** One part on nodes of its own, which share no file system. The command runs on the first. */
+export class Group {
+  readonly order: Order;
+  readonly index: number;
+  readonly folders: AttemptFolders[];
+
+  constructor(
+    order: Order,
+    private readonly part: PartOrder,
+    readonly nodes: readonly Node[],
+    private readonly layout: Layout,
+  ) {
+    this.order = { ...order, vcpus: order.vcpus ?? layout.vcpus, parts: [part] };
+    this.index = part.index;
+    this.folders = nodes.map(({ host }) => new AttemptFolders(host, layout.root));
+  }
+
+  get first(): AttemptFolders {
+    return this.folders[0]!;
+  }
+
+  /** Every node gets the inputs. The others' command is to let the first one in. */
+  async stage(): Promise<void> {
+    const { order, part, nodes, layout } = this;
+    const hosts = nodes.map(({ host }) => host);
+    const peers = nodes.length > 1 ? await introduce(hosts, layout.root) : undefined;
+    const env = { ...(order.launch === 'mpi' && MPI_ENV), ...peers?.env, ...order.env };
+    const placing = {
+      mpi: layout.mpi,
+      isAlone: true,
+      nodes: peers && commandLine(['printf', '%s\\n', ...nodes.map(({ address }) => address)]),
+    };
+
+    const orderOn = ({ address }: Node, i: number): Order => {
+      if (!peers) return { ...order, env };
+      const command = peers.serve(address);
+      if (i > 0) return { ...order, env, launch: 'single', timeLimitS: undefined, parts: [{ ...part, command }] };
+      const setup = [...(order.resource.setup ?? []), `${commandLine(command)} 3>&- &`];
+      return { ...order, env, resource: { ...order.resource, setup } };
+    };
+    const inTurn = pLimit(NODES_AT_ONCE);
+    await Promise.all(nodes.map((node, i) => inTurn(() => this.folders[i]!.stage(orderOn(node, i), placing))));
+  }
+
+  async report(): Promise<PartReport> {
+    const [state] = await this.first.states([this.order]);
+    if (!state) return { index: this.index, status: 'lost', reason: 'its folder is gone from its node' };
+    return reportOfSpawned(this.order, this.index, state);
+  }
+
+  /** Brings back the first node's streams and every node's files. Of files with one name, the newest is kept. */
+  async collect(keepWork: boolean): Promise<void> {
+    await this.first.collect(this.order, { keepWork });
+    if (!keepWork && this.order.outputs.length === 0) return;
+    const work = `part-${this.index}/work`;
+    for (const folders of this.folders.slice(1)) {
+      const folder = await mkdtemp(join(this.order.folder, 'node-'));
+      try {
+        await mkdir(join(folder, work), { recursive: true });
+        await folders.collect({ ...this.order, folder }, { keepWork });
+        await moveNewer(join(folder, work), join(this.order.folder, work));
+      } finally {
+        await rm(folder, { recursive: true, force: true });
+      }
+    }
+  }
+}
+
+async function moveNewer(from: string, to: string): Promise<void> {
+  for (const entry of await readdir(from, { recursive: true, withFileTypes: true })) {
+    if (!entry.isFile()) continue;
+    const source = join(entry.parentPath, entry.name);
+    const target = join(to, relative(from, source));
+    const held = await stat(target).catch(() => undefined);
+    if (held && held.mtimeMs >= (await stat(source)).mtimeMs) continue;
+    await mkdir(dirname(target), { recursive: true });
+    await rename(source, target);
+  }
+}

@@ -1,0 +1,58 @@
+import type { z } from 'zod';
+import type { Capacity, Finding, Machine } from 'mapek/plugin';
+
+export interface Instance extends Machine {
+  /** One that is `down` will not run our job, but may still cost money. One that is `gone` costs nothing. */
+  state: 'starting' | 'running' | 'down' | 'gone';
+  /** Why it is down or gone. */
+  reason?: string;
+  publicAddress?: string;
+  privateAddress?: string;
+}
+
+export interface MachineType {
+  id: string;
+  name: string;
+  vcpus: number;
+  memoryGib: number;
+  gpus: number;
+}
+
+export interface Launch<Site> {
+  /** Each machine must carry it from its first moment. */
+  token: string;
+  count: number;
+  type: MachineType;
+  /** For cloud-init, in base64. It holds a private key: keep it out of errors. */
+  userData: string;
+  site: Site;
+}
+
+/** The cloud turned a call away unread, because there were too many. */
+export class ThrottledError extends Error {
+  override readonly name = 'ThrottledError';
+}
+
+/** What a cloud must do for `virtualClusters` to run jobs on it. `Site` is a resource's checked `options`. */
+export interface Provider<Site> {
+  site: z.ZodType<Site>;
+  /** How long a machine that exists may be missing from `list`. */
+  graceS: number;
+  /** What the doctor advises when the cloud does not answer. */
+  accessFix: string;
+  /** The types on offer, of those that the resource allows. */
+  types(site: Site): Promise<MachineType[]>;
+  /**
+   * Returns the new machines' ids. After a `NoCapacityError` or a `RefusedError`, `list` must show any that were made.
+   * It must not send its request twice.
+   */
+  launch(launch: Launch<Site>): Promise<string[]>;
+  /** Every machine that carries a token, or an error. Of the `expected` ids, it adds those that it knows to be gone. */
+  list(expected: readonly Machine[]): Promise<Instance[]>;
+  terminate(ids: readonly string[]): Promise<void>;
+  /** What the cloud knows beyond its types: quotas and prices. */
+  offer(site: Site, types: readonly MachineType[]): Promise<Capacity>;
+  /** Checks what a launch of `type` would need. */
+  doctor(site: Site, type: MachineType): Promise<Finding[]>;
+  close?(): void;
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { errorMessage, InputError, RefusedError, validate, type Resource } from 'mapek/plugin';
+import { localHost, type Host } from '../host.js';
+import { quoted } from '../shell.js';
+import { sshHost, sshSchema } from '../ssh.js';
+
+const DEFAULT_FOLDER = '.mapek/attempts';
+
+/** The options of every batch backend. */
+export const clusterSchema = z.strictObject({
+  /** What resources give as their `backend`. Needed to tell two clusters apart. */
+  name: z.string().min(1).optional(),
+  /** The login node. Default: this host. */
+  ssh: z.union([z.string().transform((host) => ({ host })), sshSchema]).optional(),
+  /** A folder that the login node shares with the nodes, to which each attempt's files are copied. */
+  folder: z
+    .string()
+    .regex(/^(?!~)./, 'must be absolute, or relative to the home folder with no ~')
+    .optional(),
+  /** Whether the nodes see the controller's files under the same paths. Default: true with no `ssh` and no `folder`. */
+  shared: z.boolean().optional(),
+  /** Shell lines that make the scheduler's commands usable on the login node. */
+  prepare: z.array(z.string()).optional(),
+  pollS: z.number().positive().default(10),
+  /** How long one of the scheduler's commands may take. */
+  timeoutS: z.number().positive().default(60),
+  /** How long after a job's end its record and its files may take to show. */
+  lagS: z.number().min(0).default(90),
+  /** How long a job that is nowhere to be found stays unknown, before it counts as lost. */
+  lostAfterS: z.number().min(0).default(600),
+  /** The most tasks in one array. Larger studies are sent as several. */
+  arraySize: z.int().min(1).default(1000),
+});
+export type ClusterOptions = z.output<typeof clusterSchema>;
+
+/** The login node, and where it keeps attempts. */
+export interface Cluster {
+  host: Host;
+  /** Runs the scheduler's commands, after the `prepare` lines. */
+  client: Host;
+  root?: string;
+}
+
+export function clusterOf({ ssh, folder, shared = !ssh && !folder, prepare = [], timeoutS }: ClusterOptions): Cluster {
+  if (shared && folder) throw new InputError('folder: has no use with "shared", under which nothing is copied');
+  if (!shared && !ssh && !folder?.startsWith('/'))
+    throw new InputError('folder: must be absolute where there is no "ssh"');
+  const host = ssh ? sshHost(ssh) : localHost();
+  const lines = prepare.map(
+    (line, i) => `eval ${quoted(line)} </dev/null >&2 || { echo "prepare line ${i + 1} failed" >&2; exit 1; }`,
+  );
+  const before = lines.length ? ['sh', '-c', `run() { ${lines.join('\n')}\n}; run; exec "$@"`, 'sh'] : [];
+  const run: Host['run'] = (command, options) =>
+    host.run([...before, ...command], { timeoutS, label: command[0], ...options });
+  return { host, client: { ...host, run }, root: shared ? undefined : (folder ?? DEFAULT_FOLDER) };
+}
+
+/** A command that runs in the given folder. */
+export const inFolder = (folder: string, command: readonly string[]): string[] => [
+  ...['sh', '-c', 'cd "$1" && shift && exec "$@"', 'sh', folder],
+  ...command,
+];
+
+/** A resource's `options`, over the backend's own. Throws a `RefusedError` if they do not fit the schema. */
+export function siteOf<S extends z.ZodObject>(schema: S, defaults: z.output<S>, resource: Resource): z.output<S> {
+  try {
+    return { ...defaults, ...validate(schema, resource.options ?? {}) };
+  } catch (error) {
+    throw new RefusedError(`the options of resource "${resource.name}": ${errorMessage(error)}`);
+  }
+}

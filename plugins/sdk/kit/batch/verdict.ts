@@ -1,0 +1,64 @@
+import type { Order, PartReport } from 'mapek/plugin';
+import { reportOfOutcome, type PartClaim } from '../claims.js';
+import type { Sighting } from './scheduler.js';
+
+/** All that is known of a part that the scheduler no longer holds as queued or running. */
+export interface Evidence {
+  order: Order;
+  index: number;
+  isCancelled: boolean;
+  claim?: PartClaim;
+  /** How the scheduler says that it ended, in its accounts or else in its queue. */
+  end?: Sighting;
+  accounts: 'written' | 'awaited' | 'not kept' | 'unreadable';
+  /** How long it has been seen like this. */
+  goneS: number;
+}
+
+/** How a part ended, or `unknown` while the evidence may still change. */
+export function verdictOf(evidence: Evidence, { lagS, lostAfterS }: { lagS: number; lostAfterS: number }): PartReport {
+  const { order, index, isCancelled, claim, end, accounts, goneS } = evidence;
+  const outcome = claim?.outcome;
+  const unknown = (reason: string): PartReport => ({ index, status: 'unknown', reason });
+  if (isCancelled && outcome?.cause !== 'exit') return { index, status: 'cancelled', runtimeS: outcome?.runtimeS };
+  if (end?.isStuck) return { index, status: 'failed', reason: end.reason };
+  if ((accounts === 'awaited' || accounts === 'unreadable') && goneS < lagS) {
+    return unknown('has left the queue, and is not yet in the accounts');
+  }
+
+  const measures = end && measuresOf(end);
+  if (outcome?.cause === 'timeout') return { ...measures, ...reportOfOutcome(order, index, outcome, false) };
+  // A program that is told to stop may exit with any status, so the scheduler's reason comes first.
+  if (end && end.state !== 'succeeded' && end.state !== 'failed') {
+    const status = isCancelled ? 'cancelled' : (end.state as PartReport['status']);
+    // The scheduler's own count follows the clock on the wall, which may have been set meanwhile.
+    const runtimeS = outcome?.runtimeS ?? (status === 'timeout' ? order.timeLimitS : undefined) ?? end.runtimeS;
+    return { ...measures, index, status, runtimeS, reason: end.reason };
+  }
+  if (outcome && (outcome.cause === 'exit' || end || accounts !== 'unreadable')) {
+    if (isCancelled && outcome.exitCode !== 0) return { index, status: 'cancelled', runtimeS: outcome.runtimeS };
+    return { ...measures, ...reportOfOutcome(order, index, outcome, false) };
+  }
+
+  if (end) {
+    if (goneS < lagS) return unknown('has ended, and its outcome has not yet shown in its folder');
+    const cause = claim ? 'it was killed' : "it never began: do the nodes see the attempt's folder?";
+    const reason = [end.reason, cause].filter(Boolean).join('; ');
+    return {
+      ...measures,
+      index,
+      status: 'failed',
+      exitCode: end.exitCode || undefined,
+      runtimeS: end.runtimeS,
+      reason,
+    };
+  }
+  return accounts === 'unreadable' || goneS < lostAfterS
+    ? unknown('has left the queue with no record and no outcome')
+    : { index, status: 'lost', reason: 'left the queue with no record and no outcome' };
+}
+
+function measuresOf({ submittedAtS, startedAtS, cpuS, peakMemoryGib }: Sighting): Partial<PartReport> {
+  const waitS = submittedAtS && startedAtS && Math.max(0, startedAtS - submittedAtS);
+  return { ...(waitS !== undefined && { waitS }), ...(cpuS && { cpuS }), ...(peakMemoryGib && { peakMemoryGib }) };
+}

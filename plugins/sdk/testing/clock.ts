@@ -1,0 +1,30 @@
+import type { Clock, Controller } from 'mapek/plugin';
+
+const MAX_TICKS_AT_ONE_TIME = 100;
+
+/** Time that passes only when told to. Give it to `createController` as `clock`, with `timer: false`. */
+export class SimulatedClock implements Clock {
+  constructor(private timeS = 1_800_000_000) {}
+
+  nowS(): number {
+    return this.timeS;
+  }
+
+  /** Moves the time, and ticks nothing. A negative number sets the clock back. */
+  jump(seconds: number): void {
+    this.timeS += seconds;
+  }
+
+  /** Ticks a controller each time that it asks to be, until it has nothing left to do or `mostS` have passed. */
+  async run(controller: Pick<Controller, 'tick'>, mostS = 86_400): Promise<void> {
+    const endS = this.timeS + mostS;
+    for (let ticks = 0; ;) {
+      const { nextAtS } = await controller.tick();
+      if (nextAtS === undefined) return;
+      ticks = nextAtS > this.timeS ? 0 : ticks + 1;
+      if (ticks > MAX_TICKS_AT_ONE_TIME) throw new Error('the controller asks for tick after tick, and gets nowhere');
+      this.timeS = Math.max(this.timeS, Math.min(nextAtS, endS));
+      if (nextAtS > endS) return;
+    }
+  }
+}

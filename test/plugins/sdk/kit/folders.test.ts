@@ -1,0 +1,118 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { RefusedError } from 'mapek';
+import { localHost, outputOf } from 'mapek/kit';
+import { BackendTrial } from 'mapek/testing';
+import { pack } from 'tar-stream';
+import { expect, test } from 'vitest';
+import { unpack } from '../../../../plugins/sdk/kit/archive.js';
+import { scratch } from '../../../support/scratch.js';
+import { spawningBackend } from '../../../support/spawning-backend.js';
+
+/** Runs a check on a backend that copies each attempt to `root`. */
+const copying = (check) => () => {
+  const root = scratch();
+  return BackendTrial.run({ create: () => spawningBackend(localHost(), root) }, (trial) => check(trial, root));
+};
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => !entry.isDirectory())
+    .map(({ name }) => name)
+    .sort();
+const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+const stdout = { part: 0, stream: 'stdout', mostBytes: 99 };
+
+test(
+  'only outputs and streams come back, as plain files, whatever their names',
+  copying(async (trial) => {
+    const long = 'n'.repeat(200);
+    const script = `mkdir out; cd out; echo x >-v; ln ./-v hard; ln -s ./-v soft; ln -s gone dangling; : >'a\nb'; : >${long}; mkfifo pipe; : >../scratch`;
+    const order = trial.order(script, { outputs: ['./out'] });
+    await trial.complete(order);
+    expect(filesIn(order.folder)).toEqual(['-v', 'a\nb', 'hard', long, 'soft', 'stderr', 'stdout']);
+    for (const name of ['-v', 'hard', 'soft']) expect(await trial.read(order, `part-0/work/out/${name}`)).toBe('x\n');
+  }),
+);
+
+test(
+  'an input of several parts travels once, and is not brought back with a kept folder',
+  copying(async (trial, root) => {
+    const inputs = [await trial.input('db/big', 'data')];
+    const parts = [0, 1].map((index) => ({
+      index,
+      inputs,
+      command: ['sh', '-c', `cp db/big state-${index}; exit ${index}`],
+    }));
+    const order = trial.order('', { parts });
+    await trial.complete(order, true);
+    expect(filesIn(join(root, order.token, 'inputs'))).toHaveLength(1);
+    expect(filesIn(order.folder).filter((name) => !name.startsWith('std'))).toEqual(['state-1']);
+  }),
+);
+
+test(
+  'a second start leaves a staged folder alone, however large its inputs',
+  copying(async (trial) => {
+    const inputs = [await trial.input('big', new Uint8Array(2 ** 23))];
+    const order = trial.order('', {
+      parts: [{ index: 0, command: ['sh', '-c', 'echo changed >big'], inputs }],
+      outputs: ['big'],
+    });
+    await trial.complete(order);
+    await trial.complete(order);
+    expect(await trial.read(order, 'part-0/work/big')).toBe('changed\n');
+  }),
+);
+
+test(
+  'an input that is gone, or that points outside the folder, is refused',
+  copying(async (trial) => {
+    const input = await trial.input('data', '');
+    const start = (file) => trial.start(trial.order('', { parts: [{ index: 0, command: ['true'], inputs: [file] }] }));
+    await expect(start({ ...input, name: '../../run.sh' })).rejects.toThrow(RefusedError);
+    rmSync(input.source);
+    await expect(start(input)).rejects.toThrow(/is gone/);
+  }),
+);
+
+test(
+  'a child that ignores the signal to stop is killed',
+  copying(async (trial) => {
+    const attempt = await trial.start(trial.order('(trap "" TERM; exec sh -c \'echo $$; exec sleep 600\') & wait'));
+    await trial.until(attempt, () => trial.backend.logs(attempt, stdout));
+    const pid = Number(await trial.backend.logs(attempt, stdout));
+    await trial.backend.cancel(attempt);
+    await expect.poll(() => isAlive(pid), { timeout: 20_000 }).toBe(false);
+  }),
+);
+
+test(
+  "a process that has the wrapper's old id is neither taken for it nor signalled",
+  copying(async (trial, root) => {
+    const attempt = await trial.start(trial.order('true'));
+    await trial.finish(attempt);
+    const claim = join(root, attempt.order.token, 'part-0/claim');
+    rmSync(join(claim, 'outcome'));
+    writeFileSync(join(claim, 'holder'), readFileSync(join(claim, 'holder'), 'utf8').replace(/^\d+/, `${process.pid}`));
+    expect((await trial.backend.poll([attempt]))[0].parts).toMatchObject([{ status: 'lost' }]);
+    await trial.backend.cancel(attempt);
+  }),
+);
+
+test('of what a host sends, only the plain files that were asked for are written', async () => {
+  const [folder, archive] = [scratch(), pack()];
+  archive.entry({ name: 'link', type: 'symlink', linkname: '..' });
+  for (const name of ['../outside', 'unasked', 'asked']) archive.entry({ name }, 'x');
+  archive.finalize();
+  await unpack(archive, join(folder, 'inside'), new Set(['asked', 'link']));
+  expect(filesIn(folder)).toEqual(['asked']);
+});
+
+test('a program that hangs is stopped with its children, and no error shows an argument', async () => {
+  const file = join(scratch(), 'pid');
+  const hanging = localHost().run(['sh', '-c', 'sleep 600 & echo $! >"$0"; wait', file, 'hunter2'], { timeoutS: 1 });
+  await expect(hanging).rejects.toThrow(/^sh on this host gave no answer within 1 s$/);
+  await expect.poll(() => isAlive(Number(readFileSync(file, 'utf8')))).toBe(false);
+  await expect(outputOf(localHost(), ['false', 'hunter2'])).rejects.toThrow(/^false on this host ended with status 1$/);
+  expect((await localHost().run(['no-such-program'], { input: 'x' })).code).toBe(127);
+});
