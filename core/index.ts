@@ -41,7 +41,7 @@ export type { ReadingStatus } from './jobs/monitor/readings.js';
 export { coresClaimName, MonitorPhase } from './jobs/monitor/monitor-phase.js';
 export { weightedUtility } from './jobs/plan/goal.js';
 export { Learning, stackedModel } from './jobs/learn/model-cache.js';
-export type { Limits } from './jobs/plan/limits.js';
+export { learntLimits, limitsWithin, type LimitOptions, type Limits } from './jobs/plan/limits.js';
 export type * from './jobs/plan/plan.js';
 export { Planning } from './jobs/plan/plan-phase.js';
 export type { GivenConfiguration } from './jobs/analyze/pinned-configuration.js';

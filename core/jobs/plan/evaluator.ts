@@ -148,7 +148,7 @@ export class Weighing {
     const most = venue.ceilings(size);
     const affordableS = venue.affordableS(size, money);
     if (affordableS < (most.timeS ?? Infinity)) most.timeS = affordableS;
-    const learnt = learntLimits(estimate);
+    const learnt = learntLimits(estimate, {});
     if (size.memoryGib !== undefined && learnt.memoryGib && venue.keepsMemory(this.job)) learnt.memoryGib = undefined;
     const limits = limitsWithin(learnt, least, most);
     const { memoryGib: installed = Infinity } = venue.facts.capacity;

@@ -10,16 +10,23 @@ export interface Limits {
 
 /** With fewer runs than this, a run gets the resource's own limits. */
 const ENOUGH_RUNS = 5;
-const QUANTILE = 0.999;
+const KILL_SHARE = 0.001;
 const MARGIN = 1.5;
 const SLACK = { timeS: 60, memoryGib: 0.25 };
 
-/** The limits that hardly any sound run would hit; nothing where the history does not suffice. */
-export function learntLimits({ runs, runtimeS, memoryGib }: Estimate): Limits {
-  if (runs < ENOUGH_RUNS) return {};
+export interface LimitOptions {
+  /** The share of runs that a learnt limit may kill. */
+  killShare?: number;
+}
+
+/** The limits of a first attempt. `request` is what was requested, or else declared; a missing limit means the request. */
+export function learntLimits(estimate: Estimate, request: Limits, options: LimitOptions = {}): Limits {
+  const { runs, runtimeS, memoryGib } = estimate;
+  if (runs < ENOUGH_RUNS) return { ...request };
+  const quantile = 1 - (options.killShare ?? KILL_SHARE);
   return {
-    timeS: runtimeS.quantile(QUANTILE) * MARGIN + SLACK.timeS,
-    memoryGib: memoryGib && memoryGib.quantile(QUANTILE) * MARGIN + SLACK.memoryGib,
+    timeS: runtimeS.quantile(quantile) * MARGIN + SLACK.timeS,
+    memoryGib: memoryGib && memoryGib.quantile(quantile) * MARGIN + SLACK.memoryGib,
   };
 }
 
