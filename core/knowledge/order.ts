@@ -43,6 +43,8 @@ export interface Order {
   timeLimitS?: number;
   /** `single` runs the command once, on the first node; `mpi` runs it through the site's launcher. */
   launch: 'single' | 'mpi';
+  /** The image that the command runs in: a registry reference, or the path of an Apptainer image file. */
+  container?: string;
   env: Record<string, string>;
   parts: PartOrder[];
   /** Glob patterns, relative to a part's working folder, of the files to bring back. */

@@ -34,6 +34,10 @@ const env = map(
   z.union([text, z.number(), z.boolean()]),
   z.string().regex(/^[A-Za-z_]\w*$/, 'is not a name that a variable can have'),
 );
+const image = z
+  .string()
+  .max(4096)
+  .regex(/^[^\s\p{Cc}-][^\p{Cc}]*$/u, 'must be the name of an image or the path of an image file');
 const extensions = map('entry', z.unknown()).optional();
 
 const layer = {
@@ -51,6 +55,7 @@ const application = z.strictObject({
   outputs: outputs.optional(),
   env: env.optional(),
   launch: name.optional(),
+  container: image.optional(),
   split: z
     .strictObject({
       over: name,

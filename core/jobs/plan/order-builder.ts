@@ -80,6 +80,7 @@ export class Ordering {
       gpus,
       memoryGib: limits.memoryGib,
       timeLimitS: limits.timeS,
+      container: job.application.container,
       env: Object.fromEntries([...siteEnv, ...env]) as Record<string, string>,
       // One list of patterns serves all parts: each has a folder of its own.
       outputs: outputs.map((pattern) => fill(pattern, { ...parameters, part: '*' })),
