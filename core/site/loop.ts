@@ -197,7 +197,8 @@ export class SiteLoop implements SiteController {
       madeAtS,
       expiresAtS: madeAtS + settings.expiryS,
       ...outline(model, {
-        ...policies,
+        placement: policies.placement,
+        migration: policies.migration,
         waiting: newcomers ?? model.waiting,
         order: choice.order,
         random: this.#random,

@@ -8,7 +8,7 @@ import { Trial } from './trial.js';
 
 const HOSTS_IN_USE: Objective = { name: 'hosts', lossOf: (host) => Math.sign(host.vms.length) };
 
-export interface Brief extends Policies {
+export interface Brief extends Pick<Policies, 'placement' | 'migration'> {
   waiting: readonly VmSpec[];
   order: PolicyChoice['order'];
   random: Random;

@@ -34,6 +34,10 @@ export const vmShape = {
   memoryGib: amount.optional(),
   diskGib: amount.optional(),
   needs: list('feature', name).optional(),
+  /** VMs with the same key never share a host. */
+  spread: name.optional(),
+  /** With `rack`, they do not share a rack either. */
+  spreadBy: z.enum(['host', 'rack']).optional(),
   weight: positive.optional(),
   capCores: positive.optional(),
 };
@@ -46,6 +50,10 @@ const vm = z.strictObject({
   ...vmShape,
   /** The share of its cores that it uses. */
   load: amount.max(1).optional(),
+  /** Its load in steps that repeat. A simulation uses these in place of `load`. */
+  loadHistory: z
+    .strictObject({ stepS: positive.min(1), values: list('value', amount.max(1), 100_000).min(1) })
+    .optional(),
   ageS: amount.optional(),
 });
 

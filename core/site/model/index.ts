@@ -1,12 +1,13 @@
 export { Host, renew, Vm, type HostState, type LabelledSpec, type VmSpec } from './machines.js';
-export { makePolicies } from './policy.js';
+export { makePolicies, markRetainsNoVms, PolicyError, type Policies } from './policies.js';
+export { spareHostChanges } from './power.js';
+export { queueRank } from './queue-rank.js';
 export type {
   MakeMigration,
   MakePlacement,
   Migration,
   Objective,
   Placement,
-  Policies,
   Policy,
   PolicyContext,
   SiteEvent,

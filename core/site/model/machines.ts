@@ -1,9 +1,12 @@
 import type { HostEntry, VmShape } from '../../../descriptors/index.js';
 
-/** An `off` host can be chosen, which switches it on. A `failed` one, broken or silent, cannot. */
+/** Choosing an `off` host switches it on. A `failed` host is broken, disabled or unreachable, and cannot be chosen. */
 export type HostState = 'off' | 'booting' | 'on' | 'failed';
 
 export type Writable<T> = { -readonly [K in keyof T]: T[K] };
+
+/** Key of a VM's probable position in `host.vms`, which only the allocation table uses. */
+export const SLOT = Symbol('slot');
 
 const DEFAULT_GHZ = 2;
 const defaultCurves = new Map<number, number[]>();
@@ -22,11 +25,11 @@ export class Host {
   /** VMs on their way to another host. They have left `vms`, but still count in the four sums below. */
   readonly departing: number = 0;
   readonly reservedCores: number = 0;
-  /** What its VMs ask for, which may be more than it has. */
+  /** The CPU demand of its VMs, which may exceed `capacityGhz`. */
   readonly usedGhz: number = 0;
   readonly reservedMemoryGib: number = 0;
   readonly reservedDiskGib: number = 0;
-  /** Rises with every change, on a draft too, so that a policy can tell whether what it worked out still holds. */
+  /** Increases with every change, on a draft too. Use it to invalidate values cached per host. */
   readonly revision: number = 0;
 
   readonly cores: number;
@@ -47,7 +50,7 @@ export class Host {
   readonly billingUnitS: number | undefined;
 
   constructor(
-    /** Its place in `site.hosts`. */
+    /** Its position in `site.hosts`. */
     readonly index: number,
     readonly name: string,
     entry: HostEntry,
@@ -68,17 +71,17 @@ export class Host {
     this.state = entry.state ?? 'on';
   }
 
-  /** The share of its CPU that its VMs ask for. Above 1 it is overloaded. */
+  /** Its VMs' CPU demand as a share of its capacity. Above 1 it is overloaded. */
   get load(): number {
     return this.usedGhz / this.capacityGhz;
   }
 
-  /** What it draws as it is loaded, if it is switched off whenever it is empty. */
+  /** Its power at the current load, assuming that it is switched off when empty. */
   get expectedWatts(): number {
     return this.vms.length > 0 ? this.wattsAt(this.load) : this.offWatts;
   }
 
-  /** What it draws when on and at `load`. */
+  /** Its power when on and at `load`. */
   wattsAt(load: number): number {
     const { watts } = this;
     const at = Math.min(Math.max(load, 0), 1) * (watts.length - 1);
@@ -92,19 +95,19 @@ export interface VmSpec extends VmShape {
   recordedHost?: string;
 }
 
-export type LabelledSpec = Omit<VmSpec, 'name'> & { name: Vm['label'] };
+/** Traces may number their VMs instead of naming them. */
+export type LabelledSpec = Omit<VmSpec, 'name'> & { name: string | number };
 
 const NO_NEEDS: readonly string[] = [];
-let made = 0;
+let nextSerial = 0;
 
-/** A virtual machine, as a policy may know it: it has no stop time and no future load. Only its `Site` changes it. */
+/** A virtual machine, without its stop time or future load, which a policy must not know. Only its `Site` changes it. */
 export class Vm {
   /** From the moment that a migration begins, this is its target. */
   readonly host: Host | undefined = undefined;
   readonly movingFrom: Host | undefined = undefined;
-  /** Where in `host.vms` to look for it first. */
-  readonly slot: number = -1;
-  /** The share of its cores that it used when last measured: all, until then. */
+  [SLOT] = -1;
+  /** The share of its cores that it used when last measured; 1 before the first measurement. */
   readonly load: number = 1;
 
   readonly cores: number = 0;
@@ -116,39 +119,53 @@ export class Vm {
   readonly needs: readonly string[] = NO_NEEDS;
   /** VMs of one kind, such as one image or flavour, are expected to behave alike. */
   readonly kind: string | undefined;
-  /** Where a trace says that it ran. */
+  /** VMs with the same key never share a host, or a rack if `spreadBy` says so. */
+  readonly spread: string | undefined;
+  readonly spreadBy: VmShape['spreadBy'];
+  /** Its share of a contended host's CPU, relative to the other VMs'. */
+  readonly weight: number | undefined;
+  /** The most CPU that it may use. */
+  readonly capCores: number | undefined;
+  /** The host that a trace names for it. */
   readonly recordedHost: string | undefined;
   readonly arrivedS: number = 0;
   /** Orders VMs by arrival, those of one instant included. Only the order has a meaning. */
   readonly serial: number = 0;
-  /** Its name, or the number that a trace has for it. */
-  readonly label: string | number = '';
+  #name: string | number = '';
 
   constructor(spec: LabelledSpec, arrivedS: number, load?: number) {
-    renew(this, spec, arrivedS, load);
+    this.reset(spec, arrivedS, load);
   }
 
   get name(): string {
-    return `${this.label}`;
+    return `${this.#name}`;
   }
 
-  /** The CPU that it asks of `host` at its measured load. */
+  /** Its CPU demand on `host`, at its measured load. */
   usedGhzOn(host: Host): number {
-    return this.load * this.cores * (this.frequencyGhz ?? host.frequencyGhz);
+    return Math.min(this.load * this.cores, this.capCores ?? Infinity) * (this.frequencyGhz ?? host.frequencyGhz);
+  }
+
+  /** Initialises a VM that is on no host. */
+  protected reset(spec: LabelledSpec, arrivedS: number, load = 1): void {
+    const vm: Writable<Vm> = this;
+    vm.load = load;
+    vm.cores = spec.cores;
+    vm.frequencyGhz = spec.frequencyGhz;
+    vm.memoryGib = spec.memoryGib ?? 0;
+    vm.diskGib = spec.diskGib ?? 0;
+    vm.needs = spec.needs ?? NO_NEEDS;
+    vm.kind = spec.kind;
+    vm.spread = spec.spread;
+    vm.spreadBy = spec.spreadBy;
+    vm.weight = spec.weight;
+    vm.capCores = spec.capCores;
+    vm.recordedHost = spec.recordedHost;
+    vm.arrivedS = arrivedS;
+    vm.serial = nextSerial++;
+    this.#name = spec.name;
   }
 }
 
-/** Makes `vm`, which is on no host, one that has just come. */
-export function renew(vm: Writable<Vm>, spec: LabelledSpec, arrivedS: number, load = 1): void {
-  vm.load = load;
-  vm.cores = spec.cores;
-  vm.frequencyGhz = spec.frequencyGhz;
-  vm.memoryGib = spec.memoryGib ?? 0;
-  vm.diskGib = spec.diskGib ?? 0;
-  vm.needs = spec.needs ?? NO_NEEDS;
-  vm.kind = spec.kind;
-  vm.recordedHost = spec.recordedHost;
-  vm.arrivedS = arrivedS;
-  vm.serial = made++;
-  vm.label = spec.name;
-}
+export const renew = (vm: Vm, spec: LabelledSpec, arrivedS: number, load?: number): void =>
+  vm['reset'](spec, arrivedS, load);

@@ -8,7 +8,7 @@ export function distanceBetween(a: Host, b: Host): number {
   return a === b ? 0 : a.location !== b.location ? 3 : a.rack !== b.rack ? 2 : 1;
 }
 
-/** How long data takes from host to host. A distance with no speed of its own has that of the nearest one given. */
+/** Transfer times between hosts. A distance whose speed is not given uses that of the nearest distance that has one. */
 export class Network {
   readonly #byDistance: (Speed | undefined)[];
   readonly #links = new Map<string, Speed>();
@@ -28,7 +28,7 @@ export class Network {
     return speed ? (speed.latencyS ?? 0) + (gib * 1024) / speed.mibPerS : 0;
   }
 
-  /** The most specific link that joins the two. */
+  /** The most specific link that joins the two hosts. */
   #link(from: Host, to: Host): Speed | undefined {
     if (this.#links.size === 0) return undefined;
     for (const a of [from.name, from.rack, from.location]) {

@@ -1,4 +1,3 @@
-import { didYouMean, InputError, type PolicyChoice } from '../../../descriptors/index.js';
 import type { Random } from '../../random.js';
 import type { Host, Vm } from './machines.js';
 import type { Move, SiteDraft, SiteView } from './view.js';
@@ -11,15 +10,19 @@ export type SiteEvent =
   | { type: 'failed' | 'repaired'; host: Host }
   | { type: 'tick' };
 
-/** A policy is made anew for each run, so it may keep what it learns in its closure. It is synchronous. */
+/** A policy is created for each run, so it may keep state in its closure. All its methods are synchronous. */
 export interface Policy {
-  /** Hears every event, before any decision that follows from it. The time is `site.nowS`. */
+  /** Called for every event, before any decision that follows from it. The time is `site.nowS`. */
   observe?(event: SiteEvent, site: SiteView): void;
+  /** Returns what the policy has learnt, as JSON data that refers to VMs by name. The loop stores it each period. */
+  save?(site: SiteView): unknown;
+  /** Called with the last result of `save` when the loop restarts, after the first reading and before any event. */
+  restore?(saved: unknown, site: SiteView): void;
 }
 
 export interface Placement extends Policy {
   /**
-   * Chooses a host that fits `vm`. With none, a VM is rejected and a batch job waits to be asked about again.
+   * Chooses a host that fits `vm`. If it returns none, a VM is rejected and a batch job stays queued.
    * Migration policies may ask too, about a VM that has a host, and need not follow the answer.
    */
   place(vm: Vm, site: SiteView): Host | undefined;
@@ -29,7 +32,7 @@ export interface Placement extends Policy {
   readonly keepsNoVms?: boolean;
 }
 
-/** What a migration policy lowers: the sum of the hosts' losses and of its moves'. The unit is one host in use. */
+/** What a migration policy minimises: the sum of the losses of all hosts and moves. The unit is one host in use. */
 export interface Objective {
   name: string;
   lossOf(host: Host, site: SiteView): number;
@@ -38,11 +41,11 @@ export interface Objective {
 }
 
 export interface Migration extends Policy {
-  /** What its plans are judged by; by default, the number of hosts in use. */
+  /** Gives a plan its utility; by default, the number of hosts in use. */
   readonly objective?: Objective;
-  /** The events after which `propose` is called; by default `tick` alone. */
+  /** The events after which `propose` is called; by default `tick` alone. The live loop uses only `tick`. */
   readonly triggers?: readonly SiteEvent['type'][];
-  /** Leaves the moves that it wants on `draft`. They are made in that order, and each is checked again first. */
+  /** Makes its moves on `draft`. They are carried out in that order, and each is checked again first. */
   propose(draft: SiteDraft, cause: SiteEvent): void;
 }
 
@@ -60,25 +63,4 @@ export interface SitePlugin {
   name: string;
   placements?: Record<string, MakePlacement>;
   migrations?: Record<string, MakeMigration>;
-}
-
-export interface Policies {
-  placement: Placement;
-  migration?: Migration;
-}
-
-/** Makes the policies that `choice` names, for one run. */
-export function makePolicies(choice: PolicyChoice, plugins: readonly SitePlugin[], random: Random): Policies {
-  const context = { random, options: choice.options ?? {} };
-  const placements = new Map(plugins.flatMap((plugin) => Object.entries(plugin.placements ?? {})));
-  const migrations = new Map(plugins.flatMap((plugin) => Object.entries(plugin.migrations ?? {})));
-  const placement = named('placement', choice.placement, placements)(context);
-  if (choice.migration === undefined || choice.migration === 'none') return { placement };
-  return { placement, migration: named('migration', choice.migration, migrations)({ ...context, placement }) };
-}
-
-function named<T>(role: string, name: string, makers: Map<string, T>): T {
-  const make = makers.get(name);
-  if (make) return make;
-  throw new InputError(`there is no ${role} policy "${name}"${didYouMean(name, makers.keys())}`);
 }

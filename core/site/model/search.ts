@@ -1,10 +1,10 @@
 import type { Host, Vm } from './machines.js';
-import type { Ledger } from './ledger.js';
+import type { AllocationTable } from './allocation-table.js';
 import { distanceBetween } from './network.js';
-import { SLACK, type Wish } from './room-index.js';
+import { EPSILON, type ResourceRequest } from './capacity-index.js';
 import type { HostFilter, SiteView } from './view.js';
 
-class VmWish implements Wish {
+class VmRequest implements ResourceRequest {
   readonly memoryGib: number;
   readonly diskGib: number;
 
@@ -14,8 +14,8 @@ class VmWish implements Wish {
     readonly cpu: number,
     readonly inUse: boolean,
   ) {
-    this.memoryGib = vm.memoryGib - SLACK;
-    this.diskGib = vm.diskGib - SLACK;
+    this.memoryGib = vm.memoryGib - EPSILON;
+    this.diskGib = vm.diskGib - EPSILON;
   }
 
   accepts(index: number): boolean {
@@ -23,82 +23,91 @@ class VmWish implements Wish {
   }
 }
 
-/** Answers a policy's questions from a ledger. */
+/** A read-only view of an allocation table. */
 export class SiteSearch implements SiteView {
   constructor(
-    protected readonly ledger: Ledger,
+    protected readonly table: AllocationTable,
     private readonly filter: HostFilter = {},
   ) {}
 
   get nowS(): number {
-    return this.ledger.nowS;
+    return this.table.nowS;
   }
 
   get hosts(): readonly Host[] {
-    return this.ledger.hosts;
+    return this.table.hosts;
   }
 
   get hostsInUse(): number {
-    return this.ledger.hostsInUse;
+    return this.table.hostsInUse;
   }
 
   get packBy(): SiteView['packBy'] {
-    return this.ledger.packBy;
+    return this.table.packBy;
   }
 
   get migrationSlowdown(): number {
-    return this.ledger.migrationSlowdown;
+    return this.table.migrationSlowdown;
+  }
+
+  get canSwitchHosts(): boolean {
+    return this.table.canSwitchHosts;
   }
 
   hostNamed(name: string): Host | undefined {
-    return this.ledger.byName.get(name);
+    return this.table.byName.get(name);
   }
 
   cpuLimit(host: Host): number {
-    return this.ledger.cpuLimit(host);
+    return this.table.cpuLimit(host);
   }
 
   cpuRoom(host: Host): number {
-    return this.ledger.cpuRoom(host);
+    return this.table.cpuRoom(host);
   }
 
   cpuNeed(vm: Vm, host: Host): number {
-    return this.ledger.packBy === 'used' ? vm.usedGhzOn(host) : vm.cores;
+    return this.table.packBy === 'used' ? vm.usedGhzOn(host) : vm.cores;
   }
 
   memoryRoomGib(host: Host): number {
-    return this.ledger.memoryRoomGib(host);
+    return this.table.memoryRoomGib(host);
   }
 
   fits(vm: Vm, host: Host): boolean {
     return (
-      host.state !== 'failed' &&
+      (host.state === 'off' ? this.table.canSwitchHosts : host.state !== 'failed') &&
       host !== vm.host &&
       vm.cores <= host.cores &&
-      this.cpuNeed(vm, host) - SLACK <= this.cpuRoom(host) &&
-      vm.memoryGib - SLACK <= this.memoryRoomGib(host) &&
-      vm.diskGib - SLACK <= host.diskGib - host.reservedDiskGib &&
+      this.cpuNeed(vm, host) - EPSILON <= this.cpuRoom(host) &&
+      vm.memoryGib - EPSILON <= this.memoryRoomGib(host) &&
+      vm.diskGib - EPSILON <= host.diskGib - host.reservedDiskGib &&
       (vm.needs.length === 0 || vm.needs.every((need) => host.features.includes(need))) &&
+      (vm.spread === undefined || !this.breaksSpread(vm, host)) &&
       (!this.filter.inUse || host.vms.length > 0) &&
       (this.filter.accepts?.(host) ?? true)
     );
   }
 
+  breaksSpread(vm: Vm, host: Host): boolean {
+    return this.table.spreadGroups.conflicts(vm, host);
+  }
+
   firstFitting(vm: Vm, from = 0): Host | undefined {
-    return this.#hostAt(this.ledger.index.first(this.#wish(vm), from));
+    return this.#hostAt(this.table.index.first(this.#request(vm), from));
   }
 
   tightestFitting(vm: Vm): Host | undefined {
-    return this.#hostAt(this.ledger.index.tightest(this.#wish(vm)));
+    return this.#hostAt(this.table.index.tightest(this.#request(vm)));
   }
 
   roomiestFitting(vm: Vm): Host | undefined {
-    return this.#hostAt(this.ledger.index.roomiest(this.#wish(vm)));
+    return this.#hostAt(this.table.index.roomiest(this.#request(vm)));
   }
 
   among(filter: HostFilter): SiteView {
     const outer = this.filter;
-    return new SiteSearch(this.ledger, {
+    return new SiteSearch(this.table, {
       inUse: outer.inUse || filter.inUse,
       accepts: (host) => (outer.accepts?.(host) ?? true) && (filter.accepts?.(host) ?? true),
     });
@@ -109,14 +118,14 @@ export class SiteSearch implements SiteView {
   }
 
   migrationS(vm: Vm, from: Host, to: Host): number {
-    return this.ledger.network.transferS(vm.memoryGib, from, to);
+    return this.table.network.transferS(vm.memoryGib, from, to);
   }
 
-  #wish(vm: Vm): Wish {
-    return new VmWish(this, vm, this.cpuNeed(vm, this.ledger.slowest) - SLACK, this.filter.inUse ?? false);
+  #request(vm: Vm): ResourceRequest {
+    return new VmRequest(this, vm, this.cpuNeed(vm, this.table.slowest) - EPSILON, this.filter.inUse ?? false);
   }
 
   #hostAt(index: number): Host | undefined {
-    return index < 0 ? undefined : this.ledger.hosts[index];
+    return index < 0 ? undefined : this.table.hosts[index];
   }
 }

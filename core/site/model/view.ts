@@ -1,15 +1,15 @@
 import type { Host, Vm } from './machines.js';
 
-/** Narrows the hosts that a VM may go to. */
+/** Restricts the hosts that a VM may go to. */
 export interface HostFilter {
-  /** Only hosts that hold a VM. The index knows these, so this is quicker than saying so in `accepts`. */
+  /** Only hosts that hold a VM. This is indexed, so it is faster than the same test in `accepts`. */
   inUse?: boolean;
   accepts?(host: Host): boolean;
 }
 
 /**
- * What a policy may ask of a site, real or simulated. The searches use an index, give the first of equal hosts, and
- * never give a failed host or the VM's own.
+ * A policy's read-only view of a site, real or simulated. The searches are indexed, return only hosts that the VM
+ * `fits`, and break ties by the order of `hosts`.
  */
 export interface SiteView {
   readonly nowS: number;
@@ -20,18 +20,25 @@ export interface SiteView {
   readonly packBy: 'reserved' | 'used';
   /** The share of its speed that a VM loses while it migrates. */
   readonly migrationSlowdown: number;
+  /** Whether the site has a power switch. Without one, empty hosts stay on and hosts that are off fit no VM. */
+  readonly canSwitchHosts: boolean;
 
   hostNamed(name: string): Host | undefined;
-  /** The CPU that `host` may give out in all, overcommitment included, in the unit of `packBy`. */
+  /** The total CPU that can be allocated on `host`, overcommitment included, in the unit of `packBy`. */
   cpuLimit(host: Host): number;
-  /** What is left of that; negative on an overfull host. */
+  /** The unallocated part of `cpuLimit`; negative on an overfull host. */
   cpuRoom(host: Host): number;
-  /** What `vm` takes of it. */
+  /** The CPU that `vm` would be allocated on `host`. */
   cpuNeed(vm: Vm, host: Host): number;
-  /** The memory that is left, overcommitment included. */
+  /** The unallocated memory, overcommitment included. */
   memoryRoomGib(host: Host): number;
-  /** Whether `vm` may go to `host`: it works, has the features needed, and has room in CPU, memory and disk. */
+  /**
+   * Whether `vm` may go to `host`. The host must be available, not be the VM's own, have the features that the VM needs,
+   * have room in CPU, memory and disk, and satisfy the VM's `spread`.
+   */
   fits(vm: Vm, host: Host): boolean;
+  /** Whether `vm` on `host` would share that host, or its rack if so asked, with another VM of its `spread` key. */
+  breaksSpread(vm: Vm, host: Host): boolean;
 
   /** The first host that fits, from the index `from` on. */
   firstFitting(vm: Vm, from?: number): Host | undefined;
@@ -56,12 +63,12 @@ export interface Move {
   reason?: string;
 }
 
-/** A site on which moves can be tried. Hosts and VMs show each at once, and all are taken back when the draft closes. */
+/** A site on which moves can be tried. Each takes effect at once, and all are undone when `propose` returns. */
 export interface SiteDraft extends SiteView {
   /** The moves so far. Made in this order, none overfills a host. */
   readonly moves: readonly Move[];
-  /** Moves `vm` if it fits `to` and is not already migrating, and says whether it did. */
+  /** Moves `vm` if it fits `to` and is not already migrating, and returns whether it did. */
   tryMove(vm: Vm, to: Host, reason?: string): boolean;
-  /** Takes back the last move, or all but the first `keep`. */
+  /** Undoes the last move, or all but the first `keep`. */
   undo(keep?: number): void;
 }

@@ -1,14 +1,17 @@
 import type { Infrastructure } from '../../../descriptors/index.js';
-import type { Host, Vm, Writable } from './machines.js';
+import { SLOT, type Host, type Vm, type Writable } from './machines.js';
 import { Network } from './network.js';
-import { RoomIndex } from './room-index.js';
+import { SpreadGroups } from './spread.js';
+import { CapacityIndex } from './capacity-index.js';
 
 const SHORT_LIST = 64;
 
-/** A site's books: which VM is where, what each host has left, and the index over that. All its views share one. */
-export class Ledger {
+/** Which VM is on which host, and each host's free capacity, with an index. All views of a site share one table. */
+export class AllocationTable {
   nowS = 0;
   hostsInUse = 0;
+  canSwitchHosts = true;
+  readonly spreadGroups = new SpreadGroups();
   readonly byName: Map<string, Host>;
   readonly packBy: 'reserved' | 'used';
   readonly migrationSlowdown: number;
@@ -17,8 +20,8 @@ export class Ledger {
   readonly slowest: Host;
   readonly #cpuFactor: number;
   readonly #memoryFactor: number;
-  readonly #index: RoomIndex;
-  // The index catches up only when it is asked, so that a load update of every VM costs one visit a host.
+  readonly #index: CapacityIndex;
+  // The index is updated lazily, so that changing the load of every VM costs one index update per host.
   readonly #stale: Host[];
   readonly #isStale: Uint8Array;
 
@@ -33,12 +36,12 @@ export class Ledger {
     this.slowest = hosts.reduce((a, b) => (b.frequencyGhz < a.frequencyGhz ? b : a));
     this.#cpuFactor = overcommit?.cpu ?? 1;
     this.#memoryFactor = overcommit?.memory ?? 1;
-    this.#index = new RoomIndex(hosts.length);
+    this.#index = new CapacityIndex(hosts.length);
     this.#stale = [...hosts];
     this.#isStale = new Uint8Array(hosts.length).fill(1);
   }
 
-  get index(): RoomIndex {
+  get index(): CapacityIndex {
     for (let host; (host = this.#stale.pop());) {
       const { index } = host;
       this.#isStale[index] = 0;
@@ -64,34 +67,35 @@ export class Ledger {
   /** Lists `vm` on `host`. */
   attach(vm: Writable<Vm>, host: Host): void {
     vm.host = host;
-    vm.slot = (host.vms as Vm[]).push(vm) - 1;
-    if (vm.slot === 0) this.hostsInUse++;
+    vm[SLOT] = (host.vms as Vm[]).push(vm) - 1;
+    if (vm[SLOT] === 0) this.hostsInUse++;
     this.touch(host);
   }
 
   detach(vm: Writable<Vm>): void {
     const vms = vm.host!.vms as Writable<Vm>[];
     const last = vms.pop()!;
-    // `vm` stands on the left because V8 reads the object on that side, and the others are far off in memory.
+    // V8 dereferences the left operand of `===`, and only `vm` is likely to be in the CPU cache.
     if (vm !== last) {
-      const slot = vm === vms[vm.slot] ? vm.slot : vms.indexOf(vm);
+      const slot = vm === vms[vm[SLOT]] ? vm[SLOT] : vms.indexOf(vm);
       vms[slot] = last;
-      // Searching a short list is quicker than a trip to memory to tell `last`.
-      if (vms.length > SHORT_LIST) last.slot = slot;
+      // Searching a short list later costs less than the cache miss of updating `last` now.
+      if (vms.length > SHORT_LIST) last[SLOT] = slot;
     }
     if (vms.length === 0) this.hostsInUse--;
     this.touch(vm.host!);
     vm.host = undefined;
   }
 
-  /** Adds `vm` to the sums of `host`, or takes it off them. */
+  /** Adds `vm` to the totals of `host`, or subtracts it. */
   count(vm: Vm, host: Writable<Host>, sign: 1 | -1): void {
-    // An empty host starts afresh, so rounding errors do not pile up.
+    // The totals of an empty host are reset, so that rounding errors do not accumulate.
     const kept = sign < 0 && host.vms.length + host.departing === 0 ? 0 : 1;
     host.reservedCores = kept && host.reservedCores + sign * vm.cores;
     host.usedGhz = kept && host.usedGhz + sign * vm.usedGhzOn(host);
     if (vm.memoryGib || !kept) host.reservedMemoryGib = kept && host.reservedMemoryGib + sign * vm.memoryGib;
     if (vm.diskGib || !kept) host.reservedDiskGib = kept && host.reservedDiskGib + sign * vm.diskGib;
+    if (vm.spread !== undefined) this.spreadGroups.count(vm, host, sign);
     this.touch(host);
   }
 

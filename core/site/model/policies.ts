@@ -1,0 +1,163 @@
+import { didYouMean, errorMessage, InputError, type PolicyChoice } from '../../../descriptors/index.js';
+import type { Random } from '../../random.js';
+import type { Host, Vm } from './machines.js';
+import type { Migration, Objective, Placement, Policy, SiteEvent, SitePlugin } from './policy.js';
+import type { Site } from './site.js';
+import type { Move, SiteView } from './view.js';
+
+type Role = 'placement' | 'migration';
+
+const HOSTS_IN_USE: Objective = { name: 'hosts', lossOf: (host) => Math.sign(host.vms.length) };
+const retainingNoVms = new WeakSet<Placement>();
+
+/** Marks a placement that keeps no reference to a `Vm` after `place`, which lets the simulator reuse the objects. */
+export function markRetainsNoVms(placement: Placement): Placement {
+  retainingNoVms.add(placement);
+  return placement;
+}
+
+/** A policy has thrown or has broken its contract. The message names the policy. */
+export class PolicyError extends InputError {
+  constructor(role: Role, choice: PolicyChoice, problem: string, cause?: unknown) {
+    super(`the ${role} policy "${choice[role]}" ${problem}`);
+    this.cause = cause;
+  }
+}
+
+/** The policies of one run. The loop and the simulator call them through this class, which enforces their contract. */
+export class Policies {
+  readonly placement: Placement;
+  readonly migration: Migration | undefined;
+  /** Each policy object once, even if it has both roles. */
+  readonly #distinct: [Role, Policy][];
+  readonly #observers: [Role, Policy][];
+
+  constructor(
+    readonly choice: PolicyChoice,
+    plugins: readonly SitePlugin[],
+    random: Random,
+  ) {
+    const context = { random, options: choice.options ?? {} };
+    const placement = (this.placement = this.#create<Placement>('placement', 'place', plugins, context));
+    this.#distinct = [['placement', placement]];
+    if (choice.migration !== undefined && choice.migration !== 'none') {
+      this.migration = this.#create<Migration>('migration', 'propose', plugins, { ...context, placement });
+      if ((this.migration as Policy) !== placement) this.#distinct.push(['migration', this.migration]);
+    }
+    this.#observers = this.#distinct.filter(([, policy]) => policy.observe);
+  }
+
+  get isObserving(): boolean {
+    return this.#observers.length > 0;
+  }
+
+  /** Whether a policy may keep a reference to a `Vm` that has left the site. */
+  get retainsVms(): boolean {
+    return !retainingNoVms.has(this.placement) || this.migration !== undefined;
+  }
+
+  get objectiveName(): string {
+    return (this.migration?.objective ?? HOSTS_IN_USE).name;
+  }
+
+  reactsTo(type: SiteEvent['type']): boolean {
+    return this.migration !== undefined && (this.migration.triggers?.includes(type) ?? type === 'tick');
+  }
+
+  notify(event: SiteEvent, site: SiteView): void {
+    for (const [role, policy] of this.#observers) this.#call(role, 'observe', () => policy.observe!(event, site));
+  }
+
+  /** Returns the host that the placement policy chooses, after checking that `vm` fits it. */
+  place(vm: Vm, site: SiteView): Host | undefined {
+    let host: Host | undefined;
+    try {
+      host = this.placement.place(vm, site);
+    } catch (error) {
+      throw this.#failure('placement', 'place', error);
+    }
+    if (!host) return undefined;
+    if (site.hosts[host.index] !== host) {
+      this.#rejectPromise('placement', 'place', host);
+      throw new PolicyError('placement', this.choice, `must return one of site.hosts, or undefined, for ${vm.name}`);
+    }
+    if (this.placement.overfills || site.fits(vm, host)) return host;
+    throw new PolicyError('placement', this.choice, `chose ${host.name}, where ${vm.name} does not fit`);
+  }
+
+  /** Returns the moves that the migration policy proposes. The site is left unchanged. */
+  propose(site: Site, cause: SiteEvent): Move[] {
+    const { migration } = this;
+    if (!migration) return [];
+    return site.draft((draft) => this.#call('migration', 'propose', () => migration.propose(draft, cause)));
+  }
+
+  /** The migration policy's objective, summed over the site's hosts and `moves`. */
+  loss(site: SiteView, moves: readonly Move[]): number {
+    const objective = this.migration?.objective ?? HOSTS_IN_USE;
+    const total = this.#call('migration', 'objective', () => {
+      const hostLoss = site.hosts.reduce((sum, host) => sum + objective.lossOf(host, site), 0);
+      return moves.reduce((sum, move) => sum + (objective.moveLoss?.(move, site) ?? 0), hostLoss);
+    });
+    if (typeof total === 'number' && !Number.isNaN(total)) return total;
+    throw new PolicyError('migration', this.choice, 'has an objective whose loss is not a number');
+  }
+
+  /** What the policies have learnt, by role and name, as JSON text. */
+  save(site: SiteView): Record<string, string> {
+    const saved: Record<string, string> = {};
+    for (const [role, policy] of this.#distinct) {
+      const state = this.#call(role, 'save', () => policy.save?.(site));
+      if (state !== undefined) saved[this.#key(role)] = this.#call(role, 'save', () => JSON.stringify(state));
+    }
+    return saved;
+  }
+
+  restore(saved: Record<string, string>, site: SiteView): void {
+    for (const [role, policy] of this.#distinct) {
+      const text = saved[this.#key(role)];
+      if (text !== undefined) this.#call(role, 'restore', () => policy.restore?.(JSON.parse(text), site));
+    }
+  }
+
+  #key(role: Role): string {
+    return `${role}:${this.choice[role]}`;
+  }
+
+  #create<T>(role: Role, method: keyof T & string, plugins: readonly SitePlugin[], context: object): T {
+    const name = this.choice[role]!;
+    const makers = new Map(plugins.flatMap((plugin) => Object.entries<unknown>(plugin[`${role}s`] ?? {})));
+    if (!makers.has(name)) throw new InputError(`there is no ${role} policy "${name}"${didYouMean(name, makers.keys())}`);
+    const make = makers.get(name);
+    const policy = typeof make === 'function' && this.#call(role, 'its factory', () => (make as (context: object) => T)(context));
+    if (policy && typeof policy[method] === 'function') return policy;
+    throw new PolicyError(role, this.choice, `must be a function that returns a policy, such as () => ({ ${method}() {…} })`);
+  }
+
+  #call<T>(role: Role, method: string, call: () => T): T {
+    let result: T;
+    try {
+      result = call();
+    } catch (error) {
+      throw this.#failure(role, method, error);
+    }
+    this.#rejectPromise(role, method, result);
+    return result;
+  }
+
+  #failure(role: Role, method: string, error: unknown): Error {
+    if (error instanceof InputError) return error;
+    return new PolicyError(role, this.choice, `failed in ${method}: ${errorMessage(error)}`, error);
+  }
+
+  #rejectPromise(role: Role, method: string, result: unknown): void {
+    if (!(result instanceof Promise)) return;
+    // An unhandled rejection would end the host program.
+    result.catch(() => {});
+    throw new PolicyError(role, this.choice, `returned a promise from ${method}, which must be synchronous`);
+  }
+}
+
+/** Creates the policies that `choice` names, for one run. */
+export const makePolicies = (choice: PolicyChoice, plugins: readonly SitePlugin[], random: Random): Policies =>
+  new Policies(choice, plugins, random);
