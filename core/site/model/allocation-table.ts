@@ -65,15 +65,15 @@ export class AllocationTable {
   }
 
   /** Lists `vm` on `host`. */
-  attach(vm: Writable<Vm>, host: Host): void {
-    vm.host = host;
+  attach(vm: Vm, host: Host): void {
+    (vm as Writable<Vm>).host = host;
     vm[SLOT] = (host.vms as Vm[]).push(vm) - 1;
     if (vm[SLOT] === 0) this.hostsInUse++;
     this.touch(host);
   }
 
-  detach(vm: Writable<Vm>): void {
-    const vms = vm.host!.vms as Writable<Vm>[];
+  detach(vm: Vm): void {
+    const vms = vm.host!.vms as Vm[];
     const last = vms.pop()!;
     // V8 dereferences the left operand of `===`, and only `vm` is likely to be in the CPU cache.
     if (vm !== last) {
@@ -84,7 +84,7 @@ export class AllocationTable {
     }
     if (vms.length === 0) this.hostsInUse--;
     this.touch(vm.host!);
-    vm.host = undefined;
+    (vm as Writable<Vm>).host = undefined;
   }
 
   /** Adds `vm` to the totals of `host`, or subtracts it. */

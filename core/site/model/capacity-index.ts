@@ -166,6 +166,9 @@ export class CapacityIndex {
 function mayServe(figures: Float64Array, at: number, request: ResourceRequest, above: number): boolean {
   const cpu = figures[at + CPU]!;
   return (
-    cpu >= request.cpu && cpu > above && figures[at + MEMORY]! >= request.memoryGib && figures[at + DISK]! >= request.diskGib
+    cpu >= request.cpu &&
+    cpu > above &&
+    figures[at + MEMORY]! >= request.memoryGib &&
+    figures[at + DISK]! >= request.diskGib
   );
 }

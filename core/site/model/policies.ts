@@ -127,11 +127,17 @@ export class Policies {
   #create<T>(role: Role, method: keyof T & string, plugins: readonly SitePlugin[], context: object): T {
     const name = this.choice[role]!;
     const makers = new Map(plugins.flatMap((plugin) => Object.entries<unknown>(plugin[`${role}s`] ?? {})));
-    if (!makers.has(name)) throw new InputError(`there is no ${role} policy "${name}"${didYouMean(name, makers.keys())}`);
+    if (!makers.has(name))
+      throw new InputError(`there is no ${role} policy "${name}"${didYouMean(name, makers.keys())}`);
     const make = makers.get(name);
-    const policy = typeof make === 'function' && this.#call(role, 'its factory', () => (make as (context: object) => T)(context));
+    const policy =
+      typeof make === 'function' && this.#call(role, 'its factory', () => (make as (context: object) => T)(context));
     if (policy && typeof policy[method] === 'function') return policy;
-    throw new PolicyError(role, this.choice, `must be a function that returns a policy, such as () => ({ ${method}() {…} })`);
+    throw new PolicyError(
+      role,
+      this.choice,
+      `must be a function that returns a policy, such as () => ({ ${method}() {…} })`,
+    );
   }
 
   #call<T>(role: Role, method: string, call: () => T): T {
