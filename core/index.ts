@@ -54,3 +54,4 @@ export { perform } from './jobs/execute/calls.js';
 export { toJobView } from './jobs/execute/job-view.js';
 export { buildGrid } from './jobs/analyze/grid.js';
 export { RENT_ALLOWANCE_S } from './jobs/plan/venue.js';
+export type * from './readers.js';

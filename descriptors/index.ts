@@ -1,5 +1,5 @@
 export { readDescriptor, type DescriptorKind } from './descriptor.js';
-export { readBytes, readLines, unlessMissing, unreadable, type Decoding } from './syntax/file.js';
+export { readBytes, readLines, readText, unlessMissing, unreadable, type Decoding } from './syntax/file.js';
 export { parseFormula, type Formula, type Value, type Values } from './syntax/formula.js';
 export * from './import-rules.js';
 export { locatedInJob, readJob } from './job/job-file.js';

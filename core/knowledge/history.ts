@@ -3,6 +3,9 @@ import type { Run, RunStatus } from './run.js';
 /** Ids rise in the order of storing. */
 export type StoredRun = Run & { id: number };
 
+/** A run is not stored if the history has its key or one of its `aliases`. The aliases are not stored. */
+export type NewRun = Run & { aliases?: readonly string[] };
+
 export interface RunFilter {
   id?: number;
   application?: string;
@@ -33,7 +36,7 @@ export interface ApplicationSummary {
 /** The runs that models learn from. */
 export interface History {
   /** Stores all or none, and says how many were new. */
-  append(runs: readonly Run[]): Promise<number>;
+  append(runs: readonly NewRun[]): Promise<number>;
   list(page?: RunPage): Promise<StoredRun[]>;
   /** Up to `limit` runs stored after the one with id `cursor`, in the order of storing. */
   since(cursor: number, limit: number): Promise<StoredRun[]>;

@@ -55,7 +55,7 @@ export interface Decoding {
 }
 
 /** A file's text, piece by piece, without its byte-order mark. */
-async function* readText(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string> {
+export async function* readText(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string> {
   const decoder = new TextDecoder('utf-8', { fatal });
   try {
     for await (const chunk of chunksOf(file)) yield decoder.decode(chunk, { stream: true });
