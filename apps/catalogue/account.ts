@@ -5,23 +5,26 @@ import type { DryRun, DryRunOptions, RunFilter, SubmitOptions } from '../../core
 import { filter, type Observable } from 'rxjs';
 import { didYouMean, InputError, type Job } from '../../descriptors/index.js';
 import type { NamedUpload } from './fields.js';
-import { mapped, type Listing } from './listing.js';
+import { mapValues, type Listing } from './listing.js';
 import { openOutput, type OpenedOutput } from './outputs.js';
+import type { OwnerQueue } from './owner-queue.js';
 import type { JobRequest } from './request.js';
 import type { Content, Upload, Uploads } from './uploads.js';
 
 export interface Caller {
   owner: string;
-  /** An operator also sees and cancels the jobs of others. */
+  /** An operator also canSee and cancels the jobs of others. */
   isOperator?: boolean;
 }
 
 export type AccountSubmitOptions = Omit<SubmitOptions, 'owner'>;
 
-interface Parts {
+interface AccountDeps {
   controller: Controller;
   listings: ReadonlyMap<string, Listing>;
-  uploadsOf: (owner: string) => Uploads;
+  uploadsFor: (owner: string) => Uploads;
+  plans: OwnerQueue;
+  dryRuns: OwnerQueue;
 }
 
 /** What one caller can do. Another owner's job is treated as one that does not exist. */
@@ -31,7 +34,7 @@ export class Account {
 
   constructor(
     { owner, isOperator }: Caller,
-    private readonly parts: Parts,
+    private readonly deps: AccountDeps,
   ) {
     this.owner = owner;
     this.isOperator = isOperator === true;
@@ -39,24 +42,36 @@ export class Account {
 
   /** Stores a file for requests to name. */
   upload(content: Content): Promise<Upload> {
-    return this.parts.uploadsOf(this.owner).add(content);
+    return this.deps.uploadsFor(this.owner).add(content);
   }
 
-  async plan(request: JobRequest, options: Omit<PlanOptions, 'owner'> = {}): Promise<Plan> {
-    return this.parts.controller.plan(await this.readyJob(request), { ...options, owner: this.owner });
+  async plan(
+    request: JobRequest,
+    { signal, ...options }: Omit<PlanOptions, 'owner'> & { signal?: AbortSignal } = {},
+  ): Promise<Plan> {
+    const { controller, plans } = this.deps;
+    const { owner } = this;
+    return plans.run(owner, signal, async () => controller.plan(await this.prepareJob(request), { ...options, owner }));
   }
 
-  async dryRun(request: JobRequest, options: Omit<DryRunOptions, 'owner'> = {}): Promise<DryRun> {
-    return this.parts.controller.dryRun(await this.readyJob(request), { ...options, owner: this.owner });
+  async dryRun(
+    request: JobRequest,
+    { signal, ...options }: Omit<DryRunOptions, 'owner'> & { signal?: AbortSignal } = {},
+  ): Promise<DryRun> {
+    const { controller, dryRuns } = this.deps;
+    const { owner } = this;
+    return dryRuns.run(owner, signal, async () =>
+      controller.dryRun(await this.prepareJob(request), { ...options, owner }),
+    );
   }
 
   /** The same key and request give the same job, even after its uploads have expired. */
   async submit(request: JobRequest, options: AccountSubmitOptions = {}): Promise<JobView> {
-    const { controller, uploadsOf } = this.parts;
+    const { controller, uploadsFor } = this.deps;
     const { owner } = this;
     const { job, files } = this.resolve(request);
     for (const id of options.after ?? []) {
-      if (!this.sees(await controller.job(id))) throw new InputError(`after: there is no job "${id}"`);
+      if (!this.canSee(await controller.job(id))) throw new InputError(`after: there is no job "${id}"`);
     }
     if (!files.length) return controller.submit(job, { ...options, owner });
     const { key = randomUUID() } = options;
@@ -64,7 +79,7 @@ export class Account {
     const releases = [];
     try {
       for (const [input, list] of isRepeat ? [] : files) {
-        releases.push(await uploadsOf(owner).hold(input, list, { owner, key, atS: Date.now() / 1000 }));
+        releases.push(await uploadsFor(owner).hold(input, list, { owner, key, atS: Date.now() / 1000 }));
       }
       return await controller.submit(job, { ...options, owner, key });
     } catch (error) {
@@ -76,29 +91,29 @@ export class Account {
 
   /** Throws an `UnknownJobError` if there is none. */
   async job(id: string): Promise<JobView> {
-    const job = await this.parts.controller.job(id);
-    if (job && this.sees(job)) return job;
+    const job = await this.deps.controller.job(id);
+    if (job && this.canSee(job)) return job;
     throw new UnknownJobError(id);
   }
 
   async jobs(wanted: JobFilter = {}): Promise<JobView[]> {
     if (wanted.after !== undefined) await this.job(wanted.after);
-    return this.parts.controller.jobs(this.narrowed(wanted));
+    return this.deps.controller.jobs(this.restrict(wanted));
   }
 
   async wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView> {
     await this.job(id);
-    return this.parts.controller.wait(id, options);
+    return this.deps.controller.wait(id, options);
   }
 
   async cancel(id: string): Promise<JobView> {
     await this.job(id);
-    return this.parts.controller.cancel(id);
+    return this.deps.controller.cancel(id);
   }
 
   async logs(id: string, options?: LogOptions): Promise<string> {
     await this.job(id);
-    return this.parts.controller.logs(id, options);
+    return this.deps.controller.logs(id, options);
   }
 
   async output(id: string, name: string): Promise<OpenedOutput> {
@@ -106,26 +121,26 @@ export class Account {
   }
 
   get events$(): Observable<Event> {
-    return this.parts.controller.events$.pipe(filter((event) => this.sees(event)));
+    return this.deps.controller.events$.pipe(filter((event) => this.canSee(event)));
   }
 
-  /** Holds a filter of jobs or runs to what this caller may see. */
-  narrowed<F extends JobFilter | RunFilter>(wanted: F): F {
+  /** Restricts a filter of jobs or runs to what this caller may see. */
+  restrict<F extends JobFilter | RunFilter>(wanted: F): F {
     return this.isOperator ? wanted : { ...wanted, owner: this.owner };
   }
 
-  private sees(thing: { owner?: string } | undefined): boolean {
+  private canSee(thing: { owner?: string } | undefined): boolean {
     return thing !== undefined && (this.isOperator || thing.owner === this.owner);
   }
 
-  private async readyJob(request: JobRequest): Promise<Job> {
+  private async prepareJob(request: JobRequest): Promise<Job> {
     const { job, files } = this.resolve(request);
-    for (const [input, list] of files) await this.parts.uploadsOf(this.owner).bundle(input, list);
+    for (const [input, list] of files) await this.deps.uploadsFor(this.owner).bundle(input, list);
     return job;
   }
 
   private resolve(request: JobRequest): { job: Job; files: [input: string, NamedUpload[]][] } {
-    const { listings, uploadsOf } = this.parts;
+    const { listings, uploadsFor } = this.deps;
     const name: unknown = request?.application;
     const listing = listings.get(name as string);
     if (!listing) {
@@ -136,8 +151,8 @@ export class Account {
       });
     }
     const checked = listing.check(request);
-    const inputs = mapped(checked.files, (files, input) =>
-      files.length ? [uploadsOf(this.owner).pathOf(input, files)] : [],
+    const inputs = mapValues(checked.files, (files, input) =>
+      files.length ? [uploadsFor(this.owner).inputPath(input, files)] : [],
     );
     return {
       job: listing.jobFor(checked, inputs),

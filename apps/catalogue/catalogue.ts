@@ -5,7 +5,8 @@ import { hasEnded, type Controller } from '../../core/index.js';
 import { errorMessage, InputError, validate } from '../../descriptors/index.js';
 import { Account, type Caller } from './account.js';
 import { entrySchema, Listing, type Entry, type Offer } from './listing.js';
-import { hashOf, namesIn, Uploads, type Hold, type UploadLimits } from './uploads.js';
+import { OwnerQueue } from './owner-queue.js';
+import { shortHash, listFolder, Uploads, type Hold, type UploadLimits } from './uploads.js';
 
 export interface CatalogueOptions {
   applications: Entry[];
@@ -25,8 +26,8 @@ export interface Catalogue {
   close(): Promise<void>;
 }
 
-/** A job that this controller does not know may be one of another knowledge base with the same folder. */
-const STRANGERS_KEPT_S = 14 * 86_400;
+/** How long to keep uploads for an unknown job, which may belong to another knowledge base that shares the folder. */
+const UNKNOWN_JOB_HOLD_S = 14 * 86_400;
 
 const optionsSchema = z.strictObject({
   applications: z.array(entrySchema),
@@ -49,23 +50,29 @@ const optionsSchema = z.strictObject({
 /** Reads and checks the applications. Throws an `InputError` that names what is wrong with one. */
 export async function openCatalogue(controller: Controller, options: CatalogueOptions): Promise<Catalogue> {
   const { applications, uploads: limits } = validate(optionsSchema, options);
-  const listings = await listingsOf(applications);
+  const listings = await loadListings(applications);
   const root = resolve(limits.folder);
   const stores = new Map<string, Uploads>();
   const storeIn = (folder: string): Uploads => {
     if (!stores.has(folder)) stores.set(folder, new Uploads(join(root, folder), limits));
     return stores.get(folder)!;
   };
-  const parts = { controller, listings, uploadsOf: (owner: string) => storeIn(`owner-${hashOf(owner)}`) };
+  const deps = {
+    controller,
+    listings,
+    plans: new OwnerQueue('plans', { perOwner: 4, total: Infinity, maxPending: 1000 }),
+    dryRuns: new OwnerQueue('dry runs', { perOwner: 1, total: 2, maxPending: 20 }),
+    uploadsFor: (owner: string) => storeIn(`owner-${shortHash(owner)}`),
+  };
 
   const isLive = async ({ owner, key, atS }: Hold): Promise<boolean> => {
     const [job] = await controller.jobs({ owner, key });
-    return job ? !hasEnded(job.status) : atS > Date.now() / 1000 - STRANGERS_KEPT_S;
+    return job ? !hasEnded(job.status) : atS > Date.now() / 1000 - UNKNOWN_JOB_HOLD_S;
   };
   const sweeps = pLimit(1);
   const sweep = (): Promise<void> =>
     sweeps(async () => {
-      const found = (await namesIn(root)).filter((name) => /^owner-[0-9a-f]{32}$/.test(name));
+      const found = (await listFolder(root)).filter((name) => /^owner-[0-9a-f]{32}$/.test(name));
       for (const folder of new Set([...found, ...stores.keys()])) {
         if (!(await storeIn(folder).sweep(isLive))) stores.delete(folder);
       }
@@ -79,7 +86,7 @@ export async function openCatalogue(controller: Controller, options: CatalogueOp
   return {
     controller,
     offers: [...listings.values()].map(({ offer }) => offer),
-    as: (caller) => new Account(checked(typeof caller === 'string' ? { owner: caller } : caller), parts),
+    as: (caller) => new Account(checkCaller(typeof caller === 'string' ? { owner: caller } : caller), deps),
     sweep,
     async close() {
       clearInterval(timer);
@@ -88,17 +95,17 @@ export async function openCatalogue(controller: Controller, options: CatalogueOp
   };
 }
 
-/** To the controller a missing owner means every owner, so one must never get through. */
-function checked(caller: Caller): Caller {
+/** To the controller a missing owner means every owner, so it must be refused here. */
+function checkCaller(caller: Caller): Caller {
   const { owner, isOperator } = caller ?? {};
   if (typeof owner === 'string' && (owner || isOperator === true)) return caller;
   throw new TypeError('a caller needs an owner, as text that is not empty');
 }
 
-async function listingsOf(entries: z.output<typeof entrySchema>[]): Promise<Map<string, Listing>> {
+async function loadListings(entries: z.output<typeof entrySchema>[]): Promise<Map<string, Listing>> {
   const listings = new Map<string, Listing>();
   for (const [i, entry] of entries.entries()) {
-    const listing = await Listing.of(entry).catch((error: unknown) => {
+    const listing = await Listing.load(entry).catch((error: unknown) => {
       if (!(error instanceof InputError)) throw error;
       throw new InputError(
         error.problems.map((problem) =>

@@ -3,25 +3,25 @@ import { valueSchema, type Value } from '../../descriptors/index.js';
 
 /** Words and plain punctuation: nothing that a program would take for an option, a path or a script. */
 const PLAIN_TEXT = /^(?![-+.@ ])[\p{L}\p{M}\p{N} _.,:+=@%-]*$/u;
-const PLAIN_WORDING =
+const PLAIN_TEXT_MESSAGE =
   'can hold only letters, digits, spaces and _ . , : + = @ % -, and must start with a letter or digit';
 
-export const captions = { title: z.string().optional(), description: z.string().optional() };
-const range = { ...captions, min: z.number().optional(), max: z.number().optional(), default: z.number().optional() };
+export const labels = { title: z.string().optional(), description: z.string().optional() };
+const range = { ...labels, min: z.number().optional(), max: z.number().optional(), default: z.number().optional() };
 
 export const valueField = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('number'), ...range }),
   z.strictObject({ type: z.literal('integer'), ...range }),
-  z.strictObject({ type: z.literal('boolean'), ...captions, default: z.boolean().optional() }),
+  z.strictObject({ type: z.literal('boolean'), ...labels, default: z.boolean().optional() }),
   z.strictObject({
     type: z.literal('choice'),
-    ...captions,
+    ...labels,
     values: z.array(valueSchema).min(1),
     default: valueSchema.optional(),
   }),
   z.strictObject({
     type: z.literal('text'),
-    ...captions,
+    ...labels,
     pattern: z.string().refine(isPattern, 'is not a regular expression').optional(),
     mostCharacters: z.int().min(1).optional(),
     default: z.string().optional(),
@@ -29,7 +29,7 @@ export const valueField = z.discriminatedUnion('type', [
 ]);
 
 export const fileField = z.strictObject({
-  ...captions,
+  ...labels,
   many: z.boolean().optional(),
   optional: z.boolean().optional(),
   extensions: z
@@ -47,12 +47,12 @@ export interface NamedUpload {
   upload: string;
 }
 
-const MAX_FILES = 10_000;
+export const MAX_FILES = 10_000;
 
 const fileName = z
   .string()
   .min(1)
-  .regex(/^(?!\.\.?$)[^/\\\p{Cc}\p{Cs}]*$/u, "must be a file's name, not a path")
+  .refine((name) => /^(?!\.\.?$)[^/\\\p{Cc}\p{Cs}]*$/u.test(name), "must be a file's name, not a path")
   .refine((name) => Buffer.byteLength(name) <= 255, 'is longer than the limit of 255 bytes');
 
 export const namedUpload = z.strictObject({
@@ -61,7 +61,7 @@ export const namedUpload = z.strictObject({
 });
 
 /** What a caller may give for `field`. */
-export function valueCheckOf(field: ValueField): z.ZodType<Value> {
+export function valueFieldSchema(field: ValueField): z.ZodType<Value> {
   switch (field.type) {
     case 'boolean':
       return z.boolean();
@@ -70,7 +70,9 @@ export function valueCheckOf(field: ValueField): z.ZodType<Value> {
     case 'text': {
       const { pattern, mostCharacters = 200 } = field;
       const text = z.string().max(mostCharacters, { abort: true });
-      return pattern ? text.regex(wholly(pattern), `must match ${pattern}`) : text.regex(PLAIN_TEXT, PLAIN_WORDING);
+      return pattern
+        ? text.regex(anchored(pattern), `must match ${pattern}`)
+        : text.regex(PLAIN_TEXT, PLAIN_TEXT_MESSAGE);
     }
     default: {
       const number = field.type === 'integer' ? z.int() : z.number();
@@ -79,24 +81,25 @@ export function valueCheckOf(field: ValueField): z.ZodType<Value> {
   }
 }
 
-/** What a caller may give for `field`. One file needs no list around it. */
-export function filesCheckOf({ many, optional, extensions }: FileField): z.ZodType<NamedUpload[]> {
+/** What a caller may give for `field`. A single file need not be in a list. */
+export function fileFieldSchema({ many, optional, extensions }: FileField): z.ZodType<NamedUpload[]> {
   const fits = (name: string): boolean =>
     extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;
   const file = namedUpload.extend({ name: fileName.refine(fits, `must end in ${extensions?.join(' or ')}`) });
   const files = z
     .array(file)
     .min(optional ? 0 : 1, 'needs a file')
-    .max(many ? MAX_FILES : 1, many ? undefined : 'takes only one file')
     .superRefine((given, context) => {
       const seen = new Set<string>();
-      const twin = given.find(({ name }) => seen.has(name) || !seen.add(name));
-      if (twin) context.addIssue(`has two files named "${twin.name}"`);
+      const duplicate = given.find(({ name }) => seen.has(name) || !seen.add(name));
+      if (duplicate) context.addIssue(`has two files named "${duplicate.name}"`);
     });
-  return z.preprocess((given) => [given ?? []].flat(), files);
+  // The length is checked first, as zod would otherwise check each member of a list that is too long.
+  const list = z.array(z.any()).max(many ? MAX_FILES : 1, many ? undefined : 'takes only one file');
+  return z.preprocess((given) => [given ?? []].flat(), list.pipe(files));
 }
 
-const wholly = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
+const anchored = (pattern: string): RegExp => new RegExp(`^(?:${pattern})$`, 'u');
 
 function isPattern(pattern: string): boolean {
   try {

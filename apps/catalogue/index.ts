@@ -1,7 +1,8 @@
 export type { Account, AccountSubmitOptions, Caller } from './account.js';
 export { openCatalogue, type Catalogue, type CatalogueOptions } from './catalogue.js';
 export type { FileField, ValueField } from './fields.js';
-export { offerSchema, type Entry, type Offer } from './listing.js';
+export type { Entry, Offer } from './listing.js';
 export { UnknownOutputError, type OpenedOutput } from './outputs.js';
-export { requestSchema, type JobRequest } from './request.js';
+export { BusyError } from './owner-queue.js';
+export { MAX_REQUEST_VALUES, requestSchema, type JobRequest } from './request.js';
 export { TooLargeError, type Content, type Upload } from './uploads.js';

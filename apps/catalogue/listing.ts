@@ -1,27 +1,26 @@
 import { z } from 'zod';
 import { fill, InputError, parseJob, placeholdersIn, problemsIn, readJob, validate } from '../../descriptors/index.js';
 import type { Job, Problem, Values } from '../../descriptors/index.js';
-import { captions, fileField, filesCheckOf, valueCheckOf, valueField, type NamedUpload } from './fields.js';
-import { requestSchema, type JobRequest } from './request.js';
+import { labels, fileField, fileFieldSchema, valueFieldSchema, valueField, type NamedUpload } from './fields.js';
+import { checkRequestSize, requestSchema, type JobRequest } from './request.js';
 
-const terms = {
-  ...captions,
+const offerFields = {
+  ...labels,
   values: z.record(z.string(), valueField).default({}),
   files: z.record(z.string().regex(/^\w[\w-]*$/, 'can hold only letters, digits, _ and -'), fileField).default({}),
   utilities: z.array(z.string()).min(1).default(['balanced', 'time', 'cost']),
 };
 
 export const entrySchema = z.strictObject({
-  ...terms,
+  ...offerFields,
   name: z.string().min(1).optional(),
   job: z.custom<Job | string>((job) => job && /^(string|object)$/.test(typeof job), 'must be a job, or its file'),
 });
-export const offerSchema = z.object({ name: z.string(), ...terms });
 
 /** One application, as the operator lists it. */
 export type Entry = z.input<typeof entrySchema>;
 /** One application, as callers see it: what to put on a form. */
-export type Offer = z.output<typeof offerSchema>;
+export type Offer = Omit<z.output<typeof entrySchema>, 'job' | 'name'> & { name: string };
 export type CheckedRequest = Omit<JobRequest, 'values' | 'files'> & {
   values: Values;
   files: Record<string, NamedUpload[]>;
@@ -35,29 +34,30 @@ export class Listing {
     readonly offer: Offer,
     private readonly job: Job,
   ) {
-    const values = mapped(offer.values, (field) =>
-      field.default === undefined ? valueCheckOf(field) : valueCheckOf(field).default(field.default),
+    const values = mapValues(offer.values, (field) =>
+      field.default === undefined ? valueFieldSchema(field) : valueFieldSchema(field).default(field.default),
     );
     this.schema = requestSchema.extend({
       values: z.strictObject(values).prefault({}),
-      files: z.strictObject(mapped(offer.files, filesCheckOf)).prefault({}),
+      files: z.strictObject(mapValues(offer.files, fileFieldSchema)).prefault({}),
       utility: z.enum(offer.utilities).optional(),
     });
   }
 
   /** Throws an `InputError` if the entry and its job do not fit together. */
-  static async of({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
-    const inputs = mapped(rest.files, () => []);
+  static async load({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
+    const inputs = mapValues(rest.files, () => []);
     const job = typeof given === 'string' ? await readJob(given) : parseJob(withInputs(given, inputs));
     const listing = new Listing({ name: name ?? job.application.name, ...rest }, job);
-    const problems = [...listing.badDefaults(), ...listing.splices()];
+    const problems = [...listing.defaultProblems(), ...listing.injectionProblems()];
     if (problems.length) throw new InputError(problems);
-    const values = mapped(rest.values, () => 1);
+    const values = mapValues(rest.values, () => 1);
     parseJob(listing.jobFor({ values }, inputs));
     return listing;
   }
 
   check(request: unknown): CheckedRequest {
+    checkRequestSize(request);
     return validate(this.schema, request) as CheckedRequest;
   }
 
@@ -83,22 +83,24 @@ export class Listing {
     };
   }
 
-  private badDefaults(): Problem[] {
+  private defaultProblems(): Problem[] {
     return Object.entries(this.offer.values).flatMap(([name, field]) =>
-      problemsIn(valueCheckOf(field).optional(), field.default, ['values', name, 'default']),
+      problemsIn(valueFieldSchema(field).optional(), field.default, ['values', name, 'default']),
     );
   }
 
-  /** The places where a caller's text or a file's name would be the program, or a piece of a script. */
-  private *splices(): Generator<Problem> {
+  /** Finds where a caller's text or file name would become the program, or part of a shell script. */
+  private *injectionProblems(): Generator<Problem> {
     const { values, files } = this.offer;
-    const isCallers = (name: string): boolean => Object.hasOwn(files, name) || values[name]?.type === 'text';
+    const isFromCaller = (name: string): boolean => Object.hasOwn(files, name) || values[name]?.type === 'text';
     const { command, resumeCommand, split } = this.job.application;
     for (const words of [command, resumeCommand, split?.merge?.command]) {
       for (const [i, word] of (words ?? []).entries()) {
         const names = placeholdersIn(word);
         // The names of a study's outputs may be made from those of its files.
-        const name = names.find((used) => isCallers(used) || (used === 'outputs' && isCallers(split?.over ?? '')));
+        const name = names.find(
+          (used) => isFromCaller(used) || (used === 'outputs' && isFromCaller(split?.over ?? '')),
+        );
         const around = fill(word, Object.fromEntries(names.map((used) => [used, ''])));
         const isScript = /^(.*\/)?(ba|da|k|z)?sh$/.test(words![i - 2] ?? '') && /^-\w*c$/.test(words![i - 1]!);
         if (name === undefined || (i > 0 && !isScript && /^[\w.,:=/+@%-]*$/.test(around))) continue;
@@ -109,12 +111,12 @@ export class Listing {
   }
 }
 
-/** A study may be split over files that only callers bring. */
+/** A study may be split over files that only callers provide. */
 function withInputs(job: Job, inputs: Record<string, string[]>): Job {
   const { application } = job;
   return application ? { ...job, application: { ...application, inputs: { ...inputs, ...application.inputs } } } : job;
 }
 
-export function mapped<A, B>(record: Record<string, A>, change: (value: A, name: string) => B): Record<string, B> {
+export function mapValues<A, B>(record: Record<string, A>, change: (value: A, name: string) => B): Record<string, B> {
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
 }

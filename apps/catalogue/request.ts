@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { valueSchema } from '../../descriptors/index.js';
-import { namedUpload } from './fields.js';
+import { formatNumber } from '../../core/index.js';
+import { InputError, valueSchema } from '../../descriptors/index.js';
+import { MAX_FILES, namedUpload } from './fields.js';
 
 /** All that a caller can say about a job. Its application narrows `values`, `files` and `utility`. */
 export const requestSchema = z.strictObject({
@@ -14,3 +15,19 @@ export const requestSchema = z.strictObject({
 });
 
 export type JobRequest = z.output<typeof requestSchema>;
+
+/** The members of all lists and objects in one request. A file takes three. */
+export const MAX_REQUEST_VALUES = 5 * MAX_FILES;
+
+/** Refuses an oversized request before a schema visits every value and words a problem for each. */
+export function checkRequestSize(request: unknown): void {
+  const values = [request];
+  for (const value of values) {
+    if (typeof value !== 'object' || value === null) continue;
+    const members: unknown[] = Array.isArray(value) ? value : Object.values(value);
+    if (values.length + members.length > MAX_REQUEST_VALUES) {
+      throw new InputError(`the request has more values than the limit of ${formatNumber(MAX_REQUEST_VALUES)}`);
+    }
+    for (const member of members) values.push(member);
+  }
+}

@@ -26,7 +26,7 @@ export interface UploadLimits {
   keepS: number;
 }
 
-/** A job that needs a bundle. It is named by its key, which unlike its id is known before it is submitted. */
+/** A job that needs a bundle. It is identified by its key, which unlike its id is known before it is submitted. */
 export interface Hold {
   owner: string;
   key: string;
@@ -37,23 +37,23 @@ export interface Hold {
 export class TooLargeError extends InputError {
   override readonly name = 'TooLargeError';
 
-  constructor(what: string, mostBytes: number) {
-    const limit = mostBytes < 2 ** 20 ? `${formatNumber(mostBytes)} bytes` : `${formatNumber(mostBytes / 2 ** 20)} MiB`;
+  constructor(what: string, maxBytes: number) {
+    const limit = maxBytes < 2 ** 20 ? `${formatNumber(maxBytes)} bytes` : `${formatNumber(maxBytes / 2 ** 20)} MiB`;
     super(`${what} larger than the limit of ${limit}`);
   }
 }
 
-/** Each file and each name counts for this much at least, so that empty ones cannot fill a disk either. */
+/** Each file and each link counts for at least this much, so that empty ones cannot fill a disk either. */
 const ENTRY_BYTES = 4096;
 
-export const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
+export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
 
 /**
- * One owner's uploads. Content lies in `file-ID`. The files of one input are a bundle, `bundle-HASH`: a folder of hard
+ * One owner's uploads. Content is stored in `file-ID`. The files of one input are a bundle, `bundle-HASH`: a folder of hard
  * links under the caller's names. Equal files give equal paths, and so equal jobs.
  */
 export class Uploads {
-  private readonly serial = pLimit(1);
+  private readonly mutex = pLimit(1);
   private storedBytes?: number;
   private arrivingBytes = 0;
 
@@ -63,7 +63,7 @@ export class Uploads {
   ) {}
 
   async add(content: Content): Promise<Upload> {
-    const draft = this.newDraft();
+    const temporary = this.temporaryPath();
     const hash = createHash('sha256');
     const chunks = typeof content === 'string' || content instanceof Uint8Array ? [Buffer.from(content)] : content;
     let bytes = 0;
@@ -72,30 +72,30 @@ export class Uploads {
         bytes += chunk.length;
         this.arrivingBytes += chunk.length;
         if (bytes > this.limits.mostFileBytes) throw new TooLargeError('the file is', this.limits.mostFileBytes);
-        this.checkRoom(ENTRY_BYTES);
+        this.checkSpace(ENTRY_BYTES);
         hash.update(chunk);
         yield chunk;
       }
     };
     try {
-      const file = await this.serial(async () => {
+      const file = await this.mutex(async () => {
         await mkdir(this.folder, { recursive: true, mode: 0o700 });
         this.storedBytes ??= await this.measure();
-        this.checkRoom(ENTRY_BYTES);
+        this.checkSpace(ENTRY_BYTES);
         // From here on the folder is not empty, so a sweep leaves it.
         // Read-only, since a backend may link it into a job's folder, where a program could rewrite it.
-        return open(draft, 'wx', 0o444);
+        return open(temporary, 'wx', 0o444);
       });
       await pipeline(counted.call(this), file.createWriteStream({ flush: true, highWaterMark: 2 ** 20 }));
       const id = hash.digest('hex');
-      await this.serial(async () => {
-        if (await touch(this.fileOf(id))) return rm(draft);
-        await rename(draft, this.fileOf(id));
+      await this.mutex(async () => {
+        if (await touch(this.filePath(id))) return rm(temporary);
+        await rename(temporary, this.filePath(id));
         this.storedBytes! += bytes + ENTRY_BYTES;
       });
       return { id, bytes };
     } catch (error) {
-      await rm(draft, { force: true });
+      await rm(temporary, { force: true });
       throw error;
     } finally {
       this.arrivingBytes -= bytes;
@@ -103,52 +103,52 @@ export class Uploads {
   }
 
   /** The path to give a job for these files. It finds them under `uploads/INPUT` in its working folder. */
-  pathOf(input: string, files: readonly NamedUpload[]): string {
-    return `${this.bundleOf(input, files)}/./uploads/${input}`;
+  inputPath(input: string, files: readonly NamedUpload[]): string {
+    return `${this.bundlePath(input, files)}/./uploads/${input}`;
   }
 
-  /** Makes sure that the bundle is there for `keepS` more. */
+  /** Creates the bundle, or keeps it for another `keepS`. */
   bundle(input: string, files: readonly NamedUpload[]): Promise<void> {
-    const bundle = this.bundleOf(input, files);
-    return this.serial(async () => {
+    const bundle = this.bundlePath(input, files);
+    return this.mutex(async () => {
       if (!(await touch(bundle))) await this.assemble(input, files, bundle);
     });
   }
 
-  /** Keeps a bundle until a job has ended. The function that it gives takes that back. */
+  /** Keeps a bundle until a job has ended. Returns a function that releases the hold. */
   async hold(input: string, files: readonly NamedUpload[], hold: Hold): Promise<() => Promise<void>> {
     await this.bundle(input, files);
-    const [draft, holds] = [this.newDraft(), `${this.bundleOf(input, files)}.holds`];
-    const file = join(holds, basename(draft));
+    const [temporary, holds] = [this.temporaryPath(), `${this.bundlePath(input, files)}.holds`];
+    const file = join(holds, basename(temporary));
     await mkdir(holds, { recursive: true });
-    await writeFile(draft, JSON.stringify(hold), { flush: true });
-    await rename(draft, file);
+    await writeFile(temporary, JSON.stringify(hold), { flush: true });
+    await rename(temporary, file);
     return () => rm(file, { force: true });
   }
 
-  /** Deletes what has not been used for `keepS` and no job needs. Says whether anything is left. */
+  /** Deletes what has not been used for `keepS` and no job needs. Returns whether anything is left. */
   sweep(isLive: (hold: Hold) => Promise<boolean>): Promise<boolean> {
     const isOld = ({ mtimeMs }: Stats): boolean => mtimeMs < Date.now() - this.limits.keepS * 1000;
     const isHeld = async (bundle: string): Promise<boolean> => {
-      for (const name of await namesIn(`${bundle}.holds`)) {
+      for (const name of await listFolder(`${bundle}.holds`)) {
         const file = join(`${bundle}.holds`, name);
         if (await isLive(JSON.parse(await readFile(file, 'utf8')) as Hold)) return true;
         await rm(file, { force: true });
       }
       return false;
     };
-    return this.serial(async () => {
-      // Bundles come first in this order, so their files have lost a link when their turn comes.
-      for (const name of (await namesIn(this.folder)).filter((entry) => !entry.endsWith('.holds')).sort()) {
+    return this.mutex(async () => {
+      // Bundles sort before files, so a deleted bundle's links are gone when its files are checked.
+      for (const name of (await listFolder(this.folder)).filter((entry) => !entry.endsWith('.holds')).sort()) {
         const path = join(this.folder, name);
         const stats = await stat(path).catch(unlessMissing);
         if (!stats || !isOld(stats)) continue;
         if (name.startsWith('bundle-') ? await isHeld(path) : stats.isFile() && stats.nlink > 1) continue;
         // Renamed first, so that a crash leaves no bundle with half its files.
-        const draft = this.newDraft();
+        const temporary = this.temporaryPath();
         await rm(`${path}.holds`, { recursive: true, force: true });
-        await rename(path, draft).catch(unlessMissing);
-        await rm(draft, { recursive: true, force: true });
+        await rename(path, temporary).catch(unlessMissing);
+        await rm(temporary, { recursive: true, force: true });
       }
       this.storedBytes = await this.measure();
       return rmdir(this.folder).then(
@@ -160,59 +160,61 @@ export class Uploads {
 
   private async assemble(input: string, files: readonly NamedUpload[], bundle: string): Promise<void> {
     this.storedBytes ??= await this.measure();
-    this.checkRoom(files.length * ENTRY_BYTES);
-    const draft = this.newDraft();
-    await mkdir(join(draft, 'uploads', input), { recursive: true, mode: 0o700 });
+    this.checkSpace(files.length * ENTRY_BYTES);
+    const temporary = this.temporaryPath();
+    await mkdir(join(temporary, 'uploads', input), { recursive: true, mode: 0o700 });
     try {
-      const links = files.map(({ name, upload }) => link(this.fileOf(upload), join(draft, 'uploads', input, name)));
+      const links = files.map(({ name, upload }) =>
+        link(this.filePath(upload), join(temporary, 'uploads', input, name)),
+      );
       for (const [i, result] of (await Promise.allSettled(links)).entries()) {
         if (result.status === 'fulfilled') continue;
         unlessMissing(result.reason as NodeJS.ErrnoException);
         const message = `"${files[i]!.name}" was not uploaded, or has expired; upload it again`;
         throw new InputError({ path: ['files', input], message });
       }
-      await rename(draft, bundle).catch(async (error: unknown) => {
+      await rename(temporary, bundle).catch(async (error: unknown) => {
         // Another process may have made the same bundle meanwhile.
         if (!(await touch(bundle))) throw error;
       });
       this.storedBytes += files.length * ENTRY_BYTES;
     } finally {
-      await rm(draft, { recursive: true, force: true });
+      await rm(temporary, { recursive: true, force: true });
     }
   }
 
   private async measure(): Promise<number> {
-    const names = (await namesIn(this.folder)).filter((name) => name.startsWith('file-'));
+    const names = (await listFolder(this.folder)).filter((name) => name.startsWith('file-'));
     const all = await Promise.all(names.map((name) => stat(join(this.folder, name)).catch(unlessMissing)));
     return all.reduce((sum, stats) => sum + (stats ? stats.size + stats.nlink * ENTRY_BYTES : 0), 0);
   }
 
-  private checkRoom(bytes: number): void {
+  private checkSpace(bytes: number): void {
     const { mostOwnerBytes } = this.limits;
     if (this.storedBytes! + this.arrivingBytes + bytes <= mostOwnerBytes) return;
     throw new TooLargeError('your uploads together would be', mostOwnerBytes);
   }
 
-  private bundleOf(input: string, files: readonly NamedUpload[]): string {
+  private bundlePath(input: string, files: readonly NamedUpload[]): string {
     const lines = files.map(({ name, upload }) => `${upload} ${name}`).sort();
-    return join(this.folder, `bundle-${hashOf([input, ...lines].join('\n'))}`);
+    return join(this.folder, `bundle-${shortHash([input, ...lines].join('\n'))}`);
   }
 
-  private newDraft(): string {
+  private temporaryPath(): string {
     return join(this.folder, `draft-${randomUUID()}`);
   }
 
-  private fileOf(id: string): string {
+  private filePath(id: string): string {
     return join(this.folder, `file-${id}`);
   }
 }
 
-/** Marks a use, and says whether the path is there. */
+/** Updates the modification time, and returns whether the path exists. */
 async function touch(path: string): Promise<boolean> {
   const now = new Date();
   return (await utimes(path, now, now).then(() => true, unlessMissing)) ?? false;
 }
 
-export async function namesIn(folder: string): Promise<string[]> {
+export async function listFolder(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(unlessMissing)) ?? [];
 }

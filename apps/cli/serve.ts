@@ -15,7 +15,7 @@ type Config = Awaited<ReturnType<typeof loadConfig>> & {
 };
 
 const LOOPBACK = /^(127\.[\d.]+|::1|localhost)$/;
-const SHORTEST_PUBLIC_TOKEN = 16;
+const MIN_PUBLIC_TOKEN_LENGTH = 16;
 
 export const serveCommand = command('serve', 'serve the HTTP API and the dashboard')
   .argument('[files...]', "jobs to offer as they are, beside the config's catalogue")
@@ -64,15 +64,18 @@ async function serve(controller: Controller, files: string[], config: Config, op
   }
 }
 
-/** Like the jobs' folders, uploads lie beside a knowledge base that is a file. */
+/** Like the jobs' folders, uploads are kept beside a knowledge base that is a file. */
 function uploadsBeside(knowledge: string | undefined): string | undefined {
   const isFile = knowledge && knowledge !== ':memory:' && !knowledge.includes('://');
   return isFile ? join(dirname(knowledge), 'uploads') : undefined;
 }
 
 function checkTokens(host: string | undefined, tokens: (string | undefined)[]): void {
-  if (!host || LOOPBACK.test(host) || tokens.every((token) => !token || token.length >= SHORTEST_PUBLIC_TOKEN)) return;
-  throw new Error(`other machines can reach ${host}, so each token needs ${SHORTEST_PUBLIC_TOKEN} characters or more`);
+  if (!host || LOOPBACK.test(host) || tokens.every((token) => !token || token.length >= MIN_PUBLIC_TOKEN_LENGTH))
+    return;
+  throw new Error(
+    `other machines can reach ${host}, so each token needs ${MIN_PUBLIC_TOKEN_LENGTH} characters or more`,
+  );
 }
 
 function logTrouble(event: Event | SiteLoopEvent): void {

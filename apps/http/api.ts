@@ -5,26 +5,26 @@ import { z } from 'zod';
 import { callable, InputError, problemsIn } from '../../descriptors/index.js';
 import type { SiteController } from '../../core/index.js';
 import type { Catalogue } from '../catalogue/index.js';
+import { createApp } from './app.js';
 import { addDashboard } from './assets.js';
-import { authenticator, type Authenticate } from './authentication.js';
+import { createAuthenticator, type Authenticate } from './authentication.js';
+import { JsonReader } from './body.js';
 import { EventStreams } from './event-streams.js';
 import { Metrics } from './metrics.js';
-import { mountsOf, type Mounts } from './mounting.js';
-import { openApiOf } from './openapi.js';
+import { createMounts, type Mounts } from './mounting.js';
 import { RateLimit } from './rate-limit.js';
-import { routerOf } from './router.js';
 import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
 import { planningRoutes } from './routes/planning.js';
 import { siteRoutes } from './routes/site.js';
-import { watchingRoutes } from './routes/watching.js';
+import { monitoringRoutes } from './routes/monitoring.js';
 
 export interface ApiOptions<Request = IncomingMessage> {
   /** The operator's token. Without `authenticate`, the default is `MAPEK_TOKEN`, or else a new one. */
   token?: string;
   /** Tokens of single owners, by owner. */
   tokens?: Record<string, string>;
-  /** The host's own authentication. It is asked about each request that brings none of these tokens. */
+  /** The host's own authentication. It is called for each request that has none of these tokens. */
   authenticate?: Authenticate<Request>;
   /** The data-centre loop, for operators to look at. */
   site?: SiteController;
@@ -34,14 +34,14 @@ export interface ApiOptions<Request = IncomingMessage> {
   mostStreams?: number;
   /** For JSON. Default 4 MiB. The catalogue limits uploads. */
   mostBodyBytes?: number;
-  /** Told of each failure whose cause the caller is not shown. Default `console.error`. */
+  /** Called with each error whose cause is hidden from the caller. Default `console.error`. */
   onError?: (error: Error) => void;
 }
 
 export interface Api extends Mounts {
   /** The operator's token, if there is one. */
   readonly token: string | undefined;
-  /** Ends event streams and waits, and refuses new requests. It leaves the catalogue and controller open. */
+  /** Ends event streams and long polls, and refuses new requests. It leaves the catalogue and controller open. */
   close(): void;
 }
 
@@ -63,7 +63,7 @@ export function createApi<Request = IncomingMessage>(catalogue: Catalogue, optio
   const authenticate = options.authenticate as Authenticate<unknown> | undefined;
   const token =
     options.token ?? (authenticate ? undefined : process.env.MAPEK_TOKEN?.trim() || randomBytes(24).toString('hex'));
-  check({ ...options, token, tokens });
+  checkOptions({ ...options, token, tokens });
 
   const { controller } = catalogue;
   const closer = new AbortController();
@@ -71,19 +71,18 @@ export function createApi<Request = IncomingMessage>(catalogue: Catalogue, optio
   setMaxListeners(0, closing);
   const streams = new EventStreams(mostStreams);
   const metrics = new Metrics(controller, streams, site);
-  const routes = [
+  const rate = new RateLimit(requestsPerS);
+  const operations = [
     ...planningRoutes(catalogue),
-    ...jobRoutes(closing),
+    ...jobRoutes(rate, closing),
     ...historyRoutes(controller.history),
     ...siteRoutes(site, streams),
-    ...watchingRoutes(controller.history, streams, metrics),
+    ...monitoringRoutes(controller.history, streams, metrics),
   ];
-  const callerOf = authenticator({ token, tokens, authenticate });
+  const identify = createAuthenticator({ token, tokens, authenticate });
+  const bodies = new JsonReader(mostBodyBytes, rate);
   const { onError = console.error } = options;
-  const rate = new RateLimit(requestsPerS);
-  const app = routerOf(routes, { catalogue, callerOf, rate, metrics, mostBodyBytes, closing, onError });
-  let document: object | undefined;
-  app.get('/openapi.json', (context) => context.json((document ??= openApiOf(routes))));
+  const app = createApp(operations, { catalogue, identify, rate, bodies, metrics, closing, onError });
   addDashboard(app);
 
   const close = (): void => {
@@ -91,10 +90,10 @@ export function createApi<Request = IncomingMessage>(catalogue: Catalogue, optio
     streams.close();
     metrics.close();
   };
-  return { ...mountsOf(app, close), token, close };
+  return { ...createMounts(app, close), token, close };
 }
 
-function check(options: Pick<ApiOptions, 'token' | 'tokens'>): void {
+function checkOptions(options: Pick<ApiOptions, 'token' | 'tokens'>): void {
   const problems = problemsIn(optionsSchema, options, []);
   if (problems.length) throw new InputError(problems);
   const all = [options.token, ...Object.values(options.tokens!)];

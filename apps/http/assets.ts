@@ -6,11 +6,11 @@ import { gzip } from 'node:zlib';
 import type { Hono } from 'hono';
 import { etag } from 'hono/etag';
 import { ICON, PAGE } from './page.js';
-import type { Env } from './router.js';
+import type { Env } from './app.js';
 import { STYLE } from './style.js';
 
-// Plot puts a style sheet into each chart.
-const POLICY =
+// Inline styles are allowed because Plot puts a style sheet into each chart.
+const CONTENT_SECURITY_POLICY =
   "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
 const TYPES: Record<string, string> = { js: 'text/javascript', css: 'text/css', svg: 'image/svg+xml' };
 
@@ -20,14 +20,17 @@ type Source = () => Promise<Buffer | string> | string;
 export function addDashboard(app: Hono<Env>): void {
   app.get('/', (context) => {
     const { originalUrl = '/' } = context.env.incoming as { originalUrl?: string };
-    // The page's addresses are relative, so it must itself be a folder.
+    // The page's URLs are relative, so its own must end in a slash.
     const mount = originalUrl.split('?')[0]!.split('/').at(-1);
     if (mount) return context.redirect(`./${mount}/`);
-    return context.html(PAGE, 200, { 'content-security-policy': POLICY, 'referrer-policy': 'same-origin' });
+    return context.html(PAGE, 200, {
+      'content-security-policy': CONTENT_SECURITY_POLICY,
+      'referrer-policy': 'same-origin',
+    });
   });
 
   let sources: Map<string, Source> | undefined;
-  const packed = new Map<string, Promise<Buffer>>();
+  const gzipped = new Map<string, Promise<Buffer>>();
   app.get('/assets/:name{.+}', etag({ weak: true }), async (context) => {
     const name = context.req.param('name');
     const source = (sources ??= sourcesByName()).get(name);
@@ -36,8 +39,8 @@ export function addDashboard(app: Hono<Env>): void {
     const headers = { 'content-type': type, 'cache-control': 'no-cache', vary: 'accept-encoding' };
     if (!context.req.header('accept-encoding')?.includes('gzip'))
       return new Response((await source()) as BodyInit, { headers });
-    if (!packed.has(name)) packed.set(name, promisify(gzip)(await source()));
-    return new Response((await packed.get(name)) as BodyInit, { headers: { ...headers, 'content-encoding': 'gzip' } });
+    if (!gzipped.has(name)) gzipped.set(name, promisify(gzip)(await source()));
+    return new Response((await gzipped.get(name)) as BodyInit, { headers: { ...headers, 'content-encoding': 'gzip' } });
   });
 }
 

@@ -1,11 +1,11 @@
 import { InfeasibleError, KeyConflictError, UnknownJobError, type Rejection } from '../../core/index.js';
 import { InputError, type Problem } from '../../descriptors/index.js';
 import { KnowledgeError } from '../../knowledge/index.js';
-import { TooLargeError, UnknownOutputError } from '../catalogue/index.js';
+import { BusyError, TooLargeError, UnknownOutputError } from '../catalogue/index.js';
 import { withoutFolders } from './views.js';
 
-/** A request that is refused for a reason of HTTP's own. */
-export class Refusal extends Error {
+/** An error with its own status code. Its message is shown to the caller. */
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -27,23 +27,28 @@ const STATUSES = [
   [KeyConflictError, 409],
   [TooLargeError, 413],
   [InfeasibleError, 422],
+  [BusyError, 429],
 ] as const;
 
-/** Only a caller's own faults are explained: any other message may name the operator's files and hosts. */
-export function answerTo(error: Error): Response {
-  const answer = (status: number, body: ErrorBody, headers?: Record<string, string>): Response =>
+/** Explains only the caller's own mistakes: any other message may name the operator's files and hosts. */
+export function errorResponse(error: Error): Response {
+  const respond = (status: number, body: ErrorBody, headers?: Record<string, string>): Response =>
     Response.json(body, { status, headers });
-  if (error instanceof Refusal) return answer(error.status, { error: error.message }, error.headers);
+  if (error instanceof HttpError) return respond(error.status, { error: error.message }, error.headers);
   if (error instanceof InputError) {
     const status = STATUSES.find(([kind]) => error instanceof kind)?.[1] ?? 400;
-    return answer(status, {
-      error: withoutFolders(error.message),
-      problems: error.problems.map(({ path, message }) => ({ path, message: withoutFolders(message) })),
-      rejected: (error as InfeasibleError).rejected,
-    });
+    return respond(
+      status,
+      {
+        error: withoutFolders(error.message),
+        problems: error.problems.map(({ path, message }) => ({ path, message: withoutFolders(message) })),
+        rejected: (error as InfeasibleError).rejected,
+      },
+      status === 429 ? { 'retry-after': '1' } : {},
+    );
   }
   if (error instanceof KnowledgeError) {
-    return answer(503, { error: 'the knowledge base is not available; try again' }, { 'retry-after': '5' });
+    return respond(503, { error: 'the knowledge base is not available; try again' }, { 'retry-after': '5' });
   }
-  return answer(500, { error: "the server failed; the cause is in its operator's log" });
+  return respond(500, { error: "the server failed; the cause is in its operator's log" });
 }

@@ -2,43 +2,43 @@ import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import type { Observable } from 'rxjs';
 import type { Event, SiteLoopEvent } from '../../core/index.js';
-import { Refusal } from './errors.js';
-import { streamed } from './route.js';
-import { eventViewOf } from './views.js';
+import { HttpError } from './errors.js';
+import { streamed } from './download.js';
+import { toEventView } from './views.js';
 
-/** How far a reader may fall behind before it is cut off. */
+/** How far a reader may fall behind before it is disconnected. */
 const MAX_BACKLOG_BYTES = 4 * 2 ** 20;
 /** Proxies close a connection that is silent for long. */
 const HEARTBEAT_MS = 15_000;
-const FAREWELL_MS = 500;
+const CLOSE_TIMEOUT_MS = 500;
 
 const HEADERS = {
   'content-type': 'text/event-stream',
   'cache-control': 'no-store, no-transform',
   'x-accel-buffering': 'no',
   'transfer-encoding': 'chunked',
-  // A stream ends when its server stops, which a connection that is kept alive would hold up.
+  // A keep-alive connection would delay the server's shutdown after the stream has ended.
   connection: 'close',
 };
 
 /** The open streams of server-sent events. The sender never waits for a reader. */
 export class EventStreams {
-  /** How many readers were cut off for being slow. */
+  /** How many readers were disconnected for being slow. */
   dropped = 0;
   private readonly streams = new Set<{ owner: string; end: () => void }>();
   /** All readers share one encoding of an event. */
   private readonly frames = new WeakMap<object, Buffer>();
 
-  constructor(private readonly mostForOwner: number) {}
+  constructor(private readonly maxPerOwner: number) {}
 
   get size(): number {
     return this.streams.size;
   }
 
   open(events$: Observable<Event | SiteLoopEvent>, owner: string, outgoing: ServerResponse): Response {
-    if ([...this.streams].filter((stream) => stream.owner === owner).length >= this.mostForOwner) {
-      const message = `too many event streams: the limit is ${this.mostForOwner} at once`;
-      throw new Refusal(429, message, { 'retry-after': '5' });
+    if ([...this.streams].filter((stream) => stream.owner === owner).length >= this.maxPerOwner) {
+      const message = `too many event streams: the limit is ${this.maxPerOwner} at once`;
+      throw new HttpError(429, message, { 'retry-after': '5' });
     }
     const source = new Readable({ read() {} });
     const send = (frame: Buffer | string): void => {
@@ -55,12 +55,12 @@ export class EventStreams {
     const end = (): void => {
       stop();
       source.push(null);
-      setTimeout(() => outgoing.writableFinished || outgoing.destroy(), FAREWELL_MS).unref();
+      setTimeout(() => outgoing.writableFinished || outgoing.destroy(), CLOSE_TIMEOUT_MS).unref();
     };
     const stream = { owner, end };
     const heartbeat = setInterval(() => send(':\n\n'), HEARTBEAT_MS).unref();
     const subscription = events$.subscribe({
-      next: (event) => send(this.frameOf(event)),
+      next: (event) => send(this.encode(event)),
       complete: () => queueMicrotask(end),
     });
     this.streams.add(stream);
@@ -73,8 +73,8 @@ export class EventStreams {
     for (const { end } of this.streams) end();
   }
 
-  private frameOf(event: Event | SiteLoopEvent): Buffer {
-    if (!this.frames.has(event)) this.frames.set(event, Buffer.from(`data: ${JSON.stringify(eventViewOf(event))}\n\n`));
+  private encode(event: Event | SiteLoopEvent): Buffer {
+    if (!this.frames.has(event)) this.frames.set(event, Buffer.from(`data: ${JSON.stringify(toEventView(event))}\n\n`));
     return this.frames.get(event)!;
   }
 }

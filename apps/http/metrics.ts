@@ -6,12 +6,12 @@ import type { EventStreams } from './event-streams.js';
 const LATENCIES_S = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 const RATIOS = [0.25, 0.5, 0.8, 0.9, 0.95, 1.05, 1.1, 1.25, 2, 4];
 
-/** What Prometheus reads. No label holds a caller's text, so the number of series is bounded. */
+/** The metrics for Prometheus. No label holds a caller's text, so the number of series is bounded. */
 export class Metrics {
   // A registry of its own, since the host may use prom-client's global one.
   readonly registry = new Registry();
   private readonly requests = new Histogram({
-    ...this.named('http_request_seconds', 'Time until the answer begins.'),
+    ...this.named('http_request_seconds', 'Time until the response begins.'),
     labelNames: ['route', 'status'],
     buckets: LATENCIES_S,
   });
@@ -26,7 +26,7 @@ export class Metrics {
 
   constructor(controller: Controller, streams: EventStreams, site?: SiteController) {
     for (const status of JOB_STATUSES.filter(hasEnded)) this.ended.inc({ status }, 0);
-    this.subscription = controller.events$.subscribe((event) => this.note(event));
+    this.subscription = controller.events$.subscribe((event) => this.observeEvent(event));
     new Gauge({
       ...this.named('jobs', 'Jobs that have not ended.'),
       labelNames: ['status'],
@@ -38,7 +38,7 @@ export class Metrics {
       },
     });
     new Counter({
-      ...this.named('event_streams_dropped_total', 'Readers cut off for being slow.'),
+      ...this.named('event_streams_dropped_total', 'Readers disconnected for being slow.'),
       collect() {
         this.reset();
         this.inc(streams.dropped);
@@ -53,7 +53,7 @@ export class Metrics {
     this.gauge('site_watts', "By the hosts' power curves.", async () => (await site.show()).watts);
   }
 
-  answered(route: string, status: number, seconds: number): void {
+  observeRequest(route: string, status: number, seconds: number): void {
     this.requests.observe({ route, status }, seconds);
   }
 
@@ -61,7 +61,7 @@ export class Metrics {
     this.subscription.unsubscribe();
   }
 
-  private note(event: Event): void {
+  private observeEvent(event: Event): void {
     if (event.type === 'submitted') this.submitted.inc();
     else if (event.type === 'ended') this.ended.inc({ status: event.job.status });
     else if (event.type === 'trouble') this.troubles.inc();
@@ -74,7 +74,7 @@ export class Metrics {
     new Gauge({
       ...this.named(name, help),
       async collect() {
-        // One source that fails must not take the other figures with it.
+        // One failing source must not fail the whole scrape.
         this.set(await Promise.resolve(read()).catch(() => NaN));
       },
     });

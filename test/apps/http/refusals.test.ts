@@ -131,7 +131,8 @@ test('a malformed request is told its cause', async () => {
   const cases = [
     [sent('{"application":'), 400, 'the body is not JSON'],
     [sent('null'), 400, 'object'],
-    [sent(`{"application":"nap","values":{"seconds":${'['.repeat(1e5)}${']'.repeat(1e5)}}}`), 400, 'nesting'],
+    [sent(`{"application":"nap","values":{"seconds":${'['.repeat(4e4)}${']'.repeat(4e4)}}}`), 400, 'nesting'],
+    [sent(`{"application":"nap","values":${'['.repeat(1e5)}${']'.repeat(1e5)}}`), 413, 'limit of 50,000'],
     [sent(form, '/v1/uploads'), 415, 'send the file itself'],
     [ada.get('/v1/jobs?limit=many'), 400, 'limit'],
     [ada.get('/v1/jobs?stauts=failed'), 400, 'did you mean "status"'],

@@ -1,0 +1,44 @@
+import type {
+  Candidate,
+  Configuration,
+  DryRun,
+  Interval,
+  Plan,
+  SitePlan,
+  SiteStatus,
+  StoredRun,
+} from '../../core/index.js';
+import type { Caller, Offer, Upload } from '../catalogue/index.js';
+import type { ErrorBody } from './errors.js';
+import type { JobDetail, JobSummary } from './views.js';
+
+interface Page {
+  /** Pass it as `after` for the next page. Missing on the last page. */
+  next?: string;
+}
+
+/**
+ * The API's JSON responses and their shared parts, by their names in the OpenAPI document.
+ * `npm run schemas` generates responses.schema.json from these types.
+ */
+export interface Responses {
+  Application: Offer;
+  Applications: { applications: readonly Offer[] };
+  Caller: Required<Caller>;
+  Candidate: Candidate;
+  Configuration: Configuration;
+  DryRun: DryRun;
+  Error: ErrorBody;
+  Health: { status: 'ok' };
+  Interval: Interval;
+  Job: JobDetail;
+  Jobs: Page & { jobs: JobSummary[] };
+  JobSummary: JobSummary;
+  Plan: Plan;
+  Run: StoredRun;
+  Runs: Page & { runs: StoredRun[] };
+  Site: SiteStatus;
+  SitePlan: SitePlan;
+  SitePlans: { plans: SitePlan[] };
+  Upload: Upload;
+}
