@@ -1,28 +1,28 @@
 import { createRequire } from 'node:module';
 import type * as matrices from 'ml-matrix';
 
-export interface Fit {
+export interface LeastSquaresFit {
   x: number[];
   /** The sum of squared residuals at `x`. */
   squares: number;
-  /** The variance of a function of the fitted values, in multiples of one residual's. */
+  /** The variance of a function of the fitted parameters, in multiples of the residual variance. */
   leverage: (f: (x: number[]) => number) => number;
 }
 
 const MAX_STEPS = 200;
-const NUDGE = 1e-6;
+const EPSILON = 1e-6;
 
 const sumOfSquares = (values: number[]): number => values.reduce((sum, value) => sum + value * value, 0);
-const nudged = (x: number[], i: number): number[] => x.with(i, x[i]! + NUDGE);
+const perturbed = (x: number[], i: number): number[] => x.with(i, x[i]! + EPSILON);
 
-/** Levenberg-Marquardt. Each unknown is also pulled towards 0 by its `pull`, so that there is always one answer. */
-export function leastSquares(residuals: (x: number[]) => number[], start: number[], pulls: number[]): Fit {
+/** Levenberg-Marquardt with a ridge penalty of `pulls[i]` on each parameter, which makes the solution unique. */
+export function leastSquares(residuals: (x: number[]) => number[], start: number[], penalties: number[]): LeastSquaresFit {
   if (!start.length) return { x: start, squares: sumOfSquares(residuals(start)), leverage: () => 0 };
   // Only jobs with a formula pay for loading it.
   const { Matrix, inverse, solve } = createRequire(import.meta.url)('ml-matrix') as typeof matrices;
-  const all = (x: number[]): number[] => [...residuals(x), ...x.map((value, i) => value * pulls[i]!)];
+  const all = (x: number[]): number[] => [...residuals(x), ...x.map((value, i) => value * penalties[i]!)];
   const slopesAt = (x: number[], here: number[]): matrices.Matrix =>
-    new Matrix(x.map((_, i) => all(nudged(x, i)).map((value, row) => (value - here[row]!) / NUDGE)));
+    new Matrix(x.map((_, i) => all(perturbed(x, i)).map((value, row) => (value - here[row]!) / EPSILON)));
 
   let [x, here, damping] = [start, all(start), 1e-2];
   let slopes = slopesAt(x, here);
@@ -44,7 +44,7 @@ export function leastSquares(residuals: (x: number[]) => number[], start: number
     squares: sumOfSquares(residuals(x)),
     leverage(f) {
       const value = f(x);
-      const slope = x.map((_, i) => (f(nudged(x, i)) - value) / NUDGE);
+      const slope = x.map((_, i) => (f(perturbed(x, i)) - value) / EPSILON);
       return Math.max(
         0,
         covariance.reduce((sum, row, i) => sum + slope[i]! * row.reduce((dot, c, j) => dot + c * slope[j]!, 0), 0),

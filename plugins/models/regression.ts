@@ -1,68 +1,90 @@
 import { logNormal, parseFormula } from 'mapek/plugin';
-import type { Configuration, Formula, Model, Predictor, Run } from 'mapek/plugin';
-import { leastSquares, type Fit } from './least-squares.js';
+import type { Configuration, Estimate, Formula, Job, Model, Run } from 'mapek/plugin';
+import { leastSquares, type LeastSquaresFit } from './least-squares.js';
 
-const RUNS_KEPT = 200;
-/** What is assumed of the scatter of log runtimes, with the weight of this many runs. */
+const MAX_RUNS = 200;
+/** The prior sd of log runtime, and its weight in runs. */
 const PRIOR = { sd: 0.15, runs: 2 };
-/** How far the log of a resource's factor, and of a coefficient, may stray with no run to say so. */
-const SPREAD = { resource: 1, coefficient: 30 };
+/** The prior sds of the log of a resource's factor and of a coefficient. */
+const PRIOR_SD = { resource: 1, coefficient: 30 };
 /** A run's weight halves when this many newer ones have come. */
 const HALF_LIFE = 50;
-const SHORTEST_S = 1e-3;
+const MIN_RUNTIME_S = 1e-3;
+
+/** The part of an estimate that a formula supplies. */
+type RuntimePredictor = (configuration: Configuration) => Pick<Estimate, 'runtimeS' | 'learnable' | 'runs'>;
 
 /**
- * Koehler's model: the job's own formula, times a factor for each resource. Its free coefficients and the factors
- * are fitted to the application's latest runs, in log space, so that every error counts in proportion.
+ * Koehler's model: the runtime is the job's own formula times a factor for each resource, fitted in log space to the
+ * application's latest runs. Failure and memory come from `base`, which also answers for jobs without a formula.
  */
-export function regressionModel(): Model {
-  const history = new Map<string, { runs: Run[]; fitted: Map<string, Predictor> }>();
+export function regressionModel(base: Model): Model {
+  const history = new Map<string, { runs: Run[]; fitted: Map<string, RuntimePredictor> }>();
+
+  function runtimePredictor({ application: { name, version, model } }: Job): RuntimePredictor | undefined {
+    if (!model) return undefined;
+    const { runs = [], fitted = new Map<string, RuntimePredictor>() } = history.get(name) ?? {};
+    const key = JSON.stringify([model, version]);
+    if (!fitted.has(key)) {
+      const formula = parseFormula(model.formula);
+      const variables = formula.names.filter((variable) => !model.coefficients.includes(variable));
+      const usable = runs.filter(({ parameters }) => variables.every((variable) => variable in parameters));
+      const current = usable.filter((run) => run.version === version);
+      const chosen = current.length > model.coefficients.length ? current : usable;
+      // With no measured run, free coefficients have no scale.
+      if (model.coefficients.length && !chosen.some(({ status }) => status === 'succeeded')) return undefined;
+      fitted.set(key, fitFormula(formula, model.coefficients, chosen));
+    }
+    return fitted.get(key);
+  }
+
   return {
     learn(run) {
+      base.learn(run);
       if (run.status !== 'succeeded' && run.status !== 'timeout') return;
       const { runs = [] } = history.get(run.application) ?? {};
-      if (runs.push(run) > RUNS_KEPT) runs.shift();
+      if (runs.push(run) > MAX_RUNS) runs.shift();
       history.set(run.application, { runs, fitted: new Map() });
     },
 
-    forJob({ application: { name, version, model } }) {
-      if (!model) return undefined;
-      const { runs = [], fitted = new Map<string, Predictor>() } = history.get(name) ?? {};
-      const key = JSON.stringify([model, version]);
-      if (!fitted.has(key)) {
-        const formula = parseFormula(model.formula);
-        const variables = formula.names.filter((variable) => !model.coefficients.includes(variable));
-        const usable = runs.filter(({ parameters }) => variables.every((variable) => variable in parameters));
-        const current = usable.filter((run) => run.version === version);
-        const chosen = current.length > model.coefficients.length ? current : usable;
-        // With no measured run, free coefficients have no scale.
-        if (model.coefficients.length && !chosen.some(({ status }) => status === 'succeeded')) return undefined;
-        fitted.set(key, predictorOf(formula, model.coefficients, chosen));
-      }
-      return fitted.get(key);
+    async forJob(job, ...rest) {
+      const predict = await base.forJob(job, ...rest);
+      const predictRuntime = runtimePredictor(job);
+      if (!predict || !predictRuntime) return predict;
+      const estimate = (configuration: Configuration): Estimate => ({
+        ...predict(configuration),
+        ...predictRuntime(configuration),
+      });
+      return Object.assign(estimate, {
+        tried: () => predict.tried?.() ?? [],
+        quickEstimate: (configuration: Configuration) => ({
+          runtimeS: predictRuntime(configuration).runtimeS.quantile(0.5),
+          failure: (predict.quickEstimate ?? predict)(configuration).failure ?? 0,
+        }),
+      });
     },
   };
 }
 
-function predictorOf(formula: Formula, coefficients: string[], runs: Run[]): Predictor {
+function fitFormula(formula: Formula, coefficients: string[], runs: Run[]): RuntimePredictor {
   const resources = [...new Set(runs.map(({ resource }) => resource))];
-  const spreads = [...coefficients.map(() => SPREAD.coefficient), ...resources.map(() => SPREAD.resource)];
+  const spreads = [...coefficients.map(() => PRIOR_SD.coefficient), ...resources.map(() => PRIOR_SD.resource)];
 
   const fitWith = (
     link: (x: number) => number,
     start: number[],
-  ): Fit & { logS: (c: Configuration, x: number[]) => number } => {
+  ): LeastSquaresFit & { logS: (c: Configuration, x: number[]) => number } => {
     const logS = ({ resource, parameters }: Configuration, x: number[]): number => {
       const scope = { ...parameters };
       coefficients.forEach((coefficient, i) => (scope[coefficient] = link(x[i]!)));
       const factor = resources.includes(resource) ? x[coefficients.length + resources.indexOf(resource)]! : 0;
-      return Math.log(Math.max(Number(formula.evaluate(scope)) || 0, SHORTEST_S)) + factor;
+      return Math.log(Math.max(Number(formula.evaluate(scope)) || 0, MIN_RUNTIME_S)) + factor;
     };
     const residuals = (x: number[]): number[] =>
       runs.map((run, i) => {
-        const gap = logS(run, x) - Math.log(Math.max(run.runtimeS, SHORTEST_S));
+        const gap = logS(run, x) - Math.log(Math.max(run.runtimeS, MIN_RUNTIME_S));
         // A timeout only says that the runtime is longer.
-        return run.status === 'timeout' && gap > 0 ? 0 : 0.5 ** ((runs.length - 1 - i) / HALF_LIFE / 2) * tamed(gap);
+        return run.status === 'timeout' && gap > 0 ? 0 : 0.5 ** ((runs.length - 1 - i) / HALF_LIFE / 2) * cauchyResidual(gap);
       });
     return {
       logS,
@@ -74,7 +96,7 @@ function predictorOf(formula: Formula, coefficients: string[], runs: Run[]): Pre
     };
   };
 
-  // Coefficients are taken as positive, which extrapolates safely, unless the runs plainly say otherwise.
+  // Coefficients are kept positive, which extrapolates safely, unless signed ones fit much better.
   const positive = fitWith(
     Math.exp,
     spreads.map(() => 0),
@@ -88,14 +110,18 @@ function predictorOf(formula: Formula, coefficients: string[], runs: Run[]): Pre
   const variance = (fit.squares + PRIOR.runs * PRIOR.sd ** 2) / (spare + PRIOR.runs);
   return (configuration) => {
     const at = (x: number[]): number => fit.logS(configuration, x);
-    const unseen = resources.includes(configuration.resource) ? 0 : (SPREAD.resource / 2) ** 2;
-    const sigma = Math.sqrt(variance * (1 + fit.leverage(at)) + unseen);
-    return { runtimeS: logNormal(Math.exp(at(fit.x)), Math.min(sigma, 1)), runs: runs.length };
+    const unseen = resources.includes(configuration.resource) ? 0 : (PRIOR_SD.resource / 2) ** 2;
+    const epistemic = variance * fit.leverage(at) + unseen;
+    return {
+      runtimeS: logNormal(Math.exp(at(fit.x)), Math.min(Math.sqrt(epistemic + variance), 1)),
+      learnable: runs.length ? epistemic / (epistemic + variance) : 0,
+      runs: runs.length,
+    };
   };
 }
 
-/** A residual whose square grows only logarithmically, so that one wild run does not wreck the fit. */
-function tamed(gap: number): number {
+/** The residual whose square is the Cauchy loss, which limits the influence of outliers. */
+function cauchyResidual(gap: number): number {
   const scale = 2 * PRIOR.sd;
   return Math.sign(gap) * scale * Math.sqrt(Math.log1p((gap / scale) ** 2));
 }

@@ -1,25 +1,25 @@
 import { formatPercent, normalCdf, pluralize, type Choice, type PlanningProblem } from 'mapek/plugin';
 
-/** A run also teaches about its neighbours, which makes it worth this much more than what it shows of itself. */
+/** A run also informs the estimates of similar configurations, which multiplies its value by this factor. */
 const SPILLOVER = 1.5;
-/** What a first run could show, as slices of the standard normal. Only the better side matters. */
+/** A discretised standard normal. Only its lower side can yield an improvement. */
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
   const z = (i - 8) * STEP;
   return { p: normalCdf(z), chance: normalCdf(z + STEP / 2) - (i ? normalCdf(z - STEP / 2) : 0) };
 });
-/** An experiment must promise more than this share of the loss. */
-const WORTH_IT = 0.002;
+/** An experiment must lower the reservation price by more than this share. */
+const MIN_GAIN = 0.002;
 
 /** Puts an experiment before `choices`, which are in order of expected loss, if one should pay for itself. */
 export function inOrderOfDecision(choices: Choice[], problem: PlanningProblem): Choice[] {
   const [safest] = choices;
   const later = problem.expectedRuns - 1;
   if (!safest || choices.length < 2 || later <= 0) return choices;
-  let best = { choice: safest, ...worthOf(safest, later, problem) };
-  const bar = best.price - WORTH_IT * Math.abs(best.price);
+  let best = { choice: safest, ...reservationPrice(safest, later, problem) };
+  const bar = best.price - MIN_GAIN * Math.abs(best.price);
   for (const choice of choices.slice(1)) {
-    const worth = worthOf(choice, later, problem, Math.min(bar, best.price));
+    const worth = reservationPrice(choice, later, problem, Math.min(bar, best.price));
     if (worth.price < Math.min(bar, best.price)) best = { choice, ...worth };
   }
   if (best.choice === safest) return choices;
@@ -33,7 +33,7 @@ export function inOrderOfDecision(choices: Choice[], problem: PlanningProblem): 
  * A choice's reservation price, as in Weitzman's search problem: the sure loss per run at which one would as soon take
  * that as try this choice once and keep the better. The choice with the lowest price is the one to run.
  */
-function worthOf(
+function reservationPrice(
   { configuration, estimate: { runtimeS, learnable = 0, failure = 0 }, loss }: Choice,
   later: number,
   problem: PlanningProblem,

@@ -1,8 +1,8 @@
 import { TimeSlice, type Grid, type PlanningProblem, type Random } from 'mapek/plugin';
-import { byPromise, leadOf, type Lead } from './leads.js';
+import { byScore, scoreConfiguration, type ScoredConfiguration } from './scoring.js';
 
 /** Counts of steps, so that a seed gives the same plan on any machine. */
-const STEPS = { sampling: 3000, samplingInVain: 150_000, climbing: 15_000 };
+const STEPS = { sampling: 3000, samplingUntilFeasible: 150_000, climbing: 15_000 };
 /** A small grid among large ones is sampled until it is all but covered. */
 const MIN_SAMPLES = 30;
 /** The number of climbers halves after each round, down to the best one. */
@@ -11,14 +11,14 @@ const CLIMBERS = 32;
 interface Point {
   grid: number;
   indices: number[];
-  lead: Lead;
+  scored: ScoredConfiguration;
 }
 
 /**
- * Searches a space that is too large to list: samples every grid, then lets the best samples climb, and gives the
- * steps of the worse climbers to the better. Returns everything admitted on the way.
+ * Searches a space too large to enumerate: random sampling, then hill climbing from the best samples with successive
+ * halving. Returns every admitted configuration that it visited.
  */
-export async function search(problem: PlanningProblem): Promise<Lead[]> {
+export async function search(problem: PlanningProblem): Promise<ScoredConfiguration[]> {
   const walk = new Walk(problem);
   await walk.sample();
   let climbers = walk.starts();
@@ -26,12 +26,12 @@ export async function search(problem: PlanningProblem): Promise<Lead[]> {
   for (let round = 0; round < rounds && climbers.length; round++) {
     const steps = STEPS.climbing / rounds / climbers.length;
     for (const [i, climber] of climbers.entries()) climbers[i] = await walk.climb(climber, steps);
-    climbers = climbers.sort(byLead).slice(0, Math.ceil(climbers.length / 2));
+    climbers = climbers.sort(byPointScore).slice(0, Math.ceil(climbers.length / 2));
   }
-  return walk.points.map(({ lead }) => lead);
+  return walk.points.map(({ scored }) => scored);
 }
 
-const byLead = (a: Point, b: Point): number => byPromise(a.lead, b.lead);
+const byPointScore = (a: Point, b: Point): number => byScore(a.scored, b.scored);
 
 class Walk {
   readonly points: Point[] = [];
@@ -48,12 +48,12 @@ class Walk {
       if (indices && !indices.includes(-1)) this.visit(grid, indices);
     }
     const planned = Math.max(STEPS.sampling, MIN_SAMPLES * grids.length);
-    for (let step = 0; step < planned || (!this.points.length && step < STEPS.samplingInVain); step++) {
+    for (let step = 0; step < planned || (!this.points.length && step < STEPS.samplingUntilFeasible); step++) {
       const grid = step % grids.length;
       // Constraints mostly cap a size, so half of the samples lean towards the start of each axis.
-      const leaning = random() < 0.5 ? 0 : 2 * random();
+      const skew = random() < 0.5 ? 0 : 2 * random();
       const draw = (size: number): number =>
-        Math.floor(leaning ? (size + 1) ** (random() ** (1 + leaning)) - 1 : size * random());
+        Math.floor(skew ? (size + 1) ** (random() ** (1 + skew)) - 1 : size * random());
       this.visit(
         grid,
         grids[grid]!.axes.map(({ size }) => draw(size)),
@@ -65,7 +65,7 @@ class Walk {
   /** The best point of each grid, then the second best, and so on. */
   starts(): Point[] {
     const taken = this.problem.grids.map(() => 0);
-    const placed = this.points.toSorted(byLead).map((point) => ({ point, place: taken[point.grid]!++ }));
+    const placed = this.points.toSorted(byPointScore).map((point) => ({ point, place: taken[point.grid]!++ }));
     return placed
       .sort((a, b) => a.place - b.place)
       .slice(0, CLIMBERS)
@@ -78,7 +78,7 @@ class Walk {
     for (let step = 0; step < steps && here.indices.length; step++) {
       const there = this.visit(here.grid, neighbour(grids[here.grid]!, here.indices, random));
       // Equal steps are taken too, to cross plateaus.
-      if (there && byLead(there, here) <= 0) here = there;
+      if (there && byPointScore(there, here) <= 0) here = there;
       if (this.slice.isDue) await this.slice.yield();
     }
     return here;
@@ -87,8 +87,8 @@ class Walk {
   private visit(grid: number, indices: number[]): Point | undefined {
     const key = `${grid} ${indices.join()}`;
     if (this.seen.has(key)) return this.seen.get(key);
-    const lead = leadOf(this.problem.grids[grid]!.at(indices), this.problem);
-    const point = lead && { grid, indices, lead };
+    const scored = scoreConfiguration(this.problem.grids[grid]!.at(indices), this.problem);
+    const point = scored && { grid, indices, scored };
     this.seen.set(key, point);
     if (point) this.points.push(point);
     return point;

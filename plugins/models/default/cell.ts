@@ -1,36 +1,35 @@
-import { mean } from 'mapek/plugin';
-import { lowerMedian, lowerQuantile } from './order-statistics.js';
+import { mean, median, quantile } from 'mapek/plugin';
 import { PRIORS } from './priors.js';
-import type { Sample } from './trial.js';
+import type { Observation } from './observation.js';
 
 /** The latest runs of one configuration on one input, oldest first. */
-export type Cell = Sample[];
+export type Cell = Observation[];
 
-export const RUNS_OF_CELL = 24;
+export const MAX_CELL_RUNS = 24;
 
-/** The logs that a cell measured of one quantity, and the greatest lower bound that it has on it. */
+/** Extracts one quantity from a cell: its measured logs, and its greatest censored log (a lower bound). */
 export type Measure = (cell: Cell) => { values: number[]; bound: number };
 
-/** What was measured in one cell, in logs. */
-export interface Reading {
+/** The summary of one quantity in one cell, in logs. */
+export interface CellSummary {
   value: number;
   /** How many runs it averages. */
   count: number;
-  /** Whether the truth is only known to be greater. */
-  isBound: boolean;
-  /** The variance of the cell's own runs, but for the wildest. */
+  /** Whether the value is right-censored: the true value is greater. */
+  isCensored: boolean;
+  /** A robust estimate of the variance between the cell's runs. */
   scatter: number;
 }
 
-/** Nine in ten of a normal's values lie within this many sds of its middle. */
-const NINE_IN_TEN = 1.645;
+/** The half-width of a standard normal's central 80%. */
+const Z_80 = 1.282;
 
-/** A failed run is no sample of the runtime. A timeout is one only where the cell's other runs were shorter. */
+/** Failed runs are ignored. A timeout counts as a measurement only if it exceeds the median of the cell's successes. */
 export const runtimes: Measure = (cell) => {
   const done = cell.filter(({ status }) => status === 'succeeded').map(({ logRuntime }) => logRuntime);
   if (done.length === cell.length) return { values: done, bound: -Infinity };
-  const usual = done.length ? lowerMedian(done) : Infinity;
-  const counts = ({ status, logRuntime }: Sample): boolean =>
+  const usual = done.length ? median(done) : Infinity;
+  const counts = ({ status, logRuntime }: Observation): boolean =>
     status === 'succeeded' || (status === 'timeout' && logRuntime > usual);
   return {
     values: cell.filter(counts).map(({ logRuntime }) => logRuntime),
@@ -38,34 +37,36 @@ export const runtimes: Measure = (cell) => {
   };
 };
 
-/** What a run that ran out of memory had. */
-export const memoryHad = ({ peakMemoryGib, parameters }: Sample): number =>
+/** The memory that was available to a run that ran out of it. */
+export const availableMemory = ({ peakMemoryGib, parameters }: Observation): number =>
   peakMemoryGib || Number(parameters.memoryGib ?? 0);
 
 export const peaks: Measure = (cell) => {
-  const isSound = ({ status, peakMemoryGib }: Sample): boolean => status === 'succeeded' && Boolean(peakMemoryGib);
+  const isSound = ({ status, peakMemoryGib }: Observation): boolean => status === 'succeeded' && Boolean(peakMemoryGib);
   return {
     values: cell.filter(isSound).map(({ peakMemoryGib }) => Math.log(peakMemoryGib!)),
-    bound: Math.log(Math.max(0, ...cell.filter(({ status }) => status === 'out-of-memory').map(memoryHad))),
+    bound: Math.log(Math.max(0, ...cell.filter(({ status }) => status === 'out-of-memory').map(availableMemory))),
   };
 };
 
-/** The variance between repeats, from the steps between successive ones, which neither drift nor a wild run upsets. */
+/** The variance between repeats, estimated from successive differences so that drift does not inflate it. */
 export function repeatVariance(series: readonly number[][]): { variance: number; steps: number } {
   const squares = series.flatMap((values) => values.slice(1).map((value, i) => (value - values[i]!) ** 2 / 2));
   const prior = PRIORS.repeat ** 2;
-  // Any step may be a wild one, so none counts for more than the others make plausible.
-  const cap = Math.max(20 * lowerMedian([prior, ...squares]), 0.25 ** 2);
+  // Cap each squared difference, so that an outlier cannot dominate.
+  const cap = Math.max(20 * median([prior, ...squares]), 0.25 ** 2);
   const sum = squares.reduce((total, square) => total + Math.min(square, cap), prior);
   return { variance: sum / (squares.length + 1), steps: squares.length };
 }
 
-/** The mean of the values near the median, or else the bound; nothing if the cell has neither. */
-export function readingOf({ values, bound }: ReturnType<Measure>, repeat: number): Reading | undefined {
-  if (!values.length) return bound > -Infinity ? { value: bound, count: 1, isBound: true, scatter: 0 } : undefined;
-  const [middle, reach] = [lowerMedian(values), Math.max(0.1, 3 * Math.sqrt(repeat))];
+/** Returns the mean of the values near the median, else the censored value, else nothing. */
+export function summariseCell({ values, bound }: ReturnType<Measure>, repeat: number): CellSummary | undefined {
+  if (!values.length) return bound > -Infinity ? { value: bound, count: 1, isCensored: true, scatter: 0 } : undefined;
+  // The lower median is one of the values, so `near` is never empty.
+  const middle = values.toSorted((a, b) => a - b)[(values.length - 1) >> 1]!;
+  const reach = Math.max(0.1, 3 * Math.sqrt(repeat));
   const near = values.filter((value) => Math.abs(value - middle) <= reach);
   const distances = values.map((value) => Math.abs(value - middle));
-  const scatter = (lowerQuantile(distances, 0.9) / NINE_IN_TEN) ** 2;
-  return { value: mean(near), count: near.length, isBound: false, scatter };
+  const scatter = (quantile(distances, 0.8) / Z_80) ** 2;
+  return { value: mean(near), count: near.length, isCensored: false, scatter };
 }

@@ -1,8 +1,8 @@
 import type { Factor, Role } from './factor.js';
-import { factorsOf, gaugeOf, MAX_LEVELS, type Gauge } from './factors.js';
+import { selectFactors, machineSizeReader, MAX_LEVELS, type MachineSize } from './factors.js';
 import { PRIORS } from './priors.js';
-import type { Scope } from './scope.js';
-import type { Trial } from './trial.js';
+import type { SearchSpace } from './search-space.js';
+import type { ModelInput } from './observation.js';
 
 /** Neighbouring features whose weights share one prior. */
 export interface Term {
@@ -13,12 +13,12 @@ export interface Term {
   factors: Factor[];
 }
 
-/** A trial in the model's terms. */
-export interface Place {
-  /** Equal for trials that the model cannot tell apart. */
+/** The features of one model input. */
+export interface FeatureRow {
+  /** Equal for inputs that have the same features. */
   key: number;
   features: Float64Array;
-  /** What the slopes that the priors expect come to, for the machines and for the inputs. */
+  /** The linear model's prior mean, from the configuration and from the job's inputs. */
   trend: number;
   inputTrend: number;
   nodes: number;
@@ -31,8 +31,8 @@ export interface Place {
   sizes: number[];
   /** The level of the text input that stands for a size. */
   named: number;
-  /** What each other application takes here, and their mean. */
-  lessons: number[];
+  /** The log runtime on each source curve, followed by their mean. */
+  sourceCurves: number[];
 }
 
 interface Pair {
@@ -40,7 +40,7 @@ interface Pair {
   b: Factor;
   at: number;
   /** The one column that is not 0. */
-  lit: number;
+  nonZero: number;
 }
 
 const LEVEL_SD = 3;
@@ -55,22 +55,22 @@ export class Design {
   /** The inputs that may measure the data, the likeliest first. */
   readonly sizes: Factor[];
   readonly named: Factor | undefined;
-  readonly gauge: Gauge;
+  readonly machine: MachineSize;
   /** The least and the greatest log memory of the runs and the space. */
   readonly memory: [number, number];
   width = 0;
   private readonly pairs: Pair[] = [];
   private readonly salts: number[];
-  private readonly place: Place;
+  private readonly point: FeatureRow;
 
-  constructor(trials: readonly Trial[], scope: Scope) {
-    this.gauge = gaugeOf(trials, scope);
-    this.factors = factorsOf(trials, scope, this.gauge);
+  constructor(modelInputs: readonly ModelInput[], space: SearchSpace) {
+    this.machine = machineSizeReader(modelInputs, space);
+    this.factors = selectFactors(modelInputs, space, this.machine);
     const numeric = this.factors.filter(({ role, levels }) => role === 'input' && !levels);
     this.inputs = numeric.filter(({ varies }) => varies).slice(0, 8);
     this.sizes = numeric.filter(({ isSize }) => isSize).sort((a, b) => b.prior.mean - a.prior.mean);
     this.named = this.factors.find(({ isSize, levels }) => isSize && levels);
-    const memories = [...trials, ...scope.corners].map(this.gauge.memory);
+    const memories = [...modelInputs, ...space.corners].map(this.machine.memory);
     this.memory = [Math.log(Math.min(...memories)), Math.log(Math.max(...memories))];
     this.salts = this.factors.map((_, i) => Math.sin(i + 1));
 
@@ -83,7 +83,7 @@ export class Design {
     const features = new Float64Array(this.width);
     features[0] = 1;
     const [inputs, sizes] = [this.inputs.map(() => 0.5), this.sizes.map(() => 0.5)];
-    this.place = {
+    this.point = {
       key: 0,
       features,
       trend: 0,
@@ -95,52 +95,52 @@ export class Design {
       inputs,
       sizes,
       named: 0,
-      lessons: [],
+      sourceCurves: [],
     };
   }
 
-  /** Sets every factor to its value in a trial. Inputs and version are read from `setting`. */
-  keyOf(trial: Trial, setting: Trial = trial): number {
-    const { factors, salts, place } = this;
+  /** Writes every factor's features and returns the row's key. Inputs and version are read from `setting`. */
+  keyOf(input: ModelInput, setting: ModelInput = input): number {
+    const { factors, salts, point } = this;
     let key = 0;
     for (let i = 0; i < factors.length; i++) {
       const factor = factors[i]!;
-      factor.write(factor.read(factor.isSetting ? setting : trial), place.features);
+      factor.write(factor.read(factor.isSetting ? setting : input), point.features);
       key += factor.code * salts[i]!;
     }
     return key;
   }
 
   /** The result is overwritten by the next call to this or to `keyOf`. */
-  locate(trial: Trial, setting: Trial = trial): Place {
-    const { place, factors, gauge } = this;
-    const { features } = place;
-    place.key = this.keyOf(trial, setting);
-    place.trend = place.inputTrend = 0;
+  locate(input: ModelInput, setting: ModelInput = input): FeatureRow {
+    const { point, factors, machine } = this;
+    const { features } = point;
+    point.key = this.keyOf(input, setting);
+    point.trend = point.inputTrend = 0;
     for (const factor of factors) {
-      if (factor.isSetting) place.inputTrend += factor.prior.mean * factor.x;
-      else place.trend += factor.prior.mean * factor.x;
+      if (factor.isSetting) point.inputTrend += factor.prior.mean * factor.x;
+      else point.trend += factor.prior.mean * factor.x;
     }
     for (const pair of this.pairs) {
       const { a, b } = pair;
-      features[pair.lit] = 0;
-      pair.lit = pair.at + a.level * b.width + b.level;
-      features[pair.lit] = a.x * b.x;
+      features[pair.nonZero] = 0;
+      pair.nonZero = pair.at + a.level * b.width + b.level;
+      features[pair.nonZero] = a.x * b.x;
     }
-    place.nodes = gauge.nodes(trial);
-    place.logCores = factors[0]!.offset + factors[0]!.scale.centre;
-    place.logVcpus = place.logCores - Math.log(place.nodes);
-    place.logMemory = Math.log(gauge.memory(trial));
-    for (let i = 0; i < this.inputs.length; i++) place.inputs[i] = this.inputs[i]!.x;
-    for (let i = 0; i < this.sizes.length; i++) place.sizes[i] = this.sizes[i]!.offset;
-    place.named = this.named?.level ?? 0;
-    return place;
+    point.nodes = machine.nodes(input);
+    point.logCores = factors[0]!.offset + factors[0]!.scale.centre;
+    point.logVcpus = point.logCores - Math.log(point.nodes);
+    point.logMemory = Math.log(machine.memory(input));
+    for (let i = 0; i < this.inputs.length; i++) point.inputs[i] = this.inputs[i]!.x;
+    for (let i = 0; i < this.sizes.length; i++) point.sizes[i] = this.sizes[i]!.offset;
+    point.named = this.named?.level ?? 0;
+    return point;
   }
 
-  /** Whether a design made with this trial among its runs would have a column more. */
-  lacks(trial: Trial): boolean {
+  /** Whether the input has a categorical value that would need a new column. */
+  needsColumn(input: ModelInput): boolean {
     return this.factors.some(
-      ({ levels, read }) => levels && levels.length < MAX_LEVELS && !levels.includes(read(trial)),
+      ({ levels, read }) => levels && levels.length < MAX_LEVELS && !levels.includes(read(input)),
     );
   }
 
@@ -150,7 +150,7 @@ export class Design {
     return this.width - width;
   }
 
-  /** The pairs most likely to matter, as far as there is room. */
+  /** Adds two-factor interactions, largest prior first, up to the column limit. */
   private addPairs(): void {
     const paired = this.factors.filter(({ varies, role }) => varies || role === 'tunable');
     const pairs = paired.flatMap((a, i) => paired.slice(0, i).map((b) => ({ a, b, sd: pairSd(a, b) })));
@@ -160,7 +160,7 @@ export class Design {
     for (const { a, b, sd } of pairs.sort((p, q) => urgency(q) - urgency(p))) {
       if (!sd || (this.width + a.width * b.width > end && a.role !== 'era')) continue;
       const at = this.add(a.width * b.width, sd, a.role === 'era' && b.role === 'resource' ? 'main' : 'detail', [a, b]);
-      this.pairs.push({ a, b, at, lit: at });
+      this.pairs.push({ a, b, at, nonZero: at });
     }
   }
 }
@@ -174,7 +174,7 @@ function pairSd(a: Factor, b: Factor): number {
   return has('cores') ? PRIORS.pairs.inputAndCores : has('hardware') ? PRIORS.pairs.hardware : PRIORS.pairs.input;
 }
 
-/** A place that outlives the next call to `locate`. */
-export function kept(place: Place): Place {
-  return { ...place, features: place.features.slice(), inputs: [...place.inputs], sizes: [...place.sizes] };
+/** Copies a row, so that it survives the next call to `locate`. */
+export function copyRow(point: FeatureRow): FeatureRow {
+  return { ...point, features: point.features.slice(), inputs: [...point.inputs], sizes: [...point.sizes] };
 }

@@ -1,8 +1,8 @@
 import type { Value } from 'mapek/plugin';
-import type { Trial } from './trial.js';
+import type { ModelInput } from './observation.js';
 
 export type Role = 'cores' | 'hardware' | 'resource' | 'tunable' | 'input' | 'version' | 'era';
-export type Reader = (trial: Trial) => Value | undefined;
+export type Reader = (input: ModelInput) => Value | undefined;
 
 export interface NumericPrior {
   mean: number;
@@ -12,26 +12,26 @@ export interface NumericPrior {
 
 export interface Scale {
   isLog: boolean;
-  /** The middle and half the width of the values met, after any logarithm. */
+  /** The midpoint and half-width of the observed values, after any logarithm. */
   centre: number;
   half: number;
   /** The distance that the prior's slope is for. */
   unit: number;
-  /** How many cosines draw the bend. */
+  /** The number of cosine basis functions for the nonlinear part. */
   bends: number;
 }
 
-/** The shorter a cosine's wave, the less of it there is. */
+/** The amplitude of the k-th cosine is k to minus this power. */
 const SMOOTHNESS = 1.7;
-/** A bend is held level beyond this many half widths from the centre, so that only the slope extrapolates. */
+/** The nonlinear part is constant beyond this many half-widths from the centre, so only the slope extrapolates. */
 const REACH = 1.3;
 /** The weight of a level in a pair, which makes it as strong as a typical number. */
 const LEVEL_WEIGHT = 0.8;
 const NO_SCALE: Scale = { isLog: false, centre: 0, half: 0, unit: 1, bends: 0 };
 
 /**
- * One cause of a runtime, which turns its value into features: a slope and cosines for a number, and one column a
- * level for anything else. It remembers the last value, since neighbouring candidates differ in few factors.
+ * One predictor and its encoding: a slope and cosines for a number, one-hot columns for a category. The last value is
+ * cached, since neighbouring candidates differ in few factors.
  */
 export class Factor {
   /** Its first column. */
@@ -93,7 +93,7 @@ export class Factor {
 
   private writeNumber(value: Value | undefined, features: Float64Array): void {
     const { isLog, centre, half, unit, bends } = this.scale;
-    // A missing number counts as a middling one, and 0 on a log scale as less than any met.
+    // A missing number is placed at the centre, and 0 on a log scale below every observed value.
     const position =
       typeof value !== 'number' ? centre : !isLog ? value : value > 0 ? Math.log(value) : centre - half - 2;
     this.code = this.offset = position - centre;

@@ -1,72 +1,72 @@
 import { logNormal, type Configuration, type Estimate, type QuickEstimate } from 'mapek/plugin';
-import { peaks, RUNS_OF_CELL, runtimes, type Cell } from './cell.js';
-import { Design, kept, type Place } from './design.js';
-import { changeIn, RUNS_TO_BELIEVE } from './drift.js';
-import { Failures } from './failures.js';
-import { memoryLaw, runtimeLaw } from './laws.js';
-import type { Lessons } from './lessons.js';
+import { peaks, MAX_CELL_RUNS, runtimes, type Cell } from './cell.js';
+import { Design, copyRow, type FeatureRow } from './design.js';
+import { findChangePoint, MIN_RUNS_AFTER_CHANGE } from './change-point.js';
+import { FailureModel } from './failures.js';
+import { memoryMeanFunction, runtimeMeanFunction } from './mean-function.js';
+import type { TransferPrior } from './transfer-prior.js';
 import { PRIORS } from './priors.js';
-import type { Scope } from './scope.js';
-import { distributionOf, Surface } from './surface.js';
-import type { Sample, Trial } from './trial.js';
-import type { Work } from './work.js';
+import type { SearchSpace } from './search-space.js';
+import { toDistribution, ResponseSurface } from './response-surface.js';
+import type { Observation, ModelInput } from './observation.js';
+import type { Resumable } from './resumable.js';
 
-/** How much work goes into a fit. */
+/** The size of a fit: the cells that MCMC sees, its steps, and the draws that are kept. */
 export interface Effort {
   sampled: number;
   steps: number;
   curves: number;
 }
 
-/** With no run to go by, a job is taken to need ten minutes, give or take a factor of ten. */
+/** With no runs, a job is assumed to take ten minutes, within a factor of ten. */
 const GUESS = { logRuntime: Math.log(600), sd: 1.4 };
-/** The log runtime at which the priors' small effects are as stated, and how far from it they keep changing. */
+/** The log runtime at which small effects have their stated priors, and the distance at which their scaling stops. */
 const USUAL = { logRuntime: 5.5, reach: 2.5 };
-/** Memory follows its law less closely than runtime does. */
+/** Peak memory follows its mean function less closely than runtime does. */
 const MEMORY_ROUGHNESS = 1.5;
-/** A fit is made afresh when its runs have grown by this share. A repeat counts for less than a new cell. */
+/** A refit is due when the history has grown by this share. A repeat counts for less than a new cell. */
 const GROWTH = { young: 0.05, settled: 0.3 };
 const SETTLED_RUNS = 50;
 const REPEAT_WEIGHT = 0.2;
 const SURPRISING_SDS = 3;
 const MAX_TRIED = 64;
-const MAX_GLANCES = 20_000;
+const MAX_QUICK_ESTIMATES = 20_000;
 
-/** What one application's runs say of one space. */
+/** The runtime, memory and failure models of one application on one search space. */
 export class Fit {
   readonly design: Design;
   private readonly cells = new Map<number, Cell>();
-  private readonly glances = new Map<number, QuickEstimate>();
-  private runtime!: Surface;
-  private memory?: Surface;
-  private failures!: Failures;
-  /** The runs that say something of the runtime. */
-  private backing = 0;
-  private room: number;
+  private readonly quickEstimates = new Map<number, QuickEstimate>();
+  private runtime!: ResponseSurface;
+  private memory?: ResponseSurface;
+  private failures!: FailureModel;
+  /** The number of runs that measured or bounded the runtime. */
+  private informativeRuns = 0;
+  private growthLeft: number;
   private surprises = 0;
   private readonly isInWholeSeconds: boolean;
 
   private constructor(
-    private readonly runs: readonly Sample[],
-    private readonly scope: Scope,
+    private readonly runs: readonly Observation[],
+    private readonly space: SearchSpace,
     private readonly effort: Effort,
-    readonly lessons: Lessons | undefined,
+    readonly transfer: TransferPrior | undefined,
   ) {
-    this.design = new Design(runs, scope);
-    this.room = runs.length * (runs.length < SETTLED_RUNS ? GROWTH.young : GROWTH.settled);
+    this.design = new Design(runs, space);
+    this.growthLeft = runs.length * (runs.length < SETTLED_RUNS ? GROWTH.young : GROWTH.settled);
     this.isInWholeSeconds = runs.every(({ isWhole }) => isWhole);
   }
 
   /** `history` is oldest first. */
-  static *of(history: readonly Sample[], scope: Scope, effort: Effort, lessons?: Lessons): Work<Fit> {
-    let runs = history.map((run) => completed(run, scope));
-    // After a change the older runs still tell the shape. Those before the change before it are let go.
+  static *of(history: readonly Observation[], space: SearchSpace, effort: Effort, transfer?: TransferPrior): Resumable<Fit> {
+    let runs = history.map((run) => withHardware(run, space));
+    // Runs before the latest change point still inform the shape. Runs before the previous one are dropped.
     for (let changes = 0; ; changes++) {
-      const fit = new Fit(runs, scope, effort, lessons);
+      const fit = new Fit(runs, space, effort, transfer);
       yield* fit.fitRuntime();
       yield;
       const at = changes < 3 ? fit.change() : undefined;
-      if (at === undefined) return yield* fit.fitTheRest();
+      if (at === undefined) return yield* fit.fitMemoryAndFailures();
       runs = runs.flatMap((run, i) => (run.isOld ? [] : i < at ? { ...run, isOld: true } : run));
     }
   }
@@ -75,57 +75,57 @@ export class Fit {
     return this.cells.size;
   }
 
-  /** Takes in one more run, or says with false that it is time for a new fit. */
-  absorb(sample: Sample): boolean {
-    const run = completed(sample, this.scope);
-    this.room -= this.cells.has(this.design.keyOf(run)) ? REPEAT_WEIGHT : 1;
-    if (this.room < 0 || this.design.lacks(run) || this.failures.isBlindTo(run)) return false;
+  /** Adds a run without resampling. Returns false if a full refit is needed. */
+  add(sample: Observation): boolean {
+    const run = withHardware(sample, this.space);
+    this.growthLeft -= this.cells.has(this.design.keyOf(run)) ? REPEAT_WEIGHT : 1;
+    if (this.growthLeft < 0 || this.design.needsColumn(run) || this.failures.needsRefit(run)) return false;
     if (run.peakMemoryGib && run.status === 'succeeded' && !this.memory) return false;
     if (run.status === 'succeeded' || run.status === 'timeout') {
       const { centre, learnable, scatter } = this.runtime.at(this.locate(run));
       const isSurprise = (run.logRuntime - centre) ** 2 > SURPRISING_SDS ** 2 * (learnable + scatter);
       this.surprises = isSurprise ? this.surprises + 1 : 0;
-      if (this.surprises >= RUNS_TO_BELIEVE || this.runtime.isEmpty) return false;
+      if (this.surprises >= MIN_RUNS_AFTER_CHANGE || this.runtime.isEmpty) return false;
     }
-    const cell = this.file(run);
+    const cell = this.addToCell(run);
     this.runtime.update(cell);
     this.memory?.update(cell);
     this.failures.update(cell, this.locate(run), cell.length - 1);
     return true;
   }
 
-  estimate(trial: Trial): Estimate {
-    const place = this.locate(trial);
-    const { runtimeS, learnable } = this.runtimeAt(place);
-    const memoryGib = this.memory && distributionOf(this.memory.at(place));
-    const { memoryGib: installed } = trial.parameters;
+  estimate(input: ModelInput): Estimate {
+    const point = this.locate(input);
+    const { runtimeS, learnable } = this.runtimeAt(point);
+    const memoryGib = this.memory && toDistribution(this.memory.at(point));
+    const { memoryGib: installed } = input.parameters;
     const overflow = memoryGib && typeof installed === 'number' ? 1 - memoryGib.cdf(installed) : 0;
-    return { runtimeS, learnable, memoryGib, failure: this.failures.at(place, runtimeS, overflow), runs: this.backing };
+    return { runtimeS, learnable, memoryGib, failure: this.failures.at(point, runtimeS, overflow), runs: this.informativeRuns };
   }
 
-  /** A quick median and chance of failure. It is kept until the cell runs again: other runs move it little. */
-  glance(trial: Trial): QuickEstimate {
-    const key = this.design.keyOf(trial);
-    let glance = this.glances.get(key);
-    if (!glance) {
-      if (this.glances.size >= MAX_GLANCES) this.glances.clear();
-      this.glances.set(key, (glance = this.freshGlance(trial)));
+  /** A rough median and failure probability, cached until the cell runs again. */
+  quickEstimate(input: ModelInput): QuickEstimate {
+    const key = this.design.keyOf(input);
+    let quickEstimate = this.quickEstimates.get(key);
+    if (!quickEstimate) {
+      if (this.quickEstimates.size >= MAX_QUICK_ESTIMATES) this.quickEstimates.clear();
+      this.quickEstimates.set(key, (quickEstimate = this.computeQuickEstimate(input)));
     }
-    return glance;
+    return quickEstimate;
   }
 
-  private freshGlance(trial: Trial): QuickEstimate {
-    const place = this.locate(trial);
-    const overflows = this.memory && Math.exp(this.memory.glance(place, 1)) > Number(trial.parameters.memoryGib);
+  private computeQuickEstimate(input: ModelInput): QuickEstimate {
+    const point = this.locate(input);
+    const overflows = this.memory && Math.exp(this.memory.quickEstimate(point, 1)) > Number(input.parameters.memoryGib);
     return {
-      runtimeS: Math.exp(this.runtime.glance(place, Math.ceil(this.effort.curves / 8))),
-      failure: this.failures.at(place, undefined, overflows ? 0.9 : 0),
+      runtimeS: Math.exp(this.runtime.quickEstimate(point, Math.ceil(this.effort.curves / 8))),
+      failure: this.failures.at(point, undefined, overflows ? 0.9 : 0),
     };
   }
 
   /** The log runtime of a configuration with the inputs of `setting`. */
-  lesson(configuration: Configuration, setting: Trial): number {
-    return this.runtime.glance(this.design.locate(configuration, setting), this.effort.curves);
+  sourceCurve(configuration: Configuration, setting: ModelInput): number {
+    return this.runtime.quickEstimate(this.design.locate(configuration, setting), this.effort.curves);
   }
 
   /** The configurations that succeeded lately. */
@@ -134,75 +134,75 @@ export class Fit {
     return done.slice(-MAX_TRIED);
   }
 
-  private runtimeAt(place: Place): Pick<Estimate, 'runtimeS' | 'learnable'> {
+  private runtimeAt(point: FeatureRow): Pick<Estimate, 'runtimeS' | 'learnable'> {
     if (this.runtime.isEmpty) {
-      // Among configurations that the priors cannot tell apart, the middling one is a little the safest.
-      const sd = GUESS.sd + 1e-4 * Math.log(this.runtime.remoteness(place));
-      return { runtimeS: logNormal(Math.exp(this.runtime.smooth(place)), sd), learnable: 0 };
+      // Break ties in favour of configurations near the middle of the space.
+      const sd = GUESS.sd + 1e-4 * Math.log(this.runtime.linearVariance(point));
+      return { runtimeS: logNormal(Math.exp(this.runtime.smooth(point)), sd), learnable: 0 };
     }
-    const belief = this.runtime.at(place);
-    const rounding = this.isInWholeSeconds ? Math.log1p(0.5 / Math.max(1, Math.exp(belief.centre))) : 0;
-    belief.scatter += rounding ** 2 + (PRIORS.hidden / this.backing) ** 2;
-    const learnable = this.failures.isHopeless(place) ? 0 : belief.learnable / (belief.learnable + belief.scatter);
-    return { runtimeS: distributionOf(belief), learnable };
+    const predictive = this.runtime.at(point);
+    const rounding = this.isInWholeSeconds ? Math.log1p(0.5 / Math.max(1, Math.exp(predictive.centre))) : 0;
+    predictive.scatter += rounding ** 2 + (PRIORS.hidden / this.informativeRuns) ** 2;
+    const learnable = this.failures.hasOnlyFailed(point) ? 0 : predictive.learnable / (predictive.learnable + predictive.scatter);
+    return { runtimeS: toDistribution(predictive), learnable };
   }
 
-  private locate(trial: Trial): Place {
-    const place = this.design.locate(trial);
-    if (this.lessons) place.lessons = this.lessons.at(trial);
-    return place;
+  private locate(input: ModelInput): FeatureRow {
+    const point = this.design.locate(input);
+    if (this.transfer) point.sourceCurves = this.transfer.at(input);
+    return point;
   }
 
-  private file(run: Sample): Cell {
+  private addToCell(run: Observation): Cell {
     const key = this.design.keyOf(run);
-    this.glances.delete(key);
+    this.quickEstimates.delete(key);
     const cell = this.cells.get(key) ?? [];
-    if (cell.push(run) > RUNS_OF_CELL) cell.shift();
+    if (cell.push(run) > MAX_CELL_RUNS) cell.shift();
     this.cells.delete(key);
     this.cells.set(key, cell);
-    if (run.status === 'succeeded' || run.status === 'timeout') this.backing++;
+    if (run.status === 'succeeded' || run.status === 'timeout') this.informativeRuns++;
     return cell;
   }
 
-  private *fitRuntime(): Work<void> {
-    const { design, lessons } = this;
+  private *fitRuntime(): Resumable<void> {
+    const { design, transfer } = this;
     for (const run of this.runs) {
-      this.file(run);
+      this.addToCell(run);
       yield;
     }
-    this.runtime = yield* Surface.fit(
+    this.runtime = yield* ResponseSurface.fit(
       {
         ...this.effort,
         design,
         measure: runtimes,
         locate: (cell) => this.locate(cell[0]!),
-        law: (usesDonors) => runtimeLaw(design, lessons?.count ?? 0, usesDonors),
-        taught: new Set(design.terms.filter((term) => lessons?.covers(term))),
+        meanFunction: (usesTransfer) => runtimeMeanFunction(design, transfer?.count ?? 0, usesTransfer),
+        transferredTerms: new Set(design.terms.filter((term) => transfer?.covers(term))),
         roughness: (mean) =>
           Math.exp(-PRIORS.shortness * Math.max(-USUAL.reach, Math.min(USUAL.reach, mean - USUAL.logRuntime))),
       },
       [...this.cells.values()],
     );
     if (!this.runtime.isEmpty) return;
-    const corners = this.scope.corners.map((corner) => kept(this.locate(corner)));
+    const corners = this.space.corners.map((corner) => copyRow(this.locate(corner)));
     this.runtime.level(
       corners,
       corners.map(() => GUESS.logRuntime),
     );
   }
 
-  private *fitTheRest(): Work<Fit> {
+  private *fitMemoryAndFailures(): Resumable<Fit> {
     const { design, effort } = this;
     const cells = [...this.cells.values()];
-    const locate = (cell: Cell): Place => design.locate(cell[0]!);
+    const locate = (cell: Cell): FeatureRow => design.locate(cell[0]!);
     if (cells.some((cell) => peaks(cell).values.length)) {
-      this.memory = yield* Surface.fit(
+      this.memory = yield* ResponseSurface.fit(
         {
           design,
           locate,
           measure: peaks,
-          law: memoryLaw,
-          taught: new Set(),
+          meanFunction: memoryMeanFunction,
+          transferredTerms: new Set(),
           roughness: () => MEMORY_ROUGHNESS,
           sampled: effort.sampled,
           steps: effort.steps / 3,
@@ -211,9 +211,9 @@ export class Fit {
         cells,
       );
     }
-    this.failures = new Failures(
+    this.failures = new FailureModel(
       design,
-      this.runs.some((run) => Failures.isCrash(run)),
+      this.runs.some((run) => FailureModel.isCrash(run)),
     );
     for (const cell of cells) {
       this.failures.update(cell, locate(cell));
@@ -222,31 +222,31 @@ export class Fit {
     return this;
   }
 
-  /** The index of the first run after a change that the fit does not yet know of. */
+  /** The index of the first run after a new change point, if there is one. */
   private change(): number | undefined {
-    const isCurrent = ({ status, isOld }: Sample): boolean => status === 'succeeded' && !isOld;
+    const isCurrent = ({ status, isOld }: Observation): boolean => status === 'succeeded' && !isOld;
     const cells = [...this.cells.values()].map((cell) => cell.filter(isCurrent)).filter((cell) => cell.length);
-    const startIn = (runs: Sample[], valueOf: (run: Sample) => number): number => {
-      const at = changeIn(runs.map(valueOf));
+    const startIn = (runs: Observation[], valueOf: (run: Observation) => number): number => {
+      const at = findChangePoint(runs.map(valueOf));
       return at === undefined ? -1 : this.runs.indexOf(runs[at]!);
     };
-    // Repeats show a change directly. Otherwise it shows in how the fit misses each cell's latest run.
+    // Look for the change in each cell's repeats first, then in the residuals of the cells' latest runs.
     const repeated = Math.max(-1, ...cells.map((cell) => startIn(cell, ({ logRuntime }) => logRuntime)));
     if (repeated > 0) return repeated;
     const latest = cells.map((cell) => cell.at(-1)!);
     if (latest.length < 12) return undefined;
-    const misses = new Map(latest.map((run) => [run, run.logRuntime - this.runtime.smooth(this.locate(run), 1)]));
+    const errors = new Map(latest.map((run) => [run, run.logRuntime - this.runtime.smooth(this.locate(run), 1)]));
     const resources = [...new Set(latest.map(({ resource }) => resource))];
     const series = [latest, ...resources.map((name) => latest.filter(({ resource }) => resource === name))];
     return series
       .filter(({ length }) => length >= 12)
-      .map((runs) => startIn(runs, (run) => misses.get(run)!))
+      .map((runs) => startIn(runs, (run) => errors.get(run)!))
       .find((at) => at > 0);
   }
 }
 
-/** A run that was recorded without the size of its nodes had what its resource has. */
-function completed(run: Sample, { hardware }: Scope): Sample {
+/** Fills in the hardware that a run was recorded without, from its resource. */
+function withHardware(run: Observation, { hardware }: SearchSpace): Observation {
   const fixed = hardware.get(run.resource);
   for (const name in fixed)
     if (!(name in run.parameters)) return { ...run, parameters: { ...fixed, ...run.parameters } };

@@ -54,12 +54,12 @@ export const PRIORS = {
   pairs: { tunable: 0.12, inputAndCores: 0.06, input: 0.05, hardware: 0.015, eraAndResource: 0.3 },
 
   /** What is peculiar to one configuration, and how much its repeats differ. */
-  quirk: 0.04,
+  randomEffect: 0.04,
   repeat: 0.02,
   /** A machine's speed wanders by this much over time, however well a cell's repeats agree. */
   wander: 0.05,
   /** Tunable parameters interact beyond pairs, which adds this share of the second strongest's sd to the quirks. */
-  tangle: 0.3,
+  higherOrder: 0.3,
   /** The scatter that causes outside the job's description may bring, after one run. More runs soon rule it out. */
   hidden: 0.25,
   /** The share of a lone far-off run that is put down to accident. */
@@ -70,7 +70,7 @@ export const PRIORS = {
    * The sds above are themselves uncertain, by these sds of their logs: each alone, all the small ones together, and
    * all those of one tunable parameter together, since most matter little and a few a great deal.
    */
-  doubt: { main: 0.45, detail: 0.7, roughness: 0.7, tunable: 0.75 },
+  uncertainty: { main: 0.45, detail: 0.7, roughness: 0.7, tunable: 0.75 },
   /** Short runs are noisier: the small effects grow as runtime to minus this power. */
   shortness: 0.15,
   /** The sd that is added in the far upper tail, for runs that go wrong in ways that nothing foresees. */
@@ -86,7 +86,7 @@ export const PRIORS = {
     /** How much they leave of the effects that they measured, and of the quirks. */
     left: 0.5,
     leftDoubt: 0.5,
-    quirkLeft: 0.65,
+    randomEffectLeft: 0.65,
   },
   /** Probit of the chance of failure, its slope on log memory, and the spread of each factor's effect. */
   failure: { mean: -1.75, memorySlope: -0.12, sd: 0.4 },

@@ -1,7 +1,7 @@
 import { normalCdf } from 'mapek/plugin';
 import type { Term } from './design.js';
 
-/** What it does to a standard normal to learn that it exceeds `bound`: its mean, and the share of variance lost. */
+/** The mean of a standard normal truncated below at `bound`, and the share of its variance that truncation removes. */
 export function truncation(bound: number): { mean: number; loss: number } {
   const mean =
     bound > 5 ? bound + 1 / bound : Math.exp(-0.5 * bound * bound) / Math.sqrt(2 * Math.PI) / normalCdf(-bound);
@@ -9,22 +9,22 @@ export function truncation(bound: number): { mean: number; loss: number } {
 }
 
 /**
- * The normal posterior of a linear model's weights, updated a row at a time as in a Kalman filter. It keeps several
- * sets of weights, for targets that share their features and their noise, and so one covariance.
+ * The normal posterior of a linear model's weights, updated one row at a time. It keeps one mean vector for each of
+ * several targets, which share their features, noise and covariance.
  */
-export class Weights {
+export class KalmanFilter {
   private readonly means: Float64Array[];
   private readonly covariance: Float64Array;
   private readonly gain: Float64Array;
-  /** The columns of the last row that were not 0. */
-  private readonly lit: Int32Array;
+  /** Scratch space for the indices of a row's non-zero columns. */
+  private readonly nonZero: Int32Array;
 
   constructor(terms: readonly Term[], variances: ArrayLike<number>, sets: number) {
     const width = terms.at(-1)!.at + terms.at(-1)!.width;
     this.means = Array.from({ length: sets }, () => new Float64Array(width));
     this.covariance = new Float64Array(width * width);
     this.gain = new Float64Array(width);
-    this.lit = new Int32Array(width);
+    this.nonZero = new Int32Array(width);
     terms.forEach((term, i) => {
       for (let k = term.at; k < term.at + term.width; k++) this.covariance[k * width + k] = variances[i]!;
     });
@@ -38,21 +38,21 @@ export class Weights {
   }
 
   variance(features: Float64Array): number {
-    const { covariance, lit } = this;
+    const { covariance, nonZero } = this;
     let count = 0;
     let sum = 0;
     for (let i = 0; i < features.length; i++) {
       if (features[i] === 0) continue;
       const row = i * features.length;
       let across = 0;
-      for (let k = 0; k < count; k++) across += covariance[row + lit[k]!]! * features[lit[k]!]!;
+      for (let k = 0; k < count; k++) across += covariance[row + nonZero[k]!]! * features[nonZero[k]!]!;
       sum += features[i]! * (2 * across + covariance[row + i]! * features[i]!);
-      lit[count++] = i;
+      nonZero[count++] = i;
     }
     return Math.max(0, sum);
   }
 
-  /** Learns a row. Each set's truth is its target or, with a `side` of 1 or -1, lies above or below it. */
+  /** Conditions on a row. A `side` of 1 or -1 marks the targets as lower or upper bounds. */
   observe(features: Float64Array, targets: ArrayLike<number>, noise: number, side = 0): void {
     const { covariance, gain, means } = this;
     const width = features.length;

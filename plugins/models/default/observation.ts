@@ -1,14 +1,14 @@
 import type { Configuration, RunStatus } from 'mapek/plugin';
 
-/** All that is known of a run before it starts. */
-export interface Trial extends Configuration {
+/** The predictors of a run: all that is known before it starts. */
+export interface ModelInput extends Configuration {
   version?: string | undefined;
-  /** Whether it came before the latest change in the application or its machines. */
+  /** Whether the run precedes the latest change point. */
   isOld?: boolean;
 }
 
-/** What the model keeps of a run. */
-export interface Sample extends Trial {
+/** The predictors and the measured outcome of a run. */
+export interface Observation extends ModelInput {
   status: RunStatus;
   logRuntime: number;
   /** Whether the runtime is in whole seconds, as schedulers give it. */

@@ -1,8 +1,8 @@
 import type { Term } from './design.js';
 
 /** The likelihood of a few residuals under the linear model, with its weights integrated out. */
-export class Evidence {
-  /** For each term, the products of every two rows' features; nothing where all are 0. Lower triangles, by rows. */
+export class MarginalLikelihood {
+  /** Each term's Gram matrix, as a packed lower triangle. Undefined where it is all zero. */
   private readonly grams: (Float64Array | undefined)[];
   private current: Covariance;
   private proposed: Covariance;
@@ -28,12 +28,12 @@ export class Evidence {
     [this.current, this.proposed, this.whitened] = [blank(), blank(), new Float64Array(rows.length)];
   }
 
-  /** Whether the rows can say anything of a term. */
+  /** Whether a term is non-zero in any row. */
   sees(term: number): boolean {
     return this.grams[term] !== undefined;
   }
 
-  /** Takes up a variance for each term and a noise for each row. `revert` undoes it. */
+  /** Sets each term's variance and each row's noise. `revert` undoes the call. */
   propose(variances: Float64Array, noises: Float64Array): void {
     const { current, proposed } = this;
     const { sum, root } = proposed;

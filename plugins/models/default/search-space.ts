@@ -1,17 +1,17 @@
 import type { Axis, Grid, Job, Value, Values } from 'mapek/plugin';
-import type { Trial } from './trial.js';
+import type { ModelInput } from './observation.js';
 
 export const HARDWARE = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus', 'pricePerHour'];
-const NOT_CAUSES = new Set([...HARDWARE, 'billingUnitS', 'powerWatts']);
+const NON_PREDICTORS = new Set([...HARDWARE, 'billingUnitS', 'powerWatts']);
 const MAX_TUNABLES = 48;
 const MAX_LISTED = 16;
 
-/** What a job asks the model about. Jobs with one `key` can share a fit, whatever the values of their inputs. */
-export interface Scope {
+/** A summary of a job's configurations. Jobs with the same `key` share a fit, whatever the values of their inputs. */
+export interface SearchSpace {
   key: string;
-  /** The least, a middling and the greatest configuration on each resource. */
-  corners: Trial[];
-  /** The values of each tunable parameter; of a long axis, a sample. */
+  /** The smallest, middle and largest configuration of each resource. */
+  corners: ModelInput[];
+  /** The values of each tunable parameter. Long axes are subsampled. */
   tunables: Map<string, Value[]>;
   /** The names of the parameters that the job fixes. */
   inputs: string[];
@@ -19,20 +19,20 @@ export interface Scope {
   hardware: Map<string, Values>;
 }
 
-export const isInput = (name: string, { tunables }: Pick<Scope, 'tunables'>): boolean =>
-  !NOT_CAUSES.has(name) && !tunables.has(name);
+export const isInput = (name: string, { tunables }: Pick<SearchSpace, 'tunables'>): boolean =>
+  !NON_PREDICTORS.has(name) && !tunables.has(name);
 
-export function scopeOf({ application }: Job, grids: readonly Grid[]): Scope {
+export function summariseSpace({ application }: Job, grids: readonly Grid[]): SearchSpace {
   const tunables = new Map<string, Value[]>();
   const inputs = new Set<string>();
   const hardware = new Map<string, Values>();
-  const corners: Trial[] = [];
+  const corners: ModelInput[] = [];
   let key = '';
   for (const grid of grids) {
     const { name: resource, parameters: own = {} } = grid.resource;
     const samples = grid.axes.map(sampleOf);
     grid.axes.forEach(({ name }, i) => {
-      if (NOT_CAUSES.has(name) || (tunables.size >= MAX_TUNABLES && !tunables.has(name))) return;
+      if (NON_PREDICTORS.has(name) || (tunables.size >= MAX_TUNABLES && !tunables.has(name))) return;
       tunables.set(name, [...new Set([...(tunables.get(name) ?? []), ...samples[i]!])]);
     });
     for (const name of Object.keys(grid.fixed)) if (!Object.hasOwn(own, name)) inputs.add(name);
@@ -51,7 +51,7 @@ export function scopeOf({ application }: Job, grids: readonly Grid[]): Scope {
 
 const pick = (values: Value[], share: number): Value => values[Math.round(share * (values.length - 1))]!;
 
-/** Numbers come in ascending order. */
+/** Evenly spaced values of an axis, with numbers in ascending order. */
 function sampleOf(axis: Axis): Value[] {
   const count = Math.min(axis.size, MAX_LISTED);
   const values = Array.from({ length: count }, (_, i) => axis.at(Math.round((i * (axis.size - 1)) / (count - 1))));

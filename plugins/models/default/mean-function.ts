@@ -1,27 +1,27 @@
-import type { Design, Place } from './design.js';
+import type { Design, FeatureRow } from './design.js';
 import { PRIORS } from './priors.js';
-import { singly, Unknown, unknowns, unknownsNamed, type Move } from './unknown.js';
+import { singly, LatentVariable, latentVariables, namedVariables, type Proposal } from './latent-variable.js';
 
-/** One hypothesis: the log of a quantity at each place. */
-export type Curve = (place: Place) => number;
+/** One draw of a mean function: the log of a quantity for each feature row. */
+export type Curve = (point: FeatureRow) => number;
 
-/** A family of curves that physics suggests. */
-export interface Law {
+/** A parametric family of curves. */
+export interface MeanFunction {
   /** A move that is listed twice is made twice as often. */
-  moves: Move[];
-  /** How strongly a curve's own level is believed, for each unit of log that the runs lie from it. */
+  moves: Proposal[];
+  /** The log-density penalty for each unit of log between the runs and the curve's own level. */
   pull: number;
-  /** The curve at the unknowns' present values. */
+  /** The curve for the latent variables' current values. */
   curve(): Curve;
 }
 
-/** A part of a law, and what it comes to at its unknowns' present values. */
-interface Part<T> {
-  moves: Move[];
+/** A component of a mean function. `draw` returns its parameters for the latent variables' current values. */
+interface Component<T> {
+  moves: Proposal[];
   draw(): T;
 }
 
-/** The cores at which an input leaves the runtime as it is when it trades serial work for parallel. */
+/** An input that trades serial for parallel work leaves the runtime unchanged at this many cores. */
 const USUAL_CORES = 32;
 const LOG_USUAL_VCPUS = Math.log(4);
 /** A lone node that also coordinates does this much work. */
@@ -29,25 +29,25 @@ const LONE_WORKER = 0.8;
 /** A cliff may lie this far below the least log memory. */
 const CLIFF_MARGIN = 0.3;
 
-/** Amdahl's law with a cost of communication and a memory cliff, drawn towards what other applications do. */
-export function runtimeLaw(design: Design, lessonCount: number, usesDonors: Unknown): Law {
-  const parts = [scalingPart(), cliffPart(design), inputPart(design), transferPart(lessonCount, usesDonors)] as const;
+/** Amdahl's law with a communication cost and a memory cliff, shrunk towards the source tasks. */
+export function runtimeMeanFunction(design: Design, sourceCount: number, usesTransfer: LatentVariable): MeanFunction {
+  const components = [scalingComponent(), cliffComponent(design), inputComponent(design), transferComponent(sourceCount, usesTransfer)] as const;
   return {
-    moves: parts.flatMap(({ moves }) => moves),
+    moves: components.flatMap(({ moves }) => moves),
     pull: PRIORS.serial.pull,
     curve() {
-      const [scaling, cliff, inputs, transfer] = [parts[0].draw(), parts[1].draw(), parts[2].draw(), parts[3].draw()];
-      return (place) => logRuntimeAt(place, scaling, cliff, inputs, transfer);
+      const [scaling, cliff, inputs, transfer] = [components[0].draw(), components[1].draw(), components[2].draw(), components[3].draw()];
+      return (point) => logRuntimeAt(point, scaling, cliff, inputs, transfer);
     },
   };
 }
 
-function logRuntimeAt(place: Place, scaling: Scaling, cliff: Cliff, inputs: Inputs, transfer?: Transfer): number {
-  const { nodes, logCores, logVcpus, lessons } = place;
-  const namedSize = inputs.namedSizes.length ? inputs.namedSizes[place.named]! : 0;
-  const logSize = namedSize + (inputs.size < 0 ? 0 : place.sizes[inputs.size]!);
+function logRuntimeAt(point: FeatureRow, scaling: Scaling, cliff: Cliff, inputs: InputEffects, transfer?: Transfer): number {
+  const { nodes, logCores, logVcpus, sourceCurves } = point;
+  const namedSize = inputs.namedSizes.length ? inputs.namedSizes[point.named]! : 0;
+  const logSize = namedSize + (inputs.size < 0 ? 0 : point.sizes[inputs.size]!);
   let logSerial = -inputs.parallelShare * logSize;
-  for (let i = 0; i < inputs.shifts.length; i++) logSerial += inputs.shifts[i]! * place.inputs[i]!;
+  for (let i = 0; i < inputs.shifts.length; i++) logSerial += inputs.shifts[i]! * point.inputs[i]!;
 
   const atWork = scaling.extraNodes ? Math.log(Math.max(nodes + scaling.extraNodes, LONE_WORKER) / nodes) : 0;
   const pastKnee = logCores + atWork - scaling.logKnee;
@@ -56,16 +56,16 @@ function logRuntimeAt(place: Place, scaling: Scaling, cliff: Cliff, inputs: Inpu
   const communication = Math.exp(scaling.logOverhead + pastKnee - scaling.byNode * (logVcpus - LOG_USUAL_VCPUS));
   const time = parallel + serial + communication;
   const rebalanced = (time * (scaling.usualParallel + 1)) / (scaling.usualParallel + serial);
-  let y = PRIORS.serial.logSeconds + Math.log(rebalanced) + place.trend;
+  let y = PRIORS.serial.logSeconds + Math.log(rebalanced) + point.trend;
 
   if (transfer) {
-    const taught = transfer.likeness * lessons[transfer.lesson]! + (1 - transfer.likeness) * lessons.at(-1)!;
-    y += transfer.trust * (taught - y);
+    const transferred = transfer.likeness * sourceCurves[transfer.sourceCurve]! + (1 - transfer.likeness) * sourceCurves.at(-1)!;
+    y += transfer.trust * (transferred - y);
   }
-  const shortage = cliff.depth ? Math.min(1, (cliff.logWorkingSet + logSize - place.logMemory) / cliff.width) : 0;
+  const shortage = cliff.depth ? Math.min(1, (cliff.logWorkingSet + logSize - point.logMemory) / cliff.width) : 0;
   // Spilling slows the parallel work most, since that is what reads the data.
   if (shortage > 0) y += Math.log1p(Math.expm1(cliff.depth * shortage) * Math.sqrt(parallel / time));
-  return y + place.inputTrend + namedSize;
+  return y + point.inputTrend + namedSize;
 }
 
 interface Scaling {
@@ -80,9 +80,9 @@ interface Scaling {
   byNode: number;
 }
 
-function scalingPart(): Part<Scaling> {
-  const { knee, power, isPoor } = unknownsNamed('knee', 'power', 'isPoor');
-  const { layout, locality, overhead, byNode } = unknownsNamed('layout', 'locality', 'overhead', 'byNode');
+function scalingComponent(): Component<Scaling> {
+  const { knee, power, isPoor } = namedVariables('knee', 'power', 'isPoor');
+  const { layout, locality, overhead, byNode } = namedVariables('layout', 'locality', 'overhead', 'byNode');
   const extraNodes = (): number => {
     if (layout.happens(PRIORS.coordinator)) return -1;
     return layout.happens(1 - PRIORS.locality.chance) ? 0 : Math.exp(locality.as(PRIORS.locality));
@@ -115,11 +115,11 @@ interface Cliff {
   width: number;
 }
 
-function cliffPart({ memory: [least, most], gauge }: Design): Part<Cliff> {
-  const { exists, edge, depth, width } = unknownsNamed('exists', 'edge', 'depth', 'width');
-  const chance = gauge.knowsMemory ? PRIORS.cliff.chance : PRIORS.cliff.blindChance;
+function cliffComponent({ memory: [least, most], machine }: Design): Component<Cliff> {
+  const { exists, edge, depth, width } = namedVariables('exists', 'edge', 'depth', 'width');
+  const chance = machine.knowsMemory ? PRIORS.cliff.chance : PRIORS.cliff.blindChance;
   const whole = [exists, edge, depth, width];
-  // Sampling starts without one.
+  // The chain starts without a cliff.
   exists.set(1);
   return {
     moves: [whole, whole, whole, ...singly(edge, edge, depth, width)],
@@ -131,7 +131,7 @@ function cliffPart({ memory: [least, most], gauge }: Design): Part<Cliff> {
   };
 }
 
-interface Inputs {
+interface InputEffects {
   /** Which input measures the data, or -1, and how much more it adds to the parallel work than to the serial. */
   size: number;
   parallelShare: number;
@@ -141,9 +141,9 @@ interface Inputs {
   namedSizes: number[];
 }
 
-function inputPart({ sizes, inputs, named }: Design): Part<Inputs> {
-  const { size, parallelShare } = unknownsNamed('size', 'parallelShare');
-  const [shifts, namedSizes] = [unknowns(inputs.length), unknowns(named?.width ?? 0)];
+function inputComponent({ sizes, inputs, named }: Design): Component<InputEffects> {
+  const { size, parallelShare } = namedVariables('size', 'parallelShare');
+  const [shifts, namedSizes] = [latentVariables(inputs.length), latentVariables(named?.width ?? 0)];
   return {
     moves: [
       ...(sizes.length > 1 ? singly(size, size) : []),
@@ -161,22 +161,22 @@ function inputPart({ sizes, inputs, named }: Design): Part<Inputs> {
 }
 
 interface Transfer {
-  /** The lesson to follow, and its weight against the mean of all lessons. */
-  lesson: number;
+  /** The source curve to follow, and its weight against the mean of all source curves. */
+  sourceCurve: number;
   likeness: number;
-  /** The weight of the two against the physics. */
+  /** The weight of the source curves against the parametric curve. */
   trust: number;
 }
 
-function transferPart(count: number, usesDonors: Unknown): Part<Transfer | undefined> {
-  const { lesson, likeness, trust } = unknownsNamed('lesson', 'likeness', 'trust');
+function transferComponent(count: number, usesTransfer: LatentVariable): Component<Transfer | undefined> {
+  const { sourceCurve, likeness, trust } = namedVariables('sourceCurve', 'likeness', 'trust');
   return {
-    moves: count ? [[lesson, likeness], ...singly(lesson, lesson, likeness, trust)] : [],
+    moves: count ? [[sourceCurve, likeness], ...singly(sourceCurve, sourceCurve, likeness, trust)] : [],
     draw() {
-      if (!count || usesDonors.happens(PRIORS.transfer.uselessChance)) return undefined;
+      if (!count || usesTransfer.happens(PRIORS.transfer.uselessChance)) return undefined;
       return {
-        lesson: lesson.pick(count),
-        // A few lessons say little of how applications differ.
+        sourceCurve: sourceCurve.pick(count),
+        // Shrink towards the mean when there are too few source curves to show how applications differ.
         likeness: (likeness.as(PRIORS.transfer.likeness) * count) / (count + 2),
         trust: trust.share ** PRIORS.transfer.distrust,
       };
@@ -185,8 +185,8 @@ function transferPart(count: number, usesDonors: Unknown): Part<Transfer | undef
 }
 
 /** Each node holds a fixed part and its share of the rest. */
-export function memoryLaw(): Law {
-  const shared = new Unknown();
+export function memoryMeanFunction(): MeanFunction {
+  const shared = new LatentVariable();
   return {
     moves: singly(shared),
     pull: 0,
