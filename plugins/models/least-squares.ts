@@ -16,7 +16,11 @@ const sumOfSquares = (values: number[]): number => values.reduce((sum, value) =>
 const perturbed = (x: number[], i: number): number[] => x.with(i, x[i]! + EPSILON);
 
 /** Levenberg-Marquardt with a ridge penalty of `pulls[i]` on each parameter, which makes the solution unique. */
-export function leastSquares(residuals: (x: number[]) => number[], start: number[], penalties: number[]): LeastSquaresFit {
+export function leastSquares(
+  residuals: (x: number[]) => number[],
+  start: number[],
+  penalties: number[],
+): LeastSquaresFit {
   if (!start.length) return { x: start, squares: sumOfSquares(residuals(start)), leverage: () => 0 };
   // Only jobs with a formula pay for loading it.
   const { Matrix, inverse, solve } = createRequire(import.meta.url)('ml-matrix') as typeof matrices;

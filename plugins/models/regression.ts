@@ -84,7 +84,9 @@ function fitFormula(formula: Formula, coefficients: string[], runs: Run[]): Runt
       runs.map((run, i) => {
         const gap = logS(run, x) - Math.log(Math.max(run.runtimeS, MIN_RUNTIME_S));
         // A timeout only says that the runtime is longer.
-        return run.status === 'timeout' && gap > 0 ? 0 : 0.5 ** ((runs.length - 1 - i) / HALF_LIFE / 2) * cauchyResidual(gap);
+        return run.status === 'timeout' && gap > 0
+          ? 0
+          : 0.5 ** ((runs.length - 1 - i) / HALF_LIFE / 2) * cauchyResidual(gap);
       });
     return {
       logS,

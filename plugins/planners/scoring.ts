@@ -13,10 +13,14 @@ export interface ScoredConfiguration {
 /** How many configurations are evaluated in full. Rough scores are less reliable with fewer runs. */
 const WEIGHED = { min: 24, max: 400, timesRuns: 8000 };
 
-export const byScore = (a: ScoredConfiguration, b: ScoredConfiguration): number => Number(a.infeasible) - Number(b.infeasible) || a.score - b.score;
+export const byScore = (a: ScoredConfiguration, b: ScoredConfiguration): number =>
+  Number(a.infeasible) - Number(b.infeasible) || a.score - b.score;
 
 /** Returns nothing if the analyzers refuse the configuration. */
-export function scoreConfiguration(configuration: Configuration, problem: PlanningProblem): ScoredConfiguration | undefined {
+export function scoreConfiguration(
+  configuration: Configuration,
+  problem: PlanningProblem,
+): ScoredConfiguration | undefined {
   if (!problem.admit(configuration)) return undefined;
   const score = problem.quickLoss(configuration);
   if (score !== undefined) return { configuration, score, infeasible: false, choice: undefined };
@@ -35,7 +39,10 @@ function* inOrderOfScore(candidates: readonly ScoredConfiguration[]): Generator<
 }
 
 /** Evaluates the best-scoring configurations in full, and returns them in order of expected loss. */
-export async function shortlist(candidates: readonly ScoredConfiguration[], problem: PlanningProblem): Promise<Choice[]> {
+export async function shortlist(
+  candidates: readonly ScoredConfiguration[],
+  problem: PlanningProblem,
+): Promise<Choice[]> {
   const choices: Choice[] = [];
   const slice = new TimeSlice();
   let wanted = Infinity;

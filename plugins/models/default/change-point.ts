@@ -1,4 +1,3 @@
-
 import { median } from 'mapek/plugin';
 
 /** The number of runs at a new level that confirm a change point. */
@@ -19,7 +18,11 @@ export function findChangePoint(series: readonly number[]): number | undefined {
   });
   const total = filtered.reduce((sum, value) => sum + value);
   let best = { at: 0, score: 0 };
-  for (let at = 2, before = filtered[0]! + filtered[1]!; at <= count - MIN_RUNS_AFTER_CHANGE; before += filtered[at++]!) {
+  for (
+    let at = 2, before = filtered[0]! + filtered[1]!;
+    at <= count - MIN_RUNS_AFTER_CHANGE;
+    before += filtered[at++]!
+  ) {
     const score = Math.abs((total - before) / (count - at) - before / at) / Math.sqrt(1 / at + 1 / (count - at));
     if (score > best.score) best = { at, score };
   }
@@ -29,7 +32,9 @@ export function findChangePoint(series: readonly number[]): number | undefined {
   const shift = Math.abs(recent - old);
   const offs = series.map((value, i) => Math.min(Math.abs(value - (i < at ? old : recent)), shift));
   const sd = Math.max(MIN_SD, Math.sqrt(offs.reduce((sum, off) => sum + off * off, 0) / (count - 2)));
-  const hasStayed = series.slice(-MIN_RUNS_AFTER_CHANGE).every((value) => Math.abs(value - recent) < Math.abs(value - old));
+  const hasStayed = series
+    .slice(-MIN_RUNS_AFTER_CHANGE)
+    .every((value) => Math.abs(value - recent) < Math.abs(value - old));
   // The threshold is higher for a short series, whose sd is uncertain.
   const needed = MIN_SCORE * (1 + 4 / count) * sd * Math.sqrt(1 / at + 1 / (count - at));
   return hasStayed && shift > Math.max(MIN_SHIFT, needed) ? at : undefined;

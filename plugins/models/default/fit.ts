@@ -58,7 +58,12 @@ export class Fit {
   }
 
   /** `history` is oldest first. */
-  static *of(history: readonly Observation[], space: SearchSpace, effort: Effort, transfer?: TransferPrior): Resumable<Fit> {
+  static *of(
+    history: readonly Observation[],
+    space: SearchSpace,
+    effort: Effort,
+    transfer?: TransferPrior,
+  ): Resumable<Fit> {
     let runs = history.map((run) => withHardware(run, space));
     // Runs before the latest change point still inform the shape. Runs before the previous one are dropped.
     for (let changes = 0; ; changes++) {
@@ -100,7 +105,13 @@ export class Fit {
     const memoryGib = this.memory && toDistribution(this.memory.at(point));
     const { memoryGib: installed } = input.parameters;
     const overflow = memoryGib && typeof installed === 'number' ? 1 - memoryGib.cdf(installed) : 0;
-    return { runtimeS, learnable, memoryGib, failure: this.failures.at(point, runtimeS, overflow), runs: this.informativeRuns };
+    return {
+      runtimeS,
+      learnable,
+      memoryGib,
+      failure: this.failures.at(point, runtimeS, overflow),
+      runs: this.informativeRuns,
+    };
   }
 
   /** A rough median and failure probability, cached until the cell runs again. */
@@ -143,7 +154,9 @@ export class Fit {
     const predictive = this.runtime.at(point);
     const rounding = this.isInWholeSeconds ? Math.log1p(0.5 / Math.max(1, Math.exp(predictive.centre))) : 0;
     predictive.scatter += rounding ** 2 + (PRIORS.hidden / this.informativeRuns) ** 2;
-    const learnable = this.failures.hasOnlyFailed(point) ? 0 : predictive.learnable / (predictive.learnable + predictive.scatter);
+    const learnable = this.failures.hasOnlyFailed(point)
+      ? 0
+      : predictive.learnable / (predictive.learnable + predictive.scatter);
     return { runtimeS: toDistribution(predictive), learnable };
   }
 

@@ -29,7 +29,8 @@ export class LatentVariable {
 /** The variables that one MCMC step updates together. */
 export type Proposal = readonly LatentVariable[];
 
-export const latentVariables = (count: number): LatentVariable[] => Array.from({ length: count }, () => new LatentVariable());
+export const latentVariables = (count: number): LatentVariable[] =>
+  Array.from({ length: count }, () => new LatentVariable());
 
 export function namedVariables<Name extends string>(...names: Name[]): Record<Name, LatentVariable> {
   return Object.fromEntries(names.map((name) => [name, new LatentVariable()])) as Record<Name, LatentVariable>;

@@ -46,9 +46,18 @@ const OVERSHOOT = { mean: 0.5, freedom: 0.8, slack: 0.7 };
 const NORMALS = Array.from({ length: 512 }, (_, i) => normalQuantile((i + 0.5) / 512));
 
 /** Samples the posterior by Metropolis steps that leave the prior unchanged (preconditioned Crank-Nicolson). */
-export function* sample(problem: SamplerInput, featureRows: readonly FeatureRow[], summaries: readonly CellSummary[]): Resumable<Posterior> {
+export function* sample(
+  problem: SamplerInput,
+  featureRows: readonly FeatureRow[],
+  summaries: readonly CellSummary[],
+): Resumable<Posterior> {
   const chain = new Chain(problem, featureRows, summaries);
-  const posterior: Posterior = { curves: [], variances: new Float64Array(chain.variances.length), randomEffect: 0, excesses: [] };
+  const posterior: Posterior = {
+    curves: [],
+    variances: new Float64Array(chain.variances.length),
+    randomEffect: 0,
+    excesses: [],
+  };
   const precisions = featureRows.map(() => 0);
   const burnIn = Math.round(BURN_IN * problem.steps);
   const gap = Math.ceil((problem.steps - burnIn) / problem.curves);
@@ -121,7 +130,8 @@ class Chain {
     const randomEffect = this.components.write(this.variances);
     this.summaries.forEach(({ count, isCensored }, i) => {
       const rarity = outlier.chance / this.rows[i]!.share;
-      this.noises[i] = randomEffect + this.problem.repeat / count + (rarity > 1 && !isCensored ? outlier.sd ** 2 * rarity : 0);
+      this.noises[i] =
+        randomEffect + this.problem.repeat / count + (rarity > 1 && !isCensored ? outlier.sd ** 2 * rarity : 0);
     });
     return randomEffect;
   }

@@ -31,18 +31,34 @@ const CLIFF_MARGIN = 0.3;
 
 /** Amdahl's law with a communication cost and a memory cliff, shrunk towards the source tasks. */
 export function runtimeMeanFunction(design: Design, sourceCount: number, usesTransfer: LatentVariable): MeanFunction {
-  const components = [scalingComponent(), cliffComponent(design), inputComponent(design), transferComponent(sourceCount, usesTransfer)] as const;
+  const components = [
+    scalingComponent(),
+    cliffComponent(design),
+    inputComponent(design),
+    transferComponent(sourceCount, usesTransfer),
+  ] as const;
   return {
     moves: components.flatMap(({ moves }) => moves),
     pull: PRIORS.serial.pull,
     curve() {
-      const [scaling, cliff, inputs, transfer] = [components[0].draw(), components[1].draw(), components[2].draw(), components[3].draw()];
+      const [scaling, cliff, inputs, transfer] = [
+        components[0].draw(),
+        components[1].draw(),
+        components[2].draw(),
+        components[3].draw(),
+      ];
       return (point) => logRuntimeAt(point, scaling, cliff, inputs, transfer);
     },
   };
 }
 
-function logRuntimeAt(point: FeatureRow, scaling: Scaling, cliff: Cliff, inputs: InputEffects, transfer?: Transfer): number {
+function logRuntimeAt(
+  point: FeatureRow,
+  scaling: Scaling,
+  cliff: Cliff,
+  inputs: InputEffects,
+  transfer?: Transfer,
+): number {
   const { nodes, logCores, logVcpus, sourceCurves } = point;
   const namedSize = inputs.namedSizes.length ? inputs.namedSizes[point.named]! : 0;
   const logSize = namedSize + (inputs.size < 0 ? 0 : point.sizes[inputs.size]!);
@@ -59,7 +75,8 @@ function logRuntimeAt(point: FeatureRow, scaling: Scaling, cliff: Cliff, inputs:
   let y = PRIORS.serial.logSeconds + Math.log(rebalanced) + point.trend;
 
   if (transfer) {
-    const transferred = transfer.likeness * sourceCurves[transfer.sourceCurve]! + (1 - transfer.likeness) * sourceCurves.at(-1)!;
+    const transferred =
+      transfer.likeness * sourceCurves[transfer.sourceCurve]! + (1 - transfer.likeness) * sourceCurves.at(-1)!;
     y += transfer.trust * (transferred - y);
   }
   const shortage = cliff.depth ? Math.min(1, (cliff.logWorkingSet + logSize - point.logMemory) / cliff.width) : 0;

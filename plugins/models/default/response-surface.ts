@@ -158,7 +158,8 @@ export class ResponseSurface {
     const transient = (NOISE_SHARE * this.randomEffect) / (repeats.steps + 1);
     const scatter = repeats.variance + transient;
     const known = this.known.get(point.key);
-    if (!known) return { centre, learnable: uncertainty + OUTLIER_INFLATION * this.randomEffect - transient, scatter, skew };
+    if (!known)
+      return { centre, learnable: uncertainty + OUTLIER_INFLATION * this.randomEffect - transient, scatter, skew };
     if (known.isCensored) {
       const variance = uncertainty + this.randomEffect;
       const { mean: rise, loss } = truncation((known.value - centre) / Math.sqrt(variance));
@@ -166,7 +167,10 @@ export class ResponseSurface {
     }
     // A single outlying run may be noise rather than a property of the cell.
     const accident = known.count > 1 ? 0 : known.excess * PRIORS.accident;
-    const [lasting, noise] = [this.randomEffect - transient + known.excess - accident, scatter / known.count + accident];
+    const [lasting, noise] = [
+      this.randomEffect - transient + known.excess - accident,
+      scatter / known.count + accident,
+    ];
     const share = lasting / (lasting + noise);
     return {
       centre: centre + share * (known.value - centre),
@@ -205,7 +209,12 @@ export class ResponseSurface {
       excess = Math.max(0, error.square - OUTLIER_SDS ** 2 * (error.explained + this.randomEffect));
     }
     this.posterior.curves.forEach((curve, i) => (this.values[i] = summary.value - this.offsets[i]! - curve(point)));
-    this.weights.observe(point.features, this.values, this.randomEffect + noise + (excess ?? 0), Number(summary.isCensored));
+    this.weights.observe(
+      point.features,
+      this.values,
+      this.randomEffect + noise + (excess ?? 0),
+      Number(summary.isCensored),
+    );
     this.known.set(point.key, { ...summary, excess: excess ?? 0 });
     return error;
   }

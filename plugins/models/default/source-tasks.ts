@@ -19,7 +19,8 @@ export function* selectSourceTasks(others: readonly RunHistory[], space: SearchS
   const byName = (a: RunHistory, b: RunHistory): number => (a.name < b.name ? -1 : 1);
   const chosen: RunHistory[] = [];
   for (const other of others.toSorted((a, b) => lastRan(b) - lastRan(a) || byName(a, b))) {
-    if (hasEnoughConfigurations(other.runs.slice(-MAX_SOURCE_RUNS), space) && chosen.push(other) === MAX_SOURCE_TASKS) break;
+    if (hasEnoughConfigurations(other.runs.slice(-MAX_SOURCE_RUNS), space) && chosen.push(other) === MAX_SOURCE_TASKS)
+      break;
     yield;
   }
   return chosen.sort(byName);

@@ -32,7 +32,10 @@ export class TransferPrior {
   }
 
   areFrom(sourceTasks: readonly SourceTask[]): boolean {
-    return sourceTasks.length === this.sourceTasks.length && sourceTasks.every((sourceTask) => this.sourceTasks.includes(sourceTask));
+    return (
+      sourceTasks.length === this.sourceTasks.length &&
+      sourceTasks.every((sourceTask) => this.sourceTasks.includes(sourceTask))
+    );
   }
 
   /** Whether most source tasks varied all the factors of a term. */

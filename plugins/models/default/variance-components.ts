@@ -44,7 +44,11 @@ export class VarianceComponents {
     this.terms.forEach((term, i) => {
       const isTunable = this.importances[i]!.length > 0;
       const own =
-        term.kind === 'detail' ? uncertainty.detail : term.kind === 'main' && isTunable ? uncertainty.tunable : uncertainty.main;
+        term.kind === 'detail'
+          ? uncertainty.detail
+          : term.kind === 'main' && isTunable
+            ? uncertainty.tunable
+            : uncertainty.main;
       // A term without data is not sampled, so use its prior mean.
       let logScale = this.seen[i] ? own * this.scales[i]!.z : own * own;
       for (const { z } of this.importances[i]!) logScale += (uncertainty.tunable * z) / term.factors.length;
@@ -55,6 +59,12 @@ export class VarianceComponents {
       strongest = Math.max(strongest, variances[i]);
     });
     const randomEffect = Math.sqrt(PRIORS.randomEffect ** 2 + PRIORS.higherOrder ** 2 * second);
-    return (randomEffect * (isTransferred ? transfer.randomEffectLeft : 1) * roughness * Math.exp(uncertainty.detail * this.randomEffect.z)) ** 2;
+    return (
+      (randomEffect *
+        (isTransferred ? transfer.randomEffectLeft : 1) *
+        roughness *
+        Math.exp(uncertainty.detail * this.randomEffect.z)) **
+      2
+    );
   }
 }
