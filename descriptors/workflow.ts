@@ -3,7 +3,7 @@ import { amount, count, list, name, positive } from './site/fields.js';
 
 export const MAX_TASKS = 1_000_000;
 
-/** The terms on which VMs are rented. A VM runs one task at a time. */
+/** The terms on which VMs are rented. A VM has one core. */
 export const rentalSchema = z.strictObject({
   /** How many may be rented at once. */
   vms: count.max(MAX_TASKS).optional(),
@@ -18,10 +18,12 @@ export const rentalSchema = z.strictObject({
 
 const task = z.strictObject({
   name: z.string().min(1).max(1000),
-  /** What the user tells the broker. */
+  /** The runtime that the broker plans with. */
   estimateS: amount,
-  /** What it really takes, or took; by default its estimate. */
+  /** The true runtime; by default the estimate. */
   runtimeS: amount.optional(),
+  /** It holds one VM for each core. */
+  cores: count.max(MAX_TASKS).optional(),
   submitS: amount.optional(),
   after: list('task', z.string(), MAX_TASKS).optional(),
   /** Where it ran, in a past run. */
@@ -35,6 +37,8 @@ export const workflowSchema = z.strictObject({
   name: name.optional(),
   cloud: rentalSchema.optional(),
   tasks: z.array(task).min(1).max(MAX_TASKS).meta({ xmlEntry: 'task' }),
+  /** How long a past run took from start to end, with all delays and transfers. */
+  makespanS: positive.optional(),
   /** The real boots of a past run, in order of rental. */
   boots: list('boot', boot, MAX_TASKS).optional(),
 });

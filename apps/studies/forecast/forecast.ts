@@ -1,25 +1,26 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
-import { seededRandom } from '../../../core/index.js';
-import { InputError, MAX_RUNS, rentalSchema, validate } from '../../../descriptors/index.js';
+import { formatNumber, mean, pluralize, seededRandom } from '../../../core/index.js';
+import { InputError, MAX_RUNS, quoted, rentalSchema, validate } from '../../../descriptors/index.js';
 import type { Rental, Workflow } from '../../../descriptors/index.js';
 import { loadWorkflow, type Warn } from '../../../plugins/readers/index.js';
 import type { StudyKind } from '../runner/study.js';
 import { drawAll, type StudyOptions } from '../runner/threads.js';
 import { summarise, type Summary } from '../summary.js';
 import { Broker, type Realisation } from './broker.js';
+import { calibrate, fitMakespans } from './calibration.js';
 import { STRATEGIES, type Strategy } from './fleet.js';
-import { hostsIn, meanRuntimesS, pastRunsOf, perturbationOf, replayOf, withoutIncident } from './past.js';
-import type { Given, PastRun } from './past.js';
-import { learn, truthOf, type Variation } from './variation.js';
+import { alignRuns, estimatePerturbation, meanRuntimesS, recoverHosts, replay, withoutIncident } from './past.js';
+import type { PastRun, RunSource } from './past.js';
+import { learn, drawRun, type Variation } from './variation.js';
 
-/** The paper's figure for its own cloud. */
+/** Bertot, Genaud and Gossa's figure for their own cloud. */
 const ASSUMED_PERTURBATION = 0.1;
 
 const settingsSchema = z.object({
   ...rentalSchema.shape,
   strategy: z.enum(STRATEGIES).default('asap'),
-  /** By default `learnt` from several runs, and otherwise, or with a `perturbation`, `uniform`. */
+  /** The default is `learnt` given several runs or a recorded makespan, and no `perturbation`. */
   method: z.enum(['learnt', 'uniform']).optional(),
   perturbation: z.number().min(0).max(1).optional(),
   deadlineS: z.number().min(0).optional(),
@@ -29,10 +30,14 @@ const settingsSchema = z.object({
   details: z.boolean().optional(),
 });
 
+/** Bounds the time of a forecast: draws × the cores of all tasks. */
+const MAX_TASK_DRAWS = 2e9;
+
 export type ForecastOptions = z.input<typeof settingsSchema> & Omit<StudyOptions, 'plugins' | 'config'>;
 
 export interface ScheduledTask {
   task: string;
+  /** For a multi-core task, the last of its VMs to become free. */
   vm: number;
   startS: number;
   endS: number;
@@ -46,14 +51,18 @@ export interface Forecast {
   runs: number;
   seed: number;
   method: 'learnt' | 'uniform';
-  /** The one that `uniform` drew with. Under `learnt`, the paper's estimate from the same runs. */
+  /** The value that `uniform` used. Under `learnt`, the paper's estimate from the same runs. */
   perturbation: number;
+  /** True if no run recorded its makespan or boots. `makespanS` then leaves out all delays and transfers. */
+  isComputeTime: boolean;
+  /** The workflow system's mean delay for each task, learnt from recorded makespans. */
+  delayS?: number;
   makespanS: Summary;
   btus: Summary;
   /** With a price. */
   cost?: Summary;
   deadline?: { withinS: number; probability: number };
-  /** Each given run with its own runtimes and boots, on this cloud and under this strategy. */
+  /** Each run that was learnt from, with its own runtimes and boots, on this cloud and under this strategy. */
   replays: Realisation[];
   draws?: Realisation[];
   schedule?: ScheduledTask[];
@@ -74,12 +83,12 @@ export const forecastStudy: StudyKind<ForecastInput, Realisation> = {
   drawsIn: ({ runs }) => runs,
   prepare({ workflow, cloud, strategy, variation, seed }) {
     const broker = new Broker(workflow, cloud, strategy);
-    return (index) => broker.run(truthOf(variation, seededRandom(seed, index)));
+    return (index) => broker.run(drawRun(variation, seededRandom(seed, index)));
   },
 };
 
 /**
- * Forecasts a workflow's makespan and bill on rented VMs. Given a list of its past runs, as files or objects, it learns
+ * Forecasts a workflow's makespan and bill on rented VMs. RunSource a list of its past runs, as files or objects, it learns
  * from them how runs vary; the first gives the graph and the estimates.
  */
 export async function forecast(
@@ -95,23 +104,30 @@ export async function forecast(
     seed,
     details,
     ...terms
-  } = settingsIn(options);
+  } = parseSettings(options);
   const warnings: string[] = [];
   const warn: Warn = (text) => warnings.push(text);
-  const { name, workflow, past } = await loadRuns([source].flat(), warn);
-  const cloud = cloudOf(workflow, terms);
-  const method = wanted ?? (past.length > 1 && given === undefined ? 'learnt' : 'uniform');
+  const { name, workflow, loaded } = await loadRuns([source].flat(), warn);
+  const cloud = rentalTerms(workflow, terms);
+  checkSize(workflow, cloud, runs, warn);
+  const broker = new Broker(workflow, cloud, strategy);
+  const past = calibrateAll(loaded, (vms = cloud.vms) => new Broker(workflow, rentalTerms(workflow, { vms }), 'asap'), warn);
+  const isCalibrated = past[0]!.delayS !== undefined;
+  const canLearn = past.length > 1 || isCalibrated;
+  const method = wanted ?? (canLearn && given === undefined ? 'learnt' : 'uniform');
   if (method === 'learnt' && given !== undefined) throw new InputError('a perturbation is for the uniform method');
-  if (method === 'learnt' && past.length < 2) throw new InputError('learning takes two or more runs of the workflow');
-  const perturbation = given ?? (past.length > 1 ? perturbationOf(past) : ASSUMED_PERTURBATION);
-  const variation =
-    method === 'learnt'
-      ? learnFrom(withoutIncident(past, warn), workflow, cloud, strategy)
-      : { perturbation, meansS: meanRuntimesS(past), boots: past.map(({ boots }) => boots) };
+  if (method === 'learnt' && !canLearn) {
+    throw new InputError('learning takes two or more runs of the workflow, or one with a recorded makespan');
+  }
+  const perturbation = given ?? (past.length > 1 ? estimatePerturbation(past) : ASSUMED_PERTURBATION);
+  const used = method === 'learnt' ? withoutIncident(past, warn) : past;
+  const overheads = used.map(({ boots, delayS }) => ({ boots, delayS }));
+  let variation: Variation;
+  if (method === 'uniform') variation = { perturbation, meansS: meanRuntimesS(used), overheads };
+  else variation = isCalibrated ? fitMakespans(used, broker) : learnFrom(used, workflow, cloud, strategy);
 
   const input = { workflow, cloud, strategy, variation, runs, seed };
   const draws = await drawAll(forecastStudy, input, options);
-  const broker = new Broker(workflow, cloud, strategy);
   const pricePerUnit = (cloud.pricePerHour * cloud.billingUnitS) / 3600;
   const inTime = draws.filter(({ makespanS }) => makespanS <= deadlineS!).length;
   return {
@@ -123,18 +139,20 @@ export async function forecast(
     seed,
     method,
     perturbation,
+    isComputeTime: !isCalibrated && past.every(({ boots }) => boots.length === 0),
+    delayS: isCalibrated ? mean(used.map(({ delayS }) => delayS!)) : undefined,
     makespanS: summarise(draws.map(({ makespanS }) => makespanS)),
     btus: summarise(draws.map(({ btus }) => btus)),
     cost: pricePerUnit ? summarise(draws.map(({ btus }) => btus * pricePerUnit)) : undefined,
     deadline: deadlineS === undefined ? undefined : { withinS: deadlineS, probability: inTime / runs },
-    replays: past.map((run) => broker.run(replayOf(run))),
+    replays: used.map((run) => broker.run(replay(run))),
     ...(details && { draws, schedule: firstSchedule(broker, input) }),
     warnings,
   };
 }
 
-/** Leaves out what is not plain data, such as a signal. */
-function settingsIn(options: ForecastOptions): z.output<typeof settingsSchema> {
+/** Validates the options that are plain data, and ignores others, such as a signal. */
+function parseSettings(options: ForecastOptions): z.output<typeof settingsSchema> {
   const keys = Object.keys(settingsSchema.shape);
   const given = Object.entries(options).filter(([key, value]) => keys.includes(key) && value !== undefined);
   return validate(settingsSchema, Object.fromEntries(given));
@@ -143,17 +161,37 @@ function settingsIn(options: ForecastOptions): z.output<typeof settingsSchema> {
 async function loadRuns(
   sources: (string | Workflow)[],
   warn: Warn,
-): Promise<{ name: string; workflow: Workflow; past: PastRun[] }> {
-  const given: Given[] = [];
+): Promise<{ name: string; workflow: Workflow; loaded: PastRun[] }> {
+  const given: RunSource[] = [];
   for (const source of sources) {
     given.push({ run: await loadWorkflow(source, warn), file: typeof source === 'string' ? source : undefined });
   }
   if (!given[0]) throw new InputError('there is no workflow to forecast');
   const { run: workflow, file = 'Workflow' } = given[0];
-  return { name: workflow.name ?? basename(file), workflow, past: pastRunsOf(given, warn) };
+  return { name: workflow.name ?? basename(file), workflow, loaded: alignRuns(given, warn) };
 }
 
-function cloudOf(workflow: Workflow, given: Rental): Required<Rental> {
+function checkSize({ tasks }: Workflow, { vms }: Required<Rental>, runs: number, warn: Warn): void {
+  const size = runs * tasks.reduce((total, { cores = 1 }) => total + Math.min(cores, vms), 0);
+  if (size > MAX_TASK_DRAWS) {
+    const limit = formatNumber(MAX_TASK_DRAWS);
+    throw new InputError(`runs × the cores of all tasks is ${formatNumber(size)}, over the limit of ${limit}; ask for fewer runs`);
+  }
+  const wide = tasks.find(({ cores = 1 }) => cores > vms);
+  if (!wide) return;
+  const lack = `needs ${wide.cores} cores, and there are only ${pluralize(vms, 'VM')} of one core`;
+  warn(`the task ${quoted(wide.name)} ${lack}; such tasks are slowed in proportion`);
+}
+
+/** If any run recorded its makespan, returns those that did, calibrated. Otherwise returns all runs as they are. */
+function calibrateAll(runs: PastRun[], brokerFor: (vms?: number) => Broker, warn: Warn): PastRun[] {
+  const recorded = runs.filter(({ makespanS }) => makespanS);
+  if (recorded.length === 0) return runs;
+  for (const { name, makespanS } of runs) if (!makespanS) warn(`${name}: left out, since it records no makespan`);
+  return recorded.map((run) => calibrate(run, brokerFor(run.vms)));
+}
+
+function rentalTerms(workflow: Workflow, given: Rental): Required<Rental> {
   const terms = { ...workflow.cloud, ...given };
   const { vms, billingUnitS = 3600, bootS = 0, bootStepS = 0, pricePerHour = 0 } = terms;
   // A margin that came with another billing unit does not carry over to one that is too short for it.
@@ -163,28 +201,29 @@ function cloudOf(workflow: Workflow, given: Rental): Required<Rental> {
   return { vms, billingUnitS, marginS, bootS, bootStepS, pricePerHour };
 }
 
-/** The runs may have been made under another strategy. The one whose VMs best explain their deviations is taken. */
+/** The past runs may have used another strategy, so this fits each and keeps the one that explains most variance. */
 function learnFrom(
   past: readonly PastRun[],
   workflow: Workflow,
   cloud: Required<Rental>,
   strategy: Strategy,
 ): Variation {
-  const then = cloudOf(workflow, workflow.cloud?.vms ? {} : cloud);
+  const pastCloud = rentalTerms(workflow, workflow.cloud?.vms ? {} : cloud);
   const fits = [strategy, ...STRATEGIES.filter((other) => other !== strategy)].map((candidate) =>
-    learn(past, hostsIn(past, workflow, then, candidate)),
+    learn(past, recoverHosts(past, workflow, pastCloud, candidate)),
   );
   return fits.reduce((best, fit) => (fit.explained > best.explained ? fit : best));
 }
 
-function firstSchedule(broker: Broker, { workflow, variation, seed }: ForecastInput): ScheduledTask[] {
-  const truth = truthOf(variation, seededRandom(seed, 0));
+function firstSchedule(broker: Broker, { workflow, cloud, variation, seed }: ForecastInput): ScheduledTask[] {
+  const truth = drawRun(variation, seededRandom(seed, 0));
   const schedule: ScheduledTask[] = [];
   broker.run({
-    boots: truth.boots,
+    ...truth,
     runtimeS(task, vm, startS) {
       const seconds = truth.runtimeS(task, vm, startS);
-      schedule.push({ task: workflow.tasks[task]!.name, vm, startS, endS: startS + seconds });
+      const { name, cores = 1 } = workflow.tasks[task]!;
+      schedule.push({ task: name, vm, startS, endS: startS + seconds * Math.max(1, cores / cloud.vms) });
       return seconds;
     },
   });

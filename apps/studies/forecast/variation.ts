@@ -1,19 +1,31 @@
-import { randomGamma } from 'd3-random';
-import { sum } from '../../../core/index.js';
-import type { Boot } from '../../../descriptors/index.js';
-import type { Random } from '../../../core/index.js';
-import type { Truth } from './broker.js';
-import { meanRuntimesS, type PastRun } from './past.js';
+import { randomGamma, randomNormal } from 'd3-random';
+import { sum, type Random } from '../../../core/index.js';
+import type { GroundTruth } from './broker.js';
+import { meanRuntimesS, replay, type PastRun } from './past.js';
 
-/** How runs differ from each other. A run takes the boots of any one past run. */
-export type Variation = { meansS: number[]; boots: Boot[][] } & (Uniform | Learnt);
+/** Student's t has very heavy tails with two runs, so a draw stays within this factor of the median. */
+const MAX_FACTOR = 10;
 
-/** Bertot, Genaud and Gossa's model: each task by itself, evenly within this share of its mean. */
+/** A model of how runs differ from each other. */
+export type Variation = ByMakespan | ByTask;
+
+/** A log-normal model of the whole makespan, fitted to calibrated runs. */
+export interface ByMakespan {
+  runs: PastRun[];
+  /** Each run's log makespan on the forecast's VMs, minus the mean of all. */
+  logDeviations: number[];
+  logSd: number;
+}
+
+/** A model of each task's runtime. A draw takes the boots and the delay of one past run. */
+type ByTask = { meansS: number[]; overheads: Pick<PastRun, 'boots' | 'delayS'>[] } & (Uniform | Learnt);
+
+/** Bertot, Genaud and Gossa's model: independent runtimes, uniform within this share of their means. */
 interface Uniform {
   perturbation: number;
 }
 
-/** Deviations seen in past runs: those that a whole run or a VM shares, as shares of the mean, and each task's own. */
+/** Past deviations: relative ones that a whole run or a VM shares, and each task's residuals in seconds. */
 interface Learnt {
   ofRuns: number[];
   ofVms: number[];
@@ -27,10 +39,10 @@ const squares = (values: readonly number[]): number => values.reduce((all, value
 const shrinkage = (total: number, noise: number): number => (total > noise ? Math.sqrt(1 - noise / total) : 0);
 
 /**
- * Splits the deviations of two or more runs into those of the run, of the VM and of the task. The mean of a group holds
- * some of its members' own noise, which a draw adds again, so each level is shrunk by what the level below explains.
+ * Splits the deviations of two or more runs into those of the run, of the VM and of the task. A group's mean
+ * includes its members' noise, which a draw adds again, so each level is shrunk by the variance of the level below.
  */
-export function learn(runs: readonly PastRun[], hosts: readonly number[][]): Variation & Learnt {
+export function learn(runs: readonly PastRun[], hosts: readonly number[][]): ByTask & Learnt {
   const meansS = meanRuntimesS(runs);
   const ofTasksS = meansS.map((): number[] => []);
   const [ofRuns, ofVms]: [number[], number[]] = [[], []];
@@ -44,7 +56,7 @@ export function learn(runs: readonly PastRun[], hosts: readonly number[][]): Var
     const vms: number[] = [];
     for (const tasks of groups.values()) {
       const workS = sum(tasks.map((task) => meansS[task]!));
-      // A task alone on its VM cannot tell its own deviation from the VM's.
+      // With one task on a VM, the task's deviation cannot be separated from the VM's.
       const isShared = tasks.length > 1 && workS > 0;
       const shared = isShared ? deviationOf(tasks) : ofRun;
       const fitted = isShared ? Math.sqrt(tasks.length / (tasks.length - 1)) : 1;
@@ -62,7 +74,7 @@ export function learn(runs: readonly PastRun[], hosts: readonly number[][]): Var
   const [ofRunsKept, ofVmsKept] = [shrinkage(squares(ofRuns), vmNoise), shrinkage(squares(ofVms), taskNoise)];
   return {
     meansS,
-    boots: runs.map(({ boots }) => boots),
+    overheads: runs.map(({ boots }) => ({ boots })),
     ofRuns: ofRuns.map((deviation) => deviation * ofRunsKept),
     ofVms: ofVms.length ? ofVms.map((deviation) => deviation * ofVmsKept) : [0],
     ofTasksS,
@@ -71,19 +83,22 @@ export function learn(runs: readonly PastRun[], hosts: readonly number[][]): Var
 }
 
 /** Draws one run. */
-export function truthOf(variation: Variation, random: Random): Truth {
+export function drawRun(variation: Variation, random: Random): GroundTruth {
   const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random() * choices.length)]!;
+  if ('runs' in variation) {
+    const { runs, logDeviations, logSd } = variation;
+    const j = Math.floor(random() * runs.length);
+    const scale = runs.length > 1 ? predictionScale(runs.length, random) * Math.sqrt(1 - 1 / runs.length) : 1;
+    const factor = Math.exp(logSd * scale * randomNormal.source(random)()());
+    return replay(runs[j]!, Math.min(MAX_FACTOR, Math.max(1 / MAX_FACTOR, factor)) / Math.exp(logDeviations[j]!));
+  }
   const { meansS } = variation;
-  const boots = pick(variation.boots);
+  const { boots, delayS } = pick(variation.overheads);
   if ('perturbation' in variation) {
     const { perturbation } = variation;
-    return { boots, runtimeS: (task) => meansS[task]! * Math.max(0, 1 + perturbation * (2 * random() - 1)) };
+    return { boots, delayS, runtimeS: (task) => meansS[task]! * Math.max(0, 1 + perturbation * (2 * random() - 1)) };
   }
-  // Deviations from the mean of n runs are too small for a new run, and their size is itself uncertain. For normal
-  // deviations this scale gives Student's prediction interval.
-  const n = variation.ofRuns.length;
-  const chiSquared = randomGamma.source(random)((n - 1) / 2, 2)();
-  const scale = Math.sqrt((n + 1) / chiSquared);
+  const scale = predictionScale(variation.ofRuns.length, random);
   const ofRun = pick(variation.ofRuns);
   const ofVms: number[] = [];
   return {
@@ -93,4 +108,13 @@ export function truthOf(variation: Variation, random: Random): Truth {
       return Math.max(0, meansS[task]! + scale * (shared * meansS[task]! + pick(variation.ofTasksS[task]!)));
     },
   };
+}
+
+/**
+ * Deviations from the mean of `n` runs are too small for a new run, and their size is itself uncertain. Multiplying
+ * normal deviations by this random scale gives Student's prediction interval.
+ */
+function predictionScale(n: number, random: Random): number {
+  const chiSquared = randomGamma.source(random)((n - 1) / 2, 2)();
+  return Math.sqrt((n + 1) / chiSquared);
 }

@@ -13,7 +13,7 @@ const tenths = (value: number): string =>
     ? value.toLocaleString('en', { minimumFractionDigits: 1, maximumFractionDigits: 1 })
     : formatNumber(value);
 const share = (value: number): string => `${formatNumber(100 * value)}%`;
-export const money = (value: number): string =>
+export const formatMoney = (value: number): string =>
   value >= 1 ? value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 }) : formatNumber(value);
 
 const MEASURES: [key: keyof Totals, label: string, show: Measure['show'], isAlwaysShown?: true][] = [
@@ -29,7 +29,7 @@ const MEASURES: [key: keyof Totals, label: string, show: Measure['show'], isAlwa
   ['utilisation', 'Utilisation', share, true],
   ['overloadedShare', 'Time overloaded', share],
   ['energyKwh', 'Energy (kWh)', tenths, true],
-  ['cost', 'Cost', money],
+  ['cost', 'Cost', formatMoney],
   ['meanWaitS', 'Mean wait', formatDuration],
   ['longestWaitS', 'Longest wait', formatDuration],
   ['hostFailures', 'Host failures', formatNumber],

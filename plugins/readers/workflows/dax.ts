@@ -1,4 +1,4 @@
-import { InputError, LATEST_S, quoted, type XmlNode } from 'mapek/plugin';
+import { InputError, LATEST_S, MAX_TASKS, quoted, type XmlNode } from 'mapek/plugin';
 import type { Warn } from '../traces/entry.js';
 import { numberOf } from '../traces/lines.js';
 import type { Draft } from './links.js';
@@ -17,13 +17,19 @@ export function fromDax(adag: XmlNode, file: string, warn: Warn): Draft {
   const negative: XmlNode[] = [];
   const tasks = jobs.map((job) => {
     const name = attribute(job, 'id');
-    const profile = within(job, 'profile').find(({ attributes }) => attributes.key === 'runtime');
-    const text = job.attributes.runtime ?? profile?.text ?? fail(job, `the job ${quoted(name)} has no runtime`);
+    const profile = (key: string): string | undefined =>
+      within(job, 'profile').find(({ attributes }) => attributes.key === key)?.text;
+    const text = job.attributes.runtime ?? profile('runtime') ?? fail(job, `the job ${quoted(name)} has no runtime`);
     const seconds = numberOf(text.trim());
     if (!(seconds <= LATEST_S)) fail(job, `the runtime must be 0 to ${LATEST_S} seconds, not ${quoted(text)}`);
     // A generator that draws runtimes from a normal distribution leaves a few below zero.
     if (seconds < 0) negative.push(job);
-    return { name, estimateS: Math.max(0, seconds), after: [] as string[] };
+    const coresText = job.attributes.cores ?? profile('cores');
+    const cores = coresText === undefined ? undefined : numberOf(coresText.trim());
+    if (cores !== undefined && !(Number.isInteger(cores) && cores >= 1 && cores <= MAX_TASKS)) {
+      fail(job, `the cores must be a whole number from 1 to ${MAX_TASKS}, not ${quoted(coresText!)}`);
+    }
+    return { name, estimateS: Math.max(0, seconds), cores, after: [] as string[] };
   });
   if (negative[0]) warn(`${file}:${negative[0].line}: a runtime below 0 counts as 0 (${negative.length} in all)`);
 

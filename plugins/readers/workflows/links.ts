@@ -2,7 +2,7 @@ import { didYouMean, InputError, quoted, type Place, type Workflow, type Workflo
 
 const MAX_NAMED = 10;
 
-/** What a reader makes of a file, before its tasks are checked against each other. */
+/** A parsed workflow whose dependencies have not been checked yet. */
 export interface Draft {
   workflow: Workflow;
   placeOf: (task: number) => Place;
@@ -36,7 +36,7 @@ export function childrenOf(tasks: readonly WorkflowTask[], placeOf: Draft['place
   for (const i of ready) for (const child of children[i]!) if (--parentsLeft[child]! === 0) ready.push(child);
   if (ready.length === tasks.length) return children;
 
-  // Each task that never got ready has a parent that never did, so going up from one must come round.
+  // Every unready task has an unready parent, so following parents must reach a cycle.
   const path = new Set<number>();
   let at = parentsLeft.findIndex(Boolean);
   for (; !path.has(at); at = indexOf.get(tasks[at]!.after!.find((name) => parentsLeft[indexOf.get(name)!])!)!) {

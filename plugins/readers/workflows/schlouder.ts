@@ -6,7 +6,7 @@ const BOOT = 'bootTime provisioningDate lagTime';
 const TASK = 'name submit estimate [~ walltime runtime inBytes outBytes managementTime] [-> parents]';
 const MEASUREMENTS = 5;
 const NEVER_ENDED = -1;
-/** Schlouder stamps the tasks of one submission one by one, and plans them all as of one moment. */
+/** Schlouder gives each task of a submission its own timestamp, but schedules them all at the first. */
 const SUBMISSION = { gapS: 1, lengthS: 10 };
 /** The cloud on which Bertot, Genaud and Gossa made their runs. */
 const CLOUD: Rental = { vms: 10, billingUnitS: 3600, marginS: 50, bootS: 48, bootStepS: 6 };
@@ -30,12 +30,12 @@ export async function readSchlouder(file: string): Promise<Draft> {
         throw new InputError({ file, line, message });
       };
       if (heading) section = heading;
-      else if (section === 'boots') boots.push(bootIn(words) ?? fail(BOOT));
+      else if (section === 'boots') boots.push(parseBoot(words) ?? fail(BOOT));
       else {
-        const task = taskIn(words);
-        // Titles stand above the first section or task.
+        const task = parseTask(words);
+        // Skips a title above the first section or task.
         if (!task && !section && tasks.length === 0 && !words.includes('~')) continue;
-        // A line of a measured run that ends before its "~" would otherwise pass for a plain one.
+        // A line of a measured run that ends before its "~" would otherwise be read as an unmeasured task.
         if (!task || (isMeasured ??= words.includes('~')) !== words.includes('~')) fail(TASK);
         tasks.push(task!);
         lines.push(line);
@@ -52,13 +52,13 @@ export async function readSchlouder(file: string): Promise<Draft> {
 
 const isTime = (seconds: number): boolean => seconds >= 0 && seconds <= LATEST_S;
 
-function bootIn(words: string[]): Boot | undefined {
+function parseBoot(words: string[]): Boot | undefined {
   const [bootS = NaN, orderedS = 0, lagS = 0, ...rest] = words.map(numberOf);
   const durationS = bootS + lagS;
   return rest.length === 0 && isTime(orderedS) && isTime(durationS) ? { orderedS, durationS } : undefined;
 }
 
-function taskIn(words: string[]): WorkflowTask | undefined {
+function parseTask(words: string[]): WorkflowTask | undefined {
   const arrow = words.includes('->') ? words.indexOf('->') : words.length;
   const [name = '', submit, estimate, tilde, ...measured] = words.slice(0, arrow);
   const [submitS, estimateS] = [numberOf(submit), numberOf(estimate)];

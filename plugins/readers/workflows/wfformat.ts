@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { amount, InputError, quoted, validate, type Parsed, type Path } from 'mapek/plugin';
+import { amount, InputError, MAX_TASKS, quoted, sum, validate, type Parsed, type Path } from 'mapek/plugin';
 import type { Draft } from './links.js';
 
 const names = z.array(z.string()).nullish();
@@ -11,17 +11,26 @@ const tasks = z.array(
     children: names,
     runtimeInSeconds: amount.optional(),
     runtime: amount.optional(),
+    coreCount: amount.nullish(),
+    cores: amount.nullish(),
     machines: names,
     machine: z.string().nullish(),
   }),
 );
 
-/** Version 1.5 keeps a workflow's graph apart from its execution. Before it there was one list, at first of `jobs`. */
+const cpu = z.object({ coreCount: amount.nullish(), count: amount.nullish() });
+const executionSchema = z.object({
+  makespanInSeconds: amount.nullish(),
+  makespan: amount.nullish(),
+  machines: z.array(z.object({ cpu: cpu.nullish() })).nullish(),
+});
+
+/** Version 1.5 keeps a workflow's graph apart from its execution. Earlier versions have one list, of `tasks` or `jobs`. */
 const schema = z.object({
   name: z.string().optional(),
-  workflow: z.object({
+  workflow: executionSchema.extend({
     specification: z.object({ tasks }).optional(),
-    execution: z.object({ tasks }).optional(),
+    execution: executionSchema.extend({ tasks }).optional(),
     tasks: tasks.optional(),
     jobs: tasks.optional(),
   }),
@@ -49,9 +58,16 @@ export function fromWfFormat({ value, locate }: Parsed): Draft {
     }
   }
   const read = keys.map((key, i) => {
-    const { runtimeInSeconds, runtime, machines, machine } = executed.get(key) ?? listed[i]!;
+    const { runtimeInSeconds, runtime, coreCount, cores, machines, machine } = executed.get(key) ?? listed[i]!;
     const estimateS = runtimeInSeconds ?? runtime ?? fail(i, `the task ${quoted(key)} has no runtimeInSeconds`);
-    return { name: key, estimateS, after: [...parents.get(key)!], host: machines?.[0] ?? machine ?? undefined };
+    const host = machines?.[0] ?? machine ?? undefined;
+    return { name: key, estimateS, cores: wholeCores(coreCount ?? cores), after: [...parents.get(key)!], host };
   });
-  return { workflow: { name, tasks: read }, placeOf };
+  const { makespanInSeconds, makespan, machines } = execution ?? workflow;
+  const vms = wholeCores(sum((machines ?? []).map(({ cpu }) => cpu?.coreCount ?? cpu?.count ?? NaN)));
+  const makespanS = (makespanInSeconds ?? makespan) || undefined;
+  return { workflow: { name, tasks: read, makespanS, cloud: vms ? { vms } : undefined }, placeOf };
 }
+
+const wholeCores = (cores: number | null | undefined): number | undefined =>
+  cores ? Math.min(Math.ceil(cores), MAX_TASKS) : undefined;

@@ -18,13 +18,13 @@ import { readSchlouder } from './schlouder.js';
 import { fromWfFormat } from './wfformat.js';
 
 /**
- * Loads a workflow from an object, or from a file whose content tells its format: our own descriptor in JSON or XML,
+ * Loads a workflow from an object, or from a file whose format is detected from its content: a descriptor in JSON or XML,
  * WfFormat, a Pegasus DAX or a Schlouder task file.
  */
 export async function loadWorkflow(source: string | Workflow, warn: Warn = () => {}): Promise<Workflow> {
   const file = typeof source === 'string' ? source : undefined;
   const { workflow, placeOf } =
-    file === undefined ? ours({ value: source, locate: () => ({}) }) : await read(file, warn);
+    file === undefined ? fromDescriptor({ value: source, locate: () => ({}) }) : await read(file, warn);
   const { length } = workflow.tasks;
   if (length === 0 || length > MAX_TASKS) {
     const message = `a workflow must have 1 to ${MAX_TASKS.toLocaleString('en')} tasks, and this has ${length}`;
@@ -39,15 +39,15 @@ async function read(file: string, warn: Warn): Promise<Draft> {
   const start = bytes.toString('utf8', 0, 4096).trimStart();
   if (/^(\{|\/[/*])/.test(start) || /\.json(\.gz)?$/i.test(file)) {
     const parsed = parseJson(bytes, file);
-    return (parsed.value as { workflow?: unknown } | null)?.workflow ? fromWfFormat(parsed) : ours(parsed);
+    return (parsed.value as { workflow?: unknown } | null)?.workflow ? fromWfFormat(parsed) : fromDescriptor(parsed);
   }
   if (!start.startsWith('<') && !/\.(xml|dax)(\.gz)?$/i.test(file)) return readSchlouder(file);
   const root = await parseXml(bytes, file);
   if (root.name === 'adag') return fromDax(root, file, warn);
-  if (root.name === workflowKind.root) return ours(mapXml(root, shapeOf(workflowSchema), file));
+  if (root.name === workflowKind.root) return fromDescriptor(mapXml(root, shapeOf(workflowSchema), file));
   throw new InputError({ file, line: root.line, message: `the root must be <workflow> or <adag>, not <${root.name}>` });
 }
 
-function ours({ value, locate }: Parsed): Draft {
+function fromDescriptor({ value, locate }: Parsed): Draft {
   return { workflow: validate(workflowSchema, value, locate), placeOf: (i) => locate(['tasks', i]) };
 }
