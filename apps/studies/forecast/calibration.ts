@@ -33,7 +33,12 @@ export function calibrate(run: PastRun, broker: Broker): PastRun {
   // Scaling removes the remaining error, as when the real scheduler beat the broker and no delay is needed.
   const scale = targetS / latest.makespanS;
   const scaled = (seconds: number[]): number[] => seconds.map((value) => scale * value);
-  return { ...run, delayS: scale * latest.delayS, estimatesS: scaled(run.estimatesS), runtimesS: scaled(run.runtimesS) };
+  return {
+    ...run,
+    delayS: scale * latest.delayS,
+    estimatesS: scaled(run.estimatesS),
+    runtimesS: scaled(run.runtimesS),
+  };
 }
 
 /** Fits a log-normal distribution to the makespans that calibrated runs would have on the VMs of `broker`. */

@@ -111,7 +111,11 @@ export async function forecast(
   const cloud = rentalTerms(workflow, terms);
   checkSize(workflow, cloud, runs, warn);
   const broker = new Broker(workflow, cloud, strategy);
-  const past = calibrateAll(loaded, (vms = cloud.vms) => new Broker(workflow, rentalTerms(workflow, { vms }), 'asap'), warn);
+  const past = calibrateAll(
+    loaded,
+    (vms = cloud.vms) => new Broker(workflow, rentalTerms(workflow, { vms }), 'asap'),
+    warn,
+  );
   const isCalibrated = past[0]!.delayS !== undefined;
   const canLearn = past.length > 1 || isCalibrated;
   const method = wanted ?? (canLearn && given === undefined ? 'learnt' : 'uniform');
@@ -175,7 +179,9 @@ function checkSize({ tasks }: Workflow, { vms }: Required<Rental>, runs: number,
   const size = runs * tasks.reduce((total, { cores = 1 }) => total + Math.min(cores, vms), 0);
   if (size > MAX_TASK_DRAWS) {
     const limit = formatNumber(MAX_TASK_DRAWS);
-    throw new InputError(`runs × the cores of all tasks is ${formatNumber(size)}, over the limit of ${limit}; ask for fewer runs`);
+    throw new InputError(
+      `runs × the cores of all tasks is ${formatNumber(size)}, over the limit of ${limit}; ask for fewer runs`,
+    );
   }
   const wide = tasks.find(({ cores = 1 }) => cores > vms);
   if (!wide) return;

@@ -56,7 +56,8 @@ export function forecastNotes(forecast: Forecast): string[] {
 function describeMethod({ method, perturbation, replays }: Forecast): string {
   const past = pluralize(replays.length, 'run');
   const uniform = `Each runtime is drawn evenly within ${formatNumber(100 * perturbation)}%`;
-  if (replays.length > 1) return method === 'learnt' ? `The variation is learnt from ${past}.` : `${uniform} of its mean in ${past}.`;
+  if (replays.length > 1)
+    return method === 'learnt' ? `The variation is learnt from ${past}.` : `${uniform} of its mean in ${past}.`;
   const assumed = method === 'learnt' ? `Runs vary by about ${100 * ASSUMED_LOG_SD}%` : `${uniform} of the given one`;
   return `${assumed}. That is an assumption: give several past runs to learn it.`;
 }
@@ -106,7 +107,10 @@ function makespans(forecast: Forecast): Section {
         Plot.ruleX(interval.map(inUnit), { strokeDasharray: '4 3' }),
         Plot.ruleX(deadlines, { stroke: RED, strokeWidth: 2 }),
         Plot.ruleY([0]),
-        Plot.ruleX(replays.map((run) => inUnit(run.makespanS)), { stroke: ORANGE, strokeWidth: 2, insetTop: 176 }),
+        Plot.ruleX(
+          replays.map((run) => inUnit(run.makespanS)),
+          { stroke: ORANGE, strokeWidth: 2, insetTop: 176 },
+        ),
       ],
     }),
   };
@@ -144,9 +148,7 @@ function gantt(schedule: ScheduledTask[], time: TimeUnit): Section {
         ticks: [...counts.keys()].filter((vm) => vm % Math.ceil(counts.length / 30) === 0),
       },
       color: { legend: true, domain: ["a VM's 1st, 3rd, … task", 'its 2nd, 4th, … task'], range: [BLUE, PALE_BLUE] },
-      marks: [
-        Plot.barX(bars, { x1: 'from', x2: 'to', y: 'vm', fill: { value: 'fill', scale: null }, title: 'task' }),
-      ],
+      marks: [Plot.barX(bars, { x1: 'from', x2: 'to', y: 'vm', fill: { value: 'fill', scale: null }, title: 'task' })],
     }),
   };
 }

@@ -2,8 +2,8 @@ import { randomNormal } from 'd3-random';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from 'mapek/plugin';
-import { forecast } from 'mapek/simulator';
-import { hasData } from '../../support/data.js';
+import { forecast, forecastNotes, forecastTable, loadWorkflow } from 'mapek/simulator';
+import { dataPath, hasData } from '../../support/data.js';
 import { heldOut, mean, omssaRuns, score } from '../../support/omssa.js';
 
 const bag = (...estimates) => ({ tasks: estimates.map((estimateS, i) => ({ name: `t${i}`, estimateS })) });
@@ -38,11 +38,20 @@ describe('the broker', () => {
     expect(await exactly(later(9000), options)).toMatchObject({ vms: 2, makespanS: 9160, btus: 2 });
   });
 
+  it('gives a task one VM for each of its cores, and slows one that is wider than the cloud', async () => {
+    const tasks = bag(100, 100, 100, 100).tasks.map((task) => ({ ...task, cores: 4 }));
+    expect(await exactly({ tasks }, { vms: 16 })).toMatchObject({ makespanS: 100, btus: 16 });
+    expect(await exactly({ tasks }, { vms: 9 })).toMatchObject({ makespanS: 200 });
+    const { makespanS, warnings } = await forecast({ tasks }, { vms: 2, perturbation: 0 });
+    expect([makespanS.p50, warnings]).toEqual([800, [expect.stringContaining('"t0" needs 4 cores')]]);
+  });
+
   it('runs each task once, after its parents and alone on its VM, on any graph', async () => {
     const task = fc.record({
       estimateS: fc.nat(90),
       runtimeS: fc.nat(90),
       submitS: fc.nat(200),
+      cores: fc.constantFrom(1, 1, 2, 3),
       up: fc.array(fc.nat()),
     });
     const options = fc.record({
@@ -58,6 +67,7 @@ describe('the broker', () => {
         const tasks = all.map(({ up, ...rest }, i) => ({
           name: `${i}`,
           ...rest,
+          cores: Math.min(rest.cores, terms.vms),
           after: i ? up.slice(0, 2).map((n) => `${n % i}`) : [],
         }));
         const { schedule, makespanS, btus } = await exactly({ tasks }, terms);
@@ -69,9 +79,8 @@ describe('the broker', () => {
             Math.max(submitS, endsS.get(vm) ?? 0, ...after.map((up) => endsS.get(up))),
           );
           expect(endS - startS).toBe(runtimeS);
-          expect(schedule.filter((other) => other.startS <= startS && startS < other.endS).length).toBeLessThanOrEqual(
-            terms.vms,
-          );
+          const running = schedule.filter((other) => other.startS <= startS && startS < other.endS);
+          expect(running.reduce((sum, other) => sum + tasks[other.task].cores, 0)).toBeLessThanOrEqual(terms.vms);
           endsS.set(name, endS).set(vm, endS);
         }
         expect(makespanS).toBe(Math.max(...endsS.values()));
@@ -145,9 +154,71 @@ describe('a forecast', () => {
     [bag(1), { vms: 1, perturbation: 10 }, 'perturbation: must be at most 1'],
     [bag(1), { vms: 1, marginS: 3600 }, 'below the billing unit'],
     [bag(1), { vms: 1, method: 'learnt' }, 'two or more runs'],
+    [{ tasks: [{ name: 'wide', estimateS: 1, cores: 1e6 }] }, { vms: 1e6, runs: 1e6 }, 'over the limit'],
     [[bag(1, 2), bag(1)], { vms: 1 }, 'it has no task "t1"'],
   ])('of %j with %j is refused', async (workflow, options, message) => {
     await expect(forecast(workflow, options)).rejects.toThrow(message);
+  });
+});
+
+describe('a forecast from recorded makespans', () => {
+  /** A split, eight tasks of 100 s and a merge, on 8 VMs: 120 s of compute time. */
+  const recorded = (makespanS) => {
+    const middle = bag(...Array(8).fill(100)).tasks.map((task) => ({ ...task, after: ['split'] }));
+    const merge = { name: 'merge', estimateS: 10, after: middle.map(({ name }) => name) };
+    return { cloud: { vms: 8 }, makespanS, tasks: [{ name: 'split', estimateS: 10 }, ...middle, merge] };
+  };
+
+  it('learns the delay, and adds the compute time of a smaller cloud to it', async () => {
+    const runs = [recorded(420), recorded(420)];
+    const same = await forecast(runs);
+    expect([same.delayS, same.makespanS.p50, same.isComputeTime]).toEqual([100, expect.closeTo(420), false]);
+    expect((await forecast(runs, { vms: 2 })).makespanS.p50).toBeCloseTo(720);
+    expect((await forecast(runs, { perturbation: 0 })).makespanS.p50).toBeCloseTo(420);
+  });
+
+  it('follows a run that was faster than its replay', async () => {
+    expect((await forecast([recorded(60), recorded(60)])).makespanS.p50).toBeCloseTo(60);
+  });
+
+  it.each([2, 4])('holds 9 in 10 new runs between p05 and p95, from %i runs', async (count) => {
+    const normal = randomNormal.source(seededRandom('makespans', count))(0, 0.1);
+    const next = () => 1000 * Math.exp(normal());
+    const held = [];
+    for (let seed = 0; seed < 300; seed++) {
+      const runs = Array.from({ length: count }, () => recorded(next()));
+      const { p05, p95 } = (await forecast(runs, { runs: 200, seed })).makespanS;
+      held.push(mean(Array.from({ length: 100 }, next).map((seconds) => +(p05 <= seconds && seconds <= p95))));
+    }
+    expect(mean(held)).toBeGreaterThan(0.83);
+    expect(mean(held)).toBeLessThan(0.96);
+  });
+
+  it('is called compute time if there is none, and leaves out runs without one', async () => {
+    const plain = await forecast(recorded(undefined));
+    expect([plain.isComputeTime, forecastTable(plain).rows[0][0]]).toEqual([true, 'Compute time (s)']);
+    const mixed = await forecast([recorded(undefined), recorded(420)]);
+    expect(mixed.warnings).toEqual(['run 1: left out, since it records no makespan']);
+    expect(forecastNotes(mixed).join(' ')).toContain('That is an assumption');
+  });
+
+  it('does not round the chance of a deadline up to 100%', async () => {
+    const result = { ...(await forecast(recorded(420))), deadline: { withinS: 500, probability: 0.996 } };
+    expect(forecastNotes(result).at(-1)).toBe('99.6% of the draws end within 500 s.');
+  });
+
+  it.runIf(hasData('real runs in WfFormat'))('holds real runs that it has not seen', async () => {
+    const held = [];
+    for (const name of ['blast-chameleon-small', 'bwa-chameleon-small', 'srasearch-chameleon-10a']) {
+      const files = [1, 2, 3, 4, 5].map((i) => dataPath('workflows', 'wfformat', `${name}-00${i}.json`));
+      const runs = await Promise.all(files.map((file) => loadWorkflow(file)));
+      for (const run of runs) {
+        const others = runs.filter((other) => other !== run);
+        const { p05, p95 } = (await forecast(others, { vms: run.cloud.vms, runs: 200 })).makespanS;
+        held.push(+(p05 <= run.makespanS && run.makespanS <= p95));
+      }
+    }
+    expect(mean(held)).toBeGreaterThanOrEqual(0.8);
   });
 });
 

@@ -13,6 +13,18 @@ const LINK = '<child ref="b"><parent ref="a"/></child>';
 const SCHLOUDER = '[boots]\n29 16 3\n[tasks]\na 11.1 5 ~ 6 5.5 0 0 0.5\nb 11.2 7.5 ~ 9 8 0 0 1 -> a\n';
 
 describe('a workflow', () => {
+  it("keeps its tasks' cores, and a run's makespan and machines", async () => {
+    const machines = [{ cpu: { coreCount: 24 } }, { cpu: { coreCount: 8 } }];
+    const execution = { makespanInSeconds: 90, machines, tasks: [{ id: 'a', runtimeInSeconds: 5, coreCount: 4 }] };
+    const current = { specification: { tasks: [{ id: 'a' }] }, execution };
+    const early = { makespan: 90, machines: [{ cpu: { count: 32 } }], jobs: [{ name: 'a', runtime: 5, cores: 4 }] };
+    for (const workflow of [current, early]) {
+      expect(await read({ workflow })).toMatchObject({ makespanS: 90, cloud: { vms: 32 }, tasks: [{ cores: 4 }] });
+    }
+    const job = '<job id="a" runtime="5"><profile namespace="pegasus" key="cores">4</profile></job>';
+    expect((await read(dax(job))).tasks[0].cores).toBe(4);
+  });
+
   it.each(
     Object.entries({
       'our JSON': {
