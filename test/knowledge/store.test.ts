@@ -1,4 +1,4 @@
-import { acquireLease } from 'node:path';
+import { join } from 'node:path';
 import { openKnowledge } from 'mapek';
 import { storeSuite } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
