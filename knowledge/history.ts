@@ -1,5 +1,5 @@
 import { and, asc, count, desc, eq, gt, gte, lt, max, sql, type SQL } from 'drizzle-orm';
-import type { History, Run, RunFilter, RunStatus, StoredRun } from '../core/index.js';
+import type { History, NewRun, Run, RunFilter, RunStatus, StoredRun } from '../core/index.js';
 import { batchesOf, insertAll } from './bulk.js';
 import { counter, increment, setCounter } from './counters.js';
 import type { Database, Session } from './database.js';
@@ -54,13 +54,14 @@ export function historyIn(database: Database): History {
 const HEAD = `select ${counters.name.name}, ${counters.value.name} from mapek_counters`;
 
 /** Ids come from a counter, under the write lock, so that a reader's cursor never skips a run. */
-export async function appendRuns(session: Session, added: readonly Run[]): Promise<number> {
+export async function appendRuns(session: Session, offered: readonly NewRun[]): Promise<number> {
+  const added = await withoutKnownAliases(session, offered);
   const cursor = await counter(session, 'run');
   let id = cursor;
   for (const batch of batchesOf(added)) {
     const rows = batch.map((run) => {
       const { key, application, resource, status, owner = null, endedAtS } = run;
-      return { id: ++id, key, application, resource, status, owner, endedAtS, body: bodyOf(run) };
+      return { id: ++id, key, application, resource, status, owner, endedAtS, body: serializeBody(run) };
     });
     await insertAll(session, runs, rows, { key: ['key'] });
   }
@@ -74,10 +75,22 @@ export async function appendRuns(session: Session, added: readonly Run[]): Promi
   return stored.count;
 }
 
+async function withoutKnownAliases(session: Session, offered: readonly NewRun[]): Promise<readonly NewRun[]> {
+  const known = new Set<unknown>();
+  for (const aliases of batchesOf(offered.flatMap((run) => run.aliases ?? []))) {
+    const rows = await session.query(
+      `select key from mapek_runs where key in (${aliases.map(() => '?').join()})`,
+      aliases,
+    );
+    for (const [key] of rows) known.add(key);
+  }
+  return known.size ? offered.filter(({ aliases }) => !aliases?.some((alias) => known.has(alias))) : offered;
+}
+
 type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
 
 /** What has no column of its own. Naming each field is several times quicker than `...rest`. */
-function bodyOf(run: Run): string {
+function serializeBody(run: Run): string {
   const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
   const { cost, jobId, descriptor, estimate, utility } = run;
   const body = {

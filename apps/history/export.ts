@@ -1,8 +1,6 @@
 import { runsIn, type History, type RunFilter, type StoredRun } from '../../core/index.js';
-import { csvLine } from '../../plugins/readers/index.js';
+import { csvLine, escapeText, FIELDS_BY_NAME } from '../../plugins/readers/index.js';
 import { didYouMean, InputError, quoted, type Value } from '../../descriptors/index.js';
-import { guarded } from './importers/cell.js';
-import { FIELD_NAMED } from './importers/fields.js';
 
 const FORMATS = ['jsonl', 'csv'] as const;
 const MAX_PARAMETERS = 1900;
@@ -24,7 +22,19 @@ const LEADING: Columns = [
   ...own('application', 'version', 'resource', 'status', 'runtimeS'),
 ];
 const TRAILING: Columns = [
-  ...own('peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS', 'cost', 'owner', 'jobId', 'descriptor', 'utility'),
+  ...own(
+    'peakMemoryGib',
+    'peakIsLowerBound',
+    'cpuS',
+    'waitS',
+    'bootS',
+    'transferS',
+    'cost',
+    'owner',
+    'jobId',
+    'descriptor',
+    'utility',
+  ),
   ['estimate.runtimeS.p05', ({ estimate }) => estimate?.runtimeS.p05],
   ['estimate.runtimeS.p50', ({ estimate }) => estimate?.runtimeS.p50],
   ['estimate.runtimeS.p95', ({ estimate }) => estimate?.runtimeS.p95],
@@ -43,15 +53,15 @@ export async function* exportHistory(history: History, options: ExportOptions = 
     for await (const page of runsIn(history, filter)) yield page.filter(({ id }) => id <= cursor);
   }
 
-  let lineOf = ({ id, ...run }: StoredRun): string => `${JSON.stringify(run)}\n`;
+  let toLine = ({ id, ...run }: StoredRun): string => `${JSON.stringify(run)}\n`;
   if (format === 'csv') {
     const columns = await columnsFor(pages());
     yield csvLine(columns.map(([name]) => name));
-    lineOf = (run) => csvLine(columns.map(([, valueOf]) => cellOf(valueOf(run))));
+    toLine = (run) => csvLine(columns.map(([, valueOf]) => toCell(valueOf(run))));
   }
   let count = 0;
   for await (const page of pages()) {
-    yield page.map(lineOf).join('');
+    yield page.map(toLine).join('');
     count += page.length;
     onProgress?.(count);
   }
@@ -68,10 +78,10 @@ async function columnsFor(pages: AsyncIterable<StoredRun[]>): Promise<Columns> {
     }
   }
   const parameters: Columns = [...names].map((name) => [
-    FIELD_NAMED.get(name)?.isParameter ? name : `parameters.${name}`,
+    FIELDS_BY_NAME.get(name)?.isParameter ? name : `parameters.${name}`,
     ({ parameters }) => (Object.hasOwn(parameters, name) ? parameters[name] : undefined),
   ]);
   return [...LEADING, ...parameters, ...TRAILING.filter((column) => !unused.includes(column))];
 }
 
-const cellOf = (value: Value | undefined): Value | undefined => (typeof value === 'string' ? guarded(value) : value);
+const toCell = (value: Value | undefined): Value | undefined => (typeof value === 'string' ? escapeText(value) : value);

@@ -1,4 +1,6 @@
-export { importHistory, type ImportReport } from './importers/import.js';
-export type { ImportFormat, ImportOptions } from './importers/source.js';
 export { exportHistory, type ExportOptions } from './export.js';
 export { forgetHistory, type ForgetOptions } from './forget.js';
+export { importHistory, type ImportFormat, type ImportOptions, type ImportReport } from './import.js';
+export { Occurrences } from './occurrences.js';
+export { readRuns, type LogOptions, type LogReport } from './read-runs.js';
+export type { LoggedRun } from './to-run.js';

@@ -1,18 +1,19 @@
-export * from './traces/index.js';
-export * from './workflows/index.js';
-export { parseNumber, type DecimalMark } from './cells/number.js';
-export type { LocaleFormat } from './cells/spelling.js';
-export { plainName } from './cells/split.js';
-export { isTimeZone, parseTime, type DateOrder, type TimeOptions } from './cells/time.js';
-export {
-  orProblem,
-  type Accounts,
-  type AccountsReader,
-  type SchedulerState,
-  type ScheduledJob,
-} from './scheduled-job.js';
-export * from './sge/index.js';
-export * from './slurm/index.js';
-export { readTable, readTop, type Row, type Table, type TableOptions } from './table.js';
-export { swfHeader, swfJob, type SwfJob } from './swf.js';
 export { csvLine } from './cells/line.js';
+export { parseNumber } from './cells/number.js';
+export { plainName } from './cells/split.js';
+export { isTimeZone, parseTime } from './cells/time.js';
+export { findReader, readJobs, type ReaderOptions } from './registry.js';
+export type { ScheduledJob, SchedulerState } from './scheduled-job.js';
+export { parseAccounting } from './sge/accounting.js';
+export { parseQacct } from './sge/qacct.js';
+export * from './sge/values.js';
+export { parseSacct } from './slurm/sacct.js';
+export * from './slurm/values.js';
+export { escapeText, parseValue } from './tables/cell.js';
+export { checkColumnRules } from './tables/columns.js';
+export { FIELDS_BY_NAME } from './tables/fields.js';
+export { readTable } from './tables/table.js';
+export * from './traces/entry.js';
+export { planetLabSite } from './traces/planetlab.js';
+export { openTrace, type Trace } from './traces/trace.js';
+export * from './workflows/index.js';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { mean } from '../../../core/index.js';
-import { InputError, type DistributionEntry, type Synthetic, type TraceFormat } from '../../../descriptors/index.js';
+import { InputError, type DistributionEntry, type Synthetic } from '../../../descriptors/index.js';
 import { openTrace, type Arrival, type Warn } from '../../../plugins/readers/index.js';
 import type { Family, Fitted } from './families.js';
 
@@ -10,7 +10,7 @@ const LEAST_FOR_OWN_FIT = 30;
 const MAX_SIZES = 1000;
 
 export interface FitOptions {
-  format?: TraceFormat;
+  format?: string;
   /** Keeps the points of each CDF, for plots. */
   curves?: boolean;
 }
@@ -27,7 +27,7 @@ export interface SampleFit {
 
 export interface TraceSummary {
   name: string;
-  format: TraceFormat;
+  format: string;
   /** Of VMs or jobs. */
   count: number;
   /** From the first arrival to the last event. */
@@ -51,7 +51,7 @@ class Samples {
   readonly gapsS: number[] = [];
   readonly bySize = new Map<number, { count: number; durationsS: number[] }>();
 
-  async add(path: string, given: TraceFormat | undefined, warn: Warn): Promise<TraceSummary> {
+  async add(path: string, given: string | undefined, warn: Warn): Promise<TraceSummary> {
     const trace = await openTrace(path, given);
     const open = new Map<Arrival['name'], Arrival>();
     const hosts = new Set<string>();

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { InputError, readInfrastructure } from '../../../descriptors/index.js';
-import type { HostEntry, Infrastructure, PolicyChoice, Scenario, TraceFormat } from '../../../descriptors/index.js';
+import type { HostEntry, Infrastructure, PolicyChoice, Scenario } from '../../../descriptors/index.js';
 import { openTrace, planetLabSite } from '../../../plugins/readers/index.js';
 import { simulate, type SimulateOptions, type SimulationResult } from './simulate.js';
 import type { Details } from '../../../plugins/simulator/site/run.js';
@@ -13,7 +13,7 @@ export interface ReplayOptions extends Omit<SimulateOptions, 'runs' | 'policies'
   watts?: number[];
   /** A descriptor or its file, in place of `hosts`. A PlanetLab trace needs neither: it has CloudSim's site. */
   infrastructure?: string | Infrastructure;
-  format?: TraceFormat;
+  format?: string;
 }
 
 export interface ReplayResult extends Totals, Details {
@@ -28,7 +28,7 @@ export async function replay(trace: string, options: ReplayOptions = {}): Promis
   const { format } = await openTrace(trace, options.format);
   const scenario: Scenario = {
     infrastructure: await siteFor(format, options),
-    workload: { traces: [{ file: trace, format }] },
+    workload: { traces: [{ file: trace, format: options.format as never }] },
     policies: [{ placement, migration, order, backfill, options: options.options }],
   };
   const { outcomes, warnings }: SimulationResult = await simulate(scenario, options);
@@ -36,7 +36,7 @@ export async function replay(trace: string, options: ReplayOptions = {}): Promis
   return { name: basename(trace), policy, ...totals, warnings, hosts, timeline, series };
 }
 
-async function siteFor(format: TraceFormat, { hosts, watts, infrastructure }: ReplayOptions): Promise<Infrastructure> {
+async function siteFor(format: string, { hosts, watts, infrastructure }: ReplayOptions): Promise<Infrastructure> {
   if (infrastructure !== undefined && hosts !== undefined)
     throw new InputError('give hosts or an infrastructure, not both');
   if (watts && hosts === undefined)

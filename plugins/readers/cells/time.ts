@@ -14,6 +14,7 @@ type Day = [year: number, month: number, day: number];
 const DAY_S = 86_400;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const ISO = /^(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d):(\d\d(?:\.\d+)?)(Z)?$/;
+const EPOCH = /^1\d{9}(\d{3}){0,2}$/;
 const CTIME = /^[A-Z][a-z]{2} ([A-Z][a-z]{2}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})$/;
 const COMPACT = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)(Z|[-+]\d{4})?)?$/;
 const CLOCK =
@@ -22,8 +23,8 @@ const YEAR_FIRST = /^(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)[.日]?$/;
 const YEAR_LAST = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)/;
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /i;
 
-/** The order that a cell proves: `either` for `01/02/2024`, and nothing where order is no question. */
-export function orderIn(text: string): DateOrder | 'either' | undefined {
+/** The order that a cell proves: `either` for `01/02/2024`, and nothing where the order is not in doubt. */
+export function detectOrder(text: string): DateOrder | 'either' | undefined {
   const [, first, mark, second] = YEAR_LAST.exec(text) ?? [];
   if (!first || mark === '.' || Number(first) === Number(second)) return undefined;
   return Number(first) > 12 ? 'dmy' : Number(second) > 12 ? 'mdy' : 'either';
@@ -36,14 +37,15 @@ export function orderIn(text: string): DateOrder | 'either' | undefined {
 export function parseTime(text: string, { dateOrder, timeZone }: TimeOptions = {}): number | undefined {
   const iso = ISO.exec(text);
   if (iso) {
-    const wallS = secondsOf([+iso[1]!, +iso[2]!, +iso[3]!], +iso[4]!, +iso[5]!, +iso[6]!);
+    const wallS = toEpochS([+iso[1]!, +iso[2]!, +iso[3]!], +iso[4]!, +iso[5]!, +iso[6]!);
     return iso[7] ? wallS : inZone(wallS, timeZone);
   }
-  // The general way below reads this too, but qacct writes it three times for each job.
+  if (EPOCH.test(text)) return Number(text) / 10 ** (text.length - 10);
+  // A fast path: qacct writes this form three times for each job.
   const ctime = CTIME.exec(text);
   if (ctime) {
-    const day: Day = [+ctime[6]!, monthOf(ctime[1]!), +ctime[2]!];
-    return inZone(secondsOf(day, +ctime[3]!, +ctime[4]!, +ctime[5]!), timeZone);
+    const day: Day = [+ctime[6]!, monthNumber(ctime[1]!), +ctime[2]!];
+    return inZone(toEpochS(day, +ctime[3]!, +ctime[4]!, +ctime[5]!), timeZone);
   }
   if (text.length > 80) return undefined;
   const compact = COMPACT.exec(text);
@@ -54,10 +56,10 @@ export function parseTime(text: string, { dateOrder, timeZone }: TimeOptions = {
   if (/^\d+([.,]\d+)?$/.test(text)) return fromCount(Number(text.replace(',', '.')), timeZone);
 
   const [clock = '', hour = 0, minute = 0, second = '0', half, utc, sign, hours, minutes = 0] = CLOCK.exec(text) ?? [];
-  const day = dayOf(text.replace(clock, ' ').trim().replace(/,$/, ''), dateOrder);
+  const day = parseDay(text.replace(clock, ' ').trim().replace(/,$/, ''), dateOrder);
   if (!day || (half && Number(hour) > 12)) return undefined;
   const hour24 = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hour);
-  const wallS = secondsOf(day, hour24, Number(minute), Number(second.replace(',', '.')));
+  const wallS = toEpochS(day, hour24, Number(minute), Number(second.replace(',', '.')));
   if (!sign || wallS === undefined) return utc ? wallS : inZone(wallS, timeZone);
   return wallS - (sign === '-' ? -60 : 60) * (60 * Number(hours) + Number(minutes));
 }
@@ -68,32 +70,32 @@ function fromCount(count: number, timeZone?: string): number | undefined {
   return [count, count / 1e3, count / 1e6].find((seconds) => seconds >= 1e8 && seconds < 1e10);
 }
 
-function dayOf(text: string, dateOrder?: DateOrder): Day | undefined {
+function parseDay(text: string, dateOrder?: DateOrder): Day | undefined {
   const yearFirst = YEAR_FIRST.exec(text);
   if (yearFirst) return yearFirst.slice(1).map(Number) as Day;
 
   const [whole, first, , second, year] = YEAR_LAST.exec(text) ?? [];
   if (whole === text) {
-    const shown = orderIn(text) ?? 'dmy';
+    const shown = detectOrder(text) ?? 'dmy';
     const order = shown === 'either' ? dateOrder : shown;
     if (!order) throw new InputError(`${quoted(text)} may have the day or the month first; say which (--date-order)`);
     return order === 'dmy' ? [fullYear(year!), +second!, +first!] : [fullYear(year!), +first!, +second!];
   }
 
   const words = text.replace(WEEKDAY, '').split(/[\s,./-]+/);
-  const named = words.findIndex(monthOf);
+  const named = words.findIndex(monthNumber);
   const numbers = words.filter((word) => /^\d+(st|nd|rd|th)?$/.test(word));
   if (named < 0 || words.length !== 3 || numbers.length !== 2) return undefined;
   if (/^\d{4}$/.test(numbers[0]!)) numbers.reverse();
-  return [fullYear(numbers[1]!), monthOf(words[named]!), parseInt(numbers[0]!)];
+  return [fullYear(numbers[1]!), monthNumber(words[named]!), parseInt(numbers[0]!)];
 }
 
 /** From 1; 0 for a word that is no month. */
-const monthOf = (word: string): number => MONTHS.indexOf(word.slice(0, 3).toLowerCase()) + 1;
+const monthNumber = (word: string): number => MONTHS.indexOf(word.slice(0, 3).toLowerCase()) + 1;
 
 const fullYear = (text: string): number => Number(text) + (text.length > 2 ? 0 : Number(text) < 70 ? 2000 : 1900);
 
-function secondsOf([year, month, day]: Day, hour: number, minute: number, second: number): number | undefined {
+function toEpochS([year, month, day]: Day, hour: number, minute: number, second: number): number | undefined {
   const midnightMs = Date.UTC(year, month - 1, day);
   const exists = year >= 1900 && month >= 1 && month <= 12 && day >= 1 && midnightMs < Date.UTC(year, month, 1);
   if (!exists || hour > 24 || minute > 59 || second >= 61) return undefined;
@@ -109,7 +111,7 @@ function inZone(wallS: number | undefined, timeZone?: string): number | undefine
   return wallS - offsetAt(wallS - offsetAt(wallS));
 }
 
-/** Asking `Intl` takes microseconds, so it is asked once a day, and for each time only on days when clocks change. */
+/** `Intl` takes microseconds a call, so offsets are cached by day, except on days when clocks change. */
 function offsetsIn(timeZone: string): (atS: number) => number {
   const format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
   const ask = (atS: number): number => {

@@ -1,6 +1,14 @@
-import { InputError } from 'mapek/plugin';
-import { orProblem, readAccounts, type Accounts, type AccountsReader, type ScheduledJob } from '../scheduled-job.js';
-import { jobOf } from './record.js';
+import { InputError, type Reader } from 'mapek/plugin';
+import { isComment, isJsonLines, orProblem, parseJsonLine } from '../lines.js';
+import {
+  parseFile,
+  parseLog,
+  toLogRecords,
+  type LogParser,
+  type ParsedLog,
+  type ScheduledJob,
+} from '../scheduled-job.js';
+import { toScheduledJob, type Fields } from './record.js';
 
 /** The fields of accounting(5), under qacct's names. Some releases add more at the end. */
 const NAMES = `qname hostname group owner jobname jobnumber account priority qsub_time start_time end_time failed
@@ -10,27 +18,51 @@ const NAMES = `qname hostname group owner jobname jobnumber account priority qsu
 const COLUMNS = new Map(NAMES.map((name, i) => [name, i]));
 const CATEGORY = COLUMNS.get('category')!;
 
-/** Reads Grid Engine's accounting file. */
-export function parseAccounting(text: string): Accounts {
-  return readAccounts(accountingReader(), text);
-}
+/** The keys of Grid Engine 9's JSON that differ from qacct's names. */
+const JSON_KEYS: Record<string, string> = {
+  jobname: 'job_name',
+  jobnumber: 'job_number',
+  taskid: 'task_number',
+  qsub_time: 'submission_time',
+};
 
-export const startsAccounting = (line: string): boolean =>
+/** Grid Engine's accounting file: colon-separated, or from release 9 one JSON object a line. */
+export const accountingReader: Reader = {
+  name: 'accounting',
+  recognises: (head) =>
+    head.some(isColonRecord) ||
+    isJsonLines(head, 'job_number', 'exit_status', 'qname') ||
+    (head[0]!.startsWith('# Version: ') && head.every(isComment)),
+  jobs: (file, options) => toLogRecords('sge', parseFile(accountingParser(), file), options),
+};
+
+export const parseAccounting = (text: string): ParsedLog => parseLog(accountingParser(), text);
+
+const isColonRecord = (line: string): boolean =>
   /^([^:]*:){5}\d+:[^:]*:-?\d+(:\d+){3}:/.test(line) && line.split(':').length >= NAMES.length;
 
-export function accountingReader(): AccountsReader {
+function accountingParser(): LogParser {
   let line = 0;
+  const parse = (text: string): ScheduledJob | undefined =>
+    toScheduledJob(line, text.trimStart().startsWith('{') ? jsonFields(text) : colonFields(text), {});
   return {
     read: (lines) =>
-      lines.flatMap((text) => {
-        line++;
-        return /^\s*(#|```|$)/.test(text) ? [] : (orProblem(line, () => recordOf(line, text)) ?? []);
-      }),
+      lines.flatMap((text) => (line++, isComment(text) ? [] : (orProblem(line, () => parse(text)) ?? []))),
     end: () => [],
   };
 }
 
-function recordOf(line: number, text: string): ScheduledJob | undefined {
+function jsonFields(text: string): Fields {
+  const record = parseJsonLine(text);
+  // Releases up to 9.0.5 call the extended usage `usage`, and later ones `eusage`.
+  const { rusage, usage, eusage = usage } = (record.usage ?? {}) as Record<string, Record<string, unknown> | undefined>;
+  return (name) => {
+    const value = record[JSON_KEYS[name] ?? name] ?? rusage?.[name] ?? eusage?.[name];
+    return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+  };
+}
+
+function colonFields(text: string): Fields {
   const cells = text.trim().split(':');
   if (cells.length < NAMES.length) {
     throw new InputError(`the record has ${cells.length} fields, and needs at least ${NAMES.length}`);
@@ -39,5 +71,5 @@ function recordOf(line: number, text: string): ScheduledJob | undefined {
   const isTaskId = (cell: string): boolean => /^(NONE|\d+\.[a-z][\w.-]*)$/i.test(cell);
   const taskId = cells.findIndex((cell, i) => i > CATEGORY + 1 && isTaskId(cell));
   if (taskId > CATEGORY + 2) cells.splice(CATEGORY, taskId - 1 - CATEGORY, cells.slice(CATEGORY, taskId - 1).join(':'));
-  return jobOf(line, (name) => cells[COLUMNS.get(name) ?? -1] ?? '', {});
+  return (name) => cells[COLUMNS.get(name) ?? -1] ?? '';
 }

@@ -1,6 +1,8 @@
+import type { Reader } from 'mapek/plugin';
 import type { TimeOptions } from '../cells/time.js';
-import { orProblem, readAccounts, type Accounts, type AccountsReader } from '../scheduled-job.js';
-import { jobOf, type Fields } from './record.js';
+import { orProblem } from '../lines.js';
+import { parseFile, parseLog, toLogRecords, type LogParser, type ParsedLog } from '../scheduled-job.js';
+import { toScheduledJob, type Fields } from './record.js';
 
 const MAX_FIELDS = 1000;
 const STARTS_RECORD = /^\s*(qname|hostname|jobname|jobnumber)\b/i;
@@ -8,28 +10,32 @@ const STARTS_RECORD = /^\s*(qname|hostname|jobname|jobnumber)\b/i;
 const ENDS_RECORD = /^\s*(qname\b|={10})/i;
 
 /** Reads the output of `qacct -j`. A job that was run again has several records, the latest last. */
-export function parseQacct(text: string, options?: TimeOptions): Accounts {
-  return readAccounts(qacctReader(options), text);
+export function parseQacct(text: string, options?: TimeOptions): ParsedLog {
+  return parseLog(qacctParser(options), text);
 }
 
-export const startsQacct = (line: string): boolean => /^\s*qname +\S+\s*$/i.test(line);
+export const qacctReader: Reader = {
+  name: 'qacct',
+  recognises: (head) => head.some((line) => /^\s*qname +\S+\s*$/i.test(line)),
+  jobs: (file, options) => toLogRecords('sge', parseFile(qacctParser(options), file), options),
+};
 
-export function qacctReader(options: TimeOptions = {}): AccountsReader {
+function qacctParser(options: TimeOptions = {}): LogParser {
   let line = 0;
-  let layout = layoutOf([]);
+  let layout = findLayout([]);
   let open: { line: number; lines: string[] } | undefined;
 
-  const end: AccountsReader['end'] = () => {
+  const end: LogParser['end'] = () => {
     if (!open) return [];
     const { line, lines } = open;
     open = undefined;
-    if (!fits(layout, lines)) layout = layoutOf(lines);
+    if (!fits(layout, lines)) layout = findLayout(lines);
     const { labels, places } = layout;
     const at: Fields = (name) => {
       const place = places.get(name);
       return place === undefined ? '' : lines[place]!.slice(labels[place]!.length).trim();
     };
-    const job = orProblem(line, () => jobOf(line, at, options));
+    const job = orProblem(line, () => toScheduledJob(line, at, options));
     return job ? [job] : [];
   };
   return {
@@ -54,7 +60,7 @@ interface Layout {
   places: Map<string, number>;
 }
 
-function layoutOf(lines: string[]): Layout {
+function findLayout(lines: string[]): Layout {
   const labels = lines.map((text) => /^\s*\S*\s?/.exec(text)![0]);
   return { labels, places: new Map(labels.map((label, place) => [label.trim().toLowerCase(), place])) };
 }

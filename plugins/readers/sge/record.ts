@@ -9,19 +9,21 @@ export type Fields = (name: string) => string;
 /** Values of `failed`. */
 const RESCHEDULED = [24, 25];
 const OVER_A_LIMIT = 37;
+const OVER_TIME = 44;
+const OVER_MEMORY = [46, 52];
 const AFTER_THE_JOB = 100;
 /** Exit statuses. */
 const KILLED = 137;
 const OUT_OF_CPU_TIME = 152;
 
-const requestOf = (name: string): RegExp => new RegExp(`[ ,]${name}=([^ ,]+)`);
-const [H_RT, H_VMEM] = [requestOf('h_rt'), requestOf('h_vmem')];
-const [M_MEM_FREE, MEM_FREE] = [requestOf('m_mem_free'), requestOf('mem_free')];
+const requestPattern = (name: string): RegExp => new RegExp(`[ ,]${name}=([^ ,]+)`);
+const [H_RT, H_VMEM] = [requestPattern('h_rt'), requestPattern('h_vmem')];
+const [M_MEM_FREE, MEM_FREE] = [requestPattern('m_mem_free'), requestPattern('mem_free')];
 
 const NOT_KNOWN = /^(|0|-\/-|none|undefined)$/i;
 
 /** The job that a record describes; nothing for the record of one task inside a parallel job. */
-export function jobOf(line: number, at: Fields, options: TimeOptions): ScheduledJob | undefined {
+export function toScheduledJob(line: number, at: Fields, options: TimeOptions): ScheduledJob | undefined {
   if (!/^(|none)$/i.test(at('pe_taskid'))) return undefined;
   const needed = (name: string, parse: (text: string) => number | undefined): number => {
     const value = parse(at(name));
@@ -47,7 +49,7 @@ export function jobOf(line: number, at: Fields, options: TimeOptions): Scheduled
   const cpus = parseInt(at('slots')) || undefined;
   const slotGib = sgeGib(requested(H_VMEM) || requested(M_MEM_FREE) || requested(MEM_FREE));
   const memoryGib = slotGib ? slotGib * (cpus ?? 1) : undefined;
-  const peakMemoryGib = peakOf(at);
+  const peakMemoryGib = peakGib(at, Boolean(requested(H_VMEM)));
   const isFull = Boolean(requested(H_VMEM) && memoryGib && peakMemoryGib && peakMemoryGib >= 0.99 * memoryGib);
   const isLate = limitS === undefined ? undefined : runtimeS >= limitS - 1;
   return {
@@ -58,7 +60,7 @@ export function jobOf(line: number, at: Fields, options: TimeOptions): Scheduled
     name: at('jobname') || undefined,
     owner: at('owner') || undefined,
     queue: at('qname') || undefined,
-    state: stateOf(failed, exitCode, isLate, isFull),
+    state: classify(failed, exitCode, isLate, isFull),
     reason: failed ? `failed ${at('failed').replace(/\s+/g, ' ')}` : undefined,
     exitCode,
     submittedAtS: time('qsub_time'),
@@ -74,11 +76,12 @@ export function jobOf(line: number, at: Fields, options: TimeOptions): Scheduled
   };
 }
 
-/** Grid Engine kills alike for time, for memory and on request, so the limits must tell which it was. */
-function stateOf(failed: number, exitCode: number, isLate: boolean | undefined, isFull: boolean): SchedulerState {
+/** Most releases record a kill for time, for memory and on request alike, so the limits decide which it was. */
+function classify(failed: number, exitCode: number, isLate: boolean | undefined, isFull: boolean): SchedulerState {
   if (failed === 0 && exitCode === 0) return 'succeeded';
   if (RESCHEDULED.includes(failed)) return 'lost';
-  if (exitCode === OUT_OF_CPU_TIME) return 'timeout';
+  if (OVER_MEMORY.includes(failed)) return 'out-of-memory';
+  if (failed === OVER_TIME || exitCode === OUT_OF_CPU_TIME) return 'timeout';
   if (failed !== OVER_A_LIMIT && exitCode !== KILLED) return 'failed';
   if (isLate) return 'timeout';
   if (isFull) return 'out-of-memory';
@@ -86,8 +89,12 @@ function stateOf(failed: number, exitCode: number, isLate: boolean | undefined, 
   return failed === AFTER_THE_JOB ? 'cancelled' : 'failed';
 }
 
-/** Only newer releases give `maxrss`. `ru_maxrss` (KiB) covers one process, and `maxvmem` misses short peaks. */
-function peakOf(at: Fields): number | undefined {
+/**
+ * The peak in the measure that the request limits: `h_vmem` limits virtual memory. Only newer releases give `maxrss`.
+ * `ru_maxrss` (KiB) covers one process, but catches the short peaks that sampling misses.
+ */
+function peakGib(at: Fields, isVirtual: boolean): number | undefined {
   const processGib = sgeGib(at('ru_maxrss').replace(/\d$/, '$&K')) ?? 0;
-  return Math.max(processGib, sgeGib(at('maxrss')) || sgeGib(at('maxvmem')) || 0) || undefined;
+  const [resident, virtual] = [sgeGib(at('maxrss')), sgeGib(at('maxvmem'))];
+  return Math.max(processGib, (isVirtual ? virtual || resident : resident || virtual) ?? 0) || undefined;
 }

@@ -1,8 +1,11 @@
-import { InputError, quoted, type Problem } from 'mapek/plugin';
+import { InputError, quoted, type Reader } from 'mapek/plugin';
 import { plainName } from '../cells/split.js';
 import { parseTime, type TimeOptions } from '../cells/time.js';
-import { orProblem, readAccounts, type Accounts, type AccountsReader, type ScheduledJob } from '../scheduled-job.js';
+import { orProblem, readHead } from '../lines.js';
+import { parseFile, parseLog, toLogRecords } from '../scheduled-job.js';
+import type { LogParser, ParsedLog, ScheduledJob, ScheduledRecord } from '../scheduled-job.js';
 import { SacctLayout } from './sacct-layout.js';
+import { addStep, HETEROGENEOUS, type Step } from './steps.js';
 import { slurmCount, slurmGib, slurmId, slurmRequestGib, slurmSeconds, slurmState, type SlurmId } from './values.js';
 
 export interface SacctOptions extends TimeOptions {
@@ -16,83 +19,136 @@ export interface SacctOptions extends TimeOptions {
 type Fields = (name: string) => string;
 
 const NOT_KNOWN = /^(|unknown|none|invalid|n\/a)$/i;
+const MAX_LINES_A_ROW = 1000;
+/** Without these, steps cannot be told from jobs, nor failures from successes. */
+const REQUIRED = { JobID: ['jobid', 'jobidraw'], State: ['state'] };
+
+/** The output of `sacct -P`. */
+export const sacctReader: Reader = {
+  name: 'sacct',
+  recognises: (head, _, { fields }) => Boolean(fields) || head.some(isSacctLine),
+  async *jobs(file, options) {
+    const names = options.fields?.map((field) => plainName(field.replace(/%.*/, '')));
+    const declared = (await readHead(file)).map((line) => SacctLayout.fromHeader(line)).find(Boolean)?.names ?? names;
+    for (const [field, spellings] of Object.entries(REQUIRED)) {
+      if (!declared || spellings.some((name) => declared.includes(name))) continue;
+      const fix = "add it to sacct's --format, or use --format csv if each row is a whole job";
+      throw new InputError({ file, line: 1, message: `this sacct output has no ${field}; ${fix}` });
+    }
+    yield* toLogRecords('slurm', parseFile(new SacctParser({ ...options, expand: false }), file), options);
+  },
+};
 
 /** Reads the output of `sacct -P`: one job for each job or element of an array, and none for a step. */
-export function parseSacct(text: string, options?: SacctOptions): Accounts {
-  return readAccounts(sacctReader(options), text);
+export const parseSacct = (text: string, options: SacctOptions = {}): ParsedLog =>
+  parseLog(new SacctParser(options), text);
+
+/** A site's own table may have a job id and a state too, but not with sacct's separator or its spelling. */
+function isSacctLine(line: string): boolean {
+  if (!SacctLayout.fromHeader(line)) return /\|/.test(line) && SacctLayout.fromRow(line) !== undefined;
+  if (/\b(application|runtime|input\.)/i.test(line)) return false;
+  return line.includes('|') || line.includes('\x1f') || (/\bJobID/.test(line) && /\b(Elapsed|End)/.test(line));
 }
 
-/** Whether this line is sacct's header, or a row in a layout that needs none. */
-export const startsSacct = (line: string): boolean => Boolean(SacctLayout.ofHeader(line) ?? SacctLayout.ofRow(line));
-
-export function sacctReader(options: SacctOptions = {}): AccountsReader {
-  let layout: SacctLayout | undefined;
-  let line = 0;
-  let done: (ScheduledJob | Problem)[] = [];
+class SacctParser implements LogParser {
+  private layout?: SacctLayout;
+  private line = 0;
+  private records: ScheduledRecord[] = [];
   /** The job whose steps may still follow. */
-  let open: { written: string; job: ScheduledJob; tasks?: number[] } | undefined;
+  private open?: { stepPrefix: string; job: ScheduledJob; tasks?: number[] };
+  /** The lines so far of a row that a line break has split. */
+  private partial?: { line: number; text: string };
 
-  const close = (): void => {
-    if (!open) return;
-    const { job, tasks = [] } = open;
-    done.push(job);
-    if (options.expand !== false) for (const task of tasks.slice(1)) done.push({ ...job, task });
-    open = undefined;
-  };
-  const take = (text: string, { names, columns }: SacctLayout): void => {
-    const cells = layout!.split(text);
-    if (!cells) throw new InputError(`the row does not have the ${names.length} fields of the header`);
-    const at: Fields = (name) => cells[columns.get(name) ?? -1] ?? '';
-    const written = at('jobid') || at('jobidraw');
-    const id = slurmId(written);
-    if (!id) throw new InputError(`${quoted(written)} is not a job id`);
-    if (id.step === undefined) {
-      close();
-      open = { written, job: jobOf(line, id, at, options), tasks: id.tasks };
-    } else if (open && written.startsWith(`${open.written}.`)) addStep(open.job, at);
-  };
-  const flush = (): (ScheduledJob | Problem)[] => {
-    const finished = done;
-    done = [];
-    return finished;
-  };
+  constructor(private readonly options: SacctOptions) {}
 
-  return {
-    read(lines) {
-      for (const text of lines) {
-        line++;
-        if (!/\w/.test(text) || text.startsWith('```')) continue;
-        // The output of several calls may be joined, each with its header. A site's banner may come before the first.
-        const declared = /job.?id/i.test(text) ? SacctLayout.ofHeader(text) : undefined;
-        layout = declared ?? layout ?? SacctLayout.ofRow(text, options.fields);
-        const problem = layout && !declared && orProblem(line, () => take(text, layout!));
-        if (problem) done.push(problem);
-      }
-      return flush();
-    },
-    end() {
-      close();
-      return flush();
-    },
-  };
+  read(lines: readonly string[]): ScheduledRecord[] {
+    for (const text of lines) {
+      this.line++;
+      if (!/\w/.test(text) || text.startsWith('```')) continue;
+      // The output of several calls may be joined, each with its header. A site's banner may come before the first.
+      const declared = /job.?id/i.test(text) ? SacctLayout.fromHeader(text) : undefined;
+      this.layout = declared ?? this.layout ?? SacctLayout.fromRow(text, this.options.fields);
+      if (this.layout && !declared) this.readLine(text, this.layout);
+    }
+    return this.records.splice(0);
+  }
+
+  end(): ScheduledRecord[] {
+    this.rejectPartial();
+    this.closeJob();
+    return this.records.splice(0);
+  }
+
+  private readLine(text: string, layout: SacctLayout): void {
+    const cells = layout.split(text);
+    if (!layout.isMultiline || layout.startsRow(text) || (cells && !this.partial && !this.open)) {
+      this.rejectPartial();
+      if (cells) this.readRow(this.line, cells, layout);
+      else this.partial = { line: this.line, text };
+    } else if (this.partial) {
+      const { line } = this.partial;
+      const joined = layout.split((this.partial.text += `\n${text}`));
+      if (joined) {
+        this.partial = undefined;
+        this.readRow(line, joined, layout);
+      } else if (this.line - line > MAX_LINES_A_ROW) this.rejectPartial();
+    } else if (!/^submitline$|comment$/.test(layout.names.at(-1)!)) this.partial = { line: this.line, text };
+    // Otherwise the line continues the last field of the row before, which is not used.
+  }
+
+  private rejectPartial(): void {
+    if (!this.partial) return;
+    const message = `the row does not have the ${this.layout!.names.length} fields of the header`;
+    this.records.push({ line: this.partial.line, message });
+    this.partial = undefined;
+  }
+
+  private readRow(line: number, cells: string[], { columns }: SacctLayout): void {
+    const at: Fields = (name) => {
+      const column = columns.get(name);
+      return column === undefined ? '' : cells[column]!.trim();
+    };
+    const problem = orProblem(line, () => {
+      const written = at('jobid') || at('jobidraw');
+      if (this.open && written.startsWith(this.open.stepPrefix)) return addStep(this.open.job, toStep(at));
+      const id = slurmId(written);
+      if (!id) throw new InputError(`${quoted(written)} is not a job id`);
+      if (id.step !== undefined) return;
+      this.closeJob();
+      this.open = { stepPrefix: `${written}.`, job: toJob(line, id, at, this.options), tasks: id.tasks };
+    });
+    if (problem) this.records.push(problem);
+  }
+
+  private closeJob(): void {
+    if (!this.open) return;
+    const { job, tasks } = this.open;
+    this.records.push(job);
+    if (tasks && this.options.expand !== false) for (const task of tasks.slice(1)) this.records.push({ ...job, task });
+    this.open = undefined;
+  }
 }
 
-function jobOf(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOptions): ScheduledJob {
+function toJob(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOptions): ScheduledJob {
   const read = (name: string, kind: string, parse: (text: string) => number | undefined): number | undefined => {
-    const value = at(name) ? parse(at(name)) : undefined;
-    if (value !== undefined || NOT_KNOWN.test(at(name))) return value;
-    throw new InputError(`${name}: ${quoted(at(name))} is not ${kind}`);
+    const text = at(name);
+    if (!text) return undefined;
+    const value = parse(text);
+    if (value !== undefined || NOT_KNOWN.test(text)) return value;
+    throw new InputError(`${name}: ${quoted(text)} is not ${kind}`);
   };
-  const time = (name: string): number | undefined => read(name, 'a time', (text) => parseTime(text, options));
+  const time = (name: string): number | undefined =>
+    read(name, 'a full date and time; run sacct with SLURM_TIME_FORMAT=standard', (text) => parseTime(text, options));
   const count = (name: string): number | undefined => read(name, 'a count', slurmCount);
   const granted = at('alloctres') || at('reqtres');
-  const tres = (pattern: RegExp): string => pattern.exec(granted)?.[1] ?? '';
+  const tres = (pattern: RegExp, parse = slurmCount): number | undefined =>
+    granted ? parse(pattern.exec(granted)?.[1] ?? '') : undefined;
+  const cpuTime = (name: string): number => (at(name) && slurmSeconds(at(name))) || 0;
 
-  const nodes = count('nnodes') || count('allocnodes') || slurmCount(tres(/\bnode=([^,]+)/)) || undefined;
-  const cpus =
-    count('alloccpus') || count('ncpus') || slurmCount(tres(/\bcpu=([^,]+)/)) || count('reqcpus') || undefined;
-  const grantedGib = slurmGib(tres(/(?:^|,)mem=([^,]+)/));
-  const [exitCode, signal] = at('exitcode').split(':').map(slurmCount);
+  const nodes = count('nnodes') || count('allocnodes') || tres(/\bnode=([^,]+)/) || undefined;
+  const cpus = count('alloccpus') || count('ncpus') || tres(/\bcpu=([^,]+)/) || count('reqcpus') || undefined;
+  const grantedGib = tres(/(?:^|,)mem=([^,]+)/, slurmGib);
+  const [exitCode, signal] = at('exitcode') ? at('exitcode').split(':').map(slurmCount) : [];
   const limitS = slurmSeconds(at('timelimit') || at('timelimitraw'));
   const job: ScheduledJob = {
     line,
@@ -102,6 +158,7 @@ function jobOf(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOp
     name: at('jobname') || undefined,
     owner: at('user') || undefined,
     queue: at('partition') || undefined,
+    cluster: at('cluster') || undefined,
     state: slurmState(at('state')),
     reason: at('state'),
     exitCode: exitCode || !signal ? exitCode : 128 + signal,
@@ -110,28 +167,29 @@ function jobOf(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOp
     endedAtS: time('end'),
     runtimeS: read('elapsedraw', 'a count of seconds', slurmCount) ?? read('elapsed', 'a duration', clockSeconds),
     limitS: limitS === 0 ? Infinity : limitS,
-    // Where no usage is gathered, this field reads 0.
-    cpuS: slurmSeconds(at('totalcpu')) || undefined,
+    // Where no usage is gathered, these fields read 0.
+    cpuS: cpuTime('totalcpu') || cpuTime('usercpu') + cpuTime('systemcpu') || undefined,
     nodes,
     cpus,
-    gpus: slurmCount(tres(/\bgpu=([^,]+)/) || tres(/\bgpu:[^=,]+=([^,]+)/)),
+    gpus: tres(/\bgpu=([^,]+)/) ?? tres(/\bgpu:[^=,]+=([^,]+)/),
     memoryGib: grantedGib ? grantedGib / (nodes ?? 1) : slurmRequestGib(at('reqmem'), nodes, cpus),
     peakMemoryGib: undefined,
+    peakIsLowerBound: undefined,
+    leftOut: id.includes('+') ? HETEROGENEOUS : undefined,
     field: (name) => at(plainName(name)) || undefined,
   };
-  addStep(job, at);
+  if (at('maxrss')) addStep(job, toStep(at));
   return job;
 }
 
 /** Only a limit may be a bare number of minutes. */
 const clockSeconds = (text: string): number | undefined => (text.includes(':') ? slurmSeconds(text) : undefined);
 
-/** A step says nothing of its job's state, but memory is measured only on steps. `MaxRSS` is that of one task. */
-function addStep(job: ScheduledJob, at: Fields): void {
+function toStep(at: Fields): Step {
   const taskGib = slurmGib(at('maxrss'), 'B');
-  if (!taskGib) return;
-  const tasksEach = Math.ceil((slurmCount(at('ntasks')) || 1) / (slurmCount(at('nnodes')) || job.nodes || 1));
-  // The tasks may be unequal, so the product is only an upper bound, as is the request.
-  const nodeGib = Math.max(taskGib, Math.min(taskGib * tasksEach, job.memoryGib ?? Infinity));
-  job.peakMemoryGib = Math.max(job.peakMemoryGib ?? 0, nodeGib);
+  if (taskGib === undefined && !NOT_KNOWN.test(at('maxrss')) && !at('maxrss').endsWith('?')) {
+    throw new InputError(`maxrss: ${quoted(at('maxrss'))} is not a size`);
+  }
+  const isOutOfMemory = slurmState(at('state')) === 'out-of-memory';
+  return { isOutOfMemory, taskGib, tasks: slurmCount(at('ntasks')), nodes: slurmCount(at('nnodes')) };
 }

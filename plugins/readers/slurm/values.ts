@@ -10,7 +10,7 @@ const STATES: Record<Exclude<SchedulerState, 'unknown'>, string> = {
   cancelled: 'CANCELLED CA REVOKED RV',
   lost: 'NODE_FAIL NF BOOT_FAIL BF PREEMPTED PR',
 };
-const STATE_OF = new Map(
+const STATES_BY_WORD = new Map(
   Object.entries(STATES).flatMap(([state, words]) => words.split(' ').map((word) => [word, state as SchedulerState])),
 );
 
@@ -20,7 +20,7 @@ const PER_CPU_FLAG = 2 ** 31;
 
 /** Reads a state in its long or short form, with any tail such as `by 1001` or `+`. */
 export function slurmState(text: string): SchedulerState {
-  return STATE_OF.get(/^\s*(\w*)/.exec(text)![1]!.toUpperCase()) ?? 'unknown';
+  return STATES_BY_WORD.get(/^\s*(\w*)/.exec(text)![1]!.toUpperCase()) ?? 'unknown';
 }
 
 /**

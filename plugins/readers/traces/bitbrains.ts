@@ -1,16 +1,23 @@
 import { basename } from 'node:path';
-import { InputError } from 'mapek/plugin';
-import { readTable } from '../table.js';
+import { InputError, type Arrival, type Reader } from 'mapek/plugin';
+import { readTable } from '../tables/table.js';
 import { Columns } from './columns.js';
-import type { Arrival } from './entry.js';
 import { orderChecker } from './lines.js';
 
 const LAST_STEP_S = 300;
 
-export const isBitbrainsHeader = (text: string): boolean => /cpu.?usage/i.test(text) && /timestamp/i.test(text);
+const isBitbrainsHeader = (text: string): boolean =>
+  /cpu.?usage/i.test(text) && /cpu.?cores/i.test(text) && /timestamp/i.test(text);
 
-/** Reads Bitbrains' measurements, one VM a file. */
-export async function* readBitbrains(files: string[]): AsyncGenerator<Arrival[]> {
+/** Bitbrains' measurements, one VM a file. */
+export const bitbrainsReader: Reader = {
+  name: 'bitbrains',
+  recognises: (head) => head.some(isBitbrainsHeader),
+  arrivals: readBitbrains,
+  readsFolders: true,
+};
+
+async function* readBitbrains(files: readonly string[]): AsyncGenerator<Arrival[]> {
   const vms: Arrival[] = [];
   for (const file of files) vms.push(await readVm(file));
   yield vms.sort((a, b) => a.atS - b.atS);
@@ -19,7 +26,7 @@ export async function* readBitbrains(files: string[]): AsyncGenerator<Arrival[]>
 async function readVm(file: string): Promise<Arrival> {
   const table = await readTable(file, {
     isHeader: (_, written) => isBitbrainsHeader(written.join()),
-    expected: 'the columns Timestamp and CPU usage',
+    expected: 'the columns Timestamp, CPU cores and CPU usage',
   });
   const columnLike = (pattern: RegExp, name?: string): number => {
     const column = table.header.cells.findIndex((cell) => pattern.test(cell));

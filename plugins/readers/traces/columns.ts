@@ -1,11 +1,12 @@
 import { InputError, LATEST_S, quoted } from 'mapek/plugin';
 import { parseNumber } from '../cells/number.js';
+import { parseQuantity, SECONDS } from '../cells/quantity.js';
 import { parseTime } from '../cells/time.js';
-import type { Row, Table } from '../table.js';
+import type { Row, Table } from '../tables/table.js';
 
 const CLOCK = /^(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/;
 
-/** Reads the cells of a table that is a trace, where one bad row spoils the whole. A missing column is -1. */
+/** Reads the cells of a trace's table, where one bad row fails the whole file. A missing column is -1. */
 export class Columns {
   constructor(
     private readonly file: string,
@@ -13,7 +14,7 @@ export class Columns {
   ) {}
 
   check(row: Row): void {
-    if (row.fault) this.fail(row, `${row.fault}; it is malformed or cut off`);
+    if (row.problem) this.fail(row, `${row.problem}; it is malformed or cut off`);
   }
 
   fail({ line }: Row, message: string): never {
@@ -24,18 +25,20 @@ export class Columns {
     return (column >= 0 && row.cells[column]) || undefined;
   }
 
-  /** A number from 0 to `most`. */
-  amount(row: Row, column: number, most = LATEST_S): number | undefined {
-    return this.#read(row, column, `a number from 0 to ${most}`, (text) => {
+  /** A number from 0 to `max`. */
+  amount(row: Row, column: number, max = LATEST_S): number | undefined {
+    return this.#read(row, column, `a number from 0 to ${max}`, (text) => {
       const value = this.#number(text, column);
-      return value !== undefined && value <= most ? value : undefined;
+      return value !== undefined && value <= max ? value : undefined;
     });
   }
 
-  /** Seconds, or `h:mm:ss`. */
+  /** Seconds, `1-02:00:00` or `1h 30m`. */
   duration(row: Row, column: number): number | undefined {
-    const [, hours, minutes, seconds] = CLOCK.exec(this.text(row, column) ?? '') ?? [];
-    return hours ? 3600 * Number(hours) + 60 * Number(minutes) + Number(seconds) : this.amount(row, column);
+    const text = this.text(row, column) ?? '';
+    if (!/^\d.*[:a-z]/i.test(text)) return this.amount(row, column);
+    const scale = { units: SECONDS, factor: 1, decimal: this.table.localeOf(column).decimal };
+    return this.#read(row, column, 'a duration', () => parseQuantity(text, scale));
   }
 
   /** Seconds since any start, a date, or Unix time in milliseconds. */
@@ -44,7 +47,7 @@ export class Columns {
     return this.#read(row, column, 'a time in seconds or a date', (text) => {
       const seconds = this.#number(text, column);
       if (seconds !== undefined && seconds <= LATEST_S) return seconds;
-      return parseTime(`${seconds ?? text}`, this.table.spellingOf(column));
+      return parseTime(`${seconds ?? text}`, this.table.localeOf(column));
     });
   }
 
@@ -53,7 +56,7 @@ export class Columns {
   }
 
   #number(text: string, column: number): number | undefined {
-    return parseNumber(text, this.table.spellingOf(column).decimal);
+    return parseNumber(text, this.table.localeOf(column).decimal);
   }
 
   #read(row: Row, column: number, wanted: string, parse: (text: string) => number | undefined): number | undefined {

@@ -1,7 +1,7 @@
-import { InputError, quoted } from 'mapek/plugin';
-import { readTable, type Row } from '../table.js';
+import { InputError, quoted, type Arrival, type Warn } from 'mapek/plugin';
+import { disagree } from '../tables/row.js';
+import { isTotal, readTable, type Row } from '../tables/table.js';
 import { Columns } from './columns.js';
-import type { Arrival, Warn } from './entry.js';
 import { orderChecker } from './lines.js';
 
 const inSeconds = (...names: string[]): string[] =>
@@ -10,11 +10,35 @@ const inSeconds = (...names: string[]): string[] =>
 /** The names that each column may have, as `plainName` leaves them, the preferred first. */
 const NAMES = {
   name: ['name', 'id', 'jobid', 'job', 'jobname', 'vmid', 'vm', 'taskid', 'task', 'instance'],
-  at: inSeconds('at', 'submit', 'submitted', 'submission', 'arrival', 'start', 'started', 'time', 'timestamp'),
-  start: inSeconds('start', 'started'),
-  duration: inSeconds('duration', 'runtime', 'lifetime', 'elapsed', 'walltime'),
+  at: inSeconds(
+    'at',
+    'submit',
+    'submitted',
+    'submission',
+    'arrival',
+    'start',
+    'started',
+    'starting',
+    'time',
+    'timestamp',
+  ),
+  start: inSeconds('start', 'started', 'starting'),
+  duration: inSeconds('duration', 'runtime', 'lifetime', 'elapsed', 'execution', 'walltime'),
   end: inSeconds('end', 'ended', 'stop', 'stopped', 'finish', 'finished'),
-  cores: ['cores', 'cpus', 'cpu', 'vcpus', 'vcpu', 'ncpus', 'cpucores', 'nprocs', 'procs', 'processors', 'reqnprocs'],
+  cores: [
+    'cores',
+    'cpus',
+    'cpu',
+    'vcpus',
+    'vcpu',
+    'ncpus',
+    'cpucores',
+    'nprocs',
+    'procs',
+    'processors',
+    'reqnprocs',
+    'requestednumberofresources',
+  ],
   memory: ['memorygib', 'memorygb'],
   disk: ['diskgib', 'diskgb'],
   load: ['load'],
@@ -23,11 +47,11 @@ const NAMES = {
   type: ['type'],
   after: ['after', 'dependencies', 'parents'],
 };
-const OF_VMS = [...inSeconds('lifetime', 'stop', 'stopped'), 'vm', 'vmid', 'instance'];
+const VM_COLUMNS = [...inSeconds('lifetime', 'stop', 'stopped'), 'vm', 'vmid', 'instance'];
 const IN_SECONDS = /(s|sec)\W*$/i;
 /** About 1990 to 2060. */
 const SERIAL_DAYS = { from: 33_000, to: 58_000 };
-const OF_NO_USE = /^(workflowid|reqnprocs|)$/i;
+const IGNORED = /^(workflowid|reqnprocs|)$/i;
 
 /** Reads a table with a job or a VM a row. OpenDC's dialect of GWF is one. */
 export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Arrival[]> {
@@ -38,20 +62,26 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
   });
   const entries = Object.entries(NAMES).map(([key, names]) => [key, table.columnOf(...names)]);
   const at = Object.fromEntries(entries) as Record<keyof typeof NAMES, number>;
-  const unused = table.header.cells.filter((name, i) => !Object.values(at).includes(i) && !OF_NO_USE.test(name));
+  const unused = table.header.cells.filter((name, i) => !Object.values(at).includes(i) && !IGNORED.test(name));
   if (unused.length) warn(`${file}: these columns are not used: ${unused.map(quoted).join(', ')}`);
   if (at.cores < 0) warn(`${file}: there is no column "cores", so each row takes one`);
   const columns = new Columns(file, table);
-  const usualType = table.columnOf(...OF_VMS) < 0 ? 'job' : 'vm';
+  const isDurationGuessed = at.duration >= 0 && table.header.cells[at.duration] !== 'durationS';
+  const usualType = table.columnOf(...VM_COLUMNS) < 0 ? 'job' : 'vm';
 
-  const arrivalOf = (row: Row): Arrival => {
+  const toArrival = (row: Row): Arrival => {
     columns.check(row);
     const atS = columns.required(row, at.at, columns.time(row, at.at));
     const type = columns.text(row, at.type)?.toLowerCase() ?? usualType;
     if (type !== 'job' && type !== 'vm') return columns.fail(row, `the type must be job or vm, not ${quoted(type)}`);
     const endS = columns.time(row, at.end);
-    const durationS =
-      columns.duration(row, at.duration) ?? (endS === undefined ? endS : endS - (columns.time(row, at.start) ?? atS));
+    const startS = columns.time(row, at.start);
+    const spanS = endS === undefined ? endS : endS - (startS ?? atS);
+    const durationS = columns.duration(row, at.duration) ?? spanS;
+    if (isDurationGuessed && startS !== undefined && spanS! % 86_400 && disagree(durationS!, spanS!)) {
+      const name = quoted(table.header.cells[at.duration]!);
+      columns.fail(row, `${name} is not the time from start to end; remove it, or call it "durationS" if it is right`);
+    }
     if (durationS! < 0) columns.fail(row, 'it ends before it starts');
     if (type === 'job') columns.required(row, at.duration < 0 ? at.end : at.duration, durationS);
     const cores = at.cores < 0 ? 1 : columns.required(row, at.cores, columns.amount(row, at.cores));
@@ -84,7 +114,7 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
   let isFirst = true;
   const linked: Arrival[] = [];
   for await (const rows of table.rows()) {
-    const arrivals = rows.map(arrivalOf);
+    const arrivals = rows.filter((row) => !isTotal(row)).map(toArrival);
     if (isFirst && rows[0]) checkFirstTime(rows[0]);
     isFirst &&= rows.length === 0;
     // Tables of workflows list one workflow after another, so they are read whole and sorted.

@@ -1,29 +1,34 @@
-import { InputError, quoted } from 'mapek/plugin';
-import type { TraceEntry, Warn } from './entry.js';
-import { numberOf, readEntries, wordsOf } from './lines.js';
+import { InputError, quoted, type Reader, type TraceEntry, type Warn } from 'mapek/plugin';
+import { parseWord, readEntries, splitWords } from './lines.js';
 
 const FORMS = { START: 'START seconds id node cores', STOP: 'STOP seconds id' };
 
-export function isEucalyptusLine(text: string): boolean {
-  const [verb = '', time] = wordsOf(text);
-  return /^(start|stop)$/i.test(verb) && !Number.isNaN(numberOf(time));
+/** A Eucalyptus trace of VMs that start and stop. */
+export const eucalyptusReader: Reader = {
+  name: 'eucalyptus',
+  recognises: (head) => head.some(isEucalyptusLine),
+  arrivals: ([file], warn) => readEucalyptus(file!, warn),
+};
+
+function isEucalyptusLine(text: string): boolean {
+  const [verb = '', time] = splitWords(text);
+  return /^(start|stop)$/i.test(verb) && !Number.isNaN(parseWord(time));
 }
 
-/** Reads a Eucalyptus trace of VMs that start and stop. */
-export async function* readEucalyptus(file: string, warn: Warn): AsyncGenerator<TraceEntry[]> {
+async function* readEucalyptus(file: string, warn: Warn): AsyncGenerator<TraceEntry[]> {
   const startLines = new Map<string, number>();
   let hasBegun = false;
 
   yield* readEntries(file, (text, line): TraceEntry | undefined => {
-    const words = wordsOf(text);
+    const words = splitWords(text);
     const [first = '#', time, name = '', recordedHost, size] = words;
     const verb = first.toUpperCase();
-    const atS = numberOf(time);
+    const atS = parseWord(time);
     const fail = (message: string): never => {
       throw new InputError({ file, line, message });
     };
     if (verb.startsWith('#') || verb === '```') return undefined;
-    // Titles and column names stand above the first event.
+    // Titles and column names come before the first event.
     if (!hasBegun && !isEucalyptusLine(text) && !(verb in FORMS) && !(words.length === 5 && atS >= 0)) return undefined;
     hasBegun = true;
     if (verb !== 'START' && verb !== 'STOP') return fail(`expected START or STOP, not ${quoted(first)}`);
@@ -34,7 +39,7 @@ export async function* readEucalyptus(file: string, warn: Warn): AsyncGenerator<
       if (!startLines.delete(name)) fail(`STOP of ${quoted(name)}, which has no START or has already stopped`);
       return { type: 'stop', name, atS };
     }
-    const cores = numberOf(size);
+    const cores = parseWord(size);
     if (!(cores > 0 && cores < Infinity)) fail(`the cores must be a number above 0, not ${quoted(size!)}`);
     if (startLines.has(name)) fail(`START of ${quoted(name)}, which has run since line ${startLines.get(name)}`);
     startLines.set(name, line);

@@ -1,5 +1,4 @@
-import { InputError, LATEST_S, readLines } from 'mapek/plugin';
-import type { TraceEntry } from './entry.js';
+import { InputError, LATEST_S, readLines, type TraceEntry } from 'mapek/plugin';
 
 /** Reads a trace with one entry a line. `parse` returns nothing for a line that holds none. */
 export async function* readEntries(
@@ -37,13 +36,13 @@ export function orderChecker(file: string): (atS: number, line: number) => void 
   };
 }
 
-/** The words of a line, whether spaces or a spreadsheet's separators stand between them. */
-export function wordsOf(text: string): string[] {
+/** The words of a line, separated by spaces or by a spreadsheet's separators. */
+export function splitWords(text: string): string[] {
   const words = text.split(/[\s;"|]+/).filter(Boolean);
   return words.length > 1 && !/,(\s|")/.test(text) ? words : text.split(/[\s,"]+/).filter(Boolean);
 }
 
 /** A number with a decimal point or comma; NaN for other text. */
-export function numberOf(word: string | undefined): number {
+export function parseWord(word: string | undefined): number {
   return word && /^[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?$/i.test(word) ? Number(word.replace(',', '.')) : NaN;
 }

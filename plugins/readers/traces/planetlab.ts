@@ -1,7 +1,6 @@
 import { basename } from 'node:path';
-import { InputError, quoted, readLines, type Infrastructure } from 'mapek/plugin';
-import type { Arrival } from './entry.js';
-import { numberOf } from './lines.js';
+import { InputError, quoted, readLines, type Arrival, type Infrastructure, type Reader } from 'mapek/plugin';
+import { parseWord } from './lines.js';
 
 const STEP_S = 300;
 const FILES_AT_ONCE = 16;
@@ -30,8 +29,26 @@ export function planetLabSite(): Infrastructure {
   };
 }
 
-/** Reads one VM a file, with a CPU percentage a line. In the order of `files`, they take the four sizes in equal blocks. */
-export async function* readPlanetLab(files: string[]): AsyncGenerator<Arrival[]> {
+/** One VM a file, with a CPU percentage a line. */
+export const planetLabReader: Reader = {
+  name: 'planetlab',
+  recognises(head, _, { application, rules }) {
+    // A table's row, such as `0,10`, would pass for a percentage, so anything that suggests a table rules this out.
+    const lines = head.filter((text) => /^\s*[^\s;#]/.test(text));
+    if (
+      application ||
+      rules?.columns ||
+      lines.some((text) => /[,;\t|]/.test(text) && /time|submit|start|dur/i.test(text))
+    )
+      return false;
+    return lines.filter((text) => parsePercentage(text) >= 0).length > lines.length / 2;
+  },
+  arrivals: readPlanetLab,
+  readsFolders: true,
+};
+
+/** In the order of `files`, the VMs take the four sizes in equal blocks. */
+async function* readPlanetLab(files: readonly string[]): AsyncGenerator<Arrival[]> {
   const block = Math.ceil(files.length / SIZES.length);
   let endsS: number[] = [];
   const read = async (file: string, i: number): Promise<Arrival> => {
@@ -54,7 +71,7 @@ export async function* readPlanetLab(files: string[]): AsyncGenerator<Arrival[]>
   }
 }
 
-export const percentageIn = (text: string): number => numberOf(text.replace(/^[\s"]+|[\s"%;,]+$/g, ''));
+const parsePercentage = (text: string): number => parseWord(text.replace(/^[\s"]+|[\s"%;,]+$/g, ''));
 
 async function readLoads(file: string): Promise<number[]> {
   const loads: number[] = [];
@@ -62,7 +79,7 @@ async function readLoads(file: string): Promise<number[]> {
   for await (const lines of readLines(file)) {
     for (const text of lines) {
       line++;
-      const percentage = Number(text) || percentageIn(text);
+      const percentage = Number(text) || parsePercentage(text);
       if (percentage >= 0 && percentage <= 100) loads.push(percentage / 100);
       else if (!/^[\s;,]*(#|```|$)/.test(text) && (loads.length > 0 || !Number.isNaN(percentage))) {
         throw new InputError({ file, line, message: `expected a CPU percentage from 0 to 100, not ${quoted(text)}` });

@@ -1,64 +1,80 @@
 import { open, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { didYouMean, InputError, TRACE_FORMATS, unreadable, type TraceFormat } from 'mapek/plugin';
-import { readTop } from '../table.js';
-import { isBitbrainsHeader, readBitbrains } from './bitbrains.js';
-import { readCsvTrace } from './csv.js';
-import { type Entries, type TraceEntry, type Warn } from './entry.js';
-import { isEucalyptusLine, readEucalyptus } from './eucalyptus.js';
-import { wordsOf } from './lines.js';
-import { percentageIn, readPlanetLab } from './planetlab.js';
-import { isSwfLine, readSwf } from './swf.js';
+import { InputError, sizeOf, unreadable } from 'mapek/plugin';
+import type { Arrival, LoggedJob, Reader, ReadOptions, TraceEntry, Warn } from 'mapek/plugin';
+import { readHead } from '../lines.js';
+import { findReader, readJobs, type ReaderOptions } from '../registry.js';
 
-/** What desktops and authors leave among the files of a folder. */
+/** Files that desktops and authors leave in a folder. */
 const NOT_A_TRACE = /^(\.|readme|licen[cs]e|thumbs\.db$|desktop\.ini$)/i;
+const BATCH = 2000;
 
 export interface Trace {
-  format: TraceFormat;
+  /** The name of its reader. */
+  format: string;
   /** The file, or those of the folder. */
   files: string[];
-  /** A guess at how many entries there are, for a progress bar. */
+  /** An estimate, for a progress bar. */
   expectedEntries: number;
-  /** Reads it from the start. Memory follows one batch, and the VMs that have not stopped. */
+  /** Reads the trace from its start. */
   entries(warn: Warn): AsyncGenerator<TraceEntry[]>;
 }
 
-/** Opens a trace: a file, plain or gzipped, or a folder with a file for each VM. Its content tells its format. */
-export async function openTrace(path: string, given?: TraceFormat): Promise<Trace> {
-  if (given && !TRACE_FORMATS.includes(given)) {
-    throw new InputError(`there is no trace format "${given}"${didYouMean(given, TRACE_FORMATS)}`);
+/** Opens a trace: a file, plain or gzipped, or a folder with a file for each VM. */
+export async function openTrace(path: string, format?: string, options: ReaderOptions = {}): Promise<Trace> {
+  const files = await listFiles(path);
+  const reader = await findReader(files[0]!, { ...options, format });
+  if (files[0] !== path && !reader.readsFolders) {
+    throw new InputError({ file: path, message: `a trace in the format ${reader.name} is one file, not a folder` });
   }
-  const files = await filesAt(path);
-  const top = await readTop(files[0]!);
-  const format = given ?? formatOf(files[0]!, top);
-  const isFileAVm = format === 'planetlab' || format === 'bitbrains';
-  if (files[0] !== path && !isFileAVm) {
-    throw new InputError({
-      file: path,
-      message: 'only a PlanetLab or Bitbrains trace is a folder; name one of its files',
-    });
-  }
-  const read = (warn: Warn): Entries => {
-    if (format === 'planetlab') return readPlanetLab(files);
-    if (format === 'bitbrains') return readBitbrains(files);
-    if (format === 'eucalyptus') return readEucalyptus(path, warn);
-    return format === 'csv' || (format === 'gwf' && hasHeader(top))
-      ? readCsvTrace(path, warn)
-      : readSwf(path, warn, format);
-  };
   async function* entries(warn: Warn): AsyncGenerator<TraceEntry[]> {
     let count = 0;
-    for await (const batch of read(warn)) {
+    for await (const batch of reader.arrivals?.(files, warn) ?? arrivalsFromJobs(reader, path, options, warn)) {
       count += batch.length;
       if (batch.length) yield batch;
     }
-    if (count === 0) throw new InputError({ file: path, message: `read as ${format}, the trace has no jobs or VMs` });
+    if (count === 0)
+      throw new InputError({ file: path, message: `read as ${reader.name}, the trace has no jobs or VMs` });
   }
-  const lineBytes = top.slice(-20).join('\n').length / Math.min(top.length, 20);
-  return { format, files, entries, expectedEntries: isFileAVm ? files.length : (await bytesIn(path)) / lineBytes };
+  const lines = (await readHead(files[0]!)).slice(-20);
+  const lineBytes = lines.join('\n').length / lines.length;
+  const expectedEntries = reader.readsFolders ? files.length : (await textBytes(path)) / lineBytes;
+  return { format: reader.name, files, entries, expectedEntries };
 }
 
-async function filesAt(path: string): Promise<string[]> {
+/** A log lists jobs as they end, so it is read whole and sorted by submission. */
+async function* arrivalsFromJobs(
+  reader: Reader,
+  file: string,
+  options: ReadOptions,
+  warn: Warn,
+): AsyncGenerator<Arrival[]> {
+  const arrivals: Arrival[] = [];
+  let skipped = 0;
+  for await (const records of readJobs(reader, file, options)) {
+    for (const record of records) {
+      if ('message' in record) throw new InputError({ file, ...record });
+      if ('status' in record) arrivals.push(toArrival(record, file));
+      else skipped++;
+    }
+  }
+  if (skipped) warn(`${file}: left out ${skipped} of the jobs, which have not started or not finished`);
+  arrivals.sort((a, b) => a.atS - b.atS);
+  for (let first = 0; first < arrivals.length; first += BATCH) yield arrivals.slice(first, first + BATCH);
+}
+
+function toArrival(job: LoggedJob, file: string): Arrival {
+  const { line, runtimeS, waitS = 0, parameters = {} } = job;
+  const atS = job.submittedAtS ?? (job.endedAtS ?? job.fallbackEndS ?? NaN) - runtimeS - waitS;
+  if (Number.isNaN(atS))
+    throw new InputError({ file, line, message: 'the job has no time of submission, start or end' });
+  const { nodes = 1, vcpus = 1, memoryGib = job.peakMemoryGib } = sizeOf({ resource: '', parameters });
+  const nodeGib = job.requestedMemoryGib ?? memoryGib;
+  const [name, cores] = [job.id ?? `line-${line}`, Math.round(nodes * vcpus) || 1];
+  return { type: 'job', name, atS, durationS: runtimeS, cores, memoryGib: nodeGib && nodes * nodeGib, file, line };
+}
+
+async function listFiles(path: string): Promise<string[]> {
   try {
     const stats = await stat(path);
     if (stats.isFile()) return [path];
@@ -73,31 +89,8 @@ async function filesAt(path: string): Promise<string[]> {
   }
 }
 
-/** Whether the columns are named in a row that is no comment, and are not those of the archives' full formats. */
-function hasHeader(top: string[]): boolean {
-  const isArchives = top.some((text) => isSwfLine(text) && wordsOf(text).length >= 18 && !/[,;]/.test(text));
-  return (
-    !isArchives &&
-    top.some((text) => /^[^;#]/.test(text) && /[,;\t|]/.test(text) && /time|submit|start|dur/i.test(text))
-  );
-}
-
-function formatOf(file: string, top: string[]): TraceFormat {
-  const named = /\.(swf|gwf)(\.txt)?(\.gz)?$/i.exec(file)?.[1]?.toLowerCase();
-  const filled = top.filter((text) => /^\s*[^\s;#]/.test(text));
-  if (top.some(isEucalyptusLine)) return 'eucalyptus';
-  if (top.some(isBitbrainsHeader)) return 'bitbrains';
-  if (named) return named as TraceFormat;
-  // The header comes first: a row of two columns, such as `0,10`, would pass for a percentage.
-  if (hasHeader(top)) return 'csv';
-  if (filled.filter((text) => percentageIn(text) >= 0).length > filled.length / 2) return 'planetlab';
-  const job = top.find(isSwfLine);
-  if (job && wordsOf(job).length >= 29) return 'gwf';
-  return (job && !/[,;]/.test(job)) || top.some((text) => /^;\s*Version:/.test(text)) ? 'swf' : 'csv';
-}
-
 /** The size of a file's text. A gzip archive ends with it. */
-async function bytesIn(file: string): Promise<number> {
+async function textBytes(file: string): Promise<number> {
   const { size } = await stat(file);
   if (!/\.gz$/i.test(file)) return size;
   const handle = await open(file);

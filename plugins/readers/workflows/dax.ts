@@ -1,6 +1,6 @@
 import { InputError, LATEST_S, MAX_TASKS, quoted, type XmlNode } from 'mapek/plugin';
 import type { Warn } from '../traces/entry.js';
-import { numberOf } from '../traces/lines.js';
+import { parseWord } from '../traces/lines.js';
 import type { Draft } from './links.js';
 
 /** Reads a Pegasus DAX. A job's runtime is an attribute in version 2, and a profile in version 3. */
@@ -20,12 +20,12 @@ export function fromDax(adag: XmlNode, file: string, warn: Warn): Draft {
     const profile = (key: string): string | undefined =>
       within(job, 'profile').find(({ attributes }) => attributes.key === key)?.text;
     const text = job.attributes.runtime ?? profile('runtime') ?? fail(job, `the job ${quoted(name)} has no runtime`);
-    const seconds = numberOf(text.trim());
+    const seconds = parseWord(text.trim());
     if (!(seconds <= LATEST_S)) fail(job, `the runtime must be 0 to ${LATEST_S} seconds, not ${quoted(text)}`);
     // A generator that draws runtimes from a normal distribution leaves a few below zero.
     if (seconds < 0) negative.push(job);
     const coresText = job.attributes.cores ?? profile('cores');
-    const cores = coresText === undefined ? undefined : numberOf(coresText.trim());
+    const cores = coresText === undefined ? undefined : parseWord(coresText.trim());
     if (cores !== undefined && !(Number.isInteger(cores) && cores >= 1 && cores <= MAX_TASKS)) {
       fail(job, `the cores must be a whole number from 1 to ${MAX_TASKS}, not ${quoted(coresText!)}`);
     }

@@ -1,5 +1,5 @@
 import { InputError, LATEST_S, quoted, readLines, type Boot, type Rental, type WorkflowTask } from 'mapek/plugin';
-import { numberOf, wordsOf } from '../traces/lines.js';
+import { parseWord, splitWords } from '../traces/lines.js';
 import type { Draft } from './links.js';
 
 const BOOT = 'bootTime provisioningDate lagTime';
@@ -22,7 +22,7 @@ export async function readSchlouder(file: string): Promise<Draft> {
   for await (const batch of readLines(file)) {
     for (const text of batch) {
       line++;
-      const words = wordsOf(text);
+      const words = splitWords(text);
       if (words.length === 0 || /^(#|```)/.test(words[0]!)) continue;
       const heading = /^\[(boots|tasks)\]$/i.exec(words[0]!)?.[1]!.toLowerCase();
       const fail = (form: string): never => {
@@ -53,7 +53,7 @@ export async function readSchlouder(file: string): Promise<Draft> {
 const isTime = (seconds: number): boolean => seconds >= 0 && seconds <= LATEST_S;
 
 function parseBoot(words: string[]): Boot | undefined {
-  const [bootS = NaN, orderedS = 0, lagS = 0, ...rest] = words.map(numberOf);
+  const [bootS = NaN, orderedS = 0, lagS = 0, ...rest] = words.map(parseWord);
   const durationS = bootS + lagS;
   return rest.length === 0 && isTime(orderedS) && isTime(durationS) ? { orderedS, durationS } : undefined;
 }
@@ -61,11 +61,11 @@ function parseBoot(words: string[]): Boot | undefined {
 function parseTask(words: string[]): WorkflowTask | undefined {
   const arrow = words.includes('->') ? words.indexOf('->') : words.length;
   const [name = '', submit, estimate, tilde, ...measured] = words.slice(0, arrow);
-  const [submitS, estimateS] = [numberOf(submit), numberOf(estimate)];
+  const [submitS, estimateS] = [parseWord(submit), parseWord(estimate)];
   if (!isTime(submitS) || !isTime(estimateS)) return undefined;
   const task = { name, submitS, estimateS, after: words.slice(arrow + 1) };
   if (tilde === undefined) return task;
-  const runtimeS = numberOf(measured[0]);
+  const runtimeS = parseWord(measured[0]);
   if (tilde !== '~' || measured.length !== MEASUREMENTS) return undefined;
   return runtimeS === NEVER_ENDED ? task : isTime(runtimeS) ? { ...task, runtimeS } : undefined;
 }

@@ -19,7 +19,7 @@ async function rowsOf(table) {
 async function column(text, parse, options) {
   const table = await open(text, options);
   const i = table.columnOf('sizeMb');
-  return (await rowsOf(table)).map(({ cells }) => parse(cells[i], table.spellingOf(i)));
+  return (await rowsOf(table)).map(({ cells }) => parse(cells[i], table.localeOf(i)));
 }
 const sizes = (text, options) => column(text, (cell, { decimal }) => parseNumber(cell, decimal), options);
 
@@ -42,7 +42,7 @@ describe('a table', () => {
 
   test('loses only the row that is ragged or has a stray quote', async () => {
     const rows = await rowsOf(await open('name,sizeMb\n"a,1\nb,2\nc,3,4\nd,5\n'));
-    expect(rows.map(({ line, fault }) => [line, fault])).toEqual([
+    expect(rows.map(({ line, problem }) => [line, problem])).toEqual([
       [2, 'a quote is never closed'],
       [3, undefined],
       [4, 'the row has 3 cells, but the header has 2'],

@@ -1,5 +1,5 @@
-import type { Renaming, Values } from '../../../descriptors/index.js';
-import { typed } from './cell.js';
+import type { Renaming, Values } from '../../descriptors/index.js';
+import { parseValue } from '../../plugins/readers/index.js';
 
 export interface Renamed {
   name: string;
@@ -16,7 +16,7 @@ export function renamer(rules: readonly Renaming[] = []): (name: string) => Rena
       if (!match) continue;
       const groups = Object.entries(match.groups ?? {})
         .filter(([group, text]) => text && !name?.includes(`$<${group}>`))
-        .map(([group, text]) => [group, typed(text, { decimal: '.' })] as const);
+        .map(([group, text]) => [group, parseValue(text, { decimal: '.' })] as const);
       return {
         name: name ? written.replace(pattern, name) : written,
         parameters: { ...parameters, ...Object.fromEntries(groups) },

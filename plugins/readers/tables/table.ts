@@ -1,22 +1,23 @@
-import { InputError, readLines, type Decoding } from 'mapek/plugin';
-import { SpellingSurvey, type LocaleFormat } from './cells/spelling.js';
-import { plainName, splitterOf, type Splitter } from './cells/split.js';
+import { InputError, readLines } from 'mapek/plugin';
+import { LocaleDetector, type LocaleFormat } from '../cells/locale.js';
+import { createSplitter, plainName, type Splitter } from '../cells/split.js';
+import { readHead } from '../lines.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
-const MAX_LINES_ABOVE = 100;
 const MAX_LINES_A_ROW = 200;
 const MAX_COLUMNS = 2000;
-const SURVEYED_CELLS = 5000;
+const SAMPLED_CELLS = 5000;
 /** Comments, and the fence around text that was copied from a page. */
 const NOT_DATA = /^\s*(#(\s|$)|```)/;
+const TOTAL = /^((grand |sub)?totals?|sum):?$/i;
 
 export interface Row {
   /** Where the row starts, from 1. */
   line: number;
-  /** Trimmed, and one for each column unless the row has a `fault`. */
+  /** Trimmed, and one for each column unless the row has a `problem`. */
   cells: string[];
   /** Why the row cannot be trusted. */
-  fault?: string;
+  problem?: string;
 }
 
 export interface TableOptions extends LocaleFormat {
@@ -26,12 +27,18 @@ export interface TableOptions extends LocaleFormat {
   expected: string;
 }
 
+/** Whether this is the row of totals that a spreadsheet has below its data. */
+export function isTotal({ cells }: Row): boolean {
+  const label = cells.find(Boolean) ?? '';
+  return TOTAL.test(label) && cells.every((cell) => cell === label || !/\p{L}/u.test(cell));
+}
+
 export interface Table {
   header: Row;
   /** The first column with one of these names, whatever its letter case and punctuation; -1 if there is none. */
   columnOf(...names: string[]): number;
   /** What `parseNumber` and `parseTime` need to read this column. */
-  spellingOf(column: number): LocaleFormat;
+  localeOf(column: number): LocaleFormat;
   /** The rows below the header, in batches. Empty rows and repeats of the header are left out. */
   rows(): AsyncGenerator<Row[]>;
 }
@@ -39,55 +46,54 @@ export interface Table {
 /** Opens a CSV file, or one separated by semicolons, tabs or bars. Memory does not grow with its length. */
 export async function readTable(file: string, options: TableOptions): Promise<Table> {
   const { header, separator } = await findHeader(file, options);
-  const rows = (): AsyncGenerator<Row[]> => readRows(file, header, splitterOf(separator));
+  const rows = (): AsyncGenerator<Row[]> => readRows(file, header, createSplitter(separator));
 
-  const survey = new SpellingSurvey(separator, options);
-  let surveyed = 0;
-  surveying: for await (const batch of rows()) {
-    for (const { cells, fault } of batch) {
-      if (!fault) survey.add(cells);
-      surveyed += cells.length;
-      if (surveyed > SURVEYED_CELLS && !survey.isWanting) break surveying;
+  const detector = new LocaleDetector(separator, options);
+  let sampled = 0;
+  sampling: for await (const batch of rows()) {
+    for (const { cells, problem } of batch) {
+      if (!problem) detector.add(cells);
+      sampled += cells.length;
+      if (sampled > SAMPLED_CELLS && !detector.isUndecided) break sampling;
     }
   }
 
   const names = header.cells.map(plainName);
-  const spellings = names.map((_, column) => survey.of(column));
+  const locales = names.map((_, column) => detector.formatOf(column));
   return {
     header,
     rows,
     columnOf: (...wanted) => wanted.map((name) => names.indexOf(plainName(name))).find((i) => i >= 0) ?? -1,
-    spellingOf: (column) => spellings[column] ?? {},
+    localeOf: (column) => locales[column] ?? {},
   };
 }
 
-/** The first lines of a file, where its header must be. */
-export async function readTop(file: string, decoding?: Decoding): Promise<string[]> {
-  let top: string[] = [];
-  for await (const lines of readLines(file, decoding)) {
-    top = top.concat(lines);
-    if (top.length > MAX_LINES_ABOVE) break;
-  }
-  if (top.every((line) => !line.trim())) throw new InputError({ file, line: 1, message: 'the file is empty' });
-  return top.slice(0, MAX_LINES_ABOVE + 1);
-}
-
-async function findHeader(file: string, options: TableOptions): Promise<{ header: Row; separator: string }> {
-  const top = await readTop(file);
-  const splitters = SEPARATORS.map(splitterOf);
-  const readings = top.map((text, i) => {
+/** Splits each line at the separator that gives it the most cells. */
+function candidateHeaders(head: readonly string[]): { header: Row; separator: string }[] {
+  const splitters = SEPARATORS.map(createSplitter);
+  return head.map((text, i) => {
     const splits = splitters.map((split) => split(text.replace(/^#\s*/, '')) ?? []);
     const cells = splits.reduce((most, next) => (next.length > most.length ? next : most));
     return { header: { line: i + 1, cells }, separator: SEPARATORS[splits.indexOf(cells)]! };
   });
-  const wide = readings.find(({ header }) => header.cells.length > MAX_COLUMNS);
-  const found = readings
+}
+
+/** Whether one of a file's first lines is a header that `isHeader` accepts. */
+export const hasHeader = (head: readonly string[], isHeader: TableOptions['isHeader']): boolean =>
+  candidateHeaders(head).some(
+    ({ header: { cells } }) => cells.length <= MAX_COLUMNS && isHeader(cells.map(plainName), cells),
+  );
+
+async function findHeader(file: string, options: TableOptions): Promise<{ header: Row; separator: string }> {
+  const candidates = candidateHeaders(await readHead(file));
+  const wide = candidates.find(({ header }) => header.cells.length > MAX_COLUMNS);
+  const found = candidates
     .slice(0, wide && wide.header.line - 1)
     .find(({ header: { cells } }) => options.isHeader(cells.map(plainName), cells));
   if (found) return found;
   if (wide) throw new InputError({ file, line: wide.header.line, message: `a row has over ${MAX_COLUMNS} columns` });
 
-  const { header } = readings.reduce((most, next) =>
+  const { header } = candidates.reduce((most, next) =>
     next.header.cells.length > most.header.cells.length ? next : most,
   );
   const seen = header.cells
@@ -110,7 +116,7 @@ async function* readRows(file: string, header: Row, split: Splitter): AsyncGener
     if (cells.length === width) return void rows.push({ line, cells });
     const fits = cells.length >= named && !cells.slice(width).some(Boolean);
     if (fits) rows.push({ line, cells: header.cells.map((_, i) => cells[i] ?? '') });
-    else rows.push({ line, cells, fault: `the row has ${cells.length} cells, but the header has ${width}` });
+    else rows.push({ line, cells, problem: `the row has ${cells.length} cells, but the header has ${width}` });
   };
   const take = (text: string, line: number): void => {
     if (open.length === 0) {
@@ -123,14 +129,14 @@ async function* readRows(file: string, header: Row, split: Splitter): AsyncGener
     if (cells && cells.length >= named && cells.length <= width) {
       add(line - open.length + 1, cells);
       open = [];
-    } else if (cells || open.length > MAX_LINES_A_ROW) giveUp(line);
+    } else if (cells || open.length > MAX_LINES_A_ROW) rejectOpenRow(line);
   };
-  /** A stray quote costs its own row, and not those after it. */
-  const giveUp = (lastLine: number): void => {
+  /** Reports the row with a stray quote, and reads the lines after it again. */
+  const rejectOpenRow = (lastLine: number): void => {
     const [, ...rest] = open;
     const line = lastLine - rest.length;
     open = [];
-    rows.push({ line, cells: [], fault: 'a quote is never closed' });
+    rows.push({ line, cells: [], problem: 'a quote is never closed' });
     rest.forEach((text, i) => take(text, line + 1 + i));
   };
 
@@ -140,6 +146,6 @@ async function* readRows(file: string, header: Row, split: Splitter): AsyncGener
     yield rows;
     rows = [];
   }
-  while (open.length) giveUp(line);
+  while (open.length) rejectOpenRow(line);
   yield rows;
 }

@@ -3,13 +3,13 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { InputError } from '../../../descriptors/index.js';
+import { InputError } from '../../descriptors/index.js';
 
 /**
- * Gives `work` a path that can be read more than once, as telling a format and its spelling takes. What comes from a
+ * Gives `work` a path that can be read more than once, which detecting a format needs. Input from a
  * pipe, or from standard input as `-`, is first copied to a temporary file.
  */
-export async function rereadable<T>(file: string, work: (path: string) => Promise<T>): Promise<T> {
+export async function withRegularFile<T>(file: string, work: (path: string) => Promise<T>): Promise<T> {
   const isPiped = file === '-' || (await stat(file).catch(() => undefined))?.isFIFO();
   if (!isPiped) return work(file);
   const folder = await mkdtemp(join(tmpdir(), 'mapek-import-'));

@@ -1,14 +1,28 @@
-import { GIB, MONEY, MONEY_AN_HOUR, NO_UNITS, SECONDS, WATTS, type Units } from './quantity.js';
+import { BYTES, GIB, MONEY, MONEY_AN_HOUR, NO_UNITS, SECONDS, WATTS, type Units } from '../cells/quantity.js';
 
-/** Something that a column can say of a run. */
+/** A property of a run that a column can hold. */
 export interface Field {
   name: string;
-  kind: 'text' | 'time' | 'amount' | 'positive' | 'count';
-  /** The plain names of columns that are this field beyond doubt, the best first. A unit may follow each. */
+  kind: 'text' | 'flag' | 'time' | 'amount' | 'positive' | 'count';
+  /** The plain names of columns that hold this field, the preferred first. A unit may follow each. */
   aliases: string[];
   units: Units;
   /** Whether a run keeps it among its parameters. */
   isParameter?: boolean;
+}
+
+/** What a column holds: a field, or else one of the application's own parameters. */
+export interface Column {
+  index: number;
+  written: string;
+  name: string;
+  field?: Field;
+  /** Converts a bare number to the field's unit; missing where the unit is unknown. */
+  factor?: number;
+  /** Of two columns for one field, the lower rank is read. */
+  rank: number;
+  /** Set on a second column for the runtime, which is read only to check that the two agree. */
+  isCheck?: boolean;
 }
 
 const field = (name: string, kind: Field['kind'], aliases = '', units = NO_UNITS): Field => ({
@@ -32,7 +46,14 @@ export const FIELDS: readonly Field[] = [
   field('runtimeS', 'amount', 'runtime elapsed elapsedtime duration executiontime wallclock walltime', SECONDS),
   field('endedAt', 'time', 'endedat endedats end endtime enddate ended finishedat finished completedat timestamp date'),
   field('startedAt', 'time', 'startedat start starttime startdate started'),
+  field('submittedAt', 'time'),
+  // These two count seconds from the start of a log that has no dates.
+  field('submitS', 'amount', 'askeds'),
+  field('endS', 'amount', 'endeds'),
   field('peakMemoryGib', 'amount', 'peakmemory maxrss peakrss peakmem maxmemory', GIB),
+  field('peakIsLowerBound', 'flag'),
+  field('requestedMemoryGib', 'amount', 'requestedmemory', GIB),
+  field('requestedTimeS', 'amount', 'requestedtime', SECONDS),
   field('cpuS', 'amount', 'cputime', SECONDS),
   field('waitS', 'amount', 'wait waittime queuetime', SECONDS),
   field('bootS', 'amount', 'boottime', SECONDS),
@@ -58,10 +79,10 @@ export const FIELDS: readonly Field[] = [
   parameter('billingUnitS', 'amount', 'billingunit', SECONDS),
   parameter('powerWatts', 'amount', 'power', WATTS),
   parameter('inputFiles', 'amount'),
-  parameter('inputBytes', 'amount'),
+  parameter('inputBytes', 'amount', '', BYTES),
 ];
 
 // `CPUs` is far more often a count than CPU seconds, so only the exact spelling `cpuS` is the latter.
 FIELDS.find(({ name }) => name === 'cpuS')!.aliases.splice(-1, 1, 'cpuseconds');
 
-export const FIELD_NAMED: ReadonlyMap<string, Field> = new Map(FIELDS.map((one) => [one.name, one]));
+export const FIELDS_BY_NAME: ReadonlyMap<string, Field> = new Map(FIELDS.map((one) => [one.name, one]));

@@ -1,13 +1,14 @@
-import { InputError, quoted } from '../../../descriptors/index.js';
-import { parseNumber, slurmSeconds, type DecimalMark } from '../../../plugins/readers/index.js';
+import { InputError, quoted } from 'mapek/plugin';
+import { slurmSeconds } from '../slurm/values.js';
+import { parseNumber, type DecimalMark } from './number.js';
 
-/** What each unit's name is worth in the unit that runs are stored in. */
+/** For each unit's name, the factor that converts it to the stored unit. */
 export type Units = ReadonlyMap<string, number>;
 
-const unitsOf = (worth: Record<string, number>): Units =>
-  new Map(Object.entries(worth).flatMap(([names, factor]) => names.split(' ').map((name) => [name, factor])));
+const defineUnits = (factors: Record<string, number>): Units =>
+  new Map(Object.entries(factors).flatMap(([names, factor]) => names.split(' ').map((name) => [name, factor])));
 
-export const SECONDS = unitsOf({
+export const SECONDS = defineUnits({
   's sec secs second seconds': 1,
   'ms msec millis milliseconds': 1e-3,
   'm min mins minute minutes': 60,
@@ -15,23 +16,24 @@ export const SECONDS = unitsOf({
   'd day days': 86_400,
 });
 /** Memory is sold and requested in powers of 1,024, whichever way the unit is spelt. */
-export const GIB = unitsOf({
+export const GIB = defineUnits({
   'b bytes': 2 ** -30,
   'k kb ki kib': 2 ** -20,
   'm mb mi mib': 2 ** -10,
   'g gb gi gib': 1,
   't tb ti tib': 2 ** 10,
 });
-export const MONEY = unitsOf({ '$ € £ usd eur gbp chf': 1 });
+export const BYTES: Units = new Map([...GIB].map(([name, gib]) => [name, gib * 2 ** 30]));
+export const MONEY = defineUnits({ '$ € £ usd eur gbp chf': 1 });
 export const MONEY_AN_HOUR = new Map(
   [...MONEY.keys()].flatMap((money) => ['', '/h', '/hr', '/hour'].map((per) => [money + per, 1] as const)),
 );
-export const WATTS = unitsOf({ 'w watts': 1, kw: 1000 });
+export const WATTS = defineUnits({ 'w watts': 1, kw: 1000 });
 export const NO_UNITS: Units = new Map();
 
 export interface Scale {
   units: Units;
-  /** What a number with no unit beside it is worth. Without it such a number is an error. */
+  /** The factor for a number with no unit. Without it such a number is an error. */
   factor?: number;
   decimal?: DecimalMark;
 }
@@ -58,6 +60,7 @@ export function scaled(amount: number, factor: number | undefined): number {
 function parseDuration(text: string): number | undefined {
   if (/^\d+:\d\d$/.test(text)) throw new InputError(`${quoted(text)} may start with hours or minutes; write H:MM:SS`);
   if (text.includes(':')) return slurmSeconds(text.replace(/ days?,? /, '-').replace(',', '.'));
+  text = text.replace(/(?<=\d),(?=\d)/g, '.');
   if (text.length > 40 || !/^(PT)?(\d+(\.\d+)? ?[a-z]+ ?)+$/i.test(text)) return undefined;
   const parts = [...text.toLowerCase().matchAll(/([\d.]+) ?([a-z]+)/g)];
   const seconds = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * (SECONDS.get(unit!) ?? NaN), 0);

@@ -1,7 +1,7 @@
-import { markIn, type DecimalMark } from './number.js';
-import { orderIn, type DateOrder, type TimeOptions } from './time.js';
+import { detectMark, type DecimalMark } from './number.js';
+import { detectOrder, type DateOrder, type TimeOptions } from './time.js';
 
-/** How a column writes what could be read in two ways. */
+/** How a column writes numbers and dates. */
 export interface LocaleFormat extends TimeOptions {
   decimal?: DecimalMark;
 }
@@ -9,25 +9,25 @@ export interface LocaleFormat extends TimeOptions {
 /** What the cells of a table prove about one convention. A column's own cells count before those of the others. */
 class Evidence<T extends string> {
   private readonly proven: Set<T>[] = [];
-  private readonly inDoubt = new Set<number>();
+  private readonly ambiguous = new Set<number>();
 
   add(column: number, shown: T | 'either' | undefined): void {
-    if (shown === 'either') this.inDoubt.add(column);
+    if (shown === 'either') this.ambiguous.add(column);
     else if (shown) (this.proven[column] ??= new Set()).add(shown);
   }
 
-  /** The conventions seen: one if the matter is settled. */
+  /** The conventions seen; exactly one if the column is consistent. */
   seenFor(column: number): T[] {
     return [...(this.proven[column] ?? new Set(this.proven.flatMap((values) => [...values])))];
   }
 
-  get isWanting(): boolean {
-    return [...this.inDoubt].some((column) => this.seenFor(column).length === 0);
+  get isUndecided(): boolean {
+    return [...this.ambiguous].some((column) => this.seenFor(column).length === 0);
   }
 }
 
-/** Works out each column's spelling from the cells that can be read in only one way. */
-export class SpellingSurvey {
+/** Infers each column's locale format from its unambiguous cells. */
+export class LocaleDetector {
   private readonly marks = new Evidence<DecimalMark>();
   private readonly orders = new Evidence<DateOrder>();
 
@@ -38,20 +38,20 @@ export class SpellingSurvey {
 
   add(cells: readonly string[]): void {
     cells.forEach((cell, column) => {
-      this.marks.add(column, markIn(cell.replace(/^[$€£] ?| ?[a-z%$€£/]+$/gi, '')));
-      this.orders.add(column, orderIn(cell));
+      this.marks.add(column, detectMark(cell.replace(/^[$€£] ?| ?[a-z%$€£/]+$/gi, '')));
+      this.orders.add(column, detectOrder(cell));
     });
   }
 
-  /** Whether some cell is in doubt, and further rows might settle it. */
-  get isWanting(): boolean {
-    const wantsMark = !this.given.decimal && this.separator !== ',' && this.marks.isWanting;
-    return wantsMark || (!this.given.dateOrder && this.orders.isWanting);
+  /** Whether some cell is ambiguous, and further rows might decide it. */
+  get isUndecided(): boolean {
+    const wantsMark = !this.given.decimal && this.separator !== ',' && this.marks.isUndecided;
+    return wantsMark || (!this.given.dateOrder && this.orders.isUndecided);
   }
 
-  of(column: number): LocaleFormat {
+  formatOf(column: number): LocaleFormat {
     const marks = this.marks.seenFor(column);
-    // Semicolons are the separator of those who write a decimal comma, so there a point cannot be taken for granted.
+    // Locales with a decimal comma separate by semicolons, so such a file has no default mark.
     if (marks.length === 0 && this.separator !== ';') marks.push('.');
     return {
       timeZone: this.given.timeZone,

@@ -1,2 +1,0 @@
-export { parseSacct, sacctReader, startsSacct, type SacctOptions } from './sacct.js';
-export * from './values.js';
