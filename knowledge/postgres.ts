@@ -3,10 +3,11 @@ import type pg from 'pg';
 import pLimit from 'p-limit';
 import { errorMessage } from '../descriptors/index.js';
 import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
+import { Watchdog } from './postgres-watchdog.js';
 
 const WRITE_LOCK = 0x6d6170656b;
 const BEGIN_WRITE = [
-  // At a stricter level, which a server may have as its default, we would read what was there before the lock was ours.
+  // At a stricter level, which a server may have as its default, reads would miss what was committed while we waited for the lock.
   'begin isolation level read committed',
   // A process that is paused inside a transaction loses it, and the write lock with it.
   `select set_config('idle_in_transaction_session_timeout', '5s', true),
@@ -15,8 +16,8 @@ const BEGIN_WRITE = [
 ];
 const [INT8, NUMERIC] = [20, 1700];
 
-/** The URL without its user and password. One that may have been cut inside the password is not shown at all. */
-function nameOf(url: string): string {
+/** The URL without its user and password. A URL whose password has unescaped characters is not shown at all. */
+function displayName(url: string): string {
   if (!URL.canParse(url) || !/^\w+:\/\/[^/?#]*([/?#][^@]*)?$/.test(url)) {
     throw new KnowledgeError(
       'the knowledge base must have the form postgres://user:password@host:port/database, ' +
@@ -31,7 +32,7 @@ export async function openPostgres(url: string): Promise<Database> {
   const { default: driver } = await import('pg').catch((cause: unknown) => {
     throw new KnowledgeError('a postgres:// knowledge base needs its driver: npm install pg', { cause });
   });
-  const name = nameOf(url);
+  const name = displayName(url);
   const types = new driver.TypeOverrides();
   for (const type of [INT8, NUMERIC]) types.setTypeParser(type, Number);
   const pool = new driver.Pool({
@@ -41,10 +42,10 @@ export async function openPostgres(url: string): Promise<Database> {
     allowExitOnIdle: true,
     keepAlive: true,
     connectionTimeoutMillis: 10_000,
-    query_timeout: 120_000,
   });
-  // A connection that breaks fails its next query, and is then thrown away.
+  // A broken connection fails its next query, and is then discarded.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  const watchdog = new Watchdog(pool, (config) => new driver.Client({ connectionString: url, ...config }));
 
   const failure = (error: unknown): never => {
     const cause = errorMessage(error) || (error as NodeJS.ErrnoException).code;
@@ -60,7 +61,7 @@ export async function openPostgres(url: string): Promise<Database> {
         values,
         rowMode: 'array',
       };
-      const { rows } = await client.query(request).catch((error: unknown) => ((isBroken = true), failure(error)));
+      const { rows } = await watchdog.query(client, request).catch((error: unknown) => ((isBroken = true), failure(error)));
       return rows;
     };
     return work(sessionOf(query))
