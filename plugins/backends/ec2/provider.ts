@@ -1,11 +1,13 @@
 import type * as Aws from '@aws-sdk/client-ec2';
 import { z } from 'zod';
-import { errorMessage, finding, NoCapacityError, RefusedError, type Finding } from 'mapek/plugin';
-import { names, peer, ThrottledError } from '../../sdk/cloud/index.js';
+import { errorMessage, finding, NoCapacityError, QuotaError, RefusedError, type Finding } from 'mapek/plugin';
+import { importPeer, names, ThrottledError } from '../../sdk/cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
 const TOKEN_TAG = 'mapek-token';
-const MAX_A_CALL = 1000;
+const MAX_PER_CALL = 1000;
+/** For an image that does not state the size of its root volume. */
+const DEFAULT_DISK_GIB = 8;
 
 const site = z.strictObject({
   image: z.string(),
@@ -19,7 +21,7 @@ const site = z.strictObject({
 export type Ec2Site = z.output<typeof site>;
 
 export interface Ec2Access {
-  /** For the SDK's client: `region`, `profile`, `credentials`, `endpoint`. It finds what is left out as it always does. */
+  /** For the SDK's client: `region`, `profile`, `credentials`, `endpoint`. What is left out comes from the SDK's defaults. */
   client?: object;
   /** More parameters for every `RunInstances`, such as `IamInstanceProfile`. */
   runInstances?: object;
@@ -29,27 +31,28 @@ const STATES: Record<string, Instance['state']> = {
   pending: 'starting',
   stopping: 'down',
   stopped: 'down',
-  // It cannot come back from here, and is no longer billed.
+  // Irreversible, and no longer billed.
   'shutting-down': 'gone',
   terminated: 'gone',
 };
 
 const THROTTLED = /^(RequestLimitExceeded|Throttling|RequestThrottled)/;
-const NO_ROOM = /^Insufficient|(Limit|Count)Exceeded$|^(Unsupported|SpotMaxPriceTooLow|UnfulfillableCapacity)$/;
+const QUOTA = /(Limit|Count)Exceeded$/;
+const NO_CAPACITY = /^Insufficient|^(Unsupported|SpotMaxPriceTooLow|UnfulfillableCapacity)$/;
 /** Client errors that say nothing against the order: it may have arrived before, or credentials are being renewed. */
 const UNCLEAR = /^(Idempotent|RequestExpired|ExpiredToken|AuthFailure)/;
 
 export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Site> {
   let connection: Promise<Aws.EC2> | undefined;
 
-  async function ask<T>(call: (ec2: Aws.EC2) => Promise<T>): Promise<T> {
-    connection ??= peer('@aws-sdk/client-ec2', () => import('@aws-sdk/client-ec2')).then(({ EC2 }) => {
+  async function request<T>(call: (ec2: Aws.EC2) => Promise<T>): Promise<T> {
+    connection ??= importPeer('@aws-sdk/client-ec2', () => import('@aws-sdk/client-ec2')).then(({ EC2 }) => {
       const requestHandler = { connectionTimeout: 10_000, requestTimeout: 60_000, throwOnRequestTimeout: true };
-      // The SDK's own retries would hide whether a launch that was turned away had arrived the time before.
+      // The SDK's own retries would hide whether a launch that was rejected had succeeded on an earlier try.
       return new EC2({ requestHandler, ...client, maxAttempts: 1 });
     });
     return call(await connection).catch((error: unknown) => {
-      throw plain(error);
+      throw sanitizeError(error);
     });
   }
 
@@ -58,22 +61,24 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     page: (ec2: Aws.EC2, NextToken?: string) => Promise<P>,
   ): Promise<P[]> {
     const all: P[] = [];
-    do all.push(await ask((ec2) => page(ec2, all.at(-1)?.NextToken)));
+    do all.push(await request((ec2) => page(ec2, all.at(-1)?.NextToken)));
     while (all.at(-1)!.NextToken);
     return all;
   }
 
-  async function imageOf({ image }: Ec2Site): Promise<Aws.Image> {
-    const [found] = (await ask((ec2) => ec2.describeImages({ ImageIds: [image] }))).Images ?? [];
+  async function findImage({ image }: Ec2Site): Promise<Aws.Image> {
+    const [found] = (await request((ec2) => ec2.describeImages({ ImageIds: [image] }))).Images ?? [];
     if (!found) throw new RefusedError(`EC2 has no image ${image} in this region`);
     return found;
   }
 
-  async function requestOf({ token, count, type, userData, site }: Launch<Ec2Site>): Promise<Aws.RunInstancesRequest> {
+  async function buildRequest(launch: Launch<Ec2Site>): Promise<Aws.RunInstancesRequest> {
+    const { token, tags, count, type, userData, site } = launch;
     const more: Partial<Aws.RunInstancesRequest> = runInstances ?? {};
     const Tags = [
       { Key: TOKEN_TAG, Value: token },
       ...(more.TagSpecifications?.find(({ ResourceType }) => ResourceType === 'instance')?.Tags ?? []),
+      ...Object.entries(tags).map(([Key, Value]) => ({ Key, Value })),
     ];
     return {
       MetadataOptions: { HttpTokens: 'required' },
@@ -82,7 +87,7 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
       ...(site.securityGroups && { SecurityGroupIds: site.securityGroups }),
       ...(site.placementGroup && { Placement: { ...more.Placement, GroupName: site.placementGroup } }),
       ...(site.spot && { InstanceMarketOptions: { MarketType: 'spot' } }),
-      BlockDeviceMappings: disksOf(await imageOf(site), site, more.BlockDeviceMappings),
+      BlockDeviceMappings: blockDevices(await findImage(site), launch, more.BlockDeviceMappings),
       ImageId: site.image,
       InstanceType: type.id as Aws._InstanceType,
       MinCount: count,
@@ -97,18 +102,20 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     };
   }
 
-  async function mayLaunch(site: Ec2Site, type: MachineType): Promise<void> {
-    const request = await requestOf({ token: 'doctor', count: 1, type, userData: '', site });
-    await ask((ec2) => ec2.runInstances({ ...request, DryRun: true })).catch((error: unknown) => {
+  async function dryRunLaunch(site: Ec2Site, type: MachineType): Promise<void> {
+    const tags = { 'mapek-application': 'doctor', 'mapek-owner': 'doctor' };
+    const launch = { token: 'doctor', tags, count: 1, type, fallbacks: [], inputGib: 0, userData: '', site };
+    const parameters = await buildRequest(launch);
+    await request((ec2) => ec2.runInstances({ ...parameters, DryRun: true })).catch((error: unknown) => {
       if (!(error instanceof Ec2Error && error.code === 'DryRunOperation')) throw error;
     });
   }
 
-  async function admitsSsh({ securityGroups }: Ec2Site): Promise<void> {
+  async function checkSshRule({ securityGroups }: Ec2Site): Promise<void> {
     const query = securityGroups
       ? { GroupIds: securityGroups }
       : { Filters: [{ Name: 'group-name', Values: ['default'] }] };
-    const { SecurityGroups = [] } = await ask((ec2) => ec2.describeSecurityGroups(query));
+    const { SecurityGroups = [] } = await request((ec2) => ec2.describeSecurityGroups(query));
     const admits = ({ IpProtocol, FromPort = 0, ToPort = 0 }: Aws.IpPermission): boolean =>
       IpProtocol === '-1' || (IpProtocol === 'tcp' && FromPort <= 22 && 22 <= ToPort);
     if (!SecurityGroups.some(({ IpPermissions }) => IpPermissions?.some(admits)))
@@ -120,35 +127,43 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     graceS: 300,
     accessFix: 'Set a region and credentials, as for the AWS command line, and allow ec2:Describe*.',
 
-    async types({ instanceType }) {
+    async types({ instanceType, diskGib }) {
       const Filters = [{ Name: 'instance-type', Values: instanceType }];
       const found = await pages((ec2, NextToken) => ec2.describeInstanceTypes({ Filters, NextToken }));
-      return found.flatMap(({ InstanceTypes = [] }) => InstanceTypes.map(typeOf));
+      return found.flatMap(({ InstanceTypes = [] }) => InstanceTypes.map((type) => ({ ...toMachineType(type), diskGib })));
     },
 
     async launch(launch) {
-      try {
-        const request = await requestOf(launch);
-        const { Instances = [] } = await ask((ec2) => ec2.runInstances(request));
-        return Instances.map(({ InstanceId }) => InstanceId!);
-      } catch (error) {
-        if (!(error instanceof Ec2Error)) throw error;
-        if (NO_ROOM.test(error.code)) throw new NoCapacityError(error.message);
-        throw error.status < 500 && !UNCLEAR.test(error.code) ? new RefusedError(error.message) : error;
+      const parameters = await buildRequest(launch).catch((error: unknown) => {
+        throw launchError(error, 0);
+      });
+      const errors: NoCapacityError[] = [];
+      for (const [i, { id, vcpus }] of [launch.type, ...launch.fallbacks].entries()) {
+        // EC2 rejects a client token that is reused with other parameters.
+        const changes = { InstanceType: id as Aws._InstanceType, ClientToken: i ? `${launch.token}-${i}` : launch.token };
+        try {
+          const { Instances = [] } = await request((ec2) => ec2.runInstances({ ...parameters, ...changes }));
+          return Instances.map(({ InstanceId }) => InstanceId!);
+        } catch (cause) {
+          const error = launchError(cause, vcpus * launch.count);
+          if (!(error instanceof NoCapacityError)) throw error;
+          errors.push(error);
+        }
       }
+      throw errors.find((error) => error instanceof QuotaError) ?? errors[0]!;
     },
 
     async list() {
-      const query = { Filters: [{ Name: 'tag-key', Values: [TOKEN_TAG] }], MaxResults: MAX_A_CALL };
+      const query = { Filters: [{ Name: 'tag-key', Values: [TOKEN_TAG] }], MaxResults: MAX_PER_CALL };
       const found = await pages((ec2, NextToken) => ec2.describeInstances({ ...query, NextToken }));
       return found.flatMap(({ Reservations = [] }) =>
-        Reservations.flatMap(({ Instances = [] }) => Instances.map(instanceOf)),
+        Reservations.flatMap(({ Instances = [] }) => Instances.map(toInstance)),
       );
     },
 
     async terminate(ids) {
-      for (let i = 0; i < ids.length; i += MAX_A_CALL) {
-        await ask((ec2) => ec2.terminateInstances({ InstanceIds: ids.slice(i, i + MAX_A_CALL) }));
+      for (let i = 0; i < ids.length; i += MAX_PER_CALL) {
+        await request((ec2) => ec2.terminateInstances({ InstanceIds: ids.slice(i, i + MAX_PER_CALL) }));
       }
     },
 
@@ -160,24 +175,24 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
       const prices = found.flatMap(({ SpotPriceHistory = [] }) =>
         SpotPriceHistory.map(({ SpotPrice }) => Number(SpotPrice)),
       );
-      // The dearest type in the dearest zone, since the spending cap relies on it.
+      // The highest price of any type and zone, since the spending cap relies on it.
       return prices.length > 0 ? { pricePerHour: Math.max(...prices) } : {};
     },
 
     doctor: (site, type): Promise<Finding[]> =>
       Promise.all([
         finding(`the image ${site.image} exists`, 'Set the option image to an AMI of this region.', () =>
-          imageOf(site),
+          findImage(site),
         ),
         finding(
           `${type.name} may be launched`,
           'Check the options, and allow ec2:RunInstances and ec2:CreateTags.',
-          () => mayLaunch(site, type),
+          () => dryRunLaunch(site, type),
         ),
         finding(
           'the security groups admit SSH',
           'Name in the option securityGroups a group that opens port 22 to the controller.',
-          () => admitsSsh(site),
+          () => checkSshRule(site),
         ),
       ]),
 
@@ -189,14 +204,28 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
   };
 }
 
-/** Some images keep their root volume after the instance has gone, and it is paid for until someone deletes it. */
-function disksOf(
+function launchError(error: unknown, vcpus: number): unknown {
+  if (!(error instanceof Ec2Error)) return error;
+  const { code, status, message } = error;
+  // Waiting cannot help a launch that is larger than the whole quota.
+  const isOverLimit = vcpus > Number(/vCPU limit of (\d+)/.exec(message)?.[1]);
+  if (NO_CAPACITY.test(code) || isOverLimit) return new NoCapacityError(message);
+  if (QUOTA.test(code)) return new QuotaError(message);
+  return status < 500 && !UNCLEAR.test(code) ? new RefusedError(message) : error;
+}
+
+/**
+ * By default the root volume has the image's size, plus room for the inputs and as much output. It is always deleted
+ * with the instance: some images keep it, and it is then billed until someone deletes it.
+ */
+function blockDevices(
   { RootDeviceName: DeviceName, BlockDeviceMappings: own = [] }: Aws.Image,
-  { diskGib }: Ec2Site,
+  { site, inputGib }: Launch<Ec2Site>,
   given: Aws.BlockDeviceMapping[] = [],
 ): Aws.BlockDeviceMapping[] {
   const [root, ownRoot] = [given, own].map((disks) => disks.find((disk) => disk.DeviceName === DeviceName));
-  const VolumeSize = diskGib ?? root?.Ebs?.VolumeSize ?? ownRoot?.Ebs?.VolumeSize;
+  const [baseGib, extraGib] = [root?.Ebs?.VolumeSize ?? ownRoot?.Ebs?.VolumeSize, Math.floor(2 * inputGib)];
+  const VolumeSize = site.diskGib ?? (extraGib ? (baseGib ?? DEFAULT_DISK_GIB) + extraGib : baseGib);
   const Ebs = { ...root?.Ebs, VolumeSize, DeleteOnTermination: true };
   return [{ DeviceName, Ebs }, ...given.filter((disk) => disk !== root)];
 }
@@ -214,14 +243,14 @@ class Ec2Error extends Error {
 }
 
 /** The SDK's errors carry the response, and through it the signed request. */
-function plain(error: unknown): Error {
+function sanitizeError(error: unknown): Error {
   const { name, $metadata, $fault } = error as Aws.EC2ServiceException;
   if (!$fault || !$metadata.httpStatusCode) return new Error(`EC2: ${errorMessage(error) || name}`);
   const message = `EC2: ${name}: ${errorMessage(error)}`;
   return THROTTLED.test(name) ? new ThrottledError(message) : new Ec2Error(name, $metadata.httpStatusCode, message);
 }
 
-function typeOf({ InstanceType, VCpuInfo, MemoryInfo, GpuInfo }: Aws.InstanceTypeInfo): MachineType {
+function toMachineType({ InstanceType, VCpuInfo, MemoryInfo, GpuInfo }: Aws.InstanceTypeInfo): MachineType {
   return {
     id: InstanceType!,
     name: InstanceType!,
@@ -231,7 +260,7 @@ function typeOf({ InstanceType, VCpuInfo, MemoryInfo, GpuInfo }: Aws.InstanceTyp
   };
 }
 
-function instanceOf(instance: Aws.Instance): Instance {
+function toInstance(instance: Aws.Instance): Instance {
   return {
     id: instance.InstanceId!,
     token: instance.Tags?.find(({ Key }) => Key === TOKEN_TAG)?.Value ?? '',

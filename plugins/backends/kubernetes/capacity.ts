@@ -1,32 +1,48 @@
-import type { V1Container, V1Node, V1Pod, V1ResourceQuota, V1Taint, V1Toleration } from '@kubernetes/client-node';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1Node, V1Pod, V1PodSpec, V1ResourceQuota, V1Taint, V1Toleration } from '@kubernetes/client-node';
 import { sum, type Capacity } from 'mapek/plugin';
-import type { Site } from './manifest.js';
+import { unless, type Cluster } from './cluster.js';
+import { filesResources, scheduling, type Site, type Template } from './manifest.js';
 import { quantity } from './quantity.js';
+import { podTotal, quotaLimits } from './quota.js';
 
-/** Either list is missing where we may not read it. */
-export interface Inventory {
+/** A monitor has 5 s, and listing all pods of a large cluster takes longer. */
+const POD_LISTING_TIMEOUT_MS = 2000;
+
+/** Either list is missing where it could not be read. */
+interface NodeInventory {
   nodes?: V1Node[];
   /** Those that have not ended, of all namespaces. */
   pods?: V1Pod[];
-  quotas: V1ResourceQuota[];
 }
 
-const most = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
+const max = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
-/** The nodes that the resource's pods can be placed on. */
+export async function readNodes(cluster: Cluster): Promise<NodeInventory> {
+  const fieldSelector = 'status.phase!=Succeeded,status.phase!=Failed';
+  let isLate = false;
+  const listing = cluster.list<V1Pod>(async ({ core }, page) =>
+    isLate ? { items: [] } : core.listPodForAllNamespaces({ fieldSelector, ...page }),
+  );
+  const timeout = sleep(POD_LISTING_TIMEOUT_MS, undefined, { ref: false }).then(() => void (isLate = true));
+  const [nodes, pods] = await Promise.all([
+    cluster.list(({ core }, page) => core.listNode(page)).catch(unless(403)),
+    Promise.race([listing.catch(unless(403)), timeout]),
+  ]);
+  return { nodes, pods };
+}
+
+/** The nodes that a pod with this selector and these tolerations can be scheduled on. */
 export function usableNodes(
   nodes: readonly V1Node[],
-  { nodeSelector = {}, tolerations = [], gpuResource }: Site,
+  { nodeSelector = {}, tolerations = [] }: Pick<V1PodSpec, 'nodeSelector' | 'tolerations'>,
 ): V1Node[] {
-  // Clusters add the toleration of a GPU node's usual taint to each pod that asks for a GPU.
-  const bars = (taint: V1Taint): boolean =>
-    taint.effect !== 'PreferNoSchedule' &&
-    taint.key !== gpuResource &&
-    !tolerations.some((each) => tolerates(each, taint));
+  const repels = (taint: V1Taint): boolean =>
+    taint.effect !== 'PreferNoSchedule' && !tolerations.some((each) => tolerates(each, taint));
   return nodes.filter(
     ({ metadata, spec, status }) =>
       !spec?.unschedulable &&
-      !spec?.taints?.some(bars) &&
+      !spec?.taints?.some(repels) &&
       status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') &&
       Object.entries(nodeSelector).every(([label, value]) => metadata?.labels?.[label] === value),
   );
@@ -41,53 +57,45 @@ function tolerates({ key, operator, value = '', effect }: V1Toleration, taint: V
 }
 
 /** It has no `nodes`, since several of a job's pods can share one. */
-export function capacityOf({ nodes = [], pods, quotas }: Inventory, site: Site): Capacity {
-  const usable = usableNodes(nodes, site);
-  const podsOn = new Map(usable.map(({ metadata }) => [metadata?.name, [] as V1Pod[]]));
+export function clusterCapacity(
+  { nodes = [], pods, quotas }: NodeInventory & { quotas: V1ResourceQuota[] },
+  site: Site,
+  template: Template,
+  usesGpus: boolean,
+): Capacity {
+  const podsOn = new Map(nodes.map(({ metadata }) => [metadata?.name, [] as V1Pod[]]));
   for (const pod of pods ?? []) podsOn.get(pod.spec?.nodeName)?.push(pod);
-  const room = (resource: string, counts: (pod: V1Pod) => boolean): number[] =>
-    usable.map(({ metadata, status }) => {
-      const taken = podsOn
-        .get(metadata?.name)!
-        .filter(counts)
-        .map((pod) => requestOf(pod, resource));
-      return Math.max(0, quantity(status?.allocatable?.[resource]) - sum(taken));
+  const [usable, gpuNodes] = [usesGpus, true].map((gpus) => usableNodes(nodes, scheduling(site, template, gpus)));
+  const free = (resource: string, counts: (pod: V1Pod) => boolean, among = usable!): number[] =>
+    among.map(({ metadata, status }) => {
+      const counted = podsOn.get(metadata?.name)!.filter(counts);
+      const taken = sum(counted.map(({ spec }) => podTotal(spec, 'requests', resource)));
+      return Math.max(0, quantity(status?.allocatable?.[resource]) - taken);
     });
 
-  const limits = quotas.flatMap(({ spec, status }) =>
-    // A quota with scopes may not be about our pods.
-    spec?.scopes?.length || spec?.scopeSelector
-      ? []
-      : ['cpu', 'requests.cpu', 'limits.cpu'].flatMap((name) => {
-          const hard = status?.hard?.[name];
-          return hard === undefined ? [] : { hard: quantity(hard), used: quantity(status?.used?.[name]) };
-        }),
-  );
-  const isKnown = usable.length > 0;
-  const totalVcpus = Math.min(isKnown ? sum(room('cpu', isPermanent)) : Infinity, ...limits.map(({ hard }) => hard));
+  // The limit of the `files` container comes on top of the job's own, once for each pod. `start` checks the exact sum.
+  const filesCores = quantity(filesResources(template).limits.cpu);
+  const limits = quotaLimits(quotas)
+    .filter(({ name }) => /^((requests|limits)\.)?cpu$/.test(name))
+    .map(({ name, hard, used }) => ({ hard: Math.max(0, hard - (name === 'limits.cpu' ? filesCores : 0)), used }));
+  const isKnown = usable!.length > 0;
+  const totalVcpus = Math.min(isKnown ? sum(free('cpu', isPermanent)) : Infinity, ...limits.map(({ hard }) => hard));
   const freeVcpus = Math.min(
-    isKnown && pods ? sum(room('cpu', () => true)) : Infinity,
+    isKnown && pods ? sum(free('cpu', () => true)) : Infinity,
     ...limits.map(({ hard, used }) => Math.max(0, hard - used)),
   );
   const cores = (value: number): number => Math.round(value * 1000) / 1000;
   return {
     ...(isKnown && {
-      vcpus: cores(most(room('cpu', isPermanent))),
-      memoryGib: most(room('memory', isPermanent)) / 2 ** 30,
-      gpus: most(room(site.gpuResource, isPermanent)),
+      vcpus: cores(max(free('cpu', isPermanent))),
+      memoryGib: max(free('memory', isPermanent)) / 2 ** 30,
+      gpus: max(free(site.gpuResource, isPermanent, gpuNodes)),
     }),
     ...(totalVcpus < Infinity && { totalVcpus: cores(totalVcpus) }),
     ...(freeVcpus < Infinity && { freeVcpus: cores(freeVcpus) }),
   };
 }
 
-/** Such a pod never makes way for a job. */
+/** A daemon's pod or a static pod never ends, so its share is never free. */
 const isPermanent = ({ metadata }: V1Pod): boolean =>
   metadata?.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node') ?? false;
-
-function requestOf({ spec }: V1Pod, resource: string): number {
-  const of = ({ resources }: V1Container): number => quantity(resources?.requests?.[resource]);
-  const { containers = [], initContainers = [], overhead } = spec ?? {};
-  const lasting = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always')];
-  return most([sum(lasting.map(of)), ...initContainers.map(of)]) + quantity(overhead?.[resource]);
-}

@@ -1,6 +1,6 @@
 import type * as K8s from '@kubernetes/client-node';
 import { didYouMean, errorMessage, InputError } from 'mapek/plugin';
-import { peer, sharedPace, ThrottledError } from '../../sdk/cloud/index.js';
+import { accountBackoff, importPeer, ThrottledError } from '../../sdk/cloud/index.js';
 
 const PAGE_SIZE = 500;
 
@@ -40,16 +40,19 @@ export class KubernetesError extends Error {
   }
 }
 
-/** For `catch`: an answer with this status is no error. */
+export const isForbidden = (error: unknown): error is KubernetesError =>
+  error instanceof KubernetesError && error.status === 403;
+
+/** For `catch`: ignores an error with this status. */
 export const unless =
   (status: number) =>
   (error: unknown): undefined => {
     if (!(error instanceof KubernetesError && error.status === status)) throw error;
   };
 
-/** The vendor's client, loaded at the first call, with a time limit on each request and errors fit to show. */
+/** The vendor's client, loaded at the first call, with a time limit on each request and errors that hold no credentials. */
 export class Cluster {
-  private readonly pace = sharedPace();
+  private readonly withBackoff = accountBackoff();
   private connection?: Promise<Apis>;
 
   constructor(private readonly access: ClusterAccess) {}
@@ -61,27 +64,27 @@ export class Cluster {
     }));
   }
 
-  async ask<T>(call: (apis: Apis) => Promise<T>): Promise<T> {
+  async request<T>(call: (apis: Apis) => Promise<T>): Promise<T> {
     const apis = await this.apis();
-    return this.pace(() =>
+    return this.withBackoff(() =>
       call(apis).catch((error: unknown) => {
-        throw plain(error);
+        throw sanitizeError(error);
       }),
     );
   }
 
-  /** All pages show one moment. If that expires on the way, the whole list fails. */
+  /** The pages are one snapshot. If it expires between two pages, the whole list fails. */
   async list<T>(call: (apis: Apis, page: { limit: number; _continue?: string }) => Promise<Page<T>>): Promise<T[]> {
     const pages: Page<T>[] = [];
     const next = (): string | undefined => pages.at(-1)?.metadata?._continue;
-    do pages.push(await this.ask((apis) => call(apis, { limit: PAGE_SIZE, _continue: next() })));
+    do pages.push(await this.request((apis) => call(apis, { limit: PAGE_SIZE, _continue: next() })));
     while (next());
     return pages.flatMap(({ items }) => items);
   }
 }
 
 async function connect({ kubeconfig, context, namespace, timeoutS = 30 }: ClusterAccess): Promise<Apis> {
-  const k8s = await peer('@kubernetes/client-node@1', () => import('@kubernetes/client-node'));
+  const k8s = await importPeer('@kubernetes/client-node@1', () => import('@kubernetes/client-node'));
   const config = new k8s.KubeConfig();
   try {
     if (kubeconfig) config.loadFromFile(kubeconfig);
@@ -122,15 +125,15 @@ async function connect({ kubeconfig, context, namespace, timeoutS = 30 }: Cluste
   };
 }
 
-function plain(error: unknown): Error {
+function sanitizeError(error: unknown): Error {
   const { name, code, body } = error as K8s.ApiException<string | K8s.V1Status | undefined>;
   if (name === 'AbortError') return new Error('Kubernetes gave no answer in time');
   if (typeof code !== 'number') return new Error(`Kubernetes: ${errorMessage(error)}`);
-  const message = `Kubernetes: ${code} ${messageIn(body) ?? ''}`.trim();
+  const message = `Kubernetes: ${code} ${statusMessage(body) ?? ''}`.trim();
   return code === 429 ? new ThrottledError(message) : new KubernetesError(code, message);
 }
 
-function messageIn(body: string | K8s.V1Status | undefined): string | undefined {
+function statusMessage(body: string | K8s.V1Status | undefined): string | undefined {
   try {
     return (typeof body === 'string' ? (JSON.parse(body) as K8s.V1Status) : body)?.message;
   } catch {

@@ -4,7 +4,7 @@ import { textOf, type Bytes, type Host, type Result, type RunOptions } from '../
 import type { Cluster } from './cluster.js';
 
 const [STDIN, STDOUT, STDERR, STATUS, CLOSE] = [0, 1, 2, 3, 255];
-/** The first that can end a program's input. */
+/** The first protocol version that can close a program's input. */
 const PROTOCOL = 'v5.channel.k8s.io';
 const MAX_ERROR_CHARACTERS = 2000;
 const FRAME_BYTES = 2 ** 16;
@@ -23,7 +23,7 @@ interface Socket {
  * A container as a host. It uses the client's connection but not its `exec`, which has no time limit and holds in
  * memory all that one side sends faster than the other takes it.
  */
-export function containerHost(cluster: Cluster, pod: string, container: string): Host {
+export function containerHost(cluster: Cluster, pod: string, container: string, inNamespace?: string): Host {
   const running = new Set<AbortController>();
 
   async function run(command: readonly string[], options: RunOptions, stop: AbortController): Promise<Result> {
@@ -49,10 +49,10 @@ export function containerHost(cluster: Cluster, pod: string, container: string):
       return true;
     }
 
-    async function converse(): Promise<Result> {
-      const path = `/api/v1/namespaces/${namespace}/pods/${pod}/exec?${query.toString()}`;
+    async function execute(): Promise<Result> {
+      const path = `/api/v1/namespaces/${inNamespace ?? namespace}/pods/${pod}/exec?${query.toString()}`;
       const opened = (await exec.handler.connect(path, null, receive).catch((event: { message: string }) => {
-        // The event leads to the request and its token.
+        // The event itself references the request, and so the token.
         throw failure(event.message);
       })) as Socket;
       socket = opened;
@@ -67,13 +67,13 @@ export function containerHost(cluster: Cluster, pod: string, container: string):
       if (input) send(opened, input, () => timer.refresh()).catch((error: unknown) => stop.abort(error));
 
       const [, text] = await Promise.all([closed, output ? output(stdout).then(() => '') : textOf(stdout)]);
-      const code = exitCodeOf(JSON.parse(Buffer.concat(status).toString()) as V1Status);
+      const code = parseExitCode(JSON.parse(Buffer.concat(status).toString()) as V1Status);
       if (typeof code === 'string') throw failure(code);
       return { code, stdout: text, stderr: Buffer.concat(stderr).toString().slice(-MAX_ERROR_CHARACTERS) };
     }
 
     try {
-      return await Promise.race([converse(), stopped]);
+      return await Promise.race([execute(), stopped]);
     } finally {
       clearTimeout(timer);
       socket?.terminate();
@@ -107,8 +107,8 @@ async function send(socket: Socket, input: string | Bytes, onProgress: () => voi
   await isSent(Buffer.of(CLOSE, STDIN));
 }
 
-/** Or why the program did not run. */
-function exitCodeOf({ status, details, message = 'it failed' }: V1Status): number | string {
+/** The exit code, or the reason why the program did not run. */
+function parseExitCode({ status, details, message = 'it failed' }: V1Status): number | string {
   if (status === 'Success') return 0;
   const code = details?.causes?.find(({ reason }) => reason === 'ExitCode')?.message;
   return code === undefined ? message : Number(code);

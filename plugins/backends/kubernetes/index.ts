@@ -1,5 +1,6 @@
 import type { Plugin } from 'mapek/plugin';
-import { kubernetesBackend, type KubernetesOptions } from './backend.js';
+import { kubernetesBackend } from './backend.js';
+import type { KubernetesOptions } from './options.js';
 
 export type { KubernetesOptions };
 

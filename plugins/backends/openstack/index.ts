@@ -6,7 +6,7 @@ import { novaProvider } from './provider.js';
 
 export interface OpenStackBackendOptions extends CloudOptions, OpenStackOptions {}
 
-/** Its message does not quote the value. */
+/** A string whose validation error does not quote the value. */
 const secret = z.custom((value) => typeof value === 'string', 'must be text').optional();
 
 const schema = z.strictObject({

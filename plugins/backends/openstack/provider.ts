@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { didYouMean, errorMessage, finding, NoCapacityError, RefusedError, type Capacity } from 'mapek/plugin';
+import { backoff, didYouMean, errorMessage, finding, NoCapacityError, QuotaError, RefusedError } from 'mapek/plugin';
+import type { Capacity } from 'mapek/plugin';
 import { OpenStackError, type Call, type OpenStackClient } from '../../sdk/openstack/client.js';
 import { names, ThrottledError } from '../../sdk/cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
-/** The first with a flavour's extra specs in its listing (Rocky, 2018). */
+/** The first microversion with a flavour's extra specs in its listing (Rocky, 2018). */
 const VERSION = '2.61';
 const TAG = 'mapek';
 const TOKEN_KEY = 'mapek-token';
-const PLACEMENT_WAIT_MS = 15_000;
+const PLACEMENT_TIMEOUT_MS = 15_000;
 
 const site = z.strictObject({
   image: z.string(),
@@ -29,7 +30,18 @@ interface Named {
 interface Flavor extends Named {
   vcpus: number;
   ram: number;
+  /** GiB. With 0, a server must boot from a volume. */
+  disk: number;
   extra_specs?: Record<string, string>;
+}
+
+interface Image {
+  /** GiB and MiB. */
+  min_disk?: number;
+  min_ram?: number;
+  /** Bytes. */
+  size?: number | null;
+  virtual_size?: number | null;
 }
 
 interface Server {
@@ -70,7 +82,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     all('compute', '/servers/detail', 'servers', { version: VERSION, query });
 
   /** Users know images and networks by name, and Nova only by id. */
-  async function idOf(kind: 'image' | 'network', name: string): Promise<string> {
+  async function resolveId(kind: 'image' | 'network', name: string): Promise<string> {
     if (z.guid().safeParse(name).success) return name;
     const path = kind === 'image' ? '/v2/images' : '/v2.0/networks';
     const found = await all<Named>(kind, path, `${kind}s`, { query: { name } });
@@ -80,8 +92,15 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     throw new RefusedError(`OpenStack has no ${kind} "${name}"${didYouMean(name, known)}`);
   }
 
-  async function bodyOf({ token, count, type, userData, site }: Launch<NovaSite>): Promise<object> {
-    const uuid = await idOf('image', site.image);
+  async function findImage({ image }: NovaSite): Promise<Image> {
+    return client.request<Image>('image', `/v2/images/${await resolveId('image', image)}`).catch((error: unknown) => {
+      if (error instanceof OpenStackError && error.status === 404) throw new RefusedError(`OpenStack has no image ${image}`);
+      return markThrottled(error);
+    });
+  }
+
+  async function buildServer({ token, tags, count, type, userData, site }: Launch<NovaSite>): Promise<object> {
+    const uuid = await resolveId('image', site.image);
     const volume = { source_type: 'image', destination_type: 'volume', boot_index: 0, delete_on_termination: true };
     return {
       name: token,
@@ -89,34 +108,34 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
       ...(site.diskGib
         ? { block_device_mapping_v2: [{ ...volume, uuid, volume_size: site.diskGib }] }
         : { imageRef: uuid }),
-      networks: site.network ? [{ uuid: await idOf('network', site.network) }] : 'auto',
+      networks: site.network ? [{ uuid: await resolveId('network', site.network) }] : 'auto',
       security_groups: site.securityGroups?.map((name) => ({ name })),
       availability_zone: site.availabilityZone,
       min_count: count,
       max_count: count,
       tags: [TAG],
-      metadata: { [TOKEN_KEY]: token },
+      metadata: { ...tags, [TOKEN_KEY]: token },
       user_data: userData,
       return_reservation_id: true,
     };
   }
 
   /** Nova accepts a launch first, and finds out a moment later that no host has room. */
-  async function placed({ token, count }: Launch<NovaSite>): Promise<Server[]> {
-    const giveUpMs = performance.now() + PLACEMENT_WAIT_MS;
-    for (let pauseMs = 250; ; pauseMs *= 1.5) {
+  async function awaitPlacement({ token, count }: Launch<NovaSite>): Promise<Server[]> {
+    const deadlineMs = performance.now() + PLACEMENT_TIMEOUT_MS;
+    for (let tries = 1; ; tries++) {
       const made = await servers({ tags: TAG, name: `^${token}(-[0-9]+)?$` }).catch((error: unknown) => {
-        // The servers exist, so no error here may pass for a launch that was turned away.
+        // The servers exist, so no error here may be taken for a rejected launch.
         throw new Error(errorMessage(error), { cause: error });
       });
       const failed = made.find(({ status }) => status === 'ERROR');
       if (failed) throw new NoCapacityError(`OpenStack: ${failed.fault?.message ?? 'a server did not start'}`);
-      if (made.filter(({ hostId }) => hostId).length >= count || performance.now() > giveUpMs) return made;
-      await sleep(pauseMs);
+      if (made.filter(({ hostId }) => hostId).length >= count || performance.now() > deadlineMs) return made;
+      await sleep(backoff(tries, 250, 2000));
     }
   }
 
-  async function admitsSsh({ securityGroups = ['default'] }: NovaSite): Promise<void> {
+  async function checkSshRule({ securityGroups = ['default'] }: NovaSite): Promise<void> {
     const groups = await all<Named & { security_group_rules: Rule[] }>(
       'network',
       '/v2.0/security-groups',
@@ -137,30 +156,37 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     graceS: 60,
     accessFix: "Source the project's openrc file, or pass its values as options.",
 
-    async types({ flavor }) {
+    // Nova refuses a flavour whose disk or memory is too small for the image.
+    async types(site) {
+      const { min_disk = 0, min_ram = 0, size, virtual_size } = await findImage(site);
+      const minDiskGib = Math.max(min_disk, Math.max(size ?? 1, virtual_size ?? 1) / 2 ** 30);
+      if (site.diskGib! < minDiskGib) throw new RefusedError(`the image ${site.image} needs a diskGib of ${Math.ceil(minDiskGib)}`);
       const flavors = await all<Flavor>('compute', '/flavors/detail', 'flavors', { version: VERSION });
-      return flavors.filter((each) => !flavor || isAmong(flavor, each)).map(typeOf);
+      return flavors
+        .filter((flavor) => (!site.flavor || isAmong(site.flavor, flavor)) && flavor.ram >= min_ram)
+        .filter(({ disk }) => (site.diskGib ?? disk) >= minDiskGib)
+        .map((flavor) => ({ ...toMachineType(flavor), diskGib: (site.diskGib ?? flavor.disk) - (size ?? 0) / 2 ** 30 }));
     },
 
     async launch(launch) {
-      await nova('/servers', { body: { server: await bodyOf(launch) } }).catch((error: unknown) => {
+      await nova('/servers', { body: { server: await buildServer(launch) } }).catch((error: unknown) => {
         if (!(error instanceof OpenStackError) || error.service !== 'compute') throw error;
         if ([403, 413].includes(error.status) && /quota|exceeded/i.test(error.message)) {
-          throw new NoCapacityError(error.message);
+          throw new (exceedsWholeQuota(error.message) ? NoCapacityError : QuotaError)(error.message);
         }
         throw [400, 403, 404, 409].includes(error.status) ? new RefusedError(error.message) : error;
       });
-      return (await placed(launch)).map(({ id }) => id);
+      return (await awaitPlacement(launch)).map(({ id }) => id);
     },
 
     async list(expected) {
-      const instances = new Map((await servers({ tags: TAG })).map((server) => [server.id, instanceOf(server)]));
+      const instances = new Map((await servers({ tags: TAG })).map((server) => [server.id, toInstance(server)]));
       // A filtered list silently leaves out the servers of a cell that is down. Only a 404 shows that one is gone.
       for (const { id, token } of expected.filter(({ id }) => !instances.has(id))) {
         const found = await nova<{ server: Server }>(`/servers/${id}`).catch(unlessMissing);
         instances.set(
           id,
-          found ? { ...instanceOf(found.server), token } : { id, token, state: 'gone', reason: 'deleted' },
+          found ? { ...toInstance(found.server), token } : { id, token, state: 'gone', reason: 'deleted' },
         );
       }
       return [...instances.values()].filter(({ token }) => token);
@@ -181,18 +207,13 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
 
     async offer(_, types) {
       const { limits } = await nova<{ limits: { absolute: Limits } }>('/limits');
-      return quotaOf(limits.absolute, types);
+      return quotaCapacity(limits.absolute, types);
     },
 
     doctor: (site) =>
       Promise.all([
-        finding(
-          `the image ${site.image} exists`,
-          'Set the option image to a name from `openstack image list`.',
-          async () => client.request('image', `/v2/images/${await idOf('image', site.image)}`),
-        ),
         finding('the network is known', 'Set the option network to a name from `openstack network list`.', async () => {
-          if (site.network) return client.request('network', `/v2.0/networks/${await idOf('network', site.network)}`);
+          if (site.network) return client.request('network', `/v2.0/networks/${await resolveId('network', site.network)}`);
           const { length } = await all('network', '/v2.0/networks', 'networks', {
             query: { 'router:external': false },
           });
@@ -201,7 +222,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
         finding(
           'the security groups admit SSH',
           'Name in the option securityGroups a group that opens port 22 to the controller.',
-          () => admitsSsh(site),
+          () => checkSshRule(site),
         ),
       ]),
   };
@@ -209,6 +230,12 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
 
 const isAmong = (wanted: readonly string[], { id, name }: Named): boolean =>
   wanted.includes(name) || wanted.includes(id);
+
+/** Reads Nova's "Requested 8, 2, but already used 3, 1 of 5, 3 cores, instances". Waiting cannot help such a launch. */
+function exceedsWholeQuota(message: string): boolean {
+  const [, requested = '', limits = ''] = /Requested ([\d, ]+), but already used [\d, ]+ of ([\d, ]+)/.exec(message) ?? [];
+  return requested.split(',').some((amount, i) => Number(amount) > Number(limits.split(',')[i]));
+}
 
 function markThrottled(error: unknown): never {
   throw error instanceof OpenStackError && error.status === 429 ? new ThrottledError(error.message) : error;
@@ -218,7 +245,7 @@ function unlessMissing(error: unknown): undefined {
   if (!(error instanceof OpenStackError && error.service === 'compute' && error.status === 404)) throw error;
 }
 
-function typeOf({ id, name, vcpus, ram, extra_specs = {} }: Flavor): MachineType {
+function toMachineType({ id, name, vcpus, ram, extra_specs = {} }: Flavor): MachineType {
   const virtual = Number(extra_specs['resources:VGPU'] ?? extra_specs['resources:PGPU'] ?? 0);
   // An alias is the site's own name for a device, as in `a100:2`. Nova does not say which kind it is.
   const passed = (extra_specs['pci_passthrough:alias']?.split(',') ?? []).map((alias) =>
@@ -227,7 +254,7 @@ function typeOf({ id, name, vcpus, ram, extra_specs = {} }: Flavor): MachineType
   return { id, name, vcpus, memoryGib: ram / 1024, gpus: passed.reduce((a, b) => a + b, virtual) };
 }
 
-function instanceOf({ id, status, metadata, fault, addresses = {} }: Server): Instance {
+function toInstance({ id, status, metadata, fault, addresses = {} }: Server): Instance {
   const sorted = Object.values(addresses)
     .flat()
     .sort((a, b) => a.version - b.version);
@@ -242,7 +269,7 @@ function instanceOf({ id, status, metadata, fault, addresses = {} }: Server): In
 }
 
 /** A limit of -1 is no limit. */
-function quotaOf(limits: Limits, types: readonly MachineType[]): Capacity {
+function quotaCapacity(limits: Limits, types: readonly MachineType[]): Capacity {
   const [instances, vcpus, memoryMib] = [limits.maxTotalInstances, limits.maxTotalCores, limits.maxTotalRAMSize].map(
     (limit) => (limit < 0 ? Infinity : limit),
   ) as [number, number, number];

@@ -1,23 +1,23 @@
 import { finding, formatDuration, validate, wallClock } from 'mapek/plugin';
 import type { Backend, Finding, LaunchedAttempt, Order, Resource } from 'mapek/plugin';
 import { localHost, outputOf } from '../kit/index.js';
-import { berthOn } from './berth.js';
+import { machineGroup } from './machine-group.js';
 import { PartDriver } from './driver.js';
-import type { Rental } from './journal.js';
+import type { Rental } from './state-files.js';
 import { cloudSchema, type CloudOptions } from './options.js';
 import type { Instance, MachineType, Provider } from './provider.js';
-import { Rentals, smallestFitting } from './rentals.js';
-import type { Sighting } from './sighting.js';
-import { siteOf, siteOfOrder } from './site.js';
+import { fittingTypes, Rentals } from './rentals.js';
+import type { NodeGroupStatus } from './node-group.js';
+import { resourceOptions, orderOptions } from './resource-options.js';
 
-/** What this process alone knows of an attempt. */
-interface Memory {
+/** An attempt's in-memory state, which a restart may lose. */
+interface AttemptMemo {
   launchedMs?: number;
   starting?: Promise<Rental>;
   missingSinceS: Map<string, number>;
 }
 
-/** A backend that rents `nodes` machines for each part, runs the part on them over SSH, and gives them back. */
+/** A backend that rents `nodes` machines for each part, runs the part on them over SSH, and releases them. */
 export function virtualClusters<Site>(
   provider: Provider<Site>,
   options: CloudOptions & { name: string },
@@ -25,44 +25,46 @@ export function virtualClusters<Site>(
   const { name, defaults, cloudConfig = {}, clock = wallClock } = options;
   const { bootTimeoutS, allowanceS, pollS } = validate(cloudSchema, options);
   const rentals = new Rentals(provider, { allowanceS, cloudConfig, clock });
-  const driver = new PartDriver();
-  const memories = new Map<string, Memory>();
+  const driver = new PartDriver(clock);
+  const memos = new Map<string, AttemptMemo>();
 
-  const typesOf = (site: Site): Promise<MachineType[]> => rentals.pace(() => provider.types(site));
+  const listTypes = (site: Site): Promise<MachineType[]> => rentals.withBackoff(() => provider.types(site));
 
-  function memoryOf({ token }: Order): Memory {
-    if (!memories.has(token)) memories.set(token, { missingSinceS: new Map() });
-    return memories.get(token)!;
+  function memoFor({ token }: Order): AttemptMemo {
+    if (!memos.has(token)) memos.set(token, { missingSinceS: new Map() });
+    return memos.get(token)!;
   }
 
-  function placeOf(
+  function groupStatus(
     ids: string[],
     { order, handle }: LaunchedAttempt<Rental>,
     listed: Map<string, Instance>,
-  ): Sighting['place'] {
-    const { missingSinceS, launchedMs } = memoryOf(order);
+  ): NodeGroupStatus['group'] {
+    const { missingSinceS, launchedMs } = memoFor(order);
     const nowS = clock.nowS();
     for (const id of ids) {
       if (listed.has(id)) missingSinceS.delete(id);
       else if (!missingSinceS.has(id)) missingSinceS.set(id, nowS);
     }
     const machines = ids.flatMap((id) => listed.get(id) ?? []);
-    const fallen = machines.find(({ state }) => state === 'down' || state === 'gone');
-    if (fallen && nowS - handle.atS > handle.lifetimeS) {
+    const stopped = machines.find(({ state }) => state === 'down' || state === 'gone');
+    if (stopped && nowS - handle.atS > handle.lifetimeS) {
       return { status: 'lost', reason: 'its time limit and allowanceS ran out before its files were collected' };
     }
-    if (fallen) return { status: 'lost', reason: `the machine ${fallen.id} is ${fallen.state}: ${fallen.reason}` };
-    if (ids.length < order.nodes) return { status: 'lost', reason: 'the cloud never made its machines' };
+    if (stopped) return { status: 'lost', reason: `the machine ${stopped.id} is ${stopped.state}: ${stopped.reason}` };
+    if (ids.length < order.nodes) return { status: 'lost', reason: 'the cloud never created its machines' };
 
     const missing = ids.find((id) => missingSinceS.has(id));
     if (missing) {
       const status = nowS - missingSinceS.get(missing)! > provider.graceS ? 'lost' : 'unknown';
       return { status, reason: `the cloud does not list the machine ${missing}` };
     }
-    const age = { isOverdue: nowS - handle.atS > bootTimeoutS, launchedMs };
-    const berth = machines.every(({ state }) => state === 'running') && berthOn(machines, order, options, age);
-    if (berth) return { ...berth, vcpus: handle.vcpus, isExpired: nowS - handle.atS > handle.lifetimeS + bootTimeoutS };
-    if (!age.isOverdue) return { status: 'queued', reason: 'its machines are starting' };
+    const boot = { isOverdue: nowS - handle.atS > bootTimeoutS, launchedMs };
+    const group = machines.every(({ state }) => state === 'running') && machineGroup(machines, order, options, boot);
+    // Past its lifetime a machine should have powered off, so the first failed check ends the part.
+    const lostAfterS = nowS - handle.atS > handle.lifetimeS + bootTimeoutS ? 0 : undefined;
+    if (group) return { ...group, vcpus: handle.vcpus, lostAfterS };
+    if (!boot.isOverdue) return { status: 'queued', reason: 'its machines are starting' };
     return {
       status: 'lost',
       reason: `its machines were not running with an address after ${formatDuration(bootTimeoutS)}`,
@@ -70,7 +72,7 @@ export function virtualClusters<Site>(
   }
 
   /** One listing for all attempts. */
-  async function sight(attempts: readonly LaunchedAttempt<Rental>[]): Promise<Sighting[][]> {
+  async function listStatuses(attempts: readonly LaunchedAttempt<Rental>[]): Promise<NodeGroupStatus[][]> {
     const expected = attempts.flatMap(({ order: { token }, handle }) => handle.machines.map((id) => ({ id, token })));
     const listed = new Map((await rentals.list(expected)).map((instance) => [instance.id, instance]));
     return attempts.map((attempt) =>
@@ -79,22 +81,22 @@ export function virtualClusters<Site>(
         const ids = attempt.handle.machines.slice(i * nodes, (i + 1) * nodes);
         const left = ids.filter((id) => (listed.get(id)?.state ?? 'gone') !== 'gone');
         return {
-          place: placeOf(ids, attempt, listed),
+          group: groupStatus(ids, attempt, listed),
           free: left.length > 0 ? () => rentals.terminate(left) : undefined,
         };
       }),
     );
   }
 
-  async function examine(resource: Resource): Promise<Finding[]> {
+  async function checkResource(resource: Resource): Promise<Finding[]> {
     let site!: Site, type!: MachineType;
     const usable = await finding(
       'its options name a machine type on offer',
       "Correct the resource's options.",
       async () => {
-        site = siteOf(provider.site, resource, defaults);
+        site = resourceOptions(provider.site, resource, defaults);
         const fixed = Object.entries(resource.parameters ?? {}).filter(([, value]) => typeof value === 'number');
-        type = smallestFitting(await typesOf(site), Object.fromEntries(fixed));
+        [type] = fittingTypes(await listTypes(site), Object.fromEntries(fixed));
       },
     );
     const findings = usable.ok ? [usable, ...(await provider.doctor(site, type))] : [usable];
@@ -107,46 +109,46 @@ export function virtualClusters<Site>(
     pollS,
 
     async start(order) {
-      const site = siteOfOrder(provider.site, order, defaults);
-      const memory = memoryOf(order);
-      memory.starting ??= rentals
-        .rent(order, site, () => (memory.launchedMs = performance.now()))
-        .finally(() => (memory.starting = undefined));
-      return memory.starting;
+      const site = orderOptions(provider.site, order, defaults);
+      const memo = memoFor(order);
+      memo.starting ??= rentals
+        .rent(order, site, () => (memo.launchedMs = performance.now()))
+        .finally(() => (memo.starting = undefined));
+      return memo.starting;
     },
 
     find: (order) => rentals.find(order),
 
     async poll(attempts) {
-      const sightings = await sight(attempts);
+      const statuses = await listStatuses(attempts);
       return Promise.all(
-        attempts.map(async ({ order }, i) => ({ token: order.token, parts: await driver.poll(order, sightings[i]!) })),
+        attempts.map(async ({ order }, i) => ({ token: order.token, parts: await driver.poll(order, statuses[i]!) })),
       );
     },
 
     cancel: ({ order }) => driver.cancel(order),
 
     async release(order, handle) {
-      await memories.get(order.token)?.starting?.catch(() => {});
+      await memos.get(order.token)?.starting?.catch(() => {});
       // A full disk on the controller must not keep machines running.
       try {
         await driver.release(order);
       } finally {
-        await rentals.giveBack(order, handle);
+        await rentals.release(order, handle);
       }
-      memories.delete(order.token);
+      memos.delete(order.token);
     },
 
     async capacity(resource) {
-      const site = siteOf(provider.site, resource, defaults);
-      const types = await typesOf(site);
+      const site = resourceOptions(provider.site, resource, defaults);
+      const types = await listTypes(site);
       if (types.length === 0) return { nodes: 0 };
-      const most = (key: 'vcpus' | 'memoryGib' | 'gpus'): number => Math.max(...types.map((type) => type[key]));
-      const offer = await rentals.pace(() => provider.offer(site, types));
-      return { vcpus: most('vcpus'), memoryGib: most('memoryGib'), gpus: most('gpus'), ...offer };
+      const max = (key: 'vcpus' | 'memoryGib' | 'gpus'): number => Math.max(...types.map((type) => type[key]));
+      const offer = await rentals.withBackoff(() => provider.offer(site, types));
+      return { vcpus: max('vcpus'), memoryGib: max('memoryGib'), gpus: max('gpus'), ...offer };
     },
 
-    logs: async (attempt, query) => driver.logs(attempt.order, query, (await sight([attempt]))[0]!),
+    logs: async (attempt, query) => driver.logs(attempt.order, query, (await listStatuses([attempt]))[0]!),
 
     machines: async () =>
       (await rentals.list([])).flatMap(({ id, token, state }) => (state === 'gone' ? [] : { id, token })),
@@ -164,7 +166,7 @@ export function virtualClusters<Site>(
         finding('ssh is installed', "Install OpenSSH's client.", () => outputOf(localHost(), ['ssh', '-V'])),
         finding('the cloud lists our machines', provider.accessFix, () => rentals.list([])),
       ]);
-      return [ssh, api, ...(api.ok ? (await Promise.all(resources.map(examine))).flat() : [])];
+      return [ssh, api, ...(api.ok ? (await Promise.all(resources.map(checkResource))).flat() : [])];
     },
 
     async close() {

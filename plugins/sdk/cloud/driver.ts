@@ -1,40 +1,43 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { errorMessage, RefusedError, wallClock } from 'mapek/plugin';
-import type { LogQuery, Order, PartOrder, PartReport } from 'mapek/plugin';
+import type { Clock, LogQuery, Order, PartOrder, PartReport } from 'mapek/plugin';
 import type { Host } from '../kit/index.js';
-import { Group } from './group.js';
-import { Journal, type Entries } from './journal.js';
-import { isBerth, type Berth, type Sighting } from './sighting.js';
+import { hasNodes, type NodeGroup, type NodeGroupStatus } from './node-group.js';
+import { PartRunner } from './part-runner.js';
+import { AttemptStateFiles, type StateEntries } from './state-files.js';
 
 const MAX_STAGING_FAILURES = 5;
-/** How long a poll waits for the steps that it set off. The next poll reports those that take longer. */
-const POLL_PATIENCE_MS = 1000;
-/** Asking a node costs a login, so a part is left alone for this share of the time that it has run. */
+/** How long collecting may keep failing on nodes that answer, before the part fails. */
+const COLLECT_TIMEOUT_S = 600;
+/** How long a poll waits for the steps that it started. The next poll reports those that take longer. */
+const POLL_TIMEOUT_MS = 1000;
+/** A check costs a login, so the interval between checks is this share of the time that the part has run. */
 const CHECK_SHARE = 0.02;
-const LONGEST_CHECK_GAP_S = 60;
+const MAX_CHECK_INTERVAL_S = 60;
 
-type Begun = Entries['begun-0'];
+type Begun = StateEntries['begun-0'];
 type Step = () => Promise<void>;
 
-/** One part, as this process knows it. */
+/** This process's state for one part. */
 interface Task {
   order: Order;
   part: PartOrder;
-  journal: Journal;
-  /** Its entries in the journal, which never change once they are there. */
+  files: AttemptStateFiles;
+  /** Cached state files, which never change once written. */
   begun?: Begun;
   ended?: PartReport;
   step?: Promise<void>;
-  /** Why the last step failed. */
-  trouble?: string;
+  /** Set while consecutive steps fail: the latest error, and the time of the first. */
+  failure?: { reason: string; sinceS: number };
+  collectFailsSinceS?: number;
   stagingFailures: number;
   checkedAtS: number;
 }
 
 /**
- * Takes each part from its empty nodes to its collected files. Polls set the steps off and do not wait for them,
- * since a transfer can take hours. A successor repeats any step that the journal does not show as done.
+ * Takes each part through staging, running and collecting. A poll starts the next step and does not wait for it, since
+ * a transfer can take hours. After a restart, any step that the state files do not show as done is repeated.
  */
 export class PartDriver {
   private readonly tasks = new Map<string, Task[]>();
@@ -45,13 +48,14 @@ export class PartDriver {
   private readonly frees = pLimit(4);
   private isClosed = false;
 
-  /** `sightings` has one entry for each of the order's parts. */
-  async poll(order: Order, sightings: readonly Sighting[]): Promise<PartReport[]> {
-    const tasks = this.tasksOf(order);
-    const written = this.reads(() => new Journal(order).names());
-    const polls = tasks.map((task, i) =>
+  constructor(private readonly clock: Clock = wallClock) {}
+
+  /** `statuses` has one entry for each of the order's parts. */
+  async poll(order: Order, statuses: readonly NodeGroupStatus[]): Promise<PartReport[]> {
+    const written = this.reads(() => new AttemptStateFiles(order).names());
+    const polls = this.tasksFor(order).map((task, i) =>
       // One attempt's damaged folder must not fail the poll of the others.
-      this.pollPart(task, sightings[i]!, written).catch((error: unknown): PartReport => ({
+      this.pollPart(task, statuses[i]!, written).catch((error: unknown): PartReport => ({
         index: task.part.index,
         status: 'unknown',
         reason: errorMessage(error),
@@ -60,121 +64,134 @@ export class PartDriver {
     return Promise.all(polls);
   }
 
-  /** The next poll does the rest. */
+  /** Records the request. The next poll stops the parts. */
   async cancel(order: Order): Promise<void> {
-    await new Journal(order).add('cancelled', true);
+    await new AttemptStateFiles(order).add('cancelled', true);
   }
 
-  async logs(order: Order, query: LogQuery, sightings: readonly Sighting[]): Promise<string> {
+  async logs(order: Order, query: LogQuery, statuses: readonly NodeGroupStatus[]): Promise<string> {
     const i = order.parts.findIndex(({ index }) => index === query.part);
-    const place = sightings[i]?.place;
-    if (!place || !isBerth(place)) return '';
-    return this.on(place, { order, part: order.parts[i]! }, (group) => group.first.logs(group.order, query));
+    const group = statuses[i]?.group;
+    if (!group || !hasNodes(group)) return '';
+    return this.withRunner(group, { order, part: order.parts[i]! }, (runner) => runner.first.logs(runner.order, query));
   }
 
   /** No part of the order begins after this. */
   async release(order: Order): Promise<void> {
     await this.cancel(order);
-    await new Journal(order).add('released', true);
+    await new AttemptStateFiles(order).add('released', true);
     this.tasks.delete(order.token);
   }
 
-  /** Breaks off the steps that are under way. */
+  /** Aborts the steps that are under way. */
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.allSettled([...this.hosts].map((host) => host.close()));
     await Promise.all([...this.tasks.values()].flat().flatMap(({ step }) => step ?? []));
   }
 
-  private tasksOf(order: Order): Task[] {
-    if (!this.tasks.has(order.token)) {
-      const fresh = { order, journal: new Journal(order), stagingFailures: 0, checkedAtS: 0 };
-      this.tasks.set(
-        order.token,
-        order.parts.map((part) => ({ ...fresh, part })),
-      );
-    }
-    return this.tasks.get(order.token)!;
+  private tasksFor(order: Order): Task[] {
+    const fresh = { order, files: new AttemptStateFiles(order), stagingFailures: 0, checkedAtS: 0 };
+    const tasks = this.tasks.get(order.token) ?? order.parts.map((part) => ({ ...fresh, part }));
+    this.tasks.set(order.token, tasks);
+    return tasks;
   }
 
-  private async pollPart(task: Task, sighting: Sighting, written: Promise<Set<string>>): Promise<PartReport> {
+  private async pollPart(task: Task, status: NodeGroupStatus, written: Promise<Set<string>>): Promise<PartReport> {
     const wasIdle = !task.step;
     const names = await written;
-    const step = await this.reads(() => this.nextStep(task, sighting, names));
-    // A step that was under way while the journal was read may have done this one's work.
+    const step = await this.reads(() => this.nextStep(task, status, names));
+    // A step that was under way while the state files were read may have done this one's work.
     if (step && wasIdle && !task.step) {
       task.step = step()
         .then(
-          () => (task.trouble = undefined),
-          (error: unknown) => void (task.trouble = errorMessage(error)),
+          () => (task.failure = undefined),
+          (error: unknown) => {
+            task.failure = { reason: errorMessage(error), sinceS: task.failure?.sinceS ?? this.clock.nowS() };
+          },
         )
         .finally(() => (task.step = undefined));
-      await Promise.race([task.step, sleep(POLL_PATIENCE_MS, undefined, { ref: false })]);
+      await Promise.race([task.step, sleep(POLL_TIMEOUT_MS, undefined, { ref: false })]);
     }
-    return reportOf(task, sighting);
+    return partReport(task, status);
   }
 
   /** Ends the part if the listing alone shows that it is over. */
-  private async nextStep(task: Task, { place, free }: Sighting, names: Set<string>): Promise<Step | undefined> {
-    const { journal, part, trouble } = task;
-    if (names.has(`ended-${part.index}`)) task.ended ??= await journal.read(`ended-${part.index}`);
-    if (names.has(`begun-${part.index}`)) task.begun ??= await journal.read(`begun-${part.index}`);
+  private async nextStep(task: Task, { group, free }: NodeGroupStatus, names: Set<string>): Promise<Step | undefined> {
+    const { files, part, failure } = task;
+    if (names.has(`ended-${part.index}`)) task.ended ??= await files.read(`ended-${part.index}`);
+    if (names.has(`begun-${part.index}`)) task.begun ??= await files.read(`begun-${part.index}`);
     const { begun, ended } = task;
     if (ended) return free && (() => this.frees(free));
     const isCancelled = names.has('cancelled');
 
-    // A node that cannot be told to stop goes when the attempt is released.
-    if (isCancelled && (!begun || !isBerth(place) || trouble)) return end(task, { status: 'cancelled' });
-    if (!isBerth(place)) return place.status === 'lost' ? end(task, place) : undefined;
-    if (place.isExpired && trouble) return end(task, { status: 'lost', reason: trouble });
-    if (!begun) return () => this.on(place, task, (group) => this.begin(task, place, group));
-    if (!isCancelled && (place.isBusy ?? wasCheckedLately(task, begun))) return undefined;
-    return () => this.on(place, task, (group) => this.check(task, place, group, begun));
+    // A node that cannot be told to stop is deleted when the attempt is released.
+    if (isCancelled && (!begun || !hasNodes(group) || failure)) return end(task, { status: 'cancelled' });
+    if (!hasNodes(group)) return group.status === 'lost' || group.status === 'failed' ? end(task, group) : undefined;
+    if (!begun) return () => this.withRunner(group, task, (runner) => this.begin(task, group, runner));
+    if (!isCancelled && !failure && (group.isBusy ?? wasCheckedLately(task, begun))) return undefined;
+    return () => this.check(task, group, begun);
   }
 
-  private async begin(task: Task, berth: Berth, group: Group): Promise<void> {
-    const arrival = await this.checks(() => berth.arrive(group)).catch(async (error: unknown) => {
+  private async begin(task: Task, group: NodeGroup, runner: PartRunner): Promise<void> {
+    const times = await this.checks(() => group.checkReady(runner)).catch(async (error: unknown) => {
       const reason = `did not come up in time: ${errorMessage(error)}`;
-      if (berth.isOverdue && !this.isClosed) await end(task, { status: 'lost', reason });
+      if (group.isOverdue && !this.isClosed) await end(task, { status: 'lost', reason });
       throw error;
     });
     try {
-      const transferS = await this.transfers(timed, () => group.stage());
-      if (await task.journal.read('cancelled')) return;
+      const transferS = await this.transfers(timed, () => runner.stage());
+      if (await task.files.read('cancelled')) return;
       const atS = wallClock.nowS();
-      await berth.begin(group);
-      await task.journal.add(`begun-${group.index}`, { atS, times: { ...arrival, transferS } });
-      task.begun = await task.journal.read(`begun-${group.index}`);
+      await group.begin(runner);
+      await task.files.add(`begun-${runner.index}`, { atS, times: { ...times, transferS } });
+      task.begun = await task.files.read(`begun-${runner.index}`);
     } catch (error) {
       const reason = `could not be set up: ${errorMessage(error)}`;
-      const isHopeless = !this.isClosed && ++task.stagingFailures >= MAX_STAGING_FAILURES;
+      const isLastTry = !this.isClosed && ++task.stagingFailures >= MAX_STAGING_FAILURES;
       if (error instanceof RefusedError) await end(task, { status: 'failed', reason });
-      else if (isHopeless) await end(task, { status: 'lost', reason });
+      else if (isLastTry) await end(task, { status: 'lost', reason });
       throw error;
     }
   }
 
-  private async check(task: Task, berth: Berth, group: Group, { atS, times }: Begun): Promise<void> {
-    const report = await this.checks(async () => {
-      if (await task.journal.read('cancelled')) await group.first.cancel(group.order);
-      const seen = await group.report();
-      task.checkedAtS = wallClock.nowS();
-      return seen.status === 'running' ? seen : berth.explain(seen, group, atS);
-    });
-    if (report.status === 'queued') return berth.begin(group);
-    if (report.status === 'running') return;
+  /** Asks the first node for the part's status, and collects the part if it has ended. */
+  private async check(task: Task, group: NodeGroup, { atS, times }: Begun): Promise<void> {
+    let report: PartReport | undefined;
+    try {
+      await this.withRunner(group, task, async (runner) => {
+        report = await this.checks(async () => {
+          task.checkedAtS = wallClock.nowS();
+          if (await task.files.read('cancelled')) await runner.first.cancel(runner.order);
+          const seen = await runner.report();
+          return seen.status === 'running' ? seen : group.refine(seen, runner, atS);
+        });
+        if (report.status === 'queued') return group.begin(runner);
+        if (report.status === 'running') return;
 
-    const mayResume = Boolean(task.order.keepsWork) && report.status !== 'succeeded' && report.status !== 'cancelled';
-    const collectS = await this.transfers(timed, () => group.collect(mayResume));
-    await end(task, { ...report, transferS: (times.transferS ?? 0) + collectS });
+        const mayResume = Boolean(task.order.keepsWork) && !['succeeded', 'cancelled'].includes(report.status);
+        const collectS = await this.transfers(timed, () => runner.collect(mayResume));
+        await end(task, { ...report, transferS: (times.transferS ?? 0) + collectS });
+      });
+    } catch (error) {
+      if (this.isClosed) throw error;
+      const nowS = this.clock.nowS();
+      task.collectFailsSinceS = report && (task.collectFailsSinceS ?? nowS);
+      if (report && (nowS - task.collectFailsSinceS! > COLLECT_TIMEOUT_S || error instanceof RefusedError)) {
+        await end(task, { status: 'failed', reason: `its files could not be collected: ${errorMessage(error)}` });
+      } else if (!report && nowS - (task.failure?.sinceS ?? nowS) >= (group.lostAfterS ?? Infinity)) {
+        await end(task, { status: 'lost', reason: errorMessage(error) });
+      }
+      throw error;
+    }
   }
 
-  private async on<T>(
-    berth: Berth,
+  private async withRunner<T>(
+    group: NodeGroup,
     { order, part }: Pick<Task, 'order' | 'part'>,
-    act: (group: Group) => Promise<T>,
+    act: (runner: PartRunner) => Promise<T>,
   ): Promise<T> {
-    const connected = await berth.connect();
+    const connected = await group.connect();
     const nodes = connected.map(({ host, address }) => {
       const run: Host['run'] = (...args) =>
         this.isClosed ? Promise.reject(new Error('the backend is closed')) : host.run(...args);
@@ -182,7 +199,7 @@ export class PartDriver {
       return { host: { ...host, run }, address };
     });
     try {
-      return await act(new Group(order, part, nodes, berth));
+      return await act(new PartRunner(order, part, nodes, group));
     } finally {
       for (const { host } of connected) this.hosts.delete(host);
       await Promise.allSettled(connected.map(({ host }) => host.close()));
@@ -190,25 +207,25 @@ export class PartDriver {
   }
 }
 
-function reportOf({ part: { index }, begun, ended, trouble }: Task, { place }: Sighting): PartReport {
+function partReport({ part: { index }, begun, ended, failure }: Task, { group }: NodeGroupStatus): PartReport {
   if (ended) return { ...begun?.times, ...ended };
-  const reason = isBerth(place) ? trouble : place.reason;
+  const reason = hasNodes(group) ? failure?.reason : group.reason;
   if (!begun) return { index, status: 'queued', reason };
-  return isBerth(place) && !reason
+  return hasNodes(group) && !reason
     ? { index, status: 'running', ...begun.times }
     : { index, status: 'unknown', reason };
 }
 
-/** The first end that any controller writes stands. */
+/** If two controllers end one part, the first one's report stands. */
 async function end(task: Task, report: Omit<PartReport, 'index'>): Promise<undefined> {
-  const { journal, part } = task;
-  await journal.add(`ended-${part.index}`, { index: part.index, ...report });
-  task.ended = await journal.read(`ended-${part.index}`);
+  const { files, part } = task;
+  await files.add(`ended-${part.index}`, { index: part.index, ...report });
+  task.ended = await files.read(`ended-${part.index}`);
 }
 
 function wasCheckedLately({ checkedAtS }: Task, { atS }: Begun): boolean {
   const nowS = wallClock.nowS();
-  return Math.abs(nowS - checkedAtS) < Math.min(CHECK_SHARE * (nowS - atS), LONGEST_CHECK_GAP_S);
+  return Math.abs(nowS - checkedAtS) < Math.min(CHECK_SHARE * (nowS - atS), MAX_CHECK_INTERVAL_S);
 }
 
 async function timed(work: () => Promise<void>): Promise<number> {

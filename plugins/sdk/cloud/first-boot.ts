@@ -3,19 +3,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { RefusedError } from 'mapek/plugin';
 import { describeFailure, localHost } from '../kit/index.js';
-import type { Entries, Journal, KeyPair } from './journal.js';
+import type { StateEntries, AttemptStateFiles, KeyPair } from './state-files.js';
 
 export const ACCOUNT = 'mapek';
-/** The journal's copy of the user's private key, in the form that `ssh` reads. */
+/** The state file with the user's private key, in the form that `ssh` reads. */
 export const IDENTITY = 'identity';
 
-/** Keys that serve one attempt. The machines are given theirs, so we know it before we first connect. */
-export async function keysOf(journal: Journal): Promise<Entries['keys']> {
-  if (!(await journal.read('keys'))) {
-    await journal.add('keys', { host: await keyPair(), user: await keyPair() });
+/** One attempt's keys. We give the machines their host key, so the first connection can already verify it. */
+export async function ensureKeys(files: AttemptStateFiles): Promise<StateEntries['keys']> {
+  if (!(await files.read('keys'))) {
+    await files.add('keys', { host: await keyPair(), user: await keyPair() });
   }
-  const keys = (await journal.read('keys'))!;
-  await journal.put(IDENTITY, keys.user.private);
+  const keys = (await files.read('keys'))!;
+  await files.put(IDENTITY, keys.user.private);
   return keys;
 }
 
@@ -31,8 +31,8 @@ async function keyPair(): Promise<KeyPair> {
   }
 }
 
-/** cloud-init's user data in base64: our account, the host key, and the timer that ends the machine's life. */
-export function userDataOf({ host, user }: Entries['keys'], lifetimeS: number, site: Record<string, unknown>): string {
+/** cloud-init's user data in base64: our account, the host key, and the power-off timer. */
+export function buildUserData({ host, user }: StateEntries['keys'], lifetimeS: number, site: Record<string, unknown>): string {
   const account = {
     name: ACCOUNT,
     shell: '/bin/bash',
@@ -42,15 +42,15 @@ export function userDataOf({ host, user }: Entries['keys'], lifetimeS: number, s
   const config = {
     ...site,
     // `bootcmd` runs first and at every boot, when `shutdown +N` cannot yet reach logind.
-    bootcmd: [timerOf(lifetimeS), ...[site.bootcmd ?? []].flat()],
+    bootcmd: [poweroffTimer(lifetimeS), ...[site.bootcmd ?? []].flat()],
     users: [...[site.users ?? 'default'].flat(), account],
     ssh_keys: { ed25519_private: host.private, ed25519_public: host.public },
   };
   return Buffer.from(`#cloud-config\n${JSON.stringify(config)}\n`).toString('base64');
 }
 
-/** It counts from the first boot, so a reboot buys no time. cloud-init keeps that folder for each instance. */
-const timerOf = (lifetimeS: number): string => `(
+/** Counts from the first boot, so a reboot does not extend the lifetime. cloud-init keeps that folder for each instance. */
+const poweroffTimer = (lifetimeS: number): string => `(
 born=/var/lib/cloud/instance/mapek-born now=$(date +%s)
 [ -s $born ] || echo $now >$born
 read -r first <$born

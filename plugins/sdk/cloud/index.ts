@@ -1,8 +1,8 @@
+export { accountBackoff } from './account-backoff.js';
 export { virtualClusters } from './backend.js';
-export { cloudSchema, optionalObject, optionalText, seconds, type CloudOptions } from './options.js';
 export { PartDriver } from './driver.js';
-export type { Berth, Sighting } from './sighting.js';
-export { Journal } from './journal.js';
-export { sharedPace } from './pacing.js';
+export type { NodeGroup, NodeGroupStatus, NoNodes } from './node-group.js';
+export { cloudSchema, optionalObject, optionalText, seconds, type CloudOptions } from './options.js';
 export { ThrottledError, type Instance, type Launch, type MachineType, type Provider } from './provider.js';
-export { names, peer, siteOf, siteOfOrder } from './site.js';
+export { importPeer, names, orderOptions, resourceOptions } from './resource-options.js';
+export { AttemptStateFiles } from './state-files.js';

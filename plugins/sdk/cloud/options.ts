@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { callable, RENT_ALLOWANCE_S, type Clock } from 'mapek/plugin';
 import { sshSchema } from '../kit/index.js';
-import type { Access } from './berth.js';
+import type { MachineAccess } from './machine-group.js';
 
-export interface CloudOptions extends Access {
+export interface CloudOptions extends MachineAccess {
   /** What a resource names as its `backend`. */
   name?: string;
   /** Options for every resource that does not give its own. */
@@ -21,7 +21,7 @@ export interface CloudOptions extends Access {
 
 export const seconds = (byDefault: number): z.ZodDefault<z.ZodNumber> => z.number().positive().default(byDefault);
 export const optionalText = z.string().min(1).optional();
-/** Handed on as it is, for the vendor to check. */
+/** Passed through unchecked, for the vendor to validate. */
 export const optionalObject = z.looseObject({}).optional();
 
 /** Each cloud adds its own options, and refuses any other. */

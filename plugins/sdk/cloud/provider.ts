@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Capacity, Finding, Machine } from 'mapek/plugin';
 
 export interface Instance extends Machine {
-  /** One that is `down` will not run our job, but may still cost money. One that is `gone` costs nothing. */
+  /** A `down` machine will not run the job, but may still be billed. A `gone` machine is not billed. */
   state: 'starting' | 'running' | 'down' | 'gone';
   /** Why it is down or gone. */
   reason?: string;
@@ -16,19 +16,27 @@ export interface MachineType {
   vcpus: number;
   memoryGib: number;
   gpus: number;
+  /** The disk space for a job's files, where it is fixed. */
+  diskGib?: number;
 }
 
 export interface Launch<Site> {
-  /** Each machine must carry it from its first moment. */
+  /** Each machine must carry it from its creation. */
   token: string;
+  /** The application and the owner, for the cloud's own records. Each value has at most 255 characters. */
+  tags: Record<string, string>;
   count: number;
   type: MachineType;
+  /** Other types that fit, smallest first, for a cloud that is out of `type`. */
+  fallbacks: MachineType[];
+  /** The size of the inputs that one machine gets. */
+  inputGib: number;
   /** For cloud-init, in base64. It holds a private key: keep it out of errors. */
   userData: string;
   site: Site;
 }
 
-/** The cloud turned a call away unread, because there were too many. */
+/** The cloud rejected a call for its rate limit, without acting on it. */
 export class ThrottledError extends Error {
   override readonly name = 'ThrottledError';
 }
@@ -44,7 +52,7 @@ export interface Provider<Site> {
   types(site: Site): Promise<MachineType[]>;
   /**
    * Returns the new machines' ids. After a `NoCapacityError` or a `RefusedError`, `list` must show any that were made.
-   * It must not send its request twice.
+   * A quota that will free up is a `QuotaError`. A request whose outcome is unclear must not be sent again.
    */
   launch(launch: Launch<Site>): Promise<string[]>;
   /** Every machine that carries a token, or an error. Of the `expected` ids, it adds those that it knows to be gone. */

@@ -1,5 +1,5 @@
 import { didYouMean, errorMessage, InputError, wallClock } from 'mapek/plugin';
-import { loginOf, type Login, type OpenStackCredentials } from './credentials.js';
+import { resolveLogin, type Login, type OpenStackCredentials } from './credentials.js';
 
 export type { OpenStackCredentials };
 
@@ -22,7 +22,7 @@ export interface Call {
 
 /** `service` is a type in the catalogue, such as `compute` or `placement`; `path` starts with a slash. */
 export interface OpenStackClient {
-  /** Nothing is sent again, except once with a new token where the old one was turned down. */
+  /** Nothing is sent again, except once with a new token where the old one was rejected. */
   request<T = unknown>(service: string, path: string, call?: Call): Promise<T>;
   /** The entries under `key` on every page. If a page fails, the whole list does. */
   list<T = unknown>(service: string, path: string, key: string, call?: Call): Promise<T[]>;
@@ -61,7 +61,7 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
 
   async function send(service: string, url: URL, init: RequestInit, secret: string): Promise<[unknown, Headers]> {
     const what = `OpenStack ${service}, ${init.method} ${url.origin}${url.pathname}`;
-    const hidden = (text: string): string => text.replaceAll(secret, '***');
+    const redact = (text: string): string => text.replaceAll(secret, '***');
     let response: Response, text: string;
     try {
       // A redirect would carry the token to wherever it points.
@@ -69,12 +69,12 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
       text = await response.text();
     } catch (error) {
       // eslint-disable-next-line preserve-caught-error -- the cause may quote a header
-      throw new Error(`${what}: ${hidden(errorMessage((error as Error).cause ?? error))}`);
+      throw new Error(`${what}: ${redact(errorMessage((error as Error).cause ?? error))}`);
     }
-    const json = response.headers.get('content-type')?.includes('json') && text ? parsed(text) : undefined;
+    const json = response.headers.get('content-type')?.includes('json') && text ? tryParseJson(text) : undefined;
     if (response.ok && (json !== undefined || !text)) return [json, response.headers];
     if (response.ok) throw new Error(`${what}: the answer is not JSON`);
-    const reason = hidden(faultIn(json) ?? response.statusText);
+    const reason = redact(findFault(json) ?? response.statusText);
     throw new OpenStackError(`${what}: ${response.status} ${reason}`, response.status, service);
   }
 
@@ -85,19 +85,19 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
     return { token: headers.get('x-subject-token')!, expiresAtS: Date.parse(expires_at) / 1000, catalog };
   }
 
-  /** Concurrent calls share one login, also when they all find that the token is `spent`. */
-  async function sessionFor(login: Login, spent?: Session): Promise<Session> {
-    const held = session;
-    const current = await held?.catch(() => undefined);
-    if (current && current !== spent && current.expiresAtS - RENEW_BEFORE_S > wallClock.nowS()) return current;
-    if (session === held) session = logIn(login);
+  /** Concurrent calls share one login, also when they all find that the token is `rejected`. */
+  async function sessionFor(login: Login, rejected?: Session): Promise<Session> {
+    const cached = session;
+    const current = await cached?.catch(() => undefined);
+    if (current && current !== rejected && current.expiresAtS - RENEW_BEFORE_S > wallClock.nowS()) return current;
+    if (session === cached) session = logIn(login);
     return session!;
   }
 
   async function request<T>(service: string, path: string, call: Call = {}): Promise<T> {
-    const login = loginOf(options, env);
+    const login = resolveLogin(options, env);
     const ask = async ({ token, catalog }: Session): Promise<T> => {
-      const url = new URL(endpointOf(catalog, service, login) + path);
+      const url = new URL(findEndpoint(catalog, service, login) + path);
       for (const [name, value] of Object.entries(call.query ?? {})) {
         if (value !== undefined) url.searchParams.set(name, String(value));
       }
@@ -142,7 +142,7 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
   return { request, list };
 }
 
-function endpointOf(catalog: Session['catalog'], service: string, login: Login): string {
+function findEndpoint(catalog: Session['catalog'], service: string, login: Login): string {
   const offered = catalog
     .flatMap(({ type, endpoints }) => (type === service ? endpoints : []))
     .filter((endpoint) => endpoint.interface === login.interface);
@@ -164,7 +164,7 @@ function nextMarker(page: Page, key: string): string | undefined {
   return (next && new URLSearchParams(next.split('?')[1]).get('marker')) ?? undefined;
 }
 
-function parsed(text: string): unknown {
+function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -173,16 +173,16 @@ function parsed(text: string): unknown {
 }
 
 /** Each service wraps its message differently: `{ badRequest: { message } }`, `{ errors: [{ detail }] }`, … */
-function faultIn(value: unknown): string | undefined {
+function findFault(value: unknown): string | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   const { message, detail } = value as Record<string, unknown>;
-  // Nova quotes a field that it turns down, which may be user data with a key in it.
+  // Nova quotes a field that it rejects, which may be user data with a key in it.
   const text = [message, detail].find((member) => typeof member === 'string');
   return (
     text
       ?.replace(/[\w+/=]{200,}/g, '***')
       .replace(/\s+/g, ' ')
       .trim()
-      .slice(0, 500) ?? Object.values(value).map(faultIn).find(Boolean)
+      .slice(0, 500) ?? Object.values(value).map(findFault).find(Boolean)
   );
 }

@@ -31,7 +31,7 @@ export interface Login {
 
 type Env = Readonly<Record<string, string | undefined>>;
 
-export function loginOf(given: OpenStackCredentials, env: Env): Login {
+export function resolveLogin(given: OpenStackCredentials, env: Env): Login {
   const authUrl = given.authUrl ?? env.OS_AUTH_URL;
   if (!authUrl) throw missing('authUrl', 'OS_AUTH_URL');
   const url = URL.parse(authUrl);

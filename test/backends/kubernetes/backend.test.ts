@@ -15,16 +15,20 @@ const config = new KubeConfig();
 config.loadFromFile(kubeconfig);
 const [core, batch, rbac] = [CoreV1Api, BatchV1Api, RbacAuthorizationV1Api].map((api) => config.makeApiClient(api));
 const namespace = 'jobs';
-await core.createNamespace({ body: { metadata: { name: namespace } } });
-
-// The backend works with just the rights that the manual asks for.
 const manual = readFileSync(join(import.meta.dirname, '../../../docs/clouds.md'), 'utf8');
-await rbac.createNamespacedRole({ namespace, body: loadYaml(/```yaml\n(.*?)```/s.exec(manual)[1]) });
-const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'mapek' };
-const subjects = [{ kind: 'User', name: 'portal' }];
-await rbac.createNamespacedRoleBinding({ namespace, body: { metadata: { name: 'mapek' }, roleRef, subjects } });
 
-const nodes = await kubelet(core, namespace, [
+/** The backend works with just the rights that the manual asks for. */
+async function createNamespace(namespace, labels) {
+  await core.createNamespace({ body: { metadata: { name: namespace, labels } } });
+  await rbac.createNamespacedRole({ namespace, body: loadYaml(/```yaml\n(.*?)```/s.exec(manual)[1]) });
+  const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'mapek' };
+  const subjects = [{ kind: 'User', name: 'portal' }];
+  await rbac.createNamespacedRoleBinding({ namespace, body: { metadata: { name: 'mapek' }, roleRef, subjects } });
+  await vi.waitFor(() => core.readNamespacedServiceAccount({ namespace, name: 'default' }), { timeout: 60_000 });
+}
+await createNamespace(namespace);
+
+const nodes = await kubelet(core, [
   { metadata: { name: 'small' }, allocatable: { cpu: '3900m', memory: '1288490188800m' } },
   { metadata: { name: 'large' }, allocatable: { cpu: '7800m', memory: '16Gi' } },
   {
@@ -114,6 +118,96 @@ test.concurrent(
   ),
 );
 
+test.concurrent(
+  'results come back from an image that has only BusyBox',
+  trying(async (trial) => {
+    const script = 'tar --help 2>&1 | grep -o BusyBox >"a b"';
+    const order = trial.order(script, { container: 'busybox', outputs: ['a b'] });
+    expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+    expect(await trial.read(order, 'part-0/work/a b')).toBe('BusyBox\n');
+  }),
+);
+
+test.concurrent(
+  'a part on a dead node is lost, and its pod, which no kubelet will remove, is deleted by force',
+  trying(
+    async (trial) => {
+      const attempt = await trial.start(trial.order('sleep 600'));
+      await trial.until(attempt, isRunning);
+      await nodes.loseNodeOf(attempt.order.token);
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
+      await vi.waitFor(() => trial.backend.release(attempt.order, attempt.handle), PATIENTLY);
+      await expect.poll(() => podsOf(attempt.order), PATIENTLY).toEqual([]);
+    },
+    { lostAfterS: 1, pod: { terminationGracePeriodSeconds: 1 } },
+  ),
+);
+
+test.concurrent(
+  "an owner's job runs in their namespace under their name, and one with no rights there is refused",
+  trying(
+    async (trial) => {
+      await createNamespace('lab');
+      const owner = `né 数's "x",a=b\n${'y'.repeat(80)}`;
+      const attempt = await trial.start(trial.order('echo ran', { owner, name: '-' }));
+      const { token } = attempt.order;
+      expect(await trial.backend.machines()).toContainEqual({ id: `lab/${token}`, token });
+      await trial.restart();
+      expect(await trial.backend.find(attempt.order)).toEqual({ namespace: 'lab', job: token });
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
+      const { metadata } = await batch.readNamespacedJob({ namespace: 'lab', name: token });
+      expect(metadata.annotations).toMatchObject({ 'mapek/owner': owner, 'mapek/application': '-' });
+      await expect(trial.start(trial.order('true', { owner: 'eve' }))).rejects.toThrow(RefusedError);
+    },
+    { forOwner: async (owner) => ({ namespace: owner === 'eve' ? 'default' : 'lab' }) },
+  ),
+);
+
+test.concurrent.each([
+  ['restricted', 'violates PodSecurity', () => {}],
+  [
+    'counted',
+    'must specify limits.memory',
+    (namespace) =>
+      core.createNamespacedResourceQuota({
+        namespace,
+        body: { metadata: { name: 'q' }, spec: { hard: { 'limits.memory': '8Gi' } } },
+      }),
+  ],
+  [
+    'ranged',
+    'ratio',
+    (namespace) =>
+      core.createNamespacedLimitRange({
+        namespace,
+        body: { metadata: { name: 'r' }, spec: { limits: [{ type: 'Container', maxLimitRequestRatio: { cpu: '4' } }] } },
+      }),
+  ],
+])('in a %s namespace the doctor says "%s", and a job fails with those words', async (namespace, words, setUp) => {
+  await createNamespace(namespace, namespace === 'restricted' ? { 'pod-security.kubernetes.io/enforce': namespace } : {});
+  await setUp(namespace);
+  await trying(
+    async (trial) => {
+      const findings = () => trial.backend.doctor([{ name: 'r', parameters: { vcpus: 1 } }]);
+      await expect.poll(findings, PATIENTLY).toContainEqual(expect.objectContaining({ ok: false, what: expect.stringContaining(words) }));
+      const reports = await trial.complete(trial.order('true', { vcpus: 1 }));
+      expect(reports).toMatchObject([{ status: 'failed', reason: expect.stringContaining(words) }]);
+    },
+    { namespace },
+  )();
+});
+
+test.concurrent(
+  'a pod that fits no node is given up, in the words of the scheduler',
+  trying(
+    async (trial) => {
+      const reports = await trial.complete(trial.order('true', { vcpus: 100 }));
+      expect(reports).toMatchObject([{ status: 'lost', reason: expect.stringContaining('Insufficient cpu') }]);
+    },
+    { startTimeoutS: 8 },
+  ),
+);
+
 test(
   'parts that each take all GPUs run in turn, and the Job ends with no failure',
   trying(async (trial) => {
@@ -171,6 +265,7 @@ test(
     expect(await faults('admin', { nodeSelector: { pool: 'gpu' } })).toEqual([
       expect.stringContaining('no ready node'),
     ]);
+    expect(await faults('portal', { claims: { '/data': 'genomes' } })).toEqual([expect.stringContaining('"genomes" not found')]);
     expect(await faults('stranger')).toContain('we may get, create pods/exec in jobs: get is forbidden');
     expect(await faults('Portal')).toEqual([expect.stringContaining('did you mean "portal"')]);
   }),

@@ -9,17 +9,21 @@ import { sandbox, UID } from '../../support/sandbox.js';
 
 export const MERGE = setHeaderOptions('Content-Type', PatchStrategy.StrategicMergePatch);
 
+const ONLY_BUSYBOX = `mkdir /run/bin; cp /bin/busybox /run/bin; cd /run/bin
+for program in $(./busybox --list); do [ -e $program ] || ln -s busybox $program; done
+mount --bind /run/bin /usr/bin`;
+
 /** As the kubelet reads a command, where no variable is defined. */
 const expanded = (word) => word.replaceAll('$$', () => '$');
 
 /**
  * Plays the nodes. A pod's containers really run, unprivileged, in one sandbox whose image is this host's system.
- * The image `missing` cannot be pulled. Limits are not enforced: `killForMemory` does what the kernel would.
+ * The image `missing` cannot be pulled, and `busybox` has only BusyBox's programs. Limits are not enforced: `killForMemory` does what the kernel would.
  */
-export async function kubelet(core, namespace, nodes) {
+export async function kubelet(core, nodes) {
   const pods = new Map();
   const report = (name, status) =>
-    core.patchNamespacedPodStatus({ namespace, name, body: { status } }, MERGE).catch(() => {});
+    core.patchNamespacedPodStatus({ namespace: pods.get(name)?.namespace, name, body: { status } }, MERGE).catch(() => {});
   const statusesOf = (states) =>
     Object.entries(states).map(([name, state]) => ({
       name,
@@ -30,8 +34,8 @@ export async function kubelet(core, namespace, nodes) {
       restartCount: 0,
     }));
 
-  async function run({ metadata: { name }, spec }) {
-    const pod = { states: {}, logs: '', reported: Promise.resolve() };
+  async function run({ metadata: { name, namespace }, spec }) {
+    const pod = { namespace, states: {}, logs: '', reported: Promise.resolve() };
     const podIP = `127.2.${pods.size >> 7}.${(pods.size % 128) + 1}`;
     pods.set(name, pod);
     if (spec.containers[0].image === 'missing') {
@@ -42,7 +46,10 @@ export async function kubelet(core, namespace, nodes) {
     const [{ mountPath }] = spec.containers[0].volumeMounts;
     await once(pod.box.spawn(['mkdir', '-m', '777', mountPath]), 'exit');
 
+    if (spec.containers[0].image === 'busybox') await once(pod.box.spawn(['sh', '-ec', ONLY_BUSYBOX]), 'exit');
+
     function update() {
+      if (pod.isDead) return;
       const codes = Object.values(pod.states).map(({ terminated }) => terminated?.exitCode);
       const phase = codes.includes(undefined) ? 'Running' : codes.some(Boolean) ? 'Failed' : 'Succeeded';
       const status = { phase, podIP, podIPs: [{ ip: podIP }], containerStatuses: statusesOf(pod.states) };
@@ -61,7 +68,9 @@ export async function kubelet(core, namespace, nodes) {
     update();
   }
 
-  async function end({ metadata: { name }, status }) {
+  async function end({ metadata: { name, namespace }, status }) {
+    if (pods.get(name)?.isDead) return;
+    if (!pods.has(name)) pods.set(name, { namespace });
     pods.get(name)?.box?.stop();
     await pods.get(name)?.reported;
     if (status.phase !== 'Succeeded') await report(name, { phase: 'Failed' });
@@ -75,11 +84,9 @@ export async function kubelet(core, namespace, nodes) {
   const server = createServer(tls);
   new WebSocketServer({ server }).on('connection', (socket, { url }) => {
     const { pathname, searchParams } = new URL(url, 'https://127.0.0.1');
-    serveExec(
-      socket,
-      pods.get(pathname.split('/')[3]).box.spawn(searchParams.getAll('command'), UID),
-      searchParams.has('input'),
-    );
+    const { box, isDead } = pods.get(pathname.split('/')[3]);
+    if (isDead) socket.terminate();
+    else serveExec(socket, box.spawn(searchParams.getAll('command'), UID), searchParams.has('input'));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   for (const { metadata, spec, allocatable } of nodes) {
@@ -96,7 +103,7 @@ export async function kubelet(core, namespace, nodes) {
   let isStopped = false;
   const working = (async () => {
     for (; !isStopped; await sleep(200)) {
-      const { items } = await core.listNamespacedPod({ namespace, fieldSelector: 'spec.nodeName!=' });
+      const { items } = await core.listPodForAllNamespaces({ fieldSelector: 'spec.nodeName!=' });
       await Promise.all(
         items.map((pod) => (pod.metadata.deletionTimestamp ? end(pod) : pods.has(pod.metadata.name) || run(pod))),
       );
@@ -106,6 +113,13 @@ export async function kubelet(core, namespace, nodes) {
   const podOf = (token) => [...pods].find(([name]) => name.startsWith(token))[1];
   return {
     logsOf: (token) => podOf(token).logs,
+    /** As when the pod's node dies: nothing more is heard of it, and the node controller marks it as not ready. */
+    async loseNodeOf(token) {
+      const [name, pod] = [...pods].find(([name]) => name.startsWith(token));
+      pod.isDead = true;
+      pod.box.stop();
+      await report(name, { conditions: [{ type: 'Ready', status: 'False' }] });
+    },
     killForMemory(token) {
       const pod = Object.assign(podOf(token), { isOutOfMemory: true });
       pod.box.spawn(

@@ -1,6 +1,6 @@
 # A real control plane with no nodes. kubelet.js plays them.
 
-DEBIAN+=(curl openssl "${OPEN_MPI[@]}" "${SSH[@]}")
+DEBIAN+=(curl openssl busybox-static "${OPEN_MPI[@]}" "${SSH[@]}")
 CONDA_FORGE[kubernetes]='kubernetes-server etcd'
 
 start() {

@@ -1,10 +1,14 @@
 import { once } from 'node:events';
+import { truncateSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { inspect } from 'node:util';
 import { NoCapacityError, RefusedError } from 'mapek';
 import { ec2 } from 'mapek/ec2';
+import { QuotaError } from 'mapek/plugin';
 import { expect, onTestFinished, test } from 'vitest';
+import { scratch } from '../../../support/scratch.js';
 import { orderIn } from '../../sdk/cloud/order.js';
 
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
@@ -20,7 +24,7 @@ const TYPES = `<instanceTypeSet><item><instanceType>c5.large</instanceType>
   <vCpuInfo><defaultVCpus>2</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>4096</sizeInMiB></memoryInfo>
 </item></instanceTypeSet>`;
 const IMAGES = '<imagesSet><item><rootDeviceName>/dev/xvda</rootDeviceName></item></imagesSet>';
-const fault = (status, code) => [status, `<Errors><Error><Code>${code}</Code><Message>no</Message></Error></Errors>`];
+const fault = (status, code, message = 'no') => [status, `<Errors><Error><Code>${code}</Code><Message>${message}</Message></Error></Errors>`];
 const instances = (ids, state = 'running') =>
   `<instancesSet>${ids.map(
     (id) => `<item><instanceId>${id}</instanceId><instanceState><name>${state}</name></instanceState>
@@ -96,8 +100,8 @@ test("the root disk goes with its instance, and keeps the operator's settings", 
 
 test.each([
   [500, 'InsufficientInstanceCapacity', NoCapacityError],
-  [400, 'VcpuLimitExceeded', NoCapacityError],
-  [400, 'MaxSpotInstanceCountExceeded', NoCapacityError],
+  [400, 'VcpuLimitExceeded', QuotaError],
+  [400, 'MaxSpotInstanceCountExceeded', QuotaError],
   [400, 'InvalidAMIID.NotFound', RefusedError],
   [403, 'UnauthorizedOperation', RefusedError],
 ])('after %i %s it is certain that nothing was launched', async (status, code, kind) => {
@@ -130,4 +134,45 @@ test('a throttled launch is sent again after a pause', async () => {
 test('an instance that is shutting down counts as gone', async () => {
   const backend = await backendOn({ DescribeInstances: () => page(instances([1], 'shutting-down')) });
   expect(await backend.machines()).toEqual([]);
+});
+
+test('where one type is sold out, the next that fits is launched under a client token of its own', async () => {
+  const sent = [];
+  const item = /<item>.*<\/item>/s.exec(TYPES)[0];
+  const backend = await backendOn({
+    DescribeInstanceTypes: () => TYPES.replace(item, ['c5', 'c6', 'c7'].map((name) => item.replace('c5', name)).join('')),
+    RunInstances: (query) => (sent.push(query) < 3 ? fault(500, 'InsufficientInstanceCapacity') : instances(['i-1'])),
+  });
+  expect(await backend.start(orderIn())).toMatchObject({ machines: ['i-1'] });
+  expect(sent.map(({ InstanceType }) => InstanceType)).toEqual(['c5.large', 'c6.large', 'c7.large']);
+  expect(new Set(sent.map(({ ClientToken }) => ClientToken)).size).toBe(3);
+});
+
+test('a launch that is larger than the whole quota does not wait for it', async () => {
+  const backend = await backendOn({ RunInstances: () => fault(400, 'VcpuLimitExceeded', 'your current vCPU limit of 4') });
+  await expect(backend.start(orderIn({ nodes: 2 }))).rejects.toMatchObject({ name: 'QuotaError' });
+  await expect(backend.start(orderIn({ nodes: 3 }))).rejects.toMatchObject({ name: 'NoCapacityError' });
+});
+
+test('the root disk has room for the inputs, and nothing is rented with a diskGib that has none', async () => {
+  const sent = [];
+  const backend = await backendOn({ RunInstances: (query) => (sent.push(query), instances(['i-1'])) });
+  const source = join(scratch({ sparse: '' }), 'sparse');
+  truncateSync(source, 20 * 2 ** 30);
+  const parts = [{ index: 0, command: ['true'], inputs: [{ name: 'in', source }] }];
+  await backend.start(orderIn({ parts }));
+  const resource = { name: 'r', options: { diskGib: 16 } };
+  await expect(backend.start(orderIn({ parts, resource }))).rejects.toThrow('too small for 20 GiB of inputs');
+  expect(sent).toMatchObject([{ 'BlockDeviceMapping.1.Ebs.VolumeSize': '48' }]);
+});
+
+test('an instance is tagged with its application and owner, as text that XML can carry', async () => {
+  let sent;
+  const backend = await backendOn({ RunInstances: (query) => ((sent = query), instances(['i-1'])) });
+  await backend.start(orderIn({ name: 'x'.repeat(300), owner: 'né <a>&b=\u0001' }));
+  expect(sent).toMatchObject({
+    'TagSpecification.1.Tag.2.Key': 'mapek-application',
+    'TagSpecification.1.Tag.2.Value': 'x'.repeat(255),
+    'TagSpecification.1.Tag.3.Value': 'né <a>&b=\uFFFD',
+  });
 });

@@ -1,48 +1,15 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { inspect } from 'node:util';
 import { NoCapacityError, RefusedError } from 'mapek';
 import { kubernetes } from 'mapek/kubernetes';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { Cluster } from '../../../../plugins/backends/kubernetes/cluster.js';
 import { containerHost } from '../../../../plugins/backends/kubernetes/exec.js';
 import { quantity } from '../../../../plugins/backends/kubernetes/quantity.js';
 import { scratch } from '../../../support/scratch.js';
 import { orderIn } from '../../sdk/cloud/order.js';
-
-const never = () => new Promise(() => {});
-const labels = { 'mapek/token': 't' };
-const job = (status) => ({ metadata: { name: 't', labels }, status });
-
-/** An API server that gives the answers that a real one gives only under strain. */
-async function serverWith(answers) {
-  const server = createServer(async (request, response) => {
-    const { pathname, searchParams } = new URL(request.url, 'http://127.0.0.1');
-    const body = request.method === 'POST' ? await json(request) : undefined;
-    const answer = await (answers[pathname.split('/').at(-1)] ?? (() => ({ items: [] })))(searchParams, body);
-    const [status, content] = Array.isArray(answer) ? answer : [200, answer];
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(content));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  const config = {
-    'current-context': 'c',
-    contexts: [{ name: 'c', context: { cluster: 'c', user: 'u' } }],
-    clusters: [
-      { name: 'c', cluster: { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true } },
-    ],
-    users: [{ name: 'u', user: { token: 'secret-token' } }],
-  };
-  return { server, kubeconfig: join(scratch({ config }), 'config') };
-}
-
-async function backendOn(answers, options = {}) {
-  const { kubeconfig } = await serverWith(answers);
-  return kubernetes({ kubeconfig, defaults: { image: 'i' }, ...options }).backends[0];
-}
+import { backendOn, job, never, serverWith } from './stand-in.js';
 
 test.each([
   ['1288490188800m', 1288490188.8],

@@ -4,7 +4,7 @@ import { standIn } from '../../sdk/openstack/stand-in.js';
 import { orderIn } from '../../sdk/cloud/order.js';
 
 const IMAGE = '6a1f1c3e-0b0e-4f0a-9a55-3f0c1d2e4b5a';
-const flavor = (name, extra_specs) => ({ id: name, name, vcpus: 8, ram: 8192, extra_specs });
+const flavor = (name, extra_specs) => ({ id: name, name, vcpus: 8, ram: 8192, disk: 20, extra_specs });
 const server = (id, more) => ({ id, status: 'BUILD', hostId: 'h', metadata: { 'mapek-token': 't' }, ...more });
 const handle = { atS: Date.now() / 1000, lifetimeS: 3600, vcpus: 1, machines: ['a'] };
 
@@ -18,6 +18,7 @@ async function backendOn(answers, defaults = {}) {
   const all = {
     'GET /flavors/detail': () => ({ flavors }),
     'GET /servers/detail': () => ({ servers: [] }),
+    [`GET /v2/images/${IMAGE}`]: () => ({ min_disk: 0, min_ram: 1024, size: 4e8, virtual_size: 3 * 2 ** 30 }),
     ...answers,
   };
   const cloud = await standIn((request) => all[`${request.method} ${request.path}`](request));
@@ -86,4 +87,30 @@ test("Nova's echo of a bad request does not put the host key in the error", asyn
   });
   const { message } = await backend.start(orderIn()).catch((error) => error);
   expect(message).toMatch(/Invalid input\. Value: \S{1,10} Too long/);
+});
+
+test('the flavour has the disk and memory that the image needs, and the server shows its application and owner', async () => {
+  const sent = [];
+  const sized = (name, vcpus, ram, disk) => ({ ...flavor(name), vcpus, ram, disk });
+  const flavors = [sized('thin', 1, 512, 20), sized('diskless', 2, 2048, 0), sized('tiny', 3, 2048, 1), flavor('plain')];
+  const answers = {
+    'GET /flavors/detail': () => ({ flavors }),
+    'POST /servers': ({ body }) => (sent.push(body.server), [202, {}]),
+    'GET /servers/detail': () => ({ servers: [server('a')] }),
+  };
+  for (const defaults of [{}, { diskGib: 10 }]) await (await backendOn(answers, defaults)).start(orderIn({ owner: 'ada' }));
+  expect(sent).toMatchObject([
+    { flavorRef: 'plain', metadata: { 'mapek-application': 'test', 'mapek-owner': 'ada' } },
+    { flavorRef: 'diskless' },
+  ]);
+  await expect((await backendOn(answers, { diskGib: 2 })).start(orderIn())).rejects.toThrow('needs a diskGib of 3');
+});
+
+test.each([
+  ['Requested 8, 1, but already used 16, 2 of 20, 2 cores, instances', 'QuotaError'],
+  ['Requested 8, but already used 0 of 5 cores', 'NoCapacityError'],
+])('"%s" is a %s', async (detail, name) => {
+  const message = `Quota exceeded for cores: ${detail}`;
+  const backend = await backendOn({ 'POST /servers': () => [403, { forbidden: { message } }] });
+  await expect(backend.start(orderIn())).rejects.toMatchObject({ name });
 });

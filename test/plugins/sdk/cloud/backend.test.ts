@@ -174,7 +174,18 @@ describe('running', () => {
   );
 
   test(
-    'a failure is for want of memory where the kernel killed, and a success stays one',
+    'a part whose files cannot be collected for ten minutes fails with the cause',
+    trying(async (trial, cloud) => {
+      cloud.birth = () => ({ hasNoTar: true });
+      const attempt = await trial.start(trial.order('true'));
+      await trial.until(attempt, ([part]) => part.status === 'unknown');
+      cloud.nowS += 601;
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', reason: expect.stringContaining('bad option') }]);
+    }),
+  );
+
+  test(
+    'a failure is out-of-memory where the kernel killed, and a success stays one',
     trying(async (trial, cloud) => {
       cloud.birth = (i) => ({ hasKilled: i > 0 });
       const reports = await trial.complete(trial.order('', { parts: partsOf('exit 137', 'exit 1', 'true') }));

@@ -65,6 +65,7 @@ export function fakeCloud() {
       if (command.includes('/proc/vmstat')) return { code: machine.hasKilled ? 0 : 1, stdout: '', stderr: '' };
       if (command.join().includes('cloud-init')) return { code: machine.isBooting ? 1 : 0, stdout: '', stderr: '' };
       if (machine.isFull && options?.input) return { code: 2, stdout: '', stderr: 'No space left on device' };
+      if (machine.hasNoTar && options?.output) return { code: 1, stdout: '', stderr: 'tar: bad option' };
       mkdirSync(home, { recursive: true });
       return localHost({ HOME: home }).run(['sh', '-c', 'cd && exec "$@"', 'sh', ...command], options);
     }

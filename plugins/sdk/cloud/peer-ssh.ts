@@ -3,7 +3,7 @@ import { outputOf, quoted, scriptOutput, type Host } from '../kit/index.js';
 
 const PORT = 2222;
 /** A node's set-up lines run before its sshd does. */
-const WAIT_FOR_PEER_S = 600;
+const PEER_TIMEOUT_S = 600;
 
 const MAKE_KEY = `set -e
 PATH=$PATH:/usr/sbin
@@ -15,7 +15,7 @@ pwd
 cat key.pub key`;
 
 /** How the nodes of one part reach each other. */
-export interface Peers {
+export interface PeerSsh {
   /** Points each MPI at our `ssh`. */
   env: Record<string, string>;
   /** Runs an sshd whose sessions have the caller's variables and working folder. */
@@ -26,7 +26,7 @@ export interface Peers {
  * Lets the nodes of a part, and nobody else, log in to each other. The machine's own sshd would not do: a pod has
  * none, and its sessions would miss what the set-up lines loaded.
  */
-export async function introduce(hosts: readonly Host[], root: string): Promise<Peers> {
+export async function setUpPeerSsh(hosts: readonly Host[], root: string): Promise<PeerSsh> {
   const made = await outputOf(hosts[0]!, ['sh', '-c', MAKE_KEY, 'sh', root]);
   if (!made) throw new RefusedError("a job on several nodes needs OpenSSH's client and server in its image");
   const [folder, publicKey, ...privateKey] = made.split('\n') as [string, string, ...string[]];
@@ -37,7 +37,7 @@ export async function introduce(hosts: readonly Host[], root: string): Promise<P
     known: `* ${publicKey}\n`,
     ssh: `#!/bin/sh
 exec ssh -F /dev/null -p ${PORT} -i ${folder}/key -o UserKnownHostsFile=${folder}/known -o StrictHostKeyChecking=yes \\
-  -o BatchMode=yes -o ConnectionAttempts=${WAIT_FOR_PEER_S} -o LogLevel=ERROR "$@"
+  -o BatchMode=yes -o ConnectionAttempts=${PEER_TIMEOUT_S} -o LogLevel=ERROR "$@"
 `,
     session: `. ${folder}/variables 2>/dev/null
 cd "$MAPEK_FOLDER/work" && eval "$SSH_ORIGINAL_COMMAND"

@@ -3,11 +3,11 @@ import { dirname, join, relative } from 'node:path';
 import pLimit from 'p-limit';
 import type { Order, PartOrder, PartReport } from 'mapek/plugin';
 import { AttemptFolders, commandLine, reportOfSpawned, type Host } from '../kit/index.js';
-import { introduce } from './peers.js';
+import { setUpPeerSsh } from './peer-ssh.js';
 
-const NODES_AT_ONCE = 4;
+const MAX_CONCURRENT_NODES = 4;
 
-/** The nodes are the job's alone, so Open MPI's cautions against root and against counting threads do not apply. */
+/** The nodes are the job's alone, so Open MPI may run as root, oversubscribe and leave ranks unbound. */
 const MPI_ENV = {
   OMPI_ALLOW_RUN_AS_ROOT: '1',
   OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
@@ -23,18 +23,18 @@ export interface Node {
   address: string;
 }
 
-/** How a backend sets up the nodes that it hands out. */
-export interface Layout {
+/** How a backend's nodes are set up. */
+export interface NodeLayout {
   /** Where each node keeps the attempt's folder. Its absolute path has no character that a shell would read. */
   root: string;
-  /** For an order that does not say. */
+  /** For an order with no `vcpus`. */
   vcpus?: number;
   /** Shell text that starts an `mpi` command, in place of `mpirun`. */
   mpi?: string;
 }
 
 /** One part on nodes of its own, which share no file system. The command runs on the first. */
-export class Group {
+export class PartRunner {
   readonly order: Order;
   readonly index: number;
   readonly folders: AttemptFolders[];
@@ -43,7 +43,7 @@ export class Group {
     order: Order,
     private readonly part: PartOrder,
     readonly nodes: readonly Node[],
-    private readonly layout: Layout,
+    private readonly layout: NodeLayout,
   ) {
     this.order = { ...order, vcpus: order.vcpus ?? layout.vcpus, parts: [part] };
     this.index = part.index;
@@ -54,11 +54,11 @@ export class Group {
     return this.folders[0]!;
   }
 
-  /** Every node gets the inputs. The others' command is to let the first one in. */
+  /** Every node gets the inputs. All but the first run only an sshd, through which the first reaches them. */
   async stage(): Promise<void> {
     const { order, part, nodes, layout } = this;
     const hosts = nodes.map(({ host }) => host);
-    const peers = nodes.length > 1 ? await introduce(hosts, layout.root) : undefined;
+    const peers = nodes.length > 1 ? await setUpPeerSsh(hosts, layout.root) : undefined;
     const env = { ...(order.launch === 'mpi' && MPI_ENV), ...peers?.env, ...order.env };
     const placing = {
       mpi: layout.mpi,
@@ -73,8 +73,8 @@ export class Group {
       const setup = [...(order.resource.setup ?? []), `${commandLine(command)} 3>&- &`];
       return { ...order, env, resource: { ...order.resource, setup } };
     };
-    const inTurn = pLimit(NODES_AT_ONCE);
-    await Promise.all(nodes.map((node, i) => inTurn(() => this.folders[i]!.stage(orderOn(node, i), placing))));
+    const limited = pLimit(MAX_CONCURRENT_NODES);
+    await Promise.all(nodes.map((node, i) => limited(() => this.folders[i]!.stage(orderOn(node, i), placing))));
   }
 
   async report(): Promise<PartReport> {
@@ -83,7 +83,7 @@ export class Group {
     return reportOfSpawned(this.order, this.index, state);
   }
 
-  /** Brings back the first node's streams and every node's files. Of files with one name, the newest is kept. */
+  /** Collects the first node's streams and every node's files. Of files with one name, the newest is kept. */
   async collect(keepWork: boolean): Promise<void> {
     await this.first.collect(this.order, { keepWork });
     if (!keepWork && this.order.outputs.length === 0) return;
@@ -106,8 +106,8 @@ async function moveNewer(from: string, to: string): Promise<void> {
     if (!entry.isFile()) continue;
     const source = join(entry.parentPath, entry.name);
     const target = join(to, relative(from, source));
-    const held = await stat(target).catch(() => undefined);
-    if (held && held.mtimeMs >= (await stat(source)).mtimeMs) continue;
+    const existing = await stat(target).catch(() => undefined);
+    if (existing && existing.mtimeMs >= (await stat(source)).mtimeMs) continue;
     await mkdir(dirname(target), { recursive: true });
     await rename(source, target);
   }

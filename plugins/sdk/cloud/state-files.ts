@@ -1,16 +1,16 @@
 import { link, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Order, PartReport } from 'mapek/plugin';
+import { unlessMissing, type Order, type PartReport } from 'mapek/plugin';
 
 export type Times = Pick<PartReport, 'waitS' | 'bootS' | 'transferS'>;
 
 /** An attempt's rented machines. */
 export type Rental = {
   atS: number;
-  /** After this they shut themselves down. */
+  /** The machines power off after this. */
   lifetimeS: number;
   vcpus: number;
-  /** Dealt to the parts in this order. */
+  /** Assigned to the parts in this order. */
   machines: string[];
 };
 
@@ -19,31 +19,33 @@ export interface KeyPair {
   public: string;
 }
 
-export interface Entries {
+export interface StateEntries {
   keys: { host: KeyPair; user: KeyPair };
-  /** Written before the cloud is asked, and so at first with no machines. */
+  /** Written before the launch request, and so at first with no machines. */
   rental: Rental;
+  /** Written before a Kubernetes Job is created. */
+  namespace: string;
   cancelled: true;
   released: true;
   [part: `begun-${number}`]: { atS: number; times: Times };
-  /** Written once the part's files are home. */
+  /** Written once the part's files are collected. */
   [part: `ended-${number}`]: PartReport;
 }
 
 /**
- * How far an attempt has come, kept in its folder. It is not in the handle because `start`, `cancel` and the work
- * between polls cannot change that, and because a handle may hold no key.
+ * An attempt's progress, as one file an entry in the attempt's folder. The handle cannot hold it: `cancel` and the work
+ * between polls cannot change a handle, and a handle must not contain keys.
  */
-export class Journal {
+export class AttemptStateFiles {
   readonly folder: string;
 
   constructor(order: Order) {
     this.folder = join(order.folder, 'journal');
   }
 
-  async read<K extends keyof Entries>(name: K): Promise<Entries[K] | undefined> {
+  async read<K extends keyof StateEntries>(name: K): Promise<StateEntries[K] | undefined> {
     try {
-      return JSON.parse(await readFile(join(this.folder, name), 'utf8')) as Entries[K];
+      return JSON.parse(await readFile(join(this.folder, name), 'utf8')) as StateEntries[K];
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
       // eslint-disable-next-line preserve-caught-error -- a parser's message quotes the text, which may be a key
@@ -52,18 +54,12 @@ export class Journal {
     }
   }
 
-  /** Which entries there are. */
   async names(): Promise<Set<string>> {
-    try {
-      return new Set(await readdir(this.folder));
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return new Set();
-      throw error;
-    }
+    return new Set(await readdir(this.folder).catch(unlessMissing));
   }
 
   /** Of two controllers that add one entry, only the first gets `true`. */
-  async add<K extends keyof Entries>(name: K, value: Entries[K]): Promise<boolean> {
+  async add<K extends keyof StateEntries>(name: K, value: StateEntries[K]): Promise<boolean> {
     try {
       await this.put(name, JSON.stringify(value), link);
       return true;
@@ -73,11 +69,11 @@ export class Journal {
     }
   }
 
-  replace<K extends keyof Entries>(name: K, value: Entries[K]): Promise<void> {
+  replace<K extends keyof StateEntries>(name: K, value: StateEntries[K]): Promise<void> {
     return this.put(name, JSON.stringify(value), rename);
   }
 
-  /** Only our own account can read the file, which appears whole or not at all. */
+  /** Writes atomically, for the controller's account alone. */
   async put(name: string, text: string, place = rename): Promise<void> {
     await mkdir(join(this.folder, '..'), { recursive: true });
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
