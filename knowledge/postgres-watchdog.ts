@@ -40,9 +40,9 @@ export class Watchdog {
       if (isRunning !== undefined) misses = isRunning ? 0 : misses + 1;
       // After one miss, the answer may still be on its way.
       if (misses < 2 && performance.now() < deadlineMs) return void timer.refresh();
-      destroy(client, new Error(misses < 2 ? 'a query took over 120 s' : 'the server stopped answering'));
       // The idle connections lead to the same server, and each would take as long to find out.
-      for (const other of this.idle) destroy(other);
+      await Promise.all([...this.idle].map((other) => destroy(other)));
+      await destroy(client, new Error(misses < 2 ? 'a query took over 120 s' : 'the server stopped answering'));
     };
     const timer = setTimeout(() => void check(), CHECK_INTERVAL_MS);
     try {
@@ -65,4 +65,8 @@ export class Watchdog {
   }
 }
 
-const destroy = (client: pg.PoolClient, error?: Error): unknown => (client as pg.Client).connection.stream.destroy(error);
+/** Resolves once the pool knows that the connection is gone. */
+async function destroy(client: pg.PoolClient, error?: Error): Promise<void> {
+  const { stream } = (client as pg.Client).connection;
+  if (!stream.closed) await new Promise((resolve) => stream.once('close', resolve).destroy(error));
+}
