@@ -61,7 +61,9 @@ export async function openPostgres(url: string): Promise<Database> {
         values,
         rowMode: 'array',
       };
-      const { rows } = await watchdog.query(client, request).catch((error: unknown) => ((isBroken = true), failure(error)));
+      const { rows } = await watchdog
+        .query(client, request)
+        .catch((error: unknown) => ((isBroken = true), failure(error)));
       return rows;
     };
     return work(sessionOf(query))

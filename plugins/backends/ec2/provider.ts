@@ -130,7 +130,9 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     async types({ instanceType, diskGib }) {
       const Filters = [{ Name: 'instance-type', Values: instanceType }];
       const found = await pages((ec2, NextToken) => ec2.describeInstanceTypes({ Filters, NextToken }));
-      return found.flatMap(({ InstanceTypes = [] }) => InstanceTypes.map((type) => ({ ...toMachineType(type), diskGib })));
+      return found.flatMap(({ InstanceTypes = [] }) =>
+        InstanceTypes.map((type) => ({ ...toMachineType(type), diskGib })),
+      );
     },
 
     async launch(launch) {
@@ -140,7 +142,10 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
       const errors: NoCapacityError[] = [];
       for (const [i, { id, vcpus }] of [launch.type, ...launch.fallbacks].entries()) {
         // EC2 rejects a client token that is reused with other parameters.
-        const changes = { InstanceType: id as Aws._InstanceType, ClientToken: i ? `${launch.token}-${i}` : launch.token };
+        const changes = {
+          InstanceType: id as Aws._InstanceType,
+          ClientToken: i ? `${launch.token}-${i}` : launch.token,
+        };
         try {
           const { Instances = [] } = await request((ec2) => ec2.runInstances({ ...parameters, ...changes }));
           return Instances.map(({ InstanceId }) => InstanceId!);

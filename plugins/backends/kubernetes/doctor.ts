@@ -17,7 +17,11 @@ const RIGHTS = {
 
 type Options = KubernetesOptions & { lingerS: number };
 
-export async function checkCluster(cluster: Cluster, resources: readonly Resource[], options: Options): Promise<Finding[]> {
+export async function checkCluster(
+  cluster: Cluster,
+  resources: readonly Resource[],
+  options: Options,
+): Promise<Finding[]> {
   const reach = await finding(
     `the cluster answers and is version 1.${MIN_MINOR_VERSION} or later`,
     'Check the options kubeconfig and context with `kubectl version`.',
@@ -46,8 +50,10 @@ export async function checkCluster(cluster: Cluster, resources: readonly Resourc
     ),
   );
   const dryRuns = resources.map((resource) =>
-    finding(`${resource.name}: the cluster would take its jobs`, "Correct the resource's options, or the backend's.", () =>
-      dryRun(cluster, resource, options),
+    finding(
+      `${resource.name}: the cluster would take its jobs`,
+      "Correct the resource's options, or the backend's.",
+      () => dryRun(cluster, resource, options),
     ),
   );
   return [reach, ...(await Promise.all([...rights, ...dryRuns]))];
@@ -107,10 +113,14 @@ async function dryRun(cluster: Cluster, resource: Resource, options: Options): P
     });
 
   for (const name of Object.values(site.claims ?? {})) {
-    await cluster.request(({ core }) => core.readNamespacedPersistentVolumeClaim({ namespace, name })).catch(unless(403));
+    await cluster
+      .request(({ core }) => core.readNamespacedPersistentVolumeClaim({ namespace, name }))
+      .catch(unless(403));
   }
 
-  const nodes = options.autoscaled ? undefined : await cluster.list(({ core }, page) => core.listNode(page)).catch(unless(403));
+  const nodes = options.autoscaled
+    ? undefined
+    : await cluster.list(({ core }, page) => core.listNode(page)).catch(unless(403));
   const usable = nodes && usableNodes(nodes, spec!);
   if (usable?.length === 0) throw new Error('no ready node matches its nodeSelector and tolerations');
   const resources = ['cpu', 'memory', site.gpuResource];

@@ -10,7 +10,10 @@ export const ROOT = '/srv/mapek';
 export const [JOB, FILES] = ['job', 'files'];
 
 /** Autoscalers otherwise evict running pods to consolidate nodes. */
-const DO_NOT_EVICT = { 'karpenter.sh/do-not-disrupt': 'true', 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' };
+const DO_NOT_EVICT = {
+  'karpenter.sh/do-not-disrupt': 'true',
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+};
 const MAX_ANNOTATION_CHARACTERS = 1000;
 
 const toleration = z.strictObject({
@@ -52,7 +55,11 @@ export function filesResources({ filesResources: given }: Template): Required<No
 }
 
 /** GPU nodes are usually tainted with the resource's name, and not every cluster adds the toleration itself. */
-export function scheduling(site: Site, template: Template, usesGpus: boolean): Pick<V1PodSpec, 'nodeSelector' | 'tolerations'> {
+export function scheduling(
+  site: Site,
+  template: Template,
+  usesGpus: boolean,
+): Pick<V1PodSpec, 'nodeSelector' | 'tolerations'> {
   const { nodeSelector, tolerations = [] }: Partial<V1PodSpec> = template.pod ?? {};
   const gpu = usesGpus ? [{ key: site.gpuResource, operator: 'Exists', effect: 'NoSchedule' }] : [];
   return {
@@ -95,7 +102,11 @@ done`;
 /** One Indexed Job for the attempt. Pod `i` is node `i % nodes` of the part at position `i / nodes`. */
 export function buildJob(order: Order, site: Site, template: Template, lingerS: number): V1Job {
   const pods = order.nodes * order.parts.length;
-  const labels: Record<string, string> = { ...template.labels, 'app.kubernetes.io/managed-by': 'mapek', [TOKEN_LABEL]: order.token };
+  const labels: Record<string, string> = {
+    ...template.labels,
+    'app.kubernetes.io/managed-by': 'mapek',
+    [TOKEN_LABEL]: order.token,
+  };
   const annotations: Record<string, string> = { ...DO_NOT_EVICT, ...template.annotations };
   for (const [key, text] of Object.entries({ 'mapek/application': order.name, 'mapek/owner': order.owner })) {
     if (text) [labels[key], annotations[key]] = [labelValue(text), text.slice(0, MAX_ANNOTATION_CHARACTERS)];
@@ -117,7 +128,10 @@ export function buildJob(order: Order, site: Site, template: Template, lingerS: 
 
 function buildPod(order: Order, site: Site, template: Template, lingerS: number): V1PodSpec {
   const image = order.container ?? site.image;
-  if (!image) throw new RefusedError(`the resource ${order.resource.name} needs the option image, or the application a container`);
+  if (!image)
+    throw new RefusedError(
+      `the resource ${order.resource.name} needs the option image, or the application a container`,
+    );
   const pod: Partial<V1PodSpec> = template.pod ?? {};
   const more: Partial<V1Container> = template.container ?? {};
   const claims = Object.entries(site.claims ?? {}).map(([mountPath, claimName], i) => ({

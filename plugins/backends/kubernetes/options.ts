@@ -51,5 +51,10 @@ export const optionsSchema = z.strictObject({
 } satisfies Record<keyof KubernetesOptions, z.ZodType>);
 
 export const ownerOptionsSchema = z
-  .strictObject({ namespace: z.string().regex(/^(?!-)[a-z0-9-]{1,63}(?<!-)$/, 'is not a valid name').optional() })
+  .strictObject({
+    namespace: z
+      .string()
+      .regex(/^(?!-)[a-z0-9-]{1,63}(?<!-)$/, 'is not a valid name')
+      .optional(),
+  })
   .nullish();

@@ -22,7 +22,8 @@ export const condition = (pod: V1Pod, type: string, status: 'True' | 'False'): V
   pod.status?.conditions?.find((each) => each.type === type && each.status === status);
 /** NaN for a missing time, so that no comparison with it holds. */
 export const toSeconds = (time?: Date): number => Number(time) / 1000;
-export const scheduledAtS = (pod: V1Pod): number => toSeconds(condition(pod, 'PodScheduled', 'True')?.lastTransitionTime);
+export const scheduledAtS = (pod: V1Pod): number =>
+  toSeconds(condition(pod, 'PodScheduled', 'True')?.lastTransitionTime);
 export const describe = (about?: { reason?: string; message?: string }): string =>
   [about?.reason, about?.message].filter(Boolean).join(': ');
 

@@ -69,7 +69,10 @@ function endOfPod(pod: V1Pod): NoNodes | undefined {
   if (pod.metadata?.deletionTimestamp) {
     return { status: 'lost', reason: `${name} was removed${disruption && `: ${disruption}`}` };
   }
-  if (/^(StartError|ContainerCannotRun)$/.test(terminated?.reason ?? '') && /not found/.test(terminated?.message ?? '')) {
+  if (
+    /^(StartError|ContainerCannotRun)$/.test(terminated?.reason ?? '') &&
+    /not found/.test(terminated?.message ?? '')
+  ) {
     return { status: 'failed', reason: `${name} cannot start: ${describe(terminated)}` };
   }
   if (!terminated && !hasEnded(pod)) return undefined;

@@ -94,7 +94,8 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
 
   async function findImage({ image }: NovaSite): Promise<Image> {
     return client.request<Image>('image', `/v2/images/${await resolveId('image', image)}`).catch((error: unknown) => {
-      if (error instanceof OpenStackError && error.status === 404) throw new RefusedError(`OpenStack has no image ${image}`);
+      if (error instanceof OpenStackError && error.status === 404)
+        throw new RefusedError(`OpenStack has no image ${image}`);
       return markThrottled(error);
     });
   }
@@ -160,12 +161,16 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     async types(site) {
       const { min_disk = 0, min_ram = 0, size, virtual_size } = await findImage(site);
       const minDiskGib = Math.max(min_disk, Math.max(size ?? 1, virtual_size ?? 1) / 2 ** 30);
-      if (site.diskGib! < minDiskGib) throw new RefusedError(`the image ${site.image} needs a diskGib of ${Math.ceil(minDiskGib)}`);
+      if (site.diskGib! < minDiskGib)
+        throw new RefusedError(`the image ${site.image} needs a diskGib of ${Math.ceil(minDiskGib)}`);
       const flavors = await all<Flavor>('compute', '/flavors/detail', 'flavors', { version: VERSION });
       return flavors
         .filter((flavor) => (!site.flavor || isAmong(site.flavor, flavor)) && flavor.ram >= min_ram)
         .filter(({ disk }) => (site.diskGib ?? disk) >= minDiskGib)
-        .map((flavor) => ({ ...toMachineType(flavor), diskGib: (site.diskGib ?? flavor.disk) - (size ?? 0) / 2 ** 30 }));
+        .map((flavor) => ({
+          ...toMachineType(flavor),
+          diskGib: (site.diskGib ?? flavor.disk) - (size ?? 0) / 2 ** 30,
+        }));
     },
 
     async launch(launch) {
@@ -213,7 +218,8 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     doctor: (site) =>
       Promise.all([
         finding('the network is known', 'Set the option network to a name from `openstack network list`.', async () => {
-          if (site.network) return client.request('network', `/v2.0/networks/${await resolveId('network', site.network)}`);
+          if (site.network)
+            return client.request('network', `/v2.0/networks/${await resolveId('network', site.network)}`);
           const { length } = await all('network', '/v2.0/networks', 'networks', {
             query: { 'router:external': false },
           });
@@ -233,7 +239,8 @@ const isAmong = (wanted: readonly string[], { id, name }: Named): boolean =>
 
 /** Reads Nova's "Requested 8, 2, but already used 3, 1 of 5, 3 cores, instances". Waiting cannot help such a launch. */
 function exceedsWholeQuota(message: string): boolean {
-  const [, requested = '', limits = ''] = /Requested ([\d, ]+), but already used [\d, ]+ of ([\d, ]+)/.exec(message) ?? [];
+  const [, requested = '', limits = ''] =
+    /Requested ([\d, ]+), but already used [\d, ]+ of ([\d, ]+)/.exec(message) ?? [];
   return requested.split(',').some((amount, i) => Number(amount) > Number(limits.split(',')[i]));
 }
 

@@ -32,7 +32,11 @@ async function keyPair(): Promise<KeyPair> {
 }
 
 /** cloud-init's user data in base64: our account, the host key, and the power-off timer. */
-export function buildUserData({ host, user }: StateEntries['keys'], lifetimeS: number, site: Record<string, unknown>): string {
+export function buildUserData(
+  { host, user }: StateEntries['keys'],
+  lifetimeS: number,
+  site: Record<string, unknown>,
+): string {
   const account = {
     name: ACCOUNT,
     shell: '/bin/bash',

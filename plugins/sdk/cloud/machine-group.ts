@@ -31,7 +31,12 @@ interface BootState {
 }
 
 /** A part's running machines. Missing while one of them has no address. */
-export function machineGroup(machines: readonly Instance[], order: Order, access: MachineAccess, boot: BootState): NodeGroup | undefined {
+export function machineGroup(
+  machines: readonly Instance[],
+  order: Order,
+  access: MachineAccess,
+  boot: BootState,
+): NodeGroup | undefined {
   const { connect = sshHost, ssh, mpi } = access;
   const { address = (machine) => machine.publicAddress ?? machine.privateAddress } = access;
   const { peerAddress = (machine) => machine.privateAddress } = access;

@@ -1,7 +1,16 @@
 import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { backoff, batched, errorMessage, formatNumber, NoCapacityError, pluralize, RefusedError, sum } from 'mapek/plugin';
+import {
+  backoff,
+  batched,
+  errorMessage,
+  formatNumber,
+  NoCapacityError,
+  pluralize,
+  RefusedError,
+  sum,
+} from 'mapek/plugin';
 import type { Clock, Machine, Order } from 'mapek/plugin';
 import { IDENTITY, ensureKeys, buildUserData } from './first-boot.js';
 import { AttemptStateFiles, type Rental } from './state-files.js';
@@ -63,7 +72,8 @@ export class Rentals<Site> {
         throw error;
       }
     });
-    if (rental.machines.length < machineCount(order)) throw new Error('the cloud has not yet named all of the machines');
+    if (rental.machines.length < machineCount(order))
+      throw new Error('the cloud has not yet named all of the machines');
     await files.replace('rental', rental);
     return rental;
   }
@@ -113,7 +123,8 @@ export class Rentals<Site> {
 
   /** A machine may exist for a while before the cloud lists it. */
   private throwIfMoreMayAppear(order: Order, { atS }: Rental, listed: readonly Instance[]): void {
-    if (listed.length >= machineCount(order) || Math.abs(this.options.clock.nowS() - atS) > this.provider.graceS) return;
+    if (listed.length >= machineCount(order) || Math.abs(this.options.clock.nowS() - atS) > this.provider.graceS)
+      return;
     throw new Error(
       `the cloud lists ${listed.length} of ${pluralize(machineCount(order), 'machine')}, and more may yet appear`,
     );

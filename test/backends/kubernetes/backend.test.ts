@@ -137,7 +137,7 @@ test.concurrent(
       await nodes.loseNodeOf(attempt.order.token);
       expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
       await vi.waitFor(() => trial.backend.release(attempt.order, attempt.handle), PATIENTLY);
-      await expect.poll(() => podsOf(attempt.order), PATIENTLY).toEqual([]);
+      await vi.waitFor(async () => expect(await podsOf(attempt.order)).toEqual([]), PATIENTLY);
     },
     { lostAfterS: 1, pod: { terminationGracePeriodSeconds: 1 } },
   ),
@@ -180,16 +180,23 @@ test.concurrent.each([
     (namespace) =>
       core.createNamespacedLimitRange({
         namespace,
-        body: { metadata: { name: 'r' }, spec: { limits: [{ type: 'Container', maxLimitRequestRatio: { cpu: '4' } }] } },
+        body: {
+          metadata: { name: 'r' },
+          spec: { limits: [{ type: 'Container', maxLimitRequestRatio: { cpu: '4' } }] },
+        },
       }),
   ],
 ])('in a %s namespace the doctor says "%s", and a job fails with those words', async (namespace, words, setUp) => {
-  await createNamespace(namespace, namespace === 'restricted' ? { 'pod-security.kubernetes.io/enforce': namespace } : {});
+  await createNamespace(
+    namespace,
+    namespace === 'restricted' ? { 'pod-security.kubernetes.io/enforce': namespace } : {},
+  );
   await setUp(namespace);
   await trying(
     async (trial) => {
       const findings = () => trial.backend.doctor([{ name: 'r', parameters: { vcpus: 1 } }]);
-      await expect.poll(findings, PATIENTLY).toContainEqual(expect.objectContaining({ ok: false, what: expect.stringContaining(words) }));
+      const fault = expect.objectContaining({ ok: false, what: expect.stringContaining(words) });
+      await vi.waitFor(async () => expect(await findings()).toContainEqual(fault), PATIENTLY);
       const reports = await trial.complete(trial.order('true', { vcpus: 1 }));
       expect(reports).toMatchObject([{ status: 'failed', reason: expect.stringContaining(words) }]);
     },
@@ -265,7 +272,9 @@ test(
     expect(await faults('admin', { nodeSelector: { pool: 'gpu' } })).toEqual([
       expect.stringContaining('no ready node'),
     ]);
-    expect(await faults('portal', { claims: { '/data': 'genomes' } })).toEqual([expect.stringContaining('"genomes" not found')]);
+    expect(await faults('portal', { claims: { '/data': 'genomes' } })).toEqual([
+      expect.stringContaining('"genomes" not found'),
+    ]);
     expect(await faults('stranger')).toContain('we may get, create pods/exec in jobs: get is forbidden');
     expect(await faults('Portal')).toEqual([expect.stringContaining('did you mean "portal"')]);
   }),

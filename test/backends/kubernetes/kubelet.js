@@ -23,7 +23,9 @@ const expanded = (word) => word.replaceAll('$$', () => '$');
 export async function kubelet(core, nodes) {
   const pods = new Map();
   const report = (name, status) =>
-    core.patchNamespacedPodStatus({ namespace: pods.get(name)?.namespace, name, body: { status } }, MERGE).catch(() => {});
+    core
+      .patchNamespacedPodStatus({ namespace: pods.get(name)?.namespace, name, body: { status } }, MERGE)
+      .catch(() => {});
   const statusesOf = (states) =>
     Object.entries(states).map(([name, state]) => ({
       name,

@@ -4,16 +4,19 @@ import { expect, test } from 'vitest';
 import { newDatabase, query, silentFailover } from '../../support/postgres.js';
 import { scratch } from '../../support/scratch.js';
 
-test.concurrent('after a silent failover one write fails, and the next uses none of the dead connections', async (context) => {
-  const relay = await silentFailover(await newDatabase());
-  context.onTestFinished(relay.close);
-  const knowledge = await openKnowledge(relay.url);
-  await Promise.all([1, 2, 3, 4].map(() => knowledge.history.list()));
-  relay.failOver();
-  await expect(knowledge.documents.put('kind', 'a', {}, 1)).rejects.toThrow('the server stopped answering');
-  await knowledge.documents.put('kind', 'a', { n: 2 }, 2);
-  await knowledge.close();
-});
+test.concurrent(
+  'after a silent failover one write fails, and the next uses none of the dead connections',
+  async (context) => {
+    const relay = await silentFailover(await newDatabase());
+    context.onTestFinished(relay.close);
+    const knowledge = await openKnowledge(relay.url);
+    await Promise.all([1, 2, 3, 4].map(() => knowledge.history.list()));
+    relay.failOver();
+    await expect(knowledge.documents.put('kind', 'a', {}, 1)).rejects.toThrow('the server stopped answering');
+    await knowledge.documents.put('kind', 'a', { n: 2 }, 2);
+    await knowledge.close();
+  },
+);
 
 test.concurrent('a query that is only slow is left to finish', async () => {
   const url = await newDatabase();

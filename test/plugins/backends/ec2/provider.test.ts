@@ -24,7 +24,10 @@ const TYPES = `<instanceTypeSet><item><instanceType>c5.large</instanceType>
   <vCpuInfo><defaultVCpus>2</defaultVCpus></vCpuInfo><memoryInfo><sizeInMiB>4096</sizeInMiB></memoryInfo>
 </item></instanceTypeSet>`;
 const IMAGES = '<imagesSet><item><rootDeviceName>/dev/xvda</rootDeviceName></item></imagesSet>';
-const fault = (status, code, message = 'no') => [status, `<Errors><Error><Code>${code}</Code><Message>${message}</Message></Error></Errors>`];
+const fault = (status, code, message = 'no') => [
+  status,
+  `<Errors><Error><Code>${code}</Code><Message>${message}</Message></Error></Errors>`,
+];
 const instances = (ids, state = 'running') =>
   `<instancesSet>${ids.map(
     (id) => `<item><instanceId>${id}</instanceId><instanceState><name>${state}</name></instanceState>
@@ -140,7 +143,8 @@ test('where one type is sold out, the next that fits is launched under a client 
   const sent = [];
   const item = /<item>.*<\/item>/s.exec(TYPES)[0];
   const backend = await backendOn({
-    DescribeInstanceTypes: () => TYPES.replace(item, ['c5', 'c6', 'c7'].map((name) => item.replace('c5', name)).join('')),
+    DescribeInstanceTypes: () =>
+      TYPES.replace(item, ['c5', 'c6', 'c7'].map((name) => item.replace('c5', name)).join('')),
     RunInstances: (query) => (sent.push(query) < 3 ? fault(500, 'InsufficientInstanceCapacity') : instances(['i-1'])),
   });
   expect(await backend.start(orderIn())).toMatchObject({ machines: ['i-1'] });
@@ -149,7 +153,9 @@ test('where one type is sold out, the next that fits is launched under a client 
 });
 
 test('a launch that is larger than the whole quota does not wait for it', async () => {
-  const backend = await backendOn({ RunInstances: () => fault(400, 'VcpuLimitExceeded', 'your current vCPU limit of 4') });
+  const backend = await backendOn({
+    RunInstances: () => fault(400, 'VcpuLimitExceeded', 'your current vCPU limit of 4'),
+  });
   await expect(backend.start(orderIn({ nodes: 2 }))).rejects.toMatchObject({ name: 'QuotaError' });
   await expect(backend.start(orderIn({ nodes: 3 }))).rejects.toMatchObject({ name: 'NoCapacityError' });
 });

@@ -68,12 +68,15 @@ test("a dead node's pod is deleted by force, and does not hold up the release th
   expect(graces).toEqual(['0']);
 });
 
-test("a quota counts the files container: a part over it has no capacity, and one that must wait holds nothing", async () => {
+test('a quota counts the files container: a part over it has no capacity, and one that must wait holds nothing', async () => {
   let quotas = [quota({ 'limits.cpu': '8' })];
   const backend = await backendOn({ resourcequotas: () => ({ items: quotas }), t: () => [404, {}] });
   const start = () => backend.start(orderIn({ nodes: 2, vcpus: 4 })).catch((error) => error);
   expect(await backend.capacity({ name: 'r' })).toMatchObject({ totalVcpus: 7 });
-  expect(await start()).toMatchObject({ name: 'NoCapacityError', message: expect.stringContaining('10 of limits.cpu') });
+  expect(await start()).toMatchObject({
+    name: 'NoCapacityError',
+    message: expect.stringContaining('10 of limits.cpu'),
+  });
   quotas = [quota({ 'limits.cpu': '12' }, { 'limits.cpu': '5' })];
   expect(await start()).toMatchObject({ name: 'QuotaError', message: expect.stringContaining('7 left of 12') });
   quotas = [quota({ 'limits.cpu': '12' }, { 'limits.cpu': '2' })];
@@ -96,7 +99,9 @@ test('tainted GPU nodes count only for a resource with GPUs, and a slow listing 
   const taints = [{ key: 'nvidia.com/gpu', value: 'present', effect: 'NoSchedule' }];
   const nodes = items(node('a', { cpu: '8' }), node('b', { cpu: '96', 'nvidia.com/gpu': '8' }, taints));
   const backend = await backendOn({ nodes, pods: never });
-  const [plain, gpu] = await Promise.all([{}, { gpus: 1 }].map((parameters) => backend.capacity({ name: 'r', parameters })));
+  const [plain, gpu] = await Promise.all(
+    [{}, { gpus: 1 }].map((parameters) => backend.capacity({ name: 'r', parameters })),
+  );
   expect(plain).toEqual({ vcpus: 8, memoryGib: 0, gpus: 8, totalVcpus: 8 });
   expect(gpu).toMatchObject({ vcpus: 96 });
 });
@@ -109,8 +114,15 @@ test('a Job shows its application and owner, runs their container, tolerates GPU
     return sent.spec.template.metadata;
   };
   const { labels, annotations } = await metadataFor('ada@example.org');
-  expect(labels).toMatchObject({ 'mapek/application': 'blast', 'mapek/owner': expect.stringMatching(/^ada-example.org-/) });
-  expect(annotations).toMatchObject({ 'mapek/owner': 'ada@example.org', 'karpenter.sh/do-not-disrupt': 'true', team: 'x' });
+  expect(labels).toMatchObject({
+    'mapek/application': 'blast',
+    'mapek/owner': expect.stringMatching(/^ada-example.org-/),
+  });
+  expect(annotations).toMatchObject({
+    'mapek/owner': 'ada@example.org',
+    'karpenter.sh/do-not-disrupt': 'true',
+    team: 'x',
+  });
   expect((await metadataFor('ada+example.org')).labels['mapek/owner']).not.toBe(labels['mapek/owner']);
   expect(sent.spec.template.spec).toMatchObject({
     containers: [{ image: 'blast:2' }, { image: 'blast:2' }],

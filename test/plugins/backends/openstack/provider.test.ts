@@ -92,13 +92,19 @@ test("Nova's echo of a bad request does not put the host key in the error", asyn
 test('the flavour has the disk and memory that the image needs, and the server shows its application and owner', async () => {
   const sent = [];
   const sized = (name, vcpus, ram, disk) => ({ ...flavor(name), vcpus, ram, disk });
-  const flavors = [sized('thin', 1, 512, 20), sized('diskless', 2, 2048, 0), sized('tiny', 3, 2048, 1), flavor('plain')];
+  const flavors = [
+    sized('thin', 1, 512, 20),
+    sized('diskless', 2, 2048, 0),
+    sized('tiny', 3, 2048, 1),
+    flavor('plain'),
+  ];
   const answers = {
     'GET /flavors/detail': () => ({ flavors }),
     'POST /servers': ({ body }) => (sent.push(body.server), [202, {}]),
     'GET /servers/detail': () => ({ servers: [server('a')] }),
   };
-  for (const defaults of [{}, { diskGib: 10 }]) await (await backendOn(answers, defaults)).start(orderIn({ owner: 'ada' }));
+  for (const defaults of [{}, { diskGib: 10 }])
+    await (await backendOn(answers, defaults)).start(orderIn({ owner: 'ada' }));
   expect(sent).toMatchObject([
     { flavorRef: 'plain', metadata: { 'mapek-application': 'test', 'mapek-owner': 'ada' } },
     { flavorRef: 'diskless' },

@@ -180,7 +180,9 @@ describe('running', () => {
       const attempt = await trial.start(trial.order('true'));
       await trial.until(attempt, ([part]) => part.status === 'unknown');
       cloud.nowS += 601;
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', reason: expect.stringContaining('bad option') }]);
+      expect(await trial.finish(attempt)).toMatchObject([
+        { status: 'failed', reason: expect.stringContaining('bad option') },
+      ]);
     }),
   );
 
