@@ -10,7 +10,7 @@ export default defineConfig(
   { files: ['examples/portal/public/**', 'test/browser/**'], languageOptions: { globals: globals.browser } },
   { files: ['test/**/*.ts', '*.config.ts'], extends: [typescript.configs.recommended] },
   {
-    files: ['index.ts', 'wiring.ts', '{apps,core,descriptors,knowledge,plugins}/**/*.ts'],
+    files: ['index.ts', 'wiring.ts', '{apps,core,descriptors,knowledge,plugins}/**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -1,7 +1,7 @@
 const SAMPLES = [
   { lines: 500, splits: 1 },
-  { lines: 20_000, splits: 1 },
-  { lines: 20_000, splits: 2 },
+  { lines: 5000, splits: 1 },
+  { lines: 5000, splits: 2 },
 ];
 
 /** Runs a few sample jobs on a resource with no history, so that the first visitor gets estimates and not guesses. */

@@ -16,7 +16,8 @@ const api = createApi(catalogue, { authenticate: visitorOf });
 
 const app = express();
 app.use('/mapek', api.handler);
-app.use(welcome, express.static(join(import.meta.dirname, 'public')));
+app.get(['/', '/index.html'], welcome);
+app.use(express.static(join(import.meta.dirname, 'public')));
 
 const server = app.listen(Number(process.env.PORT ?? 3000), '127.0.0.1', (error) => {
   if (error) throw error;

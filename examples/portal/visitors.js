@@ -3,8 +3,11 @@ import { createHash, randomUUID } from 'node:crypto';
 
 const secretOf = (request) => /(?:^|; )visitor=([\w-]{36})/.exec(request.headers.cookie ?? '')?.[1];
 
+const YEAR_MS = 365 * 86_400_000;
+
+/** Sets or renews the cookie. It is `lax`, since a `strict` one is not sent with a link from another site. */
 export function welcome(request, response, next) {
-  if (!secretOf(request)) response.cookie('visitor', randomUUID(), { httpOnly: true, sameSite: 'strict' });
+  response.cookie('visitor', secretOf(request) ?? randomUUID(), { httpOnly: true, sameSite: 'lax', maxAge: YEAR_MS });
   next();
 }
 
