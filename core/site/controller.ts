@@ -1,53 +1,238 @@
-import type { Observable } from 'rxjs';
-import type { Infrastructure, PolicyChoice } from '../../descriptors/index.js';
-import type { VmSpec } from './model/index.js';
-import type { DocumentSummary } from '../knowledge/knowledge.js';
-import type { SitePlan, Step } from './plan.js';
-import type { Alarm, LoadProfile, SiteStatus } from './status.js';
+import pLimit from 'p-limit';
+import { exhaustMap, Subject, timer, type Observable, type Subscription } from 'rxjs';
+import { didYouMean, errorMessage, infrastructureSchema, InputError, validate } from '../../descriptors/index.js';
+import type { Infrastructure, PolicyChoice, Scenario } from '../../descriptors/index.js';
+import { wallClock, type Clock } from '../clock.js';
+import type { DocumentSummary, Knowledge } from '../knowledge/knowledge.js';
+import { siteMetrics } from './analyze/metrics.js';
+import { takeSnapshot } from './analyze/snapshot.js';
+import { hostStatuses, vmStatuses, type SiteStatus } from './analyze/status.js';
+import type { SiteController } from './api.js';
+import { SiteCycle, type SiteCycleDeps } from './cycle.js';
+import type { SiteEventPayload, SiteLoopEvent } from './events.js';
+import { SiteLock } from './knowledge/lock.js';
+import type { SitePlan } from './knowledge/plan.js';
+import { Profiles, type LoadProfile } from './knowledge/profiles.js';
+import { SiteStore } from './knowledge/store.js';
+import type { SitePlugin, VmSpec } from './model/index.js';
+import { resolvePolicy, type LoopSettings, type SiteControllerOptions } from './options.js';
+import { buildPlan } from './plan/build-plan.js';
+import { dryRunPlan, finishIfDoneByHand } from './plan/dry-run.js';
+import { withTimeout } from './timeout.js';
+import { changed, type SiteChanges } from './what-if/changes.js';
+import { evaluateChanges, type WhatIfResult } from './what-if/evaluate.js';
+import { loopScenario } from './what-if/scenario.js';
 
-/** What has happened in the data-centre loop, by its phase. */
-export type SiteHappening =
-  | { phase: 'monitor'; type: 'monitored'; hosts: number; vms: number }
-  | { phase: 'monitor'; type: 'unavailable' | 'recovered'; host: string }
-  | { phase: 'monitor'; type: 'started' | 'stopped' | 'moved'; vm: string; host: string }
-  | { phase: 'analyze'; type: 'alarm' | 'alarm-ended'; alarm: Alarm }
-  | { phase: 'plan'; type: 'planned'; plan: SitePlan }
-  | { phase: 'execute'; type: 'step'; planId: string; step: Step }
-  | { phase: 'execute'; type: 'ended'; plan: SitePlan }
-  /** A monitor or a cycle failed. The next cycle tries again. */
-  | { phase: 'monitor' | 'execute'; type: 'trouble'; message: string };
+/** How old a reading may be when the site or a plan is only displayed. */
+const DISPLAY_MAX_AGE_S = 5;
+/** Stored plans stay readable while the driver hangs. */
+const PLAN_CHECK_TIMEOUT_S = 3;
 
-export type SiteLoopEvent = SiteHappening & { atS: number };
+export interface SiteLoopDeps extends Pick<SiteControllerOptions, 'driver' | 'monitors' | 'power' | 'policy' | 'clock'> {
+  infrastructure: Infrastructure | undefined;
+  plugins: readonly SitePlugin[];
+  /** Closed with the controller. */
+  knowledge: Knowledge;
+  settings: LoopSettings;
+}
 
-/** The data-centre loop. Whatever is wrong with an argument is thrown as an `InputError`. */
-export interface SiteController {
-  /** The site as it is. The monitors are read first, unless that was done in the last `maxAgeS` seconds (default 5). */
-  show(options?: { vms?: boolean; maxAgeS?: number }): Promise<SiteStatus>;
+const newVmsSchema = infrastructureSchema.shape.vms
+  .unwrap()
+  .element.omit({ count: true, host: true, load: true, loadHistory: true, ageS: true })
+  .array()
+  .max(100_000);
 
-  /** Plans for the site as it is, and changes nothing on it. The plan is stored if it has a step. */
-  recommend(policy?: Partial<PolicyChoice>): Promise<SitePlan>;
-  /** Like `recommend`, for new VMs alone. A reading of the last `maxAgeS` seconds will do (default 0). */
-  place(vms: VmSpec | readonly VmSpec[], options?: { maxAgeS?: number }): Promise<SitePlan>;
-  /** Takes a stored plan through a copy of the site as it is now, with every check that `apply` makes. */
-  dryRun(id: string): Promise<SitePlan>;
-  /** Carries out a stored plan, or resumes an interrupted one, and resolves when it has ended, however it did. */
-  apply(id: string): Promise<SitePlan>;
-  plan(id: string): Promise<SitePlan | undefined>;
-  /** The newest first. Default limit 20. */
-  plans(options?: { limit?: number }): Promise<SitePlan[]>;
-
-  /** The site as a descriptor, which can be edited and simulated. With a name, it is also stored. */
-  snapshot(name?: string): Promise<Infrastructure>;
-  snapshots(): Promise<DocumentSummary[]>;
-  storedSnapshot(name: string): Promise<Infrastructure | undefined>;
-  profiles(): LoadProfile[];
-
-  /** One turn of the loop: monitor, analyze, plan and, with the option `act`, execute. */
-  cycle(): Promise<SitePlan>;
-  /** Turns the loop now and then every `periodS`, until `close`. */
-  start(): void;
-  /** Completes on `close`. */
+/** The facade of the data-centre loop: checks arguments, and calls the phases of `SiteCycle`. */
+export class SiteLoop implements SiteController {
   readonly events$: Observable<SiteLoopEvent>;
-  /** Waits for the steps that have begun, and begins no more. */
-  close(): Promise<void>;
+  readonly #events = new Subject<SiteLoopEvent>();
+  readonly #cycle: SiteCycle;
+  /** Cycles and executions run one at a time. */
+  readonly #exclusive = pLimit(1);
+  #timer: Subscription | undefined;
+  #closing: Promise<void> | undefined;
+
+  static async open(deps: SiteLoopDeps): Promise<SiteLoop> {
+    const { driver, knowledge } = deps;
+    const clock: Clock = deps.clock ?? driver?.clock ?? wallClock;
+    const store = new SiteStore(knowledge.documents, clock);
+    return new SiteLoop({
+      ...deps,
+      clock,
+      store,
+      power: deps.power ?? driver?.power,
+      policy: resolvePolicy(deps.policy),
+      lock: new SiteLock(knowledge.documents),
+      profiles: new Profiles(await store.histograms()),
+      learning: await store.learning(),
+    });
+  }
+
+  private constructor(private readonly deps: Omit<SiteCycleDeps, 'emit'> & { knowledge: Knowledge }) {
+    this.events$ = this.#events.asObservable();
+    this.#cycle = new SiteCycle({ ...deps, emit: (event) => this.#emit(event) });
+  }
+
+  async show({ vms = false, maxAgeS = DISPLAY_MAX_AGE_S } = {}): Promise<SiteStatus> {
+    const { model, reader, analyzer } = this.#cycle;
+    // If a source has failed, the last known state is shown with that source's error.
+    await this.#cycle.monitor(maxAgeS).catch((error: unknown) => {
+      if (!model.isReady || !reader.sources.some((source) => source.error)) throw error;
+    });
+    analyzer.analyze();
+    return {
+      name: model.layout.name,
+      atS: model.site.nowS,
+      ...siteMetrics(model),
+      vmCount: model.vms.size,
+      hosts: hostStatuses(model),
+      vms: vms ? vmStatuses(model) : undefined,
+      alarms: analyzer.alarms.raised,
+      monitors: reader.sources,
+    };
+  }
+
+  async recommend(policy: Partial<PolicyChoice> = {}): Promise<SitePlan> {
+    const choice = resolvePolicy(policy, this.deps.policy);
+    const isConfigured = Object.values(policy).every((value) => value === undefined);
+    await this.#cycle.monitor();
+    this.#cycle.analyze();
+    return this.#cycle.plan({ type: 'optimize' }, isConfigured ? undefined : choice);
+  }
+
+  async place(vms: VmSpec | readonly VmSpec[], { maxAgeS = 0 } = {}): Promise<SitePlan> {
+    const specs = validate(newVmsSchema, [vms].flat());
+    const { model, analyzer } = this.#cycle;
+    await this.#cycle.monitor(maxAgeS);
+    analyzer.analyze();
+    const names = new Set<string>();
+    for (const { name } of specs) {
+      if (model.vms.has(name) || names.has(name)) throw new InputError(`there is a VM named "${name}" already`);
+      names.add(name);
+    }
+    return this.#cycle.plan({ type: 'place', vms: specs });
+  }
+
+  async drain(host: string): Promise<SitePlan> {
+    if (typeof host !== 'string') throw new InputError('drain needs the name of a host');
+    await this.#cycle.monitor();
+    this.#cycle.analyze();
+    return this.#cycle.plan({ type: 'drain', host });
+  }
+
+  undrain(host: string): Promise<void> {
+    return this.#exclusive(() => this.#cycle.executor.undrain(host));
+  }
+
+  async dryRun(id: string): Promise<SitePlan> {
+    const plan = await this.deps.store.requirePlan(id);
+    if (plan.endedAtS !== undefined) throw new InputError(`plan ${id} has ended: it was ${plan.status}`);
+    await this.#cycle.monitor();
+    dryRunPlan(plan, this.#cycle.model);
+    return plan;
+  }
+
+  apply(id: string): Promise<SitePlan> {
+    return this.#exclusive(() => this.#cycle.execute(id));
+  }
+
+  async plan(id: string): Promise<SitePlan | undefined> {
+    const plan = await this.deps.store.plan(id);
+    return plan && (await this.#checkedAgainstSite([plan]))[0];
+  }
+
+  async plans({ limit = 20 } = {}): Promise<SitePlan[]> {
+    return this.#checkedAgainstSite(await this.deps.store.plans(limit));
+  }
+
+  async latestPlan(): Promise<SitePlan | undefined> {
+    const plan = this.#cycle.latestPlan;
+    return plan?.steps.length ? this.plan(plan.id) : plan;
+  }
+
+  async snapshot(name?: string): Promise<Infrastructure> {
+    validate(infrastructureSchema.pick({ name: true }), { name });
+    const { store, clock } = this.deps;
+    await this.#cycle.monitor();
+    const snapshot = takeSnapshot(this.#cycle.model);
+    await store.loads.addTo(snapshot.vms!, clock.nowS());
+    if (name !== undefined) await store.snapshots.save(name, snapshot, clock.nowS());
+    return snapshot;
+  }
+
+  snapshots(): Promise<DocumentSummary[]> {
+    return this.deps.store.snapshots.list();
+  }
+
+  storedSnapshot(name: string): Promise<Infrastructure | undefined> {
+    return this.deps.store.snapshots.get(name);
+  }
+
+  async whatIf({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<WhatIfResult> {
+    const { policy, profiles, power } = this.deps;
+    const { random } = this.#cycle;
+    return evaluateChanges(await this.#snapshotNamed(snapshot), changes, {
+      profiles,
+      canSwitchHosts: power !== undefined,
+      placeWaiting: (model) =>
+        this.#cycle
+          .trainedPolicies({ ...policy, order: 'largest' }, model)
+          .run((policies) => buildPlan(model, { goal: { type: 'place', vms: model.waiting }, policies, random, spareHosts: 0 })),
+    });
+  }
+
+  async scenario({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<Scenario> {
+    const { policy, settings, power } = this.deps;
+    return loopScenario(changed(await this.#snapshotNamed(snapshot), changes), policy, settings, power !== undefined);
+  }
+
+  profiles(): LoadProfile[] {
+    return this.deps.profiles.list();
+  }
+
+  cycle(): Promise<SitePlan> {
+    return this.#exclusive(() => this.#cycle.run());
+  }
+
+  start(): void {
+    if (this.#closing) throw new Error('The site controller has been closed.');
+    const report = (error: unknown): void => this.#emit({ phase: 'monitor', type: 'trouble', message: errorMessage(error) });
+    this.#timer ??= timer(0, this.deps.settings.periodS * 1000)
+      .pipe(exhaustMap(() => this.cycle().catch(report)))
+      .subscribe();
+  }
+
+  close(): Promise<void> {
+    this.#timer?.unsubscribe();
+    this.#cycle.executor.stop();
+    return (this.#closing ??= this.#exclusive(async () => {
+      this.#events.complete();
+      await this.deps.knowledge.close();
+    }));
+  }
+
+  /** Ends the recommended plans that have been carried out by hand. If the site cannot be read, it changes none. */
+  async #checkedAgainstSite(plans: SitePlan[]): Promise<SitePlan[]> {
+    const { driver, store } = this.deps;
+    const { model } = this.#cycle;
+    const recommended = plans.filter(({ status }) => status === 'recommended');
+    if (!driver || recommended.length === 0) return plans;
+    await withTimeout(() => this.#cycle.monitor(DISPLAY_MAX_AGE_S), PLAN_CHECK_TIMEOUT_S, 'reading').catch(() => {});
+    for (const plan of model.isReady ? recommended : []) {
+      if (model.site.nowS >= plan.madeAtS && finishIfDoneByHand(plan, model)) await store.saveUnlessBegun(plan);
+    }
+    return plans;
+  }
+
+  /** A stored snapshot, or without a name the site as it is. */
+  async #snapshotNamed(name: string | undefined): Promise<Infrastructure> {
+    const snapshot = await (name === undefined ? this.snapshot() : this.storedSnapshot(name));
+    if (snapshot) return snapshot;
+    const names = (await this.snapshots()).map((summary) => summary.name);
+    throw new InputError(`there is no snapshot "${name}"${didYouMean(name!, names)}`);
+  }
+
+  #emit(event: SiteEventPayload): void {
+    this.#events.next({ ...event, atS: this.deps.clock.nowS() });
+  }
 }

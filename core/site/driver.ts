@@ -1,20 +1,23 @@
-import type { HostEntry, Infrastructure } from '../../descriptors/index.js';
+import type { HostEntry, Infrastructure, VmEntry } from '../../descriptors/index.js';
 import type { VmSpec } from './model/index.js';
 import type { Clock } from '../clock.js';
 
-/** What a host or a VM has been using lately. Whatever is not measured is left out. */
+/** The recent resource use of a host or VM. Leave out what is not measured. */
 export interface Usage {
   /** The busy share of its cores. */
   load?: number;
+  usedMemoryGib?: number;
   diskBytesPerS?: number;
   networkBytesPerS?: number;
+  /** A host's measured power. */
+  drawnWatts?: number;
 }
 
-export interface VmReading extends VmSpec, Usage {
+export interface VmReading extends VmSpec, Usage, Pick<VmEntry, 'loadHistory'> {
   /** Another name by which monitors may know it. */
   id?: string;
   ageS?: number;
-  /** It holds its room but cannot be migrated, being paused or locked, say. */
+  /** It keeps its allocation but cannot be migrated, for example because it is paused or locked. */
   pinned?: boolean;
   /** The target of a migration that is under way. */
   movingTo?: string;
@@ -29,21 +32,21 @@ export interface HostReading extends Usage {
   /** Why it is disabled or silent. */
   note?: string;
   hardware?: Hardware;
-  /** All of them, under names that are unique on the site. Without a list, those last seen are taken to be there. */
+  /** All its VMs, with names that are unique on the site. If this is missing, the VMs last seen are kept. */
   vms?: readonly VmReading[];
 }
 
-/** The hosts and VMs that there are. */
+/** A site's hosts and VMs. */
 export interface Inventory extends Omit<Infrastructure, 'hosts' | 'vms'> {
   hosts: readonly HostReading[];
   /** VMs for the next plan to place. */
   waiting?: readonly VmSpec[];
 }
 
-/** Measures a site. Hosts and VMs that the driver does not list are passed over. */
+/** Measures a site. Hosts and VMs that the driver does not list are ignored. */
 export interface SiteMonitor {
   name: string;
-  /** Called before each plan and each step, one call at a time. If it throws, the loop goes on with the others. */
+  /** Called before each plan and each step, one call at a time. If it fails or times out, the loop uses the others. */
   read(): Promise<Measurements>;
 }
 
@@ -53,7 +56,7 @@ export interface Measurements {
   vms?: ReadonlyMap<string, Usage>;
 }
 
-/** Each call resolves once the order has been given. The loop then watches for the host to come or go. */
+/** Each call resolves once the command has been sent. The loop then polls until the host is up or down. */
 export interface PowerSwitch {
   on(host: string): Promise<void>;
   off(host: string): Promise<void>;
@@ -61,17 +64,17 @@ export interface PowerSwitch {
 
 /**
  * Lists a site's hosts and VMs, and acts on them. An action is called after a `read` that showed it to be safe, and
- * resolves when it is complete. If it throws, its step has failed. No two that run together share a host.
+ * resolves when it is complete. If it throws or times out, its step has failed. Concurrent actions never share a host.
  */
 export interface SiteDriver {
   name: string;
-  /** One call at a time. While it throws, nothing is planned or done. */
+  /** One call at a time. While it fails or times out, nothing is planned or done. */
   read(): Promise<Inventory>;
   migrate(vm: string, from: string, to: string): Promise<void>;
   start(vm: VmSpec, host: string): Promise<void>;
-  /** Keeps others from putting VMs on a host that is about to be switched off, or lets them again. */
+  /** Stops or allows other schedulers' placements on a host that is being drained or switched off. */
   cordon?(host: string, isClosed: boolean): Promise<void>;
-  /** A simulated site brings its own. */
+  /** Defaults for the options of the same names. A simulated site has both. */
   power?: PowerSwitch;
   clock?: Clock;
 }

@@ -1,7 +1,12 @@
-export type * from './controller.js';
+export type { HostStatus, SiteStatus, VmStatus } from './analyze/status.js';
+export type * from './api.js';
+export { SiteLoop } from './controller.js';
 export type * from './driver.js';
-export { SiteLoop } from './loop.js';
+export type { Alarm, SiteEventPayload, SiteLoopEvent } from './events.js';
+export type * from './knowledge/plan.js';
+export type { LoadProfile } from './knowledge/profiles.js';
+export { toInventory } from './monitor/inventory.js';
 export { siteSettingsOf, type SiteControllerOptions, type SiteOptions } from './options.js';
-export type * from './plan.js';
-export { inventoryOf, multiplied } from './snapshot.js';
-export type * from './status.js';
+export { changed, multiplied, type SiteChanges } from './what-if/changes.js';
+export type { WhatIfResult } from './what-if/evaluate.js';
+export type { CriticalHost } from './what-if/host-loss.js';

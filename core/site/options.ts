@@ -9,7 +9,7 @@ export interface SiteOptions {
   /** Without one, the site can be shown and planned for, but not changed. */
   driver?: SiteDriver;
   monitors?: SiteMonitor[];
-  /** A descriptor or its file. What it says of a host replaces what is measured, and it can give a VM a kind and needs. */
+  /** A descriptor or its file. Its hosts' hardware and states override what is measured, and it can annotate VMs. */
   infrastructure?: string | Infrastructure;
   /** Without one, no plan switches a host on or off. */
   power?: PowerSwitch;
@@ -27,6 +27,12 @@ export interface SiteOptions {
   spareHosts?: number;
   /** How long a host may take to come up or go down, and an interrupted migration to end. Default 600. */
   patienceS?: number;
+  /** How long a driver or monitor may take to read the site. Default 60. */
+  readTimeoutS?: number;
+  /** How long a driver or the power switch may take over one action. Default 3600. */
+  actionTimeoutS?: number;
+  /** How long the policies may compute for one plan. Default 60. */
+  policyTimeoutS?: number;
   /** The alarm looks at the last `samples` periods (default 12) for a `correlation` below this (default 0.9). */
   alarm?: { samples?: number; correlation?: number };
 }
@@ -44,6 +50,9 @@ const settingsSchema = z.object({
   concurrentMigrations: z.int().min(1).default(2),
   spareHosts: z.int().min(0).default(1),
   patienceS: seconds.default(600),
+  readTimeoutS: seconds.default(60),
+  actionTimeoutS: seconds.default(3600),
+  policyTimeoutS: seconds.default(60),
   seed: z.number().default(1),
   alarm: z
     .strictObject({
@@ -65,10 +74,10 @@ const optionsSchema = z.strictObject({
   clock: z.object({ nowS: callable() }).optional(),
 });
 
-export type Settings = z.output<typeof settingsSchema>;
+export type LoopSettings = z.output<typeof settingsSchema>;
 
 /** The options' plain values, with their defaults. Throws an `InputError` that names each misuse. */
-export function siteSettingsOf(options: SiteControllerOptions): Settings {
+export function siteSettingsOf(options: SiteControllerOptions): LoopSettings {
   const problems = problemsIn(optionsSchema, options, []);
   if (problems.length) throw new InputError(problems);
   const { driver, monitors, infrastructure, act } = options;
@@ -79,13 +88,13 @@ export function siteSettingsOf(options: SiteControllerOptions): Settings {
   return settingsSchema.parse(options);
 }
 
-/** `base`, with whatever `given` says instead. */
-export function choiceOf(
+/** Checks `given`, and fills in what it leaves out from `base`. */
+export function resolvePolicy(
   given: Partial<PolicyChoice> = {},
   base: PolicyChoice = { placement: 'utility', migration: 'utility' },
 ): PolicyChoice {
   const problems = problemsIn(policy, given, ['policy']);
   if (problems.length) throw new InputError(problems);
-  const said = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
-  return { ...base, name: undefined, ...said, options: { ...base.options, ...given.options } };
+  const overrides = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+  return { ...base, name: undefined, ...overrides, options: { ...base.options, ...given.options } };
 }

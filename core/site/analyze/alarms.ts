@@ -1,16 +1,19 @@
-import { median, mean } from '../statistics.js';
-import type { HostReading, Usage, VmReading } from './driver.js';
-import type { Settings } from './options.js';
-import type { Alarm, Metric } from './status.js';
+import { sampleCorrelation } from 'simple-statistics';
+import { median } from '../../statistics.js';
+import type { HostReading, Usage, VmReading } from '../driver.js';
+import type { LoopSettings } from '../options.js';
+import type { Alarm } from '../events.js';
 
-/** For each metric, its figure, and the least unexplained rise that matters: 8% of the CPU, or 5 MB a second. */
+type Metric = Alarm['metric'];
+
+/** Each metric's key in `Usage`, and the smallest unexplained rise that counts: 8% of the CPU, or 5 MB a second. */
 const METRICS: [Metric, keyof Usage, number][] = [
   ['cpu', 'load', 0.08],
   ['disk', 'diskBytesPerS', 5e6],
   ['network', 'networkBytesPerS', 5e6],
 ];
 
-/** A rise must also be this many standard deviations of the host's own noise, which is learnt over so many samples. */
+/** A rise must also be this many standard deviations of the host's own noise, which is averaged over NOISE_SAMPLES. */
 const DEVIATIONS = 4;
 const NOISE_SAMPLES = 100;
 
@@ -33,18 +36,21 @@ class Gauge {
     return Math.max(this.floor, DEVIATIONS * Math.sqrt(this.#noise));
   }
 
-  /** Takes a sample. If its excess stands out, gives the correlation of the last ones. */
+  /** Adds a sample. If the host's excess over its VMs is unusually high, returns the recent samples' correlation. */
   add(own: number, sum: number): number | undefined {
     this.#own.push(own);
     if (this.#sums.push(sum) > this.samples) for (const list of [this.#own, this.#sums]) list.shift();
     this.#usual = median(this.#own.map((value, i) => value - this.#sums[i]!));
     const rise = own - sum - this.#usual;
-    if (++this.#seen > this.samples / 2 && rise > this.#margin) return correlationOf(this.#own, this.#sums);
+    if (++this.#seen > this.samples / 2 && rise > this.#margin) {
+      // The correlation is NaN if either series is constant.
+      return sampleCorrelation(this.#own, this.#sums) || 0;
+    }
     this.#noise += (rise * rise - this.#noise) / Math.min(this.#seen, NOISE_SAMPLES);
     return undefined;
   }
 
-  /** Whether a sample is much as those before the alarm were. */
+  /** Whether a sample's excess is back at its level from before the alarm. */
   isUsual(own: number, sum: number): boolean {
     return own - sum - this.#usual <= this.#margin / 2;
   }
@@ -57,13 +63,13 @@ export interface AlarmChange {
 
 /**
  * CACTOS's LADT: an alarm when a host's figure stops correlating with the sum over its VMs. On a quiet host noise alone
- * does that, so the host's excess over its VMs must also have risen. And a steady intruder spoils the correlation only
- * when it begins, so the alarm lasts until the excess is back.
+ * lowers the correlation, so the host's excess over its VMs must also have risen. A steady outside load lowers it only
+ * when that load begins, so the alarm lasts until the excess returns to normal.
  */
 export class Alarms {
   readonly #gauges = new Map<string, Partial<Record<Metric, Gauge>>>();
 
-  constructor(private readonly settings: Settings['alarm']) {}
+  constructor(private readonly settings: LoopSettings['alarm']) {}
 
   get raised(): Alarm[] {
     return [...this.#gauges.values()].flatMap((gauges) => Object.values(gauges).flatMap(({ alarm }) => alarm ?? []));
@@ -75,7 +81,7 @@ export class Alarms {
       const own = host[key];
       if (own === undefined || !host.vms) continue;
       const sum = sumOver(host.vms, key, cores);
-      // A VM that is not measured could account for anything.
+      // An unmeasured VM could explain any excess.
       if (Number.isNaN(own + sum)) continue;
       if (!this.#gauges.has(host.name)) this.#gauges.set(host.name, {});
       const gauge = (this.#gauges.get(host.name)![metric] ??= new Gauge(floor, this.settings.samples));
@@ -91,11 +97,13 @@ export class Alarms {
     }
   }
 
-  /** Drops what is known of a host that is off or has left the site. */
-  *forget(host: string): Generator<AlarmChange> {
-    for (const { alarm } of Object.values(this.#gauges.get(host) ?? {}))
-      if (alarm) yield { type: 'alarm-ended', alarm };
-    this.#gauges.delete(host);
+  /** Drops the samples and alarms of hosts that are off or have left the site. */
+  *forget(isGone: (host: string) => boolean): Generator<AlarmChange> {
+    for (const [host, gauges] of this.#gauges) {
+      if (!isGone(host)) continue;
+      for (const { alarm } of Object.values(gauges)) if (alarm) yield { type: 'alarm-ended', alarm };
+      this.#gauges.delete(host);
+    }
   }
 }
 
@@ -103,15 +111,4 @@ function sumOver(vms: readonly VmReading[], key: keyof Usage, cores: number): nu
   let sum = 0;
   for (const vm of vms) sum += (vm[key] ?? NaN) * (key === 'load' ? vm.cores / cores : 1);
   return sum;
-}
-
-/** Pearson's; 0 where either does not vary. */
-function correlationOf(xs: number[], ys: number[]): number {
-  const centred = (values: number[]): number[] => {
-    const average = mean(values);
-    return values.map((value) => value - average);
-  };
-  const dot = (a: number[], b: number[]): number => a.reduce((sum, value, i) => sum + value * b[i]!, 0);
-  const [x, y] = [centred(xs), centred(ys)];
-  return dot(x, y) / Math.sqrt(dot(x, x) * dot(y, y)) || 0;
 }

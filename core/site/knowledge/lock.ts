@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { InputError } from '../../descriptors/index.js';
-import { wallClock } from '../clock.js';
-import type { Documents } from '../knowledge/knowledge.js';
+import { InputError } from '../../../descriptors/index.js';
+import { wallClock } from '../../clock.js';
+import type { Documents } from '../../knowledge/knowledge.js';
 
 const LEASE_S = 30;
 
-interface Lease {
+interface SiteLease {
   holder?: string;
   untilS: number;
   /** The plan that was last begun. */
   planId?: string;
 }
 
-/** Lets one controller at a time act on a site. It lapses half a minute after its holder has died. */
-export class Lock {
+/** Lets one controller at a time act on a site. It expires 30 s after its holder has died. */
+export class SiteLock {
   readonly #holder = randomUUID();
   #untilS = 0;
 
@@ -31,7 +31,7 @@ export class Lock {
       const what = planId === undefined ? 'a plan' : `plan ${planId}`;
       throw new InputError(`another controller is applying ${what}; if it has died, try again in ${leftS} s`);
     }
-    // A renewal that fails shows in `isHeld`.
+    // If renewals fail, `isHeld` becomes false.
     const timer = setInterval(() => void this.#extend(LEASE_S, false).catch(() => {}), (LEASE_S * 1000) / 3);
     try {
       return await work();
@@ -42,17 +42,17 @@ export class Lock {
   }
 
   async lastPlanId(): Promise<string | undefined> {
-    return ((await this.documents.get('site', 'lock')) as Lease | undefined)?.planId;
+    return ((await this.documents.get('site', 'lock')) as SiteLease | undefined)?.planId;
   }
 
   async begin(planId: string): Promise<void> {
-    await this.documents.update('site', 'lock', (lease) => ({ ...(lease as Lease), planId }), wallClock.nowS());
+    await this.documents.update('site', 'lock', (lease) => ({ ...(lease as SiteLease), planId }), wallClock.nowS());
   }
 
-  async #extend(seconds: number, mayTake: boolean): Promise<Lease> {
+  async #extend(seconds: number, mayTake: boolean): Promise<SiteLease> {
     const nowS = wallClock.nowS();
-    const change = (stored: unknown = { untilS: 0 }): Lease => {
-      const lease = stored as Lease;
+    const change = (stored: unknown = { untilS: 0 }): SiteLease => {
+      const lease = stored as SiteLease;
       const isOurs = lease.holder === this.#holder || (mayTake && lease.untilS <= nowS);
       return isOurs ? { ...lease, holder: this.#holder, untilS: nowS + seconds } : lease;
     };

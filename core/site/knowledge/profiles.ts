@@ -1,9 +1,16 @@
-import type { HostReading } from './driver.js';
-import type { LoadProfile } from './status.js';
+import type { HostReading } from '../driver.js';
 
 /** With fewer samples, a profile is shown but not relied on. */
 const MIN_SAMPLES = 12;
 const MAX_KINDS = 10_000;
+
+/** How much of its cores a VM of one kind uses. */
+export interface LoadProfile {
+  kind: string;
+  samples: number;
+  mean: number;
+  p95: number;
+}
 
 /** For each kind, how many samples there were of each whole percentage of load. */
 export type Histograms = [kind: string, counts: number[]][];
@@ -22,8 +29,8 @@ export class Profiles {
   }
 
   learn({ vms = [] }: HostReading): void {
-    for (const { kind, load, pinned } of vms) {
-      if (kind === undefined || pinned || load === undefined || Number.isNaN(load)) continue;
+    for (const { kind, load = NaN, pinned } of vms) {
+      if (kind === undefined || pinned || !Number.isFinite(load)) continue;
       let counts = this.#counts.get(kind);
       if (!counts && this.#counts.size < MAX_KINDS) this.#counts.set(kind, (counts = Array<number>(101).fill(0)));
       if (counts) counts[Math.round(100 * Math.min(Math.max(load, 0), 1))]!++;
@@ -31,7 +38,7 @@ export class Profiles {
     this.#expected.clear();
   }
 
-  /** The load to allow for in a VM that has not been measured: its kind's 95th percentile, or else all. */
+  /** The load assumed for a VM that has not been measured: its kind's 95th percentile, or else 1. */
   expectedLoad(kind: string | undefined): number {
     if (kind === undefined || !this.#counts.has(kind)) return 1;
     if (!this.#expected.has(kind)) {

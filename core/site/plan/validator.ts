@@ -1,22 +1,30 @@
 import { match } from 'ts-pattern';
-import type { Host, Vm } from './model/index.js';
-import { PINNED, type LiveModel } from './model.js';
-import type { Action } from './plan.js';
+import { HostEstimates } from '../analyze/metrics.js';
+import type { Host, Vm } from '../model/index.js';
+import { PINNED, type LiveModel } from '../monitor/live-model.js';
+import type { Action } from '../knowledge/plan.js';
 
-/** The rules for each action, and a way to try actions on the model and take them back. */
-export class Trial {
+/** Checks actions against the model, and takes them on it to predict their effect. */
+export class ActionValidator {
   readonly #placed = new Map<string, Vm>();
   readonly #undo: (() => void)[] = [];
 
+  #estimates: HostEstimates | undefined;
+
   constructor(private readonly model: LiveModel) {}
 
-  /** Runs `work`, which must not wait, and leaves the model as it was. */
-  static on<T>(model: LiveModel, work: (trial: Trial) => T): T {
-    const trial = new Trial(model);
+  /** The hosts' load and power after the actions taken so far. */
+  get estimates(): HostEstimates {
+    return (this.#estimates ??= new HostEstimates(this.model));
+  }
+
+  /** Runs the synchronous `work`, and then undoes the actions that it took. */
+  static withUndo<T>(model: LiveModel, work: (validator: ActionValidator) => T): T {
+    const validator = new ActionValidator(model);
     try {
-      return work(trial);
+      return work(validator);
     } finally {
-      for (const undo of trial.#undo.reverse()) undo();
+      for (const undo of validator.#undo.reverse()) undo();
     }
   }
 
@@ -29,7 +37,7 @@ export class Trial {
   }
 
   /** Why `action` must not be taken now, if it must not. */
-  objection(action: Action): string | undefined {
+  violation(action: Action): string | undefined {
     const host = this.model.site.hostNamed(action.host);
     if (!host) return `${action.host} has left the site`;
     if (host.state === 'failed') return `${host.name} is unavailable`;
@@ -44,13 +52,15 @@ export class Trial {
         if (!vm) return `${name} has stopped`;
         if (vm.movingFrom) return `${name} is migrating already`;
         if (vm.host!.name !== from) return `${name} is on ${vm.host!.name} now`;
-        if (vm.host!.state === 'failed') return `${from} is unavailable`;
+        // A disabled or drained host takes no VMs, but its own can leave.
+        if (this.model.readings.get(from)!.state === 'silent') return `${from} is unavailable`;
         return vm.needs.includes(PINNED) ? `${name} cannot be moved now` : this.#misfit(vm, host);
       })
       .exhaustive();
   }
 
   take(action: Action): void {
+    const { estimates } = this;
     const { site } = this.model;
     const host = site.hostNamed(action.host)!;
     if (!('vm' in action)) {
@@ -65,6 +75,7 @@ export class Trial {
       if (on) site.add(vm, on);
     };
     const from = vm.host;
+    estimates.move(vm, from, host);
     put(host);
     this.#undo.push(() => put(from));
   }
@@ -75,6 +86,7 @@ export class Trial {
 
   #misfit(vm: Vm, host: Host): string | undefined {
     if (host.state !== 'on') return `${host.name} is off`;
+    if (this.model.site.breaksSpread(vm, host)) return `${vm.name} would be too close to another VM of ${vm.spread}`;
     return this.model.site.fits(vm, host) ? undefined : `${host.name} has no room for ${vm.name}`;
   }
 }
