@@ -29,6 +29,17 @@ module.exports = {
       '^core/jobs/dry-run/',
       '^core/jobs/controller',
     ]),
+    ...layers('site-phases', [
+      '^core/site/model/',
+      '^core/site/knowledge/',
+      '^core/site/monitor/',
+      '^core/site/analyze/',
+      '^core/site/plan/',
+      '^core/site/execute/',
+      '^core/site/what-if/',
+      '^core/site/cycle',
+      '^core/site/controller',
+    ]),
     forbid(
       'loops-are-independent',
       { path: '^core/(jobs|site)/' },

@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { Infrastructure, PolicyChoice, Scenario } from '../../descriptors/index.js';
+import type { Infrastructure, PolicyChoice } from '../../descriptors/index.js';
 import type { DocumentSummary } from '../knowledge/knowledge.js';
 import type { SiteStatus } from './analyze/status.js';
 import type { SiteLoopEvent } from './events.js';
@@ -8,6 +8,7 @@ import type { LoadProfile } from './knowledge/profiles.js';
 import type { VmSpec } from './model/index.js';
 import type { SiteChanges } from './what-if/changes.js';
 import type { WhatIfResult } from './what-if/evaluate.js';
+import type { LoopScenario } from './what-if/scenario.js';
 
 /** The data-centre loop. An invalid argument throws an `InputError`. */
 export interface SiteController {
@@ -39,7 +40,7 @@ export interface SiteController {
   /** How the site, or a stored `snapshot`, would cope with changes, and then with the loss of any one host. */
   whatIf(options?: SiteChanges & { snapshot?: string }): Promise<WhatIfResult>;
   /** A scenario for `simulate`: a day of this loop, as configured, on the site or a stored `snapshot`, with changes. */
-  scenario(options?: SiteChanges & { snapshot?: string }): Promise<Scenario>;
+  scenario(options?: SiteChanges & { snapshot?: string }): Promise<LoopScenario>;
   profiles(): LoadProfile[];
 
   /** Runs one cycle: monitor, analyze, plan and, with the option `act`, execute. */

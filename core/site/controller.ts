@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { exhaustMap, Subject, timer, type Observable, type Subscription } from 'rxjs';
 import { didYouMean, errorMessage, infrastructureSchema, InputError, validate } from '../../descriptors/index.js';
-import type { Infrastructure, PolicyChoice, Scenario } from '../../descriptors/index.js';
+import type { Infrastructure, PolicyChoice } from '../../descriptors/index.js';
 import { wallClock, type Clock } from '../clock.js';
 import type { DocumentSummary, Knowledge } from '../knowledge/knowledge.js';
 import { siteMetrics } from './analyze/metrics.js';
@@ -21,7 +21,7 @@ import { dryRunPlan, finishIfDoneByHand } from './plan/dry-run.js';
 import { withTimeout } from './timeout.js';
 import { changed, type SiteChanges } from './what-if/changes.js';
 import { evaluateChanges, type WhatIfResult } from './what-if/evaluate.js';
-import { loopScenario } from './what-if/scenario.js';
+import { loopScenario, type LoopScenario } from './what-if/scenario.js';
 
 /** How old a reading may be when the site or a plan is only displayed. */
 const DISPLAY_MAX_AGE_S = 5;
@@ -181,7 +181,7 @@ export class SiteLoop implements SiteController {
     });
   }
 
-  async scenario({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<Scenario> {
+  async scenario({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<LoopScenario> {
     const { policy, settings, power } = this.deps;
     return loopScenario(changed(await this.#snapshotNamed(snapshot), changes), policy, settings, power !== undefined);
   }

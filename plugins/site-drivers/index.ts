@@ -1,4 +1,4 @@
-export { multiplied } from 'mapek/plugin';
+export { changed, multiplied } from 'mapek/plugin';
 export { libvirt, type LibvirtOptions } from './libvirt/driver.js';
 export { nova, type NovaOptions } from './nova/driver.js';
 export { powerCommands, type PowerCommandOptions } from './power.js';

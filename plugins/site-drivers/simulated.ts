@@ -1,4 +1,4 @@
-import { didYouMean, InputError, inventoryOf, parseInfrastructure, wallClock } from 'mapek/plugin';
+import { didYouMean, Host, InputError, toInventory, parseInfrastructure, wallClock } from 'mapek/plugin';
 import type {
   Clock,
   HostReading,
@@ -12,7 +12,7 @@ import type {
 } from 'mapek/plugin';
 
 export interface SimulatedSiteOptions {
-  /** The share of its cores that a VM uses at a time since the start. By default each keeps its `load`. */
+  /** The share of its cores that a VM uses at a time since the start. By default it follows its `loadHistory` or `load`. */
   load?: (vm: VmSpec, elapsedS: number) => number;
 }
 
@@ -22,9 +22,9 @@ interface SimulatedHost extends HostReading {
   outside: number;
 }
 
-/** A driver for a site in memory, where actions take no time. Its other methods do what others might do to a site. */
+/** A driver for a site in memory, where actions take no time. Its extra methods simulate outside changes. */
 export function simulatedSite(infrastructure: Infrastructure, options: SimulatedSiteOptions = {}): SimulatedSite {
-  return new SimulatedSite(inventoryOf(parseInfrastructure(infrastructure)), options);
+  return new SimulatedSite(toInventory(parseInfrastructure(infrastructure)), options);
 }
 
 export class SimulatedSite implements SiteDriver {
@@ -55,9 +55,10 @@ export class SimulatedSite implements SiteDriver {
     const hosts = [...this.#hosts.values()].map(({ outside, ...host }): HostReading => {
       for (const vm of host.vms) {
         if (load) vm.load = load(vm, elapsedS);
+        else if (vm.loadHistory) vm.load = loadAt(vm.loadHistory, elapsedS);
         if (vm.ageS !== undefined) vm.ageS += elapsedS - this.#agedS;
       }
-      return host.state === 'silent' ? { ...host, vms: undefined } : { ...host, ...usageOf(host, outside) };
+      return host.state === 'silent' ? { ...host, vms: undefined } : { ...host, ...hostUsage(host, outside) };
     });
     this.#agedS = elapsedS;
     return { ...this.inventory, hosts, waiting: this.#waiting };
@@ -107,7 +108,15 @@ export class SimulatedSite implements SiteDriver {
   }
 }
 
-function usageOf({ state, hardware, vms = [] }: HostReading, outside: number): Usage {
-  const busyCores = vms.reduce((sum, { cores, load = 1 }) => sum + cores * load, 0);
-  return state === 'off' ? {} : { load: Math.min(1, outside + busyCores / hardware!.cores!) };
+const loadAt = ({ stepS, values }: NonNullable<VmReading['loadHistory']>, elapsedS: number): number =>
+  values[Math.floor(elapsedS / stepS) % values.length]!;
+
+function hostUsage({ name, state, hardware, vms = [] }: HostReading, outside: number): Usage {
+  const { cores, frequencyGhz } = new Host(0, name, { name, ...hardware, cores: hardware!.cores! });
+  let busyCores = 0;
+  for (const vm of vms) {
+    const speed = (vm.frequencyGhz ?? frequencyGhz) / frequencyGhz;
+    busyCores += speed * Math.min(vm.cores * (vm.load ?? 1), vm.capCores ?? Infinity);
+  }
+  return state === 'off' ? {} : { load: Math.min(1, outside + busyCores / cores) };
 }

@@ -2,7 +2,7 @@ import type { SiteController, SitePlan } from '../../../core/index.js';
 import { print } from '../command.js';
 import { closeOnSignal, siteSubcommand, withSite, type SiteFlags } from './open.js';
 
-/** Tells of each step on standard error, and sets the exit status. */
+/** Logs each step on standard error, and sets the exit status. */
 export async function applyPlan(site: SiteController, id: string): Promise<SitePlan> {
   const { describeEvent } = await import('./plan-text.js');
   site.events$.subscribe((event) => event.type === 'step' && console.error(describeEvent(event)));
@@ -28,7 +28,7 @@ export const applyCommand = siteSubcommand('apply', 'carry out a plan, or resume
     print(flags, plan, (await import('./plan-text.js')).describePlan);
   });
 
-export const watchCommand = siteSubcommand('watch', 'turn the loop until stopped; with --json, an event a line')
+export const watchCommand = siteSubcommand('watch', 'run the loop until stopped; with --json, an event a line')
   .option('--act', 'carry out its plans (default: as the config says, or only recommend)')
   .action(async (flags: SiteFlags & { act?: boolean }) => {
     const { describeEvent } = await import('./plan-text.js');

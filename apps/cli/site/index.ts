@@ -1,13 +1,15 @@
 import { Command } from 'commander';
 import { applyCommand, dryRunCommand, watchCommand } from './apply.js';
-import { placeCommand, plansCommand, recommendCommand } from './recommend.js';
+import { drainCommand, placeCommand, plansCommand, recommendCommand, undrainCommand } from './recommend.js';
 import { profilesCommand, showCommand } from './show.js';
-import { simulateCommand, snapshotCommand, snapshotsCommand } from './snapshot.js';
+import { snapshotCommand, snapshotsCommand } from './snapshot.js';
+import { simulateCommand, whatIfCommand } from './what-if.js';
 
 export const siteCommand = new Command('site').description('monitor a data centre, and place and migrate its VMs');
 for (const command of [
-  ...[showCommand, recommendCommand, placeCommand, dryRunCommand, applyCommand, plansCommand, watchCommand],
-  ...[snapshotCommand, snapshotsCommand, simulateCommand, profilesCommand],
+  ...[showCommand, recommendCommand, placeCommand, drainCommand, undrainCommand],
+  ...[dryRunCommand, applyCommand, plansCommand, watchCommand],
+  ...[snapshotCommand, snapshotsCommand, whatIfCommand, simulateCommand, profilesCommand],
 ]) {
   siteCommand.addCommand(command);
 }

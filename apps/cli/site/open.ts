@@ -32,9 +32,9 @@ export async function withSite<T>(
   }
 }
 
-/** At the first signal, lets the steps that have begun end, and begins no more. */
+/** At the first signal, waits for running steps and starts no more. */
 export async function closeOnSignal(site: SiteController): Promise<void> {
   await stopSignal();
-  console.error('Stopping once the steps that have begun are over.');
+  console.error('Stopping once the running steps have finished.');
   await site.close();
 }

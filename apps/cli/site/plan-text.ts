@@ -4,11 +4,20 @@ import {
   formatNumber,
   type SiteLoopEvent,
   type SitePlan,
-  type Standing,
+  type SiteMetrics,
   type Step,
+  type WhatIfResult,
 } from '../../../core/index.js';
 import { printable, table, timestamp } from '../text.js';
 import { describeAlarm } from './status-text.js';
+
+const MAX_HOSTS_LISTED = 20;
+const METRICS_HEADER = ['', 'hosts in use', 'overloaded', 'W'];
+
+const metricsRow = (label: string, { hostsInUse, overloadedHosts, watts }: SiteMetrics): string[] => [
+  label,
+  ...[hostsInUse, overloadedHosts, watts].map(formatNumber),
+];
 
 function describeAction(step: Step): string {
   return match(step)
@@ -19,38 +28,60 @@ function describeAction(step: Step): string {
     .exhaustive();
 }
 
-const outcomeOf = ({ status, note }: Step): string => (note ? `${status}: ${note}` : status);
+const describeOutcome = ({ status, note }: Step): string => (note ? `${status}: ${note}` : status);
 
 export function describePlan(plan: SitePlan, headline = `Plan ${plan.id} by ${plan.policy}: ${plan.status}`): string {
-  const { steps, unplaced, before, expected, after, utility } = plan;
-  const left = unplaced.length ? [printable(`No host has room for ${unplaced.join(', ')}.`)] : [];
-  if (steps.length === 0) return left[0] ?? `By ${printable(plan.policy)}, the site is best left as it is.`;
+  const { id, steps, drains, before, expected, after, utility } = plan;
+  const warnings = plan.warnings.map(printable).join('\n');
+  if (steps.length === 0 && drains === undefined) {
+    return warnings || `By ${printable(plan.policy)}, the site is best left as it is.`;
+  }
   const stepRows = steps.map((step, i) => [
     `${i + 1}`,
     describeAction(step),
     step.reason,
     formatNumber(Math.round(step.gainWatts) + 0),
-    outcomeOf(step),
+    describeOutcome(step),
   ]);
-  const row = (
-    label: string,
-    { hostsInUse, overloadedHosts, watts, imbalance }: Standing,
-    worth?: number,
-  ): string[] => [
-    label,
-    ...[hostsInUse, overloadedHosts, watts].map(formatNumber),
-    ...[imbalance, worth].map((share) => share?.toFixed(3) ?? '-'),
+  const row = (label: string, metrics: SiteMetrics, utility?: number): string[] => [
+    ...metricsRow(label, metrics),
+    ...[metrics.imbalance, utility].map((share) => share?.toFixed(3) ?? '-'),
   ];
-  const standings = [row('before', before, utility.before), row('expected', expected, utility.expected)];
-  if (after) standings.push(row('after', after));
-  const next = `Until ${timestamp(plan.expiresAtS)}: mapek site dry-run ${plan.id}, or mapek site apply ${plan.id}`;
+  const rows = [row('before', before, utility.before), row('expected', expected, utility.expected)];
+  if (after) rows.push(row('after', after));
+  const { savableWatts } = after ?? expected;
+  const notes = [
+    savableWatts >= 1 && `Switching off the hosts that are then empty would save ${formatNumber(savableWatts)} W more.`,
+    drains !== undefined && printable(`Once this plan is applied, ${drains} gets no VMs until: mapek site undrain ${drains}`),
+    warnings,
+  ];
   return [
     printable(headline),
-    table(['', 'step', 'reason', 'saves W', 'status'], stepRows),
-    table(['', 'hosts in use', 'overloaded', 'W', 'imbalance', printable(`utility (${plan.objective})`)], standings),
-    ...left,
-    ...(plan.status === 'recommended' ? [next] : []),
-  ].join('\n\n');
+    steps.length > 0 && table(['', 'step', 'reason', 'saves W', 'status'], stepRows),
+    table([...METRICS_HEADER, 'imbalance', printable(`utility (${plan.objective})`)], rows),
+    notes.filter(Boolean).join('\n'),
+    plan.status === 'recommended' && `Until ${timestamp(plan.expiresAtS)}: mapek site dry-run ${id}, or mapek site apply ${id}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function describeWhatIf(result: WhatIfResult): string {
+  const { fits, steps, before, expected, warnings, criticalHosts, survivesHostLoss } = result;
+  const placed = steps.filter(({ type }) => type === 'place').length;
+  const names = (vms: string[]): string => (vms.length > 3 ? pluralize(vms.length, 'VM') : vms.join(', ') || '-');
+  const rows = criticalHosts.slice(0, MAX_HOSTS_LISTED).map((it) => [it.host, names(it.unplaced), names(it.overloading)]);
+  const cut = criticalHosts.length > rows.length ? ` The first ${rows.length} are listed; --json has all.` : '';
+  return [
+    fits ? `The VMs fit${placed > 0 ? `, after placing ${pluralize(placed, 'VM')}` : ''}.` : 'The VMs do not fit.',
+    warnings.map(printable).join('\n'),
+    table(METRICS_HEADER, [metricsRow('before', before), metricsRow('expected', expected)]),
+    survivesHostLoss && 'The site would survive the loss of any one host.',
+    rows.length > 0 && `The site would not survive the loss of ${rows.length > 1 ? `any of these ${criticalHosts.length} hosts` : 'this host'}.${cut}`,
+    rows.length > 0 && table(['host', 'would find no room', 'would overload a host'], rows),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export function listPlans(plans: SitePlan[]): string {
@@ -65,18 +96,19 @@ export function listPlans(plans: SitePlan[]): string {
   return rows.length ? table(['id', 'made', 'policy', 'steps', 'hosts in use', 'status'], rows) : 'There are no plans.';
 }
 
-/** One line of a log, or nothing for what is routine. */
+/** One line of a log, or nothing for a routine event. */
 export function describeEvent(event: SiteLoopEvent): string | undefined {
   const text = match(event)
-    .with({ type: 'monitored' }, { type: 'planned', plan: { steps: [] } }, () => undefined)
+    .with({ type: 'monitored' }, { type: 'analyzed' }, { type: 'planned', plan: { steps: [], warnings: [] } }, () => undefined)
+    .with({ type: 'planned', plan: { steps: [] } }, ({ plan }) => plan.warnings.join(' '))
     .with({ type: 'unavailable' }, ({ host }) => `${host} is unavailable`)
     .with({ type: 'recovered' }, ({ host }) => `${host} is back`)
     .with({ type: P.union('started', 'stopped') }, ({ type, vm, host }) => `${vm} has ${type} on ${host}`)
     .with({ type: 'moved' }, ({ vm, host }) => `${vm} has moved to ${host}`)
     .with({ type: 'alarm' }, ({ alarm }) => `alarm: ${describeAlarm(alarm)}`)
     .with({ type: 'alarm-ended' }, ({ alarm }) => `the ${alarm.metric} alarm of ${alarm.host} has ended`)
-    .with({ type: 'planned' }, ({ plan }) => `plan ${plan.id} has ${pluralize(plan.steps.length, 'step')}`)
-    .with({ type: 'step' }, ({ step }) => `${describeAction(step)}: ${outcomeOf(step)}`)
+    .with({ type: 'planned' }, ({ plan }) => [`plan ${plan.id} has ${pluralize(plan.steps.length, 'step')}`, ...plan.warnings].join('. '))
+    .with({ type: 'step' }, ({ step }) => `${describeAction(step)}: ${describeOutcome(step)}`)
     .with({ type: 'ended' }, ({ plan }) => `plan ${plan.id}: ${plan.status}`)
     .with({ type: 'trouble' }, ({ message }) => `trouble: ${message}`)
     .exhaustive();

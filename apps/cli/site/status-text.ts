@@ -16,20 +16,22 @@ export function describeAlarm({ host, metric, sinceS, correlation }: Alarm): str
 }
 
 export function describeStatus(status: SiteStatus): string {
-  const { name, hosts, vms, vmCount, hostsInUse, overloadedHosts, alarms, monitors } = status;
-  const watts = hosts.reduce((sum, host) => sum + host.watts, 0);
+  const { name, hosts, vms, vmCount, hostsInUse, overloadedHosts, watts, savableWatts, alarms, monitors } = status;
+  const hasMemory = hosts.some((host) => host.usedMemoryGib !== undefined);
   const headline =
     `${name === undefined ? '' : `${name}: `}${pluralize(vmCount, 'VM')} on ${outOf(hostsInUse, hosts.length)} hosts, ` +
-    `${overloadedHosts} overloaded, about ${formatNumber(watts)} W`;
+    `${overloadedHosts} overloaded, ${hosts.some((host) => host.measuredWatts) ? '' : 'about '}${formatNumber(watts)} W` +
+    (savableWatts >= 1 ? `, of which switching off the empty hosts would save ${formatNumber(savableWatts)}` : '');
   const hostRows = hosts.map((host) => [
     host.name,
     host.state,
     `${host.vms}`,
     outOf(host.reservedCores, host.cores),
     outOf(host.reservedMemoryGib, host.memoryGib),
+    ...(hasMemory ? [host.usedMemoryGib === undefined ? '-' : formatNumber(host.usedMemoryGib)] : []),
     formatPercent(host.load),
-    host.measuredLoad === undefined ? '-' : formatPercent(host.measuredLoad),
-    formatNumber(host.watts),
+    formatPercent(host.vmLoad),
+    formatNumber(host.watts) + (host.measuredWatts === undefined ? '' : ' (measured)'),
   ]);
   const vmRows = vms?.map((vm) => [
     vm.name,
@@ -47,7 +49,7 @@ export function describeStatus(status: SiteStatus): string {
   ];
   return [
     printable(headline),
-    table(['host', 'state', 'VMs', 'cores', 'GiB', "VMs' load", 'measured', 'W'], hostRows),
+    table(['host', 'state', 'VMs', 'cores', 'GiB', ...(hasMemory ? ['GiB used'] : []), 'load', "VMs' load", 'W'], hostRows),
     vmRows && table(['VM', 'host', 'kind', 'cores', 'GiB', 'load', 'age'], vmRows),
     remarks.map(printable).join('\n'),
   ]

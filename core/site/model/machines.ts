@@ -81,6 +81,11 @@ export class Host {
     return this.vms.length > 0 ? this.wattsAt(this.load) : this.offWatts;
   }
 
+  /** Whether it has the CPU for the present demand of `vm` too. On an overcommitted site, fitting does not imply that. */
+  canCarry(vm: Vm): boolean {
+    return this.usedGhz + vm.usedGhzOn(this) <= this.capacityGhz + 1e-9;
+  }
+
   /** Its power when on and at `load`. */
   wattsAt(load: number): number {
     const { watts } = this;

@@ -68,8 +68,8 @@ export class Policies {
     for (const [role, policy] of this.#observers) this.#call(role, 'observe', () => policy.observe!(event, site));
   }
 
-  /** Returns the host that the placement policy chooses, after checking that `vm` fits it. */
-  place(vm: Vm, site: SiteView): Host | undefined {
+  /** Returns the host that the placement policy chooses, after checking that `vm` fits it on `whole`. */
+  place(vm: Vm, site: SiteView, whole = site): Host | undefined {
     let host: Host | undefined;
     try {
       host = this.placement.place(vm, site);
@@ -81,15 +81,22 @@ export class Policies {
       this.#rejectPromise('placement', 'place', host);
       throw new PolicyError('placement', this.choice, `must return one of site.hosts, or undefined, for ${vm.name}`);
     }
-    if (this.placement.overfills || site.fits(vm, host)) return host;
+    if (this.placement.overfills || whole.fits(vm, host)) return host;
     throw new PolicyError('placement', this.choice, `chose ${host.name}, where ${vm.name} does not fit`);
   }
 
-  /** Returns the moves that the migration policy proposes. The site is left unchanged. */
+  /** Returns moves that separate VMs which break their `spread`, then the migration policy's. The site is left unchanged. */
   propose(site: Site, cause: SiteEvent): Move[] {
     const { migration } = this;
     if (!migration) return [];
-    return site.draft((draft) => this.#call('migration', 'propose', () => migration.propose(draft, cause)));
+    return site.draft((draft) => {
+      for (const vm of draft.spreadViolations()) {
+        const isStillBroken = vm.host!.state !== 'failed' && draft.breaksSpread(vm, vm.host!);
+        const to = isStillBroken && this.place(vm, draft);
+        if (to) draft.tryMove(vm, to, `separates the VMs of ${vm.spread}`);
+      }
+      this.#call('migration', 'propose', () => migration.propose(draft, cause));
+    });
   }
 
   /** The migration policy's objective, summed over the site's hosts and `moves`. */

@@ -93,6 +93,10 @@ export class SiteSearch implements SiteView {
     return this.table.spreadGroups.conflicts(vm, host);
   }
 
+  spreadViolations(): Vm[] {
+    return this.table.spreadGroups.violations();
+  }
+
   firstFitting(vm: Vm, from = 0): Host | undefined {
     return this.#hostAt(this.table.index.first(this.#request(vm), from));
   }

@@ -1,38 +1,46 @@
 import type { Host, Vm } from './machines.js';
 
-/** Counts of one spread key's VMs in a host or rack. */
-interface Occupancy {
-  vms: number;
-  /** How many of them have `spreadBy: 'rack'`. */
-  byRack: number;
-}
-
 /** Hosts without a rack count as one rack, since nothing says that they are apart. */
 const rackKey = ({ location = '', rack = '' }: Host): string => `${location}\0${rack}`;
 
-/** Tracks where the VMs of each `spread` key are. A migrating VM counts on both of its hosts. */
-export class SpreadGroups {
-  readonly #groups = new Map<string, Map<Host | string, Occupancy>>();
+/** A VM's allocation on a host. A migrating VM has two. */
+interface Member {
+  vm: Vm;
+  host: Host;
+}
 
-  count({ spread, spreadBy }: Vm, host: Host, sign: 1 | -1): void {
-    const group = this.#groups.get(spread!) ?? new Map<Host | string, Occupancy>();
-    for (const domain of [host, rackKey(host)]) {
-      const { vms = 0, byRack = 0 } = group.get(domain) ?? {};
-      if (vms + sign === 0) group.delete(domain);
-      else group.set(domain, { vms: vms + sign, byRack: spreadBy === 'rack' ? byRack + sign : byRack });
-    }
-    if (group.size > 0) this.#groups.set(spread!, group);
-    else this.#groups.delete(spread!);
+/** Tracks where the VMs of each `spread` key are. */
+export class SpreadGroups {
+  /** By spread key, and then by rack. */
+  readonly #groups = new Map<string, Map<string, Member[]>>();
+
+  count(vm: Vm, host: Host, sign: 1 | -1): void {
+    const [key, rack] = [vm.spread!, rackKey(host)];
+    const racks = this.#groups.get(key) ?? new Map<string, Member[]>();
+    const members = racks.get(rack) ?? [];
+    if (sign > 0) members.push({ vm, host });
+    else members.splice(members.findIndex((member) => member.vm === vm && member.host === host), 1);
+    if (members.length > 0) racks.set(rack, members);
+    else racks.delete(rack);
+    if (racks.size > 0) this.#groups.set(key, racks);
+    else this.#groups.delete(key);
   }
 
   /** Two VMs of one key conflict on a host, and in a rack if either of them asks for rack spread. */
   conflicts(vm: Vm, host: Host): boolean {
-    const group = vm.spread === undefined ? undefined : this.#groups.get(vm.spread);
-    if (!group) return false;
-    const own = [vm.host ?? [], vm.movingFrom ?? []].flat();
-    if ((group.get(host)?.vms ?? 0) > own.filter((other) => other === host).length) return true;
-    const rack = rackKey(host);
-    const { vms = 0, byRack = 0 } = group.get(rack) ?? {};
-    return vm.spreadBy === 'rack' ? vms > own.filter((other) => rackKey(other) === rack).length : byRack > 0;
+    const members = this.#groups.get(vm.spread!)?.get(rackKey(host)) ?? [];
+    const byRack = vm.spreadBy === 'rack';
+    return members.some((other) => other.vm !== vm && (byRack || other.host === host || other.vm.spreadBy === 'rack'));
+  }
+
+  /** The smallest first, as they are the cheapest to move. */
+  violations(): Vm[] {
+    const vms: Vm[] = [];
+    for (const racks of this.#groups.values()) {
+      for (const members of racks.values()) {
+        for (const { vm, host } of members) if (host === vm.host && this.conflicts(vm, host)) vms.push(vm);
+      }
+    }
+    return vms.sort((a, b) => a.memoryGib - b.memoryGib || a.serial - b.serial);
   }
 }

@@ -39,6 +39,8 @@ export interface SiteView {
   fits(vm: Vm, host: Host): boolean;
   /** Whether `vm` on `host` would share that host, or its rack if so asked, with another VM of its `spread` key. */
   breaksSpread(vm: Vm, host: Host): boolean;
+  /** The VMs that break their `spread` where they are now, having been put there by others. */
+  spreadViolations(): Vm[];
 
   /** The first host that fits, from the index `from` on. */
   firstFitting(vm: Vm, from?: number): Host | undefined;

@@ -4,13 +4,15 @@ import type { LoopSettings } from '../options.js';
 
 const DAY_S = 86_400;
 
+export type LoopScenario = Scenario & { infrastructure: Infrastructure; policies: [PolicyChoice] };
+
 /** A scenario of one day in which the simulator acts on `infrastructure` as the configured loop would. */
 export function loopScenario(
   infrastructure: Infrastructure,
   policy: PolicyChoice,
   { periodS, concurrentMigrations, spareHosts, expiryS, seed }: LoopSettings,
   powerSwitch: boolean,
-): Scenario {
+): LoopScenario {
   return {
     infrastructure: withoutUnavailableVms(infrastructure),
     policies: [policy],

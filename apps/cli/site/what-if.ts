@@ -1,0 +1,79 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { SiteChanges, SiteController } from '../../../core/index.js';
+import type { HostEntry } from '../../../descriptors/index.js';
+import { asAmount, asCount, print } from '../command.js';
+import { configUrl } from '../config.js';
+import { showSite, type OutputOptions } from '../simulation/output.js';
+import { siteSubcommand, withSite, type SiteFlags } from './open.js';
+
+interface ChangeFlags extends SiteFlags {
+  lose?: string[];
+  grow?: number;
+  addHosts?: string[];
+}
+
+/** The sign is required, because a bare 30 or 0.3 could be meant either way. */
+function asPercentage(text: string): number {
+  const [, percent] = /^\+?(\d+(?:\.\d+)?) ?%$/.exec(text) ?? [];
+  if (percent === undefined) throw new InvalidArgumentError('It must be a percentage, such as 30%.');
+  return Number(percent) / 100;
+}
+
+const append = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function changeCommand(name: string, description: string): Command {
+  return siteSubcommand(name, description)
+    .argument('[name]', 'a stored snapshot (default: the site as it is)')
+    .option('--lose <name>', 'a host, rack or location that fails; may be repeated', append)
+    .option('--grow <percent>', 'add copies of the VMs, such as 30% more cores', asPercentage)
+    .option('--add-hosts <hosts>', 'a descriptor, or copies of a host, such as 3xnode-0; may be repeated', append);
+}
+
+async function readChanges(
+  site: SiteController,
+  snapshot: string | undefined,
+  { lose, grow, addHosts = [] }: ChangeFlags,
+): Promise<SiteChanges & { snapshot?: string }> {
+  const { didYouMean, readInfrastructure } = await import('../../../descriptors/index.js');
+  const readHosts = async (text: string): Promise<HostEntry[]> => {
+    const [, count, model] = /^([1-9]\d*)[x×](?!.*\.(?:json|xml)$)(.+)$/.exec(text) ?? [];
+    if (model === undefined) return (await readInfrastructure(text)).hosts;
+    const { hosts } = (await site.scenario({ snapshot })).infrastructure;
+    const host = hosts.find(({ name }) => name === model);
+    if (host) return [{ ...host, name: `${model}-copy`, count: Number(count), state: 'on' }];
+    throw new Error(`there is no host "${model}" to copy${didYouMean(model, hosts.map(({ name }) => name))}`);
+  };
+  return { snapshot, lose, growBy: grow, addHosts: (await Promise.all(addHosts.map(readHosts))).flat() };
+}
+
+export const whatIfCommand = changeCommand(
+  'what-if',
+  'check that the VMs fit after changes, and after the loss of any one host',
+).action(async (name: string | undefined, flags: ChangeFlags) => {
+  const result = await withSite(flags, async (site) => site.whatIf(await readChanges(site, name, flags)));
+  print(flags, result, (await import('./plan-text.js')).describeWhatIf);
+  if (!result.survivesHostLoss) process.exitCode = 1;
+});
+
+type SimulateFlags = ChangeFlags & OutputOptions & { migration?: string[]; hours: number; times: number };
+
+export const simulateCommand = changeCommand('simulate', 'simulate the configured loop on a snapshot, at its daily loads')
+  .option('--migration <names...>', "the migration policies to compare (default: none, and the config's)")
+  .option('--hours <n>', 'for how long', asAmount, 24)
+  .option('--times <n>', 'on a site this many times as large', asCount, 1)
+  .option('--html <file>', 'write a report with plots')
+  .action(async (name: string | undefined, flags: SimulateFlags) => {
+    const loop = await withSite(flags, async (site) => site.scenario(await readChanges(site, name, flags)));
+    const { multiplied } = await import('../../../core/index.js');
+    const { simulate } = await import('../../studies/index.js');
+    const [policy] = loop.policies;
+    const migrations = new Set(flags.migration ?? ['none', policy.migration ?? 'none']);
+    const scenario = {
+      ...loop,
+      name,
+      infrastructure: multiplied(loop.infrastructure, flags.times),
+      durationS: flags.hours * 3600,
+      policies: [...migrations].map((migration) => ({ ...policy, name: migration, migration })),
+    };
+    await showSite(flags, await simulate(scenario, { config: configUrl(flags), timeline: flags.html !== undefined }));
+  });
