@@ -10,7 +10,7 @@ export interface Usage {
   diskBytesPerS?: number;
   networkBytesPerS?: number;
   /** A host's measured power. */
-  drawnWatts?: number;
+  watts?: number;
 }
 
 export interface VmReading extends VmSpec, Usage, Pick<VmEntry, 'loadHistory'> {

@@ -13,6 +13,8 @@ const host = z.strictObject({
   /** Missing memory or disk sets no limit. */
   memoryGib: positive.optional(),
   diskGib: positive.optional(),
+  /** Replaces the site's `overcommit.cpu` for this host. */
+  cpuOvercommit: positive.optional(),
   features: list('feature', name).optional(),
   rack: name.optional(),
   location: name.optional(),

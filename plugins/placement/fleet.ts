@@ -35,7 +35,7 @@ function survey(site: SiteView): Fleet {
     meanMemoryGib: mean((host) => memoryLimitGib(host, site)),
     meanFullWatts: mean((host) => host.wattsAt(1)),
     leastWattsPerGhz: hosts.reduce((least, host) => Math.min(least, wattsPerGhz(host)), Infinity),
-    isOvercommitted: site.packBy === 'used' || site.cpuLimit(hosts[0]!) > hosts[0]!.cores,
+    isOvercommitted: site.packBy === 'used' || hosts.some((host) => site.cpuLimit(host) > host.cores),
     isPlain: hosts.every((host) => host.memoryGib === Infinity && site.cpuLimit(host) === site.cpuLimit(hosts[0]!)),
   };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { PowerSwitch } from 'mapek/plugin';
 import { localHost, outputOf } from '../sdk/kit/index.js';
-import { optionsOf, text } from './checks.js';
+import { parseOptions, text } from './checks.js';
 
 const command = z
   .array(text)
@@ -10,7 +10,7 @@ const command = z
 const schema = z.strictObject({
   on: command,
   off: command,
-  /** The commands get these, and of our own variables only the likes of `PATH` and `HOME`. */
+  /** Added to a minimal environment, with little more than `PATH` and `HOME`. */
   env: z.record(text, z.string()).optional(),
 });
 
@@ -18,7 +18,7 @@ export type PowerCommandOptions = z.input<typeof schema>;
 
 /** Switches hosts by running a program, such as `ipmitool`, with no shell. `${host}` stands for the host's name. */
 export function powerCommands(options: PowerCommandOptions): PowerSwitch {
-  const { on, off, env } = optionsOf('powerCommands', schema, options);
+  const { on, off, env } = parseOptions('powerCommands', schema, options);
   const running = (words: string[]) => async (host: string) => {
     if (host.startsWith('-')) throw new Error(`the host name "${host}" would be taken for an option`);
     const filled = words.map((word) => word.replaceAll('${host}', () => host));

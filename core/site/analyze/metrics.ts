@@ -24,12 +24,12 @@ export class HostEstimates {
 
   constructor(private readonly model: LiveModel) {
     this.#estimates = model.site.hosts.map((host) => {
-      const { state, load: measured = host.load, drawnWatts } = model.readings.get(host.name)!;
+      const { state, load: measured = host.load, watts } = model.readings.get(host.name)!;
       const load = state === 'off' ? 0 : Math.max(measured, measured >= SATURATED ? host.load : 0);
       return {
         load,
         vmScale: load < host.load ? load / host.load : 1,
-        calibration: drawnWatts && (state === 'on' || state === 'disabled') ? drawnWatts / (host.wattsAt(load) || Infinity) : 1,
+        calibration: watts && (state === 'on' || state === 'disabled') ? watts / (host.wattsAt(load) || Infinity) : 1,
         runsWhileUnavailable: state !== 'silent' || host.vms.length > 0,
       };
     });

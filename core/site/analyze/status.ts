@@ -80,7 +80,7 @@ export function hostStatuses(model: LiveModel): HostStatus[] {
       vmLoad: host?.load ?? 0,
       measuredLoad: reading.load,
       watts: host ? estimates.watts(host) : 0,
-      measuredWatts: reading.drawnWatts,
+      measuredWatts: reading.watts,
     };
   });
 }

@@ -6,6 +6,7 @@ import { formatDuration } from '../../format.js';
 import type { HostReading, PowerSwitch, SiteDriver } from '../driver.js';
 import type { Action } from '../knowledge/plan.js';
 import type { SiteStore } from '../knowledge/store.js';
+import type { VmSpec } from '../model/index.js';
 import type { LiveModel } from '../monitor/live-model.js';
 import type { SiteObserver } from '../monitor/observer.js';
 import type { LoopSettings } from '../options.js';
@@ -31,9 +32,8 @@ export class Actuator {
   constructor(private readonly deps: ActuatorDeps) {}
 
   take(action: Action): Promise<void> {
-    const { driver } = this.deps;
     return match(action)
-      .with({ type: 'place' }, ({ spec, host }) => this.#call(() => driver.start(spec, host)))
+      .with({ type: 'place' }, ({ spec, host }) => this.#start(spec, host))
       .with({ type: 'migrate' }, ({ vm, from, host }) => this.#migrate(vm, from, host))
       .with({ type: 'power-on' }, ({ host }) => this.#switch(host, () => this.#powerOn(host)))
       .with({ type: 'power-off' }, ({ host }) => this.#switch(host, () => this.#powerOff(host)))
@@ -55,6 +55,13 @@ export class Actuator {
       if (wallClock.nowS() > deadlineS) return false;
       await sleep(backoff(polls, MIN_POLL_MS, MAX_POLL_MS));
     }
+  }
+
+  async #start(spec: VmSpec, host: string): Promise<void> {
+    const { driver, store } = this.deps;
+    const { name, spread, spreadBy } = spec;
+    await store.setMark('spreads', name, spread === undefined ? undefined : { spread, spreadBy });
+    await this.#call(() => driver.start(spec, host));
   }
 
   async #migrate(name: string, from: string, to: string): Promise<void> {

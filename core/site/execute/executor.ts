@@ -44,7 +44,7 @@ export class PlanExecutor {
   async undrain(host: string): Promise<void> {
     const actuator = new Actuator(this.#executionDeps('returning a host to service'));
     const { store, observer } = this.deps;
-    const { drained } = await store.hostMarks();
+    const { drained } = await store.marks();
     if (!drained.has(host)) {
       const others = drained.size > 0 ? `; the drained hosts are ${[...drained.keys()].join(', ')}` : '';
       throw new InputError(`"${host}" is not drained${others}`);

@@ -2,6 +2,7 @@ import { InputError } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import type { Documents } from '../../knowledge/knowledge.js';
 import type { Hardware } from '../driver.js';
+import type { VmSpec } from '../model/index.js';
 import { LoadHistory } from './load-history.js';
 import type { SitePlan } from './plan.js';
 import type { Histograms } from './profiles.js';
@@ -18,12 +19,14 @@ export interface PowerOffMark {
   hardware: Hardware | undefined;
 }
 
-/** What mapek has done to hosts, and a driver's reading does not show. Each is by host name. */
-export interface HostMarks {
+/** What mapek has done, and a driver's reading does not show. Each is by the name of a host or VM. */
+export interface Marks {
   off: Map<string, PowerOffMark>;
   /** Switched on by mapek, so that `state: 'off'` in the descriptor no longer applies. */
   on: Map<string, true>;
   drained: Map<string, true>;
+  /** Of the VMs that mapek has started. */
+  spreads: Map<string, Pick<VmSpec, 'spread' | 'spreadBy'>>;
 }
 
 /** What the loop has learnt, apart from load profiles. */
@@ -34,8 +37,8 @@ export interface Learning {
   arrivals: [vm: string, atS: number][];
 }
 
-type Entries<T> = [host: string, mark: T][];
-type Mark<K extends keyof HostMarks> = HostMarks[K] extends Map<string, infer T> ? T : never;
+type Entries<T> = [name: string, mark: T][];
+type Mark<K extends keyof Marks> = Marks[K] extends Map<string, infer T> ? T : never;
 
 /** What the data-centre loop keeps in the knowledge base. */
 export class SiteStore {
@@ -102,17 +105,17 @@ export class SiteStore {
     return this.#get('profiles');
   }
 
-  async hostMarks(): Promise<HostMarks> {
-    const read = async <T>(name: keyof HostMarks): Promise<Map<string, T>> => new Map(await this.#get<Entries<T>>(name));
-    const [off, on, drained] = await Promise.all([read<PowerOffMark>('off'), read<true>('on'), read<true>('drained')]);
-    return { off, on, drained };
+  async marks(): Promise<Marks> {
+    const kinds = ['off', 'on', 'drained', 'spreads'] as const;
+    const read = async (kind: keyof Marks): Promise<unknown[]> => [kind, new Map(await this.#get<Entries<unknown>>(kind))];
+    return Object.fromEntries(await Promise.all(kinds.map(read))) as Marks;
   }
 
-  /** Sets a mark on `host`, or clears it if `mark` is undefined. */
-  async setMark<K extends keyof HostMarks>(kind: K, host: string, mark: Mark<K> | undefined): Promise<void> {
+  /** Sets a mark on a host or VM, or clears it if `mark` is undefined. */
+  async setMark<K extends keyof Marks>(kind: K, name: string, mark: Mark<K> | undefined): Promise<void> {
     const change = (marks: unknown = []): Entries<unknown> => {
-      const others = (marks as Entries<unknown>).filter(([name]) => name !== host);
-      return mark ? [...others, [host, mark]] : others;
+      const others = (marks as Entries<unknown>).filter(([other]) => other !== name);
+      return mark ? [...others, [name, mark]] : others;
     };
     await this.documents.update('site', kind, change, this.clock.nowS());
   }

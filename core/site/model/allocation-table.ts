@@ -53,7 +53,7 @@ export class AllocationTable {
   }
 
   cpuLimit(host: Host): number {
-    return this.#cpuFactor * (this.packBy === 'used' ? host.capacityGhz : host.cores);
+    return (host.cpuOvercommit ?? this.#cpuFactor) * (this.packBy === 'used' ? host.capacityGhz : host.cores);
   }
 
   cpuRoom(host: Host): number {

@@ -36,6 +36,8 @@ export class Host {
   readonly frequencyGhz: number;
   /** All its cores together. */
   readonly capacityGhz: number;
+  /** Its own ratio, if that is not the site's. */
+  readonly cpuOvercommit: number | undefined;
   /** Infinite where unknown. */
   readonly memoryGib: number;
   readonly diskGib: number;
@@ -58,6 +60,7 @@ export class Host {
     this.cores = entry.cores;
     this.frequencyGhz = entry.frequencyGhz ?? DEFAULT_GHZ;
     this.capacityGhz = this.cores * this.frequencyGhz;
+    this.cpuOvercommit = entry.cpuOvercommit;
     this.memoryGib = entry.memoryGib ?? Infinity;
     this.diskGib = entry.diskGib ?? Infinity;
     this.features = entry.features ?? [];

@@ -4,7 +4,7 @@ import { checkInventory, checkMeasurements, toInventory } from './inventory.js';
 import { PINNED } from './live-model.js';
 import { Source } from './source.js';
 
-const USAGE_KEYS = ['load', 'usedMemoryGib', 'diskBytesPerS', 'networkBytesPerS', 'drawnWatts'] as const;
+const USAGE_KEYS = ['load', 'usedMemoryGib', 'diskBytesPerS', 'networkBytesPerS', 'watts'] as const;
 
 export interface InventoryReaderDeps {
   driver?: SiteDriver;

@@ -1,8 +1,8 @@
 import type { Clock } from '../../clock.js';
 import { batched } from '../../concurrency.js';
-import type { HostReading } from '../driver.js';
+import type { HostReading, VmReading } from '../driver.js';
 import type { EmitSiteEvent } from '../events.js';
-import type { HostMarks, SiteStore } from '../knowledge/store.js';
+import type { Marks, SiteStore } from '../knowledge/store.js';
 import type { SiteEvent } from '../model/index.js';
 import type { InventoryReader } from './inventory-reader.js';
 import type { LiveModel } from './live-model.js';
@@ -35,9 +35,11 @@ export class SiteObserver {
     const { reader, model, store, clock, emit, onChanges } = this.deps;
     const inventory = await reader.read();
     // The marks are read last, so that one which is set during a slow reading is not missed.
-    const marks = await store.hostMarks();
+    const marks = await store.marks();
     const nowS = clock.nowS();
     const hosts = inventory.hosts.map((host) => this.#applyMarks(host, marks, nowS));
+    const withSpread = (vm: VmReading): VmReading => (vm.spread ? vm : { ...vm, ...marks.spreads.get(vm.name) });
+    for (const host of marks.spreads.size > 0 ? hosts : []) host.vms = host.vms?.map(withSpread);
     const events = model.update({ ...inventory, hosts }, nowS);
 
     onChanges(events);
@@ -53,7 +55,7 @@ export class SiteObserver {
   }
 
   /** Corrects a host's state by what mapek has done to it, and by what the descriptor says. */
-  #applyMarks(host: HostReading, marks: HostMarks, nowS: number): HostReading {
+  #applyMarks(host: HostReading, marks: Marks, nowS: number): HostReading {
     const { reader, model } = this.deps;
     const { name, state } = host;
     const offMark = marks.off.get(name);

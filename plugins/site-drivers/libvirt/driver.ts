@@ -7,11 +7,11 @@ import { z } from 'zod';
 import { callable, errorMessage, InputError, wallClock } from 'mapek/plugin';
 import type { HostReading, Inventory, SiteDriver, VmReading, VmSpec } from 'mapek/plugin';
 import { localHost, type Host } from '../../sdk/kit/index.js';
-import { optionsOf, seconds, text } from '../checks.js';
+import { parseOptions, seconds, text } from '../checks.js';
 import { distinctNames } from '../names.js';
 import { parseStats, Rates, STATS_COMMANDS, type Domain, type Stats } from './stats.js';
 
-const HOSTS_AT_ONCE = 32;
+const MAX_CONCURRENT_HOSTS = 32;
 const NOT_FOUND = 127;
 
 const uri = z.string().regex(/^[a-z][\w+]*:\/\//, 'must be a libvirt URI, such as qemu+ssh://node1/system');
@@ -29,7 +29,7 @@ const schema = z.strictObject({
   windowS: seconds.default(300),
   /** For a reading. */
   timeoutS: seconds.default(20),
-  /** For a migration, which is then called off. */
+  /** For a migration, which is then aborted. */
   migrationTimeoutS: seconds.default(1800),
 });
 
@@ -37,13 +37,13 @@ export type LibvirtOptions = z.input<typeof schema>;
 
 /** Monitors libvirt hosts and acts on them, through `virsh`. */
 export function libvirt(options: LibvirtOptions): SiteDriver {
-  return new Libvirt(optionsOf('libvirt', schema, options));
+  return new Libvirt(parseOptions('libvirt', schema, options));
 }
 
 class Libvirt implements SiteDriver {
   readonly name = 'libvirt';
   readonly #local: Host;
-  readonly #limit = pLimit(HOSTS_AT_ONCE);
+  readonly #limit = pLimit(MAX_CONCURRENT_HOSTS);
   readonly #rates: Map<string, Rates>;
   /** By a domain's id. */
   #names: Map<string, string> | undefined;
@@ -67,7 +67,7 @@ class Libvirt implements SiteDriver {
       for (const domain of notes.has(host) ? [] : domainsOn(host)) {
         const { id, cores, memoryGib, isRunning } = domain;
         const twin = vms.get(id);
-        const vm = { name: names.get(id)!, id, kind: kindOf(domain), cores, memoryGib, pinned: !isRunning };
+        const vm = { name: names.get(id)!, id, kind: kindFromName(domain), cores, memoryGib, pinned: !isRunning };
         if (twin && !isRunning) twin.vm.movingTo = host;
         else vms.set(id, { host, vm: { ...vm, ...rates.ofDomain(domain), movingTo: twin?.host } });
       }
@@ -92,8 +92,8 @@ class Libvirt implements SiteDriver {
     try {
       await this.#virsh(from, ['migrate', '--domain', domain.id, '--desturi', hosts[to]!, ...flags], migrationTimeoutS);
     } catch (error) {
-      // Ending virsh does not always end the daemons' work. A migration that was refused may be somebody else's.
-      if (!(error instanceof Refusal)) await this.#virsh(from, ['domjobabort', domain.id]).catch(() => {});
+      // Killing virsh may leave the migration running. After virsh's own error, a running job may be somebody else's.
+      if (!(error instanceof VirshError)) await this.#virsh(from, ['domjobabort', domain.id]).catch(() => {});
       throw error;
     }
   }
@@ -107,7 +107,7 @@ class Libvirt implements SiteDriver {
       await writeFile(file, await domainXml(vm, host));
       // In this order, a domain that cannot start leaves no definition, and no existing one is replaced.
       await this.#virsh(host, ['create', file]);
-      const domain = [...(await this.#statsOf(host)).domains.values()].find(({ name }) => name === vm.name);
+      const domain = [...(await this.#readStats(host)).domains.values()].find(({ name }) => name === vm.name);
       if (!domain) throw new Error(`no domain named ${vm.name} runs on ${host}; domainXml must give it that name`);
       await writeFile(file, await this.#virsh(host, ['dumpxml', '--security-info', '--migratable', domain.id]));
       await this.#virsh(host, ['define', file]);
@@ -116,12 +116,12 @@ class Libvirt implements SiteDriver {
     }
   }
 
-  /** Reads every host, and says why for those that could not be read. */
+  /** Reads every host, and returns the errors of those that could not be read. */
   async #sample(): Promise<Map<string, string>> {
     const notes = new Map<string, string>();
     const sample = async (host: string): Promise<void> => {
       try {
-        this.#rates.get(host)!.add(await this.#statsOf(host));
+        this.#rates.get(host)!.add(await this.#readStats(host));
       } catch (error) {
         if (error instanceof InputError) throw error;
         notes.set(host, errorMessage(error));
@@ -131,10 +131,10 @@ class Libvirt implements SiteDriver {
     return notes;
   }
 
-  async #statsOf(host: string): Promise<Stats> {
+  async #readStats(host: string): Promise<Stats> {
     const stats = parseStats(await this.#virsh(host, ['--readonly', STATS_COMMANDS]), wallClock.nowS());
     if (stats) return stats;
-    throw new Error('virsh gave no full account of the host and its domains');
+    throw new Error('the output of virsh about the host and its domains is incomplete');
   }
 
   async #virsh(host: string, words: string[], timeoutS = this.options.timeoutS): Promise<string> {
@@ -142,12 +142,12 @@ class Libvirt implements SiteDriver {
     const { code, stdout, stderr } = await this.#local.run(command, { timeoutS, label: `virsh for ${host}` });
     if (code === NOT_FOUND) throw new InputError("virsh is not installed; Debian's package is libvirt-clients");
     if (code === 0) return stdout;
-    throw new Refusal([...new Set(stderr.trim().split('\n'))].join('; ').replaceAll('error: ', ''));
+    throw new VirshError([...new Set(stderr.trim().split('\n'))].join('; ').replaceAll('error: ', ''));
   }
 }
 
-/** virsh ended by itself, with an error. */
-class Refusal extends Error {}
+/** virsh exited with an error, as opposed to timing out. */
+class VirshError extends Error {}
 
-/** `web-12` is a `web`. */
-const kindOf = ({ name }: Domain): string | undefined => name.replace(/[-_. ]?\d+$/, '').slice(0, 200) || undefined;
+/** The kind of `web-12` is `web`. */
+const kindFromName = ({ name }: Domain): string | undefined => name.replace(/[-_. ]?\d+$/, '').slice(0, 200) || undefined;

@@ -36,10 +36,10 @@ export interface Stats {
   domains: Map<string, Domain>;
 }
 
-/** Parses what `STATS_COMMANDS` print. Nothing, if a part is missing. */
+/** Parses what `STATS_COMMANDS` print. Returns undefined if a part is missing. */
 export function parseStats(output: string, atS: number): Stats | undefined {
   const [node = '', cpu = '', active = '', persistent = '', domainStats] = output.split(new RegExp(`^${BREAK}`, 'm'));
-  const cores = sumOf(node, /^CPU\(s\): +(\d+)/gm);
+  const cores = sumMatches(node, /^CPU\(s\): +(\d+)/gm);
   if (domainStats === undefined || !cores) return undefined;
   const ids = new Map([...active.matchAll(/^([\da-f-]{36}) (.*?) *$/gm)].map(([, id, name]) => [name!, id!]));
   const domains = new Map<string, Domain>();
@@ -48,13 +48,13 @@ export function parseStats(output: string, atS: number): Stats | undefined {
       // One that started between the two commands has no id yet, but takes room.
       id: ids.get(name!) ?? name!,
       name: name!,
-      isRunning: ids.has(name!) && sumOf(lines!, / state\.state=(\d+)/g) === RUNNING,
+      isRunning: ids.has(name!) && sumMatches(lines!, / state\.state=(\d+)/g) === RUNNING,
       isPersistent: persistent.includes(ids.get(name!) ?? BREAK),
-      cores: sumOf(lines!, / vcpu\.current=(\d+)/g),
-      memoryGib: sumOf(lines!, / balloon\.maximum=(\d+)/g) / 2 ** 20,
-      cpuS: sumOf(lines!, / cpu\.time=(\d+)/g) / 1e9,
-      diskBytes: sumOf(lines!, / block\.(?:count=(0)|\d+\.(?:rd|wr)\.bytes=(\d+))/g),
-      networkBytes: sumOf(lines!, / net\.(?:count=(0)|\d+\.[rt]x\.bytes=(\d+))/g),
+      cores: sumMatches(lines!, / vcpu\.current=(\d+)/g),
+      memoryGib: sumMatches(lines!, / balloon\.maximum=(\d+)/g) / 2 ** 20,
+      cpuS: sumMatches(lines!, / cpu\.time=(\d+)/g) / 1e9,
+      diskBytes: sumMatches(lines!, / block\.(?:count=(0)|\d+\.(?:rd|wr)\.bytes=(\d+))/g),
+      networkBytes: sumMatches(lines!, / net\.(?:count=(0)|\d+\.[rt]x\.bytes=(\d+))/g),
     };
     if (Number.isNaN(domain.cores + domain.memoryGib)) return undefined;
     domains.set(domain.id, domain);
@@ -62,20 +62,20 @@ export function parseStats(output: string, atS: number): Stats | undefined {
   return {
     atS,
     cores,
-    memoryGib: sumOf(node, /^Memory size: +(\d+) KiB/gm) / 2 ** 20,
-    busyS: sumOf(cpu, /(?:user|system): +(\d+)/g) / 1e9,
-    idleS: sumOf(cpu, /(?:idle|iowait): +(\d+)/g) / 1e9,
+    memoryGib: sumMatches(node, /^Memory size: +(\d+) KiB/gm) / 2 ** 20,
+    busyS: sumMatches(cpu, /(?:user|system): +(\d+)/g) / 1e9,
+    idleS: sumMatches(cpu, /(?:idle|iowait): +(\d+)/g) / 1e9,
     domains,
   };
 }
 
-/** Of the numbers that `pattern` captures; NaN if there is none. */
-function sumOf(text: string, pattern: RegExp): number {
+/** The sum of the numbers that `pattern` captures; NaN if there is none. */
+function sumMatches(text: string, pattern: RegExp): number {
   const found = [...text.matchAll(pattern)];
   return found.length ? found.reduce((sum, [, first, second]) => sum + Number(first ?? second), 0) : NaN;
 }
 
-/** A counter that has gone back, as after a restart, gives no rate. */
+/** A counter that has decreased, as after a restart, gives no rate. */
 const ratio = (rise: number, span: number): number | undefined => (rise >= 0 && span > 0 ? rise / span : undefined);
 
 /** One host's recent readings, which turn its counters into rates. */

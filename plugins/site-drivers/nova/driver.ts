@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { didYouMean, formatDuration, InputError, wallClock, type SiteDriver, type VmSpec } from 'mapek/plugin';
+import { backoff, didYouMean, formatDuration, InputError, wallClock, type SiteDriver, type VmSpec } from 'mapek/plugin';
 import { openStackClient, type OpenStackClient, type OpenStackOptions } from '../../sdk/openstack/client.js';
 import { COMPUTE, NovaInventory, type Server } from './inventory.js';
 
-const CORDON = 'switched off by mapek';
+const DISABLED_REASON = 'disabled by mapek';
 
 export interface NovaOptions extends OpenStackOptions {
   /** What a request for a new server needs besides its name, flavour and host, such as `imageRef` and `networks`. */
@@ -26,11 +26,11 @@ export function nova({ server, actionTimeoutS = 1800, ...options }: NovaOptions 
   const send = <T>(path: string, body: unknown, method = 'POST'): Promise<T> =>
     client.request('compute', path, { ...COMPUTE, body, method });
 
-  /** The server, once Nova has no more work on it. */
+  /** Polls a server until Nova has no task running on it. */
   async function settled(id: string): Promise<Server> {
     const deadlineS = wallClock.nowS() + actionTimeoutS;
-    for (let pauseMs = 200; wallClock.nowS() < deadlineS; pauseMs = Math.min(1.5 * pauseMs, 5000)) {
-      await sleep(pauseMs);
+    for (let polls = 1; wallClock.nowS() < deadlineS; polls++) {
+      await sleep(backoff(polls, 200, 5000));
       const { server } = await client.request<{ server: Server }>('compute', `/servers/${id}`, COMPUTE);
       if (server.status !== 'BUILD' && server['OS-EXT-STS:task_state'] === null) return server;
     }
@@ -54,14 +54,16 @@ export function nova({ server, actionTimeoutS = 1800, ...options }: NovaOptions 
       if (!server)
         throw new InputError('placing a VM through Nova needs the option server, with imageRef and networks');
       const create = async (): Promise<string> => {
-        const flavorRef = (await flavourOf(vm, client)).id;
+        const flavorRef = (await findFlavour(vm, client)).id;
         const request = {
           ...(typeof server === 'function' ? (server(vm) as object) : server),
           name: vm.name,
           flavorRef,
           host,
         };
-        return (await send<{ server: Server }>('/servers', { server: request })).server.id;
+        const group = inventory.groups.find(({ id }) => id === vm.spread)?.id;
+        const body = { server: request, ...(group && { 'os:scheduler_hints': { group } }) };
+        return (await send<{ server: Server }>('/servers', body)).server.id;
       };
       // A server that an interrupted plan asked for has no host, and so is in no reading, until it is scheduled.
       const building = await client.list<Server>('compute', '/servers', 'servers', { query: { status: 'BUILD' } });
@@ -74,16 +76,16 @@ export function nova({ server, actionTimeoutS = 1800, ...options }: NovaOptions 
 
     async cordon(host, isClosed) {
       const { id, status, disabled_reason } = inventory.services.get(host)!;
-      // What an operator has disabled stays so.
-      if (status === 'disabled' && disabled_reason !== CORDON) return;
-      const body = isClosed ? { status: 'disabled', disabled_reason: CORDON } : { status: 'enabled' };
+      // A service that an operator has disabled stays disabled.
+      if (status === 'disabled' && !disabled_reason?.endsWith(' by mapek')) return;
+      const body = isClosed ? { status: 'disabled', disabled_reason: DISABLED_REASON } : { status: 'enabled' };
       await send(`/os-services/${id}`, body, 'PUT');
     },
   };
 }
 
 /** The flavour that the VM's kind names, or else the first of its size. */
-async function flavourOf({ kind, cores, memoryGib }: VmSpec, client: OpenStackClient): Promise<Flavour> {
+async function findFlavour({ kind, cores, memoryGib }: VmSpec, client: OpenStackClient): Promise<Flavour> {
   const flavours = await client.list<Flavour>('compute', '/flavors/detail', 'flavors', {
     query: { is_public: 'None' },
   });

@@ -2,12 +2,14 @@ import pLimit from 'p-limit';
 import { wallClock, type HostReading, type Inventory, type VmReading } from 'mapek/plugin';
 import type { OpenStackClient } from '../../sdk/openstack/client.js';
 import { distinctNames } from '../names.js';
+import { aggregateFeatures, applyServerGroups, DEDICATED_CPUS, hasDevice, serverNeeds, SHARED_CPUS } from './constraints.js';
+import type { Aggregate, ExtraSpecs, ServerGroup } from './constraints.js';
 
-/** Train's, the first in which a new server can name its host and still pass the scheduler's checks. */
+/** The API version of Train, the first in which a new server can name its host and still pass the scheduler's checks. */
 export const COMPUTE = { version: '2.74' };
 const PLACEMENT = { version: '1.6' };
-const HARDWARE_KEPT_S = 600;
-const REQUESTS_AT_ONCE = 8;
+const HARDWARE_CACHE_S = 600;
+const MAX_CONCURRENT_REQUESTS = 8;
 const MOVING = ['MIGRATING', 'RESIZE'];
 
 export interface Service {
@@ -29,14 +31,14 @@ export interface Server {
   fault?: { message: string };
   flavor: Record<'vcpus' | 'ram' | 'disk' | 'ephemeral' | 'swap', number> & {
     original_name: string;
-    extra_specs?: Record<string, string>;
+    extra_specs?: ExtraSpecs;
   };
   'OS-EXT-SRV-ATTR:host'?: string | null;
   'OS-EXT-STS:task_state': string | null;
 }
 
 interface Hypervisor {
-  /** Also that of its resource provider. */
+  /** Also the id of its resource provider. */
   id: string;
   hypervisor_type: string;
   service: { host: string };
@@ -50,13 +52,15 @@ interface Provider {
   traits: string[];
 }
 
-/** Reads hosts from Nova, their sizes from Placement, and every project's servers. */
+/** Reads hosts, aggregates and every project's servers and server groups from Nova, and host sizes from Placement. */
 export class NovaInventory {
   /** As of the last reading: each host's service, and each server's id, by name. */
   services = new Map<string, Service>();
   ids = new Map<string, string>();
+  groups: ServerGroup[] = [];
+  #aggregates: Aggregate[] = [];
   readonly #providers = new Map<string, Provider>();
-  readonly #limit = pLimit(REQUESTS_AT_ONCE);
+  readonly #limit = pLimit(MAX_CONCURRENT_REQUESTS);
 
   constructor(private readonly client: OpenStackClient) {}
 
@@ -66,40 +70,69 @@ export class NovaInventory {
       this.#list<Hypervisor>('/os-hypervisors/detail', 'hypervisors'),
       this.#list<Server>('/servers/detail', 'servers', { all_tenants: true }),
     ]);
+    // A cell that is down gives only its servers' ids, and its hosts would look empty.
+    if (servers.some(({ flavor }) => !flavor)) throw new Error('Nova cannot reach one of its cells');
     this.services = new Map(services.map((service) => [service.host, service]));
-    const vmsOn = await this.#vmsByHost(servers);
     const ours = hypervisors.filter((it) => it.hypervisor_type !== 'ironic' && this.services.has(it.service.host));
     const providers = await Promise.all(ours.map(({ id }) => this.#limit(() => this.#provider(id))));
-    const hosts = ours.map(({ service: { host } }, i) => ({
-      ...hostOf(this.services.get(host)!, providers[i]!),
-      vms: vmsOn.get(host) ?? [],
-    }));
-    // The model has one ratio for the site. Memory is not overcommitted unless the operator's descriptor says so.
-    const least = (resource: string, most: number): number =>
-      providers.reduce((ratio, { stocks }) => Math.min(ratio, stocks[resource]?.allocation_ratio ?? most), most);
-    const overcommit = { cpu: least('VCPU', 1000), memory: least('MEMORY_MB', 1) };
+    [this.groups, this.#aggregates] = await Promise.all([
+      this.#listGroups(),
+      // Without aggregates a plan is still safe, as Nova's scheduler refuses the steps that break them.
+      this.#list<Aggregate>('/os-aggregates', 'aggregates').catch(() => this.#aggregates),
+    ]);
+    const hasDedicatedCpus = providers.some(({ stocks }) => stocks.PCPU);
+    const hosts = ours.map(({ service: { host } }, i) => {
+      const { stocks, traits } = providers[i]!;
+      const service = this.services.get(host)!;
+      const features = [
+        `zone:${service.zone}`,
+        ...traits.filter((trait) => trait !== 'COMPUTE_STATUS_DISABLED').sort(),
+        ...aggregateFeatures(host, this.#aggregates),
+        ...(hasDedicatedCpus && stocks.VCPU ? [SHARED_CPUS] : []),
+        ...(stocks.PCPU ? [DEDICATED_CPUS] : []),
+      ];
+      return { ...hostState(service), hardware: { ...hostSize(stocks), location: service.zone, features }, vms: [] };
+    });
+    await this.#addServers(servers, hosts);
+    // Memory is not overcommitted unless the operator's descriptor says so.
+    const minRatio = (resource: string, max: number): number =>
+      providers.reduce((ratio, { stocks }) => Math.min(ratio, stocks[resource]?.allocation_ratio ?? max), max);
+    const overcommit = { cpu: minRatio('VCPU', 1000), memory: minRatio('MEMORY_MB', 1) };
     return { hosts: hosts.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true })), overcommit };
   }
 
-  async #vmsByHost(servers: Server[]): Promise<Map<string, VmReading[]>> {
-    // A cell that is down gives only its servers' ids, and its hosts would look empty.
-    if (servers.some(({ flavor }) => !flavor)) throw new Error('Nova cannot reach one of its cells');
+  async #addServers(servers: Server[], hosts: (HostReading & { vms: VmReading[] })[]): Promise<void> {
     const placed = servers.filter((server) => server['OS-EXT-SRV-ATTR:host']);
     const moving = placed.filter(({ status }) => MOVING.includes(status));
-    const found = await Promise.all(moving.map(({ id }) => this.#limit(() => this.#targetOf(id))));
+    const found = await Promise.all(moving.map(({ id }) => this.#limit(() => this.#migrationTarget(id))));
     const targets = new Map(moving.map(({ id }, i) => [id, found[i]]));
     const names = distinctNames(placed);
     this.ids = new Map([...names].map(([id, name]) => [name, id]));
-    const vmsOn = new Map([...this.services.keys()].map((host) => [host, [] as VmReading[]]));
+    const hostsByName = new Map(hosts.map((host) => [host.name, host]));
+    const byId = new Map<string, { vm: VmReading; host: string }>();
     for (const server of placed) {
-      const service = this.services.get(server['OS-EXT-SRV-ATTR:host']!);
-      const vm = service && { ...vmOf(server, service), name: names.get(server.id)!, movingTo: targets.get(server.id) };
-      if (vm) vmsOn.get(service.host)!.push(vm);
+      const { id } = server;
+      const host = hostsByName.get(server['OS-EXT-SRV-ATTR:host']!);
+      if (!host) continue;
+      const vm = { ...toVmReading(server, host.hardware!.features!), name: names.get(id)!, movingTo: targets.get(id) };
+      host.vms.push(vm);
+      byId.set(id, { vm, host: host.name });
     }
-    return vmsOn;
+    applyServerGroups(this.groups, byId);
   }
 
-  async #targetOf(id: string): Promise<string | undefined> {
+  /** Unlike Nova's other lists, this one is paged by offset. */
+  async #listGroups(): Promise<ServerGroup[]> {
+    const groups = new Map<string, ServerGroup>();
+    for (let offset = -1; offset < groups.size; ) {
+      offset = groups.size;
+      const page = await this.#list<ServerGroup>('/os-server-groups', 'server_groups', { all_projects: true, offset });
+      for (const group of page) groups.set(group.id, group);
+    }
+    return [...groups.values()];
+  }
+
+  async #migrationTarget(id: string): Promise<string | undefined> {
     const call = { ...COMPUTE, query: { instance_uuid: id, limit: 1 } };
     type Answer = { migrations: { dest_compute: string | null }[] };
     const { migrations } = await this.client.request<Answer>('compute', '/os-migrations', call);
@@ -109,7 +142,7 @@ export class NovaInventory {
   async #provider(id: string): Promise<Provider> {
     const readAtS = wallClock.nowS();
     const kept = this.#providers.get(id);
-    if (kept?.stocks.VCPU && readAtS - kept.readAtS < HARDWARE_KEPT_S) return kept;
+    if (kept && (kept.stocks.VCPU ?? kept.stocks.PCPU) && readAtS - kept.readAtS < HARDWARE_CACHE_S) return kept;
     const get = <T>(part: string): Promise<T> =>
       this.client.request('placement', `/resource_providers/${id}/${part}`, PLACEMENT);
     const { inventories: stocks } = await get<{ inventories: Stocks }>('inventories');
@@ -123,27 +156,28 @@ export class NovaInventory {
   }
 }
 
-function hostOf({ host: name, zone, state, status, disabled_reason }: Service, provider: Provider): HostReading {
-  const amount = (resource: string, unit = 1): number | undefined => {
-    const stock = provider.stocks[resource];
-    return (stock && (stock.total - stock.reserved) / unit) || undefined;
-  };
-  const features = [zoneNeed(zone), ...provider.traits.filter((trait) => trait !== 'COMPUTE_STATUS_DISABLED').sort()];
-  const sizes = { cores: amount('VCPU'), memoryGib: amount('MEMORY_MB', 1024), diskGib: amount('DISK_GB') };
-  const hardware = { ...sizes, location: zone, features };
-  if (state === 'down') return { name, hardware, state: 'silent', note: 'its compute service is down' };
-  if (status === 'enabled') return { name, hardware, state: 'on' };
+function hostSize(stocks: Stocks): HostReading['hardware'] {
+  const usable = (resource: string): number => (stocks[resource]?.total ?? 0) - (stocks[resource]?.reserved ?? 0);
+  const [shared, dedicated] = [usable('VCPU'), usable('PCPU')];
+  const cores = shared + dedicated;
   return {
-    name,
-    hardware,
-    state: 'disabled',
-    note: `its compute service is disabled: ${disabled_reason ?? 'no reason'}`,
+    cores: cores || undefined,
+    memoryGib: usable('MEMORY_MB') / 1024 || undefined,
+    diskGib: usable('DISK_GB') || undefined,
+    // Dedicated CPUs are never overcommitted.
+    cpuOvercommit: dedicated ? (shared * (stocks.VCPU?.allocation_ratio ?? 1) + dedicated) / cores : undefined,
   };
 }
 
-function vmOf(server: Server, { zone }: Service): Omit<VmReading, 'name'> {
+function hostState({ host: name, state, status, disabled_reason }: Service): HostReading {
+  if (state === 'down') return { name, state: 'silent', note: 'its compute service is down' };
+  if (status === 'enabled') return { name, state: 'on' };
+  return { name, state: 'disabled', note: `its compute service is disabled: ${disabled_reason ?? 'no reason'}` };
+}
+
+function toVmReading(server: Server, hostFeatures: string[]): Omit<VmReading, 'name'> {
   const { original_name: kind, vcpus, ram, disk, ephemeral, swap, extra_specs = {} } = server.flavor;
-  const traits = Object.keys(extra_specs).filter((key) => key.startsWith('trait:') && extra_specs[key] === 'required');
+  const isBusy = server.status !== 'ACTIVE' || server['OS-EXT-STS:task_state'] !== null;
   return {
     id: server.id,
     kind: kind.slice(0, 200),
@@ -151,11 +185,8 @@ function vmOf(server: Server, { zone }: Service): Omit<VmReading, 'name'> {
     memoryGib: ram / 1024,
     // A server that boots from a volume has no image, and no root disk on its host.
     diskGib: (server.image ? disk : 0) + ephemeral + swap / 1024,
-    needs: [zoneNeed(zone), ...traits.map((key) => key.slice('trait:'.length))],
+    needs: serverNeeds(extra_specs, hostFeatures),
     ageS: Math.max(0, wallClock.nowS() - Date.parse(server.created) / 1000),
-    pinned: server.status !== 'ACTIVE' || server.locked || server['OS-EXT-STS:task_state'] !== null,
+    pinned: isBusy || server.locked || hasDevice(extra_specs),
   };
 }
-
-/** Servers stay in their availability zone. */
-const zoneNeed = (zone: string): string => `zone:${zone}`;

@@ -59,7 +59,7 @@ test('servers are placed and consolidated, and the empty host is switched off un
   expect(await whereabouts()).toEqual(['a', 'b', 'c', 'd', 'e'].map((name) => `${name} ACTIVE host1`));
   const { migrations } = await compute('/os-migrations?migration_type=live-migration');
   expect(migrations.map((it) => `${it.source_compute} ${it.dest_compute}`)).toEqual(['host2 host1', 'host2 host1']);
-  expect(await serviceOf('host2')).toMatchObject({ status: 'disabled', disabled_reason: 'switched off by mapek' });
+  expect(await serviceOf('host2')).toMatchObject({ status: 'disabled', disabled_reason: 'disabled by mapek' });
   expect((await site.show()).hosts).toMatchObject([{ state: 'on', vms: 5, reservedMemoryGib: 5 }, { state: 'off' }]);
 
   const waking = site.recommend({ migration: 'load-balancing', options: { mostMoves: 1 } });
