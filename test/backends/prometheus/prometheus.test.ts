@@ -59,7 +59,7 @@ test("queries of the operator's own give VMs their load", async () => {
   const infrastructure = { hosts: [{ name: 'one', cores: 4 }], vms: [{ name: 'web', host: 'one', cores: 2 }] };
   const vmQueries = { label: 'domain', load: 'label_replace(vector(0.25), "domain", "web", "", "")' };
   const site = await open({ vmQueries }, { infrastructure });
-  expect(await site.show({ vms: true })).toMatchObject({ hosts: [{ load: 0.125 }], vms: [{ load: 0.25 }] });
+  expect(await site.show({ vms: true })).toMatchObject({ hosts: [{ vmLoad: 0.125 }], vms: [{ load: 0.25 }] });
 });
 
 test('a wrong job or query is named', async () => {
