@@ -28,7 +28,10 @@ const DISPLAY_MAX_AGE_S = 5;
 /** Stored plans stay readable while the driver hangs. */
 const PLAN_CHECK_TIMEOUT_S = 3;
 
-export interface SiteLoopDeps extends Pick<SiteControllerOptions, 'driver' | 'monitors' | 'power' | 'policy' | 'clock'> {
+export interface SiteLoopDeps extends Pick<
+  SiteControllerOptions,
+  'driver' | 'monitors' | 'power' | 'policy' | 'clock'
+> {
   infrastructure: Infrastructure | undefined;
   plugins: readonly SitePlugin[];
   /** Closed with the controller. */
@@ -177,7 +180,9 @@ export class SiteLoop implements SiteController {
       placeWaiting: (model) =>
         this.#cycle
           .trainedPolicies({ ...policy, order: 'largest' }, model)
-          .run((policies) => buildPlan(model, { goal: { type: 'place', vms: model.waiting }, policies, random, spareHosts: 0 })),
+          .run((policies) =>
+            buildPlan(model, { goal: { type: 'place', vms: model.waiting }, policies, random, spareHosts: 0 }),
+          ),
     });
   }
 
@@ -196,7 +201,8 @@ export class SiteLoop implements SiteController {
 
   start(): void {
     if (this.#closing) throw new Error('The site controller has been closed.');
-    const report = (error: unknown): void => this.#emit({ phase: 'monitor', type: 'trouble', message: errorMessage(error) });
+    const report = (error: unknown): void =>
+      this.#emit({ phase: 'monitor', type: 'trouble', message: errorMessage(error) });
     this.#timer ??= timer(0, this.deps.settings.periodS * 1000)
       .pipe(exhaustMap(() => this.cycle().catch(report)))
       .subscribe();

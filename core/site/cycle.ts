@@ -83,7 +83,9 @@ export class SiteCycle {
     const { model, random } = this;
     if (goal.type === 'drain') this.#checkDrainable(goal.host);
     const runner = policy ? this.trainedPolicies(policy, model) : this.#policies;
-    const body = runner.run((policies) => buildPlan(model, { goal, policies, random, spareHosts: settings.spareHosts }));
+    const body = runner.run((policies) =>
+      buildPlan(model, { goal, policies, random, spareHosts: settings.spareHosts }),
+    );
     const madeAtS = clock.nowS();
     const plan: SitePlan = {
       // Ids sort by time, which orders the plans of one simulated instant.
@@ -118,7 +120,10 @@ export class SiteCycle {
   async #saveKnowledge(): Promise<void> {
     const { store, profiles } = this.deps;
     const { model } = this;
-    await store.saveLearning({ policies: this.#policies.save(), arrivals: model.observedArrivals }, profiles.histograms);
+    await store.saveLearning(
+      { policies: this.#policies.save(), arrivals: model.observedArrivals },
+      profiles.histograms,
+    );
     await store.loads.record(model.readings.values(), model.vms.size, model.site.nowS);
   }
 

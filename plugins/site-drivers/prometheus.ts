@@ -37,7 +37,10 @@ export function prometheus(options: PrometheusOptions): SiteMonitor {
   const { up, cores, memoryBytes, ...usage } = { ...nodeQueries(job, settings.windowS), ...settings.hostQueries };
   const known = new Set<string>();
 
-  async function readValues(query: string | undefined, nameOf: (labels: Labels) => string): Promise<Map<string, number>> {
+  async function readValues(
+    query: string | undefined,
+    nameOf: (labels: Labels) => string,
+  ): Promise<Map<string, number>> {
     const samples = query === undefined ? [] : await runQuery(query, settings);
     const pairs = samples.map(({ metric, value }) => [nameOf(metric), Number(value[1])] as const);
     return new Map(pairs.filter(([, value]) => Number.isFinite(value)));

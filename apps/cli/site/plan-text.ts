@@ -52,7 +52,8 @@ export function describePlan(plan: SitePlan, headline = `Plan ${plan.id} by ${pl
   const { savableWatts } = after ?? expected;
   const notes = [
     savableWatts >= 1 && `Switching off the hosts that are then empty would save ${formatNumber(savableWatts)} W more.`,
-    drains !== undefined && printable(`Once this plan is applied, ${drains} gets no VMs until: mapek site undrain ${drains}`),
+    drains !== undefined &&
+      printable(`Once this plan is applied, ${drains} gets no VMs until: mapek site undrain ${drains}`),
     warnings,
   ];
   return [
@@ -60,7 +61,8 @@ export function describePlan(plan: SitePlan, headline = `Plan ${plan.id} by ${pl
     steps.length > 0 && table(['', 'step', 'reason', 'saves W', 'status'], stepRows),
     table([...METRICS_HEADER, 'imbalance', printable(`utility (${plan.objective})`)], rows),
     notes.filter(Boolean).join('\n'),
-    plan.status === 'recommended' && `Until ${timestamp(plan.expiresAtS)}: mapek site dry-run ${id}, or mapek site apply ${id}`,
+    plan.status === 'recommended' &&
+      `Until ${timestamp(plan.expiresAtS)}: mapek site dry-run ${id}, or mapek site apply ${id}`,
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -70,14 +72,17 @@ export function describeWhatIf(result: WhatIfResult): string {
   const { fits, steps, before, expected, warnings, criticalHosts, survivesHostLoss } = result;
   const placed = steps.filter(({ type }) => type === 'place').length;
   const names = (vms: string[]): string => (vms.length > 3 ? pluralize(vms.length, 'VM') : vms.join(', ') || '-');
-  const rows = criticalHosts.slice(0, MAX_HOSTS_LISTED).map((it) => [it.host, names(it.unplaced), names(it.overloading)]);
+  const rows = criticalHosts
+    .slice(0, MAX_HOSTS_LISTED)
+    .map((it) => [it.host, names(it.unplaced), names(it.overloading)]);
   const cut = criticalHosts.length > rows.length ? ` The first ${rows.length} are listed; --json has all.` : '';
   return [
     fits ? `The VMs fit${placed > 0 ? `, after placing ${pluralize(placed, 'VM')}` : ''}.` : 'The VMs do not fit.',
     warnings.map(printable).join('\n'),
     table(METRICS_HEADER, [metricsRow('before', before), metricsRow('expected', expected)]),
     survivesHostLoss && 'The site would survive the loss of any one host.',
-    rows.length > 0 && `The site would not survive the loss of ${rows.length > 1 ? `any of these ${criticalHosts.length} hosts` : 'this host'}.${cut}`,
+    rows.length > 0 &&
+      `The site would not survive the loss of ${rows.length > 1 ? `any of these ${criticalHosts.length} hosts` : 'this host'}.${cut}`,
     rows.length > 0 && table(['host', 'would find no room', 'would overload a host'], rows),
   ]
     .filter(Boolean)
@@ -99,7 +104,12 @@ export function listPlans(plans: SitePlan[]): string {
 /** One line of a log, or nothing for a routine event. */
 export function describeEvent(event: SiteLoopEvent): string | undefined {
   const text = match(event)
-    .with({ type: 'monitored' }, { type: 'analyzed' }, { type: 'planned', plan: { steps: [], warnings: [] } }, () => undefined)
+    .with(
+      { type: 'monitored' },
+      { type: 'analyzed' },
+      { type: 'planned', plan: { steps: [], warnings: [] } },
+      () => undefined,
+    )
     .with({ type: 'planned', plan: { steps: [] } }, ({ plan }) => plan.warnings.join(' '))
     .with({ type: 'unavailable' }, ({ host }) => `${host} is unavailable`)
     .with({ type: 'recovered' }, ({ host }) => `${host} is back`)
@@ -107,7 +117,9 @@ export function describeEvent(event: SiteLoopEvent): string | undefined {
     .with({ type: 'moved' }, ({ vm, host }) => `${vm} has moved to ${host}`)
     .with({ type: 'alarm' }, ({ alarm }) => `alarm: ${describeAlarm(alarm)}`)
     .with({ type: 'alarm-ended' }, ({ alarm }) => `the ${alarm.metric} alarm of ${alarm.host} has ended`)
-    .with({ type: 'planned' }, ({ plan }) => [`plan ${plan.id} has ${pluralize(plan.steps.length, 'step')}`, ...plan.warnings].join('. '))
+    .with({ type: 'planned' }, ({ plan }) =>
+      [`plan ${plan.id} has ${pluralize(plan.steps.length, 'step')}`, ...plan.warnings].join('. '),
+    )
     .with({ type: 'step' }, ({ step }) => `${describeAction(step)}: ${describeOutcome(step)}`)
     .with({ type: 'ended' }, ({ plan }) => `plan ${plan.id}: ${plan.status}`)
     .with({ type: 'trouble' }, ({ message }) => `trouble: ${message}`)

@@ -49,7 +49,10 @@ export function describeStatus(status: SiteStatus): string {
   ];
   return [
     printable(headline),
-    table(['host', 'state', 'VMs', 'cores', 'GiB', ...(hasMemory ? ['GiB used'] : []), 'load', "VMs' load", 'W'], hostRows),
+    table(
+      ['host', 'state', 'VMs', 'cores', 'GiB', ...(hasMemory ? ['GiB used'] : []), 'load', "VMs' load", 'W'],
+      hostRows,
+    ),
     vmRows && table(['VM', 'host', 'kind', 'cores', 'GiB', 'load', 'age'], vmRows),
     remarks.map(printable).join('\n'),
   ]

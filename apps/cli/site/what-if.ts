@@ -41,7 +41,12 @@ async function readChanges(
     const { hosts } = (await site.scenario({ snapshot })).infrastructure;
     const host = hosts.find(({ name }) => name === model);
     if (host) return [{ ...host, name: `${model}-copy`, count: Number(count), state: 'on' }];
-    throw new Error(`there is no host "${model}" to copy${didYouMean(model, hosts.map(({ name }) => name))}`);
+    throw new Error(
+      `there is no host "${model}" to copy${didYouMean(
+        model,
+        hosts.map(({ name }) => name),
+      )}`,
+    );
   };
   return { snapshot, lose, growBy: grow, addHosts: (await Promise.all(addHosts.map(readHosts))).flat() };
 }
@@ -57,7 +62,10 @@ export const whatIfCommand = changeCommand(
 
 type SimulateFlags = ChangeFlags & OutputOptions & { migration?: string[]; hours: number; times: number };
 
-export const simulateCommand = changeCommand('simulate', 'simulate the configured loop on a snapshot, at its daily loads')
+export const simulateCommand = changeCommand(
+  'simulate',
+  'simulate the configured loop on a snapshot, at its daily loads',
+)
   .option('--migration <names...>', "the migration policies to compare (default: none, and the config's)")
   .option('--hours <n>', 'for how long', asAmount, 24)
   .option('--times <n>', 'on a site this many times as large', asCount, 1)

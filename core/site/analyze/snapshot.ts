@@ -21,7 +21,8 @@ export function takeSnapshot(model: LiveModel): Infrastructure {
     const entry: VmEntry = { name, host: vm.host!.name, cores, memoryGib, diskGib };
     const needs = vm.needs.length > 0 ? [...vm.needs] : undefined;
     const optional = { kind, frequencyGhz, needs, spread, spreadBy, weight, capCores };
-    for (const [key, value] of Object.entries(optional)) if (value !== undefined) Object.assign(entry, { [key]: value });
+    for (const [key, value] of Object.entries(optional))
+      if (value !== undefined) Object.assign(entry, { [key]: value });
     entry.load = Number(vm.load.toFixed(4));
     entry.ageS = Math.max(0, Math.round(site.nowS - vm.arrivedS));
     if (declaredHistories.has(name)) entry.loadHistory = declaredHistories.get(name);

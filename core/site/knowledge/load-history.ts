@@ -61,7 +61,8 @@ export class LoadHistory {
     for (const vm of vms) {
       let last = vm.load ?? 1;
       const values = Array.from(series.get(vm.name) ?? [], (load, i) => (i > 0 && load >= 0 ? (last = load) : last));
-      if (values.some((load) => Math.abs(load - values[0]!) > 0.001)) vm.loadHistory = { stepS: DAY_S / length, values };
+      if (values.some((load) => Math.abs(load - values[0]!) > 0.001))
+        vm.loadHistory = { stepS: DAY_S / length, values };
     }
   }
 }

@@ -19,7 +19,7 @@ export class SnapshotStore {
   async save(name: string, snapshot: Infrastructure, nowS: number): Promise<void> {
     if (VERSIONED.test(name)) throw new InputError(`a snapshot's name cannot end in @ and a number, as "${name}" does`);
     // Another process may take the same version number first.
-    for (let version = await this.#latestVersion(name), isStored = false; !isStored; ) {
+    for (let version = await this.#latestVersion(name), isStored = false; !isStored;) {
       const insert = (existing: unknown): unknown => ((isStored = existing === undefined) ? snapshot : existing);
       await this.documents.update(KIND, keyFor(name, ++version), insert, nowS);
     }

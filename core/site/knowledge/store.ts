@@ -107,7 +107,10 @@ export class SiteStore {
 
   async marks(): Promise<Marks> {
     const kinds = ['off', 'on', 'drained', 'spreads'] as const;
-    const read = async (kind: keyof Marks): Promise<unknown[]> => [kind, new Map(await this.#get<Entries<unknown>>(kind))];
+    const read = async (kind: keyof Marks): Promise<unknown[]> => [
+      kind,
+      new Map(await this.#get<Entries<unknown>>(kind)),
+    ];
     return Object.fromEntries(await Promise.all(kinds.map(read))) as Marks;
   }
 

@@ -19,7 +19,11 @@ export class SpreadGroups {
     const racks = this.#groups.get(key) ?? new Map<string, Member[]>();
     const members = racks.get(rack) ?? [];
     if (sign > 0) members.push({ vm, host });
-    else members.splice(members.findIndex((member) => member.vm === vm && member.host === host), 1);
+    else
+      members.splice(
+        members.findIndex((member) => member.vm === vm && member.host === host),
+        1,
+      );
     if (members.length > 0) racks.set(rack, members);
     else racks.delete(rack);
     if (racks.size > 0) this.#groups.set(key, racks);

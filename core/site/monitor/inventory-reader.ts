@@ -26,7 +26,9 @@ export class InventoryReader {
   constructor({ driver, monitors = [], infrastructure }: InventoryReaderDeps, timeoutS: number) {
     this.#driver =
       driver && new Source(driver.name, async () => checkInventory(await driver.read(), driver.name), timeoutS);
-    this.#monitors = monitors.map((it) => new Source(it.name, async () => checkMeasurements(await it.read()), timeoutS));
+    this.#monitors = monitors.map(
+      (it) => new Source(it.name, async () => checkMeasurements(await it.read()), timeoutS),
+    );
     this.#declared = infrastructure && toInventory(infrastructure);
     const { hosts = [], waiting = [] } = this.#declared ?? {};
     this.#declaredHosts = byName(hosts);
@@ -60,7 +62,10 @@ export class InventoryReader {
   async #measure(monitor: Source<Measurements>): Promise<Measurements> {
     const measurements = await monitor.read();
     if (!measurements) return { hosts: this.#lastStates.get(monitor) ?? [] };
-    this.#lastStates.set(monitor, measurements.hosts.map(({ name, state, note }) => ({ name, state, note })));
+    this.#lastStates.set(
+      monitor,
+      measurements.hosts.map(({ name, state, note }) => ({ name, state, note })),
+    );
     return measurements;
   }
 

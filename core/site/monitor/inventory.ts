@@ -30,7 +30,10 @@ const inventorySchema = z.object({
 });
 const hostSchema = z.object({
   state: z.enum(['on', 'off', 'disabled', 'silent']),
-  hardware: z.object({ ...infrastructureSchema.shape.hosts.element.shape, cores: z.number().min(0) }).partial().optional(),
+  hardware: z
+    .object({ ...infrastructureSchema.shape.hosts.element.shape, cores: z.number().min(0) })
+    .partial()
+    .optional(),
 });
 
 const isAmount = (value: unknown = 0): boolean => Number.isFinite(value) && (value as number) >= 0;

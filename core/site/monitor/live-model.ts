@@ -150,7 +150,8 @@ export class LiveModel {
     if (!vm || isRedefined(vm, reading)) {
       const old = vm;
       const ageSource = reading.ageS !== undefined ? 'reported' : startedAtS !== undefined ? 'observed' : 'assumed';
-      const arrivedS = old?.arrivedS ?? (ageSource === 'observed' ? startedAtS! : site.nowS - (reading.ageS ?? ASSUMED_AGE_S));
+      const arrivedS =
+        old?.arrivedS ?? (ageSource === 'observed' ? startedAtS! : site.nowS - (reading.ageS ?? ASSUMED_AGE_S));
       vm = new LiveVm(reading, arrivedS, Number.isNaN(load) ? this.profiles.expectedLoad(reading.kind) : load);
       vm.ageSource = old?.ageSource ?? ageSource;
       if (old) site.remove(old);

@@ -49,7 +49,8 @@ export class SiteObserver {
       if (error) emit({ phase: 'monitor', type: 'trouble', message: `${name}: ${error}` });
     }
     for (const { name, state } of inventory.hosts) {
-      const wasSwitchedOnByOthers = state !== 'off' && state !== 'silent' && nowS >= (marks.off.get(name)?.untilS ?? NaN);
+      const wasSwitchedOnByOthers =
+        state !== 'off' && state !== 'silent' && nowS >= (marks.off.get(name)?.untilS ?? NaN);
       if (wasSwitchedOnByOthers) await store.setMark('off', name, undefined);
     }
   }

@@ -9,7 +9,8 @@ import { ActionValidator } from './validator.js';
 const MAX_NAMES_SHOWN = 5;
 
 /** What a plan is for: the whole site, new VMs alone, or emptying one host. */
-export type PlanGoal = { type: 'optimize' } | { type: 'place'; vms: readonly VmSpec[] } | { type: 'drain'; host: string };
+export type PlanGoal =
+  { type: 'optimize' } | { type: 'place'; vms: readonly VmSpec[] } | { type: 'drain'; host: string };
 
 export interface PlanInputs {
   goal: PlanGoal;
@@ -61,9 +62,11 @@ function listNames(names: readonly string[]): string {
 function* remainingProblems(site: SiteView, { estimates }: ActionValidator): Iterable<string> {
   const names = (test: (host: Host) => boolean): string[] => site.hosts.filter(test).map(({ name }) => name);
   const overloaded = names((host) => estimates.isOverloaded(host));
-  if (overloaded.length > 0) yield `${pluralize(overloaded.length, 'host')} will still be overloaded: ${listNames(overloaded)}.`;
+  if (overloaded.length > 0)
+    yield `${pluralize(overloaded.length, 'host')} will still be overloaded: ${listNames(overloaded)}.`;
   const unavailable = names((host) => host.state === 'failed' && host.vms.length > 0);
-  if (unavailable.length > 0) yield `VMs remain on ${pluralize(unavailable.length, 'unavailable host')}: ${listNames(unavailable)}.`;
+  if (unavailable.length > 0)
+    yield `VMs remain on ${pluralize(unavailable.length, 'unavailable host')}: ${listNames(unavailable)}.`;
   const together = site.spreadViolations().map(({ name }) => name);
   if (together.length > 0) yield `These VMs still share a host or rack against their spread: ${listNames(together)}.`;
 }

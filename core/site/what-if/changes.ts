@@ -18,7 +18,9 @@ const changesSchema = z.strictObject({
 export type SiteChanges = z.input<typeof changesSchema>;
 
 const expand = <T extends HostEntry | VmEntry>(entries: T[]): T[] =>
-  entries.flatMap(({ count, ...entry }) => namesOf({ name: entry.name, count }).map((name) => ({ ...entry, name }) as T));
+  entries.flatMap(({ count, ...entry }) =>
+    namesOf({ name: entry.name, count }).map((name) => ({ ...entry, name }) as T),
+  );
 
 function checkSize({ hosts, vms = [] }: Infrastructure, factor: number): void {
   const size = [...hosts, ...vms].reduce((sum, { count = 1 }) => sum + count, 0);

@@ -150,4 +150,5 @@ class Libvirt implements SiteDriver {
 class VirshError extends Error {}
 
 /** The kind of `web-12` is `web`. */
-const kindFromName = ({ name }: Domain): string | undefined => name.replace(/[-_. ]?\d+$/, '').slice(0, 200) || undefined;
+const kindFromName = ({ name }: Domain): string | undefined =>
+  name.replace(/[-_. ]?\d+$/, '').slice(0, 200) || undefined;

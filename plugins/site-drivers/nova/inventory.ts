@@ -2,7 +2,14 @@ import pLimit from 'p-limit';
 import { wallClock, type HostReading, type Inventory, type VmReading } from 'mapek/plugin';
 import type { OpenStackClient } from '../../sdk/openstack/client.js';
 import { distinctNames } from '../names.js';
-import { aggregateFeatures, applyServerGroups, DEDICATED_CPUS, hasDevice, serverNeeds, SHARED_CPUS } from './constraints.js';
+import {
+  aggregateFeatures,
+  applyServerGroups,
+  DEDICATED_CPUS,
+  hasDevice,
+  serverNeeds,
+  SHARED_CPUS,
+} from './constraints.js';
 import type { Aggregate, ExtraSpecs, ServerGroup } from './constraints.js';
 
 /** The API version of Train, the first in which a new server can name its host and still pass the scheduler's checks. */
@@ -124,7 +131,7 @@ export class NovaInventory {
   /** Unlike Nova's other lists, this one is paged by offset. */
   async #listGroups(): Promise<ServerGroup[]> {
     const groups = new Map<string, ServerGroup>();
-    for (let offset = -1; offset < groups.size; ) {
+    for (let offset = -1; offset < groups.size;) {
       offset = groups.size;
       const page = await this.#list<ServerGroup>('/os-server-groups', 'server_groups', { all_projects: true, offset });
       for (const group of page) groups.set(group.id, group);

@@ -78,7 +78,10 @@ describe('the live model', () => {
       infrastructure: { hosts: [{ name: 'a', cores: 4, rack: 'r1' }], vms: [{ name: 'x', cores: 4, kind: 'web' }] },
     });
     const { hosts, vms } = await site.show({ vms: true });
-    expect(hosts).toMatchObject([{ cores: 4, rack: 'r1', load: 0.4, vmLoad: 0.25, measuredLoad: 0.4 }, { state: 'unavailable' }]);
+    expect(hosts).toMatchObject([
+      { cores: 4, rack: 'r1', load: 0.4, vmLoad: 0.25, measuredLoad: 0.4 },
+      { state: 'unavailable' },
+    ]);
     expect(vms).toMatchObject([{ name: 'x', host: 'a', kind: 'web', ageS: undefined }]);
 
     read = () => Promise.reject(new Error('it is down'));
