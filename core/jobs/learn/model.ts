@@ -18,6 +18,10 @@ export interface Estimate {
    * The planner experiments only where a model gives it.
    */
   learnable?: number;
+  /** Set where the distributions' tails are checked against runs. Limits are then learnt from the first run on, and tighter. */
+  isCalibrated?: boolean;
+  /** The mean of peak memory times runtime over the site's runs. The limit rule prices a kill's delay by it. */
+  meanGibS?: number;
 }
 
 /** A rough median and chance of failure. */

@@ -1,3 +1,4 @@
+import type { Distribution } from '../../distribution.js';
 import type { Estimate } from '../learn/model.js';
 
 /** What a run asks for, and is stopped at. Missing means the site's default. */
@@ -8,35 +9,84 @@ export interface Limits {
   memoryGib?: number;
 }
 
-/** With fewer runs than this, a run gets the resource's own limits. */
-const ENOUGH_RUNS = 5;
-const KILL_SHARE = 0.001;
-const MARGIN = 1.5;
-const SLACK = { timeS: 60, memoryGib: 0.25 };
-
 export interface LimitOptions {
-  /** The share of runs that a learnt limit may kill. */
+  /** The highest chance that a learnt limit kills a run. */
   killShare?: number;
 }
 
-/** The limits of a first attempt. `request` is what was requested, or else declared; a missing limit means the request. */
-export function learntLimits(estimate: Estimate, request: Limits, options: LimitOptions = {}): Limits {
-  const { runs, runtimeS, memoryGib } = estimate;
-  if (runs < ENOUGH_RUNS) return { ...request };
-  const quantile = 1 - (options.killShare ?? KILL_SHARE);
+const MIB = 1 / 1024;
+const roundUp = (value: number, unit: number): number => Math.ceil(value / unit) * unit;
+
+/** An estimate that is not calibrated needs this many runs, and is trusted only with this chance of a kill. */
+const UNCALIBRATED = { minRuns: 5, killShare: 0.002 };
+/**
+ * Unused time is only reserved, while a kill loses the whole run, so the least waste lies far out in the tail.
+ * A limit over `maxHeadroom` times the median frees nothing, and is left out.
+ */
+const TIME = { killShare: 0.003, margin: 1.5, slackS: 60, maxHeadroom: 100 };
+/**
+ * What a kill for memory costs: so many times the allocation, for the lost run and the larger retry, and so many of the
+ * site's mean runs, for the delay. The second keeps small jobs, which have little to save, from being killed.
+ */
+export const KILL_COST = { allocations: 1.5, meanRuns: 6 };
+/** The headrooms over the median that are tried: from 0.4%, each 1.3 times the last. */
+const HEADROOMS = Array.from({ length: 40 }, (_, i) => 0.004 * 1.3 ** i);
+
+/**
+ * The limits of a first attempt, in whole seconds and MiB. `request` is what was requested, or else declared, and
+ * stands where the runs give no reason to depart from it.
+ */
+export function learntLimits(estimate: Estimate, request: Limits, { killShare = 1 }: LimitOptions = {}): Limits {
+  const { runtimeS, memoryGib, runs, isCalibrated, meanGibS = 0 } = estimate;
+  if (runs < (isCalibrated ? 1 : UNCALIBRATED.minRuns) || killShare <= 0) return { ...request };
+  const share = isCalibrated ? killShare : Math.min(killShare, UNCALIBRATED.killShare);
+  const delayGib = (KILL_COST.meanRuns * meanGibS) / runtimeS.quantile(0.5);
   return {
-    timeS: runtimeS.quantile(quantile) * MARGIN + SLACK.timeS,
-    memoryGib: memoryGib && memoryGib.quantile(quantile) * MARGIN + SLACK.memoryGib,
+    timeS: timeLimit(runtimeS, ceilingOf(runtimeS, request.timeS, 1), share),
+    memoryGib: memoryGib
+      ? memoryLimit(memoryGib, ceilingOf(memoryGib, request.memoryGib, MIB), share, delayGib)
+      : request.memoryGib,
   };
+}
+
+/** The request, unless three runs in four are expected to need more. Then it is twice the median. */
+function ceilingOf(need: Distribution, requested: number | undefined, unit: number): number | undefined {
+  const isTooLow = requested !== undefined && need.cdf(requested * 1.02) < 0.25;
+  return isTooLow ? roundUp(2 * need.quantile(0.5), unit) : requested;
+}
+
+function timeLimit(runtimeS: Distribution, ceiling: number | undefined, killShare: number): number | undefined {
+  const tailS = runtimeS.quantile(1 - Math.min(killShare, TIME.killShare));
+  if (tailS > TIME.maxHeadroom * runtimeS.quantile(0.5) && ceiling === undefined) return undefined;
+  return Math.min(Math.ceil(tailS * TIME.margin + TIME.slackS), ceiling ?? Infinity);
+}
+
+/** The allocation with the least expected cost for each second of the run (after Tovar et al., 2018). */
+function memoryLimit(
+  peak: Distribution,
+  ceiling: number | undefined,
+  killShare: number,
+  delayGib: number,
+): number | undefined {
+  const costOf = (gib: number, kill: number): number => gib + kill * (KILL_COST.allocations * gib + delayGib);
+  const median = peak.quantile(0.5);
+  let best = { gib: ceiling, cost: ceiling === undefined ? Infinity : costOf(ceiling, 1 - peak.cdf(ceiling)) };
+  for (const headroom of HEADROOMS) {
+    const gib = roundUp(median * (1 + headroom), MIB);
+    if (gib >= Math.min(ceiling ?? Infinity, best.cost)) break;
+    const kill = 1 - peak.cdf(gib);
+    if (kill <= killShare && costOf(gib, kill) < best.cost) best = { gib, cost: costOf(gib, kill) };
+  }
+  return best.gib;
 }
 
 /** The learnt limits, raised to `least` and held to `most`, in whole seconds and MiB. */
 export function limitsWithin(learnt: Limits, least: Limits, most: Limits): Limits {
-  const settle = (key: keyof Limits, grain: number): Limits => {
+  const clamp = (key: keyof Limits, unit: number): Limits => {
     const wanted = learnt[key] === undefined ? (most[key] ?? least[key]) : Math.max(learnt[key], least[key] ?? 0);
     if (wanted === undefined) return {};
-    const limit = Math.ceil(Math.min(wanted, most[key] ?? Infinity) / grain) * grain;
-    return Number.isFinite(limit) ? { [key]: Math.max(limit, grain) } : {};
+    const limit = roundUp(Math.min(wanted, most[key] ?? Infinity), unit);
+    return Number.isFinite(limit) ? { [key]: Math.max(limit, unit) } : {};
   };
-  return { ...settle('timeS', 1), ...settle('memoryGib', 1 / 1024) };
+  return { ...clamp('timeS', 1), ...clamp('memoryGib', MIB) };
 }

@@ -1,0 +1,51 @@
+import type { Configuration } from 'mapek/plugin';
+
+/** A job on one configuration: what the model is asked about. A `Run` is one too. */
+export interface StreamQuery extends Configuration {
+  application: string;
+  version?: string;
+  owner?: string;
+}
+
+/** A numeric feature is compared and regressed on in logs. A categorical one is only equal or not. */
+export interface Feature {
+  name: string;
+  isNumeric: boolean;
+}
+
+/** These are categorical: how a runtime scales with hardware is left to the default model. */
+const HARDWARE = new Set(['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus']);
+const IGNORED = new Set(['pricePerHour', 'billingUnitS', 'powerWatts']);
+const MAX_FEATURES = 32;
+
+/** The features of one owner's runs of an application, in order of first appearance. */
+export class Features {
+  readonly list: Feature[] = [{ name: 'resource and version', isNumeric: false }];
+
+  /** Adds the features that `run` is the first to have. */
+  extend({ parameters }: StreamQuery): void {
+    for (const name in parameters) {
+      const value = parameters[name];
+      const isNumeric = typeof value === 'number' && !HARDWARE.has(name);
+      const isKnown = IGNORED.has(name) || this.list.some((feature) => feature.name === name);
+      if (!isKnown && this.list.length < MAX_FEATURES) this.list.push({ name, isNumeric });
+    }
+  }
+
+  /** One number for each feature: a logarithm, or a category's code. NaN where there is no value, or no logarithm. */
+  encode({ resource, version = '', parameters }: StreamQuery): number[] {
+    return this.list.map(({ name, isNumeric }, index) => {
+      if (index === 0) return hash(resource) + hash(version) / 2 ** 32;
+      const value = parameters[name];
+      if (typeof value === 'number') return !isNumeric ? value : value > 0 ? Math.log(value) : NaN;
+      return isNumeric || value === undefined ? NaN : hash(String(value));
+    });
+  }
+}
+
+/** FNV-1a. */
+function hash(text: string): number {
+  let code = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) code = Math.imul(code ^ text.charCodeAt(i), 0x01000193);
+  return code;
+}
