@@ -79,6 +79,8 @@ export interface Arrival extends VmShape, Place {
   atS: number;
   /** A job's runtime without contention, or a lifetime. Without one, a VM lives until its `Stop`, if any. */
   durationS?: number;
+  /** The time that a job requested. */
+  estimateS?: number;
   /** The share of its cores that it uses, all by default; for a service, its requests a second. */
   load?: number | Profile;
   /** The host that the trace names. */

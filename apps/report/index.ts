@@ -1,3 +1,3 @@
-export { CsvFile, writeCsv, type Cells } from '../../plugins/sdk/csv-file.js';
+export { checkCsv, CsvFile, writeCsv, type Cells } from '../../plugins/sdk/csv-file.js';
 export { writeOutput } from '../../plugins/sdk/output-file.js';
-export { renderReport, type Report, type Section } from './page.js';
+export { checkReport, renderReport, writeReport, type Report, type Section } from './page.js';

@@ -19,5 +19,11 @@ th { color: var(--faint); font-weight: 500; vertical-align: bottom; }
 .figure { text-align: right; }
 td.figure { white-space: nowrap; }
 figure { margin: 0; }
+.phone { display: none; }
+@media (max-width: 44rem) {
+  .desktop { display: none; }
+  .phone { display: block; }
+  th, td { padding-inline: 0.4rem; }
+}
 svg { --plot-background: var(--paper); }
 `;

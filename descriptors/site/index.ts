@@ -3,9 +3,11 @@ export { parseInfrastructure, readInfrastructure } from './infrastructure-rules.
 export { infrastructureKind, infrastructureSchema, namesOf } from './infrastructure.js';
 export type { HostEntry, Infrastructure, NetworkEntry, VmEntry, VmShape } from './infrastructure.js';
 export { loadScenario, type LoadedScenario, type Setup } from './scenario-file.js';
-export { GENERATORS, MAX_RUNS, scenarioKind, scenarioSchema, TRACE_FORMATS, type TraceFormat } from './scenario.js';
+export { checkStudySize } from './scenario-limits.js';
+export { GENERATORS, MAX_REPLICAS, MAX_RUNS, scenarioKind, scenarioSchema } from './scenario.js';
 export type {
   DistributionEntry,
+  Overheads,
   PolicyChoice,
   ProfileEntry,
   Scenario,

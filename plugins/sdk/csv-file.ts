@@ -1,12 +1,16 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import type { Value } from 'mapek/plugin';
 import { csvLine } from '../readers/index.js';
-import { withFolder, writing } from './output-file.js';
+import { checkReplaceable, createFolderFor, namingFile } from './output-file.js';
 
 const FLUSH_AT = 2 ** 16;
 
 /** A row in which each value makes one cell. */
 export type Cells<Row> = { [Column in keyof Row]?: Value };
+
+/** Refuses to replace a file that does not begin with these columns. */
+export const checkCsv = (file: string, columns: readonly string[]): void =>
+  checkReplaceable(file, csvLine(columns).trimEnd());
 
 /** A CSV file that is written as its rows come. It is synchronous, so that a simulation's inner loop can feed it. */
 export class CsvFile<Row extends Cells<Row>> {
@@ -17,7 +21,8 @@ export class CsvFile<Row extends Cells<Row>> {
     private readonly file: string,
     private readonly columns: readonly (keyof Row & string)[],
   ) {
-    this.#descriptor = writing(file, () => openSync(withFolder(file), 'w'));
+    checkCsv(file, columns);
+    this.#descriptor = namingFile(file, () => openSync(createFolderFor(file), 'w'));
     this.#pending = csvLine(columns);
   }
 
@@ -35,7 +40,7 @@ export class CsvFile<Row extends Cells<Row>> {
   }
 
   #flush(): void {
-    writing(this.file, () => writeFileSync(this.#descriptor, this.#pending));
+    namingFile(this.file, () => writeFileSync(this.#descriptor, this.#pending));
     this.#pending = '';
   }
 }

@@ -1,36 +1,36 @@
 import type { Clock } from 'mapek/plugin';
-import { Heap, type Ticketed } from './heap.js';
+import { Heap, type HeapMember } from './heap.js';
 
-/** Something that happens at a set time. It can be set again and again. */
-export interface Alarm extends Ticketed {
+/** An event with a due time. The same object can be scheduled repeatedly. */
+export interface ScheduledEvent extends HeapMember {
   fire(): void;
 }
 
-export class Timer implements Alarm {
-  ticket = -1;
+export class Timer implements ScheduledEvent {
+  heapHandle = -1;
 
   constructor(readonly fire: () => void) {}
 
   get isSet(): boolean {
-    return this.ticket >= 0;
+    return this.heapHandle >= 0;
   }
 }
 
-/** With this many timers, what they stand for no longer fits the processor's cache. */
+/** With this many timers, their objects no longer fit the CPU cache. */
 const MANY_TIMERS = 4096;
 const LOOK_AHEAD = 128;
 
 /** A clock and a heap of timers. Timers of one instant fire in the order that they were set. */
 export class Engine implements Clock {
-  readonly #timers = new Heap<Alarm>();
+  readonly #timers = new Heap<ScheduledEvent>();
   #nowS = NaN;
-  /** How many steps are left of the batch that `foresee` was last shown. */
-  #foreseen = 0;
+  /** The steps that remain of the batch last passed to `prefetch`. */
+  #prefetched = 0;
 
-  /** While many timers are set, `foresee` is shown them in small batches, each shortly before it fires. */
+  /** While many timers are set, `prefetch` is called with small batches of those that will fire soon. */
   constructor(
     startS = 0,
-    private readonly foresee?: (soon: Alarm[]) => void,
+    private readonly prefetch?: (soon: ScheduledEvent[]) => void,
   ) {
     this.#nowS = startS;
   }
@@ -45,7 +45,7 @@ export class Engine implements Clock {
   }
 
   /** Sets or moves `timer`. A time in the past means now, and an infinite one never. */
-  set<T extends Alarm>(timer: T, atS: number): T {
+  set<T extends ScheduledEvent>(timer: T, atS: number): T {
     if (Number.isNaN(atS)) throw new RangeError('A timer was set to a time that is not a number.');
     if (atS === Infinity) this.#timers.delete(timer);
     else this.#timers.set(timer, Math.max(atS, this.#nowS));
@@ -61,24 +61,24 @@ export class Engine implements Clock {
   }
 
   /** When a timer that is set will fire. */
-  dueS(timer: Alarm): number {
+  dueS(timer: ScheduledEvent): number {
     return this.#timers.keyOf(timer);
   }
 
-  /** Timers that are set, in the order in which that was done. */
-  inOrderSet<T extends Alarm>(timers: T[]): T[] {
-    return timers.toSorted((a, b) => this.#timers.turnOf(a) - this.#timers.turnOf(b));
+  /** Sorts scheduled timers into the order in which they were set. */
+  sortBySetOrder<T extends ScheduledEvent>(timers: T[]): T[] {
+    return timers.toSorted((a, b) => this.#timers.sequenceOf(a) - this.#timers.sequenceOf(b));
   }
 
-  cancel(timer: Alarm | undefined): void {
+  cancel(timer: ScheduledEvent | undefined): void {
     if (timer) this.#timers.delete(timer);
   }
 
-  /** Fires the next timer, and says whether there was one. */
+  /** Fires the next timer, and returns false if there is none. */
   step(): boolean {
     const timer = this.#timers.first;
     if (!timer) return false;
-    if (this.foresee && this.#timers.size >= MANY_TIMERS && --this.#foreseen <= 0) this.#lookAhead();
+    if (this.prefetch && this.#timers.size >= MANY_TIMERS && --this.#prefetched <= 0) this.#lookAhead();
     this.#nowS = this.#timers.firstKey;
     this.#timers.delete(timer);
     timer.fire();
@@ -93,7 +93,7 @@ export class Engine implements Clock {
 
   #lookAhead(): void {
     const soon = this.#timers.soonest(LOOK_AHEAD);
-    this.#foreseen = soon.length;
-    this.foresee!(soon);
+    this.#prefetched = soon.length;
+    this.prefetch!(soon);
   }
 }

@@ -1,40 +1,40 @@
-/** A heap gives each member a ticket, by which it can be moved or taken out. It is -1 outside. */
-export interface Ticketed {
-  ticket: number;
+/** The handle lets a heap move or delete the member in logarithmic time. It is -1 outside a heap. */
+export interface HeapMember {
+  heapHandle: number;
 }
 
-/** Four children a place halve the depth, and their keys share a line of the processor's cache. */
-const WIDTH = 4;
-/** A tree of this size stays in that cache. */
+/** Four children for each node halve the depth, and their keys share a cache line. */
+const ARITY = 4;
+/** A tree of this size stays in the CPU cache. */
 const SMALL_TREE = 1024;
-/** Of many members, about one in this many is in the tree. */
+/** In a large heap, about one member in this many is in the tree. */
 const SAMPLES = 64;
 
 /**
  * A priority queue, least key first, in which equal keys leave in the order that they were set. Keys are finite.
  *
- * With many members, trips to memory cost more than comparisons. So sifting moves only numbers, and only the members up
- * to a horizon are sorted into the tree. The others wait in a plain list, which is swept when the tree runs out.
+ * With many members, cache misses cost more than comparisons. So sifting moves only numbers, and only the members up
+ * to a horizon are in the tree. The others are in an unsorted list, from which the tree is rebuilt when it is empty.
  */
-export class Heap<T extends Ticketed> {
+export class Heap<T extends HeapMember> {
   size = 0;
   #treeSize = 0;
   #treeLimit = SMALL_TREE;
   #horizon = Infinity;
-  #sweeps = 0;
-  #nextTurn = 0;
-  /** These two are by place in the tree. Infinite keys follow the last, so that each place has all its children. */
+  #rebuilds = 0;
+  #nextSequence = 0;
+  /** These two are indexed by position in the tree. Infinite keys follow the last, so that each node has all its children. */
   readonly #keys = [Infinity, Infinity, Infinity, Infinity];
-  readonly #tickets: number[] = [];
-  /** These four are by ticket. A member has either a place, or a finite key beyond the horizon. */
+  readonly #handles: number[] = [];
+  /** These four are indexed by handle. A member has either a position, or a finite key beyond the horizon. */
   readonly #members: (T | undefined)[] = [];
-  readonly #turns: number[] = [];
-  readonly #places: number[] = [];
+  readonly #sequences: number[] = [];
+  readonly #positions: number[] = [];
   readonly #farKeys: number[] = [];
-  readonly #freeTickets: number[] = [];
+  readonly #freeHandles: number[] = [];
 
   get first(): T | undefined {
-    return this.size ? this.#members[this.#tickets[0]!] : undefined;
+    return this.size ? this.#members[this.#handles[0]!] : undefined;
   }
 
   get firstKey(): number {
@@ -44,136 +44,136 @@ export class Heap<T extends Ticketed> {
   /** Roughly the `count` members that leave next, in no order. The heap must not be empty. */
   soonest(count: number): T[] {
     const limit = this.firstKey + (this.#horizon - this.firstKey) * Math.min(1, count / this.#treeSize);
-    const places = [0];
-    for (const place of places) {
-      for (let child = WIDTH * place + 1; child <= WIDTH * (place + 1) && child < this.#treeSize; child++) {
-        if (this.#keys[child]! <= limit) places.push(child);
+    const positions = [0];
+    for (const position of positions) {
+      for (let child = ARITY * position + 1; child <= ARITY * (position + 1) && child < this.#treeSize; child++) {
+        if (this.#keys[child]! <= limit) positions.push(child);
       }
     }
-    return places.map((place) => this.#members[this.#tickets[place]!]!);
+    return positions.map((position) => this.#members[this.#handles[position]!]!);
   }
 
-  keyOf({ ticket }: T): number {
-    const farKey = this.#farKeys[ticket]!;
-    return farKey < Infinity ? farKey : this.#keys[this.#places[ticket]!]!;
+  keyOf({ heapHandle: handle }: T): number {
+    const farKey = this.#farKeys[handle]!;
+    return farKey < Infinity ? farKey : this.#keys[this.#positions[handle]!]!;
   }
 
-  turnOf({ ticket }: T): number {
-    return this.#turns[ticket]!;
+  sequenceOf({ heapHandle: handle }: T): number {
+    return this.#sequences[handle]!;
   }
 
-  /** Adds `member`, or moves it if it is already here. Of equal keys, the least `turn` leaves first. */
-  set(member: T, key: number, turn = this.#nextTurn++): void {
-    const isNew = member.ticket < 0;
-    const ticket = isNew ? this.#enrol(member) : member.ticket;
-    this.#turns[ticket] = turn;
+  /** Adds `member`, or moves it if it is already here. Of equal keys, the least `sequence` leaves first. */
+  set(member: T, key: number, sequence = this.#nextSequence++): void {
+    const isNew = member.heapHandle < 0;
+    const handle = isNew ? this.#register(member) : member.heapHandle;
+    this.#sequences[handle] = sequence;
     if (!isNew) {
-      const staysInTree = key <= this.#horizon && this.#farKeys[ticket] === Infinity;
-      if (staysInTree) return this.#rise(this.#sink(this.#places[ticket]!), key, ticket);
-      this.#withdraw(ticket);
+      const staysInTree = key <= this.#horizon && this.#farKeys[handle] === Infinity;
+      if (staysInTree) return this.#siftUp(this.#siftDown(this.#positions[handle]!), key, handle);
+      this.#remove(handle);
     }
-    this.#farKeys[ticket] = key > this.#horizon ? key : Infinity;
-    if (key <= this.#horizon) this.#plant(key, ticket);
-    if (this.#treeSize === 0 || this.#treeSize > this.#treeLimit) this.#sweep();
+    this.#farKeys[handle] = key > this.#horizon ? key : Infinity;
+    if (key <= this.#horizon) this.#insert(key, handle);
+    if (this.#treeSize === 0 || this.#treeSize > this.#treeLimit) this.#rebuild();
   }
 
   delete(member: T): void {
-    const { ticket } = member;
-    if (ticket < 0) return;
-    member.ticket = -1;
-    this.#withdraw(ticket);
-    this.#members[ticket] = undefined;
-    this.#freeTickets.push(ticket);
+    const { heapHandle: handle } = member;
+    if (handle < 0) return;
+    member.heapHandle = -1;
+    this.#remove(handle);
+    this.#members[handle] = undefined;
+    this.#freeHandles.push(handle);
     if (--this.size === 0) this.#horizon = Infinity;
-    else if (this.#treeSize === 0) this.#sweep();
+    else if (this.#treeSize === 0) this.#rebuild();
   }
 
-  #enrol(member: T): number {
-    if (this.#freeTickets.length === 0) {
-      this.#freeTickets.push(this.#members.push(undefined) - 1);
-      this.#turns.push(0);
-      this.#places.push(0);
+  #register(member: T): number {
+    if (this.#freeHandles.length === 0) {
+      this.#freeHandles.push(this.#members.push(undefined) - 1);
+      this.#sequences.push(0);
+      this.#positions.push(0);
       this.#farKeys.push(Infinity);
     }
-    member.ticket = this.#freeTickets.pop()!;
-    this.#members[member.ticket] = member;
+    member.heapHandle = this.#freeHandles.pop()!;
+    this.#members[member.heapHandle] = member;
     this.size++;
-    return member.ticket;
+    return member.heapHandle;
   }
 
-  #plant(key: number, ticket: number): void {
-    if (this.#keys.length === this.#treeSize + WIDTH) {
+  #insert(key: number, handle: number): void {
+    if (this.#keys.length === this.#treeSize + ARITY) {
       this.#keys.push(Infinity);
-      this.#tickets.push(ticket);
+      this.#handles.push(handle);
     }
-    this.#rise(this.#treeSize++, key, ticket);
+    this.#siftUp(this.#treeSize++, key, handle);
   }
 
-  #withdraw(ticket: number): void {
-    if (this.#farKeys[ticket]! < Infinity) return void (this.#farKeys[ticket] = Infinity);
-    const place = this.#places[ticket]!;
+  #remove(handle: number): void {
+    if (this.#farKeys[handle]! < Infinity) return void (this.#farKeys[handle] = Infinity);
+    const position = this.#positions[handle]!;
     const last = --this.#treeSize;
     const key = this.#keys[last]!;
     this.#keys[last] = Infinity;
-    if (place !== last) this.#rise(this.#sink(place), key, this.#tickets[last]!);
+    if (position !== last) this.#siftUp(this.#siftDown(position), key, this.#handles[last]!);
   }
 
-  /** Draws the horizon at the least of a sample of keys, and makes the tree of all members up to it. */
-  #sweep(): void {
+  /** Sets the horizon to the minimum of a sample of keys, and builds the tree from all members up to it. */
+  #rebuild(): void {
     const farKeys = this.#farKeys;
     for (; this.#treeSize > 0; this.#keys[this.#treeSize] = Infinity) {
-      farKeys[this.#tickets[--this.#treeSize]!] = this.#keys[this.#treeSize]!;
+      farKeys[this.#handles[--this.#treeSize]!] = this.#keys[this.#treeSize]!;
     }
-    // The sample moves, or a member that is always due next might keep the horizon short for ever.
+    // The sample's offset rotates. Otherwise a member that is always due next could keep the horizon short for ever.
     const step = Math.ceil(farKeys.length / SAMPLES);
     let horizon = Infinity;
-    for (let i = this.#sweeps++ % step; i < farKeys.length; i += step) horizon = Math.min(horizon, farKeys[i]!);
+    for (let i = this.#rebuilds++ % step; i < farKeys.length; i += step) horizon = Math.min(horizon, farKeys[i]!);
     this.#horizon = horizon = this.size < SMALL_TREE ? Number.MAX_VALUE : Math.min(horizon, Number.MAX_VALUE);
-    for (let ticket = 0; ticket < farKeys.length; ticket++) {
-      if (farKeys[ticket]! > horizon) continue;
-      this.#plant(farKeys[ticket]!, ticket);
-      farKeys[ticket] = Infinity;
+    for (let handle = 0; handle < farKeys.length; handle++) {
+      if (farKeys[handle]! > horizon) continue;
+      this.#insert(farKeys[handle]!, handle);
+      farKeys[handle] = Infinity;
     }
     this.#treeLimit = SMALL_TREE + 2 * this.#treeSize + 4 * step;
   }
 
   /** Moves a hole down to a leaf, and returns where that is. */
-  #sink(place: number): number {
-    for (let first = WIDTH * place + 1; first < this.#treeSize; first = WIDTH * place + 1) {
-      const child = this.#sooner(this.#sooner(first, first + 1), this.#sooner(first + 2, first + 3));
-      this.#put(place, this.#keys[child]!, this.#tickets[child]!);
-      place = child;
+  #siftDown(position: number): number {
+    for (let first = ARITY * position + 1; first < this.#treeSize; first = ARITY * position + 1) {
+      const child = this.#lesser(this.#lesser(first, first + 1), this.#lesser(first + 2, first + 3));
+      this.#put(position, this.#keys[child]!, this.#handles[child]!);
+      position = child;
     }
-    return place;
+    return position;
   }
 
-  #sooner(left: number, right: number): number {
+  #lesser(left: number, right: number): number {
     const leftKey = this.#keys[left]!;
     const rightKey = this.#keys[right]!;
-    // Arithmetic on the comparison spares the processor a branch that it could not predict.
+    // Branchless, since the CPU cannot predict this comparison.
     if (leftKey !== rightKey) return left + +(rightKey < leftKey) * (right - left);
-    return right < this.#treeSize && this.#turnAt(right) < this.#turnAt(left) ? right : left;
+    return right < this.#treeSize && this.#sequenceAt(right) < this.#sequenceAt(left) ? right : left;
   }
 
   /** Moves a hole up to where an entry belongs, and writes the entry there. */
-  #rise(place: number, key: number, ticket: number): void {
-    while (place > 0) {
-      const parent = (place - 1) >> 2;
+  #siftUp(position: number, key: number, handle: number): void {
+    while (position > 0) {
+      const parent = (position - 1) >> 2;
       const parentKey = this.#keys[parent]!;
-      if (parentKey < key || (parentKey === key && this.#turnAt(parent) < this.#turns[ticket]!)) break;
-      this.#put(place, parentKey, this.#tickets[parent]!);
-      place = parent;
+      if (parentKey < key || (parentKey === key && this.#sequenceAt(parent) < this.#sequences[handle]!)) break;
+      this.#put(position, parentKey, this.#handles[parent]!);
+      position = parent;
     }
-    this.#put(place, key, ticket);
+    this.#put(position, key, handle);
   }
 
-  #turnAt(place: number): number {
-    return this.#turns[this.#tickets[place]!]!;
+  #sequenceAt(position: number): number {
+    return this.#sequences[this.#handles[position]!]!;
   }
 
-  #put(place: number, key: number, ticket: number): void {
-    this.#keys[place] = key;
-    this.#tickets[place] = ticket;
-    this.#places[ticket] = place;
+  #put(position: number, key: number, handle: number): void {
+    this.#keys[position] = key;
+    this.#handles[position] = handle;
+    this.#positions[handle] = position;
   }
 }

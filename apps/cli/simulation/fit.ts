@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { FitOptions } from '../../studies/index.js';
 import { asCount, asIndex, command } from '../command.js';
 import { table } from '../text.js';
-import { show, type OutputOptions } from './output.js';
+import { checkOutput, show, type OutputOptions } from './output.js';
 
 type Flags = FitOptions & OutputOptions & { out?: string; count?: number; seed?: number };
 
@@ -14,9 +14,10 @@ export const fitCommand = command('fit', "fit distributions to a trace's arrival
   .option('--count <n>', 'of its jobs or VMs (default: as many as were read)', asCount)
   .option('--seed <n>', 'for its draws (default: 1)', asIndex)
   .action(async (traces: string[], flags: Flags) => {
+    await checkOutput(flags);
     const { format, html, out, count, seed } = flags;
     if (out === undefined && (count ?? seed) !== undefined) throw new Error('--count and --seed are for --out');
-    // It would be easy to name one of the traces here.
+    // An earlier synthetic trace may be one of the inputs, so not even that is replaced.
     if (out !== undefined && existsSync(out)) throw new Error(`${out}: it is already there; name a new file`);
     const { fit, fitReport, fitTables, writeSynthetic } = await import('../../studies/index.js');
     const result = await fit(traces, { format, curves: html !== undefined });

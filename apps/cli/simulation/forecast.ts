@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import type { ForecastOptions } from '../../studies/index.js';
 import { asAmount, asCount, asIndex, command } from '../command.js';
 import { table } from '../text.js';
-import { show, type OutputOptions } from './output.js';
+import { checkOutput, show, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
 
 type Flags = ForecastOptions &
@@ -13,12 +13,17 @@ type Flags = ForecastOptions &
 const lowerCase = (text: string): string => text.toLowerCase();
 
 export const forecastCommand = command('forecast', "forecast a workflow's makespan and bill on rented VMs")
-  .argument('<workflow...>', 'WfFormat, DAX, Schlouder or a descriptor; several past runs of it teach how runs vary')
-  .option('--vms <n>', "how many may be rented at once (default: the workflow's)", asCount)
+  .argument('<workflow...>', 'WfFormat, DAX, Schlouder or a descriptor; give several past runs to learn how they vary')
+  .option('--vms <n>', "how many VMs of one core may be rented at once (default: the workflow's)", asCount)
   .option('--strategy <asap|afap>', 'as soon, or as full, as possible', lowerCase, 'asap')
   .option('--runs <n>', 'how many draws (default: 500)', asCount)
   .option('--perturbation <share>', 'draw each runtime evenly within this share of its mean (default: 0.1)', asAmount)
-  .addOption(new Option('--method <name>', '(default: learnt, given several runs)').choices(['learnt', 'uniform']))
+  .addOption(
+    new Option('--method <name>', '(default: learnt, given several runs or a recorded makespan)').choices([
+      'learnt',
+      'uniform',
+    ]),
+  )
   .option('--billing-unit <seconds>', "(default: the workflow's, or 3600)", asAmount)
   .option('--margin <seconds>', 'an idle VM is given back this long before its unit ends', asAmount)
   .option('--boot <seconds>', 'how long a boot is expected to take', asAmount)
@@ -31,6 +36,7 @@ export const forecastCommand = command('forecast', "forecast a workflow's makesp
   .option('--csv <folder>', "write every draw, and the first one's schedule")
   .option('--series', 'put those in the JSON')
   .action(async (files: string[], flags: Flags) => {
+    await checkOutput(flags);
     const { forecast, forecastNotes, forecastReport, forecastTable } = await import('../../studies/index.js');
     const { vms, strategy, runs, perturbation, method, seed, threads, html, csv, series } = flags;
     const options: ForecastOptions = {

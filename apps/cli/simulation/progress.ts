@@ -3,7 +3,7 @@ import type { SingleBar } from 'cli-progress';
 const QUIET_MS = 1000;
 const LOG_EVERY_MS = 5000;
 
-/** Shows a bar on standard error once `work` has run for a second. Where that is no terminal, a line now and then. */
+/** Shows a bar on standard error once `work` has run for a second. Without a terminal, prints a line every 5 s. */
 export async function withProgress<T>(work: (onProgress: (share: number) => void) => Promise<T>): Promise<T> {
   const bar = process.stderr.isTTY ? await newBar() : undefined;
   let dueMs = performance.now() + (bar ? QUIET_MS : LOG_EVERY_MS);

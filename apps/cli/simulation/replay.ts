@@ -1,8 +1,7 @@
-import { Option } from 'commander';
 import type { ReplayOptions } from '../../studies/index.js';
 import { addOption, asAmount, asIndex, command, type PolicyOptions } from '../command.js';
 import { configUrl } from '../config.js';
-import { showSite, type OutputOptions } from './output.js';
+import { checkOutput, showSite, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
 
 export const replayCommand = command('replay', 'run a trace of VMs or jobs through a simulated site')
@@ -15,15 +14,20 @@ export const replayCommand = command('replay', 'run a trace of VMs or jobs throu
   .option('--placement <name>', 'the placement policy', 'best-fit')
   .option('--migration <name>', 'the migration policy (default: none)')
   .option('--option <name=value>', 'an option of the policies; may be repeated', addOption)
-  .addOption(new Option('--order <order>', 'in which waiting jobs are taken').choices(['arrival', 'random', 'largest']))
-  .option('--backfill', 'let a job pass one that does not fit yet')
+  .option('--control <name>', 'the control policy (default: none)')
+  .option('--order <name>', "of the queue: arrival, random, largest, shortest or a plugin's (default: arrival)")
+  .option('--backfill', 'let any job pass one that does not fit yet')
+  .option('--easy', 'EASY backfilling: let a job pass only if the first in the queue is not delayed')
+  .option('--load-scale <factor>', 'multiply the rate of arrivals', asAmount)
   .option('--format <name>', 'eucalyptus, swf, gwf, planetlab, bitbrains or csv (default: by content)')
   .option('--seed <n>', 'for policies that draw (default: 1)', asIndex)
   .option('--html <file>', 'write a report with plots')
   .option('--csv <folder>', 'write the series of each host and job')
   .option('--series', 'put those series in the JSON')
-  .action(async (trace: string, flags: ReplayOptions & OutputOptions & { option?: PolicyOptions }) => {
+  .action(async (trace: string, flags: ReplayOptions & OutputOptions & { option?: PolicyOptions; easy?: boolean }) => {
+    await checkOutput(flags);
     const { replay } = await import('../../studies/index.js');
     const options = { ...flags, options: flags.option, config: configUrl(flags), timeline: flags.html !== undefined };
-    await showSite(flags, await withProgress((onProgress) => replay(trace, { ...options, onProgress })));
+    const backfill = flags.easy ? 'easy' : flags.backfill;
+    await showSite(flags, await withProgress((onProgress) => replay(trace, { ...options, backfill, onProgress })));
   });

@@ -3,22 +3,24 @@ import type { SimulateOptions, SimulationResult } from '../../studies/index.js';
 import { asCount, asIndex, command } from '../command.js';
 import { configUrl } from '../config.js';
 import { withController } from '../controller.js';
-import { showSite, type OutputOptions } from './output.js';
+import { checkOutput, showSite, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
 
 type Flags = SimulateOptions & OutputOptions & { on?: string; parts?: number };
 
 export const simulateCommand = command('simulate', "simulate a scenario's policies side by side")
   .argument('<scenario>', 'a JSON or XML file; for a job see dry-run, and for a stream of jobs rehearse')
-  .option('--runs <n>', "realisations of each policy (default: the scenario's, or 1)", asCount)
+  .option('--runs <n>', "runs of each policy (default: the scenario's, or 1)", asCount)
   .option('--seed <n>', "(default: the scenario's, or 1)", asIndex)
   .option('--threads <n>', '(default: all cores, if the work is long)', asCount)
   .option('--on <file>', "run it as a parameter study on this job file's resources")
   .option('--parts <n>', "of that study (default: the planner's choice)", asCount)
   .option('--html <file>', 'write a report with plots')
-  .option('--csv <folder>', "write the series of each host and job, for each policy's first run")
+  .option('--each-run', 'print the totals of each run too')
+  .option('--csv <folder>', "write each run's totals, the differences, and the series of each policy's first run")
   .option('--series', 'put those series in the JSON')
   .action(async (scenario: string, flags: Flags) => {
+    await checkOutput(flags);
     const { simulate } = await import('../../studies/index.js');
     const options = { ...flags, config: configUrl(flags), timeline: flags.html !== undefined };
     if (flags.on === undefined && flags.parts) throw new Error('--parts is for --on');
@@ -27,7 +29,7 @@ export const simulateCommand = command('simulate', "simulate a scenario's polici
         ? withProgress((onProgress) => simulate(scenario, { ...options, onProgress }))
         : asStudy(scenario, flags.on, flags, options);
     const result = await running.catch(async (error: unknown) => {
-      throw (await misdirected(scenario)) ?? error;
+      throw (await wrongCommandError(scenario)) ?? error;
     });
     await showSite(flags, result);
   });
@@ -57,7 +59,7 @@ async function asStudy(scenario: string, file: string, flags: Flags, options: Fl
 }
 
 /** Names the right command, if `file` is a descriptor of another kind. */
-async function misdirected(file: string): Promise<Error | undefined> {
+async function wrongCommandError(file: string): Promise<Error | undefined> {
   const { jobFileKind, jobStreamKind, readDescriptor, workflowKind } = await import('../../../descriptors/index.js');
   const others = [
     [jobStreamKind, ['jobs', 'history'], 'a stream of jobs', 'rehearse'],

@@ -14,10 +14,10 @@ export interface Fitted {
   cdf: (x: number) => number;
 }
 
-/** The most likely member of each family, for a sorted sample with a value above zero. */
+/** The maximum-likelihood fit of each family, for a sorted sample with a value above zero. */
 export function fitFamilies(sorted: Float64Array): Fitted[] {
   const average = mean(sorted);
-  // A logarithm has no place for zeros, which are common: VMs are ordered in groups.
+  // Zeros have no logarithm, and are common since VMs are ordered in groups, so they get a point mass.
   const positive = sorted.subarray(sorted.findIndex((value) => value > 0));
   const zeroShare = 1 - positive.length / sorted.length;
   const logs = positive.map(Math.log);
@@ -52,12 +52,12 @@ function poissonCdf(mean: number): (x: number) => number {
 
 /** Kolmogorov and Smirnov's distance. Either side may have steps, so both are compared at and just below each value. */
 export function ksDistance(sorted: Float64Array, cdf: Fitted['cdf']): number {
-  let most = 0;
+  let max = 0;
   for (let below = 0, upTo = 0; below < sorted.length; below = upTo) {
     const value = sorted[below]!;
     while (sorted[upTo] === value) upTo++;
     const before = value > 0 ? cdf(value * (1 - Number.EPSILON)) : 0;
-    most = Math.max(most, Math.abs(cdf(value) - upTo / sorted.length), Math.abs(before - below / sorted.length));
+    max = Math.max(max, Math.abs(cdf(value) - upTo / sorted.length), Math.abs(before - below / sorted.length));
   }
-  return most;
+  return max;
 }

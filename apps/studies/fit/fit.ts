@@ -6,7 +6,7 @@ import type { Family, Fitted } from './families.js';
 
 const CURVE_POINTS = 120;
 /** A size with fewer lifetimes than this takes the fit of all sizes together. */
-const LEAST_FOR_OWN_FIT = 30;
+const MIN_SAMPLES_PER_SIZE = 30;
 const MAX_SIZES = 1000;
 
 export interface FitOptions {
@@ -19,7 +19,7 @@ export interface SampleFit {
   count: number;
   mean: number;
   zeroShare: number;
-  /** The nearest first. None if the sample has nothing above zero. */
+  /** By increasing KS distance. Empty if the sample has nothing above zero. */
   fits: { family: Family; distribution: DistributionEntry; ks: number }[];
   /** The share at or below `x`: as observed, and under each family. */
   curves?: ({ x: number; observed: number } & Record<Family, number>)[];
@@ -90,7 +90,7 @@ export async function fit(paths: string | readonly string[], options: FitOptions
   for (const path of [paths].flat())
     traces.push(await samples.add(path, options.format, (text) => warnings.push(text)));
 
-  const fitOf = (values: number[], hasCurves = false): SampleFit => {
+  const fitSample = (values: number[], hasCurves = false): SampleFit => {
     const sorted = Float64Array.from(values).sort();
     const zeros = sorted.findLastIndex((value) => value === 0) + 1;
     const fitted = zeros < sorted.length ? fitFamilies(sorted) : [];
@@ -100,7 +100,7 @@ export async function fit(paths: string | readonly string[], options: FitOptions
       mean: mean(sorted),
       zeroShare: zeros / sorted.length,
       fits: fits.sort((a, b) => a.ks - b.ks),
-      curves: hasCurves && fitted.length ? curvesOf(sorted, zeros, fitted) : undefined,
+      curves: hasCurves && fitted.length ? cdfCurves(sorted, zeros, fitted) : undefined,
     };
   };
   const nearest = ({ fits }: SampleFit): DistributionEntry => fits[0]?.distribution ?? 0;
@@ -111,7 +111,7 @@ export async function fit(paths: string | readonly string[], options: FitOptions
     throw new InputError('a fit takes a trace with at least two jobs or VMs, one of which ends');
   }
   if (all.length > MAX_SIZES) warnings.push(`only the ${MAX_SIZES} commonest of ${all.length} sizes are kept`);
-  const [interarrivalS, durationS] = [fitOf(samples.gapsS, options.curves), fitOf(durationsS, options.curves)];
+  const [interarrivalS, durationS] = [fitSample(samples.gapsS, options.curves), fitSample(durationsS, options.curves)];
   const count = traces.reduce((sum, trace) => sum + trace.count, 0);
   const sizes = all
     .slice(0, MAX_SIZES)
@@ -119,7 +119,7 @@ export async function fit(paths: string | readonly string[], options: FitOptions
     .map(([cores, size]) => ({
       cores,
       share: size.count / count,
-      durationS: size.durationsS.length >= LEAST_FOR_OWN_FIT ? nearest(fitOf(size.durationsS)) : undefined,
+      durationS: size.durationsS.length >= MIN_SAMPLES_PER_SIZE ? nearest(fitSample(size.durationsS)) : undefined,
     }));
   return {
     traces,
@@ -138,11 +138,11 @@ export async function fit(paths: string | readonly string[], options: FitOptions
 }
 
 /** At points that are evenly spaced on a logarithmic axis. */
-function curvesOf(sorted: Float64Array, zeros: number, fitted: Fitted[]): SampleFit['curves'] {
-  const [least, most] = [sorted[zeros]! / 2, sorted.at(-1)! * 2];
+function cdfCurves(sorted: Float64Array, zeros: number, fitted: Fitted[]): SampleFit['curves'] {
+  const [min, max] = [sorted[zeros]! / 2, sorted.at(-1)! * 2];
   let upTo = 0;
   return Array.from({ length: CURVE_POINTS }, (_, i) => {
-    const x = least * (most / least) ** (i / (CURVE_POINTS - 1));
+    const x = min * (max / min) ** (i / (CURVE_POINTS - 1));
     while (sorted[upTo]! <= x) upTo++;
     const shares = Object.fromEntries(fitted.map(({ family, cdf }) => [family, cdf(x)])) as Record<Family, number>;
     return { x, observed: upTo / sorted.length, ...shares };

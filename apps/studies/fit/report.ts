@@ -1,10 +1,13 @@
-import { formatNumber } from '../../../core/index.js';
+import { formatDuration, formatNumber } from '../../../core/index.js';
 import type { DistributionEntry } from '../../../descriptors/index.js';
 import { renderReport, type Section } from '../../report/index.js';
 import type { SampleFit, TraceFit } from './fit.js';
 
 const MAX_SIZES_SHOWN = 20;
 const LINES = ['observed', 'exponential', 'lognormal', 'pareto', 'poisson'] as const;
+/** Okabe and Ito's palette, which stays distinct with colour blindness. */
+const COLOURS = ['#808080', '#0072b2', '#e69f00', '#009e73', '#cc79a7'];
+const TICKS_S = [0.001, 0.01, 0.1, 1, 10, 120, 600, 7200, 86_400, 864_000, 8_640_000, 86_400_000];
 
 export interface FitTable {
   title: string;
@@ -41,7 +44,7 @@ export function fitTables({ traces, interarrivalS, durationS, sizes, synthetic }
 }
 
 function fitTable(name: string, { mean, zeroShare, fits }: SampleFit): FitTable {
-  const parametersOf = (distribution: DistributionEntry): string =>
+  const formatParameters = (distribution: DistributionEntry): string =>
     Object.entries(Object.values(distribution)[0] as Record<string, number>)
       .filter(([key]) => key !== 'zeroShare')
       .map(([key, value]) => `${key} ${formatNumber(value)}`)
@@ -49,7 +52,7 @@ function fitTable(name: string, { mean, zeroShare, fits }: SampleFit): FitTable 
   return {
     title: `${name}: mean ${formatNumber(mean)} s${zeroShare ? `, ${share(zeroShare)} are zero` : ''}`,
     header: ['Family', 'Parameters', 'KS distance'],
-    rows: fits.map(({ family, distribution, ks }) => [family, parametersOf(distribution), ks.toFixed(3)]),
+    rows: fits.map(({ family, distribution, ks }) => [family, formatParameters(distribution), ks.toFixed(3)]),
   };
 }
 
@@ -75,13 +78,21 @@ function cdfPlot({ curves }: SampleFit): Section[] {
   if (!curves) return [];
   const points = LINES.flatMap((name) => curves.map((point) => ({ name, x: point.x, y: point[name] })));
   const width = ({ name }: { name: string }): number => (name === 'observed' ? 3 : 1.3);
+  const [minS, maxS] = [curves[0]!.x, curves.at(-1)!.x];
+  const inRange = TICKS_S.filter((seconds) => seconds >= minS && seconds <= maxS);
+  const ticks = inRange.length > 1 ? inRange : [2 * minS, maxS / 2];
   return [
     {
-      plot: (Plot) => ({
+      plot: (Plot, plotWidth) => ({
         height: 320,
-        x: { type: 'log', label: 'seconds' },
+        x: {
+          type: 'log',
+          label: null,
+          ticks: ticks.filter((_, i) => plotWidth > 55 * ticks.length || i % 2 === 0),
+          tickFormat: formatDuration,
+        },
         y: { label: '% at or below', percent: true, grid: true, domain: [0, 100] },
-        color: { domain: LINES, legend: true },
+        color: { domain: LINES, range: COLOURS, legend: true },
         marks: [Plot.line(points, { x: 'x', y: 'y', stroke: 'name', strokeWidth: width })],
       }),
     },

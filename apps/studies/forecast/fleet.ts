@@ -12,7 +12,7 @@ const TOLERANCE_S = 1e-4;
 const NEVER_FREE_S = 1e300;
 
 export class RentedVm {
-  ticket = -1;
+  heapHandle = -1;
   /** The estimated time for its unfinished tasks. */
   queuedS = 0;
   /** When it is expected to become idle, or did. */

@@ -3,17 +3,20 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { SitePlugin } from '../../../core/index.js';
 import { errorMessage, InputError } from '../../../descriptors/index.js';
 import { builtInPolicies } from '../../../plugins/placement/index.js';
+import { autoscale } from '../../../plugins/simulator/autoscale.js';
+
+const builtIn: SitePlugin = { ...builtInPolicies, controls: { autoscale } };
 
 export const configPath = (config: string): string =>
   config.startsWith('file:') ? fileURLToPath(config) : resolve(config);
 
 /** The built-in policies, and then the plugins of the config module at this path or URL. */
-export async function pluginsOf(config: string | undefined): Promise<SitePlugin[]> {
-  if (config === undefined) return [builtInPolicies];
+export async function loadPlugins(config: string | undefined): Promise<SitePlugin[]> {
+  if (config === undefined) return [builtIn];
   const file = configPath(config);
   try {
     const module = (await import(pathToFileURL(file).href)) as { default?: { plugins?: SitePlugin[] } };
-    return [builtInPolicies, ...(module.default?.plugins ?? [])];
+    return [builtIn, ...(module.default?.plugins ?? [])];
   } catch (error) {
     throw new InputError({ file, message: `cannot load the config module: ${errorMessage(error)}` });
   }

@@ -3,7 +3,7 @@ import type { SitePlugin } from '../../../core/index.js';
 /** What a draw may use besides its study. */
 export interface DrawContext {
   plugins: readonly SitePlugin[];
-  /** Takes the share of the current draw that is done. Awaiting it lets the event loop turn now and then. */
+  /** Call it with the share of the current draw that is done. Awaiting it yields to the event loop periodically. */
   onProgress: (share: number) => Promise<void> | void;
 }
 
@@ -14,7 +14,7 @@ export interface DrawContext {
 export interface StudyKind<Input, Draw> {
   name: 'scenario' | 'forecast';
   drawsIn(input: Input): number;
-  /** Does what all draws share, once on each thread. */
+  /** Does the set-up that all draws share, once on each thread. */
   prepare(input: Input, context: DrawContext): (index: number) => Draw | Promise<Draw>;
 }
 
@@ -31,7 +31,7 @@ export async function drawRange<Draw>(draw: (i: number) => Draw | Promise<Draw>,
 }
 
 /** Cuts `count` draws into at most `parts` even ranges. */
-export function rangesOf(count: number, parts: number): Range[] {
+export function splitRange(count: number, parts: number): Range[] {
   const length = Math.min(count, parts);
   const edge = (i: number): number => Math.floor((i * count) / length);
   return Array.from({ length }, (_, i) => ({ from: edge(i), to: edge(i + 1) }));

@@ -6,13 +6,14 @@ import { openTrace } from '../../../plugins/readers/index.js';
 import type { Job, Scenario } from '../../../descriptors/index.js';
 import { writeOutput } from '../../report/index.js';
 import { conclude, scenarioInput, scenarioStudy } from '../site/simulate.js';
-import type { ScenarioInput, SimulateOptions, SimulationResult } from '../site/simulate.js';
+import type { SimulationResult } from '../site/outcome.js';
+import type { ScenarioInput, SimulateOptions } from '../site/simulate.js';
 import type { SiteRun } from '../../../plugins/simulator/site/run.js';
-import { configPath, pluginsOf } from './config.js';
-import { rangesOf, type Range } from './study.js';
+import { configPath, loadPlugins } from './config.js';
+import { splitRange, type Range } from './study.js';
 import { drawAll, type StudyOptions } from './threads.js';
 
-/** The controller deals this many files among the parts. */
+/** The controller partitions up to this many range files among the parts. */
 const MAX_RANGES = 1024;
 const MAX_PLANNED_PARTS = 64;
 const LOG_BYTES = 2000;
@@ -34,7 +35,7 @@ interface Study {
 }
 
 /** What a part writes: its draws, which follow one another from `from`. */
-interface Share {
+interface PartOutput {
   from: number;
   draws: SiteRun[];
 }
@@ -46,28 +47,30 @@ export async function simulateOn(
   options: SweepOptions,
 ): Promise<SimulationResult> {
   const input = await scenarioInput(scenario, { ...options, csv: undefined });
-  const plugins = await pluginsOf(options.config);
+  const plugins = await loadPlugins(options.config);
   // Refuses a misspelt policy before anything is paid for.
   scenarioStudy.prepare(input, { plugins, onProgress() {} });
-  const hasPolicies = plugins.slice(1).some(({ placements, migrations }) => placements ?? migrations);
+  const hasPolicies = plugins
+    .slice(1)
+    .some(({ placements, migrations, orders, controls }) => placements ?? migrations ?? orders ?? controls);
 
   const { folder = '.mapek' } = options;
   await mkdir(folder, { recursive: true });
   const directory = resolve(await mkdtemp(join(folder, 'sweep-')));
   try {
-    const { packed, copies } = await withTracesIn(directory, input);
+    const { packed, copies } = await packTraces(directory, input);
     const study: Study = { input: packed, config: hasPolicies ? configPath(options.config!) : undefined };
-    const ranges = rangesOf(scenarioStudy.drawsIn(input), MAX_RANGES);
+    const ranges = splitRange(scenarioStudy.drawsIn(input), MAX_RANGES);
     writeOutput(join(directory, 'study', 'study.json'), JSON.stringify(study));
     for (const [i, range] of ranges.entries())
       writeOutput(join(directory, 'ranges', `${i}.json`), JSON.stringify(range));
 
-    const job = { ...options.job, directory, application: applicationOf(ranges.length, options) };
-    const { outputs } = await succeeded(controller, job, options.signal);
-    const shares = await Promise.all(outputs.map(({ path }) => readJson<Share>(path)));
-    const draws = shares.sort((a, b) => a.from - b.from).flatMap((share) => share.draws);
+    const job = { ...options.job, directory, application: sweepApplication(ranges.length, options) };
+    const { outputs } = await runJob(controller, job, options.signal);
+    const parts = await Promise.all(outputs.map(({ path }) => readJson<PartOutput>(path)));
+    const draws = parts.sort((a, b) => a.from - b.from).flatMap((part) => part.draws);
     if (draws.length !== ranges.at(-1)!.to) throw new Error(`Only ${draws.length} of the sweep's runs came back.`);
-    const result = conclude(input, draws);
+    const result = await conclude(input, draws);
     const restored = (text: string): string =>
       [...copies].reduce((now, [file, copy]) => now.replaceAll(copy, () => file), text);
     return { ...result, warnings: result.warnings.map(restored) };
@@ -81,12 +84,12 @@ export async function simulatePart(rangeFiles: string[], out: string, options: S
   const { input, config } = await readJson<Study>(join('study', 'study.json'));
   const [first, last] = await Promise.all([readJson<Range>(rangeFiles[0]!), readJson<Range>(rangeFiles.at(-1)!)]);
   const draws = await drawAll(scenarioStudy, input, { ...options, config }, { from: first.from, to: last.to });
-  writeOutput(out, JSON.stringify({ from: first.from, draws } satisfies Share));
+  writeOutput(out, JSON.stringify({ from: first.from, draws } satisfies PartOutput));
 }
 
 const readJson = async <T>(file: string): Promise<T> => JSON.parse(await readFile(file, 'utf8')) as T;
 
-async function withTracesIn(
+async function packTraces(
   directory: string,
   input: ScenarioInput,
 ): Promise<{ packed: ScenarioInput; copies: Map<string, string> }> {
@@ -103,7 +106,7 @@ async function withTracesIn(
   return { packed: { ...input, setups }, copies };
 }
 
-function applicationOf(ranges: number, { parts, threads, command = ['mapek'] }: SweepOptions): Job['application'] {
+function sweepApplication(ranges: number, { parts, threads, command = ['mapek'] }: SweepOptions): Job['application'] {
   const most = Math.min(ranges, MAX_PLANNED_PARTS);
   const powers = Array.from({ length: Math.ceil(Math.log2(most)) }, (_, i) => 2 ** i);
   const flags = ['--out', 'draws-${part}.json', ...(threads ? ['--threads', `${threads}`] : [])];
@@ -116,7 +119,7 @@ function applicationOf(ranges: number, { parts, threads, command = ['mapek'] }: 
   };
 }
 
-async function succeeded(controller: Controller, job: Job, signal: AbortSignal | undefined): Promise<JobView> {
+async function runJob(controller: Controller, job: Job, signal: AbortSignal | undefined): Promise<JobView> {
   signal?.throwIfAborted();
   const { id } = await controller.submit(job);
   // A cancellation that fails leaves the job to end by itself, which `wait` reports.

@@ -3,12 +3,12 @@ import { setImmediate } from 'node:timers/promises';
 import type { Tinypool } from 'tinypool';
 import type { SitePlugin } from '../../../core/index.js';
 import { InputError, type Problem } from '../../../descriptors/index.js';
-import { pluginsOf } from './config.js';
-import { rangesOf, type Range, type StudyKind } from './study.js';
+import { loadPlugins } from './config.js';
+import { splitRange, type Range, type StudyKind } from './study.js';
 
-/** Starting a thread costs about this much, so work that is over sooner gets none. */
+/** Starting a thread costs about this much, so shorter work stays on the main thread. */
 const THREAD_MS = 400;
-const TURN_EVERY_MS = 50;
+const YIELD_EVERY_MS = 50;
 const RANGES = 200;
 const MAX_THREADS = 256;
 
@@ -17,14 +17,14 @@ export interface StudyOptions {
   plugins?: readonly SitePlugin[];
   /** The path or URL of a module whose default export has `plugins`. Each thread loads it. */
   config?: string;
-  /** By default all cores, once the work has proved long enough. */
+  /** By default all cores, if the work takes long enough. */
   threads?: number;
-  /** Hears the share of the work that is done. */
+  /** Called with the share of the work that is done. */
   onProgress?: (share: number) => void;
   signal?: AbortSignal;
 }
 
-/** What a worker is started with, and what it answers for a range. */
+/** What a worker is started with, and what it returns for a range. */
 export interface WorkerData {
   kind: StudyKind<unknown, unknown>['name'];
   input: unknown;
@@ -43,13 +43,13 @@ export async function drawAll<Input, Draw>(
     throw new InputError(`threads must be a whole number from 1 to ${MAX_THREADS}, not ${threads}`);
   }
   const draws = new Array<Draw>(end - first);
-  const ranges = rangesOf(draws.length, RANGES);
+  const ranges = splitRange(draws.length, RANGES);
   const startMs = performance.now();
   const workers: Promise<void>[] = [];
   const failure = new AbortController();
   let spareThreads = plugins.length ? 0 : (threads ?? availableParallelism()) - 1;
   let pool: Tinypool | undefined;
-  let [done, turnedMs] = [0, startMs];
+  let [done, yieldedMs] = [0, startMs];
 
   const work = async (pool: Tinypool): Promise<void> => {
     for (let range; (range = ranges.pop()); onProgress?.(done / draws.length)) {
@@ -68,7 +68,7 @@ export async function drawAll<Input, Draw>(
     pool = new Tinypool({ filename, workerData, minThreads: count, maxThreads: count });
     while (count-- > 0) workers.push(work(pool).catch((error: unknown) => failure.abort(error)));
   };
-  const turn = async (share: number): Promise<void> => {
+  const yieldNow = async (share: number): Promise<void> => {
     onProgress?.((done + share) / draws.length);
     const spentMs = performance.now() - startMs;
     const leftMs = spentMs * (draws.length / (done + share) - 1);
@@ -76,18 +76,18 @@ export async function drawAll<Input, Draw>(
     await setImmediate();
     signal?.throwIfAborted();
     failure.signal.throwIfAborted();
-    turnedMs = performance.now();
+    yieldedMs = performance.now();
   };
-  const maybeTurn = (share: number): Promise<void> | void =>
-    performance.now() - turnedMs > TURN_EVERY_MS ? turn(share) : undefined;
+  const yieldIfDue = (share: number): Promise<void> | void =>
+    performance.now() - yieldedMs > YIELD_EVERY_MS ? yieldNow(share) : undefined;
 
   try {
     signal?.throwIfAborted();
-    const draw = kind.prepare(input, { plugins: [...(await pluginsOf(config)), ...plugins], onProgress: maybeTurn });
+    const draw = kind.prepare(input, { plugins: [...(await loadPlugins(config)), ...plugins], onProgress: yieldIfDue });
     if (threads !== undefined) await startWorkers(Math.min(spareThreads, ranges.length - 1));
     for (let range; (range = ranges.shift());) {
       for (let i = range.from; i < range.to; i++, done++) {
-        await maybeTurn(0);
+        await yieldIfDue(0);
         draws[i] = await draw(first + i);
       }
     }

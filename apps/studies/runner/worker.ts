@@ -1,6 +1,6 @@
 import { workerData } from 'node:worker_threads';
 import { InputError } from '../../../descriptors/index.js';
-import { pluginsOf } from './config.js';
+import { loadPlugins } from './config.js';
 import { STUDY_KINDS } from './kinds.js';
 import { drawRange, type Range } from './study.js';
 import type { WorkerAnswer, WorkerData } from './threads.js';
@@ -11,7 +11,7 @@ let draw: ((index: number) => unknown) | undefined;
 
 export default async function answer(range: Range): Promise<WorkerAnswer<unknown>> {
   try {
-    draw ??= STUDY_KINDS[kind].prepare(input, { plugins: await pluginsOf(config), onProgress() {} });
+    draw ??= STUDY_KINDS[kind].prepare(input, { plugins: await loadPlugins(config), onProgress() {} });
     return { draws: await drawRange(draw, range) };
   } catch (error) {
     // An error's class does not cross between threads.

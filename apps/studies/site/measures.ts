@@ -1,11 +1,11 @@
 import { formatDuration, formatNumber } from '../../../core/index.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 
-/** One of a run's totals as people are shown it. */
+/** How one of a run's totals is labelled and formatted. */
 export interface Measure {
   key: keyof Totals;
   label: string;
-  show: (value: number) => string;
+  format: (value: number) => string;
 }
 
 const tenths = (value: number): string =>
@@ -16,22 +16,29 @@ const share = (value: number): string => `${formatNumber(100 * value)}%`;
 export const formatMoney = (value: number): string =>
   value >= 1 ? value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 }) : formatNumber(value);
 
-const MEASURES: [key: keyof Totals, label: string, show: Measure['show'], isAlwaysShown?: true][] = [
+const MEASURES: [key: keyof Totals, label: string, format: Measure['format'], isAlwaysShown?: true][] = [
   ['finished', 'Finished', formatNumber, true],
   ['rejected', 'Rejected', formatNumber, true],
   ['abandoned', 'Abandoned', formatNumber],
   ['unfinished', 'Unfinished', formatNumber],
+  ['downVms', 'VMs that were down', formatNumber],
+  ['downVmHours', 'VM-hours down', tenths],
   ['outsourced', 'Sent to the cloud', formatNumber],
   ['migrations', 'Migrations', formatNumber, true],
   ['hostHours', 'Host-hours', tenths, true],
   ['boundHostHours', 'Host-hours if perfectly packed', tenths],
   ['peakHosts', 'Most hosts in use', formatNumber],
-  ['utilisation', 'Utilisation', share, true],
+  ['utilisation', 'Utilisation of hosts in use', share, true],
+  ['siteUtilisation', 'Utilisation of the site', share, true],
   ['overloadedShare', 'Time overloaded', share],
   ['energyKwh', 'Energy (kWh)', tenths, true],
   ['cost', 'Cost', formatMoney],
   ['meanWaitS', 'Mean wait', formatDuration],
+  ['medianWaitS', 'Median wait', formatDuration],
+  ['p95WaitS', '95th percentile of waits', formatDuration],
+  ['p99WaitS', '99th percentile of waits', formatDuration],
   ['longestWaitS', 'Longest wait', formatDuration],
+  ['boundedSlowdown', 'Bounded slowdown', formatNumber],
   ['hostFailures', 'Host failures', formatNumber],
   ['restarts', 'Restarts', formatNumber],
   ['requests', 'Requests', formatNumber],
@@ -40,10 +47,10 @@ const MEASURES: [key: keyof Totals, label: string, show: Measure['show'], isAlwa
   ['durationS', 'Simulated time', formatDuration, true],
 ];
 
-/** The measures worth showing: the main ones, and the others where some run has more than none. */
-export function measuresOf(all: readonly Totals[]): Measure[] {
+/** The measures worth showing: the main ones, and the others where some run is above zero. */
+export function selectMeasures(all: readonly Totals[]): Measure[] {
   const shown = MEASURES.filter(
     ([key, , , isAlwaysShown]) => isAlwaysShown ?? all.some((totals) => totals[key] > 1e-9),
   );
-  return shown.map(([key, label, show]) => ({ key, label, show }));
+  return shown.map(([key, label, format]) => ({ key, label, format }));
 }

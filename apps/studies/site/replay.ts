@@ -2,18 +2,20 @@ import { basename } from 'node:path';
 import { InputError, readInfrastructure } from '../../../descriptors/index.js';
 import type { HostEntry, Infrastructure, PolicyChoice, Scenario } from '../../../descriptors/index.js';
 import { openTrace, planetLabSite } from '../../../plugins/readers/index.js';
-import { simulate, type SimulateOptions, type SimulationResult } from './simulate.js';
 import type { Details } from '../../../plugins/simulator/site/run.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
+import { simulate, type SimulateOptions } from './simulate.js';
 
 export interface ReplayOptions extends Omit<SimulateOptions, 'runs' | 'policies'>, Partial<Omit<PolicyChoice, 'name'>> {
-  /** Hosts × cores, such as `13x24`, or `4x32,8x16` for unlike hosts. Starts and migrations on them are instant. */
+  /** Hosts × cores, such as `13x24`, or `4x32,8x16` for mixed hosts. Starts and migrations on them are instant. */
   hosts?: string;
   /** The power of those hosts, at evenly spaced loads from idle to full. */
   watts?: number[];
   /** A descriptor or its file, in place of `hosts`. A PlanetLab trace needs neither: it has CloudSim's site. */
   infrastructure?: string | Infrastructure;
   format?: string;
+  /** Multiplies the rate of arrivals. */
+  loadScale?: number;
 }
 
 export interface ReplayResult extends Totals, Details {
@@ -24,14 +26,14 @@ export interface ReplayResult extends Totals, Details {
 
 /** Runs a trace through a site under one policy: `best-fit` and no migration, by default. */
 export async function replay(trace: string, options: ReplayOptions = {}): Promise<ReplayResult> {
-  const { placement = 'best-fit', migration, order, backfill } = options;
+  const { placement = 'best-fit', migration, control, order, backfill, loadScale } = options;
   const { format } = await openTrace(trace, options.format);
   const scenario: Scenario = {
     infrastructure: await siteFor(format, options),
-    workload: { traces: [{ file: trace, format: options.format as never }] },
-    policies: [{ placement, migration, order, backfill, options: options.options }],
+    workload: { traces: [{ file: trace, format: options.format, loadScale }] },
+    policies: [{ placement, migration, control, order, backfill, options: options.options }],
   };
-  const { outcomes, warnings }: SimulationResult = await simulate(scenario, options);
+  const { outcomes, warnings } = await simulate(scenario, options);
   const { policy, totals, hosts, timeline, series } = outcomes[0]!;
   return { name: basename(trace), policy, ...totals, warnings, hosts, timeline, series };
 }
@@ -39,8 +41,7 @@ export async function replay(trace: string, options: ReplayOptions = {}): Promis
 async function siteFor(format: string, { hosts, watts, infrastructure }: ReplayOptions): Promise<Infrastructure> {
   if (infrastructure !== undefined && hosts !== undefined)
     throw new InputError('give hosts or an infrastructure, not both');
-  if (watts && hosts === undefined)
-    throw new InputError('watts describes the hosts given with hosts, and there are none');
+  if (watts && hosts === undefined) throw new InputError('the option watts needs the option hosts');
   if (infrastructure !== undefined)
     return typeof infrastructure === 'string' ? readInfrastructure(infrastructure) : infrastructure;
   const standard = format === 'planetlab' ? planetLabSite() : undefined;

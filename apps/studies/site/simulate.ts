@@ -1,37 +1,24 @@
 import { join } from 'node:path';
 import { makePolicies, seededRandom } from '../../../core/index.js';
-import { InputError, loadScenario, MAX_RUNS, scenarioSchema, validate } from '../../../descriptors/index.js';
+import { checkStudySize, loadScenario, scenarioSchema, validate } from '../../../descriptors/index.js';
 import type { LoadedScenario, PolicyChoice, Scenario, Setup } from '../../../descriptors/index.js';
 import type { Keep } from '../../../plugins/simulator/site/recording.js';
-import { runSite, type Details, type SiteRun } from '../../../plugins/simulator/site/run.js';
-import type { Totals } from '../../../plugins/simulator/site/totals.js';
+import { runSite, type SiteRun } from '../../../plugins/simulator/site/run.js';
 import type { StudyKind } from '../runner/study.js';
 import { drawAll, type StudyOptions } from '../runner/threads.js';
-import { summarise, type Summary } from '../summary.js';
+import { compare } from './comparison.js';
+import { combineRuns, serviceWarnings, type SimulationResult } from './outcome.js';
+import { checkTables, outcomeLabel, writeTables } from './tables.js';
+
+const MAX_WARNINGS = 20;
+/** Beyond this, the totals of each run would make the result too large to print as JSON. */
+const MAX_LISTED_RUNS = 100_000;
 
 export interface SimulateOptions extends StudyOptions, Keep {
   /** Each replaces the scenario's own. */
   runs?: number;
   seed?: number;
   policies?: PolicyChoice[];
-}
-
-/** One policy on one variant. Its details are those of its first run. */
-export interface Outcome extends Details {
-  variant?: string;
-  policy: string;
-  /** The means over its runs. */
-  totals: Totals;
-  /** With more than one run. */
-  spread?: Record<keyof Totals, Summary>;
-}
-
-export interface SimulationResult {
-  name?: string;
-  runs: number;
-  seed: number;
-  outcomes: Outcome[];
-  warnings: string[];
 }
 
 export type ScenarioInput = LoadedScenario & { keep: Keep };
@@ -53,8 +40,9 @@ export async function scenarioInput(scenario: string | Scenario, options: Simula
     policies: given.policies ?? loaded.policies,
     keep: { timeline, series, csv },
   };
-  if (scenarioStudy.drawsIn(input) <= MAX_RUNS) return input;
-  throw new InputError(`variants × policies × runs is more than the limit of ${MAX_RUNS.toLocaleString('en')}`);
+  checkStudySize(input);
+  if (csv !== undefined) checkTables(csv);
+  return input;
 }
 
 export const scenarioStudy: StudyKind<ScenarioInput, SiteRun> = {
@@ -64,7 +52,7 @@ export const scenarioStudy: StudyKind<ScenarioInput, SiteRun> = {
 
   prepare(input, { plugins, onProgress }) {
     const { runs, seed, keep } = input;
-    const cases = casesOf(input);
+    const cases = listCases(input);
     // A misspelt policy is refused before the others have run.
     for (const policy of input.policies) makePolicies(policy, plugins, seededRandom(seed));
     return (index) => {
@@ -75,40 +63,50 @@ export const scenarioStudy: StudyKind<ScenarioInput, SiteRun> = {
         .join('-')
         .replace(/[^\w.]+/g, '-')}`.slice(0, 100);
       const csv = keep.csv !== undefined && cases.length > 1 ? join(keep.csv, folder) : keep.csv;
-      // Every policy meets the same workloads and failures.
+      // Every policy gets the same workloads and failures.
       return runSite(setup, { policy, plugins, seed: [seed, run] }, run === 0 ? { ...keep, csv } : {}, onProgress);
     };
   },
 };
 
-export function conclude(input: ScenarioInput, draws: SiteRun[]): SimulationResult {
-  const { name, runs, seed } = input;
-  const outcomes = casesOf(input).map(({ setup, label }, i): Outcome => {
+export async function conclude(input: ScenarioInput, draws: SiteRun[]): Promise<SimulationResult> {
+  const { name, runs, seed, policies, keep } = input;
+  const warnings = new Set(draws.flatMap((draw) => draw.warnings));
+  const cases = listCases(input);
+  const outcomes = cases.map(({ setup: { variant }, label: policy }, i) => {
     const own = draws.slice(i * runs, (i + 1) * runs);
-    const { totals, warnings, ...details } = own[0]!;
-    const keys = Object.keys(totals) as (keyof Totals)[];
-    const spreads = keys.map((key) => [key, summarise(own.map((run) => run.totals[key]))] as const);
-    return {
-      variant: setup.variant,
-      policy: label,
-      totals: { ...totals, ...Object.fromEntries(spreads.map(([key, { mean }]) => [key, mean])) },
-      spread: runs > 1 ? (Object.fromEntries(spreads) as Outcome['spread']) : undefined,
-      ...details,
-    };
+    const outcome = { variant, policy, ...combineRuns(own) };
+    const prefix = cases.length > 1 ? `${outcomeLabel(outcome)}: ` : '';
+    for (const warning of serviceWarnings(outcome.totals, own)) warnings.add(prefix + warning);
+    return outcome;
   });
-  const warnings = [...new Set(draws.flatMap((draw) => draw.warnings))].slice(0, 20);
-  return { name, runs, seed, outcomes, warnings };
+  // With one policy, the variants are what is being compared.
+  const compared = await compare(outcomes, policies.length > 1 ? policies.length : outcomes.length);
+  const hidden = warnings.size - MAX_WARNINGS;
+  const shown = [...[...warnings].slice(0, MAX_WARNINGS), ...(hidden > 0 ? [`and ${hidden} more`] : [])];
+  const result: SimulationResult = { name, runs, seed, outcomes, ...compared, warnings: shown };
+  if (keep.csv !== undefined) writeTables(keep.csv, result);
+  if (draws.length > MAX_LISTED_RUNS) for (const outcome of result.outcomes) outcome.runs = undefined;
+  return result;
 }
 
-function casesOf({ setups, policies }: LoadedScenario): { setup: Setup; policy: PolicyChoice; label: string }[] {
-  const taken = new Set<string>();
-  const labelled = policies.map((policy, i) => {
-    const { name, placement, migration, order, backfill } = policy;
-    const words = [placement, migration, order && order !== 'arrival' && `${order} first`, backfill && 'backfill'];
-    const wanted = name ?? words.filter(Boolean).join(' + ');
-    const label = taken.has(wanted) ? `${wanted} (${i + 1})` : wanted;
-    taken.add(label);
-    return { policy, label };
+function listCases({ setups, policies }: LoadedScenario): { setup: Setup; policy: PolicyChoice; label: string }[] {
+  const labels = labelPolicies(policies);
+  return setups.flatMap((setup) => policies.map((policy, i) => ({ setup, policy, label: labels[i]! })));
+}
+
+/** Policies that would share a label get the options in which they differ, or else their number. */
+function labelPolicies(policies: PolicyChoice[]): string[] {
+  const plain = policies.map(({ name, placement, migration, control, order = 'arrival', backfill }) => {
+    const queue = [order !== 'arrival' && `${order} first`, backfill && (backfill === 'easy' ? 'EASY' : 'backfill')];
+    return name ?? [placement, migration, control, ...queue].filter(Boolean).join(' + ');
   });
-  return setups.flatMap((setup) => labelled.map((choice) => ({ setup, ...choice })));
+  const detailed = policies.map(({ options = {} }, i) => {
+    const namesakes = policies.filter((_, j) => plain[j] === plain[i]);
+    const own = Object.entries(options).filter(([key, value]) =>
+      namesakes.some((other) => other.options?.[key] !== value),
+    );
+    return own.length ? `${plain[i]} (${own.map(([key, value]) => `${key}=${value}`).join(', ')})` : plain[i]!;
+  });
+  return detailed.map((label, i) => (detailed.indexOf(label) < i ? `${label} (${i + 1})` : label));
 }

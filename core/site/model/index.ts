@@ -1,7 +1,8 @@
-export { Host, renew, Vm, type HostState, type LabelledSpec, type VmSpec } from './machines.js';
-export { makePolicies, markRetainsNoVms, PolicyError, type Policies } from './policies.js';
+export { Host, Vm, type HostState, type LabelledSpec, type VmSpec } from './machines.js';
+export { makePolicies, markRetainsNoVms, PolicyError, type Policies, type SitePlugin } from './policies.js';
 export { spareHostChanges } from './power.js';
-export { queueRank } from './queue-rank.js';
+export type { Control, MakeControl, ServiceStatus, SiteActions } from './control.js';
+export type { MakeQueueOrder, QueuedRequest, QueueOrder } from './queue-order.js';
 export type {
   MakeMigration,
   MakePlacement,
@@ -11,7 +12,6 @@ export type {
   Policy,
   PolicyContext,
   SiteEvent,
-  SitePlugin,
 } from './policy.js';
 export { Site } from './site.js';
 export type { HostFilter, Move, SiteDraft, SiteView } from './view.js';

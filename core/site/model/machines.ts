@@ -174,6 +174,3 @@ export class Vm {
     this.#name = spec.name;
   }
 }
-
-export const renew = (vm: Vm, spec: LabelledSpec, arrivedS: number, load?: number): void =>
-  vm['reset'](spec, arrivedS, load);

@@ -1,11 +1,22 @@
 import { didYouMean, errorMessage, InputError, type PolicyChoice } from '../../../descriptors/index.js';
 import type { Random } from '../../random.js';
+import type { Control, MakeControl, SiteActions } from './control.js';
 import type { Host, Vm } from './machines.js';
-import type { Migration, Objective, Placement, Policy, SiteEvent, SitePlugin } from './policy.js';
+import type { MakeMigration, MakePlacement, Migration, Objective, Placement, Policy, SiteEvent } from './policy.js';
+import { BUILT_IN_ORDERS, type MakeQueueOrder, type QueuedRequest, type QueueOrder } from './queue-order.js';
 import type { Site } from './site.js';
 import type { Move, SiteView } from './view.js';
 
-type Role = 'placement' | 'migration';
+/** Supplies policies by name. A later plugin's policy replaces an earlier one of the same name. */
+export interface SitePlugin {
+  name: string;
+  placements?: Record<string, MakePlacement>;
+  migrations?: Record<string, MakeMigration>;
+  orders?: Record<string, MakeQueueOrder>;
+  controls?: Record<string, MakeControl>;
+}
+
+type Role = 'placement' | 'migration' | 'order' | 'control';
 
 const HOSTS_IN_USE: Objective = { name: 'hosts', lossOf: (host) => Math.sign(host.vms.length) };
 const retainingNoVms = new WeakSet<Placement>();
@@ -28,6 +39,8 @@ export class PolicyError extends InputError {
 export class Policies {
   readonly placement: Placement;
   readonly migration: Migration | undefined;
+  readonly order: QueueOrder;
+  readonly #control: Control | undefined;
   /** Each policy object once, even if it has both roles. */
   readonly #distinct: [Role, Policy][];
   readonly #observers: [Role, Policy][];
@@ -44,6 +57,15 @@ export class Policies {
       this.migration = this.#create<Migration>('migration', 'propose', plugins, { ...context, placement });
       if ((this.migration as Policy) !== placement) this.#distinct.push(['migration', this.migration]);
     }
+    const withOrders = [{ name: 'orders', orders: BUILT_IN_ORDERS }, ...plugins];
+    this.order = choice.order
+      ? this.#create<QueueOrder>('order', 'rank', withOrders, context)
+      : BUILT_IN_ORDERS.arrival!(context);
+    this.#distinct.push(['order', this.order]);
+    if (choice.control !== undefined) {
+      this.#control = this.#create<Control>('control', 'control', plugins, context);
+      this.#distinct.push(['control', this.#control]);
+    }
     this.#observers = this.#distinct.filter(([, policy]) => policy.observe);
   }
 
@@ -51,9 +73,15 @@ export class Policies {
     return this.#observers.length > 0;
   }
 
+  get isControlling(): boolean {
+    return this.#control !== undefined;
+  }
+
   /** Whether a policy may keep a reference to a `Vm` that has left the site. */
   get retainsVms(): boolean {
-    return !retainingNoVms.has(this.placement) || this.migration !== undefined;
+    return (
+      !retainingNoVms.has(this.placement) || this.migration !== undefined || this.isControlling || this.isObserving
+    );
   }
 
   get objectiveName(): string {
@@ -97,6 +125,21 @@ export class Policies {
       }
       this.#call('migration', 'propose', () => migration.propose(draft, cause));
     });
+  }
+
+  /** The request's place in the queue. The lowest goes first. */
+  rank(request: QueuedRequest, nowS: number): number {
+    const rank = this.#call('order', 'rank', () => this.order.rank(request, nowS));
+    if (Number.isFinite(rank)) return rank;
+    throw new PolicyError(
+      'order',
+      this.choice,
+      `must return a finite number from rank, not ${rank}, for ${request.name}`,
+    );
+  }
+
+  control(actions: SiteActions): void {
+    this.#call('control', 'control', () => this.#control?.control(actions));
   }
 
   /** The migration policy's objective, summed over the site's hosts and `moves`. */

@@ -28,8 +28,6 @@ export interface Placement extends Policy {
   place(vm: Vm, site: SiteView): Host | undefined;
   /** Lets `place` name a host that is too full. Only for replaying what a real site did. */
   readonly overfills?: boolean;
-  /** Promises to hold on to no `Vm` after `place`, even as a key. A simulation may then use the object for a later job. */
-  readonly keepsNoVms?: boolean;
 }
 
 /** What a migration policy minimises: the sum of the losses of all hosts and moves. The unit is one host in use. */
@@ -57,10 +55,3 @@ export interface PolicyContext {
 
 export type MakePlacement = (context: PolicyContext) => Placement;
 export type MakeMigration = (context: PolicyContext & { placement: Placement }) => Migration;
-
-/** Supplies policies by name. A later plugin's policy replaces an earlier one of the same name. */
-export interface SitePlugin {
-  name: string;
-  placements?: Record<string, MakePlacement>;
-  migrations?: Record<string, MakeMigration>;
-}

@@ -1,7 +1,7 @@
 import { pluralize } from '../../format.js';
 import type { Random } from '../../random.js';
 import type { Action, SitePlan, Step } from '../knowledge/plan.js';
-import { queueRank, spareHostChanges } from '../model/index.js';
+import { spareHostChanges } from '../model/index.js';
 import type { Host, Move, Policies, SiteView, Vm, VmSpec } from '../model/index.js';
 import { PINNED, type LiveModel } from '../monitor/live-model.js';
 import { ActionValidator } from './validator.js';
@@ -97,8 +97,11 @@ class StepWriter {
   }
 
   place(specs: readonly VmSpec[]): void {
-    const rank = queueRank(this.inputs.policies.choice.order, this.inputs.random);
-    const ranked = specs.map((spec, i) => ({ spec, rank: rank(spec.cores, spec.memoryGib ?? 0, i) }));
+    const { nowS } = this.model.site;
+    const ranked = specs.map((spec) => {
+      const { name, kind, cores, memoryGib = 0 } = spec;
+      return { spec, rank: this.inputs.policies.rank({ name, kind, cores, memoryGib, arrivedS: nowS }, nowS) };
+    });
     for (const { spec } of ranked.sort((a, b) => a.rank - b.rank)) {
       const host = this.#chooseHost(this.model.newVm(spec));
       const reason = host?.vms.length ? `fits beside the VMs of ${host.name}` : `opens ${host?.name}`;

@@ -4,16 +4,16 @@ import { Guest } from './guest.js';
 
 export interface JobOwner {
   readonly checkpointEveryS: number;
-  /** Whether nothing holds on to the VM of a job that has left. */
-  readonly forgetsVms: boolean;
+  /** True if no policy keeps a reference to the VM of a finished job. */
+  readonly reusesVms: boolean;
   loadChanged(job: BatchJob): void;
   /** The job is paused, and waits for `save` and `resume`. */
   checkpointDue(job: BatchJob): void;
   workEnded(job: BatchJob): void;
 }
 
-/** How far a job had come at a checkpoint. */
-const OUTSET = { doneS: 0, step: 0 };
+/** A job's progress at a checkpoint. */
+const NO_PROGRESS = { doneS: 0, step: 0 };
 
 /**
  * A batch job, or its part on one host. It has a set amount of work, in seconds at full speed, and its profile follows
@@ -23,20 +23,25 @@ export class BatchJob extends Guest {
   /** All the parts of a job that is wider than a host, this one included. */
   gang: BatchJob[] | undefined = undefined;
   restarts = 0;
-  /** Not 0 at first: with a whole number here, V8 would rebuild every job when the first one ends. */
+  /** The runtime that the queue is told. */
+  estimateS = NaN;
+  /** When EASY backfilling expects it to have freed its host. */
+  expectedEndS = NaN;
+  /** Starts as NaN so that V8 stores a double from the outset, and need not migrate every job's layout later. */
   #doneS = NaN;
-  #saved = OUTSET;
+  #saved = NO_PROGRESS;
 
   constructor(private readonly owner: JobOwner) {
     super();
   }
 
-  /** Makes it the part of `arrival` with so many cores. One that has left the site can take on another. */
-  takeOn(arrival: Arrival, cores: number): this {
+  /** Initialises it as the part of `arrival` that has `cores`. A finished job's object can be reused. */
+  assign(arrival: Arrival, cores: number): this {
     const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
-    this.become(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
+    this.initialise(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
+    this.estimateS = arrival.estimateS ?? this.durationS;
     this.restarts = this.#doneS = 0;
-    this.#saved = OUTSET;
+    this.#saved = NO_PROGRESS;
     return this;
   }
 
@@ -46,7 +51,7 @@ export class BatchJob extends Guest {
 
   resume(): void {
     this.cores = this.capped(this.load * this.vm.cores);
-    this.venue!.grant(this, (this.#goalS - this.#doneS) / this.#pace);
+    this.node!.grant(this, (this.#goalS - this.#doneS) / this.#pace);
   }
 
   pause(): boolean {
@@ -67,7 +72,7 @@ export class BatchJob extends Guest {
   }
 
   protected override get mayReuseVm(): boolean {
-    return this.owner.forgetsVms;
+    return this.owner.reusesVms;
   }
 
   protected override workDone(): void {
@@ -81,7 +86,7 @@ export class BatchJob extends Guest {
     else this.resume();
   }
 
-  /** Where the stretch of work that it is on ends. */
+  /** The amount of work at which its next event is due. */
   get #goalS(): number {
     return Math.min(this.durationS, this.stepEndS, this.#checkpointS);
   }
@@ -93,21 +98,22 @@ export class BatchJob extends Guest {
   /** The work that it does in a second in which it gets all its `cores`. */
   get #pace(): number {
     const { frequencyGhz } = this.traits;
-    const speed = frequencyGhz ? (this.venue!.frequencyGhz ?? frequencyGhz) / frequencyGhz : 1;
+    const speed = frequencyGhz ? (this.node!.frequencyGhz ?? frequencyGhz) / frequencyGhz : 1;
     const wanted = this.load * this.vm.cores;
     return speed * (wanted > 0 ? this.cores / wanted : 1) * (1 - this.slowdown);
   }
 }
 
 /**
- * The VM for `cores` of a job's cores, with their share of its memory and disk. It takes cores of whatever speed: the
- * job's own frequency only says where its runtime was measured.
+ * The VM for `cores` of a job's cores, with their share of its memory and disk. It accepts cores of any speed, since
+ * the job's `frequencyGhz` only says where its runtime was measured.
  */
 export function partOf(arrival: Arrival, cores: number): LabelledSpec {
-  const { name, kind, needs, recordedHost, memoryGib = 0, diskGib = 0 } = arrival;
+  const { name, kind, needs, recordedHost, spread, spreadBy, weight, capCores, memoryGib = 0, diskGib = 0 } = arrival;
   const share = cores / arrival.cores;
-  return { name, kind, needs, recordedHost, cores, memoryGib: memoryGib * share, diskGib: diskGib * share };
+  const size = { cores, memoryGib: memoryGib * share, diskGib: diskGib * share };
+  return { name, kind, needs, recordedHost, spread, spreadBy, weight, capCores, ...size };
 }
 
-/** A job's parts, or a lone guest. */
+/** A job's parts, or else the guest alone. */
 export const gangOf = (guest: Guest): Guest[] => (guest instanceof BatchJob && guest.gang) || [guest];

@@ -2,22 +2,22 @@ import type { Setup } from 'mapek/plugin';
 import { rent } from '../billing.js';
 import type { Engine } from '../engine.js';
 import type { Guest } from './guest.js';
-import type { Tally } from './totals.js';
-import { Venue } from './venue.js';
+import type { Counters } from './totals.js';
+import { ComputeNode } from './compute-node.js';
 
-/** An outside cloud with room for anything. Each guest gets a machine of its own, billed from its order to its end. */
+/** An outside cloud with unlimited capacity. Each guest gets a machine of its own, billed from its order to its end. */
 export class Cloud {
   readonly #rentedS = new Map<Guest, number>();
 
   constructor(
     readonly terms: NonNullable<Setup['cloud']>,
     private readonly engine: Engine,
-    private readonly tally: Tally,
+    private readonly counters: Counters,
   ) {}
 
-  rent(guest: Guest): Venue {
+  rent(guest: Guest): ComputeNode {
     this.#rentedS.set(guest, this.engine.nowS());
-    return new Venue(this.engine, Infinity, 'cloud', this.terms.frequencyGhz);
+    return new ComputeNode(this.engine, Infinity, 'cloud', this.terms.frequencyGhz);
   }
 
   release(guest: Guest): void {
@@ -25,7 +25,7 @@ export class Cloud {
     if (sinceS === undefined) return;
     const { pricePerCoreHour, billingUnitS } = this.terms;
     this.#rentedS.delete(guest);
-    this.tally.cloudCost += rent(this.engine.nowS() - sinceS, pricePerCoreHour * guest.vm.cores, billingUnitS);
+    this.counters.cloudCost += rent(this.engine.nowS() - sinceS, pricePerCoreHour * guest.vm.cores, billingUnitS);
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import { seededRandom, type Host } from 'mapek/plugin';
-import type { Hall } from './hall.js';
+import type { SimulationState } from './state.js';
 
 export interface FailureListener {
   hostFailed(host: Host): void;
@@ -7,11 +7,11 @@ export interface FailureListener {
 }
 
 /**
- * Sets the planned and random failures of a run going. Each host draws from a stream of its own, so every policy meets
- * the same failures.
+ * Schedules the planned and random failures of a run. Each host has its own random stream, so every policy sees the
+ * same failures.
  */
-export function startFailures(hall: Hall, seed: (number | string)[], listener: FailureListener): void {
-  const { engine, site, setup } = hall;
+export function startFailures(state: SimulationState, seed: (number | string)[], listener: FailureListener): void {
+  const { engine, site, setup } = state;
   const { planned = [], random } = setup.failures ?? {};
   // Failures may overlap, and a host is back only when the last is repaired.
   const faults = site.hosts.map((host) => (host.state === 'failed' ? 1 : 0) as number);

@@ -1,20 +1,25 @@
-import { renew, Vm, type LabelledSpec } from 'mapek/plugin';
+import { Vm, type LabelledSpec } from 'mapek/plugin';
 import type { Arrival, Profile } from '../../readers/index.js';
 
 import type { Operation } from './operation.js';
-import { Claim } from './sharing.js';
-import type { Venue } from './venue.js';
+import { CpuDemand } from './sharing.js';
+import type { ComputeNode } from './compute-node.js';
 
 /** Xen's default weight, here for each core, so that cores share alike whatever the size of their VM. */
 const WEIGHT_PER_CORE = 256;
 
-/** What policies see of a guest. The way back is private, for the guest knows its own future. */
+/** What policies see of a guest. The link to the guest is private, since it would reveal the runtime and future load. */
 class GuestVm extends Vm {
   readonly #guest: Guest;
 
   constructor(guest: Guest, spec: LabelledSpec, arrivedS: number, load: number | undefined) {
     super(spec, arrivedS, load);
     this.#guest = guest;
+  }
+
+  /** Reuses the object for another job. */
+  recycle(spec: LabelledSpec, arrivedS: number): void {
+    this.reset(spec, arrivedS);
   }
 
   static guestOf(this: void, vm: Vm): Guest {
@@ -24,22 +29,22 @@ class GuestVm extends Vm {
 
 export const { guestOf } = GuestVm;
 
-/** What an arrival says beyond its size and times. */
-export type Traits = Pick<Arrival, 'load' | 'capCores' | 'frequencyGhz' | 'after'>;
+/** An arrival's optional properties. */
+export type Traits = Pick<Arrival, 'load' | 'frequencyGhz' | 'after'>;
 
 const NO_TRAITS: Traits = {};
 
 /** What runs in a simulated VM. */
-export abstract class Guest extends Claim {
+export abstract class Guest extends CpuDemand {
   vm!: Vm;
   traits = NO_TRAITS;
   /** A job's work, or a lifetime; infinite for a VM that waits for its `Stop`. */
   durationS = Infinity;
   /** While it migrates, this is still the source. */
-  venue: Venue | undefined = undefined;
+  node: ComputeNode | undefined = undefined;
   /** The boot, creation, checkpoint or destruction that it waits for. */
   operation: Operation | undefined = undefined;
-  /** Between its creation and its end on this venue. */
+  /** Between its creation and its end on this node. */
   isLive = false;
   /** Its work or time is over, though its VM may not be destroyed yet. */
   hasEnded = false;
@@ -53,21 +58,27 @@ export abstract class Guest extends Claim {
     return this.stepValue;
   }
 
-  /** Takes its share of its venue's CPU. */
+  /** Starts or continues to use its node's CPU. */
   abstract resume(): void;
 
-  /** Leaves the CPU, and says whether it was on it. */
+  /** Stops using the CPU. Returns false if it was not running. */
   abstract pause(): boolean;
 
-  /** Makes it the guest that `arrival` asks for, in a VM to `spec`. */
-  protected become(arrival: Arrival, spec: LabelledSpec, arrivedS: number, measuredLoad?: number): void {
+  /** Applies a change that affects its speed, and keeps the work done so far. */
+  update(change: () => void): void {
+    const wasRunning = this.pause();
+    change();
+    if (wasRunning) this.resume();
+  }
+
+  protected initialise(arrival: Arrival, spec: LabelledSpec, arrivedS: number, measuredLoad?: number): void {
     this.weight = arrival.weight ?? WEIGHT_PER_CORE * spec.cores;
-    if (this.mayReuseVm && this.vm) renew(this.vm, spec, arrivedS, measuredLoad);
+    if (this.mayReuseVm && this.vm) (this.vm as GuestVm).recycle(spec, arrivedS);
     else this.vm = new GuestVm(this, spec, arrivedS, measuredLoad);
     this.durationS = arrival.durationS ?? Infinity;
-    // Most arrivals have no traits, and letting them go spares a long run a third of its memory.
-    const { load, capCores, frequencyGhz, after } = arrival;
-    this.traits = (load ?? capCores ?? frequencyGhz ?? after) === undefined ? NO_TRAITS : arrival;
+    // Most arrivals have no traits, and not keeping them saves a third of a long run's memory.
+    const { load, frequencyGhz, after } = arrival;
+    this.traits = (load ?? frequencyGhz ?? after) === undefined ? NO_TRAITS : arrival;
     this.hasEnded = false;
     this.step = 0;
   }
@@ -88,7 +99,7 @@ export abstract class Guest extends Claim {
   }
 
   protected capped(cores: number): number {
-    return Math.min(cores, this.traits.capCores ?? Infinity);
+    return Math.min(cores, this.vm.capCores ?? Infinity);
   }
 }
 

@@ -2,24 +2,25 @@ import type { Host, HostState, Site } from 'mapek/plugin';
 import { rent } from '../billing.js';
 import type { Engine, Timer } from '../engine.js';
 import type { Recorder } from './series.js';
-import { SLACK, type Claim } from './sharing.js';
-import { Venue } from './venue.js';
+import { EPSILON, type CpuDemand } from './sharing.js';
+import { ComputeNode } from './compute-node.js';
 
 /** What all the machines of a run share. */
-export interface Floor {
+export interface HostContext {
   engine: Engine;
   site: Site;
-  idleOffS: number;
+  /** How long an empty host stays on. Undefined if only the simulated loop switches hosts off. */
+  idleOffS: number | undefined;
   /** `METERS` for each host. */
   meters: Float64Array;
   recorder: Recorder | undefined;
-  /** The guests that `host` holds, those on their way to it or from it included. */
-  guestsAt(host: Host): Claim[];
-  /** Told of each change in the CPU that a host's VMs need, in the unit of the site's `packBy`. */
+  /** The guests that `host` holds, including those that are migrating to or from it. */
+  guestsAt(host: Host): CpuDemand[];
+  /** Called with each change in the CPU that a host's VMs need, in the unit of the site's `packBy`. */
   needChanged(by: number): void;
 }
 
-// What a machine integrates. One array for the whole site keeps a machine's figures in one line of the processor's cache.
+// What a machine integrates. One array for the whole site keeps each machine's values in one cache line.
 const SINCE_S = 0;
 const JOULES = 1;
 const IN_USE_S = 2;
@@ -31,7 +32,7 @@ const COST = 7;
 export const METERS = 8;
 
 /** A simulated host: its CPU, its power state, and the integrals of what it did. */
-export class Machine extends Venue {
+export class Machine extends ComputeNode {
   #isInUse = false;
   #isPowered = false;
   boots = 0;
@@ -42,11 +43,11 @@ export class Machine extends Venue {
 
   constructor(
     readonly host: Host,
-    private readonly floor: Floor,
+    private readonly context: HostContext,
   ) {
-    super(floor.engine, host.cores, host.name, host.frequencyGhz);
+    super(context.engine, host.cores, host.name, host.frequencyGhz);
     if (host.state === 'on') this.#onSinceS = 0;
-    if (host.state === 'booting' || (host.state === 'off' && floor.idleOffS === Infinity)) this.#boot();
+    if (host.state === 'booting' || (host.state === 'off' && context.idleOffS === Infinity)) this.#boot();
     this.occupancyChanged();
   }
 
@@ -56,7 +57,7 @@ export class Machine extends Venue {
   }
 
   get integrals(): { joules: number; inUseS: number; overloadedS: number; givenCoreS: number; cost: number } {
-    const meter = (offset: number): number => this.floor.meters[this.host.index * METERS + offset]!;
+    const meter = (offset: number): number => this.context.meters[this.host.index * METERS + offset]!;
     return {
       joules: meter(JOULES),
       inUseS: meter(IN_USE_S),
@@ -66,11 +67,11 @@ export class Machine extends Venue {
     };
   }
 
-  /** Switches on for a VM that has come, or off some time after the last has gone. */
+  /** Boots when a VM is placed on it, and schedules its shutdown when it is empty. */
   occupancyChanged(): void {
-    const { host, floor } = this;
+    const { host, context } = this;
     if (host.vms.length + host.departing > 0) {
-      if (!this.#isInUse) floor.engine.cancel(this.#idled);
+      if (!this.#isInUse) context.engine.cancel(this.#idled);
       if (host.state === 'off') this.#boot();
     } else if (host.state === 'on' || host.state === 'booting') {
       this.#idle();
@@ -85,7 +86,16 @@ export class Machine extends Venue {
   repair(): void {
     this.#offSinceS = -Infinity;
     this.#enter('off');
-    if (this.floor.idleOffS === Infinity) this.#boot();
+    if ((this.context.idleOffS ?? Infinity) === Infinity) this.#boot();
+  }
+
+  /** Boots a host that is off, or switches an empty one off. Returns false if that does not apply. */
+  switch(to: 'on' | 'off'): boolean {
+    const { state } = this.host;
+    if (to === 'on' && state === 'off') this.#boot();
+    else if (to === 'off' && (state === 'on' || state === 'booting') && !this.#isInUse) this.#switchOff();
+    else return false;
+    return true;
   }
 
   /** Brings the integrals and the bill up to now, at the end of a run. */
@@ -95,8 +105,8 @@ export class Machine extends Venue {
   }
 
   #boot(): void {
-    const { engine } = this.floor;
-    // A host that is needed in the very instant that it was let go never went off.
+    const { engine } = this.context;
+    // A host that is needed again at the instant of its shutdown stays on.
     if (this.#offSinceS === engine.nowS()) return this.#enter('on');
     this.#bill();
     this.boots++;
@@ -106,14 +116,14 @@ export class Machine extends Venue {
   }
 
   #idle(): void {
-    const { engine, idleOffS } = this.floor;
+    const { engine, idleOffS = Infinity } = this.context;
     const offS = Math.max(engine.nowS(), this.readyS) + idleOffS;
     if (offS === engine.nowS()) this.#switchOff();
     else if (!this.#idled?.isSet) this.#idled = engine.at(offS, () => this.#switchOff());
   }
 
   #switchOff(state: HostState = 'off'): void {
-    const { engine } = this.floor;
+    const { engine } = this.context;
     engine.cancel(this.#booted);
     engine.cancel(this.#idled);
     if (this.host.state !== 'off') this.#offSinceS = engine.nowS();
@@ -124,18 +134,18 @@ export class Machine extends Venue {
   #bill(): void {
     const { pricePerHour, billingUnitS, state } = this.host;
     if (this.#onSinceS === undefined) return;
-    const seconds = (state === 'off' ? this.#offSinceS : this.floor.engine.nowS()) - this.#onSinceS;
-    if (seconds > 0) this.floor.meters[this.host.index * METERS + COST]! += rent(seconds, pricePerHour, billingUnitS);
+    const seconds = (state === 'off' ? this.#offSinceS : this.context.engine.nowS()) - this.#onSinceS;
+    if (seconds > 0) this.context.meters[this.host.index * METERS + COST]! += rent(seconds, pricePerHour, billingUnitS);
     this.#onSinceS = undefined;
   }
 
   #enter(state: HostState): void {
-    this.floor.site.setState(this.host, state);
+    this.context.site.setState(this.host, state);
     this.#measure();
   }
 
-  protected override tenants(): Claim[] {
-    return this.floor.guestsAt(this.host);
+  protected override workingDemands(): CpuDemand[] {
+    return this.context.guestsAt(this.host);
   }
 
   protected override sharesChanged(): void {
@@ -143,10 +153,10 @@ export class Machine extends Venue {
     super.sharesChanged();
   }
 
-  /** Adds what has held since the last change to the integrals, and notes what holds now. */
+  /** Integrates up to now, and records the current values. */
   #measure(): void {
-    const { host, floor, cores, askedCores } = this;
-    const { meters } = floor;
+    const { host, context, cores, askedCores } = this;
+    const { meters } = context;
     const at = host.index * METERS;
     const atS = this.engine.nowS();
     const seconds = atS - meters[at + SINCE_S]!;
@@ -156,17 +166,17 @@ export class Machine extends Venue {
       meters[at + JOULES]! += seconds * this.#wattsAt(wasAsked);
       meters[at + GIVEN_CORE_S]! += seconds * Math.min(wasAsked, cores);
       if (this.#isInUse) meters[at + IN_USE_S]! += seconds;
-      if (wasAsked > cores + SLACK) meters[at + OVERLOADED_S]! += seconds;
+      if (wasAsked > cores + EPSILON) meters[at + OVERLOADED_S]! += seconds;
     }
     const { state } = host;
     const vms = host.vms.length + host.departing;
-    const need = floor.site.packBy === 'used' ? askedCores * host.frequencyGhz : host.reservedCores;
-    if (need !== meters[at + NEED]) floor.needChanged(need - meters[at + NEED]!);
+    const need = context.site.packBy === 'used' ? askedCores * host.frequencyGhz : host.reservedCores;
+    if (need !== meters[at + NEED]) context.needChanged(need - meters[at + NEED]!);
     meters[at + NEED] = need;
     meters[at + ASKED_CORES] = askedCores;
     this.#isInUse = vms > 0;
     this.#isPowered = state === 'on' || state === 'booting';
-    floor.recorder?.host?.({
+    context.recorder?.host?.({
       atS,
       host: host.name,
       state,

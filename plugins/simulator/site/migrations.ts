@@ -1,52 +1,55 @@
 import type { Host, Move, SiteEvent } from 'mapek/plugin';
 import { guestOf, type Guest } from './guest.js';
-import { blame, type Hall } from './hall.js';
 import { Operation } from './operation.js';
+import type { SimulationState } from './state.js';
+
+const DEFAULT_EXPIRY_S = 900;
 
 /**
  * Asks the migration policy for moves and makes them in order. A move waits while earlier ones still hold the room that
- * it needs, and is dropped if the site has changed under it. The policy is not asked while moves of its own are waiting.
+ * it needs, and is dropped if it is no longer valid. The policy is not asked again while any of its moves are waiting.
  */
 export class Migrations {
-  /** The next is last. */
+  /** In reverse order. */
   #planned: Move[] = [];
-  readonly #flights = new Map<Guest, Operation>();
-  readonly #triggers: readonly SiteEvent['type'][];
+  #expiresS = Infinity;
+  readonly #active = new Map<Guest, Operation>();
 
   constructor(
-    private readonly hall: Hall,
-    private readonly onRoom: () => void,
-  ) {
-    const { migration } = hall.policies;
-    this.#triggers = migration ? (migration.triggers ?? ['tick']) : [];
+    private readonly state: SimulationState,
+    /** Called when moves may have freed room, or the last of them has ended. */
+    private readonly onProgress: () => void,
+  ) {}
+
+  get isIdle(): boolean {
+    return this.#planned.length + this.#active.size === 0;
   }
 
   consider(cause: SiteEvent): void {
     if (this.#planned.length > 0) return this.#proceed();
-    if (!this.#triggers.includes(cause.type)) return;
-    const { site, engine, policies } = this.hall;
+    const { site, engine, policies, setup } = this.state;
+    // The live loop plans once a period, whatever the policy's triggers, and not while a plan is being applied.
+    if (setup.loop ? cause.type !== 'tick' || !this.isIdle : !policies.reactsTo(cause.type)) return;
     site.setTime(engine.nowS());
-    try {
-      this.#planned = site.draft((draft) => policies.migration!.propose(draft, cause)).reverse();
-    } catch (error) {
-      throw blame('migration', error);
-    }
+    this.#planned = policies.propose(site, cause).reverse();
     if (this.#planned.length === 0) return;
+    if (setup.loop) this.#expiresS = engine.nowS() + (setup.loop.expiryS ?? DEFAULT_EXPIRY_S);
     this.#proceed();
-    this.onRoom();
+    this.onProgress();
   }
 
-  /** Calls off the migration of a guest that is leaving the site. */
+  /** Cancels the migration of a guest that is leaving the site. */
   abort(guest: Guest): void {
-    this.#flights.get(guest)?.cancel();
-    this.#flights.delete(guest);
-    this.hall.migrants.delete(guest);
+    this.#active.get(guest)?.cancel();
+    this.#active.delete(guest);
+    this.state.migrating.delete(guest);
     guest.slowdown = 0;
   }
 
   #proceed(): void {
-    const { site, setup } = this.hall;
-    while (this.#planned.length > 0 && this.#flights.size < (setup.concurrentMigrations ?? Infinity)) {
+    const { site, setup, engine } = this.state;
+    if (engine.nowS() > this.#expiresS) this.#planned = [];
+    while (this.#planned.length > 0 && this.#active.size < (setup.concurrentMigrations ?? Infinity)) {
       const { vm, from, to } = this.#planned.at(-1)!;
       const isWanted = vm.host === from && guestOf(vm).isLive;
       const isPossible = isWanted && !vm.movingFrom && site.fits(vm, to);
@@ -57,53 +60,46 @@ export class Migrations {
   }
 
   #begin(guest: Guest, from: Host, to: Host): void {
-    const { hall } = this;
-    const { site, engine, setup } = hall;
-    const [source, target] = [hall.machineOf(from), hall.machineOf(to)];
-    const { durationS = 0, cores = 0 } = setup.overheads?.migrate ?? {};
-    const copyS = durationS + site.migrationS(guest.vm, from, to);
+    const { state } = this;
+    const { site, engine } = state;
+    const [source, target] = [state.machineOf(from), state.machineOf(to)];
+    const [sending, receiving] = [state.overhead('migrate', source), state.overhead('migrate', target)];
+    const copyS = Math.max(sending?.durationS ?? 0, receiving?.durationS ?? 0) + site.migrationS(guest.vm, from, to);
     site.beginMove(guest.vm, to);
-    hall.migrants.add(guest);
+    state.migrating.add(guest);
     target.occupancyChanged();
 
-    const land = (): void => {
-      this.#land(guest, from, to);
+    const finish = (): void => {
+      this.#complete(guest, from, to);
       this.#proceed();
-      this.onRoom();
+      this.onProgress();
     };
     const copy = (): void => {
-      change(guest, () => (guest.slowdown = site.migrationSlowdown));
+      guest.update(() => (guest.slowdown = site.migrationSlowdown));
       // The speed that the VM loses is spent on the target, which receives its pages.
       const spent = (guest.slowdown * guest.cores * from.frequencyGhz) / to.frequencyGhz;
       const loads: ConstructorParameters<typeof Operation>[2] = [
-        [source, cores],
-        [target, cores + spent],
+        [source, sending?.cores ?? 0],
+        [target, (receiving?.cores ?? 0) + spent],
       ];
-      this.#flights.set(guest, new Operation(engine, copyS, loads, land));
+      this.#active.set(guest, new Operation(engine, copyS, loads, finish));
     };
     const bootS = target.readyS - engine.nowS();
-    if (bootS > 0) this.#flights.set(guest, new Operation(engine, bootS, [], copy));
+    if (bootS > 0) this.#active.set(guest, new Operation(engine, bootS, [], copy));
     else if (copyS > 0) copy();
-    else this.#land(guest, from, to);
+    else this.#complete(guest, from, to);
   }
 
-  #land(guest: Guest, from: Host, to: Host): void {
-    const { hall } = this;
-    change(guest, () => {
+  #complete(guest: Guest, from: Host, to: Host): void {
+    const { state } = this;
+    guest.update(() => {
       this.abort(guest);
-      guest.venue = hall.machineOf(to);
+      guest.node = state.machineOf(to);
     });
-    hall.site.endMove(guest.vm);
-    hall.occupancyChanged(from);
-    hall.tally.migrations++;
-    hall.record(guest, 'migrated');
-    hall.announce({ type: 'moved', vm: guest.vm, host: to, from });
+    state.site.endMove(guest.vm);
+    state.occupancyChanged(from);
+    state.counters.migrations++;
+    state.record(guest, 'migrated');
+    state.notify({ type: 'moved', vm: guest.vm, host: to, from });
   }
-}
-
-/** Changes what a guest's speed depends on, and keeps the work that it has done. */
-function change(guest: Guest, how: () => void): void {
-  const wasRunning = guest.pause();
-  how();
-  if (wasRunning) guest.resume();
 }

@@ -1,13 +1,13 @@
 import type { Engine, Timer } from '../engine.js';
-import { Claim, type SharedCpu } from './sharing.js';
+import { CpuDemand, type SharedCpu } from './sharing.js';
 
-/** So great that the management domain is served before any VM. */
+/** Large enough that the management domain is served before any VM. */
 const MANAGEMENT_WEIGHT = 2 ** 32;
 
 /** A task of the management domain, such as creating or migrating a VM: it takes time, and CPU on some hosts. */
 export class Operation {
   readonly #timer: Timer;
-  readonly #claims: [SharedCpu, Claim][];
+  readonly #demands: [SharedCpu, CpuDemand][];
 
   constructor(
     private readonly engine: Engine,
@@ -15,8 +15,10 @@ export class Operation {
     loads: [cpu: SharedCpu, cores: number][],
     then: () => void,
   ) {
-    this.#claims = loads.flatMap(([cpu, cores]) => (cores > 0 ? [[cpu, new Claim(cores, MANAGEMENT_WEIGHT)]] : []));
-    for (const [cpu, claim] of this.#claims) cpu.grant(claim);
+    this.#demands = loads.flatMap(([cpu, cores]) =>
+      cores > 0 ? [[cpu, new CpuDemand(cores, MANAGEMENT_WEIGHT)]] : [],
+    );
+    for (const [cpu, demand] of this.#demands) cpu.grant(demand);
     this.#timer = engine.after(durationS, () => {
       this.cancel();
       then();
@@ -25,6 +27,6 @@ export class Operation {
 
   cancel(): void {
     this.engine.cancel(this.#timer);
-    for (const [cpu, claim] of this.#claims.splice(0)) cpu.release(claim);
+    for (const [cpu, demand] of this.#demands.splice(0)) cpu.release(demand);
   }
 }

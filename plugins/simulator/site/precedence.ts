@@ -17,7 +17,7 @@ export class Precedence {
     return this.#children.values().next().value?.[0]!.arrival;
   }
 
-  /** Says whether `arrival` must wait. If so, `release` will return it. */
+  /** Returns true if `arrival` must wait, in which case `release` returns it later. */
   holds(arrival: Arrival): boolean {
     const parents = (arrival.after ?? []).filter((name) => !this.#finished.has(name));
     const blocked = { arrival, parentsLeft: parents.length };
@@ -28,7 +28,7 @@ export class Precedence {
     return parents.length > 0;
   }
 
-  /** The jobs that waited for nothing but `name`. */
+  /** Marks `name` as finished, and returns the jobs that are now ready. */
   release(name: string): Arrival[] {
     const children = this.#children.get(name) ?? [];
     this.#finished.add(name);

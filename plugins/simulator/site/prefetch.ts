@@ -1,17 +1,17 @@
 import type { Host, Vm } from 'mapek/plugin';
-import type { Alarm } from '../engine.js';
+import type { ScheduledEvent } from '../engine.js';
 import { BatchJob } from './batch-job.js';
 import { Machine, METERS } from './machine.js';
 
 /**
- * Draws what the ends of these jobs will touch into the processor's cache. On a large site, an end that finds nothing
- * there waits for memory a dozen times in a row. Here each loop follows one link for all the jobs, so the waits overlap.
+ * Loads the objects that these job completions will use into the CPU cache. On a large site, one completion otherwise
+ * has a dozen dependent cache misses. Each loop here follows one pointer for all the jobs, so the misses overlap.
  *
- * It changes nothing. The fields are picked to span their objects, and summed so that the compiler keeps the reads.
+ * It has no side effects. The fields are picked to span their objects, and summed so that the compiler keeps the reads.
  */
-export function prefetch(alarms: readonly Alarm[], meters: Float64Array): number {
+export function prefetch(events: readonly ScheduledEvent[], meters: Float64Array): number {
   let sum = 0;
-  const jobs = alarms.filter((alarm) => alarm instanceof BatchJob);
+  const jobs = events.filter((event) => event instanceof BatchJob);
   for (const job of jobs) sum += job.restarts + Number(job.isDone);
   for (const { vm, cpu } of jobs) sum += vm.cores + vm.serial + cpu!.cores + (cpu instanceof Machine ? cpu.boots : 0);
   const placed = jobs.map(({ vm }) => vm).filter((vm): vm is Vm & { host: Host } => vm.host !== undefined);

@@ -1,79 +1,104 @@
-import type { PolicyChoice, Random } from 'mapek/plugin';
+import type { Policies, QueuedRequest } from 'mapek/plugin';
 import { Heap } from '../heap.js';
 import { BatchJob, gangOf } from './batch-job.js';
 import type { Guest } from './guest.js';
 
-const coresOf = (guest: Guest): number => gangOf(guest).reduce((sum, { vm }) => sum + vm.cores, 0);
-
-interface Waiter {
-  ticket: number;
+interface Entry {
+  heapHandle: number;
   guest: Guest;
-  lane: string;
+  request: QueuedRequest;
+  rank: number;
+  lane: Heap<Entry>;
+  laneKey: string;
 }
 
 /**
- * Guests that wait for room. One that does not fit holds up those behind it in its lane. There is one lane, or with
- * `backfill` one for each size, so that serving the queue never costs a try for every guest in it.
+ * Guests that wait for room, in the policy's order. One that does not fit blocks those behind it in its lane. Jobs share
+ * one lane. VMs, and jobs under greedy backfilling, have one for each size, so that only each lane's head is tried.
  */
 export class WaitingQueue {
   /** How many are batch jobs, rather than VMs whose host has failed. */
   jobs = 0;
-  readonly #lanes = new Map<string, Heap<Waiter>>();
-  readonly #heads = new Heap<{ ticket: number; heap: Heap<Waiter> }>();
-  readonly #waiters = new Map<Guest, Waiter>();
-  readonly #rankOf: (guest: Guest) => number;
-  readonly #backfills: boolean;
+  readonly #lanes = new Map<string, Heap<Entry>>();
+  readonly #heads = new Heap<{ heapHandle: number; lane: Heap<Entry> }>();
+  readonly #entries = new Map<Guest, Entry>();
 
-  constructor({ order = 'arrival', backfill = false }: PolicyChoice, random: Random) {
-    this.#backfills = backfill;
-    this.#rankOf = {
-      arrival: (guest: Guest) => guest.vm.serial,
-      random,
-      // By cores, and among equals by memory.
-      largest: (guest: Guest) => -coresOf(guest) + 1e-6 / (1 + guest.vm.memoryGib),
-    }[order];
-  }
+  constructor(private readonly policies: Policies) {}
 
   get size(): number {
-    return this.#waiters.size;
+    return this.#entries.size;
   }
 
-  get oldestJob(): Guest | undefined {
-    return [...this.#waiters.keys()].find((guest) => guest instanceof BatchJob);
+  /** In the order in which they were added. */
+  get guests(): Guest[] {
+    return [...this.#entries.keys()];
   }
 
-  /** Says whether `guest` is now at the head of its lane, and so worth a try. */
-  add(guest: Guest): boolean {
-    const { memoryGib, diskGib, needs } = guest.vm;
-    const lane = this.#backfills ? `${coresOf(guest)} ${memoryGib} ${diskGib} ${needs.join()}` : '';
-    const heap = this.#lanes.get(lane) ?? new Heap();
-    const waiter = { ticket: -1, guest, lane };
-    heap.set(waiter, this.#rankOf(guest));
-    this.#lanes.set(lane, heap);
-    this.#waiters.set(guest, waiter);
+  /** The first job of the shared lane. */
+  get head(): Guest | undefined {
+    return this.#lanes.get('')?.first!.guest;
+  }
+
+  /** Returns true if `guest` is now at the head of its lane. */
+  add(guest: Guest, nowS: number): boolean {
+    const request = toRequest(guest);
+    const { diskGib, needs, spread } = guest.vm;
+    const hasOwnLane = this.policies.choice.backfill === true || !(guest instanceof BatchJob);
+    const laneKey = hasOwnLane ? `${request.cores} ${request.memoryGib} ${diskGib} ${needs.join()} ${spread}` : '';
+    const lane = this.#lanes.get(laneKey) ?? new Heap();
+    const entry = { heapHandle: -1, guest, request, rank: 0, lane, laneKey };
+    this.#rank(entry, nowS);
+    this.#lanes.set(laneKey, lane);
+    this.#entries.set(guest, entry);
     if (guest instanceof BatchJob) this.jobs++;
-    return heap.first === waiter;
+    return lane.first === entry;
   }
 
-  /** Says whether `guest` was waiting. */
+  /** Returns false if `guest` was not waiting. */
   delete(guest: Guest): boolean {
-    const waiter = this.#waiters.get(guest);
-    if (!waiter) return false;
-    const heap = this.#lanes.get(waiter.lane)!;
-    heap.delete(waiter);
-    if (heap.size === 0) this.#lanes.delete(waiter.lane);
+    const entry = this.#entries.get(guest);
+    if (!entry) return false;
+    entry.lane.delete(entry);
+    if (entry.lane.size === 0) this.#lanes.delete(entry.laneKey);
     if (guest instanceof BatchJob) this.jobs--;
-    return this.#waiters.delete(guest);
+    return this.#entries.delete(guest);
   }
 
   /** Offers guests to `admit` in order, until the head of each lane has been refused. */
-  serve(admit: (guest: Guest) => boolean): void {
+  serve(admit: (guest: Guest) => boolean, nowS: number): void {
+    if (this.policies.order.isDynamic) for (const entry of this.#entries.values()) this.#rank(entry, nowS);
     const heads = this.#heads;
-    for (const heap of this.#lanes.values()) heads.set({ ticket: -1, heap }, heap.firstKey);
+    const offer = (head: { heapHandle: number; lane: Heap<Entry> }): void =>
+      heads.set(head, head.lane.firstKey, head.lane.first!.guest.vm.serial);
+    for (const lane of this.#lanes.values()) offer({ heapHandle: -1, lane });
     for (let head; (head = heads.first);) {
-      const { guest } = head.heap.first!;
-      if (admit(guest) && this.delete(guest) && head.heap.size > 0) heads.set(head, head.heap.firstKey);
+      const { guest } = head.lane.first!;
+      if (admit(guest) && this.delete(guest) && head.lane.size > 0) offer(head);
       else heads.delete(head);
     }
   }
+
+  /** The jobs behind the head that ask for at most `maxCores`, in the policy's order. */
+  behindHead(maxCores: number): Guest[] {
+    const found: Entry[] = [];
+    for (const entry of this.#entries.values()) {
+      if (entry.request.cores <= maxCores && !entry.laneKey && entry !== entry.lane.first) found.push(entry);
+    }
+    return found.sort((a, b) => a.rank - b.rank || a.guest.vm.serial - b.guest.vm.serial).map(({ guest }) => guest);
+  }
+
+  #rank(entry: Entry, nowS: number): void {
+    entry.rank = this.policies.rank(entry.request, nowS);
+    entry.lane.set(entry, entry.rank, entry.guest.vm.serial);
+  }
+}
+
+function toRequest(guest: Guest): QueuedRequest {
+  const { name, kind, arrivedS } = guest.vm;
+  let [cores, memoryGib] = [0, 0];
+  for (const { vm } of gangOf(guest)) {
+    cores += vm.cores;
+    memoryGib += vm.memoryGib;
+  }
+  return { name, kind, cores, memoryGib, arrivedS, estimateS: guest instanceof BatchJob ? guest.estimateS : undefined };
 }

@@ -5,7 +5,7 @@ import { Timeline, type TimelinePoint } from './timeline.js';
 
 /** What to keep of a run besides its totals. */
 export interface Keep {
-  /** The whole site's course in a few hundred points, and each host's totals. */
+  /** A time series of the whole site in a few hundred points, and each host's totals. */
   timeline?: boolean;
   /** Every row, in memory. */
   series?: boolean;
@@ -38,11 +38,11 @@ export function startRecording(keep: Keep): Recording {
     };
   };
   const job = sink('jobs.csv', ['atS', 'name', 'event', 'host'], series?.jobs);
-  const hosts = new Settled<HostRow>(
+  const hosts = new LastRowPerInstant<HostRow>(
     'host',
     sink('hosts.csv', ['atS', 'host', 'state', 'vms', 'usedCores', 'watts'], series?.hosts),
   );
-  const services = new Settled<ServiceRow>(
+  const services = new LastRowPerInstant<ServiceRow>(
     'name',
     sink('services.csv', ['atS', 'name', 'requestsPerS', 'servedPerS', 'responseS'], series?.services),
   );
@@ -68,8 +68,8 @@ export function startRecording(keep: Keep): Recording {
   };
 }
 
-/** Passes on, for each host or service, only its last row of an instant. */
-class Settled<R extends { atS: number }> {
+/** Forwards, for each host or service, only its last row of an instant. */
+class LastRowPerInstant<R extends { atS: number }> {
   readonly #pending = new Map<unknown, R>();
   #atS = 0;
 

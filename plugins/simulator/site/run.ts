@@ -3,9 +3,9 @@ import { openWorkload } from '../workload/workload.js';
 import { startRecording, type Keep, type Series } from './recording.js';
 import { Simulation, type RunOptions } from './simulation.js';
 import type { TimelinePoint } from './timeline.js';
-import type { HostTotals, Totals } from './totals.js';
+import type { Downtime, HostTotals, Totals } from './totals.js';
 
-/** What was kept of a run, if it was asked for. */
+/** The details of a run that `Keep` asked for. */
 export interface Details {
   hosts?: HostTotals[];
   timeline?: TimelinePoint[];
@@ -14,10 +14,11 @@ export interface Details {
 
 export interface SiteRun extends Details {
   totals: Totals;
+  longestDown?: Downtime;
   warnings: string[];
 }
 
-/** Runs a site through its workload once. `onProgress` hears the share of the workload that has been read. */
+/** Runs a site through its workload once. `onProgress` is called with the share of the workload that has been read. */
 export async function runSite(
   setup: Setup,
   options: Omit<RunOptions, 'recorder'>,
@@ -41,10 +42,11 @@ export async function runSite(
     recording.close();
     throw error;
   }
-  const { totals, hosts, remarks } = result;
+  const { totals, hosts, longestDown } = result;
   return {
     totals,
-    warnings: [...warnings, ...remarks],
+    longestDown,
+    warnings: [...warnings, ...result.warnings],
     hosts: keep.timeline ? hosts : undefined,
     ...recording.close(),
   };

@@ -20,7 +20,7 @@ export interface JobRow {
 
 export type Ending = 'finished' | 'rejected' | 'abandoned';
 
-/** A service from this moment until its next row. */
+/** A service's replica from this moment until its next row. */
 export interface ServiceRow {
   atS: number;
   name: string;
@@ -29,7 +29,7 @@ export interface ServiceRow {
   responseS: number;
 }
 
-/** Takes a run's rows in order of time. Without a recorder none is made. */
+/** Receives a run's rows in order of time. Without a recorder, no rows are created. */
 export interface Recorder {
   host?(row: HostRow): void;
   job?(row: JobRow): void;

@@ -1,16 +1,16 @@
-import { Timer, type Alarm, type Engine } from '../engine.js';
+import { Timer, type ScheduledEvent, type Engine } from '../engine.js';
 import { Heap } from '../heap.js';
 
-export const SLACK = 1e-9;
+export const EPSILON = 1e-9;
 
-/** A call on a host's CPU. Its figures may change only while no CPU has it. */
-export class Claim implements Alarm {
+/** A demand for a host's CPU. `cores` and `weight` may change only while it is not granted. */
+export class CpuDemand implements ScheduledEvent {
   /** The cores that it would use, within its cap. */
   cores = 0;
   weight = 1;
-  /** The CPU that has it. */
+  /** The CPU that has granted it. */
   cpu: SharedCpu | undefined = undefined;
-  ticket = -1;
+  heapHandle = -1;
 
   constructor(cores = 0, weight = 1) {
     this.cores = cores;
@@ -22,17 +22,17 @@ export class Claim implements Alarm {
     this.workDone();
   }
 
-  /** Called when the work that it was given is done. It has left the CPU by then. */
+  /** Called when its work is done, after it has been released. */
   protected workDone(): void {}
 }
 
 /**
- * Working claims with the same cores for each unit of weight. All get the same fraction of what they ask, so one virtual
+ * Working demands with the same cores for each unit of weight. All get the same fraction of what they ask, so one virtual
  * clock serves them, and a change of shares costs the same for one as for ten thousand.
  */
 class Cohort {
   /** By the virtual time at which each is done. */
-  readonly claims = new Heap<Claim>();
+  readonly demands = new Heap<CpuDemand>();
   weight = 0;
   virtualS = 0;
   pace = 1;
@@ -40,39 +40,39 @@ class Cohort {
   constructor(readonly coresPerWeight: number) {}
 }
 
-/** The working claims of a CPU from the moment that it is overloaded until the last of them is done. */
-class Crowd {
+/** The working demands of a CPU from the moment that it is overloaded until the last of them is done. */
+class ContendedSet {
   readonly cohorts = new Map<number, Cohort>();
   #soonest: Cohort | undefined;
   #sinceS: number;
-  readonly #timer = new Timer(() => this.#soonest!.claims.first!.fire());
+  readonly #timer = new Timer(() => this.#soonest!.demands.first!.fire());
 
   constructor(private readonly engine: Engine) {
     this.#sinceS = engine.nowS();
   }
 
-  /** Brings the virtual clocks up to now. It must come before any change. */
+  /** Brings the virtual clocks up to now. Call it before any change. */
   advance(): void {
     const seconds = this.engine.nowS() - this.#sinceS;
     this.#sinceS = this.engine.nowS();
     if (seconds > 0) for (const cohort of this.cohorts.values()) cohort.virtualS += seconds * cohort.pace;
   }
 
-  join(claim: Claim, seconds: number): void {
-    const coresPerWeight = claim.cores / claim.weight;
+  join(demand: CpuDemand, seconds: number): void {
+    const coresPerWeight = demand.cores / demand.weight;
     const cohort = this.cohorts.get(coresPerWeight) ?? new Cohort(coresPerWeight);
     this.cohorts.set(coresPerWeight, cohort);
-    cohort.claims.set(claim, cohort.virtualS + seconds);
-    cohort.weight += claim.weight;
+    cohort.demands.set(demand, cohort.virtualS + seconds);
+    cohort.weight += demand.weight;
   }
 
-  /** Returns the seconds of work that `claim` had left. */
-  leave(claim: Claim): number {
-    const cohort = this.cohorts.get(claim.cores / claim.weight)!;
-    const leftS = Math.max(0, cohort.claims.keyOf(claim) - cohort.virtualS);
-    cohort.claims.delete(claim);
-    cohort.weight -= claim.weight;
-    if (cohort.claims.size === 0) this.cohorts.delete(cohort.coresPerWeight);
+  /** Returns the seconds of work that `demand` had left. */
+  leave(demand: CpuDemand): number {
+    const cohort = this.cohorts.get(demand.cores / demand.weight)!;
+    const leftS = Math.max(0, cohort.demands.keyOf(demand) - cohort.virtualS);
+    cohort.demands.delete(demand);
+    cohort.weight -= demand.weight;
+    if (cohort.demands.size === 0) this.cohorts.delete(cohort.coresPerWeight);
     return leftS;
   }
 
@@ -80,7 +80,7 @@ class Crowd {
     let soonestS = Infinity;
     for (const cohort of this.cohorts.values()) {
       cohort.pace = cohort.coresPerWeight <= level ? 1 : level / cohort.coresPerWeight;
-      const inS = (cohort.claims.firstKey - cohort.virtualS) / cohort.pace;
+      const inS = (cohort.demands.firstKey - cohort.virtualS) / cohort.pace;
       if (inS >= soonestS) continue;
       soonestS = inS;
       this.#soonest = cohort;
@@ -90,16 +90,16 @@ class Crowd {
 }
 
 /**
- * Shares cores as Xen's credit scheduler does: by weight, and what a claim does not ask for goes to the others. While
- * there is enough for all, a working claim simply waits for its end on the engine's clock.
+ * Shares cores as Xen's credit scheduler does: by weight, and what a demand does not ask for goes to the others. While
+ * there is enough for all, a working demand simply waits for its end on the engine's clock.
  */
 export class SharedCpu {
   askedCores = 0;
   weight = 0;
-  #claims = 0;
-  /** The claims that have no work to finish. */
-  #endless: Set<Claim> | undefined = undefined;
-  #crowd: Crowd | undefined = undefined;
+  #demands = 0;
+  /** The demands that have no work to finish. */
+  #endless: Set<CpuDemand> | undefined = undefined;
+  #contended: ContendedSet | undefined = undefined;
 
   constructor(
     protected readonly engine: Engine,
@@ -107,51 +107,51 @@ export class SharedCpu {
   ) {}
 
   get isOverloaded(): boolean {
-    return this.askedCores > this.cores + SLACK;
+    return this.askedCores > this.cores + EPSILON;
   }
 
-  /** Gives `claim` its share until it is released, or has had the equal of `seconds` with all its cores. */
-  grant(claim: Claim, seconds = Infinity): void {
-    const crowd = this.#crowd;
-    crowd?.advance();
-    claim.cpu = this;
-    this.#claims++;
-    if (seconds === Infinity) (this.#endless ??= new Set()).add(claim);
-    else if (crowd) crowd.join(claim, seconds);
-    else this.engine.set(claim, this.engine.nowS() + seconds);
-    this.askedCores += claim.cores;
-    this.weight += claim.weight;
-    if (!crowd && this.isOverloaded) this.#gather();
+  /** Gives `demand` its share until it is released, or has done `seconds` of work at full speed. */
+  grant(demand: CpuDemand, seconds = Infinity): void {
+    const contended = this.#contended;
+    contended?.advance();
+    demand.cpu = this;
+    this.#demands++;
+    if (seconds === Infinity) (this.#endless ??= new Set()).add(demand);
+    else if (contended) contended.join(demand, seconds);
+    else this.engine.set(demand, this.engine.nowS() + seconds);
+    this.askedCores += demand.cores;
+    this.weight += demand.weight;
+    if (!contended && this.isOverloaded) this.#startContention();
     this.#changed();
   }
 
-  /** Takes `claim` off, and returns the seconds of work that it had left. */
-  release(claim: Claim): number {
-    this.#crowd?.advance();
-    const leftS = this.#endless?.delete(claim) ? 0 : (this.#crowd?.leave(claim) ?? this.#stopClock(claim));
-    claim.cpu = undefined;
-    const isIdle = --this.#claims === 0;
-    this.askedCores = isIdle ? 0 : this.askedCores - claim.cores;
-    this.weight = isIdle ? 0 : this.weight - claim.weight;
+  /** Releases `demand`, and returns the seconds of work that it had left. */
+  release(demand: CpuDemand): number {
+    this.#contended?.advance();
+    const leftS = this.#endless?.delete(demand) ? 0 : (this.#contended?.leave(demand) ?? this.#stopClock(demand));
+    demand.cpu = undefined;
+    const isIdle = --this.#demands === 0;
+    this.askedCores = isIdle ? 0 : this.askedCores - demand.cores;
+    this.weight = isIdle ? 0 : this.weight - demand.weight;
     this.#changed();
     return leftS;
   }
 
-  /** The cores that a unit of weight earns: each claim gets the less of that and what it asks. */
+  /** The cores for each unit of weight. A demand gets the minimum of its share at this level and what it asks for. */
   level(): number {
     if (!this.isOverloaded) return Infinity;
     const endless = [...(this.#endless ?? [])].reverse();
-    // Claims that ask for less than the level leave more to the rest, which raises it, until no more are satisfied.
+    // Water filling: demands below the level leave more for the rest, which raises the level, until it is stable.
     for (let level = 0; ;) {
       let cores = this.cores;
       let weight = 0;
-      for (const cohort of this.#crowd?.cohorts.values() ?? []) {
+      for (const cohort of this.#contended?.cohorts.values() ?? []) {
         if (cohort.coresPerWeight <= level) cores -= cohort.coresPerWeight * cohort.weight;
         else weight += cohort.weight;
       }
-      for (const claim of endless) {
-        if (claim.cores <= level * claim.weight) cores -= claim.cores;
-        else weight += claim.weight;
+      for (const demand of endless) {
+        if (demand.cores <= level * demand.weight) cores -= demand.cores;
+        else weight += demand.weight;
       }
       if (!(cores / weight > level)) return level;
       level = cores / weight;
@@ -161,27 +161,27 @@ export class SharedCpu {
   /** Called after each change in the shares. */
   protected sharesChanged(): void {}
 
-  /** At least the claims that are working here. Only an overload needs them, so the CPU keeps no list of its own. */
-  protected tenants(): Claim[] {
+  /** A superset of the demands with work on this CPU. It is needed only on overload, so the CPU keeps no list. */
+  protected workingDemands(): CpuDemand[] {
     return [];
   }
 
-  #stopClock(claim: Claim): number {
-    const leftS = claim.ticket < 0 ? 0 : this.engine.dueS(claim) - this.engine.nowS();
-    this.engine.cancel(claim);
+  #stopClock(demand: CpuDemand): number {
+    const leftS = demand.heapHandle < 0 ? 0 : this.engine.dueS(demand) - this.engine.nowS();
+    this.engine.cancel(demand);
     return leftS;
   }
 
-  #gather(): void {
-    if (this.#claims === this.#endless?.size) return;
-    const working = this.tenants().filter((claim) => claim.cpu === this && claim.ticket >= 0);
-    this.#crowd = new Crowd(this.engine);
-    for (const claim of this.engine.inOrderSet(working)) this.#crowd.join(claim, this.#stopClock(claim));
+  #startContention(): void {
+    if (this.#demands === this.#endless?.size) return;
+    const working = this.workingDemands().filter((demand) => demand.cpu === this && demand.heapHandle >= 0);
+    this.#contended = new ContendedSet(this.engine);
+    for (const demand of this.engine.sortBySetOrder(working)) this.#contended.join(demand, this.#stopClock(demand));
   }
 
   #changed(): void {
-    this.#crowd?.pace(this.level());
-    if (this.#crowd?.cohorts.size === 0) this.#crowd = undefined;
+    this.#contended?.pace(this.level());
+    if (this.#contended?.cohorts.size === 0) this.#contended = undefined;
     this.sharesChanged();
   }
 }

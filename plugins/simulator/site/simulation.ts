@@ -1,22 +1,28 @@
-import { InputError, makePolicies, namesOf, seededRandom } from 'mapek/plugin';
+import { getHeapStatistics } from 'node:v8';
+import { formatNumber, InputError, makePolicies, namesOf, seededRandom } from 'mapek/plugin';
 import type { Host, Place, PolicyChoice, Setup, SiteEvent, SitePlugin } from 'mapek/plugin';
 import type { Arrival, TraceEntry } from '../../readers/index.js';
 import { Timer } from '../engine.js';
+import { profileOf } from '../workload/synthetic.js';
+import { withActions } from './actions.js';
 import { BatchJob, gangOf, type JobOwner } from './batch-job.js';
+import { CapacityCheck } from './capacity-check.js';
 import { startFailures, type FailureListener } from './failures.js';
 import type { Guest } from './guest.js';
-import { Hall } from './hall.js';
+import { LongRunningVm } from './long-running-vm.js';
 import { Precedence } from './precedence.js';
-import { Resident, Service } from './resident.js';
+import { VmScheduler } from './scheduler.js';
 import type { Ending, Recorder } from './series.js';
-import { Sizing } from './sizing.js';
-import { Tenancy } from './tenancy.js';
-import { hostTotals, type HostTotals, type Totals } from './totals.js';
+import { Replica, Service, type ServiceArrival } from './service.js';
+import { SimulationState } from './state.js';
+import { hostTotals, type Downtime, type HostTotals, type Totals } from './totals.js';
 
 const DEFAULT_PERIOD_S = 300;
 const DEFAULT_RESTARTS = 100;
 const DAY_S = 86_400;
-const NO_ROOM = 'the placement policy finds it no host, and nothing that holds room or has failed will give any back';
+/** A running or waiting job takes most of a kilobyte. Stopping here gives an error in place of a crash. */
+const MAX_ALIVE = Math.floor(getHeapStatistics().heap_size_limit / 1200);
+const NO_ROOM = 'the placement policy finds no host for it, and no running work or repair will free one';
 
 export interface RunOptions {
   policy: PolicyChoice;
@@ -26,72 +32,74 @@ export interface RunOptions {
   recorder?: Recorder;
 }
 
-/** One run of a site. Give it a workload's entries in order of time, and then ask it to `finish`. */
+/** One run of a site. Pass a workload's entries to `take` in order of time, and then call `finish`. */
 export class Simulation implements JobOwner, FailureListener {
   readonly checkpointEveryS: number;
-  readonly forgetsVms: boolean;
-  readonly #hall: Hall;
-  readonly #tenancy: Tenancy;
-  readonly #sizing: Sizing;
+  readonly reusesVms: boolean;
+  readonly #state: SimulationState;
+  readonly #scheduler: VmScheduler;
+  readonly #capacity: CapacityCheck;
   readonly #precedence = new Precedence();
-  readonly #residents = new Set<Resident>();
+  readonly #longRunningVms = new Set<LongRunningVm>();
+  readonly #services = new Set<Service>();
   /** The VMs that a `Stop` may name. */
-  readonly #stoppable = new Map<Arrival['name'], Resident>();
-  /** Jobs outlive the garbage collector's nursery, where new ones would each be copied twice. */
-  readonly #spareJobs: BatchJob[] = [];
-  readonly #remarks: string[] = [];
-  /** How many ends are still to come: of jobs, of VMs with a lifetime, and of destructions. */
+  readonly #stoppable = new Map<Arrival['name'], LongRunningVm>();
+  /** Jobs are pooled: they outlive V8's young generation, where each new one would be copied twice. */
+  readonly #jobPool: BatchJob[] = [];
+  readonly #warnings: string[] = [];
+  /** The number of ends still to come: of jobs, of VMs and services with a lifetime, and of destructions. */
   #open = 0;
 
   constructor(setup: Setup, { policy, plugins, seed, recorder }: RunOptions) {
     const policies = makePolicies(policy, plugins, seededRandom(...seed, 'policy'));
     this.checkpointEveryS = setup.checkpointEveryS ?? Infinity;
-    this.forgetsVms = !!policies.placement.keepsNoVms && !policies.placement.observe && !policies.migration;
-    this.#hall = new Hall(setup, policies, recorder);
-    this.#tenancy = new Tenancy(this.#hall, policy, seededRandom(...seed, 'queue'));
-    this.#sizing = new Sizing(setup.infrastructure);
+    this.reusesVms = !policies.retainsVms;
+    this.#state = new SimulationState(setup, policies, recorder);
+    this.#scheduler = new VmScheduler(this.#state);
+    this.#capacity = new CapacityCheck(setup.infrastructure);
     this.#installVms();
-    startFailures(this.#hall, seed, this);
+    startFailures(this.#state, seed, this);
     this.#startTicks(setup.periodS ?? DEFAULT_PERIOD_S);
   }
 
-  /** Runs up to `entry` and takes it in. Says false once the run's `durationS` has passed. */
+  /** Runs up to the time of `entry` and applies it. Returns false once the run's `durationS` has passed. */
   take(entry: TraceEntry): boolean {
-    const { engine, setup, tally } = this.#hall;
+    const { engine, setup, counters } = this.#state;
     if (entry.atS > (setup.durationS ?? Infinity)) return false;
     engine.run(entry.atS);
     if (entry.type === 'stop') {
-      const resident = this.#stoppable.get(entry.name);
-      if (resident) this.#stop(resident);
+      const guest = this.#stoppable.get(entry.name);
+      if (guest) this.#stop(guest);
       return true;
     }
-    tally.submitted++;
+    if (counters.unfinished >= MAX_ALIVE) throw tooManyAlive(entry);
     if (entry.durationS !== undefined) this.#open++;
-    if (entry.type !== 'job') this.#takeResident(entry);
+    if (entry.type !== 'service') counters.submitted++;
+    if (entry.type === 'service') this.#takeService(entry);
+    else if (entry.type === 'vm') this.#takeVm(entry);
     else if (!entry.after || !this.#precedence.holds(entry)) this.#takeJob(entry);
     return true;
   }
 
   /** Runs to the end. */
-  finish(): { totals: Totals; hosts: HostTotals[]; remarks: string[] } {
-    const { engine, setup, tally, machines } = this.#hall;
-    if (setup.durationS === undefined) this.#runOut();
+  finish(): { totals: Totals; hosts: HostTotals[]; warnings: string[]; longestDown?: Downtime } {
+    const { engine, setup, counters, machines } = this.#state;
+    if (setup.durationS === undefined) this.#runUntilDone();
     else engine.run(setup.durationS);
-    for (const resident of this.#residents) resident.close();
-    for (const machine of machines) machine.close();
-    this.#tenancy.cloud?.close();
-    const totals = tally.totals(machines, engine.nowS(), setup.pricePerKwh ?? 0);
-    return { totals, hosts: machines.map(hostTotals), remarks: this.#remarks };
+    for (const each of [...this.#longRunningVms, ...this.#services, ...machines]) each.close();
+    this.#scheduler.cloud?.close();
+    const totals = counters.totals(machines, engine.nowS(), setup.pricePerKwh ?? 0);
+    return { totals, hosts: machines.map(hostTotals), warnings: this.#warnings, longestDown: counters.longestDown };
   }
 
   loadChanged(job: BatchJob): void {
-    this.#hall.loadChanged(job);
+    this.#state.loadChanged(job);
   }
 
   checkpointDue(job: BatchJob): void {
-    this.#hall.operate(job, 'checkpoint', job.venue!, () => {
+    this.#state.operate(job, 'checkpoint', job.node!, () => {
       job.save();
-      this.#hall.record(job, 'checkpointed');
+      this.#state.record(job, 'checkpointed');
       job.resume();
     });
   }
@@ -99,180 +107,248 @@ export class Simulation implements JobOwner, FailureListener {
   /** A job's parts keep their hosts until the last is done. */
   workEnded(job: BatchJob): void {
     job.isLive = false;
-    if (!job.gang?.findLast((part) => !part.isDone)) this.#retire(job.gang?.[0] ?? job);
+    if (job.gang?.findLast((part) => !part.isDone)) return;
+    this.#state.counters.addSlowdown(this.#state.engine.nowS() - job.vm.arrivedS, job.durationS);
+    this.#retire(job.gang?.[0] ?? job);
   }
 
   hostFailed(host: Host): void {
-    const hall = this.#hall;
-    const tenancy = this.#tenancy;
-    for (const guest of hall.guestsOn(host).filter(({ hasEnded }) => hasEnded)) {
-      tenancy.halt(guest);
-      tenancy.evict(guest);
+    const state = this.#state;
+    const scheduler = this.#scheduler;
+    for (const guest of state.guestsOn(host).filter(({ hasEnded }) => hasEnded)) {
+      scheduler.halt(guest);
+      scheduler.evict(guest);
       this.#open--;
     }
-    const struck = hall.guestsAt(host).map((guest) => gangOf(guest)[0]!);
-    const guests = [...new Set(struck)].sort((a, b) => a.vm.serial - b.vm.serial);
+    const affected = state.guestsAt(host).map((guest) => gangOf(guest)[0]!);
+    const guests = [...new Set(affected)].sort((a, b) => a.vm.serial - b.vm.serial);
     for (const part of guests.flatMap(gangOf)) {
-      tenancy.halt(part);
-      hall.record(part, 'interrupted');
-      tenancy.evict(part);
+      scheduler.halt(part);
+      state.record(part, 'interrupted');
+      scheduler.evict(part);
     }
-    hall.machineOf(host).fail();
-    hall.tally.hostFailures++;
-    hall.announce({ type: 'failed', host });
+    state.machineOf(host).fail();
+    state.counters.hostFailures++;
+    state.notify({ type: 'failed', host });
     for (const guest of guests) this.#restart(guest);
     this.#react({ type: 'failed', host });
   }
 
   hostRepaired(host: Host): void {
-    this.#hall.machineOf(host).repair();
-    this.#hall.announce({ type: 'repaired', host });
+    this.#state.machineOf(host).repair();
+    this.#state.notify({ type: 'repaired', host });
     this.#react({ type: 'repaired', host });
   }
 
   #installVms(): void {
-    const hall = this.#hall;
-    const waiting: Resident[] = [];
-    for (const { host: hostName, ageS = 0, load = 1, ...entry } of hall.setup.infrastructure.vms ?? []) {
-      const host = hostName === undefined ? undefined : hall.site.hostNamed(hostName);
+    const state = this.#state;
+    const waiting: LongRunningVm[] = [];
+    for (const { host: hostName, ageS = 0, load = 1, loadHistory, ...entry } of state.setup.infrastructure.vms ?? []) {
+      const host = hostName === undefined ? undefined : state.site.hostNamed(hostName);
+      const arrival = { ...entry, type: 'vm' as const, atS: 0, load: profileOf(loadHistory ?? load) };
       for (const name of namesOf(entry)) {
-        const resident = new Resident({ ...entry, type: 'vm', name, atS: 0, load }, hall, { ageS, load });
-        hall.tally.submitted++;
-        hall.record(resident, 'arrived');
-        this.#residents.add(resident);
-        if (host && host.state !== 'failed') this.#tenancy.install(resident, host);
-        else waiting.push(resident);
+        const guest = new LongRunningVm({ ...arrival, name }, state, { arrivedS: 0 - ageS, load });
+        state.counters.submitted++;
+        state.record(guest, 'arrived');
+        this.#longRunningVms.add(guest);
+        if (host && host.state !== 'failed') this.#scheduler.install(guest, host);
+        else waiting.push(guest);
       }
     }
-    for (const resident of waiting) this.#tenancy.queue.add(resident);
-    this.#tenancy.serve();
+    for (const guest of waiting) {
+      guest.downSinceS = 0;
+      this.#scheduler.queue.add(guest, 0);
+    }
+    // The loop's first cycle places them, after its migrations.
+    if (!state.setup.loop) this.#scheduler.serve();
   }
 
   #startTicks(periodS: number): void {
-    const { engine } = this.#hall;
-    let ticks = 1;
+    const { engine, setup } = this.#state;
+    let ticks = setup.loop ? 0 : 1;
     const decide = new Timer(() => {
       engine.set(tick, ++ticks * periodS);
-      this.#hall.measure();
-      this.#hall.announce({ type: 'tick' });
-      this.#react({ type: 'tick' });
+      this.#tick();
     });
-    // Going to the back of the instant lets the loads that change in it change first.
-    const tick = engine.at(periodS, () => engine.set(decide, engine.nowS()));
+    // Reschedules at the same timestamp, so that load changes due now run before the tick.
+    const tick = engine.at(ticks * periodS, () => engine.set(decide, engine.nowS()));
   }
 
-  #takeResident(arrival: Arrival): void {
-    const hall = this.#hall;
-    const resident = arrival.type === 'service' ? new Service(arrival, hall) : new Resident(arrival, hall);
-    hall.record(resident, 'arrived');
-    this.#residents.add(resident);
-    if (arrival.durationS === undefined) this.#stoppable.set(arrival.name, resident);
-    else resident.stopTimer = hall.engine.after(arrival.durationS, () => this.#stop(resident));
-    if (this.#tenancy.admit(resident)) return this.#placed(resident);
-    if (this.#tenancy.cloud) return this.#tenancy.outsource(resident);
-    if (this.#remarks.length === 0 && !this.#sizing.fitsAHost(resident.vm)) {
-      this.#remarks.push(`${this.#sizing.neverFits(arrival).message}; it and any like it are rejected`);
+  #tick(): void {
+    const [state, scheduler] = [this.#state, this.#scheduler];
+    state.measure();
+    state.notify({ type: 'tick' });
+    if (state.policies.isControlling) {
+      state.site.setTime(state.engine.nowS());
+      const deps = { state, scheduler, services: this.#services, scale: this.#scale };
+      withActions(deps, (actions) => state.policies.control(actions));
     }
-    this.#forget(resident);
-    this.#end(resident, 'rejected');
-    hall.announce({ type: 'rejected', vm: resident.vm });
-    this.#tenancy.migrations.consider({ type: 'rejected', vm: resident.vm });
+    if (!state.setup.loop) return this.#react({ type: 'tick' });
+    // The order of a live plan.
+    scheduler.migrations.consider({ type: 'tick' });
+    scheduler.serve();
+    scheduler.switchSpareHosts();
+  }
+
+  #takeVm(arrival: Arrival): void {
+    const guest = new LongRunningVm(arrival, this.#state);
+    if (arrival.durationS === undefined) this.#stoppable.set(arrival.name, guest);
+    else guest.stopTimer = this.#state.engine.after(arrival.durationS, () => this.#stop(guest));
+    this.#launch(guest);
+  }
+
+  #takeService(arrival: ServiceArrival): void {
+    const service = new Service(arrival, this.#state);
+    this.#services.add(service);
+    this.#state.engine.after(arrival.durationS ?? Infinity, () => {
+      this.#scale(service, 0);
+      service.close();
+      this.#services.delete(service);
+      this.#open--;
+    });
+    for (let i = 0; i < (arrival.replicas ?? 1); i++) this.#addReplica(service);
+  }
+
+  /** Stops the newest replicas, or adds replicas until one is rejected. */
+  readonly #scale = (service: Service, count: number): void => {
+    while (service.replicas.length > count) this.#stop(service.replicas.at(-1)!);
+    while (service.replicas.length < count && this.#addReplica(service));
+  };
+
+  #addReplica(service: Service): boolean {
+    this.#state.counters.submitted++;
+    return this.#launch(service.addReplica());
+  }
+
+  /** Places a new VM on the site or in the cloud. Returns false if it is rejected. */
+  #launch(guest: LongRunningVm): boolean {
+    const [state, scheduler] = [this.#state, this.#scheduler];
+    state.record(guest, 'arrived');
+    this.#longRunningVms.add(guest);
+    if (scheduler.admit(guest)) this.#placed(guest);
+    else if (scheduler.cloud) scheduler.outsource(guest);
+    else {
+      if (this.#warnings.length === 0 && !this.#capacity.fitsAHost(guest.vm)) {
+        this.#warnings.push(`${this.#capacity.neverFits(guest.arrival).message}; it and any like it are rejected`);
+      }
+      this.#forget(guest);
+      this.#end(guest, 'rejected');
+      state.notify({ type: 'rejected', vm: guest.vm });
+      scheduler.migrations.consider({ type: 'rejected', vm: guest.vm });
+      return false;
+    }
+    return true;
   }
 
   #takeJob(arrival: Arrival): void {
-    const tenancy = this.#tenancy;
-    let job = (this.#spareJobs.pop() ?? new BatchJob(this)).takeOn(arrival, arrival.cores);
-    this.#hall.record(job, 'arrived');
-    if (tenancy.queue.size === 0 && tenancy.admit(job)) return this.#placed(job);
-    const parts = this.#sizing.partsOf(arrival);
-    if (!parts && tenancy.cloud) return tenancy.outsource(job);
-    if (!parts) throw this.#sizing.neverFits(arrival);
+    const scheduler = this.#scheduler;
+    let job = (this.#jobPool.pop() ?? new BatchJob(this)).assign(arrival, arrival.cores);
+    this.#state.record(job, 'arrived');
+    if (scheduler.queue.size === 0 && scheduler.admit(job)) return this.#placed(job);
+    const parts = this.#capacity.split(arrival);
+    if (parts.length === 0 && scheduler.cloud) return scheduler.outsource(job);
+    if (parts.length === 0) throw this.#capacity.neverFits(arrival);
     if (parts.length > 1) {
-      const gang = parts.map((cores) => new BatchJob(this).takeOn(arrival, cores));
+      const gang = parts.map((cores) => new BatchJob(this).assign(arrival, cores));
       for (const part of gang) part.gang = gang;
       job = gang[0]!;
     }
-    tenancy.enqueue(job);
+    scheduler.enqueue(job);
   }
 
   #placed({ vm }: Guest): void {
-    if (this.#hall.policies.migration) this.#tenancy.migrations.consider({ type: 'started', vm, host: vm.host! });
+    if (this.#state.policies.migration) this.#scheduler.migrations.consider({ type: 'started', vm, host: vm.host! });
   }
 
-  #stop(resident: Resident): void {
-    this.#forget(resident);
-    this.#retire(resident);
+  #stop(guest: LongRunningVm): void {
+    this.#forget(guest);
+    this.#retire(guest);
   }
 
-  #forget(resident: Resident): void {
-    resident.pause();
-    resident.close();
-    this.#residents.delete(resident);
-    if (resident.arrival.durationS === undefined) this.#stoppable.delete(resident.arrival.name);
+  #forget(guest: LongRunningVm): void {
+    guest.pause();
+    guest.close();
+    this.#longRunningVms.delete(guest);
+    if (guest instanceof Replica) guest.service.removeReplica(guest);
+    else if (guest.arrival.durationS === undefined) this.#stoppable.delete(guest.arrival.name);
   }
 
   /** Ends a guest whose work or time is over, and destroys its VMs. */
   #retire(guest: Guest): void {
     const gang = gangOf(guest);
-    this.#hall.record(guest, 'finished');
-    this.#hall.tally.finished++;
+    this.#state.record(guest, 'finished');
+    this.#state.counters.finished++;
     if (guest.durationS < Infinity) this.#open--;
     this.#open += gang.length;
     for (const part of gang) {
       part.hasEnded = true;
-      this.#tenancy.halt(part);
+      this.#scheduler.halt(part);
     }
-    if (this.#tenancy.queue.size > 0) this.#tenancy.queue.delete(guest);
+    if (this.#scheduler.queue.size > 0) this.#scheduler.queue.delete(guest);
     for (const part of gang) {
-      if (part.vm.host) this.#hall.operate(part, 'destroy', part.venue!, this.#destroyed);
+      if (part.vm.host) this.#state.operate(part, 'destroy', part.node!, this.#destroyed);
       else this.#destroyed(part);
     }
     if (!guest.traits.after) return;
     for (const child of this.#precedence.release(guest.vm.name)) {
-      this.#takeJob({ ...child, atS: this.#hall.engine.nowS() });
+      this.#takeJob({ ...child, atS: this.#state.engine.nowS() });
     }
   }
 
   readonly #destroyed = (guest: Guest): void => {
     this.#open--;
-    this.#react(this.#tenancy.evict(guest));
-    if (guest instanceof BatchJob && !guest.gang) this.#spareJobs.push(guest);
+    const event = this.#scheduler.evict(guest);
+    // The queue is served when all of a job's hosts are free. Otherwise small jobs would take them one by one.
+    if (!(guest instanceof BatchJob && guest.gang?.findLast(({ vm }) => vm.host))) this.#scheduler.serve();
+    if (event) this.#scheduler.migrations.consider(event);
+    if (guest instanceof BatchJob && !guest.gang) this.#jobPool.push(guest);
   };
 
   #end(guest: Guest, ending: Ending): void {
-    this.#hall.record(guest, ending);
-    this.#hall.tally[ending]++;
+    this.#state.record(guest, ending);
+    this.#state.counters[ending]++;
     if (guest.durationS < Infinity) this.#open--;
   }
 
   #restart(guest: Guest): void {
-    const { tally, setup } = this.#hall;
+    const { counters, setup, engine } = this.#state;
     if (guest instanceof BatchJob) {
       if (guest.restarts >= (setup.failures?.restarts ?? DEFAULT_RESTARTS)) return this.#end(guest, 'abandoned');
       for (const part of guest.gang ?? [guest]) part.rollBack();
-    }
-    tally.restarts++;
-    this.#tenancy.enqueue(guest);
+    } else if (guest instanceof LongRunningVm) guest.downSinceS ??= engine.nowS();
+    if (guest instanceof Replica) guest.service.rebalance();
+    counters.restarts++;
+    this.#scheduler.enqueue(guest);
   }
 
-  /** Gives waiting guests, and then the migration policy, their turn after a change. */
-  #react(event: SiteEvent | undefined): void {
-    this.#tenancy.serve();
-    if (event) this.#tenancy.migrations.consider(event);
+  /** After a change, serves the queue and then asks the migration policy. */
+  #react(event: SiteEvent): void {
+    this.#scheduler.serve();
+    this.#scheduler.migrations.consider(event);
   }
 
-  /** Runs until all that has an end has reached it. Ticks and failures would go on for ever. */
-  #runOut(): void {
-    const { engine, setup, tally } = this.#hall;
-    const { queue } = this.#tenancy;
-    const patienceS = (setup.failures ? 365 : 1) * DAY_S + (setup.cloud?.afterS ?? 0);
-    for (let movedS = engine.nowS(); this.#open > 0; engine.step()) {
-      if (this.#open > queue.jobs + this.#precedence.size) movedS = engine.nextS;
-      else if (queue.jobs === 0 && tally.abandoned > 0) return;
+  /** Runs until every finite job and VM has finished. Ticks and failures never end, so the engine never runs empty. */
+  #runUntilDone(): void {
+    const { engine, setup, counters } = this.#state;
+    const { queue } = this.#scheduler;
+    const timeoutS = (setup.failures ? 365 : 1) * DAY_S + (Number(setup.cloud?.afterS) || 0);
+    for (let progressS = engine.nowS(); this.#open > 0; engine.step()) {
+      if (this.#open > queue.jobs + this.#precedence.size) progressS = engine.nextS;
+      else if (queue.jobs === 0 && counters.abandoned > 0) return;
       else if (queue.jobs === 0) throw stuck(this.#precedence.anyBlocked!, 'the jobs that it comes after form a cycle');
-      else if (engine.nowS() - movedS > patienceS) throw stuck(queue.oldestJob!.vm, NO_ROOM);
+      else if (engine.nowS() - progressS > timeoutS)
+        throw stuck(queue.guests.find((guest) => guest instanceof BatchJob)!.vm, NO_ROOM);
     }
   }
+}
+
+function tooManyAlive({ file, line, atS }: Arrival): InputError {
+  const alive = `more than ${formatNumber(MAX_ALIVE)} jobs and VMs are running or waiting at ${formatNumber(atS)} s`;
+  return new InputError({
+    file,
+    line,
+    message: `${alive}, which is the limit for Node's heap; lower the load, or raise --max-old-space-size`,
+  });
 }
 
 function stuck({ name, file, line }: Place & Pick<Arrival, 'name'>, cause: string): InputError {

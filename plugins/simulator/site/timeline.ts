@@ -3,10 +3,10 @@ import type { HostRow, JobRow, Recorder } from './series.js';
 const MAX_POINTS = 512;
 const GAUGES = ['hostsInUse', 'usedCores', 'watts', 'waiting'] as const;
 
-/** The whole site's means over a stretch of time that begins at `atS`. */
+/** The whole site's means over an interval that begins at `atS`. */
 export type TimelinePoint = Record<'atS' | (typeof GAUGES)[number], number>;
 
-/** Boils a run's rows down to a few hundred points. When they run out, each two become one. */
+/** Downsamples a run's rows to a few hundred points. At the limit, adjacent points are merged. */
 export class Timeline implements Recorder {
   readonly #now = { hostsInUse: 0, usedCores: 0, watts: 0, waiting: 0 };
   readonly #hosts = new Map<string, HostRow>();

@@ -1,9 +1,9 @@
-import type { Site } from 'mapek/plugin';
+import { quantileSorted, seededRandom, type Site } from 'mapek/plugin';
 import type { Machine } from './machine.js';
 
-/** What one run of a site came to. */
+/** The results of one run of a site. */
 export interface Totals {
-  /** VMs, jobs and services. Each is finished, rejected, abandoned or, at the end, unfinished. */
+  /** VMs, jobs and services' replicas. Each is finished, rejected, abandoned or, at the end, unfinished. */
   submitted: number;
   finished: number;
   rejected: number;
@@ -18,7 +18,15 @@ export interface Totals {
   durationS: number;
   /** From a job's being ready to its first start. */
   meanWaitS: number;
+  medianWaitS: number;
+  p95WaitS: number;
+  p99WaitS: number;
   longestWaitS: number;
+  /** The mean over finished jobs of `max(1, time on the site / max(runtime, 10 s))`. */
+  boundedSlowdown: number;
+  /** The VMs that spent time without a host or restarting, and the sum of that time. */
+  downVms: number;
+  downVmHours: number;
   /** A host counts while it holds a VM. */
   hostHours: number;
   /** What perfect packing on the largest hosts would need for the same VMs. */
@@ -27,6 +35,8 @@ export interface Totals {
   coreHours: number;
   /** The share of the cores of hosts in use that was busy. */
   utilisation: number;
+  /** The same share of all the site's cores, over the whole run. */
+  siteUtilisation: number;
   /** The share of host-hours in which a host was asked for more CPU than it has. */
   overloadedShare: number;
   energyKwh: number;
@@ -45,10 +55,20 @@ export interface HostTotals {
   energyKwh: number;
 }
 
+export interface Downtime {
+  vm: string;
+  seconds: number;
+}
+
+/** Percentiles are exact up to this many jobs, and from a uniform sample of this size beyond. */
+const MAX_WAIT_SAMPLES = 2 ** 20;
+/** The customary bound, which keeps very short jobs from dominating the mean slowdown. */
+const SLOWDOWN_BOUND_S = 10;
+
 const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
 
 /** The counts of a run so far. */
-export class Tally {
+export class Counters {
   submitted = 0;
   finished = 0;
   rejected = 0;
@@ -60,6 +80,13 @@ export class Tally {
   peakHosts = 0;
   cloudCost = 0;
   readonly requests = { asked: 0, served: 0, responseS: 0 };
+  longestDown: Downtime | undefined = undefined;
+  #downVms = 0;
+  #downS = 0;
+  #slowdowns = 0;
+  #slowdownSum = 0;
+  #waitSamplesS = new Float64Array(64);
+  readonly #random = seededRandom('waits');
   #waits = 0;
   #waitedS = 0;
   #longestWaitS = 0;
@@ -72,7 +99,31 @@ export class Tally {
     this.#largest = site.hosts.reduce((most, host) => Math.max(most, site.cpuLimit(host)), 0);
   }
 
-  waited(seconds: number): void {
+  get unfinished(): number {
+    return this.submitted - this.finished - this.rejected - this.abandoned;
+  }
+
+  /** `totalS` is the VM's downtime so far, including these `seconds`. */
+  addDowntime(vm: string, seconds: number, totalS: number): void {
+    if (seconds === 0) return;
+    if (seconds === totalS) this.#downVms++;
+    this.#downS += seconds;
+    if (totalS > (this.longestDown?.seconds ?? 0)) this.longestDown = { vm, seconds: totalS };
+  }
+
+  addSlowdown(responseS: number, runtimeS: number): void {
+    this.#slowdowns++;
+    this.#slowdownSum += Math.max(1, responseS / Math.max(runtimeS, SLOWDOWN_BOUND_S));
+  }
+
+  addWait(seconds: number): void {
+    // Reservoir sampling. A typed array ignores a write past its end.
+    const slot = this.#waits < MAX_WAIT_SAMPLES ? this.#waits : Math.floor(this.#random() * (this.#waits + 1));
+    if (slot === this.#waitSamplesS.length && slot < MAX_WAIT_SAMPLES) {
+      const samplesS = this.#waitSamplesS;
+      (this.#waitSamplesS = new Float64Array(2 * slot)).set(samplesS);
+    }
+    this.#waitSamplesS[slot] = seconds;
     this.#waits++;
     this.#waitedS += seconds;
     this.#longestWaitS = Math.max(this.#longestWaitS, seconds);
@@ -90,13 +141,14 @@ export class Tally {
     const inUseS = sum((machine) => machine.integrals.inUseS);
     const givenCoreS = sum((machine) => machine.integrals.givenCoreS);
     const energyKwh = sum((machine) => machine.integrals.joules) / 3.6e6;
+    const waitsS = this.#waitSamplesS.subarray(0, this.#longestWaitS > 0 ? this.#waits : 1).sort();
     this.needChanged(0, durationS);
     return {
       submitted,
       finished,
       rejected,
       abandoned,
-      unfinished: submitted - finished - rejected - abandoned,
+      unfinished: this.unfinished,
       outsourced: this.outsourced,
       migrations: this.migrations,
       hostFailures: this.hostFailures,
@@ -104,7 +156,13 @@ export class Tally {
       boots: sum((machine) => machine.boots),
       durationS,
       meanWaitS: ratio(this.#waitedS, this.#waits),
+      medianWaitS: quantileSorted(waitsS, 0.5),
+      p95WaitS: quantileSorted(waitsS, 0.95),
+      p99WaitS: quantileSorted(waitsS, 0.99),
       longestWaitS: this.#longestWaitS,
+      boundedSlowdown: ratio(this.#slowdownSum, this.#slowdowns),
+      downVms: this.#downVms,
+      downVmHours: this.#downS / 3600,
       hostHours: inUseS / 3600,
       boundHostHours: this.#boundHostS / 3600,
       peakHosts: this.peakHosts,
@@ -113,6 +171,7 @@ export class Tally {
         givenCoreS,
         sum((machine) => machine.integrals.inUseS * machine.host.cores),
       ),
+      siteUtilisation: ratio(givenCoreS, durationS * sum((machine) => machine.host.cores)),
       overloadedShare: ratio(
         sum((machine) => machine.integrals.overloadedS),
         inUseS,

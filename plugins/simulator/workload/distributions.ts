@@ -2,12 +2,12 @@ import { randomExponential, randomLogNormal, randomPareto, randomPoisson } from 
 import { LATEST_S, type DistributionEntry, type Random } from 'mapek/plugin';
 
 /** Draws seconds from a descriptor's distribution. A heavy tail is cut at the longest time that a run can have. */
-export function samplerOf(entry: DistributionEntry, random: Random): () => number {
-  const draw = uncut(entry, random);
+export function createSampler(entry: DistributionEntry, random: Random): () => number {
+  const draw = unboundedSampler(entry, random);
   return () => Math.min(draw(), LATEST_S);
 }
 
-function uncut(entry: DistributionEntry, random: Random): () => number {
+function unboundedSampler(entry: DistributionEntry, random: Random): () => number {
   if (typeof entry === 'number') return () => entry;
   if ('exponential' in entry) return randomExponential.source(random)(1 / entry.exponential.mean);
   if ('poisson' in entry) return randomPoisson.source(random)(entry.poisson.mean);

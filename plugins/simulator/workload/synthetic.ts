@@ -1,7 +1,7 @@
 import { InputError, LATEST_S } from 'mapek/plugin';
 import type { DistributionEntry, ProfileEntry, Random, Synthetic } from 'mapek/plugin';
 import type { Arrival, Profile } from '../../readers/index.js';
-import { samplerOf } from './distributions.js';
+import { createSampler } from './distributions.js';
 
 export const BATCH = 1000;
 
@@ -32,11 +32,11 @@ const GENERATORS: Record<NonNullable<Synthetic['generator']>, Partial<Synthetic>
 export function* generate(source: Synthetic, random: Random): Generator<Arrival[]> {
   const filled = { ...(source.generator && GENERATORS[source.generator]), ...source };
   const { type = 'vm', name = type, count, interarrivalS, durationS } = filled;
-  const nextGapS = samplerOf(interarrivalS!, random);
+  const nextGapS = createSampler(interarrivalS!, random);
   let shares = 0;
   const sizes = (filled.sizes?.length ? filled.sizes : [{}]).map(({ share = 1, durationS: own, load, ...shape }) => ({
     upTo: (shares += share),
-    nextDurationS: samplerOf((own ?? durationS)!, random),
+    nextDurationS: createSampler((own ?? durationS)!, random),
     model: { type, name, atS: 0, durationS: 0, cores: 1, ...shape, load: profileOf(load) },
   }));
 

@@ -1,6 +1,7 @@
 import { namesOf, seededRandom, type Workload } from 'mapek/plugin';
 import { openTrace, type Arrival, type Entries, type TraceEntry, type Warn } from '../../readers/index.js';
 import { Heap } from '../heap.js';
+import { scaleLoad } from './load-scale.js';
 import { BATCH, generate, profileOf } from './synthetic.js';
 
 export interface OpenWorkload {
@@ -13,10 +14,14 @@ export interface OpenWorkload {
 export async function openWorkload(workload: Workload, seed: (number | string)[], warn: Warn): Promise<OpenWorkload> {
   const { traces = [], synthetic = [] } = workload;
   const opened = await Promise.all(traces.map(({ file, format }) => openTrace(file, format)));
-  const listed = listedIn(workload);
+  const listed = listedArrivals(workload);
   const sources: Entries[] = [
     ...(listed.length ? [[listed]] : []),
-    ...opened.map((trace, i) => fromZero(trace.entries(warn), opened.length > 1 ? `${i + 1}/` : '')),
+    ...opened.map((trace, i) => {
+      const { loadScale = 1 } = traces[i]!;
+      const entries = loadScale === 1 ? trace.entries(warn) : scaleLoad(trace, loadScale, warn);
+      return fromZero(entries, opened.length > 1 ? `${i + 1}/` : '');
+    }),
     ...synthetic.map((source, i) => generate(source, seededRandom(...seed, 'workload', i))),
   ];
   const counts = [...opened.map((trace) => trace.expectedEntries), ...synthetic.map(({ count }) => count)];
@@ -26,7 +31,7 @@ export async function openWorkload(workload: Workload, seed: (number | string)[]
   };
 }
 
-function listedIn({ vms = [], jobs = [], services = [] }: Workload): Arrival[] {
+function listedArrivals({ vms = [], jobs = [], services = [] }: Workload): Arrival[] {
   const after = jobs.some((job) => job.after) ? [] : undefined;
   const models = [
     ...vms.map((vm) => ({ ...vm, type: 'vm' as const })),
@@ -56,7 +61,7 @@ async function* merge(sources: Entries[]): AsyncGenerator<TraceEntry[]> {
     const batches = (async function* () {
       yield* source;
     })();
-    return { ticket: -1, batches, batch: [] as TraceEntry[], at: 0 };
+    return { heapHandle: -1, batches, batch: [] as TraceEntry[], at: 0 };
   });
   const heap = new Heap<(typeof cursors)[number]>();
   const refill = async (cursor: (typeof cursors)[number]): Promise<void> => {

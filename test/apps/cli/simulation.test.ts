@@ -22,7 +22,9 @@ describe('mapek', () => {
     const args = ['simulate', example('simulation/scenario.json'), '--runs', '2', '--html', 'report.html'];
     const { stdout } = await mapek(args, { cwd });
     expect(stdout).toMatch(/round-robin +first-fit +best-fit +first-fit \+ drain\n/);
+    expect(stdout).toMatch(/Differences from round-robin\n[^]*Energy \(kWh\) +-[\d.]+ ± [\d.]+/);
     expect(pageAt(cwd, 'report.html').plots).toBeGreaterThan(5);
+    expect(pageAt(cwd, 'report.html').text).toMatch(/for lowest|is lowest/);
   });
 
   it('simulates an XML sweep to the same end here and as a parameter study', async () => {
@@ -30,6 +32,22 @@ describe('mapek', () => {
     const { json } = await mapek(args, { cwd });
     expect(json.outcomes.map(({ totals }) => totals.durationS)).toEqual([200, 100]);
     expect((await mapek([...args, '--on', example('simulation/resources.json')], { cwd })).json).toEqual(json);
+  });
+
+  it('never writes over an input, but replaces its own earlier output', async () => {
+    const trace = 'submitS,durationS,cores\n0,50,1\n7,70,2\n';
+    const scenario = {
+      infrastructure: { hosts: [{ name: 'h', cores: 4 }] },
+      workload: { traces: [{ file: 'jobs.csv' }] },
+    };
+    const cwd = scratch({ 'jobs.csv': trace, 's.json': scenario });
+    for (const flags of ['--html s.json', '--html ./jobs.csv', '--csv .']) {
+      const { stderr } = await mapek(['simulate', 's.json', ...flags.split(' ')], { cwd });
+      expect(stderr).toContain('it is already there');
+    }
+    expect(readFileSync(join(cwd, 'jobs.csv'), 'utf8')).toBe(trace);
+    const write = () => mapek(['simulate', 's.json', '--html', 'r.html', '--csv', 'out'], { cwd });
+    expect([(await write()).code, (await write()).code]).toEqual([0, 0]);
   });
 
   it('points a stream of jobs to its own command', async () => {

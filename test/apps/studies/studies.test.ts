@@ -1,9 +1,9 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createController } from 'mapek';
-import { forecast, simulate, simulateOn } from 'mapek/simulator';
+import { differenceTable, forecast, simulate, simulateOn, winnerNotes } from 'mapek/simulator';
 import { CLI } from '../../support/cli.js';
 import { scratch } from '../../support/scratch.js';
 
@@ -55,7 +55,7 @@ describe('a study', () => {
     const config = join(scratch({ 'config.mjs': CONFIG }), 'config.mjs');
     const under = (placement, threads) => simulate(SWEEP, { config, policies: [{ placement }], threads });
     expect(await under('last', 2)).toEqual(await under('last', 1));
-    await expect(under('broken', 1)).rejects.toThrow('The placement policy failed: out of order');
+    await expect(under('broken', 1)).rejects.toThrow('policy "broken" failed in place: out of order');
     await expect(under('best-fitt', 1)).rejects.toThrow('did you mean "best-fit"?');
   });
 
@@ -66,6 +66,78 @@ describe('a study', () => {
       'enough',
     );
     expect(shares[0]).toBeLessThan(1);
+  });
+});
+
+describe('a comparison', () => {
+  it("pairs the runs, with Student's interval, in the result and in CSV", async () => {
+    const csv = scratch();
+    const result = await simulate(SWEEP, { csv });
+    expect(result.comparisons.map(({ outcome, baseline }) => [outcome, baseline])).toEqual([
+      [1, 0],
+      [3, 2],
+    ]);
+    const [first, second] = result.outcomes;
+    const gaps = second.runs.map(({ energyKwh }, i) => energyKwh - first.runs[i].energyKwh);
+    const mean = gaps.reduce((a, b) => a + b) / 5;
+    const margin = 2.776445 * Math.sqrt(gaps.reduce((sum, gap) => sum + (gap - mean) ** 2, 0) / 4 / 5);
+    const expected = {
+      mean: expect.closeTo(mean, 9),
+      low: expect.closeTo(mean - margin, 6),
+      high: expect.closeTo(mean + margin, 6),
+    };
+    expect(result.comparisons[0].differences.energyKwh).toEqual(expected);
+    expect(winnerNotes(result)[0]).toMatch(
+      /^Energy \(kWh\): four: best-fit \+ drain is lowest, [\d.]+% below four: round-robin/,
+    );
+    expect(readFileSync(join(csv, 'runs.csv'), 'utf8').trim().split('\n')).toHaveLength(21);
+    expect(readFileSync(join(csv, 'differences.csv'), 'utf8')).toContain('four: best-fit + drain,energyKwh,');
+  });
+
+  it('is between the variants if there is one policy', async () => {
+    const result = await simulate(SWEEP, { policies: [{ placement: 'best-fit' }] });
+    expect(differenceTable(result)).toMatchObject({
+      title: 'Differences from four: best-fit',
+      header: ['', 'two: best-fit'],
+    });
+  });
+
+  it('tells two settings of one policy apart', async () => {
+    const policies = [0.2, 0.5].map((drainBelow) => ({ ...SWEEP.policies[0], options: { drainBelow, shared: 1 } }));
+    const { outcomes } = await simulate({ ...SWEEP, variants: undefined }, { policies, runs: 1 });
+    expect(outcomes.map(({ policy }) => policy)).toEqual([
+      'best-fit + drain (drainBelow=0.2)',
+      'best-fit + drain (drainBelow=0.5)',
+    ]);
+  });
+});
+
+describe('a scenario past a limit', () => {
+  const many = (length, entry) => Array.from({ length }, (_, i) => ({ name: `n${i}`, ...entry }));
+  const job = { name: 'j', durationS: 1e7 };
+
+  it.each([
+    ['workload: listed VMs, jobs and replicas', { workload: { jobs: many(100, { count: 1e6, durationS: 1 }) } }],
+    [
+      'listed VMs',
+      { workload: { services: many(1, { count: 1e4, replicas: 1000, requestsPerS: 1, cpuPerRequestS: 1 }) } },
+    ],
+    [
+      'dependencies',
+      { workload: { jobs: [job, ...many(1, { count: 1e6, durationS: 1, after: Array(100).fill('j') })] } },
+    ],
+    ['workload: events in one run', { workload: { synthetic: many(100, { generator: 'pucher-1', count: 1e9 }) } }],
+    ['workload: events', { workload: { jobs: [{ ...job, load: { stepS: 0.001, values: [1, 0.5] } }] } }],
+    ['periodS: events', { durationS: 1e10, periodS: 1 }],
+    ['checkpointEveryS: events', { checkpointEveryS: 1, workload: { jobs: [{ ...job, count: 1000 }] } }],
+    ['failures: events', { infrastructure: hosts(1e4), failures: { random: { meanBetweenS: 1, meanRepairS: 1 } } }],
+    ['hosts and VMs in the variants', { variants: many(1000, { infrastructure: hosts(1e6) }) }],
+    ['more than the limit', { infrastructure: { hosts: many(100, { count: 1e6, cores: 1 }) } }],
+    ['variants × policies × runs', { variants: many(2), runs: 1e6 }],
+    ['variants × policies:', { variants: many(1000), policies: many(1000, { placement: 'best-fit' }) }],
+    ['events in all runs', { runs: 1e6, workload: { synthetic: many(1, { generator: 'pucher-1', count: 1e6 }) } }],
+  ])('is refused before it is expanded: %s', async (message, more) => {
+    await expect(simulate({ infrastructure: hosts(4), workload: { jobs: [job] }, ...more })).rejects.toThrow(message);
   });
 });
 

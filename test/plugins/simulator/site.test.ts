@@ -1,19 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { simulate } from 'mapek/simulator';
+import { near, run } from '../../support/simulation.js';
 
 const EEFSIM = { name: 'h', cores: 4, watts: [230, 259, 273, 291, 304] };
 const kwh = (joules) => expect.closeTo(joules / 3.6e6, 10);
-const near = (value) => expect.closeTo(value, 6);
-
-/** One run. `at` gives the times of an event by name. */
-async function run(hosts, workload, { site, policy = { placement: 'first-fit' }, ...settings } = {}) {
-  const scenario = { infrastructure: { hosts, ...site }, workload, policies: [policy], ...settings };
-  const { outcomes, warnings } = await simulate(scenario, { series: true });
-  const [{ totals, series }] = outcomes;
-  const rows = (event) => series.jobs.filter((row) => row.event === event);
-  const at = (event) => Object.fromEntries(rows(event).map(({ name, atS }) => [name, atS]));
-  return { ...totals, series, warnings, rows, at };
-}
 
 const onOneCore = (jobs, more) =>
   run([{ name: 'h', cores: 1 }], { jobs }, { site: { overcommit: { cpu: 10 } }, ...more });
@@ -193,6 +183,98 @@ describe('a service', () => {
   });
 });
 
+describe('an outage', () => {
+  const hosts = [
+    { name: 'big', cores: 16 },
+    { name: 'small', cores: 2 },
+  ];
+  const web = { name: 'web', cores: 8, requestsPerS: 10, cpuPerRequestS: 0.01 };
+
+  it('of a VM shows in the totals and the warnings, until its host is repaired', async () => {
+    const site = {
+      vms: [
+        { name: 'db', host: 'big', cores: 8 },
+        { name: 'homeless', cores: 32 },
+      ],
+    };
+    const failures = { planned: [{ host: 'big', atS: 3600, repairS: 7200 }] };
+    const policy = { placement: 'first-fit', backfill: true };
+    const result = await run(hosts, {}, { site, failures, policy, durationS: 36_000 });
+    expect(result).toMatchObject({ downVms: 2, downVmHours: 12 });
+    expect(result.warnings).toEqual(['2 VMs were down, for 12 h in total; the longest was homeless, for 10 h']);
+  });
+
+  it('of one VM does not keep down another that has room', async () => {
+    const site = {
+      vms: [
+        { name: 'db', host: 'big', cores: 8 },
+        { name: 'dns', host: 'big', cores: 1 },
+      ],
+    };
+    const result = await run(hosts, {}, { site, failures: { planned: [{ host: 'big', atS: 0 }] }, durationS: 3600 });
+    expect(result).toMatchObject({ downVms: 1, downVmHours: 1 });
+  });
+
+  it('of a service loses its requests', async () => {
+    const failures = { planned: [{ host: 'big', atS: 100, repairS: 50 }] };
+    const result = await run(hosts, { services: [web] }, { failures, durationS: 1000 });
+    expect(result).toMatchObject({ requests: near(10_000), droppedRequests: near(500) });
+    expect(result.warnings[1]).toBe('services dropped 500 requests, 5% of all');
+  });
+
+  it('is also a service that finds no room, for all its lifetime', async () => {
+    const result = await run(hosts, { services: [{ ...web, cores: 32, durationS: 60 }] }, { durationS: 1000 });
+    expect(result).toMatchObject({ rejected: 1, requests: 600, droppedRequests: 600 });
+    expect(result.warnings).toContain('1 VM was rejected for lack of room');
+  });
+});
+
+describe('the live loop, simulated', () => {
+  const hosts = [{ name: 'h', count: 4, cores: 10, watts: [100, 100] }];
+  const site = {
+    vms: [
+      { name: 'a', host: 'h-0', cores: 5 },
+      { name: 'b', host: 'h-1', cores: 1 },
+    ],
+  };
+  const policy = { placement: 'first-fit', migration: 'drain' };
+
+  it.each([
+    [{}, 400],
+    [{ powerSwitch: true }, 200],
+    [{ powerSwitch: true, spareHosts: 0 }, 100],
+  ])('with %j asks the policy from the start, and draws %i W', async (loop, watts) => {
+    const result = await run(hosts, {}, { site, policy, loop, durationS: 3600 });
+    expect(result).toMatchObject({ migrations: 1, energyKwh: near(watts / 1000) });
+  });
+
+  it('cannot use a host that is off without a power switch', async () => {
+    const off = [{ name: 'h', cores: 1, state: 'off' }];
+    const workload = { vms: [{ name: 'vm', durationS: 10 }] };
+    expect(await run(off, workload, { loop: {} })).toMatchObject({ rejected: 1 });
+    expect(await run(off, workload, { loop: { powerSwitch: true, spareHosts: 0 } })).toMatchObject({ finished: 1 });
+  });
+
+  it("plays a VM's load history", async () => {
+    const vms = [{ name: 'a', host: 'h-0', cores: 10, load: 1, loadHistory: { stepS: 900, values: [0.2, 0.4] } }];
+    expect((await run(hosts, {}, { site: { vms }, loop: {}, durationS: 3600 })).coreHours).toEqual(near(3));
+  });
+});
+
+it('lets overheads differ by host', async () => {
+  const hosts = [
+    { name: 'new', cores: 1 },
+    { name: 'old', count: 2, cores: 1 },
+  ];
+  const byHost = [
+    { host: 'old', create: { durationS: 60 } },
+    { host: 'old-1', create: { durationS: 90 } },
+  ];
+  const overheads = { create: { durationS: 10 }, byHost };
+  const { at } = await run(hosts, { jobs: [{ name: 'j', count: 3, durationS: 5 }] }, { overheads });
+  expect(at('started')).toEqual({ 'j-0': 10, 'j-1': 60, 'j-2': 90 });
+});
+
 describe('a migration', () => {
   it.each([
     ['a', 8],
@@ -233,26 +315,21 @@ describe('a bill', () => {
 describe('the VMs of jobs that follow each other', () => {
   const jobs = [0, 1, 2].map((i) => ({ name: `j${i}`, atS: 10 * i, durationS: 5, cores: 3 - i, kind: `k${i}` }));
 
-  async function vmsSeenBy(more) {
-    const [vms, seen] = [new Set(), []];
-    const place = (vm, site) => {
-      vms.add(vm);
-      seen.push([vm.name, vm.arrivedS, vm.cores, vm.kind]);
-      return site.firstFitting(vm);
-    };
+  it('stay as they were for a policy that keeps them', async () => {
+    const vms = [];
+    const place = (vm, site) => vms.push(vm) && site.firstFitting(vm);
     const scenario = { infrastructure: { hosts: [EEFSIM] }, workload: { jobs }, policies: [{ placement: 'mine' }] };
-    await simulate(scenario, { plugins: [{ name: 'mine', placements: { mine: () => ({ place, ...more }) } }] });
-    expect(seen).toEqual(jobs.map(({ name, atS, cores, kind }) => [name, atS, cores, kind]));
-    return [...vms].map(({ name }) => name);
-  }
-
-  it('stay as they were for a policy that may keep them', async () => {
-    expect(await vmsSeenBy({})).toEqual(['j0', 'j1', 'j2']);
-    expect(await vmsSeenBy({ keepsNoVms: true, observe() {} })).toEqual(['j0', 'j1', 'j2']);
+    await simulate(scenario, { plugins: [{ name: 'mine', placements: { mine: () => ({ place }) } }] });
+    const given = jobs.map(({ name, atS, cores, kind }) => [name, atS, cores, kind]);
+    expect(vms.map((vm) => [vm.name, vm.arrivedS, vm.cores, vm.kind])).toEqual(given);
   });
 
-  it('are one object for a policy that keeps none', async () => {
-    expect(await vmsSeenBy({ keepsNoVms: true })).toEqual(['j2']);
+  it('give the same result when a built-in policy lets them be reused', async () => {
+    const plugins = [{ name: 'mine', placements: { mine: () => ({ place: (vm, site) => site.firstFitting(vm) }) } }];
+    const policies = [{ placement: 'first-fit' }, { placement: 'mine' }];
+    const scenario = { infrastructure: { hosts: [EEFSIM] }, workload: { jobs }, policies };
+    const [reused, fresh] = (await simulate(scenario, { plugins, series: true })).outcomes;
+    expect([reused.totals, reused.series]).toEqual([fresh.totals, fresh.series]);
   });
 });
 

@@ -6,7 +6,7 @@ interface Watcher {
 }
 
 /** Where a guest runs: one of the site's hosts, or a machine in the outside cloud. */
-export class Venue extends SharedCpu {
+export class ComputeNode extends SharedCpu {
   #watchers: Set<Watcher> | undefined = undefined;
 
   constructor(
@@ -19,7 +19,7 @@ export class Venue extends SharedCpu {
     super(engine, cores);
   }
 
-  /** Those that are told of each change in the shares. */
+  /** They are notified of each change in the CPU shares. */
   get watchers(): Set<Watcher> {
     return (this.#watchers ??= new Set());
   }

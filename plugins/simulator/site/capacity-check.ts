@@ -1,13 +1,12 @@
+import { LRUCache } from 'lru-cache';
 import { formatNumber, InputError, pluralize, Site, Vm, type Infrastructure } from 'mapek/plugin';
 import type { Arrival } from '../../readers/index.js';
 import { partOf } from './batch-job.js';
 
-const MAX_REMEMBERED = 10_000;
-
-/** Judges jobs against the site as it would be if it were empty and whole. */
-export class Sizing {
+/** Checks jobs against an empty copy of the site in which every host works. */
+export class CapacityCheck {
   #empty: Site | undefined;
-  readonly #partsBySize = new Map<string, number[] | undefined>();
+  readonly #partsBySize = new LRUCache<string, number[]>({ max: 10_000 });
 
   constructor(private readonly infrastructure: Infrastructure) {}
 
@@ -15,15 +14,21 @@ export class Sizing {
     return this.#site.firstFitting(vm) !== undefined;
   }
 
-  /** The cores of each part of a job: one part if a host can hold it, or else as few as can be. None if it never fits. */
-  partsOf(job: Arrival): number[] | undefined {
-    const size = [job.cores, job.memoryGib, job.diskGib, job.needs].join();
-    if (this.#partsBySize.size > MAX_REMEMBERED) this.#partsBySize.clear();
-    if (!this.#partsBySize.has(size)) this.#partsBySize.set(size, this.#cut(job));
-    return this.#partsBySize.get(size);
+  /** The cores of each part of a job: one part if a host can hold it, or else as few as possible. Empty if it never fits. */
+  split(job: Arrival): number[] {
+    const size = [
+      job.cores,
+      job.memoryGib,
+      job.diskGib,
+      job.needs,
+      job.spread && job.spreadBy,
+      job.spread !== undefined,
+    ].join();
+    if (!this.#partsBySize.has(size)) this.#partsBySize.set(size, this.#findSplit(job));
+    return this.#partsBySize.get(size)!;
   }
 
-  #cut(job: Arrival): number[] | undefined {
+  #findSplit(job: Arrival): number[] {
     const site = this.#site;
     if (this.fitsAHost(new Vm(partOf(job, job.cores), 0))) return [job.cores];
     const widths = [...new Set(this.infrastructure.hosts.map(({ cores }) => cores))].sort((a, b) => b - a);
@@ -31,12 +36,12 @@ export class Sizing {
       const parts = Array.from({ length: Math.ceil(job.cores / width) }, (_, i) =>
         Math.min(width, job.cores - i * width),
       );
-      if (this.#holds(job, parts)) return parts;
+      if (this.#fitsAll(job, parts)) return parts;
     }
-    return undefined;
+    return [];
   }
 
-  /** Says what a job or VM that has no place even on the empty site asks for. */
+  /** The error for a job or VM that does not fit even the empty site. */
   neverFits({ type, name, file, line, cores, memoryGib, diskGib, needs = [] }: Arrival): InputError {
     const { hosts } = this.#site;
     const asked = [
@@ -58,7 +63,7 @@ export class Sizing {
     return (this.#empty ??= new Site({ ...infrastructure, hosts }));
   }
 
-  #holds(job: Arrival, parts: number[]): boolean {
+  #fitsAll(job: Arrival, parts: number[]): boolean {
     const site = this.#site;
     const placed: Vm[] = [];
     for (const cores of parts) {

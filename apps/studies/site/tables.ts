@@ -1,0 +1,116 @@
+import { join } from 'node:path';
+import { formatNumber } from '../../../core/index.js';
+import type { Totals } from '../../../plugins/simulator/site/totals.js';
+import { checkCsv, writeCsv } from '../../report/index.js';
+import { isNegligible, type Difference } from './comparison.js';
+import { selectMeasures, type Measure } from './measures.js';
+import type { Outcome, SimulationResult } from './outcome.js';
+
+const MAX_COLUMNS = 6;
+const RUN_COLUMNS = ['variant', 'policy', 'run'] as const;
+const DIFFERENCE_COLUMNS = ['variant', 'policy', 'baseline', 'measure', 'mean', 'low', 'high'] as const;
+
+export interface Table {
+  header: string[];
+  rows: string[][];
+}
+
+export const outcomeLabel = ({ variant, policy }: Pick<Outcome, 'variant' | 'policy'>): string =>
+  variant ? `${variant}: ${policy}` : policy;
+
+const measuresIn = ({ outcomes }: SimulationResult): Measure[] => selectMeasures(outcomes.map(({ totals }) => totals));
+
+/** Lays out one line for each outcome: as columns if there are few, and otherwise as rows. */
+function layOut(measures: Measure[], lines: string[][]): Table {
+  const all = [['', ...measures.map(({ label }) => label)], ...lines];
+  const [header, ...rows] = lines.length <= MAX_COLUMNS ? all[0]!.map((_, i) => all.map((line) => line[i]!)) : all;
+  return { header: header!, rows };
+}
+
+/** The outcomes' means side by side. */
+export function outcomeTable(result: SimulationResult): Table {
+  const measures = measuresIn(result);
+  const line = (outcome: Outcome): string[] => measures.map(({ key, format }) => format(outcome.totals[key]));
+  return layOut(
+    measures,
+    result.outcomes.map((outcome) => [outcomeLabel(outcome), ...line(outcome)]),
+  );
+}
+
+/** The totals of each run, one run a row. */
+export function runTable(result: SimulationResult): Table {
+  const measures = measuresIn(result);
+  const line = (totals: Totals): string[] => measures.map(({ key, format }) => format(totals[key]));
+  return {
+    header: ['', 'Run', ...measures.map(({ label }) => label)],
+    rows: result.outcomes.flatMap((outcome) =>
+      (outcome.runs ?? []).map((totals, i) => [outcomeLabel(outcome), `${i + 1}`, ...line(totals)]),
+    ),
+  };
+}
+
+/** Each outcome's differences from its baseline, for the totals in which any differs. */
+export function differenceTable(result: SimulationResult): (Table & { title: string; note: string }) | undefined {
+  const { outcomes, comparisons, runs } = result;
+  const isSame = ({ mean, high = mean }: Difference, size: number): boolean =>
+    isNegligible(mean, size) && isNegligible(high, size);
+  const measures = measuresIn(result).filter(({ key }) =>
+    comparisons.some(({ baseline, differences }) => !isSame(differences[key], outcomes[baseline]!.totals[key])),
+  );
+  if (measures.length === 0) return undefined;
+  const lines = comparisons.map(({ outcome, baseline, differences }) => [
+    outcomeLabel(outcomes[outcome]!),
+    ...measures.map(({ key, format }) => {
+      const { mean, high } = differences[key];
+      if (isSame(differences[key], outcomes[baseline]!.totals[key])) return 'same';
+      return `${mean < 0 ? '-' : '+'}${format(Math.abs(mean))}${high === undefined ? '' : ` ± ${format(high - mean)}`}`;
+    }),
+  ]);
+  const hasOneBaseline = comparisons.at(-1)!.baseline === 0;
+  return {
+    title: `Differences from ${hasOneBaseline ? outcomeLabel(outcomes[0]!) : `${outcomes[0]!.policy} on the same variant`}`,
+    note:
+      runs > 1
+        ? `Means over ${formatNumber(runs)} paired runs, ± their 95% confidence intervals.`
+        : 'From one run. If the scenario is random, ask for several runs to get confidence intervals.',
+    ...layOut(measures, lines),
+  };
+}
+
+/** One sentence for each winner. */
+export function winnerNotes(result: SimulationResult): string[] {
+  const measures = new Map(measuresIn(result).map((measure) => [measure.key, measure]));
+  return result.winners.map(({ measure, outcome, runnerUp, difference: { mean, high = mean } }) => {
+    const [best, next] = [result.outcomes[outcome]!, result.outcomes[runnerUp]!];
+    const [first, second, { label }] = [outcomeLabel(best), outcomeLabel(next), measures.get(measure)!];
+    if (isNegligible(mean, next.totals[measure])) return `${label}: ${first} and ${second} tie for lowest.`;
+    const lead = `${label}: ${first} is lowest, ${formatNumber((-100 * mean) / next.totals[measure])}% below ${second}`;
+    return high < 0 ? `${lead}.` : `${lead}, but that is within the noise.`;
+  });
+}
+
+/** Refuses, before a study runs, a folder in which `writeTables` would replace other files. */
+export function checkTables(folder: string): void {
+  checkCsv(join(folder, 'runs.csv'), RUN_COLUMNS);
+  checkCsv(join(folder, 'differences.csv'), DIFFERENCE_COLUMNS);
+}
+
+/** Writes runs.csv, and differences.csv if outcomes were compared. */
+export function writeTables(folder: string, { outcomes, comparisons }: SimulationResult): void {
+  const keys = Object.keys(outcomes[0]!.totals) as (keyof Totals)[];
+  const runs = outcomes.flatMap(({ variant, policy, runs = [] }) =>
+    runs.map((totals, i) => ({ variant, policy, run: i + 1, ...totals })),
+  );
+  writeCsv(join(folder, 'runs.csv'), [...RUN_COLUMNS, ...keys], runs);
+  const differences = comparisons.flatMap(({ outcome, baseline, differences }) => {
+    const { variant, policy } = outcomes[outcome]!;
+    return keys.map((measure) => ({
+      variant,
+      policy,
+      baseline: outcomeLabel(outcomes[baseline]!),
+      measure,
+      ...differences[measure],
+    }));
+  });
+  if (differences.length > 0) writeCsv(join(folder, 'differences.csv'), DIFFERENCE_COLUMNS, differences);
+}
