@@ -16,6 +16,8 @@ export {
 } from './core/index.js';
 export { configurationsOf, exactly, hasEnded, logNormal, sigmoidUtility, weightedUtility } from './core/index.js';
 export type * from './core/index.js';
+export { adviceReport, advise, emitSettings } from './apps/advise/index.js';
+export type { Advice, AdviseOptions, ApplicationAdvice } from './apps/advise/index.js';
 export { exportHistory, forgetHistory, importHistory } from './apps/history/index.js';
 export type { ExportOptions, ForgetOptions, ImportFormat, ImportOptions, ImportReport } from './apps/history/index.js';
 export type { ImportRules } from './descriptors/index.js';

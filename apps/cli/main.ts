@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { adviseCommand } from './advise.js';
 import { backtestCommand } from './backtest.js';
 import { historyCommand } from './history/index.js';
 import { jobCommands } from './jobs/index.js';
@@ -12,7 +13,7 @@ const { description, version } = createRequire(import.meta.url)('mapek/package.j
 const program = new Command('mapek').description(description!).version(version!).helpCommand(false);
 const groups = {
   'Jobs:': jobCommands,
-  'History:': [historyCommand, backtestCommand],
+  'History:': [adviseCommand, historyCommand, backtestCommand],
   'Simulation:': simulationCommands,
   'Services:': [siteCommand, serveCommand],
 };

@@ -1,5 +1,5 @@
 import { didYouMean, errorMessage, InputError, quoted } from 'mapek/plugin';
-import type { LogRecord, Reader, ReadOptions } from 'mapek/plugin';
+import type { LogRecord, Plugin, Reader, ReadOptions } from 'mapek/plugin';
 import { isTimeZone } from './cells/time.js';
 import { readHead } from './lines.js';
 import { nextflowReader } from './nextflow.js';
@@ -22,6 +22,8 @@ export interface ReaderOptions extends ReadOptions {
   format?: string;
   /** Readers for other formats. */
   readers?: readonly Reader[];
+  /** Their `readers` are used too. */
+  plugins?: readonly (Pick<Plugin, 'name'> & { readers?: readonly Reader[] })[];
 }
 
 /** In the order in which they are asked: the formats with the clearest signatures first. */
@@ -44,7 +46,8 @@ const GENERIC_READERS = [jsonLinesReader, csvReader];
 
 /** The reader that `format` names, or else the first that recognises the file. */
 export async function findReader(file: string, options: ReaderOptions = {}): Promise<Reader> {
-  const { format, timeZone, readers = [] } = options;
+  const { format, timeZone, plugins = [] } = options;
+  const readers = [...plugins.flatMap((plugin) => plugin.readers ?? []), ...(options.readers ?? [])];
   if (timeZone !== undefined && !isTimeZone(timeZone)) {
     throw new InputError(`there is no time zone ${quoted(timeZone)}; write one such as Europe/Vienna`);
   }

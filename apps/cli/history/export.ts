@@ -9,11 +9,11 @@ import type { ExportOptions } from '../../../index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { tally } from '../tally.js';
-import { filtering, filterOf, type FilterOptions } from './filter.js';
+import { withFilters, parseFilter, type FilterOptions } from './filter.js';
 
 type Options = CommonOptions & FilterOptions & Pick<ExportOptions, 'format'> & { force?: boolean };
 
-export const exportCommand = filtering(command('export', 'write runs as JSON Lines or CSV, the oldest first'))
+export const exportCommand = withFilters(command('export', 'write runs as JSON Lines or CSV, the oldest first'))
   .argument('[file]', 'a name that ends in .gz is gzipped (default: standard output)')
   .addOption(new Option('--format <name>', '(default: csv for a .csv file, else jsonl)').choices(['jsonl', 'csv']))
   .option('--force', 'replace the file if it exists')
@@ -25,7 +25,7 @@ export const exportCommand = filtering(command('export', 'write runs as JSON Lin
     if (file && !options.force && existsSync(file)) throw new Error(`${file} exists; add --force to replace it`);
     if (!file && options.json && options.format === 'csv') throw new Error('with --json, CSV needs a file to go to');
     const format = options.format ?? (/\.csv(\.gz)?$/i.test(file ?? '') ? 'csv' : 'jsonl');
-    const chosen: ExportOptions = { ...(await filterOf(options)), format };
+    const chosen: ExportOptions = { ...(await parseFilter(options)), format };
 
     const write = async ({ history }: { history: History }): Promise<void> => {
       if (!file) {

@@ -5,19 +5,19 @@ import { asCount } from '../command.js';
 export type FilterOptions = Omit<RunFilter, 'sinceS' | 'untilS'> & { since?: string; until?: string };
 
 /** Adds the options that choose runs. */
-export function filtering(command: Command): Command {
+export function withFilters(command: Command): Command {
   const statuses = ['succeeded', 'failed', 'timeout', 'out-of-memory'];
   return command
     .option('--application <name>', 'only those of this application')
     .option('--resource <name>', 'only those on this resource')
-    .addOption(new Option('--status <status>', 'only those that ended so').choices(statuses))
+    .addOption(new Option('--status <status>', 'only those with this status').choices(statuses))
     .option('--owner <name>', 'only those of this owner')
     .option('--since <time>', 'only those that ended then or later, such as 2024-03-14 (UTC)')
     .option('--until <time>', 'only those that ended before then')
     .option('--id <n>', 'only the run with this id', asCount);
 }
 
-export async function filterOf(options: FilterOptions): Promise<RunFilter> {
+export async function parseFilter(options: FilterOptions): Promise<RunFilter> {
   const { InputError, quoted } = await import('../../../descriptors/index.js');
   const { parseTime } = await import('../../../plugins/readers/index.js');
   const time = (option: 'since' | 'until'): number | undefined => {

@@ -1,8 +1,8 @@
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
-import { filtering, filterOf, type FilterOptions } from './filter.js';
+import { withFilters, parseFilter, type FilterOptions } from './filter.js';
 
-export const forgetCommand = filtering(command('forget', 'delete runs, so that plans no longer learn from them'))
+export const forgetCommand = withFilters(command('forget', 'delete runs, so that plans no longer learn from them'))
   .option('--all', 'every run')
   .option('--yes', 'delete them; without this they are only counted')
   .action(async (options: CommonOptions & FilterOptions & { all?: boolean; yes?: boolean }) => {
@@ -10,7 +10,7 @@ export const forgetCommand = filtering(command('forget', 'delete runs, so that p
       import('../../../index.js'),
       import('../../../core/index.js'),
     ]);
-    const chosen = { ...(await filterOf(options)), all: options.all, dryRun: !options.yes };
+    const chosen = { ...(await parseFilter(options)), all: options.all, dryRun: !options.yes };
     const matched = await withController(options, ({ history }) => forgetHistory(history, chosen), { reads: true });
     const runs = pluralize(matched, 'run');
     print(options, { matched, forgotten: options.yes ? matched : 0 }, () => {

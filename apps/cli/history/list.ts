@@ -1,28 +1,16 @@
-import { Option } from 'commander';
-import type { RunFilter } from '../../../core/index.js';
 import { asCount, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { table, timestamp } from '../text.js';
+import { parseFilter, withFilters, type FilterOptions } from './filter.js';
 
 const SHOWN = 50;
 
-export const listCommand = command('list', 'list past runs, the newest first')
-  .option('--application <name>', 'only those of this application')
-  .option('--resource <name>', 'only those on this resource')
-  .addOption(
-    new Option('--status <status>', 'only those that ended so').choices([
-      'succeeded',
-      'failed',
-      'timeout',
-      'out-of-memory',
-    ]),
-  )
-  .option('--owner <name>', 'only those of this owner')
+export const listCommand = withFilters(command('list', 'list past runs, the newest first'))
   .option('--limit <n>', `how many (default: ${SHOWN}, or 100,000 with --json)`, asCount)
-  .action(async (options: CommonOptions & RunFilter & { limit?: number }) => {
+  .action(async (options: CommonOptions & FilterOptions & { limit?: number }) => {
     const { describeConfiguration, formatDuration, formatNumber } = await import('../../../core/index.js');
-    const { application, resource, status, owner, limit = options.json ? 100_000 : SHOWN } = options;
-    const page = { application, resource, status, owner, limit: limit + 1 };
+    const { limit = options.json ? 100_000 : SHOWN } = options;
+    const page = { ...(await parseFilter(options)), limit: limit + 1 };
     const found = await withController(options, ({ history }) => history.list(page), { reads: true });
     const runs = found.slice(0, limit);
     const rows = (): string[][] =>

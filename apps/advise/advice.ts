@@ -1,0 +1,69 @@
+import type { LogReport } from '../history/index.js';
+
+/** A request for one node. What is unknown, or not advised, is missing. */
+export interface Resources {
+  cores?: number;
+  memoryGib?: number;
+  timeS?: number;
+}
+
+/** `base + slope × parameter`, fitted to inputs from `min` to `max`. */
+export interface Formula {
+  parameter: string;
+  base: number;
+  slope: number;
+  min: number;
+  max: number;
+}
+
+/** Sums over jobs of an amount times the runtime. */
+export interface Totals {
+  gibHours: number;
+  coreHours: number;
+}
+
+export interface Saving {
+  /** Memory that was requested, less what the replay allocated, killed attempts included. */
+  gibHours: number;
+  /** The same for cores times the time limit: what a scheduler sets aside for a job, though it may end sooner. */
+  reservedCoreHours: number;
+}
+
+export interface Outcome {
+  jobs: number;
+  saved: Saving;
+  /** The share of jobs that the replay killed at least once, for memory or for time. */
+  killedShare: number;
+  /** The number of jobs killed for each cause. */
+  killed: { memory: number; time: number };
+}
+
+export interface ApplicationAdvice extends Outcome {
+  /** For a group of job names, `*` stands for the parts that differ. */
+  name: string;
+  /** Set where several job names were taken for one application. */
+  group?: { names: number; examples: string[] };
+  /** The usual number of nodes. */
+  nodes: number;
+  /** The usual request, and the totals over all jobs. */
+  requested: Resources & Totals;
+  /** The most that a recent job with the usual request used, and the totals over all jobs. */
+  used: Resources & Totals;
+  /** What to request in place of the usual request, whatever the input. Missing where the evidence is too thin. */
+  advised?: Resources & {
+    /** Tighter advice, where the need depends on the input's size. */
+    formulas?: { memoryGib?: Formula; timeS?: Formula };
+  };
+  /** Why some or all of the advice is missing. */
+  note?: string;
+}
+
+export interface Advice extends Outcome {
+  requested: Totals & { reservedCoreHours: number };
+  used: Totals;
+  /** The largest saving first. */
+  applications: ApplicationAdvice[];
+  /** How each file was read. */
+  files: (LogReport & { file: string })[];
+  warnings: string[];
+}

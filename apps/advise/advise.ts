@@ -1,0 +1,151 @@
+import { formatNumber, pluralize, TimeSlice, type History, type Run } from '../../core/index.js';
+import { InputError, quoted } from '../../descriptors/index.js';
+import { StreamModel } from '../../plugins/models/index.js';
+import type { LogOptions } from '../history/index.js';
+import type { Advice, ApplicationAdvice, Outcome } from './advice.js';
+import { groupNames } from './group-names.js';
+import type { JobLog } from './job-log.js';
+import { loadJobs, type LoadedLog } from './load.js';
+import { MIN_RUNS, RECENT_RUNS, recommend } from './recommend.js';
+import { replay, Tally } from './replay.js';
+
+const HOUR_S = 3600;
+/** Reading takes about this share of the time. Its length is not known, so its progress slows as the jobs add up. */
+const [READING_SHARE, READING_HALF_JOBS] = [0.25, 300_000];
+
+export interface AdviseOptions extends LogOptions {
+  /** Reads only this owner's jobs. */
+  owner?: string;
+  /** Whether to take job names that differ only in a number or a sample's id for one application. Default true. */
+  group?: boolean;
+  /** Called with the share of the work that is done, from 0 to 1. */
+  onProgress?: (share: number) => void;
+}
+
+/**
+ * Says what each application in these logs, or in a history, should request, and measures what such advice would have
+ * saved. It stores nothing.
+ */
+export async function advise(
+  source: string | readonly string[] | History,
+  options: AdviseOptions = {},
+): Promise<Advice> {
+  const { group = true, onProgress = () => {} } = options;
+  const loaded = await loadJobs(typeof source === 'string' ? [source] : source, options, (jobs) =>
+    onProgress((READING_SHARE * jobs) / (jobs + READING_HALF_JOBS)),
+  );
+  const { log, programs, hasTimes, files } = loaded;
+  if (log.length === 0) throw new InputError(describeEmpty(loaded, options));
+  if (!hasTimes) log.runInSequence();
+
+  const { applications, indexes } = groupNames(log.names, (name) => group && !programs.has(name));
+  const applicationOf = (job: number): number => indexes[log.nameIndex(job)]!;
+  const runOf = (job: number): Run => log.run(job, applications[applicationOf(job)]!.name);
+  const recent = recentJobs(log, applications.length, applicationOf);
+  const tallies = applications.map(() => new Tally());
+  const model = new StreamModel();
+  await replay({
+    log,
+    model,
+    runOf,
+    tallyOf: (job) => tallies[applicationOf(job)]!,
+    isAdvised: (job) => recent[applicationOf(job)]!.length >= MIN_RUNS,
+    onProgress: (share) => onProgress(READING_SHARE + (0.99 - READING_SHARE) * share),
+  });
+
+  const slice = new TimeSlice();
+  const advice: ApplicationAdvice[] = [];
+  for (const [i, application] of applications.entries()) {
+    const { requested, used, ...rest } = recommend(model, recent[i]!.map(runOf));
+    const totals = toTotals(tallies[i]!);
+    advice.push({
+      ...application,
+      ...toOutcome(tallies[i]!),
+      requested: { ...requested, ...totals.requested },
+      used: { ...used, ...totals.used },
+      ...rest,
+    });
+    if (slice.isDue) await slice.yield();
+  }
+  advice.sort(bySaving);
+  onProgress(1);
+
+  const all = new Tally();
+  for (const tally of tallies) for (const key in all) all[key as keyof Tally] += tally[key as keyof Tally];
+  const { requested, used } = toTotals(all);
+  return {
+    ...toOutcome(all),
+    requested: { ...requested, reservedCoreHours: all.reservedCores / HOUR_S },
+    used,
+    applications: advice,
+    files,
+    warnings: listWarnings(all, loaded),
+  };
+}
+
+/** Each application's latest successful jobs, the newest first; or one of its jobs, if none succeeded. */
+function recentJobs(log: JobLog, applications: number, applicationOf: (job: number) => number): number[][] {
+  const recent = Array.from({ length: applications }, (): number[] => []);
+  const latest = new Uint32Array(applications);
+  for (const job of log.sorted('endedAtS').jobs.reverse()) {
+    const jobs = recent[applicationOf(job)]!;
+    latest[applicationOf(job)] = job;
+    if (jobs.length < RECENT_RUNS && log.hasSucceeded(job)) jobs.push(job);
+  }
+  return recent.map((jobs, i) => (jobs.length ? jobs : [latest[i]!]));
+}
+
+function toOutcome({ jobs, killed, killedForMemory, killedForTime, savedGib, savedReservedCores }: Tally): Outcome {
+  return {
+    jobs,
+    saved: { gibHours: savedGib / HOUR_S, reservedCoreHours: savedReservedCores / HOUR_S },
+    killedShare: killed / jobs,
+    killed: { memory: killedForMemory, time: killedForTime },
+  };
+}
+
+function toTotals(tally: Tally): Record<'requested' | 'used', Advice['used']> {
+  return {
+    requested: { gibHours: tally.requestedGib / HOUR_S, coreHours: tally.requestedCores / HOUR_S },
+    used: { gibHours: tally.usedGib / HOUR_S, coreHours: tally.usedCores / HOUR_S },
+  };
+}
+
+const bySaving = (a: ApplicationAdvice, b: ApplicationAdvice): number =>
+  b.saved.gibHours - a.saved.gibHours ||
+  b.saved.reservedCoreHours - a.saved.reservedCoreHours ||
+  Number(!a.advised) - Number(!b.advised) ||
+  b.used.gibHours - a.used.gibHours ||
+  b.jobs - a.jobs;
+
+function describeEmpty({ files }: LoadedLog, { owner }: AdviseOptions): string {
+  if (owner !== undefined) return `there is no finished job of the owner ${quoted(owner)}`;
+  if (!files.length) return 'the history has no runs; name a log, such as the output of sacct -P or a Nextflow trace';
+  const reasons = Object.entries(files[0]!.leftOut).map(([reason, count]) => `${formatNumber(count)} ${reason}`);
+  return `${files[0]!.file}: there is no finished job${reasons.length ? ` (${reasons.join(', ')})` : ''}`;
+}
+
+/** How to get each format to record the requests, and the peaks. */
+const FIXES: Record<string, { request?: string; peak?: string }> = {
+  sacct: {
+    request: "add ReqMem and Timelimit to sacct's --format",
+    peak: "add MaxRSS to sacct's --format, and do not pass -X",
+  },
+  nextflow: { request: 'add cpus, memory and time to trace.fields', peak: 'add peak_rss to trace.fields' },
+  snakemake: { request: 'run Snakemake with --benchmark-extended' },
+  csv: { request: 'add the columns requestedMemoryGib and requestedTimeS', peak: 'add the column peakMemoryGib' },
+};
+
+function listWarnings(all: Tally, { files, hasTimes }: LoadedLog): string[] {
+  const fixes = FIXES[files[0]?.format ?? ''] ?? {};
+  const bad = files.reduce((count, file) => count + file.bad, 0);
+  const sentence = (text: string, fix?: string): string => `${text}${fix ? `; ${fix}` : ''}.`;
+  return [
+    !all.requestedGib && sentence('No job has a memory request, so no saving of memory can be measured', fixes.request),
+    !all.usedGib && sentence('No job has a measured peak of memory', fixes.peak),
+    !hasTimes &&
+      all.jobs > 1 &&
+      'The jobs have no times, so they were replayed one after another, which may overstate the saving.',
+    bad > 0 && `${pluralize(bad, 'row')} could not be read.`,
+  ].filter((warning) => typeof warning === 'string');
+}

@@ -1,0 +1,118 @@
+import { coresOf, learntLimits, TimeSlice, type Limits, type Run, type Size } from '../../core/index.js';
+import type { StreamModel } from '../../plugins/models/index.js';
+import type { JobLog } from './job-log.js';
+
+/** No scheduler is asked for less. */
+const MIN_GIB = 1 / 128;
+
+/** Sums over one application's jobs. Each amount is multiplied by seconds. */
+export class Tally {
+  jobs = 0;
+  killed = 0;
+  killedForMemory = 0;
+  killedForTime = 0;
+  requestedGib = 0;
+  usedGib = 0;
+  savedGib = 0;
+  requestedCores = 0;
+  usedCores = 0;
+  reservedCores = 0;
+  savedReservedCores = 0;
+}
+
+/** What a job asked for. Where a log has no request, the memory that the job was given stands in. */
+export function requestOf({ parameters }: Run): Limits {
+  const positive = (value: unknown): number | undefined => (typeof value === 'number' && value > 0 ? value : undefined);
+  return {
+    memoryGib: positive(parameters.requestedMemoryGib ?? parameters.memoryGib),
+    timeS: positive(parameters.requestedTimeS),
+  };
+}
+
+export function sizeOfJob({ parameters }: Run): Size {
+  return { nodes: Number(parameters.nodes) || 1, vcpus: Number(parameters.vcpus) || undefined };
+}
+
+/** The limits that the controller would give this job, from what the model has learnt so far. */
+export function limitsFor(model: StreamModel, run: Run): Limits {
+  const request = requestOf(run);
+  const estimate = model.estimate(run);
+  return estimate ? learntLimits(estimate, request) : request;
+}
+
+export interface Replay {
+  log: JobLog;
+  model: StreamModel;
+  /** The job as a run of its application. */
+  runOf: (job: number) => Run;
+  tallyOf: (job: number) => Tally;
+  /** Whether the job's application gets advice. Other jobs keep their requests. */
+  isAdvised: (job: number) => boolean;
+  onProgress: (share: number) => void;
+}
+
+/**
+ * Sizes each job at its submission, from the jobs that had ended by then, and adds the outcome to its tally. When it
+ * returns, the model has learnt every job.
+ */
+export async function replay({ log, model, runOf, tallyOf, isAdvised, onProgress }: Replay): Promise<void> {
+  const { jobs: bySubmission, timesS: submittedAtS } = log.sorted('submittedAtS');
+  const { jobs: byEnd, timesS: endedAtS } = log.sorted('endedAtS');
+  const slice = new TimeSlice();
+  let [sized, learnt] = [0, 0];
+  while (learnt < log.length) {
+    const [next, ended] = [bySubmission[sized], byEnd[learnt]!];
+    if (next === undefined || endedAtS[ended]! < submittedAtS[next]!) {
+      model.learn(runOf(ended));
+      learnt++;
+    } else {
+      const run = runOf(next);
+      const isSized = run.status === 'succeeded' && isAdvised(next);
+      charge(tallyOf(next), run, isSized ? limitsFor(model, run) : requestOf(run));
+      sized++;
+    }
+    if ((sized + learnt) % 64) continue;
+    onProgress((sized + learnt) / (2 * log.length));
+    if (slice.isDue) await slice.yield();
+  }
+}
+
+/**
+ * Adds what the job would have held under these limits. A killed attempt is lost whole, and the job is tried again with
+ * twice as much, then with its request. The log shows that it survives its request.
+ */
+function charge(tally: Tally, run: Run, limits: Limits): void {
+  const { runtimeS, peakMemoryGib, peakIsLowerBound, cpuS = 0 } = run;
+  const size = sizeOfJob(run);
+  const { memoryGib: requestedGib = 0, timeS: requestedS = 0 } = requestOf(run);
+  // Without a reliable peak, the log cannot show that the job would have survived with less memory.
+  const isMeasured = requestedGib > 0 && peakMemoryGib !== undefined && !peakIsLowerBound;
+  let gib =
+    isMeasured && limits.memoryGib !== requestedGib
+      ? Math.max(limits.memoryGib ?? requestedGib, MIN_GIB)
+      : requestedGib;
+  let limitS = requestedS && (limits.timeS ?? requestedS);
+  let [heldGib, reservedS, memoryKills, timeKills] = [0, 0, 0, 0];
+  const raised = (given: number, kills: number, requested: number): number =>
+    kills > 1 ? requested : Math.min(2 * given, requested);
+  for (;;) {
+    const isLate = limitS < Math.min(runtimeS, requestedS);
+    heldGib += gib * (isLate ? limitS : runtimeS);
+    reservedS += limitS;
+    if (isMeasured && gib < Math.min(peakMemoryGib, requestedGib)) gib = raised(gib, ++memoryKills, requestedGib);
+    else if (isLate) limitS = raised(limitS, ++timeKills, requestedS);
+    else break;
+  }
+
+  tally.jobs++;
+  tally.killed += Math.sign(memoryKills + timeKills);
+  tally.killedForMemory += Math.sign(memoryKills);
+  tally.killedForTime += Math.sign(timeKills);
+  tally.requestedGib += size.nodes * requestedGib * runtimeS;
+  tally.usedGib += size.nodes * (peakMemoryGib ?? 0) * runtimeS;
+  tally.savedGib += size.nodes * (requestedGib * runtimeS - heldGib);
+  tally.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
+  tally.usedCores += cpuS;
+  tally.reservedCores += coresOf(size) * requestedS;
+  tally.savedReservedCores += coresOf(size) * (requestedS - reservedS);
+}

@@ -1,0 +1,91 @@
+import { formatNumber, formatPercent } from '../../core/index.js';
+import { renderReport, type Section } from '../report/index.js';
+import type { Advice, ApplicationAdvice, Resources } from './advice.js';
+import { describeFormulas, describeNotes, describeSaving, FORMATTERS, formatShare, nameShortener } from './summary.js';
+
+const [MAX_PLOTTED, MAX_DETAILED, MAX_LABEL] = [12, 100, 36];
+const COLOURS = { Requested: '#9aa5b1', 'With advice': '#4c84d6', Used: '#2e9e6b' };
+const LABELS: Record<keyof Resources, string> = { cores: 'Cores', memoryGib: 'Memory', timeS: 'Time limit' };
+const METHOD =
+  'The log was replayed in order, and each job was sized from the jobs that had ended before its submission. A job that ' +
+  'got too little lost its whole attempt, and ran again with twice as much, then with its request. The replay sizes ' +
+  'each job on its own, so one fixed request for all of an application’s jobs may save less. Advice on cores is ' +
+  'not in the saving, as a log cannot show how a job would run on fewer.';
+
+/** Advice as one HTML page that needs no other file. */
+export function adviceReport(advice: Advice): Promise<string> {
+  const { jobs, requested, used, saved, killedShare, applications, warnings } = advice;
+  const advised = applications.filter((application) => application.advised);
+  const plotted = advised.filter((application) => application.saved.gibHours > 0).slice(0, MAX_PLOTTED);
+  const figures: [string, string][] = [['Jobs', formatNumber(jobs)]];
+  if (requested.gibHours) figures.push(['GiB-hours requested', formatNumber(requested.gibHours)]);
+  if (used.gibHours) figures.push(['GiB-hours used', formatNumber(used.gibHours)]);
+  if (saved.gibHours) {
+    figures.push([
+      'GiB-hours saved',
+      `${formatNumber(saved.gibHours)} (${formatPercent(saved.gibHours / requested.gibHours)})`,
+    ]);
+  }
+  if (requested.gibHours || requested.reservedCoreHours)
+    figures.push(['Jobs killed and retried', formatShare(killedShare)]);
+  const notes = [...warnings, ...describeNotes(advice, MAX_DETAILED)];
+  return renderReport({
+    title: 'What your jobs should request',
+    subtitle: describeSaving(advice).join(' '),
+    sections: [
+      { figures },
+      ...(plotted.length ? [savingPlot(plotted, nameShortener(applications))] : []),
+      ...advised.slice(0, MAX_DETAILED).map(applicationSection),
+      ...notes.map((note, i) => ({ title: i ? undefined : 'Notes', note })),
+      { title: 'How the saving was measured', note: METHOD },
+    ],
+  });
+}
+
+function savingPlot(applications: ApplicationAdvice[], shorten: (name: string) => string): Section {
+  const bars = applications.flatMap(({ requested, saved, used }, row) =>
+    [requested.gibHours, requested.gibHours - saved.gibHours, used.gibHours].map((gibHours, i) => ({
+      row,
+      gibHours,
+      kind: Object.keys(COLOURS)[i],
+    })),
+  );
+  const label = (row: number): string =>
+    shorten(applications[row]!.name).replace(new RegExp(`^.+(.{${MAX_LABEL}})$`, 'u'), '…$1');
+  return {
+    title: 'Memory held',
+    note: 'Grey is what was requested, blue what the advice would have allocated, and green what was used.',
+    plot: (plot) => ({
+      height: 70 + 44 * applications.length,
+      marginLeft: 40 + 7.5 * Math.max(...applications.map((_, row) => label(row).length)),
+      x: { label: 'GiB-hours', grid: true },
+      y: { axis: null, domain: Object.keys(COLOURS) },
+      fy: { label: null, tickFormat: label, padding: 0.2 },
+      color: { domain: Object.keys(COLOURS), range: Object.values(COLOURS) },
+      marks: [plot.barX(bars, { x: 'gibHours', y: 'kind', fy: 'row', fill: 'kind' })],
+    }),
+  };
+}
+
+function applicationSection(application: ApplicationAdvice): Section {
+  const { name, jobs, nodes, requested, used, advised, saved, killedShare } = application;
+  const rows = (Object.keys(LABELS) as (keyof Resources)[]).map((resource) => [
+    LABELS[resource],
+    ...[requested, used, advised!].map(({ [resource]: amount }) =>
+      amount === undefined ? '-' : FORMATTERS[resource](amount),
+    ),
+  ]);
+  const formulas = describeFormulas(application);
+  const sentences = [
+    `${formatNumber(jobs)} jobs${nodes > 1 ? `, usually on ${nodes} nodes; cores and memory are for each node` : ''}.`,
+    saved.gibHours > 0 &&
+      `The replay saved ${formatNumber(saved.gibHours)} GiB-hours and killed ${formatShare(killedShare)} of them.`,
+    formulas.length > 0 && `By the size of the input: ${formulas.join('; ')}.`,
+  ];
+  return {
+    title: name,
+    note: sentences.filter(Boolean).join(' '),
+    header: ['', 'Requested', 'Most used', 'Advised'],
+    rows,
+  };
+}

@@ -1,0 +1,55 @@
+import { Option } from 'commander';
+import type { Advice, AdviseOptions, SettingsFormat } from '../advise/index.js';
+import { command, print, type CommonOptions } from './command.js';
+import { loadConfig } from './config.js';
+import { withController } from './controller.js';
+import { printProblems, withLogOptions } from './history/log-options.js';
+import { withProgress } from './simulation/progress.js';
+import { printable, table } from './text.js';
+
+const MAX_ROWS = 20;
+
+type Flags = CommonOptions & AdviseOptions & { html?: string; emit?: SettingsFormat };
+
+export const adviseCommand = withLogOptions(
+  command('advise', 'say what the jobs in a log should request, and what that would have saved')
+    .argument('[file...]', 'logs, or folders of them; - is standard input (default: the history)')
+    .option('--html <file>', 'write a report to send to a user')
+    .addOption(new Option('--emit <tool>', 'print settings for this tool').choices(['sbatch', 'nextflow', 'snakemake']))
+    .option('--owner <name>', "only this owner's jobs")
+    .option('--no-group', 'keep apart job names that differ only in a number or an id'),
+).action(async (files: string[], flags: Flags) => {
+  const { advise, adviceReport, describeSaving, emitSettings } = await import('../advise/index.js');
+  const advice = await withProgress(async (onProgress) => {
+    if (files.length) return advise(files, { ...flags, plugins: (await loadConfig(flags)).plugins, onProgress });
+    return withController(flags, ({ history }) => advise(history, { ...flags, onProgress }), { reads: true });
+  });
+  if (flags.html !== undefined) {
+    const { writeOutput } = await import('../report/index.js');
+    writeOutput(flags.html, await adviceReport(advice));
+  }
+
+  const settings = flags.emit && emitSettings(advice, flags.emit);
+  const text = settings?.trimEnd() ?? (await describe(advice));
+  print(flags, { ...advice, settings }, () => text);
+  if (settings) console.error(describeSaving(advice).join('\n'));
+  for (const file of advice.files) await printProblems(file);
+  for (const warning of advice.warnings) console.error(`Warning: ${warning}`);
+  if (flags.html !== undefined) console.error(`The report is in ${flags.html}.`);
+});
+
+async function describe(advice: Advice): Promise<string> {
+  const { adviceTable, describeFormulas, describeNotes, describeSaving, nameShortener } =
+    await import('../advise/index.js');
+  const { header, rows } = adviceTable(advice, MAX_ROWS);
+  const shown = advice.applications.filter(({ advised }) => advised).slice(0, MAX_ROWS);
+  const shorten = nameShortener(advice.applications);
+  const formulas = shown.flatMap((one) => describeFormulas(one).map((formula) => `${shorten(one.name)}: ${formula}`));
+  const paragraphs = [
+    describeSaving(advice),
+    rows.length ? ['Each cell is: requested / most used → advised.', ...table(header, rows).split('\n')] : [],
+    formulas,
+    describeNotes(advice, MAX_ROWS),
+  ];
+  return paragraphs.flatMap((lines) => (lines.length ? lines.map(printable).join('\n') : [])).join('\n\n');
+}
