@@ -54,6 +54,14 @@ export interface Order {
 /** How an environment, such as Spark, starts a command. A job chooses one by name with `launch`. */
 export interface Launcher {
   name: string;
-  /** The command to run once, on the first node. `settings` are the environment's own parameters. */
-  wrap(command: string[], settings: Values, parameters: Values): string[];
+  /**
+   * The command to run once, on the first node. `settings` are the environment's own parameters. `run` says whose command
+   * it is, for a launcher that has to find its work again in another system.
+   */
+  wrap(
+    command: string[],
+    settings: Values,
+    parameters: Values,
+    run?: { jobId: string; attempt: number; part: number },
+  ): string[];
 }

@@ -66,7 +66,7 @@ export function sharedDefinitions({ application, environments = [], storage = []
   const { split } = application;
   return [
     ...definitionsOf(application, ['application']),
-    ...(split ? [{ name: 'splits', parameter: split.parts, path: ['application', 'split', 'parts'] }] : []),
+    ...(split ? [{ name: 'splits', parameter: split.parts ?? 1, path: ['application', 'split', 'parts'] }] : []),
     ...environments.flatMap((layer, i) => definitionsOf(layer, ['environments', i])),
     ...storage.flatMap((layer, i) => definitionsOf(layer, ['storage', i])),
   ];

@@ -59,7 +59,7 @@ const application = z.strictObject({
   split: z
     .strictObject({
       over: name,
-      parts: parameter,
+      parts: parameter.optional(),
       merge: z.strictObject({ command, outputs: outputs.optional() }).optional(),
     })
     .optional(),

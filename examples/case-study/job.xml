@@ -5,7 +5,11 @@
       <parameter name="inputFiles">1000</parameter>
       <parameter name="databaseGb">500</parameter>
     </parameters>
-    <model formula="databaseGb * (a + b * inputFiles) / nodes">
+    <inputs>
+      <input name="spectra"/>
+    </inputs>
+    <split over="spectra"/>
+    <model formula="databaseGb * (a + b * inputFiles / splits) / nodes">
       <coefficients>
         <coefficient>a</coefficient>
         <coefficient>b</coefficient>
@@ -13,11 +17,7 @@
     </model>
   </application>
   <environments>
-    <environment name="hadoop">
-      <parameters>
-        <parameter name="mapSlots" formula="vcpus"/>
-      </parameters>
-    </environment>
+    <environment name="hadoop"/>
   </environments>
   <resources>
     <resource name="cluster">
@@ -25,12 +25,14 @@
         <parameter name="nodes" min="1" max="8"/>
         <parameter name="vcpus">8</parameter>
         <parameter name="memoryGib">24</parameter>
+        <parameter name="waves" formula="ceil(splits / floor(8 / nodes))"/>
       </parameters>
     </resource>
     <resource name="cloud">
       <parameters>
         <parameter name="nodes" min="1" max="12"/>
         <parameter name="vcpus">8</parameter>
+        <parameter name="waves" formula="ceil(splits / floor(12 / nodes))"/>
       </parameters>
     </resource>
   </resources>
@@ -42,5 +44,5 @@
       </parameters>
     </store>
   </storage>
-  <utility>20 * (0.3 * nodes + 0.7 * runtimeS) / (0.4 * inputFiles + 0.6 * databaseGb)</utility>
+  <utility>20 * (0.3 * nodes + 0.7 * waves * runtimeS) / (0.4 * inputFiles + 0.6 * databaseGb)</utility>
 </job>

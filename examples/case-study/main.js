@@ -10,9 +10,11 @@ const { ranked, best } = await controller.plan(job);
 await controller.close();
 
 console.table(
-  ranked.map(({ configuration, runtimeS, utility }) => ({
+  ranked.slice(0, 10).map(({ configuration, runtimeS, utility }) => ({
     resource: configuration.resource,
     nodes: configuration.parameters.nodes,
+    splits: configuration.parameters.splits,
+    mapSlots: configuration.parameters.mapSlots,
     runtimeS: Math.round(runtimeS.p50),
     utility: Number(utility.toFixed(3)),
   })),

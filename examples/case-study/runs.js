@@ -1,6 +1,6 @@
 // The three measured runs of Table 2 in Koehler (2014).
 const run = (resource, inputFiles, databaseGb, runtimeS) => ({
-  configuration: { resource, parameters: { nodes: 8, inputFiles, databaseGb } },
+  configuration: { resource, parameters: { nodes: 8, splits: 1, inputFiles, databaseGb } },
   runtimeS,
 });
 

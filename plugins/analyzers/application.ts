@@ -7,7 +7,19 @@ const tooFew = (files: number): string =>
     ? `there ${files === 1 ? 'is' : 'are'} only ${pluralize(files, 'file')} to split`
     : `a study has at most ${MAX_PARTS} parts`;
 
-/** Makes the inputs' count and size features of the job, and splits a parameter study no finer than its files. */
+/** The numbers of parts that divide the files evenly, with doublings added where those are far apart. */
+function evenSplits(files: number): number[] {
+  const splits = [1];
+  for (let parts = 2; parts <= Math.min(files, MAX_PARTS); parts++) {
+    if (files % parts === 0 || parts === 2 * splits.at(-1)!) splits.push(parts);
+  }
+  return splits;
+}
+
+/**
+ * Makes the inputs' count and size features of the job. It splits a parameter study no finer than its files, and offers
+ * the even splits where the job gives no `parts`.
+ */
 export const applicationAnalyzer: Analyzer = {
   name: 'application',
 
@@ -16,8 +28,11 @@ export const applicationAnalyzer: Analyzer = {
     if (!Object.keys(inputs).length) return whole;
     const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
     const space = whole.complete('inputFiles', files.length).complete('inputBytes', bytes);
-    const count = inputs[job.application.split?.over ?? '']?.length;
+    const { split, parameters } = job.application;
+    // A job that is only planned may state the number of its files in place of listing them.
+    const count = split && (inputs[split.over]?.length || Number(parameters?.inputFiles));
     if (!count) return space;
+    if (split.parts === undefined) return space.define('splits', { values: evenSplits(count) });
     const max = Math.min(count, MAX_PARTS);
     const narrowed = space.narrow('splits', { max }, tooFew(count));
     // With fewer files than the fewest parts, each file is a part.

@@ -42,7 +42,7 @@ describe('Spark', () => {
     const settings = { executors: 3, executorCores: 2, executorMemoryGib: 1.5, 'spark.speculation': true, note: 1 };
     expect(wrapped(spark(), 'app.py --conf x', settings)).toBe(
       'spark-submit --conf spark.executor.instances=3 --conf spark.executor.cores=2 --conf spark.executor.memory=1536m' +
-        ' --conf spark.speculation=true --conf spark.cores.max=6 app.py --conf x',
+        ' --conf spark.speculation=true --conf spark.cores.max=6 --conf spark.dynamicAllocation.enabled=false app.py --conf x',
     );
   });
 
@@ -82,6 +82,45 @@ describe('Spark', () => {
     expect(ranked.map(({ configuration }) => configuration.parameters.executors).sort()).toEqual([1, 2]);
   });
 
+  test('a standby master is no empty cluster, and the active one is asked as well', async () => {
+    const standby = await serve(() => [200, { status: 'STANDBY', workers: [] }]);
+    const active = await serve(() => [200, { status: 'ALIVE', workers: [{ state: 'ALIVE', cores: 2, memory: 8192 }] }]);
+    const job = jobOf('spark', { executors: { min: 1, max: 4 } });
+    expect((await planWith(spark({ masterUi: standby }), job)).best.deferred).toBeUndefined();
+    expect((await planWith(spark({ masterUi: [standby, active] }), job)).ranked).toHaveLength(2);
+  });
+
+  test('cluster mode is refused except on YARN, and is never taken from the defaults of the site', async () => {
+    const job = (...args) => jobOf('spark', {}, { application: { name: 'a', launch: 'spark', command: args } });
+    const standalone = spark({ master: 'spark://master:7077' });
+    for (const option of [
+      ['--deploy-mode', 'cluster'],
+      ['--deploy-mode=cluster'],
+      ['-c', 'spark.submit.deployMode=cluster'],
+    ]) {
+      await expect(planWith(standalone, job('--verbose', ...option, 'a.jar'))).rejects.toThrow('Use client mode');
+      expect((await planWith(spark({ master: 'yarn' }), job(...option, 'a.jar'))).ranked).toHaveLength(1);
+    }
+    expect((await planWith(standalone, job('a.jar', '--deploy-mode', 'cluster'))).ranked).toHaveLength(1);
+    const run = { jobId: 'j', attempt: 1, part: 0 };
+    expect(standalone.launchers[0].wrap(['a.jar'], {}, {}, run)).toContain('spark.submit.deployMode=client');
+    const onYarn = spark({ master: 'yarn' }).launchers[0].wrap(['--deploy-mode', 'cluster', 'a.jar'], {}, {}, run);
+    expect(onYarn).toEqual(expect.arrayContaining(['mapek-yarn', 'spark.yarn.tags=mapek-j-0']));
+  });
+
+  test.each([
+    [{}, { executors: 6, executorCores: 4, executorMemoryGib: 10, parallelism: 48 }],
+    [{ executorCores: 2 }, { executors: 12, executorMemoryGib: 5 }],
+    [
+      { executors: 3, parallelism: 7 },
+      { executorCores: 8, executorMemoryGib: 20, parallelism: 7 },
+    ],
+  ])('on 3 nodes of 8 cores and 24 GiB, a cluster of its own completes %j', async (given, derived) => {
+    const resources = [{ name: 'r', parameters: { nodes: 3, vcpus: 8, memoryGib: 24 } }];
+    const { best } = await planWith(spark({ startCluster: true }), jobOf('spark', given, { resources }));
+    expect(best.configuration.parameters).toMatchObject(derived);
+  });
+
   test('the doctor finds a master with no worker, and an address that is no master', async () => {
     for (const [body, what] of [
       [{ workers: [] }, 'no worker is alive'],
@@ -106,6 +145,16 @@ describe('Hadoop', () => {
     expect(wrapped(hadoop(), command, { compress: true, mapMemoryGib: 2 })).toBe(
       expected.replace('*', '-D mapreduce.map.output.compress=true -D mapreduce.map.memory.mb=2048'),
     );
+  });
+
+  test("slots are for each node, and come from the nodes' cores unless one node is only the client", async () => {
+    const resources = [{ name: 'r', parameters: { nodes: 8, vcpus: 8 } }];
+    const { parameters } = (await planWith(hadoop(), jobOf('hadoop', {}, { resources }))).best.configuration;
+    expect(wrapped(hadoop(), 'a.jar', {}, parameters)).toBe(
+      'hadoop jar a.jar -D mapreduce.job.running.map.limit=64 -D mapreduce.job.running.reduce.limit=32',
+    );
+    expect(wrapped(hadoop(), 'a.jar', { mapSlots: 2 }, parameters)).toContain('map.limit=16');
+    expect(wrapped(hadoop(), 'a.jar', {}, { ...parameters, nodes: 1 })).toBe('hadoop jar a.jar');
   });
 
   test("the site's files fix final properties, bound containers and describe the store", async () => {

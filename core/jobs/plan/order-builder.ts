@@ -36,7 +36,7 @@ export class Ordering {
     const parts = indices.map((index) => {
       const files = split ? { ...inputs, [split.over]: shares[index]! } : inputs;
       const part = this.part(job, index, resumed ? resumeCommand! : command, configuration.parameters, files);
-      return { ...part, command: this.launched(job, part.command, configuration.parameters) };
+      return { ...part, command: this.launched(state, part, configuration.parameters) };
     });
     return {
       ...this.frame(state, decision, outputs),
@@ -102,11 +102,17 @@ export class Ordering {
     return { index, command: fillCommand(template, fillings), inputs: [...staged.values()] };
   }
 
-  private launched({ application, environments = [] }: Job, command: string[], parameters: Values): string[] {
+  private launched(
+    { id, attempts, descriptor }: JobState,
+    { index, command }: PartOrder,
+    parameters: Values,
+  ): string[] {
+    const { application, environments = [] } = descriptor.job;
     const launcher = this.launchers.find(({ name }) => name === application.launch);
     const names = Object.keys(environments.find(({ name }) => name === application.launch)?.parameters ?? {});
     const settings = Object.fromEntries(names.map((name) => [name, parameters[name]!]));
-    return launcher ? launcher.wrap(command, settings, parameters) : command;
+    const run = { jobId: id, attempt: attempts.length + 1, part: index };
+    return launcher ? launcher.wrap(command, settings, parameters, run) : command;
   }
 }
 

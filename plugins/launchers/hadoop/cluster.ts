@@ -1,56 +1,99 @@
-import { finding, type Analyzer, type Monitor, type Value } from 'mapek/plugin';
-import { checkSettings, layerOf, propertyOf, type Aliases } from '../settings.js';
-import { numberOf, readSiteFiles, type SiteProperties } from './site-files.js';
+import type { Analyzer, Values } from 'mapek/plugin';
+import { hereDocument, type ClusterScripts } from '../allocation.js';
+import { deriveSettings, type Aliases } from '../settings.js';
 
-export const SITE_MONITOR = 'hadoop settings';
+export const DERIVED = ['mapSlots', 'reduceSlots', 'mapMemoryGib', 'reduceMemoryGib'];
 
-/** YARN refuses a container above these. */
-const CEILINGS: [RegExp, string][] = [
-  [/^mapreduce\.(map|reduce)\.memory\.mb$/, 'yarn.scheduler.maximum-allocation-mb'],
-  [/^mapreduce\.(map|reduce)\.cpu\.vcores$/, 'yarn.scheduler.maximum-allocation-vcores'],
-];
+/** For the node manager, the resource manager and the client. */
+const DAEMONS_GIB = 1;
+/** The application master's container, which the first node has room for beside its slots. */
+const MASTER_MIB = 1024;
+/** Hadoop's default for a task. */
+const TASK_MIB = 1024;
 
-export function siteMonitor(folder: string): Monitor {
+/** Shares a node's memory among its slots, which the environment analyzer derives from its cores. */
+export function memoryAnalyzer(aliases: Aliases): Analyzer {
+  const freeGib = `memoryGib - ${DAEMONS_GIB + MASTER_MIB / 1024}`;
   return {
-    name: SITE_MONITOR,
-    freshS: 60,
-    maxAgeS: 86_400,
-    subjectOf: ({ environments, storage }) =>
-      layerOf(environments, 'hadoop') || layerOf(storage, 'hdfs') ? '' : undefined,
-    read: () => readSiteFiles(folder),
-    doctor: async () => [
-      await finding(
-        `${folder} can be read`,
-        'Set "configFolder" to a copy of the cluster\'s HADOOP_CONF_DIR on this host.',
-        () => readSiteFiles(folder),
-      ),
-    ],
-  };
-}
-
-/** Holds a job's settings to what the cluster's own allow. */
-export function hadoopAnalyzer(aliases: Aliases): Analyzer {
-  return {
-    name: 'hadoop',
-    shape(whole, { job, reading }) {
-      checkSettings(job, 'hadoop', aliases);
-      const site = reading(SITE_MONITOR) as SiteProperties | undefined;
-      const names = Object.keys(layerOf(job.environments, 'hadoop')?.parameters ?? {});
-      return names.reduce((space, name) => {
-        const property = propertyOf(name, aliases) ?? '';
-        const unit = aliases.get(name)?.mibSuffix === undefined ? 1 : 1024;
-        const set = site?.get(property);
-        // Hadoop ignores a job's value for a final property, so the run would be learnt under one that it never had.
-        if (set?.isFinal) return space.define(name, valueOf(set.value, unit));
-        const [, ceiling = ''] = CEILINGS.find(([pattern]) => pattern.test(property)) ?? [];
-        const most = numberOf(site?.get(ceiling));
-        return most ? space.narrow(name, { max: most / unit }, `${ceiling} is ${most}`) : space;
-      }, whole);
+    name: 'hadoop memory',
+    shape(space, { job }) {
+      if (job.application.launch !== 'hadoop') return space;
+      return deriveSettings(space, aliases, (has) => {
+        const share = (slots: string): string | false =>
+          has('memoryGib') && `max(0.5, floor(8 * (${freeGib}) / ${has(slots) ? slots : 1}) / 8)`;
+        return { mapMemoryGib: share('mapSlots'), reduceMemoryGib: share('reduceSlots') };
+      });
     },
   };
 }
 
-function valueOf(text: string, unit: number): Value {
-  if (/^(true|false)$/i.test(text)) return /true/i.test(text);
-  return text && Number.isFinite(Number(text)) ? Number(text) / unit : text;
+function siteFile(name: string, properties: Record<string, string | number>): string {
+  const lines = Object.entries(properties).map(
+    ([property, value]) => `<property><name>${property}</name><value>${value}</value></property>`,
+  );
+  return `cat >"$scratch/conf/${name}" ${hereDocument(['<configuration>', ...lines, '</configuration>'])}`;
+}
+
+/** A YARN cluster whose nodes each have room for the job's slots. The file system is the site's own. */
+export function yarnCluster({ mapSlots = 1, reduceSlots = 1 }: Values, properties: Values): ClusterScripts {
+  const taskMib = (kind: string): number => Number(properties[`mapreduce.${kind}.memory.mb`]) || TASK_MIB;
+  const taskCores = (kind: string): number => Number(properties[`mapreduce.${kind}.cpu.vcores`]) || 1;
+  const mib = Math.max(+mapSlots * taskMib('map'), +reduceSlots * taskMib('reduce'));
+  const vcores = Math.max(+mapSlots * taskCores('map'), +reduceSlots * taskCores('reduce'));
+  const yarn = {
+    // Without Kerberos, whoever reaches these can submit applications. The client runs on the first node.
+    'yarn.resourcemanager.address': '127.0.0.1:$((port + 1))',
+    'yarn.resourcemanager.admin.address': '127.0.0.1:$((port + 2))',
+    'yarn.resourcemanager.webapp.address': '127.0.0.1:$((port + 3))',
+    'yarn.nodemanager.webapp.address': '127.0.0.1:0',
+    'yarn.resourcemanager.hostname': '$master',
+    'yarn.resourcemanager.resource-tracker.address': '$master:$port',
+    'yarn.resourcemanager.scheduler.address': '$master:$((port + 4))',
+    'yarn.nodemanager.hostname': '$address',
+    // Port 0 is any free one, since two jobs may share a node.
+    'yarn.nodemanager.address': '$address:0',
+    'yarn.nodemanager.localizer.address': '$address:0',
+    'yarn.nodemanager.aux-services': 'mapreduce_shuffle',
+    'yarn.nodemanager.local-dirs': '$scratch/local',
+    'yarn.nodemanager.log-dirs': '$scratch/logs',
+    'yarn.nodemanager.resource.memory-mb': `$((${mib} + \${is_first:-0} * ${MASTER_MIB}))`,
+    'yarn.nodemanager.resource.cpu-vcores': `$((${vcores} + \${is_first:-0}))`,
+    'yarn.nodemanager.vmem-check-enabled': 'false',
+    'yarn.scheduler.minimum-allocation-mb': 1,
+    'yarn.scheduler.maximum-allocation-mb': Math.max(mib, MASTER_MIB),
+    'yarn.scheduler.maximum-allocation-vcores': vcores,
+  };
+  const scheduler = {
+    'yarn.scheduler.capacity.root.queues': 'default',
+    'yarn.scheduler.capacity.root.default.capacity': 100,
+    'yarn.scheduler.capacity.maximum-am-resource-percent': 1,
+    // The default calculator counts only memory.
+    'yarn.scheduler.capacity.resource-calculator': 'org.apache.hadoop.yarn.util.resource.DominantResourceCalculator',
+  };
+  const mapreduce = {
+    'mapreduce.framework.name': 'yarn',
+    'mapreduce.application.classpath': '$("$hadoop_bin/hadoop" classpath | tr : , | escape)',
+    'mapreduce.shuffle.port': 0,
+    'yarn.app.mapreduce.am.resource.mb': MASTER_MIB,
+    'yarn.app.mapreduce.am.command-opts': `-Xmx${0.75 * MASTER_MIB}m`,
+    'yarn.app.mapreduce.am.staging-dir': '$(printf %s "$staging" | escape)',
+  };
+  return {
+    configure: `hadoop_bin=$(dirname "$(command -v "$program")")
+[ -x "$hadoop_bin/yarn" ] || hadoop_bin=$(dirname "$(command -v hadoop)")
+escape() { sed 's/&/\\&amp;/g; s/</\\&lt;/g'; }
+mkdir "$scratch/conf"
+cp -RL "\${site_conf:=\${HADOOP_CONF_DIR:-\${HADOOP_HOME:-$hadoop_bin/..}/etc/hadoop}}/." "$scratch/conf" 2>/dev/null
+chmod -R u+w "$scratch/conf"
+# Every node must see the staging folder: in the user's home on a distributed file system, or else in the part's folder.
+if grep -qs '://[^/]' "$scratch/conf/core-site.xml" && grep -qs 'fs\\.default' "$scratch/conf/core-site.xml"
+then staging=/user; else staging=$MAPEK_FOLDER/staging; fi
+${siteFile('yarn-site.xml', yarn)}
+${siteFile('capacity-scheduler.xml', scheduler)}
+${siteFile('mapred-site.xml', mapreduce)}
+export hadoop_bin site_conf HADOOP_CONF_DIR="$scratch/conf" HADOOP_LOG_DIR="$scratch/logs" HADOOP_PID_DIR="$scratch"`,
+    master: 'exec "$hadoop_bin/yarn" resourcemanager',
+    worker: 'exec "$hadoop_bin/yarn" nodemanager',
+    isReady: '[ $("$hadoop_bin/yarn" node -list 2>/dev/null | grep -cw RUNNING) -ge $nodes ]',
+  };
 }

@@ -23,18 +23,20 @@ export async function readSiteFiles(folder: string): Promise<SiteProperties> {
   for (const file of files) {
     const { children } = await parseXml(await readBytes(file, MAX_BYTES), file);
     for (const property of children.filter(({ name }) => name === 'property')) {
-      const [name, value] = [fieldOf(property, 'name'), fieldOf(property, 'value')];
+      const [name, value] = [readField(property, 'name'), readField(property, 'value')];
       if (!name || value === undefined || properties.get(name)?.isFinal) continue;
-      properties.set(name, { value, isFinal: fieldOf(property, 'final') === 'true' });
+      properties.set(name, { value, isFinal: readField(property, 'final') === 'true' });
     }
   }
-  return new Map([...properties].map(([name, one]) => [name, { ...one, value: expanded(one.value, properties) }]));
+  return new Map(
+    [...properties].map(([name, one]) => [name, { ...one, value: expandVariables(one.value, properties) }]),
+  );
 }
 
-const fieldOf = ({ children, attributes }: XmlNode, field: string): string | undefined =>
+const readField = ({ children, attributes }: XmlNode, field: string): string | undefined =>
   (children.find(({ name }) => name === field)?.text ?? attributes[field])?.trim();
 
-function expanded(value: string, properties: SiteProperties): string {
+function expandVariables(value: string, properties: SiteProperties): string {
   let text = value;
   for (let i = 0; i < MAX_SUBSTITUTIONS; i++) {
     text = text.replace(/\$\{([^}$ ]+)\}/, (whole, name: string) => properties.get(name)?.value ?? whole);
@@ -43,7 +45,7 @@ function expanded(value: string, properties: SiteProperties): string {
 }
 
 /** Reads a number that may end in a binary prefix, as `128m` does. */
-export function numberOf(property: Property | undefined): number | undefined {
+export function parseSize(property: Property | undefined): number | undefined {
   const [, digits, prefix] = /^(\d+)([kmgtpe]?)$/i.exec(property?.value ?? '') ?? [];
   return digits ? Number(digits) * 1024 ** ' kmgtpe'.indexOf(prefix!.toLowerCase() || ' ') : undefined;
 }

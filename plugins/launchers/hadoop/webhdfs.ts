@@ -14,15 +14,15 @@ export const webHdfsSchema = z.strictObject({
 });
 type WebHdfs = z.output<typeof webHdfsSchema>;
 
-/** What lies under some paths of HDFS. Block size and replication are those of a large file among it. */
-export interface Stored {
+/** The data under some HDFS paths. Block size and replication are those of one large file. */
+export interface HdfsUsage {
   bytes: number;
   files: number;
   blockMb?: number;
   replication?: number;
 }
 
-const DEEPEST_SEARCH = 8;
+const MAX_SEARCH_DEPTH = 8;
 
 const status = z.object({
   type: z.string(),
@@ -36,38 +36,41 @@ const page = z.object({
   DirectoryListing: z.object({ partialListing: z.object({ FileStatuses: z.object({ FileStatus: z.array(status) }) }) }),
 });
 
-/** The names along `/data/in` or `hdfs://cluster/data/in`. */
-export function stepsOf(path: string): string[] {
-  const [root, ...steps] = path.replace(/^\w+:\/\/[^/]*/, '').split('/');
-  if (root !== '' || steps.includes('..'))
+/** The segments of `/data/in` or `hdfs://cluster/data/in`. */
+export function pathSegments(path: string): string[] {
+  const [root, ...segments] = path.replace(/^\w+:\/\/[^/]*/, '').split('/');
+  if (root !== '' || segments.includes('..'))
     throw new InputError(`the HDFS path "${path}" must be absolute, with no ".."`);
-  return steps.filter(Boolean);
+  return segments.filter(Boolean);
 }
 
-export async function readStored(options: WebHdfs, paths: readonly string[]): Promise<Stored> {
-  const steps = paths.map(stepsOf);
-  return onActive(options, (urlOf) => readFrom(urlOf, steps));
+export async function readUsage(options: WebHdfs, paths: readonly string[]): Promise<HdfsUsage> {
+  const segments = paths.map(pathSegments);
+  return onActive(options, (buildUrl) => readFrom(buildUrl, segments));
 }
 
-/** The address of the one that answers. */
+/** The address of the name node that answers. */
 export function activeNameNode(options: WebHdfs): Promise<string> {
-  return onActive(options, async (urlOf) => {
-    const url = urlOf('GETFILESTATUS', []);
+  return onActive(options, async (buildUrl) => {
+    const url = buildUrl('GETFILESTATUS', []);
     await getJson(url, z.object({ FileStatus: status }));
     return url.origin;
   });
 }
 
-type UrlOf = (op: string, steps: string[]) => URL;
+type BuildUrl = (op: string, segments: string[]) => URL;
 
 /** A standby name node answers with an error, so each is asked in turn. */
-async function onActive<T>({ url: nameNodes, user, token }: WebHdfs, ask: (urlOf: UrlOf) => Promise<T>): Promise<T> {
+async function onActive<T>(
+  { url: nameNodes, user, token }: WebHdfs,
+  ask: (buildUrl: BuildUrl) => Promise<T>,
+): Promise<T> {
   const identity: Record<string, string> = token ? { delegation: token } : user ? { 'user.name': user } : {};
   const failures: string[] = [];
   for (const nameNode of nameNodes) {
     try {
-      return await ask((op, steps) => {
-        const path = `${nameNode.replace(/\/+$/, '')}/webhdfs/v1/${steps.map(encodeURIComponent).join('/')}`;
+      return await ask((op, segments) => {
+        const path = `${nameNode.replace(/\/+$/, '')}/webhdfs/v1/${segments.map(encodeURIComponent).join('/')}`;
         return new URL(`${path}?${String(new URLSearchParams({ op, ...identity }))}`);
       });
     } catch (error) {
@@ -77,26 +80,26 @@ async function onActive<T>({ url: nameNodes, user, token }: WebHdfs, ask: (urlOf
   throw new Error(failures.join('; '));
 }
 
-async function readFrom(urlOf: UrlOf, paths: string[][]): Promise<Stored> {
+async function readFrom(buildUrl: BuildUrl, paths: string[][]): Promise<HdfsUsage> {
   /** A folder has no block size of its own. One page of its listing is enough to find a file that has. */
-  async function largeFileIn(steps: string[], depth: number): Promise<z.output<typeof status> | undefined> {
-    const { DirectoryListing } = await getJson(urlOf('LISTSTATUS_BATCH', steps), page);
+  async function largeFileIn(segments: string[], depth: number): Promise<z.output<typeof status> | undefined> {
+    const { DirectoryListing } = await getJson(buildUrl('LISTSTATUS_BATCH', segments), page);
     const listed = DirectoryListing.partialListing.FileStatuses.FileStatus.filter(
       ({ pathSuffix }) => !/^[._]/.test(pathSuffix),
     );
     const [file] = listed.filter(({ type }) => type === 'FILE').sort((a, b) => b.length - a.length);
     const folder = listed.find(({ type }) => type === 'DIRECTORY');
-    return file ?? (folder && depth > 1 ? largeFileIn([...steps, folder.pathSuffix], depth - 1) : undefined);
+    return file ?? (folder && depth > 1 ? largeFileIn([...segments, folder.pathSuffix], depth - 1) : undefined);
   }
 
-  const stored: Stored = { bytes: 0, files: 0 };
-  let largest = { bytes: -1, steps: paths[0]! };
-  for (const steps of paths) {
-    const { length, fileCount } = (await getJson(urlOf('GETCONTENTSUMMARY', steps), summary)).ContentSummary;
-    stored.bytes += length;
-    stored.files += fileCount;
-    if (length > largest.bytes) largest = { bytes: length, steps };
+  const usage: HdfsUsage = { bytes: 0, files: 0 };
+  let largest = { bytes: -1, segments: paths[0]! };
+  for (const segments of paths) {
+    const { length, fileCount } = (await getJson(buildUrl('GETCONTENTSUMMARY', segments), summary)).ContentSummary;
+    usage.bytes += length;
+    usage.files += fileCount;
+    if (length > largest.bytes) largest = { bytes: length, segments };
   }
-  const file = await largeFileIn(largest.steps, DEEPEST_SEARCH);
-  return file ? { ...stored, blockMb: file.blockSize / 2 ** 20, replication: file.replication } : stored;
+  const file = await largeFileIn(largest.segments, MAX_SEARCH_DEPTH);
+  return file ? { ...usage, blockMb: file.blockSize / 2 ** 20, replication: file.replication } : usage;
 }
