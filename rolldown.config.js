@@ -19,7 +19,6 @@ const input = {
   simulator: 'apps/studies/index.ts',
   http: 'apps/http/index.ts',
   cli: 'apps/cli/main.ts',
-  supervisor: 'plugins/backends/local/supervisor.ts',
   worker: 'apps/studies/runner/worker.ts',
 };
 

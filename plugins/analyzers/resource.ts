@@ -17,6 +17,7 @@ export const resourceAnalyzer: Analyzer = {
         const max = has[total];
         if (max !== undefined) space = space.narrow(total, { max }, tooMuch(name, total, max), name);
       }
+      if (has.minNodes) space = space.narrow('nodes', { min: has.minNodes }, tooFew(name, has.minNodes), name);
       if (has.pricePerHour !== undefined) space = space.complete('pricePerHour', has.pricePerHour, name);
     }
     return space;
@@ -29,6 +30,7 @@ export const resourceAnalyzer: Analyzer = {
     // `shape` cannot narrow what a formula derives.
     const over = TOTALS.find((total) => size[total]! > has[total]!);
     if (over) return { reject: tooMuch(resource, over, has[over]!) };
+    if (size.nodes < has.minNodes!) return { reject: tooFew(resource, has.minNodes!) };
     const { totalVcpus = Infinity, pool } = has;
     const [cores, { splits = 1, memoryGib }] = [coresOf(size), size];
     if (cores > totalVcpus) return { reject: `${resource} has only ${totalVcpus} cores in all` };
@@ -43,6 +45,8 @@ export const resourceAnalyzer: Analyzer = {
     return { claims };
   },
 };
+
+const tooFew = (resource: string, min: number): string => `${resource} takes only jobs of ${min} nodes or more`;
 
 function tooMuch(resource: string, total: (typeof TOTALS)[number], max: number): string {
   return `${resource} allows ${total} up to ${formatNumber(max)}`;

@@ -5,7 +5,7 @@ import { quoted } from 'mapek/kit';
 import { orderOf } from './order.js';
 import { scratch } from './scratch.js';
 
-const PROGRAMS = 'sbatch squeue sacct sinfo scancel scontrol qsub qstat qacct qhost qconf qdel'.split(' ');
+const PROGRAMS = 'sbatch squeue sacct sacctmgr sinfo scancel scontrol qsub qstat qacct qhost qconf qdel'.split(' ');
 
 /** A login node whose scheduler says what it is told to. Folders and the wrapper are real. */
 export function fakeCluster() {

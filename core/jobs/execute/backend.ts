@@ -33,6 +33,8 @@ export interface Report<H extends Handle = Handle> {
 /** What a resource has. Totals narrow a job's ranges; what is free changes only the expected wait. */
 export interface Capacity {
   nodes?: number;
+  /** The fewest nodes that a job may have. */
+  minNodes?: number;
   /** Of the largest node. */
   vcpus?: number;
   memoryGib?: number;

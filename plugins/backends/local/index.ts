@@ -1,14 +1,17 @@
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdir, stat } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { appendFile, mkdir } from 'node:fs/promises';
 import { availableParallelism, hostname, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
-import { errorMessage, RefusedError, unlessMissing, validate } from 'mapek/plugin';
+import { errorMessage, unlessMissing } from 'mapek/plugin';
 import type { Backend, Capacity, Finding, Order, PartReport, Plugin, Resource } from 'mapek/plugin';
-import { leaveNote, partFolder, readNote, type Claim } from './folder.js';
-import { isAlive, signal } from './processes.js';
+import { cancelScript } from '../../sdk/kit/claims.js';
+import { localHost, scriptOutput } from '../../sdk/kit/host.js';
+import { listEntries, writeEntries } from '../../sdk/kit/layout.js';
+import { resourceOptions } from '../../sdk/kit/options.js';
+import type { LaunchHints } from '../../sdk/kit/wrapper.js';
+import { launch, readClaim, writeClaim, type LocalHandle } from './launcher.js';
+import { cancelMarker, killFormat1, readReports } from './reports.js';
 
 export interface LocalOptions {
   /** The cores that all jobs together may use. Default: all of the machine's. */
@@ -18,13 +21,14 @@ export interface LocalOptions {
   passEnv?: string[];
 }
 
-const CANCEL_PATIENCE_MS = 120_000;
+const optionsSchema = z.strictObject({ linkInputs: z.boolean().optional() });
 
-const resourceOptions = z.strictObject({ linkInputs: z.boolean().default(false) });
-
-/** Jobs get the variables that say where things are, and none that may hold one of the controller's secrets. */
+/** The controller's variables that jobs get. Any other may hold a secret. */
 const PASSED_ON =
-  /^(USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|\w*PATH|(\w+_)?HOME|VIRTUAL_ENV|CONDA_PREFIX|SYSTEMROOT)$/i;
+  /^(USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|XDG_RUNTIME_DIR|\w*PATH|(\w+_)?HOME|VIRTUAL_ENV|CONDA_PREFIX)$/i;
+
+/** A login shell's profile would replace the controller's PATH. */
+const HINTS: LaunchHints = { nodes: false, mpi: 'mpiexec -n "$MAPEK_RANKS"', limitsMemory: true, loginShell: false };
 
 /** Runs jobs on this machine, as processes that outlive the controller. */
 export function local(options: LocalOptions = {}): Plugin {
@@ -35,113 +39,68 @@ function localBackend({
   vcpus = availableParallelism(),
   memoryGib = totalmem() / 2 ** 30,
   passEnv = [],
-}: LocalOptions): Backend<Claim> {
+}: LocalOptions): Backend<LocalHandle> {
   const capacity: Capacity = { nodes: 1, vcpus, totalVcpus: vcpus, memoryGib, pool: hostname() };
-  /** Outcomes never change, so each is read once. */
   const ended = new WeakMap<Order, Map<number, PartReport>>();
-  const find = ({ folder }: Order): Promise<Claim | undefined> => readNote(folder, 'claim.json').catch(unlessMissing);
 
   return {
     name: 'local',
     pollS: 0.05,
     capacity: async () => capacity,
-    find,
+    find: readClaim,
 
     async start(order) {
-      const { folder } = order;
+      const startMs = performance.now();
+      const { linkInputs = false } = resourceOptions(optionsSchema, {}, order.resource);
+      await writeEntries(order.folder, await listEntries(order, HINTS, linkInputs));
       const fitting = Math.min(vcpus / (order.vcpus ?? 1), memoryGib / (order.memoryGib ?? 0), order.parts.length);
-      const linksInputs = optionsOf(order.resource).linkInputs;
-      await mkdir(folder, { recursive: true, mode: 0o700 });
-      await leaveNote(folder, 'order.json', { order, abreast: Math.max(1, Math.floor(fitting)), linksInputs });
       const env = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name) || passEnv.includes(name));
-      const supervisor = fork(fileURLToPath(new URL('supervisor.js', import.meta.url)), [folder], {
-        cwd: folder,
+      return launch(order, {
+        parallelParts: Math.max(1, Math.floor(fitting)),
         env: Object.fromEntries(env),
-        execArgv: [],
-        detached: true,
-        stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+        transferS: (performance.now() - startMs) / 1000,
       });
-      await once(supervisor, 'disconnect');
-      supervisor.unref();
-      const claim = await find(order);
-      if (claim) return claim;
-      throw new Error('the process that runs the job ended before it began');
     },
 
-    poll: (attempts) =>
-      Promise.all(
-        attempts.map(async ({ order, handle }) => {
-          if (!ended.has(order)) ended.set(order, new Map());
-          return { token: order.token, parts: await partsOf(order, handle, ended.get(order)!) };
-        }),
-      ),
+    poll: async (attempts) =>
+      attempts.map(({ order, handle }) => {
+        if (!ended.has(order)) ended.set(order, new Map());
+        return { token: order.token, parts: readReports(order, handle, ended.get(order)!) };
+      }),
 
-    async cancel({ order }) {
-      await leaveNote(order.folder, 'cancel.json', true).catch(unlessMissing);
+    async cancel({ order, handle }) {
+      // Appending nothing keeps the time of the first cancel. Each wrapper looks for the marker at least once a second.
+      await appendFile(cancelMarker(order, handle), '').catch(unlessMissing);
     },
 
     async release(order, handle) {
       if (!handle) {
-        // A controller that was paused may yet start it.
+        // A controller that was paused may still start the attempt.
         await mkdir(order.folder, { recursive: true, mode: 0o700 }).catch(() => {});
-        await leaveNote(order.folder, 'claim.json', { host: hostname() }).catch(unlessMissing);
-        await leaveNote(order.folder, 'cancel.json', true).catch(unlessMissing);
+        await writeClaim(order, { host: hostname() }).catch(unlessMissing);
       }
-      // A program outlives a supervisor that was killed.
-      for (const { index } of order.parts) {
-        const program = await readNote(partFolder(order, index), 'running.json').catch(unlessMissing);
-        if (program && isAlive(program)) signal(-program.pid, 'SIGKILL');
+      const claim = handle ?? (await readClaim(order));
+      const hasOutcome = (index: number): boolean => existsSync(join(order.folder, `part-${index}/claim/outcome`));
+      if (claim?.launcher && !order.parts.every(({ index }) => hasOutcome(index))) {
+        await scriptOutput(localHost(), cancelScript(order.folder));
+      } else if (claim?.supervisor) {
+        await appendFile(cancelMarker(order, claim), '').catch(unlessMissing);
+        killFormat1(order);
       }
     },
 
     doctor: async (resources) => [
       { ok: true, what: `${hostname()} offers ${vcpus} cores and ${Math.floor(memoryGib)} GiB` },
-      ...resources.flatMap(faultsOf),
+      ...resources.flatMap(checkOptions),
     ],
   };
 }
 
-function faultsOf(resource: Resource): Finding[] {
+function checkOptions(resource: Resource): Finding[] {
   try {
-    optionsOf(resource);
+    resourceOptions(optionsSchema, {}, resource);
     return [];
   } catch (error) {
     return [{ ok: false, what: errorMessage(error), fix: 'the only option is linkInputs, true or false' }];
   }
-}
-
-function optionsOf(resource: Resource): z.output<typeof resourceOptions> {
-  try {
-    return validate(resourceOptions, resource.options ?? {});
-  } catch (error) {
-    throw new RefusedError(`the options of ${resource.name}: ${errorMessage(error)}`);
-  }
-}
-
-async function partsOf(
-  order: Order,
-  { host, supervisor }: Claim,
-  ended: Map<number, PartReport>,
-): Promise<PartReport[]> {
-  // Asked before the outcomes are read: a supervisor that has just ended has left them all.
-  const isWatched = supervisor && isAlive(supervisor);
-  const reports: PartReport[] = [];
-  for (const { index } of order.parts) {
-    const folder = partFolder(order, index);
-    const outcome = ended.get(index) ?? (await readNote(folder, 'outcome.json'));
-    if (outcome) reports.push(ended.set(index, outcome).get(index)!);
-    else if (host !== hostname()) reports.push({ index, ...(await elsewhere(order, host)) });
-    else if (!isWatched) reports.push({ index, status: 'lost', reason: 'its supervising process was killed' });
-    else if (await readNote(folder, 'running.json')) reports.push({ index, status: 'running' });
-    // Parts start in order, so the rest are queued too.
-    else break;
-  }
-  return reports;
-}
-
-/** We cannot see another host's processes. But a supervisor that lived would have answered a cancel by now. */
-async function elsewhere({ folder }: Order, host: string): Promise<Omit<PartReport, 'index'>> {
-  const { mtimeMs = Infinity } = (await stat(join(folder, 'cancel.json')).catch(unlessMissing)) ?? {};
-  const isUnanswered = Date.now() - mtimeMs > CANCEL_PATIENCE_MS;
-  return { status: isUnanswered ? 'cancelled' : 'unknown', reason: `it was started on ${host}` };
 }

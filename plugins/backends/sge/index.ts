@@ -1,10 +1,16 @@
 import type { z } from 'zod';
-import { validate, type Plugin } from 'mapek/plugin';
-import { batchBackend, clusterOf, clusterSchema } from '../../sdk/kit/index.js';
-import { siteSchema } from './qsub.js';
+import { callable, validate, type Plugin } from 'mapek/plugin';
+import { batchBackend, clusterSchema, connectCluster } from '../../sdk/kit/index.js';
+import { optionsSchema, type ownerSchema } from './options.js';
 import { sgeScheduler } from './scheduler.js';
 
-const schema = clusterSchema.extend(siteSchema.shape);
+type OwnerOptions = z.input<typeof ownerSchema> | undefined;
+
+const schema = clusterSchema.extend({
+  ...optionsSchema.shape,
+  /** The project and account for the jobs of an owner. They override the resource's options. */
+  forOwner: callable<(owner: string) => OwnerOptions | Promise<OwnerOptions>>().optional(),
+});
 
 /** How to reach the cluster, and defaults for the `options` of its resources. */
 export type SgeOptions = z.input<typeof schema>;
@@ -13,6 +19,6 @@ export type SgeOptions = z.input<typeof schema>;
 export function sge(given: SgeOptions = {}): Plugin {
   const options = validate(schema, given);
   const { name = 'sge' } = options;
-  const cluster = clusterOf(options);
+  const cluster = connectCluster(options);
   return { name, backends: [batchBackend(name, sgeScheduler(cluster.client, options), cluster, options)] };
 }

@@ -5,7 +5,7 @@ import { descendants, parseAnswer } from './answer.js';
 
 export const QHOST = ['qhost', '-xml', '-q'];
 
-const valueOf = ({ children }: XmlNode, name: string): string =>
+const childText = ({ children }: XmlNode, name: string): string =>
   children.find(({ attributes }) => attributes.name === name)?.text.trim() ?? '';
 const largest = (values: number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
@@ -16,10 +16,10 @@ export async function parseCapacity(text: string, queue = '*'): Promise<Capacity
   const hosts = descendants(document, 'host').flatMap((host) => {
     const all = descendants(host, 'queue');
     const wanted = all.filter(({ attributes }) => isWanted(attributes.name ?? ''));
-    const slotsOf = (queues: XmlNode[]): number => largest(queues.map((one) => Number(valueOf(one, 'slots'))));
-    const used = sum(all.map((one) => Number(valueOf(one, 'slots_used'))));
-    const free = Math.max(0, slotsOf(wanted.filter((one) => !valueOf(one, 'state_string'))) - used);
-    return wanted.length ? { slots: slotsOf(wanted), free, memoryGib: sgeGib(valueOf(host, 'mem_total')) ?? 0 } : [];
+    const maxSlots = (queues: XmlNode[]): number => largest(queues.map((one) => Number(childText(one, 'slots'))));
+    const used = sum(all.map((one) => Number(childText(one, 'slots_used'))));
+    const free = Math.max(0, maxSlots(wanted.filter((one) => !childText(one, 'state_string'))) - used);
+    return wanted.length ? { slots: maxSlots(wanted), free, memoryGib: sgeGib(childText(host, 'mem_total')) ?? 0 } : [];
   });
   if (hosts.length === 0) {
     const known = new Set(descendants(document, 'queue').map(({ attributes }) => attributes.name ?? ''));

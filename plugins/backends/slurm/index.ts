@@ -1,10 +1,16 @@
 import type { z } from 'zod';
-import { validate, type Plugin } from 'mapek/plugin';
-import { batchBackend, clusterOf, clusterSchema } from '../../sdk/kit/index.js';
-import { siteSchema } from './sbatch.js';
+import { callable, validate, type Plugin } from 'mapek/plugin';
+import { batchBackend, clusterSchema, connectCluster } from '../../sdk/kit/index.js';
+import { optionsSchema, type ownerSchema } from './options.js';
 import { slurmScheduler } from './scheduler.js';
 
-const schema = clusterSchema.extend(siteSchema.shape);
+type OwnerOptions = z.input<typeof ownerSchema> | undefined;
+
+const schema = clusterSchema.extend({
+  ...optionsSchema.shape,
+  /** The account and QOS for the jobs of an owner. They override the resource's options. */
+  forOwner: callable<(owner: string) => OwnerOptions | Promise<OwnerOptions>>().optional(),
+});
 
 /** How to reach the cluster, and defaults for the `options` of its resources. */
 export type SlurmOptions = z.input<typeof schema>;
@@ -13,6 +19,6 @@ export type SlurmOptions = z.input<typeof schema>;
 export function slurm(given: SlurmOptions = {}): Plugin {
   const options = validate(schema, given);
   const { name = 'slurm' } = options;
-  const cluster = clusterOf(options);
+  const cluster = connectCluster(options);
   return { name, backends: [batchBackend(name, slurmScheduler(cluster.client, options), cluster, options)] };
 }

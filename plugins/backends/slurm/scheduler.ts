@@ -1,83 +1,161 @@
-import { finding, pluralize, type Capacity, type Resource } from 'mapek/plugin';
+import { finding, type Order, type Resource } from 'mapek/plugin';
 import { parseSacct } from '../../readers/index.js';
-import { describeFailure, inFolder, outputOf, siteOf } from '../../sdk/kit/index.js';
-import type { Host, Scheduler, Sighting } from '../../sdk/kit/index.js';
-import { errorOf, parseJobId, requestFlags, sbatchCommand, siteSchema, type Site } from './sbatch.js';
-import { parseCapacity, SINFO } from './sinfo.js';
-import { parseSqueue, squeueCommand } from './squeue.js';
+import {
+  describeFailure,
+  inFolder,
+  outputOf,
+  ownerOptions,
+  resourceOptions,
+  submitError,
+} from '../../sdk/kit/index.js';
+import type { Host, Scheduler, SchedulerJob } from '../../sdk/kit/index.js';
+import { checkResource } from './doctor.js';
+import { readPolicy } from './limits.js';
+import {
+  absorbFlags,
+  clusterFlag,
+  clustersOf,
+  optionsSchema,
+  ownerSchema,
+  type SlurmResourceOptions,
+} from './options.js';
+import { parseJobId, requestFlags, SBATCH_ERRORS, sbatchCommand } from './sbatch.js';
+import { SlurmSite } from './site.js';
+import { isRevoked, markPreempted, parseSqueue, preemptedCommand, squeueCommand } from './squeue.js';
 
 const FIELDS = 'JobID,State,ExitCode,Submit,Start,ElapsedRaw,TotalCPU,NNodes,NTasks,AllocCPUS,AllocTRES,MaxRSS,JobName';
 /** Some sites export nothing by default, and without the last flag a job outlives a rank that has crashed. */
 const SRUN = 'srun --export=ALL --kill-on-bad-exit=1';
-const IDS_A_CALL = 1000;
+const MAX_IDS_PER_CALL = 1000;
 const NOT_FOUND = 127;
 
-/** Times as seconds since 1970 need no time zone. */
-const inEpochTime = (command: string[]): string[] => ['env', 'SLURM_TIME_FORMAT=%s', ...command];
+/** Times as seconds since 1970 need no time zone. In a federation, a job may run on any member. */
+const query = (command: string[], cluster?: string): string[] => [
+  ...['env', 'SLURM_TIME_FORMAT=%s', ...command],
+  ...(cluster ? clusterFlag(cluster) : ['--federation']),
+];
 
-export function slurmScheduler(client: Host, defaults: Site): Scheduler {
-  const siteFor = (resource: Resource): Site => siteOf(siteSchema, defaults, resource);
-  const capacity = async (resource: Resource): Promise<Capacity> =>
-    parseCapacity(await outputOf(client, SINFO), siteFor(resource));
+export function slurmScheduler(
+  client: Host,
+  defaults: SlurmResourceOptions & { forOwner?: (owner: string) => unknown },
+): Scheduler {
+  const site = new SlurmSite(client);
+  const optionsFor = (resource: Resource): SlurmResourceOptions =>
+    absorbFlags(resource.options ? resourceOptions(optionsSchema, defaults, resource) : defaults);
+  const optionsForOrder = async ({ resource, owner }: Order): Promise<SlurmResourceOptions> => ({
+    ...optionsFor(resource),
+    ...(await ownerOptions(ownerSchema, defaults.forOwner, owner)),
+  });
 
-  async function accounts(ids: readonly string[]): Promise<Sighting[] | undefined> {
-    const records: Sighting[][] = [];
-    for (let i = 0; i < ids.length; i += IDS_A_CALL) {
-      // Not `--json`, which in some releases gives a failed job the exit status 0.
-      const command = ['sacct', '--parsable2', `--format=${FIELDS}`, `--jobs=${ids.slice(i, i + IDS_A_CALL).join()}`];
-      const result = await client.run(inEpochTime(command), { label: 'sacct' });
-      if (result.code === NOT_FOUND || /accounting storage is disabled/i.test(result.stderr)) return undefined;
-      if (result.code !== 0) throw new Error(describeFailure(client, 'sacct', result));
-      records.push(parseSacct(result.stdout).jobs);
+  /** No job was submitted with options that are invalid, so those add no cluster. */
+  function clustersFor(resources: readonly Resource[]): Set<string | undefined> {
+    const distinct = new Map(resources.map((resource) => [JSON.stringify(resource.options), resource]));
+    const valid = [...distinct.values()].filter(({ options = {} }) => optionsSchema.safeParse(options).success);
+    return new Set(valid.flatMap((resource) => clustersOf(optionsFor(resource))));
+  }
+
+  async function queue(names: ReadonlySet<string>, cluster?: string): Promise<SchedulerJob[]> {
+    const ask = (command: string[]): Promise<string> => outputOf(client, query(command, cluster), { label: 'squeue' });
+    const jobs = parseSqueue(await ask(squeueCommand(names))).map((job) => (cluster ? { ...job, cluster } : job));
+    const hasFailed = jobs.some(({ state, isStuck, name }) => state === 'failed' && !isStuck && names.has(name!));
+    return hasFailed ? markPreempted(jobs, await ask(preemptedCommand(names))) : jobs;
+  }
+
+  async function accounts(
+    ids: readonly string[],
+    clusters: Iterable<string | undefined>,
+  ): Promise<SchedulerJob[] | undefined> {
+    const records: SchedulerJob[][] = [];
+    for (const cluster of clusters) {
+      for (let i = 0; i < ids.length; i += MAX_IDS_PER_CALL) {
+        // Not `--json`, which in some releases gives a failed job the exit status 0.
+        const command = [
+          'sacct',
+          '--parsable2',
+          `--format=${FIELDS}`,
+          `--jobs=${ids.slice(i, i + MAX_IDS_PER_CALL).join()}`,
+        ];
+        const result = await client.run(query(command, cluster), { label: 'sacct' });
+        if (result.code === NOT_FOUND || /accounting storage is disabled/i.test(result.stderr)) return undefined;
+        if (result.code !== 0) throw new Error(describeFailure(client, 'sacct', result));
+        records.push(parseSacct(result.stdout).jobs.filter(({ reason }) => !isRevoked(reason)));
+      }
     }
     return records.flat();
   }
 
-  async function tryOut(resource: Resource): Promise<string> {
-    const { nodes, totalVcpus, freeVcpus } = await capacity(resource);
-    const flags = requestFlags({ nodes: 1, launch: 'single', timeLimitS: 60 }, siteFor(resource));
-    await outputOf(client, ['sbatch', ...flags, '--test-only', '--wrap=true']);
-    return `takes jobs of up to ${pluralize(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} cores are free`;
+  /** The flags for an order. If the site cannot be read, the order goes as it is, and sbatch has the last word. */
+  async function flagsFor(order: Order): Promise<string[]> {
+    const options = await optionsForOrder(order);
+    const offer = await site.offer(options).catch(() => undefined);
+    // The plan knew the resource's limit, but an owner's account or QOS may have a shorter one.
+    const timeLimitS = order.timeLimitS && Math.min(order.timeLimitS, offer?.limits.wallS ?? Infinity);
+    const requestMemory = !offer || offer.capacity.memoryGib !== undefined;
+    return requestFlags({ ...order, timeLimitS }, { requestMemory, ...options });
   }
 
   return {
     task: 'SLURM_ARRAY_TASK_ID',
-    placing: ({ resource }) => ({
+    launchHints: ({ resource }) => ({
       nodes: 'scontrol show hostnames "$SLURM_JOB_NODELIST"',
-      mpi: siteFor(resource).mpi ?? SRUN,
+      mpi: optionsFor(resource).mpi ?? SRUN,
       jobId: '"${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}"',
+      // OpenHPC's profile does not define `module` when it sees this variable.
+      hiddenFromProfile: ['SLURM_NODELIST'],
     }),
+    async maxArraySize(order) {
+      const offer = await optionsForOrder(order)
+        .then((options) => site.offer(options))
+        .catch(() => undefined);
+      const { arraySize = Infinity, submitted = Infinity } = offer?.limits ?? {};
+      // With half of the submit limit, the next array is queued while the last one still runs.
+      return Math.max(1, Math.min(arraySize, Math.floor(submitted / 2)));
+    },
     async submit(submission) {
-      const command = inFolder(submission.folder, sbatchCommand(submission, siteFor(submission.order.resource)));
+      const command = inFolder(submission.folder, sbatchCommand(submission, await flagsFor(submission.order)));
       const result = await client.run(command, { input: submission.script, label: 'sbatch' });
-      if (result.code !== 0) throw errorOf(describeFailure(client, 'sbatch', result));
+      if (result.code !== 0) throw submitError(client, 'sbatch', result, SBATCH_ERRORS);
       const id = parseJobId(result.stdout);
       if (!id) throw new Error(`sbatch on ${client.name} gave no job id`);
       return id;
     },
-    queue: async (names) => parseSqueue(await outputOf(client, inEpochTime(squeueCommand(names)), { label: 'squeue' })),
-    accounts,
+    queue: async (names, resources) =>
+      (await Promise.all([...clustersFor(resources)].map((cluster) => queue(names, cluster)))).flat(),
+    accounts: (ids, _, resources) => accounts(ids, clustersFor(resources)),
     blamesMemory: (log) => /exceeded (job )?memory limit|oom[-_]kill/i.test(log),
-    async remove(ids) {
-      await outputOf(client, ['scancel', '--quiet', ...ids]);
+    async remove(ids, cluster) {
+      await outputOf(client, ['scancel', '--quiet', ...clusterFlag(cluster), ...ids]);
     },
-    capacity,
+    capacity: async (resource) => (await site.offer(optionsFor(resource), { isFresh: true })).capacity,
     async doctor(resources) {
-      const answers = await finding(
+      const commands = await finding(
         'Slurm',
-        'Have its commands on the PATH of the login node, with "prepare" lines if need be, and see that slurmctld is up.',
+        'Put its commands on the PATH of the login node, with "prepare" lines if need be, and check that slurmctld is up.',
         async () => {
-          await outputOf(client, squeueCommand(new Set(['mapek-doctor'])));
+          await queue(new Set(['mapek-doctor']));
           return (await outputOf(client, ['sbatch', '--version'])).trim();
         },
       );
-      if (!answers.ok) return [answers];
-      const records = finding('accounting', 'See that slurmdbd is up.', async () =>
-        (await accounts(['1'])) ? 'answers' : 'is not kept, so peak memory is not learnt',
+      if (!commands.ok) return [commands];
+      const accounting = finding(
+        'accounting',
+        'Check that slurmdbd is up, and that sacct and sacctmgr work.',
+        async () => {
+          await readPolicy(client);
+          return (await accounts(['1'], [undefined]))
+            ? 'answers'
+            : 'is not kept, so the memory of MPI jobs is not learnt';
+        },
       );
-      const fix = 'Correct the options of the resource: `sinfo -s` lists partitions, and `sshare -U` your accounts.';
-      const tried = resources.map((resource) => finding(`resource "${resource.name}"`, fix, () => tryOut(resource)));
-      return [answers, ...(await Promise.all([records, ...tried]))];
+      const fix =
+        'Correct the resource: `sinfo -s` lists partitions, `sshare -U` your accounts, and `sacctmgr show qos` the limits.';
+      const checks = resources.map((resource) =>
+        finding(`resource "${resource.name}"`, fix, async () => {
+          const options = optionsFor(resource);
+          return checkResource(client, resource, options, await site.offer(options, { isFresh: true }));
+        }),
+      );
+      return [commands, ...(await Promise.all([accounting, ...checks]))];
     },
   };
 }

@@ -1,12 +1,31 @@
-import { didYouMean, type Capacity } from 'mapek/plugin';
+import { didYouMean, sum, type Capacity } from 'mapek/plugin';
 import { slurmCount, slurmSeconds } from '../../readers/index.js';
-import type { Site } from './sbatch.js';
+import type { SlurmResourceOptions } from './options.js';
 
-export const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s'];
+export const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s|%f'];
 
-/** What the site's partitions, or else the default one, have. Nodes that are down count, but have no free cores. */
-export function parseCapacity(text: string, { partition, gpuType }: Site): Capacity {
-  const all = text.split('\n').flatMap((line) => (line.startsWith('mapek|') ? rowOf(line, gpuType) : []));
+/** One node in one partition. */
+export interface NodeRow {
+  node: string;
+  partition: string;
+  isDefault: boolean;
+  /** The partition's state, such as `up` or `drain`. */
+  availability: string;
+  features: string[];
+  vcpus: number;
+  /** Cores that are neither down nor drained. */
+  working: number;
+  free: number;
+  memoryGib: number;
+  gpus: number;
+  limitS: number;
+  minNodes: number;
+  maxNodes: number;
+}
+
+/** The nodes that the options allow: those of the partitions, or else of the default one, that meet the constraint. */
+export function selectNodes(text: string, { partition, gpuType, constraint }: SlurmResourceOptions): NodeRow[] {
+  const all = text.split('\n').flatMap((line) => (line.startsWith('mapek|') ? parseRow(line, gpuType) : []));
   const wanted = partition?.split(',');
   const rows = all.filter((row) => (wanted ? wanted.includes(row.partition) : row.isDefault));
   if (rows.length === 0) {
@@ -15,46 +34,85 @@ export function parseCapacity(text: string, { partition, gpuType }: Site): Capac
       `${partition ? `no node is in the partition "${partition}"` : 'there is no default partition'}${choices}`,
     );
   }
+  const fitting = rows.filter(({ features }) => meetsConstraint(features, constraint));
+  if (fitting.length === 0) throw new Error(`no node of the partition meets the constraint "${constraint}"`);
+  return fitting;
+}
+
+/** What the nodes have. Those that are down count, but have no free cores. */
+export function nodeCapacity(rows: readonly NodeRow[]): Capacity {
   const nodes = [...new Map(rows.map((row) => [row.node, row])).values()];
-  const most = (name: 'vcpus' | 'memoryGib' | 'gpus' | 'limitS' | 'mostNodes'): number =>
+  const max = (name: 'vcpus' | 'memoryGib' | 'gpus' | 'limitS' | 'maxNodes'): number =>
     rows.reduce((largest, row) => Math.max(largest, row[name]), 0);
+  const minNodes = rows.reduce((smallest, row) => Math.min(smallest, row.minNodes), Infinity);
   return {
-    nodes: Math.min(nodes.length, most('mostNodes')),
-    vcpus: most('vcpus'),
-    // A node whose memory is not configured counts as having 1 MiB.
-    memoryGib: most('memoryGib') > 1 / 1024 ? most('memoryGib') : undefined,
-    gpus: most('gpus'),
-    totalVcpus: nodes.reduce((sum, { vcpus }) => sum + vcpus, 0),
-    freeVcpus: nodes.reduce((sum, { free }) => sum + free, 0),
-    maxRuntimeS: Number.isFinite(most('limitS')) ? most('limitS') : undefined,
+    nodes: Math.min(nodes.length, max('maxNodes')),
+    ...(minNodes > 1 && { minNodes }),
+    vcpus: max('vcpus'),
+    // A node whose memory is not configured shows 1 MiB.
+    memoryGib: max('memoryGib') > 1 / 1024 ? max('memoryGib') : undefined,
+    gpus: max('gpus'),
+    totalVcpus: sum(nodes.map(({ vcpus }) => vcpus)),
+    freeVcpus: sum(nodes.map(({ free }) => free)),
+    maxRuntimeS: Number.isFinite(max('limitS')) ? max('limitS') : undefined,
   };
 }
 
-type Row = { node: string; partition: string; isDefault: boolean } & Record<
-  'vcpus' | 'free' | 'memoryGib' | 'gpus' | 'limitS' | 'mostNodes',
-  number
->;
-
-function rowOf(line: string, gpuType?: string): Row {
-  const [, node = '', partition = '', availability, cpus = '', memory = '', gres = '', limit = '', sizes = ''] =
-    line.split('|');
-  const [, idle = 0, , total = 0] = cpus.split('/').map(slurmCount);
+function parseRow(line: string, gpuType?: string): NodeRow {
+  const [
+    ,
+    node = '',
+    partition = '',
+    availability = '',
+    cpus = '',
+    memory = '',
+    gres = '',
+    limit = '',
+    sizes = '',
+    features = '',
+  ] = line.split('|');
+  const [allocated = 0, idle = 0, , total = 0] = cpus.split('/').map(slurmCount);
+  const nodeRange = sizes.split('-').map(slurmCount);
   return {
     node,
     partition: partition.replace(/\*$/, ''),
     isDefault: partition.endsWith('*'),
+    availability,
+    features: features.trim().split(','),
     vcpus: total,
+    working: allocated + idle,
     free: availability === 'up' ? idle : 0,
     memoryGib: (parseInt(memory) || 0) / 1024,
-    gpus: gpusIn(gres, gpuType),
+    gpus: countGpus(gres, gpuType),
     limitS: slurmSeconds(limit) || Infinity,
-    mostNodes: slurmCount(sizes.split('-').at(-1)!) || Infinity,
+    minNodes: nodeRange[0] ?? 1,
+    maxNodes: nodeRange.at(-1) || Infinity,
   };
 }
 
 /** Counts in a list such as `gpu:tesla:8(S:0-7),gpu:2,mps:400`. */
-function gpusIn(gres: string, wanted?: string): number {
-  return [...gres.matchAll(/(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=$|[,(+])/g)]
-    .filter(([, type]) => !wanted || type === wanted)
-    .reduce((sum, [, , count]) => sum + Number(count), 0);
+function countGpus(gres: string, wanted?: string): number {
+  const entries = [...gres.matchAll(/(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=$|[,(+])/g)];
+  return sum(entries.filter(([, type]) => !wanted || type === wanted).map(([, , count]) => Number(count)));
+}
+
+/**
+ * Evaluates features joined by `&`, `,` and `|` from left to right, as Slurm does, with parentheses first. A constraint
+ * with counts, such as `fast*2`, lets other nodes take part, and so excludes none.
+ */
+function meetsConstraint(features: readonly string[], constraint = ''): boolean {
+  if (!constraint || constraint.includes('*')) return true;
+  const tokens = constraint.match(/[&,|()[\]]|[^&,|()[\]]+/g)!;
+  function evaluate(): boolean {
+    let [value, operator] = [true, '&'];
+    for (let token; (token = tokens.shift()) && !')]'.includes(token);) {
+      if ('&,|'.includes(token)) operator = token;
+      else {
+        const operand = '(['.includes(token) ? evaluate() : features.includes(token);
+        value = operator === '|' ? value || operand : value && operand;
+      }
+    }
+    return value;
+  }
+  return evaluate();
 }

@@ -62,7 +62,6 @@ export class PartRunner {
     const env = { ...(order.launch === 'mpi' && MPI_ENV), ...peers?.env, ...order.env };
     const placing = {
       mpi: layout.mpi,
-      isAlone: true,
       nodes: peers && commandLine(['printf', '%s\\n', ...nodes.map(({ address }) => address)]),
     };
 

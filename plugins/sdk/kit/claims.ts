@@ -1,113 +1,145 @@
+import { constants } from 'node:os';
 import type { Order, PartReport } from 'mapek/plugin';
+import { IDENTIFY_FUNCTION, TAG_FUNCTIONS } from './processes.js';
 import { quoted } from './shell.js';
-import { MARK_FUNCTION } from './wrapper.js';
 
 /** How a part ended, as its wrapper saw it. */
 export interface Outcome {
   /** `signal`: the wrapper was asked to stop, and does not know why. */
-  cause: 'exit' | 'timeout' | 'signal';
+  cause: 'exit' | 'timeout' | 'memory' | 'signal';
   exitCode: number;
   runtimeS: number;
   /** On the first node. */
   cpuS: number;
+  /** On the first node. Missing if the run was too short to sample, or started its tasks through `srun`. */
   peakMemoryGib?: number;
+  /** Why the command could not be started. */
+  reason?: string;
 }
 
-/** The traces of the one wrapper that may run a part. */
+/** What is known of the one wrapper that may run a part. */
 export interface PartClaim {
   jobId?: string;
-  /** Whether the wrapper still runs on the host that was asked. Missing while it has not said who it is. */
+  /** Whether the wrapper still runs on the host that was asked. Missing until it has written `claim/holder`. */
   isAlive?: boolean;
   outcome?: Outcome;
 }
 
 export interface FolderState {
   isCancelled: boolean;
-  /** By part. A part that has not begun has none. */
+  /** By part. A part that has not started has none. */
   claims: Map<number, PartClaim>;
 }
 
-const EACH_CLAIM = `${MARK_FUNCTION}
-holder() { pid= was= job= alive=no; { read -r pid was job <"$1/holder"; } 2>/dev/null && mark "$pid" && [ "$mark" = "$was" ] && alive=yes; }`;
+const HOLDER_FUNCTION = `${IDENTIFY_FUNCTION}
+holder() {
+  pid= was= job= alive=no
+  { read -r pid was job <"$1/holder"; } 2>/dev/null && identify "$pid" && [ "$identity" = "$was" ] && alive=yes
+}`;
 
-/** Prints the state of any number of attempt folders, and starts no process for it. */
+/** A script that prints the state of any number of attempt folders, using shell built-ins only. */
 export function stateScript(paths: readonly string[]): string {
-  // The outcome is read last: a wrapper that is seen gone has written it by then, if it ever will.
-  return `${EACH_CLAIM}
+  // The outcome is read last: a wrapper that is seen to have exited has written it by then, if it ever will.
+  return `${HOLDER_FUNCTION}
 state() {
   [ -e "$2/run.sh" ] || return 0
   [ -e "$2/cancelled" ] && echo "folder|$1|cancelled" || echo "folder|$1|"
   for claim in "$2"/part-*/claim; do
     [ -d "$claim" ] || continue
     holder "$claim"
-    outcome= part=\${claim%/claim}
-    [ ! -e "$claim/outcome" ] || read -r outcome <"$claim/outcome" || exit 1
-    echo "claim|$1|\${part##*-}|\${pid:+$alive}|$job|$outcome"
+    outcome= reason= part=\${claim%/claim}
+    [ ! -s "$claim/outcome" ] || read -r outcome <"$claim/outcome" || exit 1
+    [ ! -e "$claim/reason" ] || read -r reason <"$claim/reason"
+    printf '%s\\n' "claim|$1|\${part##*-}|\${pid:+$alive}|$job|$outcome|$reason"
   done
 }
 ${paths.map((path, i) => `state ${i} ${quoted(path)}`).join('\n')}
 `;
 }
 
-/** The states in the order of the script's paths, with a gap for a folder that is not there. */
+/** The states in the order of the script's paths, with a gap for a folder that does not exist. */
 export function parseStates(text: string): (FolderState | undefined)[] {
   const states: FolderState[] = [];
   for (const line of text.split('\n')) {
-    const [kind, position, subject, alive, jobId, outcome] = line.split('|');
+    const [kind, position, subject, alive, jobId, outcome, ...reason] = line.split('|');
     if (kind === 'folder') states[Number(position)] = { isCancelled: subject === 'cancelled', claims: new Map() };
     if (kind !== 'claim') continue;
     states[Number(position)]!.claims.set(Number(subject), {
       ...(alive && { isAlive: alive === 'yes' }),
       ...(jobId && { jobId }),
-      ...(outcome && { outcome: parseOutcome(outcome) }),
+      ...(outcome && { outcome: parseOutcome(outcome, reason.join('|')) }),
     });
   }
   return states;
 }
 
-/** Keeps the parts that have not begun from running, and signals the wrappers that run on this host. */
+/**
+ * A script that keeps parts from starting, and signals the wrappers that run on this host. Where a wrapper on this
+ * host was killed, it kills the part's processes itself.
+ */
 export function cancelScript(path: string): string {
-  return `${EACH_CLAIM}
+  return `${HOLDER_FUNCTION}
+${TAG_FUNCTIONS}
+root=
 cd ${quoted(path)} 2>/dev/null || exit 0
 : >cancelled
-for claim in part-*/claim; do holder "$claim" && kill "$pid"; done
+identify $$
+for claim in part-*/claim; do
+  if holder "$claim"; then
+    kill "$pid"
+  elif [ -n "$pid" ] && [ "\${was%/*}" = "$boot" ] && [ ! -e "$claim/outcome" ]; then
+    make_tag "$pid" "$was"
+    kill_processes
+  fi
+done
 exit 0
 `;
 }
 
-function parseOutcome(line: string): Outcome {
+/** Reads the lines of `claim/outcome` and `claim/reason`. */
+export function parseOutcome(line: string, reason?: string): Outcome {
   const [exitCode, cause, began, ended, user, system, peakKib] = line.split(' ');
-  const secondsOf = (time: string): number => 60 * parseFloat(time) + parseFloat(time.split('m')[1]!.replace(',', '.'));
+  const seconds = (time: string): number => 60 * parseFloat(time) + parseFloat(time.split('m')[1]!.replace(',', '.'));
   return {
     cause: cause as Outcome['cause'],
     exitCode: Number(exitCode),
-    // Uptime counts in hundredths of a second, and no run takes none.
+    // Uptime counts in hundredths of a second, and a runtime must be positive.
     runtimeS: Math.max(1, Math.round(100 * (Number(ended) - Number(began)))) / 100,
-    cpuS: secondsOf(user!) + secondsOf(system!),
-    ...(peakKib && { peakMemoryGib: Number(peakKib) / 2 ** 20 }),
+    cpuS: seconds(user!) + seconds(system!),
+    ...(Number(peakKib) > 0 && { peakMemoryGib: Number(peakKib) / 2 ** 20 }),
+    ...(reason && { reason }),
   };
 }
 
-/** What an outcome alone says of a part. */
+/** A part's report, from its outcome alone. */
 export function reportOfOutcome(order: Order, index: number, outcome: Outcome, isCancelled: boolean): PartReport {
-  const { cause, exitCode, runtimeS, cpuS, peakMemoryGib } = outcome;
+  const { cause, exitCode, runtimeS, cpuS, peakMemoryGib, reason = describeSignal(exitCode) } = outcome;
   const measured = { index, runtimeS, ...(peakMemoryGib && { peakMemoryGib }) };
-  if (cause === 'timeout')
-    return { ...measured, status: 'timeout', reason: `reached its limit of ${order.timeLimitS} s` };
+  if (cause === 'timeout') return { ...measured, status: 'timeout' };
+  if (cause === 'memory') return { ...measured, status: 'out-of-memory' };
   if (cause === 'signal') {
     return isCancelled
       ? { ...measured, status: 'cancelled' }
       : { ...measured, status: 'lost', reason: 'was stopped from outside' };
   }
-  const sawAllCores = order.nodes === 1 && order.launch === 'single';
-  return { ...measured, status: exitCode === 0 ? 'succeeded' : 'failed', exitCode, ...(sawAllCores && { cpuS }) };
+  // The shell counts the CPU time of its own descendants, which tasks of `srun` and Podman's containers are not.
+  const hasAllCpu = order.nodes === 1 && !order.container && (order.launch === 'single' || peakMemoryGib !== undefined);
+  const status = exitCode === 0 ? 'succeeded' : 'failed';
+  return { ...measured, status, exitCode, ...(reason && { reason }), ...(hasAllCpu && { cpuS }) };
 }
 
-/** Reports on parts that were begun with `spawn`, from the state that their own host gave. */
+/** A shell reports death by signal N as exit code 128 + N. */
+function describeSignal(exitCode: number): string | undefined {
+  const [name] = Object.entries(constants.signals).find(([, number]) => 128 + number === exitCode) ?? [];
+  return name && `exit code ${exitCode} (${name})`;
+}
+
+/** The report on a part that runs without a scheduler, from the state that its own host gave. */
 export function reportOfSpawned(order: Order, index: number, { isCancelled, claims }: FolderState): PartReport {
   const claim = claims.get(index);
   if (!claim) return { index, status: isCancelled ? 'cancelled' : 'queued' };
   if (claim.isAlive !== false) return { index, status: 'running' };
   if (claim.outcome) return reportOfOutcome(order, index, claim.outcome, isCancelled);
-  return isCancelled ? { index, status: 'cancelled' } : { index, status: 'lost', reason: 'ended and left no outcome' };
+  if (isCancelled) return { index, status: 'cancelled' };
+  return { index, status: 'lost', reason: 'its supervising process was killed' };
 }

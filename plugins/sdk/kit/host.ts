@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 
 export type Bytes = AsyncIterable<Uint8Array>;
@@ -7,7 +7,7 @@ export interface RunOptions {
   input?: string | Bytes;
   /** Takes the standard output as it comes, in place of `Result.stdout`. */
   output?: (bytes: Bytes) => Promise<void>;
-  /** How long the program may go on without taking or giving a byte of a stream. Default 60. */
+  /** How long the program may run, counted from the last byte of a streamed `input` or `output`. Default 60. */
   timeoutS?: number;
   /** What errors call the program. Default: its name. */
   label?: string;
@@ -17,7 +17,7 @@ export interface Result {
   /** 127 if there is no such program. */
   code: number;
   stdout: string;
-  /** Its end, if it is long. */
+  /** The last 2,000 characters. */
   stderr: string;
 }
 
@@ -35,7 +35,7 @@ const MAX_ERROR_CHARACTERS = 2000;
 // Schedulers hand their client's environment on to the job, which must not see the controller's secrets.
 const PASSED_ON = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TZ|LD_LIBRARY_PATH|KRB5CCNAME|SLURM_CONF\w*|SGE_\w+)$/;
 
-/** The controller's own host. Programs get `env`, and only those of our variables that say where things are. */
+/** The controller's own host. Programs get `env`, and only the controller's variables that `PASSED_ON` lists. */
 export function localHost(env: Readonly<Record<string, string>> = {}): Host {
   const name = 'this host';
   return {
@@ -64,69 +64,71 @@ export async function outputOf(host: Host, command: readonly string[], options?:
 export const scriptOutput = (host: Host, script: string): Promise<string> => outputOf(host, ['sh'], { input: script });
 
 export function describeFailure(host: Host, program: string, { code, stdout, stderr }: Result): string {
-  const said = stderr.trim() || stdout.trim().slice(-MAX_ERROR_CHARACTERS);
-  return `${program} on ${host.name} ended with status ${code}${said && `: ${said}`}`;
+  const message = stderr.trim() || stdout.trim().slice(-MAX_ERROR_CHARACTERS);
+  return `${program} on ${host.name} ended with status ${code}${message && `: ${message}`}`;
 }
 
+/** Runs a program of this host. `label` names it in errors, which never show an argument. */
 export async function runProcess(
-  what: string,
+  label: string,
   [program, ...args]: readonly string[],
   env: NodeJS.ProcessEnv,
   { input = '', output, timeoutS = 60 }: RunOptions = {},
 ): Promise<Result> {
-  // In a process group of its own, so that the program's children can be stopped with it.
-  const child = spawn(program!, args, { env, detached: true });
-  const result: Result = { code: 0, stdout: '', stderr: '' };
-  child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    result.stderr = (result.stderr + text).slice(-MAX_ERROR_CHARACTERS);
+  const { execa } = await import('execa');
+  // In a process group of its own, so that the program's children can be killed with it.
+  const child = execa(program!, args, {
+    env,
+    extendEnv: false,
+    detached: true,
+    reject: false,
+    buffer: { stdout: false },
   });
 
-  let fail!: (error: Error) => void;
+  let fail!: (error: unknown) => void;
   const failed = new Promise<never>((_, reject) => (fail = reject));
-  const timer = setTimeout(() => fail(new Error(`${what} gave no answer within ${timeoutS} s`)), timeoutS * 1000);
-  async function* watched(bytes: Bytes): Bytes {
+  const timer = setTimeout(() => fail(new Error(`${label} gave no answer within ${timeoutS} s`)), timeoutS * 1000);
+  async function* resettingTimer(bytes: Bytes): Bytes {
     try {
       for await (const chunk of bytes) {
         timer.refresh();
         yield chunk;
       }
     } catch (error) {
-      fail(error as Error);
+      fail(error);
     }
   }
-  const ended = new Promise<void>((resolve, reject) => {
-    child.on('error', reject).on('close', (code, signal) => {
-      if (code === null) return reject(new Error(`${what} was ended by ${signal}`));
-      result.code = code;
-      resolve();
-    });
-  });
-  // A program may end without reading all of its input. Its exit status tells whether that is a fault.
-  pipeline(typeof input === 'string' ? [input] : watched(input), child.stdin).catch(() => {});
-  const read = output ? output(watched(child.stdout)) : textOf(child.stdout).then((text) => (result.stdout = text));
 
   try {
-    await Promise.race([Promise.all([ended, read]), failed]);
-    return result;
-  } catch (error) {
-    if (child.pid === undefined && (error as NodeJS.ErrnoException).code === 'ENOENT') {
-      return { code: 127, stdout: '', stderr: `${program}: not found` };
+    if (child.pid === undefined) {
+      const { code } = await child;
+      if (code === 'ENOENT') return { code: 127, stdout: '', stderr: `${program}: not found` };
+      throw new Error(`${label} could not be started: ${code}`);
     }
+    // A program may exit without reading all of its input. Its exit status tells whether that is a fault.
+    pipeline(typeof input === 'string' ? [input] : resettingTimer(input), child.stdin).catch(() => {});
+    // Piped at once, because execa discards output that nobody reads yet.
+    const stream = child.stdout.pipe(new PassThrough());
+    const read = output ? output(resettingTimer(stream)).then(() => '') : textOf(stream);
+    const [{ exitCode, signal, stderr }, stdout] = await Promise.race([Promise.all([child, read]), failed]);
+    if (exitCode === undefined) throw new Error(`${label} was ended by ${signal}`);
+    return { code: exitCode, stdout, stderr: stderr.slice(-MAX_ERROR_CHARACTERS) };
+  } catch (error) {
     if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGKILL');
-    child.stdout.destroy();
-    child.stderr.destroy();
+    child.stdout?.destroy();
+    child.stderr?.destroy();
     throw error;
   } finally {
     clearTimeout(timer);
   }
 }
 
-export async function textOf(bytes: Bytes): Promise<string> {
+export async function textOf(bytes: Bytes, encoding?: BufferEncoding): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of bytes) {
     if ((size += chunk.length) > MAX_OUTPUT_BYTES) throw new Error('a program wrote more than the limit of 256 MiB');
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks).toString();
+  return Buffer.concat(chunks).toString(encoding);
 }

@@ -3,9 +3,12 @@ export { reportOfOutcome, reportOfSpawned, type FolderState, type Outcome, type 
 export { AttemptFolders } from './folders.js';
 export { describeFailure, localHost, outputOf, scriptOutput, textOf } from './host.js';
 export type { Bytes, Host, Result, RunOptions } from './host.js';
-export { commandLine, quoted } from './shell.js';
+export { ownerOptions, resourceOptions } from './options.js';
+export { commandLine, quoted, shellCommand } from './shell.js';
 export { sshHost, sshSchema, type SshOptions } from './ssh.js';
-export { taskScript, wrapperScript, type Placing } from './wrapper.js';
+export { taskScript } from './task.js';
+export { wrapperScript, type LaunchHints } from './wrapper.js';
 export { batchBackend } from './batch/backend.js';
-export { clusterOf, clusterSchema, inFolder, siteOf, type Cluster, type ClusterOptions } from './batch/cluster.js';
-export type { Scheduler, Sighting, Submission } from './batch/scheduler.js';
+export { clusterSchema, connectCluster, inFolder, type Cluster, type ClusterOptions } from './batch/cluster.js';
+export { smallestRequest, submitError } from './batch/scheduler.js';
+export type { JobRequest, Scheduler, SchedulerJob, Submission } from './batch/scheduler.js';

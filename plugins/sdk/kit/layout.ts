@@ -1,73 +1,91 @@
-import { mkdir, readdir, copyFile, rename, rm, stat, symlink, writeFile } from 'node:fs/promises';
-import { constants } from 'node:fs';
+import { constants, existsSync, statSync } from 'node:fs';
+import { copyFile, mkdir, mkdtemp, readdir, readlink, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, posix, relative } from 'node:path';
-import { RefusedError, unlessMissing, type Order } from 'mapek/plugin';
-import { taskScript, wrapperScript, type Placing } from './wrapper.js';
+import pLimit from 'p-limit';
+import { RefusedError, TimeSlice, unlessMissing, type Order } from 'mapek/plugin';
+import { taskScript } from './task.js';
+import { wrapperScript, type LaunchHints } from './wrapper.js';
 
-/** One thing in an attempt's folder. */
-export type Entry = { name: string } & (
+const MAX_CONCURRENT_WRITES = 8;
+
+/** One item of an attempt's folder. */
+export type FolderEntry = { name: string } & (
   | { kind: 'folder' }
   | { kind: 'script'; text: string }
-  /** The job only reads an input, but goes on writing to a file that was kept. */
+  | { kind: 'link'; target: string }
+  /** A `kept` file comes from the attempt that this one resumes. The job writes to it, so parts cannot share it. */
   | { kind: 'input' | 'kept'; source: string }
 );
 
-/** All that an attempt's folder holds at the start. `run.sh` comes last, and so shows that the rest is there. */
-export async function layoutOf(order: Order, placing: Placing): Promise<Entry[]> {
-  const entries = new Map<string, Entry>();
-  const add = (entry: Entry): unknown => entries.set(entry.name, entry);
+/** Everything that an attempt's folder holds at the start. `run.sh` comes last, and so marks the folder as complete. */
+export async function listEntries(order: Order, hints: LaunchHints, linksInputs: boolean): Promise<FolderEntry[]> {
+  const entries = new Map<string, FolderEntry>();
+  const add = (entry: FolderEntry): unknown => entries.set(entry.name, entry);
+  const slice = new TimeSlice();
   for (const part of order.parts) {
     const work = `part-${part.index}/work`;
+    const linked = linksInputs && order.container ? [...new Set(part.inputs.map(({ source }) => source))] : [];
     add({ kind: 'folder', name: work });
-    add({ kind: 'script', name: `part-${part.index}/task.sh`, text: taskScript(order, part, placing) });
-    if (order.resumes) (await keptIn(order.resumes.folder, work)).forEach(add);
+    add({ kind: 'script', name: `part-${part.index}/task.sh`, text: taskScript(order, part, hints, linked) });
+    if (order.resumes) (await listKept(order.resumes.folder, work)).forEach(add);
     for (const { name, source } of part.inputs) {
       const place = posix.join(work, name);
       if (!place.startsWith(`${work}/`)) throw new RefusedError(`the input "${name}" lies outside the working folder`);
-      if (!entries.has(place)) add({ kind: 'input', name: place, source });
+      if (entries.get(place)?.kind === 'kept') continue;
+      if (!statSync(source, { throwIfNoEntry: false })) throw new RefusedError(`the input ${source} is gone`);
+      add(linksInputs ? { kind: 'link', name: place, target: source } : { kind: 'input', name: place, source });
+      if (slice.isDue) await slice.yield();
     }
   }
-  add({ kind: 'script', name: 'run.sh', text: wrapperScript(order, placing) });
-  await checkInputs([...entries.values()]);
+  add({ kind: 'script', name: 'run.sh', text: wrapperScript(order, hints) });
   return [...entries.values()];
 }
 
-async function checkInputs(entries: readonly Entry[]): Promise<void> {
-  for (const source of new Set(entries.flatMap((entry) => (entry.kind === 'input' ? entry.source : [])))) {
-    if (!(await stat(source).catch(unlessMissing))) throw new RefusedError(`the input ${source} is gone`);
-  }
-}
-
-/** Links are left out: they are the earlier attempt's inputs. */
-async function keptIn(folder: string, work: string): Promise<Entry[]> {
+async function listKept(folder: string, work: string): Promise<FolderEntry[]> {
+  const entries: FolderEntry[] = [];
   const found = await readdir(join(folder, work), { recursive: true, withFileTypes: true }).catch(unlessMissing);
-  return (found ?? []).flatMap((file): Entry[] => {
+  for (const file of found ?? []) {
     const source = join(file.parentPath, file.name);
     const name = relative(folder, source);
-    return file.isFile() ? [{ kind: 'kept', name, source }] : file.isDirectory() ? [{ kind: 'folder', name }] : [];
-  });
+    if (name.includes('\uFFFD')) throw new RefusedError(`cannot resume from ${source}: its name is not UTF-8`);
+    if (file.isFile()) entries.push({ kind: 'kept', name, source });
+    else if (file.isDirectory()) entries.push({ kind: 'folder', name });
+    else if (file.isSymbolicLink()) entries.push({ kind: 'link', name, target: await readlink(source) });
+  }
+  return entries;
 }
 
-/** Lays the entries out on a file system that the nodes share, with links in place of the inputs. */
-export async function layOut(folder: string, entries: readonly Entry[]): Promise<void> {
-  const isLaidOut = (): Promise<unknown> => stat(join(folder, 'run.sh')).catch(unlessMissing);
-  if (await isLaidOut()) return;
-  for (const entry of entries) {
-    const path = join(folder, entry.name);
-    await mkdir(entry.kind === 'folder' ? path : dirname(path), { recursive: true });
-    if (entry.kind === 'folder') continue;
-    // Renamed into place, so that a crash leaves no half of a file under its name.
-    const draft = join(folder, `draft-${crypto.randomUUID()}`);
-    try {
-      if (entry.kind === 'script') await writeFile(draft, entry.text, { mode: 0o600 });
-      else if (entry.kind === 'kept') await copyFile(entry.source, draft, constants.COPYFILE_FICLONE);
-      else await symlink(entry.source, draft);
-      // During a long copy another controller may have started the job, which then owns this file.
-      if (entry.kind === 'kept' && (await isLaidOut())) return await rm(draft);
-      await rename(draft, path);
-    } catch (error) {
-      await rm(draft, { force: true });
-      throw error;
+/**
+ * Writes the entries into a folder of this host. Each part is written aside and then renamed into place, so neither a
+ * crash nor a second controller leaves half a part, or writes under a running job.
+ */
+export async function writeEntries(folder: string, entries: readonly FolderEntry[]): Promise<void> {
+  if (existsSync(join(folder, 'run.sh'))) return;
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const draft = await mkdtemp(join(folder, 'draft-'));
+  try {
+    const folders = new Set(entries.map(({ kind, name }) => (kind === 'folder' ? name : dirname(name))));
+    const limit = pLimit(MAX_CONCURRENT_WRITES);
+    await Promise.all([...folders].map((name) => limit(() => mkdir(join(draft, name), { recursive: true }))));
+    await Promise.all(entries.map((entry) => limit(writeEntry, join(draft, entry.name), entry)));
+    for (const name of new Set(entries.map((entry) => entry.name.split('/', 1)[0]!))) {
+      await rename(join(draft, name), join(folder, name)).catch((error: NodeJS.ErrnoException) => {
+        if (error.code !== 'ENOTEMPTY' && error.code !== 'EEXIST') throw error;
+      });
     }
+  } finally {
+    await rm(draft, { recursive: true, force: true, maxRetries: 3 });
   }
+}
+
+async function writeEntry(path: string, entry: FolderEntry): Promise<void> {
+  if (entry.kind === 'script') await writeFile(path, entry.text, { mode: 0o600 });
+  else if (entry.kind === 'link') await symlink(entry.target, path);
+  else if (entry.kind !== 'folder') await copyFile(entry.source, path, constants.COPYFILE_FICLONE).catch(refuseDenied);
+}
+
+/** An input that may not be read fails the job, since trying again cannot help. */
+export function refuseDenied(error: unknown): never {
+  const { code, path } = error as NodeJS.ErrnoException;
+  throw code === 'EACCES' ? new RefusedError(`cannot read the input ${path}: permission denied`) : error;
 }

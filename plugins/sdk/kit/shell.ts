@@ -3,3 +3,12 @@ export const quoted = (text: string | number): string => `'${String(text).replac
 
 /** A command as a POSIX shell reads it back, byte for byte. */
 export const commandLine = (command: readonly (string | number)[]): string => command.map(quoted).join(' ');
+
+/** The command that runs a script with these arguments as `$1` and so on. */
+export const shellCommand = (script: string, ...args: readonly string[]): string[] => [
+  'sh',
+  '-c',
+  script,
+  'sh',
+  ...args,
+];

@@ -25,16 +25,16 @@ export const sshSchema = z.strictObject({
   configFile: path.optional(),
   /** More of ssh's `-o` settings, such as `ProxyJump`. They cannot switch off the check of the host's key. */
   settings: z.record(z.string().regex(/^[A-Za-z]+$/), z.union([z.string(), z.number()])).optional(),
-  /** Whether calls share one connection of ours. Default true. If false, ssh's own configuration decides. */
+  /** Whether calls share one connection. Default true. If false, ssh's own configuration decides. */
   multiplex: z.boolean().optional(),
 });
 export type SshOptions = z.input<typeof sshSchema>;
 
 /** sshd allows ten sessions on a connection. Transfers get only some, so that they cannot hold up a poll. */
-const SESSIONS = { calls: 5, transfers: 4 };
+const MAX_SESSIONS = { calls: 5, transfers: 4 };
 const SSH_FAILED = 255;
 const KEY_ALIAS = 'mapek-host';
-/** Ends whatever the account's start-up files print. */
+/** Separates what the account's start-up files print from the command's output. */
 const MARK = '--mapek-output--';
 // The account's shell may be csh or fish, which quote in other ways. So it sees only this, and the command follows
 // as the first line of the input.
@@ -43,7 +43,7 @@ const BOOTSTRAP = `exec sh -c 'IFS= read -r line && eval "$line"'`;
 /** A host reached with OpenSSH's client. It never prompts, and refuses a host whose key is unknown or has changed. */
 export function sshHost(given: SshOptions): Host {
   const options = validate(sshSchema, given);
-  const [calls, transfers] = [pLimit(SESSIONS.calls), pLimit(SESSIONS.transfers)];
+  const [calls, transfers] = [pLimit(MAX_SESSIONS.calls), pLimit(MAX_SESSIONS.transfers)];
   let folder: string | undefined;
 
   function ssh(...flags: string[]): string[] {
@@ -53,25 +53,25 @@ export function sshHost(given: SshOptions): Host {
       const keys = options.hostKey?.trim().split('\n') ?? [];
       writeFileSync(join(folder, 'keys'), keys.map((key) => `${KEY_ALIAS} ${key}\n`).join(''));
     }
-    return ['ssh', ...flagsOf(options, folder), ...flags, '--', options.host];
+    return ['ssh', ...sshFlags(options, folder), ...flags, '--', options.host];
   }
 
-  async function run(command: readonly string[], how: RunOptions): Promise<Result> {
-    const { input = '', output, timeoutS, label = command[0] } = how;
+  async function run(command: readonly string[], runOptions: RunOptions): Promise<Result> {
+    const { input = '', output, timeoutS, label = command[0] } = runOptions;
     const words = commandLine(command).replaceAll('\n', `'"$n"'`);
     const line = `n=$(printf '\\n.'); n=\${n%.}; printf %s ${MARK}; exec ${words}\n`;
     let stdout = '';
-    let hasBegun = false;
+    let hasStarted = false;
     const read = output ?? (async (bytes: Bytes) => void (stdout = await textOf(bytes)));
     const { code, stderr } = await runProcess(`${label} on ${options.host}`, [...ssh(), BOOTSTRAP], process.env, {
-      input: typeof input === 'string' ? line + input : preceded(line, input),
-      output: (bytes) => read(afterMark(bytes, () => (hasBegun = true))),
+      input: typeof input === 'string' ? line + input : prepend(line, input),
+      output: (bytes) => read(afterMark(bytes, () => (hasStarted = true))),
       timeoutS,
     });
-    // An account that is shut may print a notice and end with status 0, which must not pass for an empty answer.
-    if (code === SSH_FAILED || !hasBegun) {
-      const said = stderr.trim().split(/\r?\n/).slice(-3).join(' ') || 'the account did not run the command';
-      throw new Error(`ssh to ${options.host} failed: ${said}`);
+    // A disabled account may print a notice and end with status 0, which must not pass for an empty answer.
+    if (code === SSH_FAILED || !hasStarted) {
+      const message = stderr.trim().split(/\r?\n/).slice(-3).join(' ') || 'the account did not run the command';
+      throw new Error(`ssh to ${options.host} failed: ${message}`);
     }
     return { code, stdout, stderr };
   }
@@ -88,7 +88,7 @@ export function sshHost(given: SshOptions): Host {
   };
 }
 
-function flagsOf(options: SshOptions, folder: string): string[] {
+function sshFlags(options: SshOptions, folder: string): string[] {
   const file = (name?: string): string | undefined => name && `"${name.replaceAll('%', '%%')}"`;
   const knownHosts = options.hostKey ? join(folder, 'keys') : options.knownHostsFile;
   const settings = {
@@ -120,7 +120,7 @@ function flagsOf(options: SshOptions, folder: string): string[] {
   ];
 }
 
-async function* preceded(line: string, bytes: Bytes): Bytes {
+async function* prepend(line: string, bytes: Bytes): Bytes {
   yield Buffer.from(line);
   yield* bytes;
 }

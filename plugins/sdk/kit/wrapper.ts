@@ -1,109 +1,154 @@
-import type { Order, PartOrder } from 'mapek/plugin';
-import { commandLine, quoted } from './shell.js';
+import type { Order } from 'mapek/plugin';
+import { removeContainer } from './container.js';
+import { IDENTIFY_FUNCTION, MEASURE_MEMORY, TAG_FUNCTIONS } from './processes.js';
 
-/** What the wrapper has to know of the place where it runs. Each is shell text, evaluated on the first node. */
-export interface Placing {
-  /** A command that prints the part's nodes, one a line, each with its cores if they differ. Default: this node. */
-  nodes?: string;
-  /** The words before an `mpi` command. It can use `$MAPEK_RANKS` and `$MAPEK_HOSTFILE`. */
+/** What the wrapper needs to know about the place where it runs. Shell text is evaluated on the first node. */
+export interface LaunchHints {
+  /**
+   * A command that prints the part's nodes, one a line, each with its cores if they differ. Default: this
+   * node's name. With `false` it is called localhost.
+   */
+  nodes?: string | false;
+  /** The shell words before an `mpi` command. They can use `$MAPEK_RANKS` and `$MAPEK_HOSTFILE`. */
   mpi?: string;
-  /** A word that names the scheduler's job, to tell it from a second job for the same part. */
+  /** Under a scheduler: a shell word for its job id, which tells the job from a second one for the same part. */
   jobId?: string;
-  /** Whether the node runs nothing else, so that all of its processes count towards the part's peak memory. */
-  isAlone?: boolean;
+  /** Whether the wrapper enforces the order's `memoryGib`, because nothing else does. */
+  limitsMemory?: boolean;
+  /** Whether set-up lines run in a login shell, where a site defines `module`. Default true. */
+  loginShell?: boolean;
+  /** Variables that are unset while the login shell reads its profile, and restored for the set-up lines. */
+  hiddenFromProfile?: string[];
 }
 
-const MPIRUN = 'mpirun -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"';
+/** Between SIGTERM and SIGKILL. */
 const GRACE_S = 5;
-
-/** Adds each new peak to a file, in KiB. A process's own high-water mark covers what happens between two looks. */
-const SAMPLE_MEMORY = `(peak=0; while sleep 1 && is_open; do
-  kib=$(cat /proc/[0-9]*/status | awk '/^VmRSS/ { all += $2 } /^VmHWM/ && $2 > one { one = $2 } END { printf "%d", (all > one ? all : one) }')
-  [ "$kib" -le "$peak" ] || { peak=$kib; echo "$peak" >>claim/peaks; }
-done) </dev/null >/dev/null 2>&1 &`;
-
-/** Defines `mark PID`, which sets `$mark` to what tells a live process from every other, before or after a reboot. */
-export const MARK_FUNCTION = `mark() {
-  { read -r boot </proc/sys/kernel/random/boot_id && read -r stat <"/proc/$1/stat"; } 2>/dev/null || return
-  set -- \${stat##*) }
-  mark=$boot/\${20}
-  [ "$1" != Z ]
-}`;
+/** Beyond this, a high-water mark may come from a file that has been unmapped since, and is ignored. */
+const MAX_MAPPED_KIB = 2 ** 17;
 
 /**
- * `sh run.sh PART`, which should lead its process group. It runs the part unless that was claimed or cancelled, ends
- * it at its time limit, and leaves `claim/holder` and `claim/outcome` in the part's folder.
+ * The script `run.sh PART`, which supervises one part on every backend. It runs the part unless that is claimed or
+ * cancelled, measures it, enforces its limits and ends all of its processes. In the part's folder it writes
+ * `claim/holder` first and `claim/outcome` last.
  */
-export function wrapperScript({ timeLimitS, vcpus = 1, resource }: Order, placing: Placing): string {
-  // Set-up lines are written for the site's login shell, where `module` is defined.
-  const shell = resource.setup?.length ? '$(command -v bash || echo sh) -l' : 'sh';
+export function wrapperScript(order: Order, hints: LaunchHints): string {
+  const { timeLimitS, memoryGib, vcpus = 1 } = order;
+  const limitKib = hints.limitsMemory && memoryGib && Math.ceil(memoryGib * 2 ** 20);
+  const optional = (condition: unknown, text: string): string => (condition ? text : '');
   return `#!/bin/sh
-cd "$(dirname "$0")/part-$1" || exit 1
-mkdir claim 2>/dev/null || exit 0
-${MARK_FUNCTION}
-# The kernel's uptime does not jump when the clock is set.
-now() { read -r now rest </proc/uptime; }
-# A subshell that has only just been forked can miss the signal to stop, so each also looks for itself.
-is_open() { [ -d claim ] && [ ! -e claim/outcome ]; }
-stop() { kill -s "$1" -- -$$ 2>/dev/null || kill -s "$1" $task 2>/dev/null; }
-end() {
-  now
-  times >claim/times
-  { read -r own; read -r user system; } <claim/times
-  [ ! -e claim/peaks ] || peak=$(tail -n 1 claim/peaks)
-  echo "$1 \${cause:-exit} $began $now $user $system $peak" >claim/draft && mv claim/draft claim/outcome
-}
-
-cause= task= peak=
-trap 'cause=\${cause:-signal}' TERM INT HUP USR1 USR2 XCPU
-trap 'cause=\${cause:-timeout}' ALRM
-now; began=$now
-mark $$
-echo "$$ \${mark:--}" ${placing.jobId ?? ''} >claim/holder
-# A cancel writes its marker and then reads the holder. In the other order here, one of the two sees the other.
-if [ -e ../cancelled ]; then cause=signal; end 143; exit 0; fi
-
-export MAPEK_FOLDER="$PWD"
-{ ${placing.nodes ?? 'uname -n'}; } 2>stderr | awk '{ for (i = 0; i < ($2 ? $2 : ${Math.ceil(vcpus)}); i++) print $1 }' >hostfile
-${shell} ./task.sh </dev/null 3>stdout >>stderr 2>&1 &
-task=$!
-${placing.isAlone ? SAMPLE_MEMORY : ''}
-${timeLimitS ? `(sleep ${timeLimitS} && is_open && kill -s ALRM $$) </dev/null >/dev/null 2>&1 &` : ''}
-[ -n "$cause" ] || wait $task
-code=$?
-
-if [ -n "$cause" ]; then
-  code=143
-  end $code
-  stop TERM
-  waited=0
-  while mark $task && [ $((waited += 1)) -le ${GRACE_S * 10} ]; do sleep 0.1; done
-  if mark $task; then stop KILL; fi
-  task=
-  (trap '' TERM; sleep ${GRACE_S}; stop KILL) </dev/null >/dev/null 2>&1 &
-else
-  end $code
-  task=$!
-  stop TERM
+root=
+${IDENTIFY_FUNCTION}
+${TAG_FUNCTIONS}
+clean_up() { kill_processes; ${removeContainer(order)}; }
+if [ "$1" = watchdog ]; then
+  tag=$3
+  while kill -0 "$2"; do sleep 1; done
+  clean_up
+  exit
 fi
-# Grid Engine takes 99 and 100 as requests to run the job again.
-case $code in 99 | 100) exit 1 ;; *) exit $code ;; esac
+
+case $0 in */*) cd "\${0%/*}" || exit 1 ;; esac
+cd "part-$1" || exit 1
+mkdir claim 2>/dev/null || exit 0
+export MAPEK_FOLDER="$PWD"
+
+# In hundredths of a second. The kernel's uptime does not jump when the clock is set.
+now() {
+  { read -r now rest </proc/uptime; } 2>/dev/null || now=$(date +%s).00
+  now=$((\${now%.*} * 100 + 1\${now#*.} - 100))
+}
+sample_memory() {
+  set -- $(${MEASURE_MEMORY} $(tagged) 2>/dev/null) 0 0 0 0
+  [ "$1" -le "$peak" ] || peak=$1
+  [ "$2" -le "$high" ] || high=$2
+  [ "$3" -le "$mapped" ] || mapped=$3
+  [ "$4" = 0 ] || is_measurable=
+}
+write_outcome() {
+  [ "$mapped" -gt ${MAX_MAPPED_KIB} ] || [ "$high" -le "$peak" ] || peak=$high
+  [ -n "$is_measurable" ] || peak=0
+  echo "$code $cause \${began}e-2 \${now}e-2 $user $system $peak" >claim/outcome
+}
+end_with() { cause=\${cause:-$1}; [ -z "$sleeper" ] || kill -s KILL "$sleeper" 2>/dev/null; }
+# Time spent suspended counts neither as runtime nor towards the limit.
+resume() { before=$now; now; [ $((now - before)) -le 100 ] || began=$((began + now - before - 100)); }
+
+cause= sleeper= watchdog= code=143 user=0m0s system=0m0s peak=0 high=0 mapped=0 ticks=2 is_measurable=1
+now; began=$now
+trap 'end_with signal' TERM INT HUP USR1 USR2 XCPU
+trap 'end_with exit' ALRM
+trap resume CONT
+identify $$
+make_tag $$ "\${identity:=/}"
+echo "$$ $identity" ${hints.jobId ?? ''} >claim/holder
+# A cancel writes its marker and then reads the holder. With the opposite order here, one of the two sees the other.
+if [ -e ../cancelled ]; then cause=signal; write_outcome; exit 0; fi
+
+nodes=${hints.nodes === false ? 'localhost' : `$({ ${hints.nodes ?? 'uname -n'}; } 2>stderr)`}
+while read -r node cores rest; do
+  cores=\${cores:-${Math.ceil(vcpus)}}
+  while [ -n "$node" ] && [ $((cores -= 1)) -ge 0 ]; do echo "$node"; done
+done >hostfile <<END
+$nodes
+END
+${optional(hints.jobId, WATCHDOG)}
+now; began=$now
+(
+  (set_tag "$tag"; ${taskCommand(order, hints)}) </dev/null 3>stdout >>stderr 2>&1
+  code=$?
+  now
+  { echo "$code $now"; times; } >claim/exit
+  wrapper=$identity
+  identify $$ && [ "$identity" = "$wrapper" ] && kill -s ALRM $$
+) 2>/dev/null &
+root=$!
+
+while [ -z "$cause" ]; do
+  ticks=$((ticks + 1))
+  case $ticks in ?) pause=0.0$ticks ;; [1-5]?) pause=0.2 ;; *) pause=1 ;; esac
+  sleep $pause &
+  sleeper=$!
+  [ -n "$cause" ] || wait $sleeper 2>/dev/null
+  [ -z "$cause" ] || break
+  sleeper=
+  [ -z "$is_measurable" ] || ${optional(!limitKib, '[ $((ticks > 120 && ticks % 5)) = 1 ] || ')}sample_memory
+  now
+  ${optional(limitKib, `[ "$peak" -le ${limitKib} ] || end_with memory`)}
+  ${optional(timeLimitS, `[ $((now - began)) -lt ${Math.ceil(100 * timeLimitS!)} ] || end_with timeout`)}
+  # Another host can cancel only through the marker.
+  if [ -e ../cancelled ] || [ ! -d claim ] || ! kill -0 $root 2>/dev/null; then end_with signal; fi
+done
+end_with signal
+sleeper=
+
+now
+if [ "$cause" = exit ]; then
+  root=
+  { read -r code now; read -r rest; read -r user system; } <claim/exit
+fi
+# Written first, because a scheduler may kill the wrapper before the grace period is over.
+write_outcome
+if find_processes; then
+  if [ "$cause" != memory ]; then
+    kill -s TERM $pids 2>/dev/null
+    now; deadline=$((now + ${GRACE_S * 100}))
+    while find_processes && now && [ "$now" -lt "$deadline" ]; do sleep 0.05; done
+  fi
+  clean_up
+fi
+[ -z "$watchdog" ] || kill -s KILL -- "$watchdog" "-$watchdog" 2>/dev/null
+# Grid Engine takes 99 and 100 as requests to run the job again, and xargs takes 255 as one to stop.
+case $code in 99 | 100 | 255) exit 1 ;; *) exit $code ;; esac
 `;
 }
 
-/** A part's `task.sh`. All that the login shell and the set-up lines print goes to the error stream. */
-export function taskScript(order: Order, { index, command }: PartOrder, placing: Placing): string {
-  const { nodes, vcpus = 1, env, resource, launch } = order;
-  const variables = { ...env, MAPEK_PART: index, MAPEK_NODES: nodes, MAPEK_RANKS: nodes * Math.ceil(vcpus) };
-  const setUp = (line: string, i: number): string =>
-    `eval ${quoted(line)} || { echo "mapek: set-up line ${i + 1} failed" >&2; exit 1; }`;
-  const toWork = 'cd "$MAPEK_FOLDER/work" || exit 1';
-  return [
-    ...Object.entries(variables).map(([name, value]) => `export ${quoted(`${name}=${value}`)}`),
-    'export MAPEK_HOSTFILE="$MAPEK_FOLDER/hostfile"',
-    ...(resource.setup?.length ? [toWork, ...resource.setup.map(setUp)] : []),
-    toWork,
-    `exec ${launch === 'mpi' ? `${placing.mpi ?? MPIRUN} ` : ''}${commandLine(command)} >&3 3>&-`,
-    '',
-  ].join('\n');
+/** A scheduler may send SIGKILL to the job's process group alone. The watchdog then kills the processes outside it. */
+const WATCHDOG = 'setsid sh ../run.sh watchdog $$ "$tag" </dev/null >/dev/null 2>&1 & watchdog=$!';
+
+function taskCommand({ resource }: Order, { jobId, loginShell = true, hiddenFromProfile = [] }: LaunchHints): string {
+  // In a session of its own, a program's `kill 0` misses the wrapper. But a scheduler may track the process group.
+  const session = jobId ? 'set --' : 'set -- setsid; command -v setsid >/dev/null || set --';
+  const shell = loginShell && resource.setup?.length ? '$(command -v bash || echo sh) -l' : 'sh';
+  const hide = hiddenFromProfile.map((name) => `export MAPEK_HIDDEN_${name}="$${name}"; unset ${name}; `);
+  return `${hide.join('')}${session}; exec "$@" ${shell} "$MAPEK_FOLDER/task.sh"`;
 }

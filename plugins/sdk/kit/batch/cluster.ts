@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { errorMessage, InputError, RefusedError, validate, type Resource } from 'mapek/plugin';
+import { InputError } from 'mapek/plugin';
 import { localHost, type Host } from '../host.js';
-import { quoted } from '../shell.js';
+import { quoted, shellCommand } from '../shell.js';
 import { sshHost, sshSchema } from '../ssh.js';
 
 const DEFAULT_FOLDER = '.mapek/attempts';
@@ -24,9 +24,9 @@ export const clusterSchema = z.strictObject({
   pollS: z.number().positive().default(10),
   /** How long one of the scheduler's commands may take. */
   timeoutS: z.number().positive().default(60),
-  /** How long after a job's end its record and its files may take to show. */
+  /** How long after a job's end its record and its files may take to appear. */
   lagS: z.number().min(0).default(90),
-  /** How long a job that is nowhere to be found stays unknown, before it counts as lost. */
+  /** How long a job that has left no trace stays unknown, before it counts as lost. */
   lostAfterS: z.number().min(0).default(600),
   /** The most tasks in one array. Larger studies are sent as several. */
   arraySize: z.int().min(1).default(1000),
@@ -41,7 +41,13 @@ export interface Cluster {
   root?: string;
 }
 
-export function clusterOf({ ssh, folder, shared = !ssh && !folder, prepare = [], timeoutS }: ClusterOptions): Cluster {
+export function connectCluster({
+  ssh,
+  folder,
+  shared = !ssh && !folder,
+  prepare = [],
+  timeoutS,
+}: ClusterOptions): Cluster {
   if (shared && folder) throw new InputError('folder: has no use with "shared", under which nothing is copied');
   if (!shared && !ssh && !folder?.startsWith('/'))
     throw new InputError('folder: must be absolute where there is no "ssh"');
@@ -49,23 +55,12 @@ export function clusterOf({ ssh, folder, shared = !ssh && !folder, prepare = [],
   const lines = prepare.map(
     (line, i) => `eval ${quoted(line)} </dev/null >&2 || { echo "prepare line ${i + 1} failed" >&2; exit 1; }`,
   );
-  const before = lines.length ? ['sh', '-c', `run() { ${lines.join('\n')}\n}; run; exec "$@"`, 'sh'] : [];
+  const before = lines.length ? shellCommand(`run() { ${lines.join('\n')}\n}; run; exec "$@"`) : [];
   const run: Host['run'] = (command, options) =>
     host.run([...before, ...command], { timeoutS, label: command[0], ...options });
   return { host, client: { ...host, run }, root: shared ? undefined : (folder ?? DEFAULT_FOLDER) };
 }
 
 /** A command that runs in the given folder. */
-export const inFolder = (folder: string, command: readonly string[]): string[] => [
-  ...['sh', '-c', 'cd "$1" && shift && exec "$@"', 'sh', folder],
-  ...command,
-];
-
-/** A resource's `options`, over the backend's own. Throws a `RefusedError` if they do not fit the schema. */
-export function siteOf<S extends z.ZodObject>(schema: S, defaults: z.output<S>, resource: Resource): z.output<S> {
-  try {
-    return { ...defaults, ...validate(schema, resource.options ?? {}) };
-  } catch (error) {
-    throw new RefusedError(`the options of resource "${resource.name}": ${errorMessage(error)}`);
-  }
-}
+export const inFolder = (folder: string, command: readonly string[]): string[] =>
+  shellCommand('cd "$1" && shift && exec "$@"', folder, ...command);

@@ -1,16 +1,20 @@
+import { NoCapacityError, QuotaError, RefusedError } from 'mapek/plugin';
 import type { Capacity, Finding, Order, Resource } from 'mapek/plugin';
 import type { SchedulerState } from '../../../readers/index.js';
-import type { Placing } from '../wrapper.js';
+import { describeFailure, type Host, type Result } from '../host.js';
+import type { LaunchHints } from '../wrapper.js';
 
-/** What a scheduler says of one job, or of one element of an array. */
-export interface Sighting {
-  /** For an element, the id of its array. */
+/** What a scheduler says of one job, or of one task of an array. */
+export interface SchedulerJob {
+  /** For a task, the id of its array. */
   id: string;
+  /** Which of several clusters has the job. */
+  cluster?: string;
   name?: string;
   /** From 1; missing outside arrays. */
   task?: number;
   state: SchedulerState;
-  /** The job has ended for good, but stays in the queue until it is removed. */
+  /** The job can never run, but stays in the queue until it is removed. */
   isStuck?: boolean;
   reason?: string;
   exitCode?: number;
@@ -19,39 +23,86 @@ export interface Sighting {
   runtimeS?: number;
   cpuS?: number;
   peakMemoryGib?: number;
+  peakIsLowerBound?: boolean;
 }
 
 /** One job to submit. It is an array if it has several tasks. */
 export interface Submission {
   order: Order;
+  /** Holds only letters, digits and `_.%-`. */
   name: string;
   tasks: number;
-  /** Where it is submitted from and starts, on the cluster. */
+  /** Where the job is submitted from and starts, on the cluster. */
   folder: string;
   /** A script for `/bin/sh`. */
   script: string;
-  /** The file for the scheduler's own messages, relative to the folder, given its way to write a task's number. */
-  logOf(task: string): string;
+  /** The file for the scheduler's own messages, relative to the folder, given its placeholder for a task's number. */
+  logFile(task: string): string;
 }
 
-/** Builds a batch system's commands and reads their output. A method throws if it has no complete answer. */
+/**
+ * Builds a batch system's commands and reads their output. A method throws if it has no complete answer. `resources`
+ * are those that the jobs were submitted to.
+ */
 export interface Scheduler {
-  /** A shell word for the number of an array's task. */
+  /** The variable that holds the number of an array's task. */
   task: string;
-  placing(order: Order): Placing;
+  launchHints(order: Order): LaunchHints;
+  /** The largest array that the site takes for this order. */
+  maxArraySize?(order: Order): Promise<number>;
   /** Returns the job's id. Throws as `Backend.start` does. */
   submit(submission: Submission): Promise<string>;
   /** At least all of our jobs that have one of these names and have not ended. */
-  queue(names: ReadonlySet<string>): Promise<Sighting[]>;
+  queue(names: ReadonlySet<string>, resources: readonly Resource[]): Promise<SchedulerJob[]>;
   /** At least the records of these jobs, as far as they are written. Nothing if the site keeps no accounts. */
-  accounts(ids: readonly string[], sinceS: number | undefined): Promise<Sighting[] | undefined>;
-  /** Whether the scheduler's own messages say that it killed the job for its memory. */
+  accounts(
+    ids: readonly string[],
+    sinceS: number | undefined,
+    resources: readonly Resource[],
+  ): Promise<SchedulerJob[] | undefined>;
+  /** Whether the scheduler's log says that it killed the job for its memory. */
   blamesMemory?(log: string): boolean;
   /** Jobs that have ended are no error. */
-  remove(ids: readonly string[]): Promise<void>;
+  remove(ids: readonly string[], cluster?: string): Promise<void>;
   capacity(resource: Resource): Promise<Capacity>;
   doctor(resources: readonly Resource[]): Promise<Finding[]>;
 }
 
-export const isLive = ({ state }: Sighting): boolean =>
+export const isLive = ({ state }: SchedulerJob): boolean =>
   state === 'queued' || state === 'running' || state === 'unknown';
+
+export type JobRequest = Pick<Order, 'nodes' | 'vcpus' | 'memoryGib' | 'gpus' | 'timeLimitS' | 'launch'>;
+
+/** For `doctor`: the smallest size that the resource offers, with the time limit that a first run asks for. */
+export function smallestRequest({ parameters = {}, maxRuntimeS = Infinity }: Resource, capacity: Capacity): JobRequest {
+  const smallest = (name: string): number | undefined => {
+    const given = parameters[name];
+    const values =
+      typeof given !== 'object' ? [given] : 'values' in given ? given.values : 'min' in given ? [given.min] : [];
+    const numbers = values.filter((value) => typeof value === 'number');
+    return numbers.length ? Math.min(...numbers) : undefined;
+  };
+  const timeLimitS = Math.min(maxRuntimeS, capacity.maxRuntimeS ?? Infinity);
+  const nodes =
+    parameters.nodes && typeof parameters.nodes === 'object' && 'max' in parameters.nodes
+      ? Math.min(parameters.nodes.max, Math.max(parameters.nodes.min, capacity.minNodes ?? 1))
+      : (smallest('nodes') ?? 1);
+  const size = { vcpus: smallest('vcpus'), memoryGib: smallest('memoryGib'), gpus: smallest('gpus') };
+  return { nodes, ...size, launch: 'single', ...(timeLimitS < Infinity && { timeLimitS }) };
+}
+
+/**
+ * The error for a failed submission, by the first pattern that the program's message matches: the job may have
+ * arrived, a limit is used up for now, or another size might do. Otherwise the job is wrong as it is.
+ */
+export function submitError(
+  client: Host,
+  program: string,
+  result: Result,
+  patterns: Record<'unclear' | 'quota' | 'noCapacity', RegExp>,
+): Error {
+  const [message, output] = [describeFailure(client, program, result), result.stderr.trim() || result.stdout];
+  if (patterns.unclear.test(output) || /prepare line \d+ failed/.test(output)) return new Error(message);
+  if (patterns.quota.test(output)) return new QuotaError(message);
+  return patterns.noCapacity.test(output) ? new NoCapacityError(message) : new RefusedError(message);
+}

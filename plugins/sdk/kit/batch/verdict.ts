@@ -1,6 +1,6 @@
 import type { Order, PartReport } from 'mapek/plugin';
-import { reportOfOutcome, type PartClaim } from '../claims.js';
-import type { Sighting } from './scheduler.js';
+import { reportOfOutcome, type Outcome, type PartClaim } from '../claims.js';
+import type { SchedulerJob } from './scheduler.js';
 
 /** All that is known of a part that the scheduler no longer holds as queued or running. */
 export interface Evidence {
@@ -9,14 +9,14 @@ export interface Evidence {
   isCancelled: boolean;
   claim?: PartClaim;
   /** How the scheduler says that it ended, in its accounts or else in its queue. */
-  end?: Sighting;
+  end?: SchedulerJob;
   accounts: 'written' | 'awaited' | 'not kept' | 'unreadable';
-  /** How long it has been seen like this. */
+  /** How long ago a poll first missed the part in the queue. */
   goneS: number;
 }
 
 /** How a part ended, or `unknown` while the evidence may still change. */
-export function verdictOf(evidence: Evidence, { lagS, lostAfterS }: { lagS: number; lostAfterS: number }): PartReport {
+export function decideEnd(evidence: Evidence, { lagS, lostAfterS }: { lagS: number; lostAfterS: number }): PartReport {
   const { order, index, isCancelled, claim, end, accounts, goneS } = evidence;
   const outcome = claim?.outcome;
   const unknown = (reason: string): PartReport => ({ index, status: 'unknown', reason });
@@ -26,22 +26,23 @@ export function verdictOf(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
     return unknown('has left the queue, and is not yet in the accounts');
   }
 
-  const measures = end && measuresOf(end);
-  if (outcome?.cause === 'timeout') return { ...measures, ...reportOfOutcome(order, index, outcome, false) };
+  const measures = mergeMeasures(end, outcome);
+  const fromOutcome = (known: Outcome): PartReport => ({ ...reportOfOutcome(order, index, known, false), ...measures });
+  if (outcome?.cause === 'timeout') return fromOutcome(outcome);
   // A program that is told to stop may exit with any status, so the scheduler's reason comes first.
   if (end && end.state !== 'succeeded' && end.state !== 'failed') {
     const status = isCancelled ? 'cancelled' : (end.state as PartReport['status']);
-    // The scheduler's own count follows the clock on the wall, which may have been set meanwhile.
+    // The scheduler measures with the wall clock, which may have been set meanwhile.
     const runtimeS = outcome?.runtimeS ?? (status === 'timeout' ? order.timeLimitS : undefined) ?? end.runtimeS;
     return { ...measures, index, status, runtimeS, reason: end.reason };
   }
   if (outcome && (outcome.cause === 'exit' || end || accounts !== 'unreadable')) {
     if (isCancelled && outcome.exitCode !== 0) return { index, status: 'cancelled', runtimeS: outcome.runtimeS };
-    return { ...measures, ...reportOfOutcome(order, index, outcome, false) };
+    return fromOutcome(outcome);
   }
 
   if (end) {
-    if (goneS < lagS) return unknown('has ended, and its outcome has not yet shown in its folder');
+    if (goneS < lagS) return unknown('has ended, and its outcome has not yet appeared in its folder');
     const cause = claim ? 'it was killed' : "it never began: do the nodes see the attempt's folder?";
     const reason = [end.reason, cause].filter(Boolean).join('; ');
     return {
@@ -58,7 +59,15 @@ export function verdictOf(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
     : { index, status: 'lost', reason: 'left the queue with no record and no outcome' };
 }
 
-function measuresOf({ submittedAtS, startedAtS, cpuS, peakMemoryGib }: Sighting): Partial<PartReport> {
+/** The wrapper samples memory more often than a scheduler, which alone sees the tasks on other nodes. */
+function mergeMeasures(job: SchedulerJob | undefined, outcome: Outcome | undefined): Partial<PartReport> {
+  const { submittedAtS, startedAtS, cpuS, peakMemoryGib: recordedGib = 0, peakIsLowerBound } = job ?? {};
   const waitS = submittedAtS && startedAtS && Math.max(0, startedAtS - submittedAtS);
-  return { ...(waitS !== undefined && { waitS }), ...(cpuS && { cpuS }), ...(peakMemoryGib && { peakMemoryGib }) };
+  const peakMemoryGib = Math.max(recordedGib, outcome?.peakMemoryGib ?? 0);
+  return {
+    ...(waitS !== undefined && { waitS }),
+    ...(cpuS && { cpuS }),
+    ...(peakMemoryGib && { peakMemoryGib }),
+    ...(peakMemoryGib && peakIsLowerBound && !outcome?.peakMemoryGib && { peakIsLowerBound }),
+  };
 }

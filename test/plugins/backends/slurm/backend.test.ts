@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController, NoCapacityError, RefusedError } from 'mapek';
+import { QuotaError } from 'mapek/plugin';
 import { slurm } from 'mapek/slurm';
 import { expect, onTestFinished, test } from 'vitest';
 import { fakeCluster, partsOf, started } from '../../../support/fake-cluster.js';
@@ -75,7 +76,9 @@ test.each([
 test.each([
   ['Batch job submission failed: Socket timed out on send/recv operation', Error],
   ['Batch job submission failed: Unable to contact slurm controller (connect failure)', Error],
-  ['QOSMaxSubmitJobPerUserLimit', NoCapacityError],
+  ['QOSMaxSubmitJobPerUserLimit\nJob violates accounting/QOS policy (job submit limit)', QuotaError],
+  ['AssocGrpCPUMinutesLimit', QuotaError],
+  ['QOSMaxWallDurationPerJobLimit\nJob violates accounting/QOS policy (job submit limit)', NoCapacityError],
   ['Batch job submission failed: Invalid account or account/partition combination specified', RefusedError],
 ])('"%s" is told for what it is', async (complaint, kind) => {
   const { cluster, backend } = setUp();

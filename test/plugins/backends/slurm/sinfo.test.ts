@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { parseCapacity } from '../../../../plugins/backends/slurm/sinfo.js';
+import { nodeCapacity, selectNodes } from '../../../../plugins/backends/slurm/sinfo.js';
+
+const parseCapacity = (text, options) => nodeCapacity(selectNodes(text, options));
 
 const SINFO = `Scheduled maintenance on Friday
 mapek|a1|main*|up|8/24/0/32|65536|(null)|2-12:00:00|1-infinite
@@ -44,4 +46,19 @@ test.each([
     maxRuntimeS: seconds,
     memoryGib: undefined,
   });
+});
+
+test.each([
+  ['intel', ['a', 'b']],
+  ['intel&ib', ['b']],
+  ['ib,amd', ['c']],
+  ['[amd|intel]', ['a', 'b', 'c']],
+  ['amd|intel&ib', ['b', 'c']],
+  ['intel|(amd&slow)', ['a', 'b']],
+  ['amd*1', ['a', 'b', 'c']],
+])('the constraint %s leaves the nodes %j', (constraint, names) => {
+  const rows = Object.entries({ a: 'intel', b: 'intel,ib', c: 'amd,ib' });
+  const text = rows.map(([node, features]) => `mapek|${node}|p*|up|0/1/0/1|1|(null)|10|2-3|${features}`).join('\n');
+  expect(selectNodes(text, { constraint }).map(({ node }) => node)).toEqual(names);
+  expect(parseCapacity(text, { constraint }).minNodes).toBe(2);
 });

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RefusedError } from 'mapek';
 import { localHost, outputOf } from 'mapek/kit';
 import { BackendTrial } from 'mapek/testing';
@@ -31,6 +32,49 @@ test(
     await trial.complete(order);
     expect(filesIn(order.folder)).toEqual(['-v', 'a\nb', 'hard', long, 'soft', 'stderr', 'stdout']);
     for (const name of ['-v', 'hard', 'soft']) expect(await trial.read(order, `part-0/work/out/${name}`)).toBe('x\n');
+  }),
+);
+
+test(
+  'names that are not UTF-8, unreadable files and linked folders come back, and what cannot is named',
+  copying(async (trial) => {
+    const script = `mkdir out real closed; ln -s real linked; echo 1 >real/a.txt; ln -s ../closed out/sub; echo 2 >closed/b
+      echo 3 >"out/$(printf 'caf\\351')"; echo 4 >'out/back\\nslash'; chmod 0 closed/b closed; ln -s loop out/loop; ln -s . real/again
+      mkdir 'a[1]'; echo 5 >'a[1]/c'`;
+    const order = trial.order(script, { outputs: ['out/', 'linked/*.txt', 'a[1]'] });
+    await trial.complete(order);
+    const names = ['linked/a.txt', 'out/sub/b', 'out/caf\xe9', 'out/back\\nslash', 'a[1]/c'];
+    const read = (name) => Number(readFileSync(Buffer.from(`${order.folder}/part-0/work/${name}`, 'latin1')));
+    expect(names.map(read)).toEqual([1, 2, 3, 4, 5]);
+    expect(await trial.read(order, 'part-0/stderr')).toBe(
+      'mapek: "out/loop" is not a readable file, and was not collected\n',
+    );
+  }),
+);
+
+test(
+  'more outputs than fit on one command line all come back',
+  copying(async (trial) => {
+    const order = trial.order(`seq -f '${'n'.repeat(200)}%g' 1500 | xargs touch`, { outputs: ['n*'] });
+    await trial.complete(order);
+    expect(readdirSync(join(order.folder, 'part-0/work'))).toHaveLength(1500);
+  }),
+);
+
+test(
+  'time spent suspended counts neither as runtime nor towards the limit',
+  copying(async (trial, root) => {
+    const attempt = await trial.start(trial.order('echo up; until [ -e go ]; do sleep 0.1; done', { timeLimitS: 4 }));
+    await trial.until(attempt, () => trial.backend.logs(attempt, stdout));
+    const folder = join(root, attempt.order.token, 'part-0');
+    const wrapper = parseInt(readFileSync(join(folder, 'claim/holder'), 'utf8'));
+    process.kill(-wrapper, 'SIGSTOP');
+    await sleep(4500);
+    process.kill(-wrapper, 'SIGCONT');
+    writeFileSync(join(folder, 'work/go'), '');
+    const [part] = await trial.finish(attempt);
+    expect(part.status).toBe('succeeded');
+    expect(part.runtimeS).toBeLessThan(4);
   }),
 );
 

@@ -1,0 +1,66 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { link, readFile, rm, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { unlessMissing, type Order } from 'mapek/plugin';
+import { identify, type ProcessIdentity } from './processes.js';
+
+/** The content of an attempt's `claim.json`. With neither process, the attempt was withdrawn and must not run. */
+export type LocalHandle = {
+  host: string;
+  /** The process that starts the wrapper of each part in turn. */
+  launcher?: ProcessIdentity;
+  transferS?: number;
+  /** In place of `launcher`, in an attempt that format 1 stored. */
+  supervisor?: ProcessIdentity;
+};
+
+/** Waits for its input to close, which also happens if the controller dies. It goes on only if the claim names it. */
+const LAUNCHER = `read -r _
+read -r claim <claim.json
+case $claim in *'"pid":'$$,*) ;; *) exit ;; esac
+exec xargs -n 1 -P "$1" sh run.sh <<END
+$2
+END`;
+
+export async function readClaim({ folder }: Order): Promise<LocalHandle | undefined> {
+  const text = await readFile(join(folder, 'claim.json'), 'utf8').catch(unlessMissing);
+  return text === undefined ? undefined : (JSON.parse(text) as LocalHandle);
+}
+
+/** Writes the claim atomically and durably, unless the attempt has one. */
+export async function writeClaim({ folder }: Order, claim: LocalHandle): Promise<void> {
+  const draft = join(folder, `.${randomUUID()}`);
+  try {
+    await writeFile(draft, JSON.stringify(claim), { mode: 0o600, flush: true });
+    await link(draft, join(folder, 'claim.json'));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** Starts a staged attempt's parts, at most `parallelParts` at a time, in processes that outlive the controller. */
+export async function launch(
+  order: Order,
+  { parallelParts, env, transferS }: { parallelParts: number; env: NodeJS.ProcessEnv; transferS: number },
+): Promise<LocalHandle> {
+  const parts = order.parts.map(({ index }) => index).join(' ');
+  const child = spawn('/bin/sh', ['-c', LAUNCHER, 'sh', String(parallelParts), parts], {
+    cwd: order.folder,
+    env,
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  await once(child, 'spawn');
+  try {
+    await writeClaim(order, { host: hostname(), launcher: identify(child.pid!), transferS });
+  } finally {
+    child.stdin.destroy();
+    child.unref();
+  }
+  return (await readClaim(order))!;
+}

@@ -1,0 +1,112 @@
+// The limits that Slurm's accounting policy puts on one job. See https://slurm.schedmd.com/resource_limits.html.
+import { slurmCount, slurmGib, slurmSeconds } from '../../readers/index.js';
+import { outputOf, shellCommand, type Host } from '../../sdk/kit/index.js';
+import { clusterFlag, type SlurmResourceOptions } from './options.js';
+
+/** `Infinity` where there is no limit. */
+export interface JobLimits {
+  wallS: number;
+  nodes: number;
+  cpus: number;
+  gpus: number;
+  memoryGib: number;
+  /** Of jobs that run at once. */
+  running: number;
+  /** Of jobs that are queued or running. Each task of an array counts. */
+  submitted: number;
+  arraySize: number;
+}
+
+type Row = Record<string, string | undefined>;
+
+/** A cluster's configuration, and what its database says of the login account. */
+export interface Policy {
+  maxArraySize: number;
+  /** The QOS of each partition that has one. */
+  partitionQos: Map<string, string>;
+  defaultAccount?: string;
+  associations: Row[];
+  qos: Row[];
+}
+
+const ASSOCIATION_FIELDS =
+  'Account,Partition,DefaultQOS,QOS,MaxWall,MaxJobs,MaxSubmit,GrpJobs,GrpSubmit,MaxTRES,GrpTRES';
+const QOS_FIELDS = 'Name,Flags,MaxWall,MaxJobsPU,MaxSubmitPU,MaxSubmitPA,GrpJobs,GrpSubmit,MaxTRES,MaxTRESPU,GrpTRES';
+
+export const NO_POLICY: Policy = { maxArraySize: Infinity, partitionQos: new Map(), associations: [], qos: [] };
+
+export async function readPolicy(client: Host, cluster?: string): Promise<Policy> {
+  const scontrol = (...args: string[]): Promise<string> =>
+    outputOf(client, ['scontrol', ...clusterFlag(cluster), ...args]);
+  const config = await scontrol('show', 'config');
+  const setting = (name: string): string => new RegExp(`^${name} *= *(.*)`, 'm').exec(config)?.[1] ?? '';
+  // The setting bounds a task's number, and ours start at 1. It is 0 where arrays are disabled.
+  const maxArraySize = Math.max(1, (slurmCount(setting('MaxArraySize')) ?? Infinity) - 1);
+  if (!/limits|safe/.test(setting('AccountingStorageEnforce'))) return { ...NO_POLICY, maxArraySize };
+
+  async function sacctmgr(query: string, fields: string): Promise<Row[]> {
+    const script = `exec sacctmgr --noheader --parsable2 show ${query} format=${fields}`;
+    const text = await outputOf(client, shellCommand(script, setting('ClusterName')), { label: 'sacctmgr' });
+    const [names, rows] = [fields.split(','), text.split('\n').map((line) => line.split('|'))];
+    const complete = rows.filter((cells) => cells.length === names.length);
+    return complete.map((cells) => Object.fromEntries(names.map((name, i) => [name, cells[i] || undefined])));
+  }
+  const [partitions, users, associations, qos] = await Promise.all([
+    scontrol('--all', '--oneliner', 'show', 'partition'),
+    sacctmgr('user "$(id -un)" cluster="$1"', 'User,DefaultAccount'),
+    sacctmgr('association user="$(id -un)" cluster="$1"', ASSOCIATION_FIELDS),
+    sacctmgr('qos', QOS_FIELDS),
+  ]);
+  const pairs = [...partitions.matchAll(/^PartitionName=(\S+).* QoS=(\S+)/gm)].map(
+    ([, name, qos]) => [name!, qos!] as const,
+  );
+  return { maxArraySize, partitionQos: new Map(pairs), defaultAccount: users[0]?.DefaultAccount, associations, qos };
+}
+
+/** The limits on a job with these options. With several partitions, it may run in whichever allows most. */
+export function jobLimits(policy: Policy, options: SlurmResourceOptions, partitions: readonly string[]): JobLimits {
+  const each = partitions.map((partition) => limitsIn(partition, policy, options));
+  const keys = Object.keys(each[0]!) as (keyof JobLimits)[];
+  return Object.fromEntries(keys.map((key) => [key, Math.max(...each.map((one) => one[key]))])) as Record<
+    keyof JobLimits,
+    number
+  >;
+}
+
+function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptions): JobLimits {
+  const account = (options.account ?? policy.defaultAccount)?.toLowerCase();
+  const ofAccount = policy.associations.filter((row) => row.Account === account);
+  const association = ofAccount.find((row) => row.Partition === partition) ?? ofAccount.find((row) => !row.Partition);
+  const onlyQos = association?.QOS?.includes(',') ? undefined : association?.QOS;
+  const qosNamed = (name?: string): Row | undefined => policy.qos.find((row) => row.Name === name?.toLowerCase());
+  const jobQos = qosNamed(options.qos ?? association?.DefaultQOS ?? onlyQos ?? 'normal');
+  const partitionQos = qosNamed(policy.partitionQos.get(partition));
+  const qos = jobQos?.Flags?.includes('OverPartQOS') ? [jobQos, partitionQos] : [partitionQos, jobQos];
+
+  // For each field, the first level that sets it decides.
+  const levels = [
+    ...qos,
+    association && { ...association, MaxJobsPU: association.MaxJobs, MaxSubmitPU: association.MaxSubmit },
+  ];
+  const limit = (fields: string[], parse: (text: string) => number | undefined): number =>
+    Math.min(
+      ...fields.map(
+        (field) =>
+          levels.map((row?: Row) => parse(row?.[field] ?? '')).find((value) => value !== undefined) ?? Infinity,
+      ),
+    );
+  const tres = (name: string, parse = slurmCount): number =>
+    limit(['MaxTRES', 'MaxTRESPU', 'GrpTRES'], (text) =>
+      parse(new RegExp(`(?:^|,)${name}=([^,]+)`).exec(text)?.[1] ?? ''),
+    );
+  return {
+    wallS: limit(['MaxWall'], slurmSeconds),
+    nodes: tres('node'),
+    cpus: tres('cpu'),
+    gpus: tres('gres/gpu'),
+    memoryGib: tres('mem', slurmGib),
+    running: limit(['MaxJobsPU', 'GrpJobs'], slurmCount),
+    submitted: limit(['MaxSubmitPU', 'MaxSubmitPA', 'GrpSubmit'], slurmCount),
+    arraySize: policy.maxArraySize,
+  };
+}

@@ -1,0 +1,58 @@
+import { LRUCache } from 'lru-cache';
+import type { Capacity } from 'mapek/plugin';
+import { outputOf, type Host } from '../../sdk/kit/index.js';
+import { jobLimits, NO_POLICY, readPolicy, type JobLimits, type Policy } from './limits.js';
+import { clusterFlag, clustersOf, type SlurmResourceOptions } from './options.js';
+import { nodeCapacity, selectNodes, SINFO, type NodeRow } from './sinfo.js';
+
+const CACHE = { max: 100, ttl: 300_000, allowStaleOnFetchRejection: true, noDeleteOnFetchRejection: true };
+
+/** What a cluster offers to jobs with certain options. */
+export interface Offer {
+  nodes: NodeRow[];
+  limits: JobLimits;
+  /** What the nodes have, held to the limits. */
+  capacity: Capacity;
+}
+
+/** Reads the nodes and the accounting policy of the login node's clusters, and keeps them for five minutes. */
+export class SlurmSite {
+  private readonly policies = new LRUCache<string, Policy>({
+    ...CACHE,
+    fetchMethod: (cluster) => readPolicy(this.client, cluster),
+  });
+  private readonly listings = new LRUCache<string, string>({
+    max: CACHE.max,
+    ttl: CACHE.ttl,
+    fetchMethod: (cluster) => outputOf(this.client, [...SINFO, ...clusterFlag(cluster)]),
+  });
+
+  constructor(private readonly client: Host) {}
+
+  /** Of several clusters, the first stands for all. With `isFresh`, the nodes' state is read anew. */
+  async offer(options: SlurmResourceOptions, { isFresh = false } = {}): Promise<Offer> {
+    const [cluster = ''] = clustersOf(options);
+    const [listing, policy] = await Promise.all([
+      this.listings.forceFetch(cluster, { forceRefresh: isFresh }),
+      // Jobs run while slurmdbd is down, or closed to users. `doctor` reports that.
+      this.policies.forceFetch(cluster).catch(() => NO_POLICY),
+    ]);
+    const nodes = selectNodes(listing, options);
+    const limits = jobLimits(policy, options, [...new Set(nodes.map(({ partition }) => partition))]);
+    return { nodes, limits, capacity: withinLimits(nodeCapacity(nodes), limits) };
+  }
+}
+
+function withinLimits(has: Capacity, limits: JobLimits): Capacity {
+  const maxRuntimeS = Math.min(has.maxRuntimeS ?? Infinity, limits.wallS);
+  return {
+    ...has,
+    nodes: Math.min(has.nodes!, limits.nodes),
+    vcpus: Math.min(has.vcpus!, limits.cpus),
+    gpus: Math.min(has.gpus!, limits.gpus),
+    memoryGib: has.memoryGib && Math.min(has.memoryGib, limits.memoryGib),
+    totalVcpus: Math.min(has.totalVcpus!, limits.cpus),
+    freeVcpus: Math.min(has.freeVcpus!, limits.cpus),
+    maxRuntimeS: maxRuntimeS < Infinity ? maxRuntimeS : undefined,
+  };
+}
