@@ -35,11 +35,11 @@ export const FORMATS = {
       `"parameters":{"sizeGb":${sizeGb},"nodes":${nodes},"vcpus":8,"memoryGib":32,"pricePerHour":0.384}}`,
   },
   sacct: {
-    header: 'JobID|JobName|User|Partition|State|Submit|Start|End|Elapsed|NNodes|NCPUS|ReqMem|MaxRSS',
+    header: 'JobID|JobName|User|Partition|State|Submit|Start|End|Elapsed|NNodes|NCPUS|ReqMem|MaxRSS|Timelimit|TotalCPU',
     row({ id, name, user, on, nodes, startS, endS, kib }) {
       const times = `${iso(startS - 30)}|${iso(startS)}|${iso(endS)}|${elapsed(endS - startS)}`;
       const usage = `COMPLETED|${times}|${nodes}|${8 * nodes}`;
-      return `${id}|${name}|user${user}|${on}|${usage}|32Gn|\n${id}.batch|batch|||${usage}||${kib}K`;
+      return `${id}|${name}|user${user}|${on}|${usage}|32Gn||10-00:00:00|${elapsed(endS - startS)}\n${id}.batch|batch|||${usage}||${kib}K||`;
     },
   },
   qacct: {
@@ -82,6 +82,26 @@ category     -l h_rt=864000,h_vmem=4G -pe smp ${nodes}`,
       `${on}:node${id % 50}:users:user${user}:${name}:${id}:sge:0:${startS - 30}:${startS}:${endS}:0:0:${endS - startS}:` +
       `${runtimeS}:0.12:${kib}:0:0:0:0:27515:1:0:256:24:0:0:0:276:68:NONE:defaultdepartment:smp:${nodes}:0:${runtimeS}:` +
       `12.5:0.02:-l h_rt=864000,h_vmem=4G -pe smp ${nodes}:0:NONE:1342177280:0:0`,
+  },
+  pbs: {
+    header: '',
+    row: ({ id, name, user, on, nodes, startS, endS, kib }) =>
+      `01/01/2021 00:00:00;E;${id}.head;user=user${user} group=users jobname=${name} queue=${on} ctime=${startS - 30} ` +
+      `start=${startS} Resource_List.mem=${32 * nodes}gb Resource_List.ncpus=${8 * nodes} Resource_List.nodect=${nodes} ` +
+      `Resource_List.walltime=240:00:00 end=${endS} Exit_status=0 resources_used.cput=${endS - startS} ` +
+      `resources_used.mem=${kib * nodes}kb resources_used.walltime=${endS - startS}`,
+  },
+  nextflow: {
+    header: 'task_id hash name status exit cpus memory time submit duration realtime %cpu peak_rss rchar'.replaceAll(
+      ' ',
+      '\t',
+    ),
+    row({ id, application, sizeGb, startS, endS, kib }) {
+      const hash = (Math.imul(id, 0x9e3779b1) >>> 0).toString(16).padStart(8, '0').replace(/^../, '$&/');
+      const [request, ms] = [`8\t${2 ** 35}\t864000000`, 1000 * (endS - startS)];
+      const usage = `${1000 * (startS - 30)}\t${ms + 30_000}\t${ms}\t310.5\t${kib * (1024 + 20 * sizeGb)}\t${1e9 * sizeGb + kib}`;
+      return `${id}\t${hash}\tSTEP_${application} (sample${id})\tCOMPLETED\t0\t${request}\t${usage}`;
+    },
   },
   swf: {
     header: '; Version: 2.2\n; UnixStartTime: 1500000000\n; MaxNodes: 64\n; MaxProcs: 512',

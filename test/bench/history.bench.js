@@ -58,7 +58,7 @@ else {
   for (const format of rest.length ? rest : Object.keys(FORMATS)) {
     inFolder((knowledge, file) => {
       generate(file, format, rows);
-      const targets = { count: rows, time: '30 s', memory: '300 MB' };
+      const targets = { count: rows, time: '12 s', memory: '300 MB' };
       measure(`Import ${rows.toLocaleString('en')} runs from ${format}`, ['import', knowledge, file], targets);
     });
   }
