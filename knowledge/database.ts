@@ -16,6 +16,8 @@ export interface Dialect {
   nowS: SQL<number>;
   /** Gives a row if the table of counters exists. */
   findCounters: string;
+  /** A table with a `value` for each element of one JSON parameter, where that is quicker than many parameters. */
+  jsonElements?: string;
 }
 
 type Work<T> = (session: Session) => Promise<T>;

@@ -10,7 +10,8 @@ const PAGE = 2000;
 
 export function historyIn(database: Database): History {
   return {
-    append: async (added) => (added.length ? database.write((session) => appendRuns(session, added)) : 0),
+    append: async (added) =>
+      added.length ? database.write((session) => appendRuns(session, added, database.dialect.jsonElements)) : 0,
 
     async list({ limit = 100, first = 'newest', after, ...filter } = {}) {
       const [direction, beyond] = first === 'newest' ? [desc, sql`<`] : [asc, sql`>`];
@@ -43,7 +44,7 @@ export function historyIn(database: Database): History {
         if (!gone) return 0;
         await db.delete(runs).where(matching(filter));
         await db.delete(applications);
-        await summarise(session, 0);
+        await summarize(session, 0);
         await increment(session, 'revision');
         return gone;
       }),
@@ -53,17 +54,39 @@ export function historyIn(database: Database): History {
 // Asked before every plan, so it skips the query builder.
 const HEAD = `select ${counters.name.name}, ${counters.value.name} from mapek_counters`;
 
+// One statement for thousands of runs lets the database's thread work while the caller reads the next ones.
+const JSON_BATCH = 5000;
+const INSERT_ELEMENTS = `
+  insert into mapek_runs (id, key, application, resource, status, owner, ended_at_s, body)
+  select value->>0, value->>1, value->>2, value->>3, value->>4, value->>5, value->>6, value->7 from`;
+
 /** Ids come from a counter, under the write lock, so that a reader's cursor never skips a run. */
-export async function appendRuns(session: Session, offered: readonly NewRun[]): Promise<number> {
-  const added = await withoutKnownAliases(session, offered);
+export async function appendRuns(session: Session, offered: readonly NewRun[], jsonElements?: string): Promise<number> {
+  const added = await withoutKnownAliases(session, offered, jsonElements);
   const cursor = await counter(session, 'run');
   let id = cursor;
-  for (const batch of batchesOf(added)) {
-    const rows = batch.map((run) => {
-      const { key, application, resource, status, owner = null, endedAtS } = run;
-      return { id: ++id, key, application, resource, status, owner, endedAtS, body: serializeBody(run) };
-    });
-    await insertAll(session, runs, rows, { key: ['key'] });
+  for (const batch of batchesOf(added, jsonElements ? JSON_BATCH : undefined)) {
+    if (jsonElements) {
+      const rows = batch.map((run) => [
+        ++id,
+        run.key,
+        run.application,
+        run.resource,
+        run.status,
+        run.owner,
+        run.endedAtS,
+        toBody(run),
+      ]);
+      await session.query(`${INSERT_ELEMENTS} ${jsonElements} where true on conflict (key) do nothing`, [
+        JSON.stringify(rows),
+      ]);
+    } else {
+      const rows = batch.map((run) => {
+        const { key, application, resource, status, owner = null, endedAtS } = run;
+        return { id: ++id, key, application, resource, status, owner, endedAtS, body: JSON.stringify(toBody(run)) };
+      });
+      await insertAll(session, runs, rows, { key: ['key'] });
+    }
   }
   const [stored] = await session.db
     .select({ count: count(), last: max(runs.id) })
@@ -71,17 +94,24 @@ export async function appendRuns(session: Session, offered: readonly NewRun[]): 
     .where(gt(runs.id, cursor));
   if (!stored?.last) return 0;
   await setCounter(session, 'run', stored.last);
-  await summarise(session, cursor);
+  await summarize(session, cursor);
   return stored.count;
 }
 
-async function withoutKnownAliases(session: Session, offered: readonly NewRun[]): Promise<readonly NewRun[]> {
+async function withoutKnownAliases(
+  { query }: Session,
+  offered: readonly NewRun[],
+  jsonElements?: string,
+): Promise<readonly NewRun[]> {
+  const all: string[] = [];
+  for (const { aliases } of offered) if (aliases) all.push(...aliases);
   const known = new Set<unknown>();
-  for (const aliases of batchesOf(offered.flatMap((run) => run.aliases ?? []))) {
-    const rows = await session.query(
-      `select key from mapek_runs where key in (${aliases.map(() => '?').join()})`,
-      aliases,
-    );
+  for (const aliases of batchesOf(all, jsonElements ? all.length : undefined)) {
+    const rows = await (jsonElements
+      ? query(`select run.key from ${jsonElements} cross join mapek_runs run on run.key = value`, [
+          JSON.stringify(aliases),
+        ])
+      : query(`select key from mapek_runs where key in (${aliases.map(() => '?').join()})`, aliases));
     for (const [key] of rows) known.add(key);
   }
   return known.size ? offered.filter(({ aliases }) => !aliases?.some((alias) => known.has(alias))) : offered;
@@ -90,10 +120,10 @@ async function withoutKnownAliases(session: Session, offered: readonly NewRun[])
 type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
 
 /** What has no column of its own. Naming each field is several times quicker than `...rest`. */
-function serializeBody(run: Run): string {
+function toBody(run: Run): Record<keyof Body, unknown> {
   const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
   const { cost, jobId, descriptor, estimate, utility } = run;
-  const body = {
+  return {
     version,
     parameters,
     runtimeS,
@@ -109,11 +139,10 @@ function serializeBody(run: Run): string {
     estimate,
     utility,
   };
-  return JSON.stringify(body satisfies Record<keyof Body, unknown>);
 }
 
 /** Adds the runs after `cursor` to their applications' summaries. */
-async function summarise({ db }: Session, cursor: number): Promise<void> {
+async function summarize({ db }: Session, cursor: number): Promise<void> {
   // The `|| ''` keeps SQLite from reading the whole history in order of application.
   await db.run(sql`
     insert into ${applications} (name, runs, last_ended_at_s)

@@ -116,6 +116,7 @@ export async function openSqlite(path: string): Promise<Database> {
       // 64 bits, and as a primary key the row's own id.
       bigint: 'integer',
       nowS: sql<number>`unixepoch('subsec')`,
+      jsonElements: 'jsonb_each(?)',
       findCounters: `select name from sqlite_master where name = 'mapek_counters'`,
     },
     read: (work) => reader.use(work),

@@ -16,7 +16,9 @@ const METHOD =
 export function adviceReport(advice: Advice): Promise<string> {
   const { jobs, requested, used, saved, killedShare, applications, warnings } = advice;
   const advised = applications.filter((application) => application.advised);
-  const plotted = advised.filter((application) => application.saved.gibHours > 0).slice(0, MAX_PLOTTED);
+  const plotted = advised
+    .filter((application) => application.requested.gibHours > requested.gibHours / 200)
+    .slice(0, MAX_PLOTTED);
   const figures: [string, string][] = [['Jobs', formatNumber(jobs)]];
   if (requested.gibHours) figures.push(['GiB-hours requested', formatNumber(requested.gibHours)]);
   if (used.gibHours) figures.push(['GiB-hours used', formatNumber(used.gibHours)]);
@@ -53,7 +55,7 @@ function savingPlot(applications: ApplicationAdvice[], shorten: (name: string) =
   const label = (row: number): string =>
     shorten(applications[row]!.name).replace(new RegExp(`^.+(.{${MAX_LABEL}})$`, 'u'), '…$1');
   return {
-    title: 'Memory held',
+    title: 'Memory held by the largest applications',
     note: 'Grey is what was requested, blue what the advice would have allocated, and green what was used.',
     plot: (plot) => ({
       height: 70 + 44 * applications.length,

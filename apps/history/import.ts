@@ -2,7 +2,7 @@ import type { History, NewRun } from '../../core/index.js';
 import { readRuns, type LogOptions, type LogReport } from './read-runs.js';
 
 /** Each batch is a transaction, which waits for the disk and rewrites the last page of each application's index. */
-const BATCH = 10_000;
+const BATCH = 4500;
 
 /** The name of a reader. */
 export type ImportFormat = string;

@@ -122,7 +122,18 @@ async function* readArrivals(file: string, dialect: Dialect, warn: Warn): AsyncG
     if (durationS < 0 || !cores || fields[SUBMIT] === -1) return void skipped++;
     const kibPerCore = parser.known(REQUESTED_MEMORY) || parser.known(MEMORY);
     const memoryGib = kibPerCore ? (kibPerCore * cores) / 2 ** 20 : undefined;
-    return { type: 'job', name: fields[NUMBER]!, atS: fields[SUBMIT]!, cores, durationS, memoryGib, file, line };
+    const estimateS = parser.known(REQUESTED_TIME) || undefined;
+    return {
+      type: 'job',
+      name: fields[NUMBER]!,
+      atS: fields[SUBMIT]!,
+      cores,
+      durationS,
+      estimateS,
+      memoryGib,
+      file,
+      line,
+    };
   });
   if (skipped) warn(`${file}: left out ${skipped} of the jobs, whose submit time, run time or processors are unknown`);
 }

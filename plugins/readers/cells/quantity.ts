@@ -54,6 +54,7 @@ export function parseQuantity(text: string, { units, factor, decimal }: Scale): 
 
 export function scaled(amount: number, factor: number | undefined): number {
   if (factor === undefined) throw new InputError(`${amount} has no unit; add one to the column's name, such as MB`);
+  // Rounding removes the error of a decimal factor, as in 1100 × 0.001.
   return factor === 1 ? amount : Number((amount * factor).toPrecision(15));
 }
 

@@ -13,7 +13,8 @@ type Day = [year: number, month: number, day: number];
 
 const DAY_S = 86_400;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
-const ISO = /^(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d):(\d\d(?:\.\d+)?)(Z)?$/;
+const ZERO = 48;
+const ISO = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?$/;
 const EPOCH = /^1\d{9}(\d{3}){0,2}$/;
 const CTIME = /^[A-Z][a-z]{2} ([A-Z][a-z]{2}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})$/;
 const COMPACT = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:T?(\d\d)(\d\d)(\d\d)(Z|[-+]\d{4})?)?$/;
@@ -35,10 +36,12 @@ export function detectOrder(text: string): DateOrder | 'either' | undefined {
  * time in seconds, milliseconds or microseconds, or a spreadsheet's day number. Returns nothing for other text.
  */
 export function parseTime(text: string, { dateOrder, timeZone }: TimeOptions = {}): number | undefined {
-  const iso = ISO.exec(text);
-  if (iso) {
-    const wallS = toEpochS([+iso[1]!, +iso[2]!, +iso[3]!], +iso[4]!, +iso[5]!, +iso[6]!);
-    return iso[7] ? wallS : inZone(wallS, timeZone);
+  if (ISO.test(text)) {
+    // Logs have three of these a job, so the digits are read in place.
+    const pair = (at: number): number => 10 * text.charCodeAt(at) + text.charCodeAt(at + 1) - 11 * ZERO;
+    const second = text[19] === '.' ? parseFloat(text.slice(17)) : pair(17);
+    const wallS = toEpochS([100 * pair(0) + pair(2), pair(5), pair(8)], pair(11), pair(14), second);
+    return text.endsWith('Z') ? wallS : inZone(wallS, timeZone);
   }
   if (EPOCH.test(text)) return Number(text) / 10 ** (text.length - 10);
   // A fast path: qacct writes this form three times for each job.
@@ -97,7 +100,8 @@ const fullYear = (text: string): number => Number(text) + (text.length > 2 ? 0 :
 
 function toEpochS([year, month, day]: Day, hour: number, minute: number, second: number): number | undefined {
   const midnightMs = Date.UTC(year, month - 1, day);
-  const exists = year >= 1900 && month >= 1 && month <= 12 && day >= 1 && midnightMs < Date.UTC(year, month, 1);
+  const exists =
+    year >= 1900 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || midnightMs < Date.UTC(year, month, 1));
   if (!exists || hour > 24 || minute > 59 || second >= 61) return undefined;
   return midnightMs / 1000 + 3600 * hour + 60 * minute + second;
 }

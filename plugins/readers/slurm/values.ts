@@ -14,13 +14,14 @@ const STATES_BY_WORD = new Map(
   Object.entries(STATES).flatMap(([state, words]) => words.split(' ').map((word) => [word, state as SchedulerState])),
 );
 
+const GIB_PER_UNIT = [-30, -20, -10, 0, 10, 20].map((power) => 2 ** power);
 const MAX_ELEMENTS = 4_000_001;
 /** Some releases print a request for each CPU as one for each node, with this flag left in the number of MiB. */
 const PER_CPU_FLAG = 2 ** 31;
 
 /** Reads a state in its long or short form, with any tail such as `by 1001` or `+`. */
 export function slurmState(text: string): SchedulerState {
-  return STATES_BY_WORD.get(/^\s*(\w*)/.exec(text)![1]!.toUpperCase()) ?? 'unknown';
+  return STATES_BY_WORD.get(text) ?? STATES_BY_WORD.get(/^\s*(\w*)/.exec(text)![1]!.toUpperCase()) ?? 'unknown';
 }
 
 /**
@@ -45,7 +46,7 @@ export function slurmLimit(seconds: number): string {
 /** Reads a size such as `1.50T`, in GiB. `bare` is the unit of a number that has none. */
 export function slurmGib(text: string, bare: 'B' | 'M' = 'M'): number | undefined {
   const [, amount, unit] = /^(\d+(?:\.\d+)?)([KMGTP]?)\+?$/i.exec(text) ?? [];
-  return amount ? Number(amount) * 1024 ** ('BKMGTP'.indexOf(unit!.toUpperCase() || bare) - 3) : undefined;
+  return amount ? Number(amount) * GIB_PER_UNIT['BKMGTP'.indexOf(unit!.toUpperCase() || bare)]! : undefined;
 }
 
 /** Reads `ReqMem`, in GiB for each node: `4000Mc` is for each CPU, `1Gn` for each node and `8G` for the whole job. */
@@ -60,6 +61,7 @@ export function slurmRequestGib(text: string, nodes = 1, cpus?: number): number 
 
 /** Reads a count, which Slurm shortens from 1,024 on: `2K`. */
 export function slurmCount(text: string): number | undefined {
+  if (/^\d*$/.test(text)) return text ? Number(text) : undefined;
   const [, amount, unit] = /^(\d+(?:\.\d+)?)([KM]?)$/.exec(text) ?? [];
   return amount ? Math.round(Number(amount) * (unit === 'M' ? 2 ** 20 : unit ? 1024 : 1)) : undefined;
 }

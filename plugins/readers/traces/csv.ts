@@ -24,6 +24,7 @@ const NAMES = {
   ),
   start: inSeconds('start', 'started', 'starting'),
   duration: inSeconds('duration', 'runtime', 'lifetime', 'elapsed', 'execution', 'walltime'),
+  estimate: inSeconds('estimate', 'requested', 'timelimit'),
   end: inSeconds('end', 'ended', 'stop', 'stopped', 'finish', 'finished'),
   cores: [
     'cores',
@@ -91,6 +92,7 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
       name: columns.text(row, at.name) ?? `line-${row.line}`,
       atS,
       durationS,
+      estimateS: columns.duration(row, at.estimate) || undefined,
       cores,
       memoryGib: columns.amount(row, at.memory),
       diskGib: columns.amount(row, at.disk),

@@ -71,7 +71,17 @@ function toArrival(job: LoggedJob, file: string): Arrival {
   const { nodes = 1, vcpus = 1, memoryGib = job.peakMemoryGib } = sizeOf({ resource: '', parameters });
   const nodeGib = job.requestedMemoryGib ?? memoryGib;
   const [name, cores] = [job.id ?? `line-${line}`, Math.round(nodes * vcpus) || 1];
-  return { type: 'job', name, atS, durationS: runtimeS, cores, memoryGib: nodeGib && nodes * nodeGib, file, line };
+  return {
+    type: 'job',
+    name,
+    atS,
+    durationS: runtimeS,
+    estimateS: job.requestedTimeS,
+    cores,
+    memoryGib: nodeGib && nodes * nodeGib,
+    file,
+    line,
+  };
 }
 
 async function listFiles(path: string): Promise<string[]> {
