@@ -85,7 +85,7 @@ export class Counters {
   #downS = 0;
   #slowdowns = 0;
   #slowdownSum = 0;
-  #waitSamplesS = new Float64Array(64);
+  #waitSamplesS: number[] | undefined = undefined;
   readonly #random = seededRandom('waits');
   #waits = 0;
   #waitedS = 0;
@@ -117,13 +117,10 @@ export class Counters {
   }
 
   addWait(seconds: number): void {
-    // Reservoir sampling. A typed array ignores a write past its end.
+    // Reservoir sampling. Until some job has waited, all samples are 0 and none is stored.
+    if (seconds > 0) this.#waitSamplesS ??= new Array<number>(Math.min(this.#waits, MAX_WAIT_SAMPLES)).fill(0);
     const slot = this.#waits < MAX_WAIT_SAMPLES ? this.#waits : Math.floor(this.#random() * (this.#waits + 1));
-    if (slot === this.#waitSamplesS.length && slot < MAX_WAIT_SAMPLES) {
-      const samplesS = this.#waitSamplesS;
-      (this.#waitSamplesS = new Float64Array(2 * slot)).set(samplesS);
-    }
-    this.#waitSamplesS[slot] = seconds;
+    if (this.#waitSamplesS && slot < MAX_WAIT_SAMPLES) this.#waitSamplesS[slot] = seconds;
     this.#waits++;
     this.#waitedS += seconds;
     this.#longestWaitS = Math.max(this.#longestWaitS, seconds);
@@ -141,7 +138,7 @@ export class Counters {
     const inUseS = sum((machine) => machine.integrals.inUseS);
     const givenCoreS = sum((machine) => machine.integrals.givenCoreS);
     const energyKwh = sum((machine) => machine.integrals.joules) / 3.6e6;
-    const waitsS = this.#waitSamplesS.subarray(0, this.#longestWaitS > 0 ? this.#waits : 1).sort();
+    const waitsS = Float64Array.from(this.#waitSamplesS ?? [0]).sort();
     this.needChanged(0, durationS);
     return {
       submitted,
