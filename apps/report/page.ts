@@ -14,6 +14,7 @@ export type Section = { title?: string; note?: string } & (
 export interface Report {
   title: string;
   subtitle?: string;
+  warnings?: string[];
   sections: Section[];
 }
 
@@ -34,7 +35,7 @@ export function writeReport(file: string, html: string): void {
 }
 
 /** Makes one HTML page that needs no other file and no script. */
-export async function renderReport({ title, subtitle, sections }: Report): Promise<string> {
+export async function renderReport({ title, subtitle, warnings = [], sections }: Report): Promise<string> {
   const [plot, { parseHTML }] = await Promise.all([import('@observablehq/plot'), import('linkedom')]);
   const { document } = parseHTML('<!doctype html><html><body></body></html>');
 
@@ -60,6 +61,7 @@ export async function renderReport({ title, subtitle, sections }: Report): Promi
     `<meta http-equiv="Content-Security-Policy" content="${POLICY}">`,
     `${text('title', title)}${tag('style', STYLE)}</head><body>`,
     text('h1', title) + text('p', subtitle),
+    ...warnings.map((warning) => tag('p', escaped(`Warning: ${warning}`), ' class="warning"')),
     ...sections.map((section) =>
       tag('section', text('h2', section.title) + text('p', section.note) + renderBody(section)),
     ),

@@ -18,12 +18,15 @@ th, td { padding: 0.3rem 0.7rem; border-bottom: 1px solid var(--rule); text-alig
 th { color: var(--faint); font-weight: 500; vertical-align: bottom; }
 .figure { text-align: right; }
 td.figure { white-space: nowrap; }
-figure { margin: 0; }
+figure { margin: 0.6rem 0 0; }
+figure > div { font-size: 12px !important; }
+.warning { padding-left: 0.7rem; border-left: 3px solid #e8710a; color: var(--ink); }
 .phone { display: none; }
 @media (max-width: 44rem) {
   .desktop { display: none; }
   .phone { display: block; }
-  th, td { padding-inline: 0.4rem; }
+  th, td { padding-inline: 0.4rem; font-size: 13px; }
+  tr > :first-child:not(.figure) { position: sticky; left: 0; min-width: 6.5rem; background: var(--paper); }
 }
 svg { --plot-background: var(--paper); }
 `;

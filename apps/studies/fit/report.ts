@@ -7,7 +7,7 @@ const MAX_SIZES_SHOWN = 20;
 const LINES = ['observed', 'exponential', 'lognormal', 'pareto', 'poisson'] as const;
 /** Okabe and Ito's palette, which stays distinct with colour blindness. */
 const COLOURS = ['#808080', '#0072b2', '#e69f00', '#009e73', '#cc79a7'];
-const TICKS_S = [0.001, 0.01, 0.1, 1, 10, 120, 600, 7200, 86_400, 864_000, 8_640_000, 86_400_000];
+const TICKS_S = [0.001, 0.01, 0.1, 1, 10, 120, 1200, 10_800, 86_400, 864_000, 8_640_000, 86_400_000];
 
 export interface FitTable {
   title: string;
@@ -62,8 +62,8 @@ export function fitReport(result: TraceFit): Promise<string> {
   return renderReport({
     title: result.traces.length === 1 ? result.traces[0]!.name : `${result.traces.length} traces`,
     subtitle: 'A Kolmogorov-Smirnov (KS) distance is the widest gap between a fitted curve and the observed one.',
+    warnings: result.warnings,
     sections: [
-      ...result.warnings.map((note) => ({ note: `Warning: ${note}` })),
       traces!,
       gaps!,
       ...cdfPlot(result.interarrivalS),
@@ -85,15 +85,12 @@ function cdfPlot({ curves }: SampleFit): Section[] {
     {
       plot: (Plot, plotWidth) => ({
         height: 320,
-        x: {
-          type: 'log',
-          label: null,
-          ticks: ticks.filter((_, i) => plotWidth > 55 * ticks.length || i % 2 === 0),
-          tickFormat: formatDuration,
-        },
+        x: { type: 'log' },
         y: { label: '% at or below', percent: true, grid: true, domain: [0, 100] },
         color: { domain: LINES, range: COLOURS, legend: true },
-        marks: [Plot.line(points, { x: 'x', y: 'y', stroke: 'name', strokeWidth: width })],
+        marks: [
+Plot.axisX(ticks.filter((_, i) => plotWidth > 55 * ticks.length || i % 2 === 0), { text: (seconds: number) => formatDuration(seconds), label: null }),
+Plot.line(points, { x: 'x', y: 'y', stroke: 'name', strokeWidth: width })],
       }),
     },
   ];

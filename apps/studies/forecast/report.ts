@@ -75,8 +75,8 @@ export function forecastReport(forecast: Forecast): Promise<string> {
   return renderReport({
     title: name,
     subtitle: forecastNotes(forecast).join(' '),
+    warnings,
     sections: [
-      ...warnings.map((note) => ({ note: `Warning: ${note}` })),
       forecastTable(forecast),
       ...(draws ? [makespans(forecast), units(forecast)] : []),
       ...(schedule && schedule.length <= MAX_TASKS_DRAWN ? [gantt(schedule, timeUnit(forecast))] : []),

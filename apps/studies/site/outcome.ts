@@ -4,6 +4,9 @@ import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { summarise, type Summary } from '../summary.js';
 import type { Comparison, Winner } from './comparison.js';
 
+/** Briefer downtime and rarer drops, such as a restart causes, show only in the totals. */
+const NOTABLE = { downS: 600, downShare: 0.01, droppedShare: 0.001 };
+
 /** One policy on one variant. Its details are those of its first run. */
 export interface Outcome extends Details {
   variant?: string;
@@ -49,14 +52,15 @@ export function serviceWarnings(means: Totals, draws: readonly SiteRun[]): strin
   const average = draws.length > 1 ? ' in an average run' : '';
   const were = (count: number): string => `${pluralize(count, 'VM')} ${count === 1 ? 'was' : 'were'}`;
   const warnings: string[] = [];
-  const downtimes = draws.flatMap(({ longestDown }) => longestDown ?? []);
+  const downtimes = draws.flatMap(({ longestDown, totals }) =>
+ longestDown && longestDown.seconds >= Math.min(NOTABLE.downS, NOTABLE.downShare * totals.durationS) ? longestDown : []);
   if (downtimes.length > 0) {
     const { vm, seconds } = downtimes.reduce((a, b) => (b.seconds > a.seconds ? b : a));
     const total = `${were(downVms)} down${average}, for ${formatDuration(3600 * downVmHours)} in total`;
     warnings.push(`${total}; the longest was ${vm}, for ${formatDuration(seconds)}`);
   }
   if (rejected > 0) warnings.push(`${were(rejected)} rejected for lack of room${average}`);
-  if (droppedRequests > 1e-9 * requests) {
+  if (droppedRequests > NOTABLE.droppedShare * requests) {
     const share = `${formatNumber((100 * droppedRequests) / requests)}% of all`;
     warnings.push(`services dropped ${pluralize(droppedRequests, 'request')}${average}, ${share}`);
   }

@@ -38,9 +38,9 @@ export function siteReport(given: SimulationResult | ReplayResult): Promise<stri
   return renderReport({
     title: name,
     subtitle: `${second ? pluralize(outcomes.length, 'outcome') : outcomeLabel(only)}${runs > 1 ? `; means of ${runs} runs, seed ${seed}` : ''}`,
+    warnings,
     sections: [
       ...winnerNotes(result).map((note) => ({ note })),
-      ...warnings.map((note) => ({ note: `Warning: ${note}` })),
       second
         ? outcomeTable(result)
         : { figures: measures.map(({ key, label, format }) => [label, format(only.totals[key])]) },

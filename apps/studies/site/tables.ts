@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { formatNumber } from '../../../core/index.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { checkCsv, writeCsv } from '../../report/index.js';
-import { isNegligible, type Difference } from './comparison.js';
+import { isNegligible, type Comparison } from './comparison.js';
 import { selectMeasures, type Measure } from './measures.js';
 import type { Outcome, SimulationResult } from './outcome.js';
 
@@ -52,20 +52,16 @@ export function runTable(result: SimulationResult): Table {
 /** Each outcome's differences from its baseline, for the totals in which any differs. */
 export function differenceTable(result: SimulationResult): (Table & { title: string; note: string }) | undefined {
   const { outcomes, comparisons, runs } = result;
-  const isSame = ({ mean, high = mean }: Difference, size: number): boolean =>
-    isNegligible(mean, size) && isNegligible(high, size);
-  const measures = measuresIn(result).filter(({ key }) =>
-    comparisons.some(({ baseline, differences }) => !isSame(differences[key], outcomes[baseline]!.totals[key])),
-  );
+  const cell = ({ baseline, differences }: Comparison, { key, format }: Measure): string => {
+    const { mean, high } = differences[key];
+    const round = (value: number): string => format(isNegligible(value, outcomes[baseline]!.totals[key]) ? 0 : value);
+    const [size, margin] = [round(Math.abs(mean)), round((high ?? mean) - mean)];
+    if (size === format(0) && margin === size) return 'same';
+    return `${mean < 0 ? '-' : '+'}${size}${high === undefined ? '' : ` ± ${margin}`}`;
+  };
+  const measures = measuresIn(result).filter((measure) => comparisons.some((each) => cell(each, measure) !== 'same'));
   if (measures.length === 0) return undefined;
-  const lines = comparisons.map(({ outcome, baseline, differences }) => [
-    outcomeLabel(outcomes[outcome]!),
-    ...measures.map(({ key, format }) => {
-      const { mean, high } = differences[key];
-      if (isSame(differences[key], outcomes[baseline]!.totals[key])) return 'same';
-      return `${mean < 0 ? '-' : '+'}${format(Math.abs(mean))}${high === undefined ? '' : ` ± ${format(high - mean)}`}`;
-    }),
-  ]);
+  const lines = comparisons.map((each) => [outcomeLabel(outcomes[each.outcome]!), ...measures.map((measure) => cell(each, measure))]);
   const hasOneBaseline = comparisons.at(-1)!.baseline === 0;
   return {
     title: `Differences from ${hasOneBaseline ? outcomeLabel(outcomes[0]!) : `${outcomes[0]!.policy} on the same variant`}`,
