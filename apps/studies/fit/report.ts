@@ -63,14 +63,7 @@ export function fitReport(result: TraceFit): Promise<string> {
     title: result.traces.length === 1 ? result.traces[0]!.name : `${result.traces.length} traces`,
     subtitle: 'A Kolmogorov-Smirnov (KS) distance is the widest gap between a fitted curve and the observed one.',
     warnings: result.warnings,
-    sections: [
-      traces!,
-      gaps!,
-      ...cdfPlot(result.interarrivalS),
-      durations!,
-      ...cdfPlot(result.durationS),
-      sizes!,
-    ],
+    sections: [traces!, gaps!, ...cdfPlot(result.interarrivalS), durations!, ...cdfPlot(result.durationS), sizes!],
   });
 }
 
@@ -89,8 +82,12 @@ function cdfPlot({ curves }: SampleFit): Section[] {
         y: { label: '% at or below', percent: true, grid: true, domain: [0, 100] },
         color: { domain: LINES, range: COLOURS, legend: true },
         marks: [
-Plot.axisX(ticks.filter((_, i) => plotWidth > 55 * ticks.length || i % 2 === 0), { text: (seconds: number) => formatDuration(seconds), label: null }),
-Plot.line(points, { x: 'x', y: 'y', stroke: 'name', strokeWidth: width })],
+          Plot.axisX(
+            ticks.filter((_, i) => plotWidth > 55 * ticks.length || i % 2 === 0),
+            { text: (seconds: number) => formatDuration(seconds), label: null },
+          ),
+          Plot.line(points, { x: 'x', y: 'y', stroke: 'name', strokeWidth: width }),
+        ],
       }),
     },
   ];

@@ -53,7 +53,10 @@ export function serviceWarnings(means: Totals, draws: readonly SiteRun[]): strin
   const were = (count: number): string => `${pluralize(count, 'VM')} ${count === 1 ? 'was' : 'were'}`;
   const warnings: string[] = [];
   const downtimes = draws.flatMap(({ longestDown, totals }) =>
- longestDown && longestDown.seconds >= Math.min(NOTABLE.downS, NOTABLE.downShare * totals.durationS) ? longestDown : []);
+    longestDown && longestDown.seconds >= Math.min(NOTABLE.downS, NOTABLE.downShare * totals.durationS)
+      ? longestDown
+      : [],
+  );
   if (downtimes.length > 0) {
     const { vm, seconds } = downtimes.reduce((a, b) => (b.seconds > a.seconds ? b : a));
     const total = `${were(downVms)} down${average}, for ${formatDuration(3600 * downVmHours)} in total`;

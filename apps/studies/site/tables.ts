@@ -61,7 +61,10 @@ export function differenceTable(result: SimulationResult): (Table & { title: str
   };
   const measures = measuresIn(result).filter((measure) => comparisons.some((each) => cell(each, measure) !== 'same'));
   if (measures.length === 0) return undefined;
-  const lines = comparisons.map((each) => [outcomeLabel(outcomes[each.outcome]!), ...measures.map((measure) => cell(each, measure))]);
+  const lines = comparisons.map((each) => [
+    outcomeLabel(outcomes[each.outcome]!),
+    ...measures.map((measure) => cell(each, measure)),
+  ]);
   const hasOneBaseline = comparisons.at(-1)!.baseline === 0;
   return {
     title: `Differences from ${hasOneBaseline ? outcomeLabel(outcomes[0]!) : `${outcomes[0]!.policy} on the same variant`}`,

@@ -49,6 +49,8 @@ export class Simulation implements JobOwner, FailureListener {
   readonly #warnings: string[] = [];
   /** The number of ends still to come: of jobs, of VMs and services with a lifetime, and of destructions. */
   #open = 0;
+  /** The parts of unfinished jobs that span hosts. Each takes as much memory as a job. */
+  #gangParts = 0;
 
   constructor(setup: Setup, { policy, plugins, seed, recorder }: RunOptions) {
     const policies = makePolicies(policy, plugins, seededRandom(...seed, 'policy'));
@@ -72,7 +74,7 @@ export class Simulation implements JobOwner, FailureListener {
       if (guest) this.#stop(guest);
       return true;
     }
-    if (counters.unfinished >= MAX_ALIVE) throw tooManyAlive(entry);
+    if (counters.unfinished + this.#gangParts + this.#services.size >= MAX_ALIVE) throw tooManyAlive(entry);
     if (entry.durationS !== undefined) this.#open++;
     if (entry.type !== 'service') counters.submitted++;
     if (entry.type === 'service') this.#takeService(entry);
@@ -252,6 +254,7 @@ export class Simulation implements JobOwner, FailureListener {
       const gang = parts.map((cores) => new BatchJob(this).assign(arrival, cores));
       for (const part of gang) part.gang = gang;
       job = gang[0]!;
+      this.#gangParts += gang.length;
     }
     scheduler.enqueue(job);
   }
@@ -280,6 +283,7 @@ export class Simulation implements JobOwner, FailureListener {
     this.#state.counters.finished++;
     if (guest.durationS < Infinity) this.#open--;
     this.#open += gang.length;
+    if (gang.length > 1) this.#gangParts -= gang.length;
     for (const part of gang) {
       part.hasEnded = true;
       this.#scheduler.halt(part);
@@ -307,6 +311,7 @@ export class Simulation implements JobOwner, FailureListener {
   #end(guest: Guest, ending: Ending): void {
     this.#state.record(guest, ending);
     this.#state.counters[ending]++;
+    if (guest instanceof BatchJob) this.#gangParts -= guest.gang?.length ?? 0;
     if (guest.durationS < Infinity) this.#open--;
   }
 
