@@ -4,6 +4,7 @@ import { MAX_LISTED, MAX_RUNS, type ProfileEntry, type SiteSettings, type Worklo
 
 // These checks count what a scenario stands for without expanding it.
 
+const MAX_ALL_REPLICAS = 100_000;
 const MAX_DEPENDENCIES = 10_000_000;
 const MAX_EVENTS_PER_RUN = 2e9;
 const MAX_EVENTS_PER_STUDY = 1e11;
@@ -52,10 +53,11 @@ const countEvents = (setup: Sized): number => total(Object.values(eventsByKey(se
 export function checkLimits(setup: Sized, fail: (key: string, rest: Path, message: string) => never): void {
   const { vms, jobs, services } = setup.workload;
   const replicas = total(services, (service) => countOf(service) * (service.replicas ?? 1));
-  const listed = total(vms, countOf) + total(jobs, countOf) + replicas;
+  if (replicas > MAX_ALL_REPLICAS) fail('workload', ['services'], overLimit('replicas', replicas, MAX_ALL_REPLICAS));
+  const listed = total(vms, countOf) + total(jobs, countOf);
   if (listed > MAX_LISTED) {
     const advice = 'for more, use a synthetic source or a trace, which are streamed';
-    fail('workload', [], `${overLimit('listed VMs, jobs and replicas', listed, MAX_LISTED)}; ${advice}`);
+    fail('workload', [], `${overLimit('listed VMs and jobs', listed, MAX_LISTED)}; ${advice}`);
   }
   const dependencies = total(jobs, (job) => countOf(job) * (job.after?.length ?? 0));
   if (dependencies > MAX_DEPENDENCIES) {

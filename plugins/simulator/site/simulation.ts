@@ -1,23 +1,21 @@
 import { getHeapStatistics } from 'node:v8';
-import { formatNumber, InputError, makePolicies, namesOf, seededRandom } from 'mapek/plugin';
+import { formatNumber, InputError, makePolicies, seededRandom } from 'mapek/plugin';
 import type { Host, Place, PolicyChoice, Setup, SiteEvent, SitePlugin } from 'mapek/plugin';
 import type { Arrival, TraceEntry } from '../../readers/index.js';
-import { Timer } from '../engine.js';
-import { profileOf } from '../workload/synthetic.js';
-import { withActions } from './actions.js';
 import { BatchJob, gangOf, type JobOwner } from './batch-job.js';
 import { CapacityCheck } from './capacity-check.js';
 import { startFailures, type FailureListener } from './failures.js';
 import type { Guest } from './guest.js';
+import { installVms } from './initial-vms.js';
 import { LongRunningVm } from './long-running-vm.js';
 import { Precedence } from './precedence.js';
 import { VmScheduler } from './scheduler.js';
 import type { Ending, Recorder } from './series.js';
 import { Replica, Service, type ServiceArrival } from './service.js';
 import { SimulationState } from './state.js';
+import { startTicks } from './ticks.js';
 import { hostTotals, type Downtime, type HostTotals, type Totals } from './totals.js';
 
-const DEFAULT_PERIOD_S = 300;
 const DEFAULT_RESTARTS = 100;
 const DAY_S = 86_400;
 /** A running or waiting job takes most of a kilobyte. Stopping here gives an error in place of a crash. */
@@ -40,7 +38,7 @@ export class Simulation implements JobOwner, FailureListener {
   readonly #scheduler: VmScheduler;
   readonly #capacity: CapacityCheck;
   readonly #precedence = new Precedence();
-  readonly #longRunningVms = new Set<LongRunningVm>();
+  readonly #longRunningVms: Set<LongRunningVm>;
   readonly #services = new Set<Service>();
   /** The VMs that a `Stop` may name. */
   readonly #stoppable = new Map<Arrival['name'], LongRunningVm>();
@@ -59,9 +57,9 @@ export class Simulation implements JobOwner, FailureListener {
     this.#state = new SimulationState(setup, policies, recorder);
     this.#scheduler = new VmScheduler(this.#state);
     this.#capacity = new CapacityCheck(setup.infrastructure);
-    this.#installVms();
+    this.#longRunningVms = installVms(this.#state, this.#scheduler);
     startFailures(this.#state, seed, this);
-    this.#startTicks(setup.periodS ?? DEFAULT_PERIOD_S);
+    startTicks({ state: this.#state, scheduler: this.#scheduler, services: this.#services, scale: this.#scale });
   }
 
   /** Runs up to the time of `entry` and applies it. Returns false once the run's `durationS` has passed. */
@@ -140,56 +138,6 @@ export class Simulation implements JobOwner, FailureListener {
     this.#state.machineOf(host).repair();
     this.#state.notify({ type: 'repaired', host });
     this.#react({ type: 'repaired', host });
-  }
-
-  #installVms(): void {
-    const state = this.#state;
-    const waiting: LongRunningVm[] = [];
-    for (const { host: hostName, ageS = 0, load = 1, loadHistory, ...entry } of state.setup.infrastructure.vms ?? []) {
-      const host = hostName === undefined ? undefined : state.site.hostNamed(hostName);
-      const arrival = { ...entry, type: 'vm' as const, atS: 0, load: profileOf(loadHistory ?? load) };
-      for (const name of namesOf(entry)) {
-        const guest = new LongRunningVm({ ...arrival, name }, state, { arrivedS: 0 - ageS, load });
-        state.counters.submitted++;
-        state.record(guest, 'arrived');
-        this.#longRunningVms.add(guest);
-        if (host && host.state !== 'failed') this.#scheduler.install(guest, host);
-        else waiting.push(guest);
-      }
-    }
-    for (const guest of waiting) {
-      guest.downSinceS = 0;
-      this.#scheduler.queue.add(guest, 0);
-    }
-    // The loop's first cycle places them, after its migrations.
-    if (!state.setup.loop) this.#scheduler.serve();
-  }
-
-  #startTicks(periodS: number): void {
-    const { engine, setup } = this.#state;
-    let ticks = setup.loop ? 0 : 1;
-    const decide = new Timer(() => {
-      engine.set(tick, ++ticks * periodS);
-      this.#tick();
-    });
-    // Reschedules at the same timestamp, so that load changes due now run before the tick.
-    const tick = engine.at(ticks * periodS, () => engine.set(decide, engine.nowS()));
-  }
-
-  #tick(): void {
-    const [state, scheduler] = [this.#state, this.#scheduler];
-    state.measure();
-    state.notify({ type: 'tick' });
-    if (state.policies.isControlling) {
-      state.site.setTime(state.engine.nowS());
-      const deps = { state, scheduler, services: this.#services, scale: this.#scale };
-      withActions(deps, (actions) => state.policies.control(actions));
-    }
-    if (!state.setup.loop) return this.#react({ type: 'tick' });
-    // The order of a live plan.
-    scheduler.migrations.consider({ type: 'tick' });
-    scheduler.serve();
-    scheduler.switchSpareHosts();
   }
 
   #takeVm(arrival: Arrival): void {

@@ -117,9 +117,9 @@ describe('a scenario past a limit', () => {
   const job = { name: 'j', durationS: 1e7 };
 
   it.each([
-    ['workload: listed VMs, jobs and replicas', { workload: { jobs: many(100, { count: 1e6, durationS: 1 }) } }],
+    ['workload: listed VMs and jobs', { workload: { jobs: many(100, { count: 1e6, durationS: 1 }) } }],
     [
-      'listed VMs',
+      'services: replicas',
       { workload: { services: many(1, { count: 1e4, replicas: 1000, requestsPerS: 1, cpuPerRequestS: 1 }) } },
     ],
     [
