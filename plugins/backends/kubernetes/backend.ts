@@ -1,9 +1,10 @@
 import type { V1Job, V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { batched, errorMessage, QuotaError, RefusedError, validate, wallClock } from 'mapek/plugin';
+import { batched, QuotaError, RefusedError, validate, wallClock } from 'mapek/plugin';
 import type { Backend, LaunchedAttempt, Order } from 'mapek/plugin';
 import { AttemptStateFiles, orderOptions, PartDriver, resourceOptions } from '../../sdk/cloud/index.js';
 import type { NodeGroupStatus } from '../../sdk/cloud/index.js';
+import { ownerOptions } from '../../sdk/kit/index.js';
 import { clusterCapacity, readNodes } from './capacity.js';
 import { Cluster, isForbidden } from './cluster.js';
 import { checkCluster } from './doctor.js';
@@ -40,13 +41,8 @@ export function kubernetesBackend(options: KubernetesOptions & { name: string })
   /** The choice is recorded, so that the Job is found again even if `forOwner` changes its answer. */
   async function chooseNamespace({ owner }: Order, files: AttemptStateFiles): Promise<Namespace> {
     if (forOwner && owner && !(await files.read('namespace'))) {
-      let chosen;
-      try {
-        chosen = validate(ownerOptionsSchema, await forOwner(owner));
-      } catch (error) {
-        throw new RefusedError(`forOwner of the backend ${name}: ${errorMessage(error)}`);
-      }
-      await files.add('namespace', (await namespaceNamed(chosen?.namespace)).name);
+      const { namespace } = await ownerOptions(ownerOptionsSchema, forOwner, owner);
+      await files.add('namespace', (await namespaceNamed(namespace)).name);
     }
     return namespaceNamed(await files.read('namespace'));
   }

@@ -56,5 +56,4 @@ export const ownerOptionsSchema = z
       .string()
       .regex(/^(?!-)[a-z0-9-]{1,63}(?<!-)$/, 'is not a valid name')
       .optional(),
-  })
-  .nullish();
+  });
