@@ -50,10 +50,9 @@ export const optionsSchema = z.strictObject({
   pollS: seconds(2),
 } satisfies Record<keyof KubernetesOptions, z.ZodType>);
 
-export const ownerOptionsSchema = z
-  .strictObject({
-    namespace: z
-      .string()
-      .regex(/^(?!-)[a-z0-9-]{1,63}(?<!-)$/, 'is not a valid name')
-      .optional(),
-  });
+export const ownerOptionsSchema = z.strictObject({
+  namespace: z
+    .string()
+    .regex(/^(?!-)[a-z0-9-]{1,63}(?<!-)$/, 'is not a valid name')
+    .optional(),
+});

@@ -99,7 +99,11 @@ export class Rentals<Site> {
     const asked = new Set<string>();
     const deadlineMs = performance.now() + RELEASE_TIMEOUT_MS;
     for (let tries = 1; ; tries++) {
-      const listed = await this.listFor(order, [...expected]);
+      const listed = await this.listFor(order, [...expected]).catch(async (error: unknown) => {
+        // Keys are made before any launch. Without them, credentials that do not work must not keep the attempt open.
+        if (rental || asked.size > 0 || (await files.read('keys'))) throw error;
+        return [];
+      });
       const left = listed.filter(({ state }) => state !== 'gone').map(({ id }) => id);
       if (left.length === 0) {
         if (rental) this.throwIfMoreMayAppear(order, rental, listed);

@@ -63,6 +63,16 @@ describe('launching', () => {
   );
 
   test(
+    'an attempt that never reached a launch is released though the cloud refuses every call',
+    trying(async (trial, cloud) => {
+      cloud.before.types = cloud.before.list = failing(Infinity, new Error('AuthFailure'));
+      const order = trial.order('true');
+      await expect(trial.start(order)).rejects.toThrow('AuthFailure');
+      await expect(trial.backend.release(order, undefined)).resolves.toBeUndefined();
+    }),
+  );
+
+  test(
     'two controllers that start one order rent once, and one that wakes after the release rents nothing',
     trying(async (trial, cloud) => {
       const order = trial.order('true');
