@@ -11,7 +11,9 @@ export const backtestCommand = command('backtest', 'replay the history and show 
   .option('--predictions <n>', 'the most runs to predict (default: 2,000)', asCount)
   .option('--report <file>', 'also write an HTML report with plots')
   .action(async (options: CommonOptions & BacktestOptions & { report?: string }) => {
-    const { backtest, backtestReport, scoreTable, verdictOf } = await import('../studies/backtest/index.js');
+    const { backtest, backtestReport, scoreTable, summarize } = await import('../studies/backtest/index.js');
+    const { checkReport, writeReport } = await import('../report/index.js');
+    if (options.report) checkReport(options.report);
     const result = await withController(
       options,
       (controller) => tally('runs replayed', (onProgress) => backtest(controller, { ...options, onProgress })),
@@ -20,12 +22,11 @@ export const backtestCommand = command('backtest', 'replay the history and show 
 
     const describe = (): string => {
       const { header, rows, notes } = scoreTable(result, MAX_SHOWN);
-      return [table(header, rows), ...notes, '', ...verdictOf(result).map(printable)].join('\n');
+      return [table(header, rows), ...notes, '', ...summarize(result).map(printable)].join('\n');
     };
     const applications = result.applications.map(({ predictions, ...score }) => score);
     print(options, { ...result, applications }, describe);
     if (!options.report) return;
-    const { writeOutput } = await import('../report/index.js');
-    writeOutput(options.report, await backtestReport(result));
+    writeReport(options.report, await backtestReport(result));
     console.error(`The report is in ${options.report}.`);
   });

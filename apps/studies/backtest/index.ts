@@ -2,4 +2,4 @@ export { backtest, type ApplicationScore, type Backtest, type BacktestOptions } 
 export type { BacktestPrediction } from './replay.js';
 export type { Score } from './score.js';
 export { backtestReport } from './report.js';
-export { scoreTable, verdictOf } from './summary.js';
+export { scoreTable, summarize } from './summary.js';

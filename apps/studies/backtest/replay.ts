@@ -1,69 +1,69 @@
 import FlatQueue from 'flatqueue';
 import { TimeSlice, intervalOf, type Interval, type Model, type Run } from '../../../core/index.js';
-import type { Jobs } from './jobs.js';
+import type { InferredJobs } from './inferred-jobs.js';
 
-/** What the model said of a run before it had seen it, and what was then measured. */
+/** The prediction for a run, made before the run was learnt, and its measurements. */
 export interface BacktestPrediction {
   endedAtS: number;
   /** How many runs of the application the model had learnt. */
   known: number;
   runtimeS: number;
   predictedS: Interval;
-  /** The runtime of the application's latest successful run: what one would expect with no model. */
+  /** The baseline's prediction: the runtime of the application's latest successful run. */
   previousS: number;
   peakMemoryGib?: number;
   predictedGib?: Interval;
 }
 
-/** How many runs are read before they are learnt. A job that outlasts more is predicted knowing the surplus. */
+/** How many runs are read ahead. If more end during one job, the model has learnt the excess when it predicts that job. */
 const LOOKAHEAD = 20_000;
 
-/** A failed run's time is no runtime, and no error can be a share of 0 s. */
+/** A failed run's duration is not a runtime, and a relative error is undefined for 0 s. */
 export const isScorable = ({ status, runtimeS }: Run): boolean => status === 'succeeded' && runtimeS > 0;
 
-/** Where a run tells when it was submitted, runs that ended after that must not help: its plan could not know them. */
-const plannedAtS = ({ endedAtS, runtimeS, waitS }: Run): number =>
+/** When the run was submitted, if its wait is known. Runs that ended later must not inform its prediction. */
+const submittedAtS = ({ endedAtS, runtimeS, waitS }: Run): number =>
   waitS === undefined ? Infinity : endedAtS - runtimeS - waitS;
 
-/** Teaches a fresh model a history in the order in which its runs ended, and asks about runs before they are learnt. */
+/** Feeds a history to a fresh model in order of end time, and predicts chosen runs before they are learnt. */
 export class Replay {
   readonly predictions = new Map<string, BacktestPrediction[]>();
   private readonly learnt = new Map<string, { runs: number; lastS: number }>();
-  private readonly asked = new Set<Run>();
-  private readonly byPlanning = new FlatQueue<Run>();
+  private readonly unpredicted = new Set<Run>();
+  private readonly bySubmission = new FlatQueue<Run>();
   private readonly unlearnt: Run[] = [];
 
   constructor(
     private readonly model: Model,
-    private readonly jobs: Jobs,
+    private readonly jobs: InferredJobs,
   ) {}
 
-  add(run: Run, isAsked: boolean): void {
+  add(run: Run, isPredicted: boolean): void {
     this.unlearnt.push(run);
-    if (!isAsked) return;
-    this.asked.add(run);
-    this.byPlanning.push(run, plannedAtS(run));
+    if (!isPredicted) return;
+    this.unpredicted.add(run);
+    this.bySubmission.push(run, submittedAtS(run));
   }
 
-  /** Works through what was added: all of it at the end, and until then all but the latest. */
+  /** Predicts and learns the added runs: all of them if `isEnd`, otherwise all but the latest `LOOKAHEAD`. */
   async advance(isEnd: boolean): Promise<void> {
     const slice = new TimeSlice();
     for (const run of this.unlearnt.splice(0, this.unlearnt.length - (isEnd ? 0 : LOOKAHEAD))) {
-      while ((this.byPlanning.peekValue() ?? Infinity) < run.endedAtS) {
-        await this.ask(this.byPlanning.pop()!);
+      while ((this.bySubmission.peekValue() ?? Infinity) < run.endedAtS) {
+        await this.predict(this.bySubmission.pop()!);
         if (slice.isDue) await slice.yield();
       }
-      if (this.asked.has(run)) await this.ask(run);
+      if (this.unpredicted.has(run)) await this.predict(run);
       this.learn(run);
       if (slice.isDue) await slice.yield();
     }
   }
 
-  private async ask(run: Run): Promise<void> {
+  private async predict(run: Run): Promise<void> {
     const { application, resource, endedAtS, runtimeS, peakMemoryGib } = run;
     const before = this.learnt.get(application);
-    if (!this.asked.delete(run) || !before) return;
-    const { job, grids } = await this.jobs.of(run);
+    if (!this.unpredicted.delete(run) || !before) return;
+    const { job, grids } = await this.jobs.infer(run);
     const predictor = await this.model.forJob(job, grids);
     if (!predictor) return;
     const estimate = predictor({ resource, parameters: { nodes: 1, ...run.parameters } });

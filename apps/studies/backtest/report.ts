@@ -4,7 +4,7 @@ import { renderReport, type Section } from '../../report/index.js';
 import type { ApplicationScore, Backtest } from './backtest.js';
 import type { BacktestPrediction } from './replay.js';
 import { scoreOf } from './score.js';
-import { scoreTable, verdictOf } from './summary.js';
+import { scoreTable, summarize } from './summary.js';
 
 type Draw = (plot: typeof Plot) => Plot.PlotOptions;
 
@@ -30,31 +30,28 @@ export function backtestReport(result: Backtest): Promise<string> {
         ['Median error', formatPercent(overall.medianError!)],
         ["Baseline's error", formatPercent(overall.baselineError!)],
         ['In the 90% interval', formatPercent(overall.coverage!)],
-        ['Above it', formatPercent(overall.above!)],
+        ['Longer than the interval', formatPercent(overall.above!)],
       ],
     },
     {
       title: 'Predicted against measured',
       note: 'Perfect predictions lie on the line. Orange runs fell outside their 90% interval; one in ten should.',
-      plot: scatter(thinned(all, MAX_POINTS.overall)),
+      plot: scatter(thin(all, MAX_POINTS.overall)),
     },
     {
-      title: 'How quickly it learns',
+      title: 'Learning curve',
       note: "The median error, by how many of the application's runs were known. The baseline is grey.",
       plot: learningCurve(all),
     },
   ];
   return renderReport({
     title: 'Backtest',
-    subtitle: `${pluralize(runs, 'run')} replayed in order of time. ${verdictOf(result).join(' ')}`,
+    subtitle: `${pluralize(runs, 'run')} replayed in order of time. ${summarize(result).join(' ')}`,
     sections: [
       ...(all.length ? overview : []),
       {
         title: 'Applications',
-        note: [
-          'Error and bias are medians, as shares of the measured runtime. A positive bias overestimates it.',
-          ...notes,
-        ].join(' '),
+        note: notes.join(' '),
         header,
         rows,
       },
@@ -63,9 +60,9 @@ export function backtestReport(result: Backtest): Promise<string> {
   });
 }
 
-function thinned<T>(items: T[], most: number): T[] {
-  const step = Math.max(1, items.length / most);
-  return Array.from({ length: Math.min(most, items.length) }, (_, i) => items[Math.floor(i * step)]!);
+function thin<T>(items: T[], max: number): T[] {
+  const step = Math.max(1, items.length / max);
+  return Array.from({ length: Math.min(max, items.length) }, (_, i) => items[Math.floor(i * step)]!);
 }
 
 /** A logarithmic scale for these runtimes, with ticks at round times where it spans enough of them. */
@@ -114,7 +111,7 @@ function learningCurve(predictions: BacktestPrediction[]): Draw {
   }));
   return (plot) => ({
     x: { type: 'point', label: 'runs known', domain: points.map(({ known }) => known) },
-    y: { label: 'median error', zero: true, grid: true, tickFormat: formatPercent, ticks: 5 },
+    y: { label: 'median error', zero: true, grid: true, tickFormat: '~%', ticks: 5 },
     marks: [
       plot.line(points, { x: 'known', y: 'baselineError', stroke: 'grey', marker: 'dot' }),
       plot.line(points, { x: 'known', y: 'medianError', stroke: INSIDE, strokeWidth: 2, marker: 'dot' }),
@@ -124,7 +121,7 @@ function learningCurve(predictions: BacktestPrediction[]): Draw {
 
 function applicationSection({ name, predictions, medianError, coverage }: ApplicationScore): Section {
   const inOrder = predictions.toSorted((a, b) => a.endedAtS - b.endedAtS);
-  const points = thinned(inOrder, MAX_POINTS.each).map((one, order) => ({ ...one, ...one.predictedS, order }));
+  const points = thin(inOrder, MAX_POINTS.each).map((one, order) => ({ ...one, ...one.predictedS, order }));
   const seconds = points.flatMap(({ runtimeS, p05, p95 }) => [runtimeS, p05, p95]);
   const y = runtimeScale('runtime', seconds);
   const [first, last] = [inOrder[0]!, inOrder.at(-1)!].map(({ endedAtS }) =>

@@ -50,7 +50,8 @@ test('an empty history or an unknown application is an error', async () => {
 
 test('the report has plots, and shows names as text', async () => {
   const html = await backtestReport(await replayed(Array(5).fill({ application: '<script>x</script>' })));
-  expect(html.match(/<svg/g)).toHaveLength(3);
+  // Three plots, each drawn for a desktop and for a phone.
+  expect(html.match(/<svg/g)).toHaveLength(6);
   expect(html).not.toMatch(/<script|NaN/);
   expect(await backtestReport(await replayed([{}]))).toContain('No run could be predicted');
 });
@@ -60,4 +61,13 @@ test('the sample does not fall in step with repeats', () => {
   const picks = Array.from({ length: 501 }, (_, i) => i).filter(() => isPicked('a'));
   expect(picks).toHaveLength(100);
   expect(new Set(picks.map((i) => i % 5)).size).toBe(5);
+});
+
+test("the report explains its columns, and its learning curve's ticks differ", async () => {
+  const html = await backtestReport(await replayed(Array.from({ length: 9 }, (_, i) => ({ runtimeS: 101 + (i % 2) }))));
+  expect(html).toMatch(/above.*the share that took longer.*p95\/p05.*upper end over its lower end/);
+  const [curve] = html.slice(html.indexOf('Learning curve')).split('</svg>');
+  const ticks = curve.match(/>[\d.]+%</g);
+  expect(ticks.length).toBeGreaterThan(2);
+  expect(new Set(ticks).size).toBe(ticks.length);
 });
