@@ -37,7 +37,10 @@ function reportMemory(name, jobs) {
   };
   const ours = score((job) => job.prediction.limits.memoryGib);
   const peers = Object.entries(MEMORY_PEERS).map(([peer, allocate]) => ({ peer, ...score(allocate) }));
-  const best = lowest(peers.filter(({ killed }) => killed <= 100 * MAX_KILLED), 'gibS');
+  const best = lowest(
+    peers.filter(({ killed }) => killed <= 100 * MAX_KILLED),
+    'gibS',
+  );
   report(`${name}: wasted memory over the best peer's (${best.peer})`, ours.gibS / best.gibS, '', '0.5');
   report(`${name}: wasted memory over the requests'`, ours.gibS / peers[0].gibS, '');
   report(`${name}: killed for memory`, ours.killed, '%', '2.5%');
@@ -53,7 +56,12 @@ function reportRuntime(name, all) {
   const best = lowest(peers, 'error');
   const error = errorOf(({ prediction }) => prediction.runtimeS.p50);
   report(`${name}: runtime error over the best peer's (${best.peer})`, error / best.error, '', '0.75');
-  const isCovered = ({ runtimeS, prediction: { runtimeS: { p05, p95 } } }) => p05 <= runtimeS && runtimeS <= p95;
+  const isCovered = ({
+    runtimeS,
+    prediction: {
+      runtimeS: { p05, p95 },
+    },
+  }) => p05 <= runtimeS && runtimeS <= p95;
   report(`${name}: in the 90% interval`, percent(jobs, isCovered), '%', '85 to 96%');
   const isKilled = ({ runtimeS, requestedTimeS = Infinity, prediction }) =>
     runtimeS > prediction.limits.timeS && runtimeS <= requestedTimeS;

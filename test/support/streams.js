@@ -4,11 +4,15 @@ import { dataPath } from './data.js';
 
 /** One object a job, in order of submission. Empty cells are left out. */
 export function readStream(name) {
-  const [header, ...rows] = readFileSync(dataPath('streams', `${name}.csv`), 'utf8').trim().split('\n');
+  const [header, ...rows] = readFileSync(dataPath('streams', `${name}.csv`), 'utf8')
+    .trim()
+    .split('\n');
   const names = header.split(',');
   const isText = (column) => column === 'application' || column === 'owner';
   return rows.map((row) =>
-    Object.fromEntries(row.split(',').flatMap((cell, i) => (cell ? [[names[i], isText(names[i]) ? cell : Number(cell)]] : []))),
+    Object.fromEntries(
+      row.split(',').flatMap((cell, i) => (cell ? [[names[i], isText(names[i]) ? cell : Number(cell)]] : [])),
+    ),
   );
 }
 

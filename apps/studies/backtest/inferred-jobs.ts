@@ -2,7 +2,9 @@ import { buildGrid, type Grid, type History, type Run } from '../../../core/inde
 import type { Job, Parameter, Resource, Value } from '../../../descriptors/index.js';
 
 /** The history does not say which other parameters were tuned, so those count as inputs. */
-const RESOURCE_PARAMETERS = new Set('nodes splits vcpus memoryGib gpus pricePerHour billingUnitS powerWatts'.split(' '));
+const RESOURCE_PARAMETERS = new Set(
+  'nodes splits vcpus memoryGib gpus pricePerHour billingUnitS powerWatts'.split(' '),
+);
 const MAX_RUNS_READ = 1000;
 
 /** Infers job descriptors from runs, because the history does not store them. */

@@ -23,12 +23,11 @@ const UNCALIBRATED = { minRuns: 5, killShare: 0.002 };
  * Unused time is only reserved, while a kill loses the whole run, so the least waste lies far out in the tail.
  * A limit over `maxHeadroom` times the median frees nothing, and is left out.
  */
-const TIME = { killShare: 0.003, margin: 1.5, slackS: 60, maxHeadroom: 100 };
-/**
- * What a kill for memory costs: so many times the allocation, for the lost run and the larger retry, and so many of the
- * site's mean runs, for the delay. The second keeps small jobs, which have little to save, from being killed.
- */
-export const KILL_COST = { allocations: 1.5, meanRuns: 6 };
+const TIME = { killShare: 0.006, margin: 2, slackS: 60, maxHeadroom: 100 };
+/** The delay of a kill costs as much as this many of the site's mean runs. So jobs with little to save are seldom killed. */
+const DELAY_COST = 5;
+/** After two kills a job is taken to get its request, or this many times its median peak if that is more. */
+const LAST_ATTEMPT = 8;
 /** The headrooms over the median that are tried: from 0.4%, each 1.3 times the last. */
 const HEADROOMS = Array.from({ length: 40 }, (_, i) => 0.004 * 1.3 ** i);
 
@@ -40,7 +39,7 @@ export function learntLimits(estimate: Estimate, request: Limits, { killShare = 
   const { runtimeS, memoryGib, runs, isCalibrated, meanGibS = 0 } = estimate;
   if (runs < (isCalibrated ? 1 : UNCALIBRATED.minRuns) || killShare <= 0) return { ...request };
   const share = isCalibrated ? killShare : Math.min(killShare, UNCALIBRATED.killShare);
-  const delayGib = (KILL_COST.meanRuns * meanGibS) / runtimeS.quantile(0.5);
+  const delayGib = (DELAY_COST * meanGibS) / runtimeS.quantile(0.5);
   return {
     timeS: timeLimit(runtimeS, ceilingOf(runtimeS, request.timeS, 1), share),
     memoryGib: memoryGib
@@ -61,21 +60,30 @@ function timeLimit(runtimeS: Distribution, ceiling: number | undefined, killShar
   return Math.min(Math.ceil(tailS * TIME.margin + TIME.slackS), ceiling ?? Infinity);
 }
 
-/** The allocation with the least expected cost for each second of the run (after Tovar et al., 2018). */
+/**
+ * The first allocation with the least expected cost for each second of the run (after Tovar et al., 2018). A kill loses
+ * the allocation; the job then gets twice as much.
+ */
 function memoryLimit(
   peak: Distribution,
   ceiling: number | undefined,
   killShare: number,
   delayGib: number,
 ): number | undefined {
-  const costOf = (gib: number, kill: number): number => gib + kill * (KILL_COST.allocations * gib + delayGib);
   const median = peak.quantile(0.5);
-  let best = { gib: ceiling, cost: ceiling === undefined ? Infinity : costOf(ceiling, 1 - peak.cdf(ceiling)) };
+  const killChance = (gib: number): number => 1 - peak.cdf(gib);
+  const firstKillCost = (gib: number, chance: number): number => gib + chance * (2 * gib + delayGib);
+  const secondKillCost = (gib: number): number => killChance(2 * gib) * Math.max(ceiling ?? 0, LAST_ATTEMPT * median);
+  let best = {
+    gib: ceiling,
+    cost: ceiling ? firstKillCost(ceiling, killChance(ceiling)) + secondKillCost(ceiling) : Infinity,
+  };
   for (const headroom of HEADROOMS) {
     const gib = roundUp(median * (1 + headroom), MIB);
     if (gib >= Math.min(ceiling ?? Infinity, best.cost)) break;
-    const kill = 1 - peak.cdf(gib);
-    if (kill <= killShare && costOf(gib, kill) < best.cost) best = { gib, cost: costOf(gib, kill) };
+    const chance = killChance(gib);
+    const cost = chance <= killShare ? firstKillCost(gib, chance) + secondKillCost(gib) : Infinity;
+    if (cost < best.cost) best = { gib, cost };
   }
   return best.gib;
 }

@@ -3,7 +3,8 @@ const NOMINAL_MISS_RATE = 0.1;
 const FORGETTING = 0.005;
 /** The site's rate counts as this many of a series' own forecasts, and the nominal rate as this many of the site's. */
 const PRIOR_FORECASTS = 100;
-const TAIL_FACTOR = { min: 0.6, max: 5 };
+/** Steady applications say little about a new one, so the site's factor may narrow the intervals only slightly. */
+const TAIL_FACTOR = { min: 0.3, siteMin: 0.75, max: 5 };
 
 /** How often recent runs fell outside their 90% intervals. The site's counts are the sums of those of its series. */
 export class Calibration {
@@ -22,7 +23,7 @@ export class Calibration {
   get tailFactor(): number {
     const prior = PRIOR_FORECASTS * (this.site?.tailFactor ?? 1);
     const factor = (this.misses / NOMINAL_MISS_RATE + prior) / (this.forecasts + PRIOR_FORECASTS);
-    return Math.min(Math.max(factor, TAIL_FACTOR.min), TAIL_FACTOR.max);
+    return Math.min(Math.max(factor, this.site ? TAIL_FACTOR.min : TAIL_FACTOR.siteMin), TAIL_FACTOR.max);
   }
 
   private add(forecasts: number, misses: number): void {

@@ -11,6 +11,8 @@ export interface StreamQuery extends Configuration {
 export interface Feature {
   name: string;
   isNumeric: boolean;
+  /** The value that every run so far has had, if there is one. Most features are constant, and cost nothing then. */
+  constant?: number;
 }
 
 /** These are categorical: how a runtime scales with hardware is left to the default model. */
@@ -21,15 +23,23 @@ const MAX_FEATURES = 32;
 /** The features of one owner's runs of an application, in order of first appearance. */
 export class Features {
   readonly list: Feature[] = [{ name: 'resource and version', isNumeric: false }];
+  private isEmpty = true;
 
-  /** Adds the features that `run` is the first to have. */
-  extend({ parameters }: StreamQuery): void {
+  /** Adds the features that `run` is the first to have, and encodes it. */
+  learn(run: StreamQuery): number[] {
+    const { parameters } = run;
     for (const name in parameters) {
       const value = parameters[name];
       const isNumeric = typeof value === 'number' && !HARDWARE.has(name);
       const isKnown = IGNORED.has(name) || this.list.some((feature) => feature.name === name);
       if (!isKnown && this.list.length < MAX_FEATURES) this.list.push({ name, isNumeric });
     }
+    const values = this.encode(run);
+    this.list.forEach((feature, k) => {
+      feature.constant = this.isEmpty || feature.constant === values[k] ? values[k] : undefined;
+    });
+    this.isEmpty = false;
+    return values;
   }
 
   /** One number for each feature: a logarithm, or a category's code. NaN where there is no value, or no logarithm. */

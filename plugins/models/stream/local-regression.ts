@@ -21,11 +21,11 @@ export interface LocalFit {
   extrapolations: number[];
 }
 
-const SWEEPS_PER_REGRESSOR = 4;
+const SWEEPS = { perRegressor: 3, max: 9 };
 /** A residual of this many times the scatter halves a run's weight. */
-const CAUCHY_SCALE = 2;
+const CAUCHY_SCALE = 1;
 /** A query is outside the runs beyond this many standard deviations of their values. */
-const REACH = 1.75;
+const REACH = 2;
 
 /**
  * Robust locally weighted regression, with a heavy-tailed prior on each slope. It is fitted by backfitting and
@@ -46,7 +46,7 @@ export function fitLocally(
   const robust = weights.slice();
   // Given enough runs, the first sweep assumes almost no noise, to find steep slopes that the prior would hide.
   let scatter = count > regressors.length + 2 ? priorScatter / 100 : priorScatter;
-  for (let sweeps = SWEEPS_PER_REGRESSOR * terms.length || 1; sweeps > 0; sweeps--) {
+  for (let sweeps = Math.min(SWEEPS.perRegressor * terms.length, SWEEPS.max) || 1; sweeps > 0; sweeps--) {
     for (const term of terms) {
       const { offsets, priorSlope, priorSd } = term.regressor;
       const meanOffset = dot(robust, offsets);
@@ -85,7 +85,7 @@ export function fitLocally(
     const slopeVariance = Math.min(variance, (2 * priorSd) ** 2);
     for (let i = 0; i < count; i++) {
       adjusted[i]! += correction;
-      variances[i]! += slopeVariance * offsets[i]! * offsets[i]! + (priorSd * outside) ** 2 / 4;
+      variances[i]! += slopeVariance * offsets[i]! * offsets[i]! + (priorSd * outside) ** 2 / 2;
     }
   }
   return { adjusted, variances, scatter, effectiveRuns, extrapolations: terms.map(({ outside }) => Math.abs(outside)) };

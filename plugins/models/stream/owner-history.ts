@@ -37,8 +37,7 @@ export class OwnerHistory {
     this.failure += (Number(!hasSucceeded) - this.failure) / Math.min(this.runs + 1, FAILURE.runs);
     if (status === 'failed') return;
 
-    this.features.extend(run);
-    const features = this.features.encode(run);
+    const features = this.features.learn(run);
     const submittedAtS = endedAtS - runtimeS - waitS;
     if (status !== 'out-of-memory') {
       this.series.runtimeS.learn(observe(features, runtimeS, !hasSucceeded, run), submittedAtS);

@@ -2,6 +2,8 @@
 export interface Priors {
   /** The parameter that holds the request for this quantity. */
   request: string;
+  /** How many of the latest runs are kept. */
+  window: number;
   /** The slope on the input's size; without an input, on the request; and the standard deviation of either. */
   inputSlope: number;
   requestSlope: number;
@@ -22,28 +24,30 @@ export interface Priors {
 
 export const RUNTIME: Priors = {
   request: 'requestedTimeS',
+  window: 128,
   inputSlope: 1,
   requestSlope: 0.6,
   slopeSd: 0.35,
   scatter: 0.18,
   requestScatter: 1,
   requestShare: 0.05,
-  minBandwidth: 0.01,
-  errorShare: 0.35,
+  minBandwidth: 0.003,
+  errorShare: 0.45,
   ageDecay: 0.5,
   lengthBias: 0.1,
 };
 
 export const MEMORY: Priors = {
   request: 'requestedMemoryGib',
-  inputSlope: 0.35,
+  window: 64,
+  inputSlope: 0.25,
   requestSlope: 0.6,
   slopeSd: 0.2,
-  scatter: 0.05,
+  scatter: 0.02,
   requestScatter: 0.2,
   requestShare: 0.3,
   minBandwidth: 0.002,
   errorShare: 0,
-  ageDecay: 0.2,
+  ageDecay: 0.1,
   lengthBias: 0.7,
 };

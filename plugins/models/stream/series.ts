@@ -14,19 +14,18 @@ export interface Forecast extends Kernels {
   isExtrapolated: boolean;
 }
 
-const WINDOW = 128;
 /** Once a series has been scored on a window's worth of runs, only one run in this many is scored, for speed. */
-const SCORING_STRIDE = 3;
+const SCORING_STRIDE = 7;
 /** The mean forecast error is over about this many scored runs. */
 const ERROR_MEMORY = 100;
 /** A kernel's bandwidth is this share of the scatter, and shrinks as this power of the number of runs. */
-const BANDWIDTH = { share: 0.3, power: -0.3 };
+const BANDWIDTH = { share: 0.2, power: -0.3 };
 /** A run that differs in request or hardware counts as this share of one that does not. */
 const MISMATCH_WORTH = 0.1;
 /** The kernel for a run unlike any so far: its weight in runs, and its bandwidth over the scatter. */
 const NOVELTY = { runs: 0.5, width: 2 };
 /** The kernel for a job of which only the request is known: its weight in runs, least share and bandwidth. */
-const REQUEST = { runs: 0.2, minShare: 0.02, bandwidth: 1.5 };
+const REQUEST = { runs: 0.2, minShare: 0.02, bandwidth: 1 };
 /** A censored run is taken to have needed at least this much more than it was seen to, in logs. */
 const MIN_CENSORED_EXCESS = 0.2;
 /** No forecast exceeds both the request and every past run by more than this, in logs. */
@@ -55,12 +54,12 @@ export class Series {
     const { runs } = this;
     const known = runs.findLastIndex(({ endedAtS }) => endedAtS < submittedAtS) + 1;
     run.previous = runs[known - 1]?.logValue ?? run.logValue;
-    if (!run.isCensored && (this.scored < WINDOW || this.learnt++ % SCORING_STRIDE === 0)) {
+    if (!run.isCensored && (this.scored < this.priors.window || this.learnt++ % SCORING_STRIDE === 0)) {
       const forecast = this.forecastFrom(runs.slice(0, known), run.features);
       if (forecast) this.score(forecast, run.logValue);
     }
     runs.splice(runs.findLastIndex(({ endedAtS }) => endedAtS <= run.endedAtS) + 1, 0, run);
-    if (runs.length > WINDOW) runs.shift();
+    if (runs.length > this.priors.window) runs.shift();
   }
 
   /** Returns nothing until a run has given an exact value. `running` are censored runs that have not ended. */

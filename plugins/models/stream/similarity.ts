@@ -10,6 +10,7 @@ export interface Observation {
   /** Set where the true value is only known to be at least `logValue`. */
   isCensored: boolean;
   logRuntime: number;
+  /** Infinity for an attempt that is still running. */
   endedAtS: number;
   /** The latest value that was known when the run was submitted. */
   previous: number;
@@ -82,18 +83,20 @@ export class Similarity {
 
     const regressors: Neighbours['regressors'] = [];
     const mismatches = tabulate(count, () => 0);
-    features.forEach(({ name, isNumeric }, k) => {
+    features.forEach(({ name, isNumeric, constant }, k) => {
       const value = query[k]!;
-      const isSame = (run: Observation): boolean => Object.is(run.features[k] ?? NaN, value);
-      if (runs.every(isSame)) return;
-      const values = tabulate(count, (i) => (isSame(runs[i]!) ? 0 : 1));
+      // Running attempts come last, and are not counted in `constant`.
+      if (value === constant && runs.at(-1)!.endedAtS < Infinity) return;
+      const column = tabulate(count, (i) => runs[i]!.features[k] ?? NaN);
+      const values = tabulate(count, (i) => (Object.is(column[i], value) ? 0 : 1));
+      if (!values.includes(1)) return;
       if (!isNumeric || k === requestAt) addScaled(mismatches, 1, values);
       distances.push({
         rate: (this.rates[k] ??= rateOf(INITIAL_RATES[isNumeric ? 'numeric' : 'categorical'])),
         values,
       });
       if (!isNumeric) return;
-      const offsets = tabulate(count, (i) => value - (runs[i]!.features[k] ?? NaN) || 0);
+      const offsets = tabulate(count, (i) => value - column[i]! || 0);
       const unit = (DISTANCE_UNIT * offsets.reduce((total, offset) => total + Math.abs(offset), 0)) / count;
       for (let i = 0; i < count; i++) {
         values[i] = offsets[i] ? Math.log(1 + Math.abs(offsets[i]!) / unit) : MISSING_DISTANCE * values[i]!;

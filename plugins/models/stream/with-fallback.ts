@@ -1,5 +1,8 @@
-import type { Configuration, Model } from 'mapek/plugin';
+import { TimeSlice, type Configuration, type Estimate, type Model, type Run } from 'mapek/plugin';
 import { StreamModel } from './model.js';
+
+/** How many runs wait to be learnt. Beyond that, the older half are dropped. */
+const MAX_PENDING = 40_000;
 
 /**
  * The stream model for a job that offers one configuration and has runs to go by, and `fallback` for every other job:
@@ -7,16 +10,29 @@ import { StreamModel } from './model.js';
  */
 export function streamModelOver(fallback: Model): Model {
   const stream = new StreamModel();
+  /** Runs are learnt only when a job needs the stream model, so that other jobs do not pay for it. */
+  const pending: Run[] = [];
+
+  async function catchUp(): Promise<void> {
+    const slice = new TimeSlice();
+    while (pending.length) {
+      for (const run of pending.splice(0, 20)) stream.learn(run);
+      if (slice.isDue) await slice.yield();
+    }
+  }
+
   return {
     learn(run) {
-      stream.learn(run);
+      if (pending.push(run) > MAX_PENDING) pending.splice(0, MAX_PENDING / 2);
       fallback.learn(run);
     },
 
     async forJob(job, grids) {
       if (grids.length !== 1 || grids[0]!.size !== 1) return fallback.forJob(job, grids);
+      await catchUp();
       const { name: application, version } = job.application;
-      const estimate = (configuration: Configuration) => stream.estimate({ ...configuration, application, version });
+      const estimate = (configuration: Configuration): Estimate | undefined =>
+        stream.estimate({ ...configuration, application, version });
       const offered = estimate(grids[0]!.at([]));
       if (offered) return (configuration) => estimate(configuration) ?? offered;
       const predict = await fallback.forJob(job, grids);

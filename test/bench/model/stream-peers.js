@@ -8,7 +8,10 @@ const weightedMean = (values, weights) => sum(values.map((value, i) => value * w
 
 function covariance(xs, ys, weights) {
   const [x0, y0] = [weightedMean(xs, weights), weightedMean(ys, weights)];
-  return weightedMean(xs.map((x, i) => (x - x0) * (ys[i] - y0)), weights);
+  return weightedMean(
+    xs.map((x, i) => (x - x0) * (ys[i] - y0)),
+    weights,
+  );
 }
 
 function fitLine(xs, ys, weights = xs.map(() => 1)) {
@@ -47,7 +50,12 @@ function ponder({ inputBytes }, past) {
   if (past.length < 5 || !(correlation >= 0.3)) return largest + offsetGib;
   let line = fitLine(sizes, gibs);
   const residuals = () => gibs.map((gib, i) => gib - line(sizes[i]));
-  for (let i = 0; i < 8; i++) line = fitLine(sizes, gibs, residuals().map((residual) => (residual > 0 ? 1 : 0.02)));
+  for (let i = 0; i < 8; i++)
+    line = fitLine(
+      sizes,
+      gibs,
+      residuals().map((residual) => (residual > 0 ? 1 : 0.02)),
+    );
   const closeness = sizes.map((size) => Math.min(size, inputBytes) / Math.max(size, inputBytes));
   const sd = Math.sqrt(covariance(residuals(), residuals(), closeness));
   const [low, high] = isNewSize ? [largest, Infinity] : [Math.min(...gibs), largest];
@@ -77,7 +85,11 @@ export const RUNTIME_PEERS = {
   },
   'three nearest'(job, past) {
     const distance = (run) => Math.abs(logSize(run) - logSize(job)) + Math.abs(Math.log(run.vcpus / job.vcpus));
-    const ranked = past.slice(-200).reverse().map((run) => [distance(run), run.runtimeS]).sort(([a], [b]) => a - b);
+    const ranked = past
+      .slice(-200)
+      .reverse()
+      .map((run) => [distance(run), run.runtimeS])
+      .sort(([a], [b]) => a - b);
     return median(column(ranked.slice(0, 3), 1));
   },
 };
