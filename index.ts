@@ -1,6 +1,6 @@
-export { createController, createSiteController, rehearse } from './wiring.js';
+export { createController, createSiteController } from './wiring.js';
 export { readJobStream, type JobStream } from './descriptors/index.js';
-export type { Rehearsal, RehearsalOptions } from './apps/studies/rehearsal/index.js';
+export { rehearse, type Rehearsal, type RehearsalOptions } from './apps/studies/rehearsal/index.js';
 export { local, type LocalOptions } from './plugins/backends/local/index.js';
 export { KnowledgeError, openKnowledge } from './knowledge/index.js';
 export { InputError, parseJob, readJob } from './descriptors/index.js';

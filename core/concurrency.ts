@@ -19,17 +19,36 @@ export class TimeSlice {
 /** Tracks background tasks, so that a caller can wait for all of them and no rejection goes unhandled. */
 export class PendingTasks {
   private readonly pending = new Set<Promise<unknown>>();
+  private readonly waiters: (() => void)[] = [];
 
   constructor(private readonly onError: (error: unknown) => void) {}
 
-  add(task: Promise<unknown>): void {
-    const watched = task.catch(this.onError).finally(() => this.pending.delete(watched));
-    this.pending.add(watched);
+  /** Returns a function that stops `idle` from waiting for this task. */
+  add(task: Promise<unknown>): () => void {
+    const detach = (): void => {
+      if (this.pending.delete(task) && !this.pending.size) for (const resolve of this.waiters.splice(0)) resolve();
+    };
+    this.pending.add(task);
+    task.then(detach, (error) => (this.onError(error), detach()));
+    return detach;
   }
 
   /** Resolves once no task is pending, including tasks added in the meantime. */
   async idle(): Promise<void> {
-    while (this.pending.size) await Promise.all(this.pending);
+    while (this.pending.size) await new Promise<void>((resolve) => this.waiters.push(resolve));
+  }
+}
+
+/** Rejects if `work` has not finished in `timeoutS` of real time. The work itself goes on. */
+export async function withTimeout<T>(work: () => T | Promise<T>, timeoutS: number): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const timeout = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`no answer in ${timeoutS} s`)), 1000 * timeoutS);
+  });
+  try {
+    return await Promise.race([work(), timeout]);
+  } finally {
+    clearTimeout(timer);
   }
 }
 

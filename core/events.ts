@@ -1,15 +1,17 @@
+import type { Rejection } from './jobs/analyze/chain.js';
 import type { Machine } from './jobs/execute/backend.js';
 import type { JobView } from './jobs/execute/job-view.js';
-import type { Run } from './knowledge/run.js';
-import type { ReadingStatus } from './jobs/monitor/readings.js';
+import type { ReadingStatus } from './jobs/monitor/monitor.js';
 import type { Candidate } from './jobs/plan/plan.js';
-import type { Rejection } from './jobs/analyze/rejections.js';
+import type { Run } from './knowledge/run.js';
 
 /** What has happened, by the phase of the loop that it belongs to. */
 export type EventPayload =
   | { phase: 'monitor'; type: 'monitored'; readings: ReadingStatus[] }
+  /** `rejected` is what the analyzers took out of the space. Their checks of single configurations follow in Plan. */
   | { phase: 'analyze'; type: 'analyzed'; size: number; rejected: Rejection[] }
-  | { phase: 'plan'; type: 'planned'; best: Candidate; reasons: string[] }
+  | { phase: 'plan'; type: 'planned'; best: Candidate; reasons: string[]; rejected: Rejection[] }
+  | { phase: 'plan'; type: 'infeasible'; rejected: Rejection[] }
   /** Sent once the change is stored. The job's own status says what it has become. */
   | { phase: 'execute'; type: 'submitted' | 'changed' | 'ended'; job: JobView }
   /** Machines with a token that this database does not know to have ended. They are left alone. */
@@ -21,5 +23,5 @@ export type EventPayload =
 /** `owner` is missing on what concerns only the operator. */
 export type Event = EventPayload & { atS: number; jobId?: string; owner?: string };
 
-/** Takes a function, so that no event is built while nobody listens. */
-export type Emit = (happening: () => EventPayload, about?: { id?: string; owner?: string }) => void;
+/** Takes a function, so that no event is built while there is no subscriber. */
+export type Emit = (payload: () => EventPayload, about?: { id?: string; owner?: string }) => void;

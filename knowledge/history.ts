@@ -104,17 +104,19 @@ async function withoutKnownAliases(
   jsonElements?: string,
 ): Promise<readonly NewRun[]> {
   const all: string[] = [];
-  for (const { aliases } of offered) if (aliases) all.push(...aliases);
-  const known = new Set<unknown>();
+  for (const { aliases, ownersAlias } of offered) all.push(...(aliases ?? (ownersAlias ? [ownersAlias] : [])));
+  const known = new Map<unknown, unknown>();
   for (const aliases of batchesOf(all, jsonElements ? all.length : undefined)) {
     const rows = await (jsonElements
-      ? query(`select run.key from ${jsonElements} cross join mapek_runs run on run.key = value`, [
+      ? query(`select run.key, run.owner from ${jsonElements} cross join mapek_runs run on run.key = value`, [
           JSON.stringify(aliases),
         ])
-      : query(`select key from mapek_runs where key in (${aliases.map(() => '?').join()})`, aliases));
-    for (const [key] of rows) known.add(key);
+      : query(`select key, owner from mapek_runs where key in (${aliases.map(() => '?').join()})`, aliases));
+    for (const [key, owner] of rows) known.set(key, owner);
   }
-  return known.size ? offered.filter(({ aliases }) => !aliases?.some((alias) => known.has(alias))) : offered;
+  const isKnown = ({ aliases, ownersAlias, owner }: NewRun): boolean =>
+    aliases ? aliases.some((alias) => known.has(alias)) : known.has(ownersAlias) && known.get(ownersAlias) === owner;
+  return known.size ? offered.filter((run) => !isKnown(run)) : offered;
 }
 
 type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
@@ -122,7 +124,7 @@ type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 
 /** What has no column of its own. Naming each field is several times quicker than `...rest`. */
 function toBody(run: Run): Record<keyof Body, unknown> {
   const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
-  const { cost, jobId, descriptor, estimate, utility } = run;
+  const { mergeS, cost, jobId, descriptor, estimate, utility } = run;
   return {
     version,
     parameters,
@@ -133,6 +135,7 @@ function toBody(run: Run): Record<keyof Body, unknown> {
     waitS,
     bootS,
     transferS,
+    mergeS,
     cost,
     jobId,
     descriptor,

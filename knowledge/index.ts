@@ -1,2 +1,3 @@
 export { KnowledgeError } from './database.js';
-export { isUrl, openKnowledge } from './open.js';
+export { DEFAULT_KNOWLEDGE, homeFolder, isFile } from './location.js';
+export { openKnowledge } from './open.js';

@@ -1,9 +1,17 @@
 import { counter, setCounter } from './counters.js';
 import type { Database, Dialect, Session } from './database.js';
+import { format2 } from './format-2.js';
+
+interface Migration {
+  schema(dialect: Dialect): string;
+  /** Converts the stored rows, after the schema has changed. */
+  data?(session: Session): Promise<void>;
+}
 
 /** Each takes the format from one version to the next. A released one is never changed. */
-const MIGRATIONS: ((dialect: Dialect) => string)[] = [
-  ({ bigint }) => `
+const MIGRATIONS: Migration[] = [
+  {
+    schema: ({ bigint }) => `
     create table mapek_counters (name text primary key, value ${bigint} not null);
     create table mapek_controllers (
       lease ${bigint} primary key, host text not null, pid ${bigint} not null, expires_at_s double precision not null);
@@ -36,6 +44,8 @@ const MIGRATIONS: ((dialect: Dialect) => string)[] = [
       kind text not null, name text not null, saved_at_s double precision not null, body text not null,
       primary key (kind, name));
     create index mapek_documents_saved on mapek_documents (kind, saved_at_s)`,
+  },
+  format2,
 ];
 
 /** Brings a database to the current format, in one transaction. */
@@ -52,7 +62,8 @@ export async function migrate(database: Database): Promise<void> {
   await database.write(async (session) => {
     // Another process may have done it meanwhile.
     for (const migration of MIGRATIONS.slice(await versionIn(session))) {
-      for (const statement of migration(database.dialect).split(';')) await session.query(statement, []);
+      for (const statement of migration.schema(database.dialect).split(';')) await session.query(statement, []);
+      await migration.data?.(session);
     }
     await setCounter(session, 'version', MIGRATIONS.length);
   });

@@ -4,12 +4,10 @@ import type { Database } from './database.js';
 import { documentsIn } from './documents.js';
 import { historyIn } from './history.js';
 import { jobStoreIn } from './jobs/store.js';
+import { isUrl } from './location.js';
 import { migrate } from './migrations.js';
 import { openPostgres } from './postgres.js';
 import { openSqlite } from './sqlite.js';
-
-/** Also one that is mistyped, so that its password does not become the name of a file. */
-export const isUrl = (location: string): boolean => /:\/\/|^postgres(ql)?:/i.test(location);
 
 /** Opens a SQLite file, `:memory:` or a `postgres://` URL, and brings it to the current format. */
 export async function openKnowledge(location: string): Promise<Knowledge> {

@@ -38,6 +38,9 @@ export const jobs = sqliteTable('mapek_jobs', {
   body: text('body').notNull(),
 });
 
+/** A job's input files as they were first found. Written once. */
+export const inputs = sqliteTable('mapek_inputs', { jobId: text('job_id').notNull(), body: text('body').notNull() });
+
 export const cancellations = sqliteTable('mapek_cancellations', { jobId: text('job_id').notNull() });
 
 /** What a plan decided about an attempt. Written once. */

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import type { Advice, AdviseOptions, SettingsFormat } from '../advise/index.js';
 import { command, print, type CommonOptions } from './command.js';
-import { loadConfig } from './config.js';
+import { configuredPlugins } from './config.js';
 import { withController } from './controller.js';
 import { printProblems, withLogOptions } from './history/log-options.js';
 import { withProgress } from './simulation/progress.js';
@@ -21,7 +21,7 @@ export const adviseCommand = withLogOptions(
 ).action(async (files: string[], flags: Flags) => {
   const { advise, adviceReport, describeSaving, emitSettings } = await import('../advise/index.js');
   const advice = await withProgress(async (onProgress) => {
-    if (files.length) return advise(files, { ...flags, plugins: (await loadConfig(flags)).plugins, onProgress });
+    if (files.length) return advise(files, { ...flags, plugins: await configuredPlugins(flags), onProgress });
     return withController(flags, ({ history }) => advise(history, { ...flags, onProgress }), { reads: true });
   });
   if (flags.html !== undefined) {

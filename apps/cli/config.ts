@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { ControllerOptions } from '../../core/index.js';
+import type { ControllerOptions, Plugin } from '../../core/index.js';
 import type { CommonOptions } from './command.js';
 
 /** The URL of the module that `--config` names, or of the default one if the current folder has it. */
@@ -20,4 +20,10 @@ export async function loadConfig(options: CommonOptions): Promise<ControllerOpti
   })) as { default?: unknown };
   if (typeof config === 'object' && config !== null) return config as Record<string, unknown>;
   throw new Error(`${file}: its default export must be an object of options`);
+}
+
+/** The config's plugins, with their factories called, for a command that makes no controller. */
+export async function configuredPlugins(options: CommonOptions): Promise<Plugin[]> {
+  const config = await loadConfig(options);
+  return config.plugins ? (await (await import('../../wiring.js')).loadPlugins(config)).plugins : [];
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Controller, ControllerOptions } from '../../core/index.js';
+import { DEFAULT_KNOWLEDGE, isFile } from '../../knowledge/index.js';
 import type { CommonOptions } from './command.js';
 import { loadConfig } from './config.js';
 
@@ -12,13 +13,10 @@ export async function withController<T>(
   work: (controller: Controller) => Promise<T>,
   { reads = false, ...use }: Use = {},
 ): Promise<T> {
-  const [{ createController, DEFAULT_KNOWLEDGE }, config] = await Promise.all([
-    import('../../wiring.js'),
-    loadConfig(options),
-  ]);
+  const [{ createController }, config] = await Promise.all([import('../../wiring.js'), loadConfig(options)]);
   let knowledge = options.knowledge ?? config.knowledge ?? DEFAULT_KNOWLEDGE;
-  const isFile = !knowledge.includes('://') && !config.plugins?.some((plugin) => plugin.knowledge);
-  if (reads && isFile && !existsSync(knowledge)) knowledge = ':memory:';
+  const mayBringStore = config.plugins?.some((plugin) => typeof plugin === 'function' || plugin.knowledge);
+  if (reads && !mayBringStore && isFile(knowledge) && !existsSync(knowledge)) knowledge = ':memory:';
   const controller = await createController({ ...config, knowledge, adopt: false, ...use });
   try {
     return await work(controller);

@@ -1,8 +1,9 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Controller, Event, SiteController, SiteLoopEvent, SiteOptions } from '../../core/index.js';
 import type { CatalogueOptions } from '../catalogue/index.js';
 import type { ApiOptions, ListenOptions } from '../http/index.js';
 import { asIndex, command, print, stopSignal, type CommonOptions } from './command.js';
+import { homeFolder } from '../../knowledge/index.js';
 import { loadConfig } from './config.js';
 import { withController } from './controller.js';
 import { printable } from './text.js';
@@ -38,12 +39,12 @@ async function serve(controller: Controller, files: string[], config: Config, op
   const catalogue = await openCatalogue(controller, {
     ...config.catalogue,
     applications: [...(config.catalogue?.applications ?? []), ...files.map((job) => ({ job }))],
-    uploads: { folder: uploadsBeside(knowledge), ...config.catalogue?.uploads },
+    uploads: { folder: join(homeFolder(knowledge), 'uploads'), ...config.catalogue?.uploads },
   });
   let site: SiteController | undefined;
   try {
-    const { plugins, seed } = config;
-    site = config.site && (await createSiteController({ knowledge, plugins, seed, ...config.site }));
+    const { plugins, modules, seed } = config;
+    site = config.site && (await createSiteController({ knowledge, plugins, modules, seed, ...config.site }));
     const api = createApi(catalogue, { ...given, site });
     checkTokens(host, [api.token, ...Object.values(given.tokens ?? {})]);
     const listener = await listen(api, { port: options.port ?? port, host, graceS });
@@ -65,11 +66,6 @@ async function serve(controller: Controller, files: string[], config: Config, op
 }
 
 /** Like the jobs' folders, uploads are kept beside a knowledge base that is a file. */
-function uploadsBeside(knowledge: string | undefined): string | undefined {
-  const isFile = knowledge && knowledge !== ':memory:' && !knowledge.includes('://');
-  return isFile ? join(dirname(knowledge), 'uploads') : undefined;
-}
-
 function checkTokens(host: string | undefined, tokens: (string | undefined)[]): void {
   if (!host || LOOPBACK.test(host) || tokens.every((token) => !token || token.length >= MIN_PUBLIC_TOKEN_LENGTH))
     return;

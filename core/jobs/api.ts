@@ -3,11 +3,13 @@ import type { Job } from '../../descriptors/index.js';
 import type { DryRun, DryRunOptions } from './dry-run/result.js';
 import type { Event } from '../events.js';
 import type { Finding } from './execute/backend.js';
-import type { JobView } from './execute/job-view.js';
+import type { LogOptions } from './execute/logs.js';
+import type { JobView, SubmittedJob } from './execute/job-view.js';
 import type { History } from '../knowledge/history.js';
 import type { JobFilter } from '../knowledge/job-store.js';
 import type { Documents } from '../knowledge/knowledge.js';
 import type { Measures, RunStatus } from '../knowledge/run.js';
+import type { Reader } from '../readers.js';
 import type { Model } from './learn/model.js';
 import type { Plan, Prediction } from './plan/plan.js';
 import type { GivenConfiguration } from './analyze/pinned-configuration.js';
@@ -16,13 +18,16 @@ export interface PlanOptions {
   /** How many candidates to rank. Default 50. */
   top?: number;
   owner?: string;
+  signal?: AbortSignal;
 }
 
 export interface SubmitOptions {
   /** Submitting again with the same key gives the same job. Keys are unique for each owner. */
   key?: string;
   owner?: string;
-  /** Makes a quote binding: the job runs with these values, or is refused. */
+  /** Higher goes first among this owner's waiting jobs. Default 0. */
+  priority?: number;
+  /** Pins the configuration: the job runs with these values, or is refused. */
   configuration?: GivenConfiguration;
   /** The ids of jobs that must succeed first. */
   after?: string[];
@@ -41,22 +46,11 @@ export interface RunRecord extends Measures {
   key?: string;
 }
 
-export interface LogOptions {
-  /** Default `stdout`. */
-  stream?: 'stdout' | 'stderr';
-  /** Default: the first that did not succeed, or else the first. */
-  part?: number;
-  /** Default: the latest that has the part. */
-  attempt?: number;
-  /** How much of the end to read. Default 1 MiB, at most 64 MiB. */
-  mostBytes?: number;
-}
-
 /** The job loop. Whatever is wrong with a job or an argument is thrown as an `InputError`. */
 export interface Controller {
   /** Runs nothing and stores nothing. */
   plan(job: Job, options?: PlanOptions): Promise<Plan>;
-  predict(job: Job, configuration: GivenConfiguration): Promise<Prediction>;
+  predict(job: Job, configuration: GivenConfiguration, options?: { owner?: string }): Promise<Prediction>;
   /** Takes the leading candidates through the job loop in simulated time. Runs nothing and stores nothing. */
   dryRun(job: Job, options?: DryRunOptions): Promise<DryRun>;
   /** Stores all or none, and says how many were new. */
@@ -69,11 +63,15 @@ export interface Controller {
   /** Resolves once the request is stored; `wait` for the job to stop. Does nothing to a job that has ended. */
   cancel(id: string): Promise<JobView>;
   job(id: string): Promise<JobView | undefined>;
+  /** The job as it was submitted. */
+  descriptor(id: string): Promise<SubmittedJob>;
   jobs(filter?: JobFilter): Promise<JobView[]>;
   logs(id: string, options?: LogOptions): Promise<string>;
 
   readonly history: History;
   readonly documents: Documents;
+  /** The readers of other tools' logs that plugins bring. */
+  readonly readers: readonly Reader[];
   /** Every phase of every job that this controller plans or runs. Completes on `close`. */
   readonly events$: Observable<Event>;
   /** The controller's models as one, with nothing learnt. */

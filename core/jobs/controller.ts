@@ -1,41 +1,55 @@
 import type { Observable, Subject } from 'rxjs';
 import { z } from 'zod';
-import { describeProblem, InputError, locatedInJob, parseJob, validate, type Job } from '../../descriptors/index.js';
-import type { Controller, LogOptions, PlanOptions, RunRecord, SubmitOptions } from './api.js';
-import { examine } from './doctor.js';
-import type { DryRun, DryRunOptions, Rehearse, DryRunContext } from './dry-run/result.js';
+import { describeProblem, InputError, locatedInJob, parseJob, validate } from '../../descriptors/index.js';
+import type { Job, Problem } from '../../descriptors/index.js';
+import type { Clock } from '../clock.js';
+import { withTimeout } from '../concurrency.js';
 import type { Emit, Event } from '../events.js';
-import { announce } from './admission.js';
-import type { Dispatcher, DispatcherParts } from './cycle.js';
-import type { Executor } from './execute/executor.js';
-import { hasEnded, JOB_STATUSES, type JobState } from '../knowledge/job-state.js';
-import { toJobView, type JobView } from './execute/job-view.js';
 import type { History } from '../knowledge/history.js';
+import { hasEnded, JOB_STATUSES, type JobState } from '../knowledge/job-state.js';
 import type { JobFilter } from '../knowledge/job-store.js';
 import type { Documents, Knowledge } from '../knowledge/knowledge.js';
-import { logsOf } from './execute/logs.js';
-import type { Monitor } from './monitor/monitor.js';
-import type { Observation } from './monitor/monitor-phase.js';
-import type { Model } from './learn/model.js';
-import type { Plan, Prediction } from './plan/plan.js';
+import type { Reader } from '../readers.js';
+import { InfeasibleError } from './analyze/chain.js';
+import { checkNames } from './analyze/grid.js';
 import { parseConfiguration, type GivenConfiguration } from './analyze/pinned-configuration.js';
-import { InfeasibleError } from './analyze/rejections.js';
-import { runsOf } from './records.js';
+import type { Controller, PlanOptions, RunRecord, SubmitOptions } from './api.js';
+import type { SchedulingCycle } from './cycle.js';
+import { examine, type DoctorDeps } from './doctor.js';
+import type { DryRunner } from './dry-run/dry-runner.js';
+import type { DryRun, DryRunOptions } from './dry-run/result.js';
+import type { Executor } from './execute/executor.js';
+import { toJobView, type JobView, type SubmittedJob } from './execute/job-view.js';
+import { readLog, type LogOptions } from './execute/logs.js';
+import type { Workspace } from './execute/workspace.js';
+import type { Model } from './learn/model.js';
+import type { MonitorPhase } from './monitor/monitor-phase.js';
+import { explain } from './plan/explanation.js';
+import type { Plan, Prediction } from './plan/plan.js';
+import { runsFromRecords } from './records.js';
 import { KeyConflictError, Submissions } from './submission.js';
 
-export interface JobLoopParts extends DispatcherParts {
-  knowledge: Knowledge;
-  monitors: readonly Monitor[];
-  dispatcher: Dispatcher;
+export interface ControllerDeps extends DoctorDeps {
+  cycle: SchedulingCycle;
+  monitorPhase: MonitorPhase;
   executor: Executor;
+  dryRunner: DryRunner;
+  knowledge: Knowledge;
+  workspace: Workspace;
+  readers: readonly Reader[];
+  /** What keeps a job that can be planned from being run. */
+  obstaclesTo: (job: Job) => Problem[];
   events: Subject<Event>;
   emit: Emit;
   newModel: () => Model;
-  rehearse: Rehearse;
-  seed: number;
+  clock: Clock;
 }
 
-const planOptions = z.strictObject({ top: z.int().min(1).max(100_000).default(50), owner: z.string().default('') });
+const ownerOption = z.strictObject({ owner: z.string().default('') });
+const planOptions = ownerOption.extend({
+  top: z.int().min(1).max(100_000).default(50),
+  signal: z.instanceof(AbortSignal).optional(),
+});
 const dryRunOptions = planOptions.extend({
   top: z.int().min(1).max(100).default(5),
   draws: z.int().min(1).max(100_000).default(500),
@@ -58,91 +72,79 @@ export class UnknownJobError extends InputError {
   }
 }
 
-/** The controller's front: checks what callers bring, and hands it to the phases. */
-export class JobLoop implements Controller {
+/** The job loop's facade: validates what callers pass, and hands it to the cycle, the executor or the store. */
+export class JobController implements Controller {
   readonly history: History;
   readonly documents: Documents;
+  readonly readers: readonly Reader[];
   readonly events$: Observable<Event>;
   readonly newModel: () => Model;
   private readonly submissions = new Submissions();
-  /** Those who wait for a job, and must be told if the controller closes first. */
+  /** The `wait` calls to reject if the controller closes first. */
   private readonly waiters = new Set<(reason: Error) => void>();
   private closing?: Promise<void>;
 
-  constructor(private readonly parts: JobLoopParts) {
-    ({ history: this.history, documents: this.documents } = parts.knowledge);
-    this.events$ = parts.events.asObservable();
-    this.newModel = parts.newModel;
+  constructor(private readonly deps: ControllerDeps) {
+    ({ history: this.history, documents: this.documents } = deps.knowledge);
+    ({ readers: this.readers, newModel: this.newModel } = deps);
+    this.events$ = deps.events.asObservable();
   }
 
   async plan(given: Job, options: PlanOptions = {}): Promise<Plan> {
-    const { dispatcher, planning, emit } = this.parts;
-    const { top, owner } = validate(planOptions, options);
-    return this.surveyed(given, owner, async (survey) => {
-      const plan = await planning.plan(survey, dispatcher.quoteRequest(top));
-      const obstacles = survey.job.application.command ? dispatcher.obstacles(survey.job) : [];
-      const problems = locatedInJob(given, [...obstacles, ...(survey.inputError?.problems ?? [])]);
+    const request = validate(planOptions, options);
+    return this.withJob(given, async (job) => {
+      const decision = await this.deps.cycle.decide({ job, ...request });
+      const plan = explain(decision, request.top);
+      const obstacles = job.application.command ? this.deps.obstaclesTo(job) : [];
+      const problems = locatedInJob(given, [...obstacles, ...(decision.observation.inputError?.problems ?? [])]);
       plan.warnings.push(...problems.map((problem) => `It cannot run yet: ${describeProblem(problem)}.`));
-      announce(emit, plan, { owner });
       return plan;
     });
   }
 
-  async predict(given: Job, configuration: GivenConfiguration): Promise<Prediction> {
-    return this.surveyed(given, '', async (survey) =>
-      this.parts.planning.predict(survey, parseConfiguration(configuration)),
-    );
+  async predict(given: Job, configuration: GivenConfiguration, options = {}): Promise<Prediction> {
+    const { owner } = validate(ownerOption, options);
+    return this.withJob(given, (job) => this.deps.cycle.predict(job, owner, parseConfiguration(configuration)));
   }
 
   async dryRun(given: Job, options: DryRunOptions = {}): Promise<DryRun> {
-    const { dispatcher, planning, workspace, clock, seed, rehearse } = this.parts;
-    const { top, draws, owner } = validate(dryRunOptions, options);
-    return this.surveyed(given, owner, async (survey) => {
-      const plan = await planning.plan(survey, dispatcher.quoteRequest(top));
-      const job = this.submissions.stateOf(survey.job, workspace.directoryOf(survey.job), { owner }, clock.nowS());
-      const stage: DryRunContext = {
-        plan,
-        job,
-        seed,
-        appraisal: planning.appraise(survey, planning.wholeSpace(survey), {}),
-        predict: await planning.predictorFor(survey),
-        firstAttempt: (candidate) => dispatcher.assignmentOf(job, survey, plan, candidate),
-        nextAttempt: async (state, nowS) =>
-          (await dispatcher.decide(state, survey, 'dry-run', nowS).catch(unlessInputError))?.assignment,
-      };
-      return rehearse(stage, draws);
-    });
+    const { owner, ...rest } = validate(dryRunOptions, options);
+    return this.withJob(given, (job) => this.deps.dryRunner.run(this.initialState(job, { owner }), rest));
   }
 
   async record(records: readonly RunRecord[]): Promise<number> {
-    const { surveyor, planning, clock, emit } = this.parts;
+    const { cycle, monitorPhase, clock, emit, events } = this.deps;
     this.checkOpen();
-    const runs = await runsOf(
-      records,
-      async (job) => planning.wholeSpace(await surveyor.survey(job, '')),
-      clock.nowS(),
-    );
+    const spaceOf = async (job: Job): Promise<ReturnType<typeof cycle.wholeSpace>> =>
+      cycle.wholeSpace(await monitorPhase.observe(job, ''));
+    const runs = await runsFromRecords(records, spaceOf, clock.nowS());
+    const before = events.observed ? await this.history.head() : undefined;
     const added = await this.history.append(runs);
-    for (const run of runs) emit(() => ({ phase: 'knowledge', type: 'learnt', run }), { owner: run.owner });
+    if (before && added) {
+      // Only the runs that were new are announced. Other controllers may have stored runs in the meantime.
+      const stored = await this.history.since(before.cursor, (await this.history.head()).cursor - before.cursor);
+      const newKeys = new Set(stored.map(({ key }) => key));
+      for (const run of runs)
+        if (newKeys.delete(run.key)) emit(() => ({ phase: 'knowledge', type: 'learnt', run }), { owner: run.owner });
+    }
     return added;
   }
 
   async submit(given: Job, options: SubmitOptions = {}): Promise<JobView> {
-    const { dispatcher, executor, workspace, clock } = this.parts;
-    return this.located(given, async (job) => {
-      const state = this.submissions.stateOf(job, workspace.directoryOf(job), options, clock.nowS());
-      const earlier = await this.withKeyOf(state);
+    return this.withJob(given, async (job) => {
+      const state = this.initialState(job, options);
+      const earlier = await this.withSameKey(state);
       if (earlier) return toJobView(earlier);
-      const obstacles = dispatcher.obstacles(job);
+      const obstacles = this.deps.obstaclesTo(job);
       if (obstacles.length) throw new InputError(obstacles);
       if (state.after.length) await this.checkDependant(state);
-      return toJobView((await executor.submit(state)) ?? (await this.withKeyOf(state))!);
+      return toJobView((await this.deps.executor.submit(state)) ?? (await this.withSameKey(state))!);
     });
   }
 
   async wait(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<JobView> {
     this.checkOpen();
-    const { executor } = this.parts;
+    const { executor } = this.deps;
     const known = executor.runs(id) ? undefined : await this.stored(id);
     if (known && hasEnded(known.status)) return toJobView(known);
     signal?.throwIfAborted();
@@ -150,7 +152,7 @@ export class JobLoop implements Controller {
     let cleanUp = (): void => {};
     const ended = new Promise<JobState | undefined>((resolve, reject) => {
       const abort = (): void => reject(signal!.reason as Error);
-      const stop = executor.endings.listen(id, (_, job) => resolve(job));
+      const stop = executor.completions.listen(id, (_, job) => resolve(job));
       signal?.addEventListener('abort', abort);
       this.waiters.add(reject);
       cleanUp = () => {
@@ -165,87 +167,87 @@ export class JobLoop implements Controller {
   async cancel(id: string): Promise<JobView> {
     const job = await this.stored(id);
     if (hasEnded(job.status)) return toJobView(job);
-    await this.parts.executor.cancel(id);
+    await this.deps.executor.cancel(id);
     return toJobView(await this.stored(id));
   }
 
   async job(id: string): Promise<JobView | undefined> {
     this.checkOpen();
-    const job = await this.parts.knowledge.jobs.get(String(id));
+    const job = await this.deps.knowledge.jobs.get(String(id));
     return job && toJobView(job);
+  }
+
+  async descriptor(id: string): Promise<SubmittedJob> {
+    const { descriptor, inputs = {} } = await this.stored(id);
+    const names = Object.entries(inputs).map(([input, files]) => [input, files.map(({ name }) => name)] as const);
+    return { job: descriptor.job, inputs: Object.fromEntries(names) };
   }
 
   async jobs(filter: JobFilter = {}): Promise<JobView[]> {
     this.checkOpen();
-    return (await this.parts.knowledge.jobs.list(validate(jobFilter, filter))).map(toJobView);
+    return (await this.deps.knowledge.jobs.list(validate(jobFilter, filter))).map(toJobView);
   }
 
   async logs(id: string, options: LogOptions = {}): Promise<string> {
-    return logsOf(await this.stored(id), options, this.parts);
+    return readLog(await this.stored(id), options, this.deps);
   }
 
   async doctor(jobs: readonly Job[] = []): ReturnType<Controller['doctor']> {
-    return examine(jobs, this.parts);
+    return examine(await Promise.all(jobs.map((given) => this.withJob(given, async (job) => job))), this.deps);
   }
 
   tick(): Promise<{ nextAtS?: number }> {
-    return this.parts.executor.tick();
+    return this.deps.executor.tick();
   }
 
   close(): Promise<void> {
-    const { executor, backends, knowledge, events } = this.parts;
+    const { executor, backends, knowledge, events } = this.deps;
     return (this.closing ??= (async () => {
       await executor.close();
       for (const reject of this.waiters) reject(new Error('the controller was closed before the job ended'));
-      await Promise.allSettled([...backends.values()].map(async (backend) => backend.close?.()));
+      await Promise.allSettled([...backends.values()].map((backend) => withTimeout(() => backend.close?.(), 10)));
       events.complete();
       await knowledge.close();
     })());
   }
 
-  /** Checks a job, surveys for it, and gives what is wrong its file and line. */
-  private surveyed<T>(given: Job, owner: string, use: (survey: Observation) => Promise<T>): Promise<T> {
-    return this.located(given, async (job) => {
-      const survey = await this.parts.dispatcher.prepare(job, owner);
-      return use(survey).catch((error: unknown) => {
-        // Without the files, their count and size are unknown names.
-        const isCause = error instanceof InputError && /"input(Files|Bytes)"/.test(error.message);
-        throw (isCause && survey.inputError) || error;
-      });
-    });
-  }
-
-  private async located<T>(given: Job, use: (job: Job) => Promise<T>): Promise<T> {
+  /** Validates a job, and adds the file and line to whatever `use` finds wrong with it. */
+  private async withJob<T>(given: Job, use: (job: Job) => Promise<T>): Promise<T> {
     this.checkOpen();
     try {
       return await use(parseJob(given));
     } catch (error) {
       if (!(error instanceof InputError) || error instanceof KeyConflictError) throw error;
       const problems = locatedInJob(given, error.problems);
-      throw error instanceof InfeasibleError ? new InfeasibleError(error.rejected, problems) : new InputError(problems);
+      if (error instanceof InfeasibleError) throw new InfeasibleError(error.rejected, problems, error.wouldDo);
+      throw new InputError(problems);
     }
   }
 
-  private async withKeyOf({ owner, key, fingerprint }: JobState): Promise<JobState | undefined> {
-    const [earlier] = key === undefined ? [] : await this.parts.knowledge.jobs.list({ owner, key });
+  private initialState(job: Job, options: SubmitOptions): JobState {
+    const { workspace, clock } = this.deps;
+    return this.submissions.initialState(job, workspace.directoryOf(job), options, clock.nowS());
+  }
+
+  private async withSameKey({ owner, key, fingerprint }: JobState): Promise<JobState | undefined> {
+    const [earlier] = key === undefined ? [] : await this.deps.knowledge.jobs.list({ owner, key });
     if (earlier && earlier.fingerprint !== fingerprint) throw new KeyConflictError(earlier);
     return earlier;
   }
 
-  /** Such a job is planned when its turn comes, as its inputs may not exist before. Its names are checked now. */
+  /** A job that comes `after` others is planned later, as its inputs may not exist yet. Its names are checked now. */
   private async checkDependant({ after, descriptor: { job }, owner }: JobState): Promise<void> {
-    const { knowledge, dispatcher, planning } = this.parts;
+    const { knowledge, cycle, monitorPhase } = this.deps;
     const statuses = await knowledge.jobs.statuses(after);
     const unknown = after.find((id) => !statuses.has(id));
     if (unknown !== undefined) throw new InputError(`after: there is no job "${unknown}"`);
-    const inputs = Object.fromEntries(Object.keys(job.application.inputs ?? {}).map((name) => [name, []]));
-    const survey = { inputs, ...(await dispatcher.prepare(job, owner)) };
-    planning.appraise(survey, planning.wholeSpace(survey), {});
+    const noFiles = Object.fromEntries(Object.keys(job.application.inputs ?? {}).map((name) => [name, []]));
+    checkNames(job, cycle.wholeSpace(await monitorPhase.observe(job, owner, noFiles)));
   }
 
   private async stored(id: string): Promise<JobState> {
     this.checkOpen();
-    const job = await this.parts.knowledge.jobs.get(String(id));
+    const job = await this.deps.knowledge.jobs.get(String(id));
     if (!job) throw new UnknownJobError(id);
     return job;
   }
@@ -253,9 +255,4 @@ export class JobLoop implements Controller {
   private checkOpen(): void {
     if (this.closing) throw new Error('the controller is closed');
   }
-}
-
-function unlessInputError(error: unknown): undefined {
-  if (error instanceof InputError) return undefined;
-  throw error;
 }

@@ -1,216 +1,234 @@
-import { InputError, type Job, type Problem } from '../../descriptors/index.js';
+// The job loop's MAPE-K cycle. Read this file first; docs/architecture.md follows one job through it.
+import pLimit, { type LimitFunction } from 'p-limit';
+import { InputError, type Job } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
+import { TimeSlice } from '../concurrency.js';
+import type { Emit } from '../events.js';
+import type { Configuration } from '../knowledge/configuration.js';
+import { countTries, finishedWork, maxTries, nextKind, type JobState } from '../knowledge/job-state.js';
+import type { Inputs } from '../knowledge/order.js';
 import type { Run } from '../knowledge/run.js';
-import type { Observation, MonitorPhase } from './monitor/monitor-phase.js';
-import type { Claim } from './analyze/analyzer.js';
-import { coresOf, priceOf, sizeOf, type Configuration } from '../knowledge/configuration.js';
-import type { Learning } from './learn/model-cache.js';
-import type { Candidate, Plan } from './plan/plan.js';
-import type { Planning, PlanRequest } from './plan/plan-phase.js';
-import { completed, pinning } from './analyze/pinned-configuration.js';
-import { InfeasibleError } from './analyze/rejections.js';
-import { RENT_ALLOWANCE_S } from './plan/venue.js';
-import { lossOfOutcome } from './plan/evaluator.js';
-import { sigmoidUtility } from './plan/sigmoid.js';
-import type { Backend } from './execute/backend.js';
-import { finishedParts, type Assignment, type Attempt, type JobState } from '../knowledge/job-state.js';
+import type { Analyzer } from './analyze/analyzer.js';
+import { AnalyzerChain, InfeasibleError, Rejections } from './analyze/chain.js';
+import { checkNames, type Grid } from './analyze/grid.js';
+import { pinningAnalyzer, withDefaults } from './analyze/pinned-configuration.js';
+import { backendAnalyzer, memoryExceededGib, mergeChain, retryAnalyzer, timeExceededS } from './analyze/rules.js';
+import { budgetSpent } from './cost.js';
+import type { BackendFor } from './execute/backend.js';
+import type { SchedulingEvent } from './execute/job-event.js';
 import type { Reservations } from './execute/reservations.js';
-import type { Launcher, Order } from '../knowledge/order.js';
-import { Ordering } from './plan/order-builder.js';
-import { obstacleOn, operatorRules, ownerClaims, SPENDING, spendingClaim, type Caps } from './analyze/rules.js';
-import { leastAfter, setbacks } from './analyze/retries.js';
-import type { Workspace } from './execute/workspace.js';
+import { runOfLastAttempt } from './learn/attempt-run.js';
+import type { ModelCache } from './learn/model-cache.js';
+import type { MonitorPhase, Observation } from './monitor/monitor-phase.js';
+import { utilityOfRun } from './plan/evaluator.js';
+import { reasonsFor } from './plan/explanation.js';
+import type { OrderBuilder } from './plan/order-builder.js';
+import type { Analysis, PlanPhase, PlanTerms, Ranking } from './plan/plan-phase.js';
+import type { Prediction } from './plan/plan.js';
 
-export interface DispatcherParts {
-  surveyor: MonitorPhase;
-  learning: Learning;
-  planning: Planning;
-  backends: ReadonlyMap<string, Backend>;
-  launchers: readonly Launcher[];
-  workspace: Workspace;
-  ledger: Reservations;
+export interface CycleDeps {
+  monitorPhase: MonitorPhase;
+  analyzers: readonly Analyzer[];
+  models: ModelCache;
+  planPhase: PlanPhase;
+  orderBuilder: OrderBuilder;
+  reservations: Reservations;
+  backendFor: BackendFor;
+  hasSpendingCap: boolean;
   clock: Clock;
-  caps: Caps;
+  emit: Emit;
 }
 
-export interface Decision {
-  assignment: Assignment;
-  /** Why it cannot start now, whatever becomes of its claims. */
-  deferred?: string;
-  plan?: Plan;
+/** One pass through the cycle: for a plan that is only shown, or for a submitted job's next attempt. */
+export interface CycleRequest extends Partial<Pick<PlanTerms, 'top' | 'isAccepted' | 'signal' | 'spent'>> {
+  job: Job;
+  owner: string;
+  /** The submitted job, with its attempts so far. */
+  state?: JobState;
+  /** Whether the result will be run, and so needs a backend and its input files. */
+  isToRun?: boolean;
+  /** A dry run has a time of its own, and its retries emit no events. */
+  simulatedNowS?: number;
 }
 
-/** Why a job is planned: as it is submitted, later, or in a dry run, where it needs no backend and no files. */
-export type Occasion = 'submission' | 'later' | 'dry-run';
+export type Decision = Analysis & Ranking;
 
-/** Enough to see whether a job has somewhere else to go. */
-const CANDIDATES_WEIGHED = 5;
+/** Enough candidates to see whether a job has somewhere else to go. */
+const TOP = 5;
+const TOP_WITH_MAX_WAIT = 1000;
 
-/** Takes a job through Monitor, Analyze and Plan to its next attempt. */
-export class Dispatcher {
-  private readonly ordering: Ordering;
+export class SchedulingCycle {
+  /** Each application's jobs are scheduled in order of arrival. A slow or hung plan delays no other application. */
+  private readonly lanes = new Map<string, LimitFunction>();
+  private readonly slice = new TimeSlice();
 
-  constructor(private readonly parts: DispatcherParts) {
-    this.ordering = new Ordering(parts.workspace, parts.launchers);
+  constructor(private readonly deps: CycleDeps) {}
+
+  /** Monitor, analyze, plan. Plans and dry runs stop here. */
+  async decide(request: CycleRequest, monitoring = this.monitor(request)): Promise<Decision> {
+    const observation = await monitoring;
+    const analysis = this.analyze(request, observation);
+    const ranking = await this.plan(request, analysis);
+    return { ...analysis, ...ranking };
   }
 
-  /** The part of planning that waits for the outside. Many jobs can do it at once. */
-  async prepare(job: Job, owner: string, attempts: readonly Attempt[] = []): Promise<Observation> {
-    const { surveyor, learning } = this.parts;
-    const dealt = attempts.find(({ inputs }) => inputs)?.inputs;
-    const [survey] = await Promise.all([surveyor.survey(job, owner, dealt), learning.catchUp(job.application.name)]);
-    return survey;
-  }
-
-  /** What keeps a job that can be planned from being run. */
-  obstacles({ application: { command, launch = 'single' }, resources }: Job): Problem[] {
-    const { backends, launchers } = this.parts;
-    const canLaunch = ['single', 'mpi', ...launchers.map(({ name }) => name)].includes(launch);
-    const hasNoBackend = resources.every(({ backend }) => backend === undefined);
-    return [
-      ...(command ? [] : [{ path: ['application'], message: 'has no command, so the job can be planned but not run' }]),
-      ...(canLaunch ? [] : [{ path: ['application', 'launch'], message: `no plugin can launch "${launch}"` }]),
-      ...resources.flatMap((resource, i) => {
-        const message = (hasNoBackend || resource.backend !== undefined) && obstacleOn(resource, backends);
-        return message ? { path: ['resources', i], message } : [];
-      }),
-    ];
-  }
-
-  /** The request for a plan that runs nothing. */
-  quoteRequest(top: number): PlanRequest {
-    const { backends, caps } = this.parts;
-    return { top, rentLeft: this.rentLeft(), analyzers: [operatorRules(backends, caps, false)] };
-  }
-
-  /** Throws an `InputError` if the job cannot go on. */
-  async decide(state: JobState, survey: Observation, occasion: Occasion, nowS: number): Promise<Decision> {
-    if (survey.inputError && occasion !== 'dry-run') throw survey.inputError;
-    const done = state.attempts.find(({ kind, end }) => kind === 'work' && end === 'succeeded');
-    if (done) return this.merge(state, done, survey, nowS);
-
-    const { planning } = this.parts;
-    const request = this.runRequest(state, survey, occasion, nowS);
-    const plan = await planning.plan(survey, request).catch((error: unknown) => {
-      const isLate = error instanceof InfeasibleError && error.rejected.some(({ by }) => by === 'deadline');
-      if (!isLate || occasion === 'submission') throw error;
-      // The job was accepted, and a late result is worth more than none.
-      return planning.plan({ ...survey, job: { ...survey.job, deadline: undefined, utility: 'time' } }, request);
+  /** The whole cycle, for a submission or a retry. The `JobRunner` executes the event that it returns. */
+  schedule(state: JobState, options: Pick<CycleRequest, 'isAccepted' | 'signal'>): Promise<SchedulingEvent> {
+    const request = { job: state.descriptor.job, owner: state.owner, state, isToRun: true, ...options };
+    // Monitoring waits for the outside, so it begins before the job's turn.
+    const monitoring = this.monitor(request);
+    monitoring.catch(() => {});
+    return this.inLane(request.job.application.name, async () => {
+      const decision = await this.decide(request, monitoring);
+      return this.reserve(request, decision);
     });
-    return { assignment: this.assignmentOf(state, survey, plan, plan.best), deferred: plan.best.deferred, plan };
   }
 
-  assignmentOf(state: JobState, { job, inputs = {} }: Observation, { ranked }: Plan, candidate: Candidate): Assignment {
-    const { configuration, limits, claims, runtimeS, utility, runs, experiment } = candidate;
-    const order = this.ordering.work(state, { configuration, limits, inputs });
-    const isElsewhere = (other: Configuration): boolean =>
-      other.resource !== configuration.resource || coresOf(sizeOf(other)) < coresOf(sizeOf(configuration));
-    const leastLoss = ranked.reduce((least, { loss }) => Math.min(least, loss), Infinity);
-    return {
-      ...this.assign(state, order, configuration, claims),
-      kind: 'work',
-      inputs: job.application.split && !state.attempts.length ? inputs : undefined,
-      estimate: { runtimeS, utility, runs, experiment, leastLoss },
-      isMovable: ranked.some((other) => isElsewhere(other.configuration)),
-    };
+  /** Monitor: read the monitors, the backends' capacity and the input files, and learn the latest runs. */
+  async monitor(request: CycleRequest): Promise<Observation> {
+    const { monitorPhase, models } = this.deps;
+    const { job, owner, state } = request;
+    const [observation] = await Promise.all([
+      monitorPhase.observe(job, owner, state?.inputs),
+      models.catchUp(job.application.name),
+    ]);
+    this.emit(request, () => ({ phase: 'monitor', type: 'monitored', readings: observation.readings }));
+    if (observation.inputError && request.isToRun) throw observation.inputError;
+    return observation;
   }
 
-  /** The utility of a run as it turned out, on the scale of the plan that chose it. */
-  utilityOf(run: Run, { descriptor, attempts }: JobState): number {
-    const { runtimeS, waitS = 0, bootS = 0, transferS = 0 } = run;
-    if (run.status !== 'succeeded') return 0;
-    const size = sizeOf(run);
-    const { nodes, splits = 1, powerWatts = NaN } = size;
-    const outcome = {
-      timeS: waitS + bootS + transferS + runtimeS,
-      runtimeS,
-      waitS,
-      cost: run.cost ?? (splits * coresOf(size) * runtimeS) / 3600,
-      energyKwh: (splits * nodes * powerWatts * runtimeS) / 3.6e6,
-    };
-    const loss = lossOfOutcome(this.parts.planning.goalOf(descriptor.job), outcome, run);
-    return sigmoidUtility(loss, attempts.at(-1)!.estimate!.leastLoss);
-  }
-
-  private runRequest(state: JobState, survey: Observation, occasion: Occasion, nowS: number): PlanRequest {
-    const { backends, caps, planning } = this.parts;
-    const { attempts, configuration, submittedAtS } = state;
-    const analyzers = [operatorRules(backends, caps, occasion !== 'dry-run')];
-    if (configuration) {
-      // Names what is wrong with the quote itself, which is clearer than finding nothing feasible.
-      if (!attempts.length) completed(configuration, planning.wholeSpace(survey), false);
-      analyzers.push(pinning(configuration));
+  /** Analyze: the chain of analyzers shapes the space of configurations. */
+  private analyze(request: CycleRequest, observation: Observation): Analysis {
+    const { analyzers, backendFor, hasSpendingCap } = this.deps;
+    const { state, isToRun = false } = request;
+    const wholeSpace = this.wholeSpace(observation);
+    const finished = state && finishedWork(state);
+    const links = finished ? mergeChain(analyzers, finished.configuration) : [...analyzers];
+    links.push(backendAnalyzer(backendFor, hasSpendingCap, isToRun));
+    if (state?.configuration && !finished) {
+      // An error in the pinned configuration itself is clearer than finding nothing feasible.
+      if (!state.attempts.length) withDefaults(state.configuration, wholeSpace, { mayBePartial: true });
+      links.push(pinningAnalyzer(state.configuration));
     }
-    // Parts that are done, or can be resumed, fix how the files are dealt.
-    const isDealt = finishedParts(state).length > 0 || survey.job.application.resumeCommand;
-    const splits = isDealt && attempts.at(-1)?.configuration.parameters.splits;
-    if (splits) analyzers.push({ name: 'attempts', shape: (space) => space.define('splits', splits) });
-    if (attempts.length) analyzers.push(setbacks(attempts, nowS));
-    return {
-      top: survey.job.maxWaitS ? 1000 : CANDIDATES_WEIGHED,
-      analyzers,
-      elapsedS: nowS - submittedAtS,
-      spent: attempts.reduce((sum, attempt) => sum + (attempt.cost ?? coreHoursOf(attempt)), 0),
-      rentLeft: this.rentLeft(),
-      least: leastAfter(state),
-    };
+    if (state?.attempts.length) links.push(retryAnalyzer(state, nextKind(state), this.nowS(request)));
+
+    const [chain, rejections] = [new AnalyzerChain(links, observation), new Rejections()];
+    const grids = chain.shape(rejections);
+    namingMissingInputs(observation, () => checkNames(observation.job, grids));
+    const size = grids.reduce((total, grid) => total + grid.size, 0);
+    this.emit(request, () => ({ phase: 'analyze', type: 'analyzed', size, rejected: rejections.list() }));
+    return { observation, chain, grids, rejections, wholeSpace };
   }
 
-  /** Runs where the parts last ran, on one node, with the resource's own limits. */
-  private merge(
-    state: JobState,
-    { configuration: where, order: before }: Attempt,
-    survey: Observation,
-    nowS: number,
-  ): Decision {
-    const { planning } = this.parts;
-    const configuration = { ...where, parameters: { ...where.parameters, nodes: 1, splits: 1 } };
-    const { claims, limits } = planning.needsOf(survey, configuration, { rentLeft: this.rentLeft() });
-    const order = this.ordering.merge(state, { configuration: where, limits, inputs: survey.inputs ?? {} });
-    const merges = state.attempts.filter(({ kind }) => kind === 'merge');
-    const verdict = setbacks(merges, nowS).check!(configuration, survey) ?? {};
-    if ('reject' in verdict) throw new InputError(`the merge on ${before.resource.name} ${String(verdict.reject)}`);
-    return {
-      assignment: { ...this.assign(state, order, configuration, claims), kind: 'merge', isMovable: false },
-      deferred: 'defer' in verdict ? String(verdict.defer) : undefined,
-    };
-  }
-
-  private assign(
-    { owner }: JobState,
-    order: Order,
-    configuration: Configuration,
-    claimed: Claim[],
-  ): Omit<Assignment, 'kind' | 'isMovable'> {
-    const { backends, caps } = this.parts;
-    const { backend = '' } = order.resource;
-    const { rents = false } = backends.get(backend) ?? {};
-    const claims = [...claimed, ...ownerClaims(caps, owner)];
-    if (rents) {
-      const worst = order.parts.length * priceOf(sizeOf(configuration), order.timeLimitS! + RENT_ALLOWANCE_S)!;
-      claims.push(spendingClaim(caps, worst));
+  /** Plan: predict each configuration from the history, and rank them by expected utility. */
+  private async plan(request: CycleRequest, analysis: Analysis): Promise<Ranking> {
+    try {
+      const ranking = await this.deps.planPhase.plan(analysis, this.terms(request));
+      const { ranked, rejected } = ranking;
+      const reasons = (): string[] => reasonsFor(ranking, analysis.grids);
+      this.emit(request, () => ({ phase: 'plan', type: 'planned', best: ranked[0]!, reasons: reasons(), rejected }));
+      return ranking;
+    } catch (error) {
+      if (error instanceof InfeasibleError)
+        this.emit(request, () => ({ phase: 'plan', type: 'infeasible', rejected: error.rejected }));
+      throw error;
     }
-    return { backend, rents, configuration, order, claims: joined(claims) };
   }
 
-  private rentLeft(): number {
-    const { caps, ledger } = this.parts;
-    return Math.max(0, spendingClaim(caps, 0).limit - ledger.spent(SPENDING));
+  /** Reserve: take the best candidate's claims, or put the job in the queue for them. */
+  private reserve({ state, signal }: CycleRequest & { state: JobState }, decision: Decision): SchedulingEvent {
+    const { orderBuilder, reservations } = this.deps;
+    signal?.throwIfAborted();
+    const [best, inputs] = [decision.ranked[0]!, nonEmpty(decision.observation.inputs)];
+    const assignment = orderBuilder.assignment(state, decision, best);
+    if (best.deferred && assignment.claims.every((claim) => reservations.fits(claim))) {
+      reservations.defer(state, best.deferred);
+      return { type: 'deferred', reason: best.deferred, inputs };
+    }
+    const shortage = reservations.reserve(state, assignment);
+    return shortage ? { type: 'deferred', reason: shortage, inputs } : { type: 'planned', assignment, inputs };
+  }
+
+  /** Knowledge: the history row for the attempt that has just closed. The runner commits it with the job. */
+  learn(state: JobState): Run | undefined {
+    const run = runOfLastAttempt(state);
+    const { estimate } = state.attempts.findLast(({ kind }) => kind === 'work')!;
+    try {
+      if (run) run.utility = utilityOfRun(this.deps.planPhase.utility(state.descriptor.job), run, estimate!);
+    } catch {
+      // The job's utility may be a plugin that this controller lacks. The run is worth learning all the same.
+    }
+    return run;
+  }
+
+  /** One configuration's estimate, whether or not it is feasible. */
+  async predict(job: Job, owner: string, given: Configuration): Promise<Prediction> {
+    const { planPhase, clock } = this.deps;
+    const request = { job, owner, simulatedNowS: clock.nowS() };
+    const observation = await this.monitor(request);
+    const grids = this.wholeSpace(observation);
+    namingMissingInputs(observation, () => checkNames(job, grids));
+    const configuration = withDefaults(given, grids);
+    const predict = await planPhase.predictor(observation, grids);
+    return planPhase
+      .evaluator(observation, grids, this.terms(request))
+      .prediction(configuration, predict(configuration));
+  }
+
+  /** The job's space with all that the analyzers add to it, and nothing taken out. */
+  wholeSpace(observation: Observation): Grid[] {
+    return namingMissingInputs(observation, () => new AnalyzerChain(this.deps.analyzers, observation).wholeSpace());
+  }
+
+  private terms(request: CycleRequest): PlanTerms {
+    const { job, state, isAccepted, signal, top = job.maxWaitS ? TOP_WITH_MAX_WAIT : TOP } = request;
+    if (!state) return { top, signal, isLastTry: maxTries(job) === 1 };
+    const kind = nextKind(state);
+    const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
+    return {
+      ...{ top, signal, isAccepted, isMerge: kind === 'merge' },
+      elapsedS: this.nowS(request) - state.submittedAtS,
+      spent: request.spent ?? budgetSpent(state.attempts),
+      isLastTry: countTries(state, kind) + 1 >= maxTries(job),
+      exceeded: {
+        timeS: Math.max(0, ...attempts.map(timeExceededS)),
+        memoryGib: Math.max(0, ...attempts.map(memoryExceededGib)),
+      },
+    };
+  }
+
+  private inLane<T>(application: string, work: () => Promise<T>): Promise<T> {
+    const lane = this.lanes.get(application) ?? pLimit(1);
+    this.lanes.set(application, lane);
+    return lane(async () => {
+      try {
+        // A burst of jobs must not hold up commits, polls and the lease.
+        if (this.slice.isDue) await this.slice.yield();
+        return await work();
+      } finally {
+        if (!lane.pendingCount) this.lanes.delete(application);
+      }
+    });
+  }
+
+  private nowS({ simulatedNowS }: CycleRequest): number {
+    return simulatedNowS ?? this.deps.clock.nowS();
+  }
+
+  private emit({ state, owner, simulatedNowS }: CycleRequest, payload: Parameters<Emit>[0]): void {
+    if (simulatedNowS === undefined) this.deps.emit(payload, { id: state?.id, owner });
   }
 }
 
-function coreHoursOf({ configuration, parts }: Attempt): number {
-  return parts.reduce((sum, { runtimeS = 0 }) => sum + (coresOf(sizeOf(configuration)) * runtimeS) / 3600, 0);
-}
+const nonEmpty = (inputs: Inputs = {}): Inputs | undefined => (Object.keys(inputs).length ? inputs : undefined);
 
-/** Two analyzers may claim the same thing. */
-function joined(claims: Claim[]): Claim[] {
-  const byName = new Map<string, Claim>();
-  for (const claim of claims) {
-    const { amount = 0, limit = Infinity } = byName.get(claim.name) ?? {};
-    // JSON has no Infinity.
-    const least = Math.min(limit, claim.limit, Number.MAX_VALUE);
-    byName.set(claim.name, { ...claim, amount: amount + claim.amount, limit: least });
+/** Without the input files, their count and size are unknown names, so an error also names the missing files. */
+function namingMissingInputs<T>({ inputError }: Observation, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw inputError && error instanceof InputError
+      ? new InputError([...inputError.problems, ...error.problems])
+      : error;
   }
-  return [...byName.values()];
 }

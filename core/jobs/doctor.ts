@@ -1,35 +1,46 @@
 import { errorMessage, type Job, type Resource } from '../../descriptors/index.js';
 import type { Backend, Finding, Machine } from './execute/backend.js';
-import { obstacleOn, type Caps } from './analyze/rules.js';
+import { withTimeout } from '../concurrency.js';
+import { missingBackend } from './analyze/rules.js';
 import { unaccounted } from './execute/sweep.js';
 import type { Knowledge } from '../knowledge/knowledge.js';
 import type { Monitor } from './monitor/monitor.js';
 
-interface Parts {
+const TIMEOUT_S = 120;
+
+export interface DoctorDeps {
   backends: ReadonlyMap<string, Backend>;
   monitors: readonly Monitor[];
-  caps: Caps;
+  hasSpendingCap: boolean;
+  /** The parts of the host's plugins that later ones replace. */
+  replaced: readonly string[];
   knowledge: Knowledge;
 }
 
 /** What each backend and monitor says of itself and of these jobs, and what the controller lacks to use it. */
-export async function examine(jobs: readonly Job[], parts: Parts): Promise<(Finding & { backend: string })[]> {
+export async function examine(jobs: readonly Job[], deps: DoctorDeps): Promise<(Finding & { backend: string })[]> {
   const resources = jobs.flatMap((job) => job.resources);
-  const named = async (name: string, findings: Promise<Finding[]> | undefined): ReturnType<typeof examine> =>
-    ((await findings) ?? []).map((one) => ({ backend: name, ...one }));
+  const named = (name: string, check: () => Promise<Finding[]> | undefined): ReturnType<typeof examine> =>
+    withTimeout(async () => ((await check()) ?? []).map((one) => ({ backend: name, ...one })), TIMEOUT_S).catch(
+      (error) => [{ backend: name, ok: false, what: errorMessage(error) }],
+    );
   const on = ({ name }: Backend): Resource[] => resources.filter(({ backend }) => backend === name);
   const found = await Promise.all([
-    ...[...parts.backends.values()].map((backend) => named(backend.name, findingsOn(backend, on(backend), parts))),
-    ...parts.monitors.map((monitor) => named(monitor.name, monitor.doctor?.(jobs))),
+    ...[...deps.backends.values()].map((backend) => named(backend.name, () => findingsOn(backend, on(backend), deps))),
+    ...deps.monitors.map((monitor) => named(monitor.name, () => monitor.doctor?.(jobs))),
   ]);
   const missing = resources.flatMap((resource) => {
-    const [what, { backend }] = [obstacleOn(resource, parts.backends), resource];
+    const [what, { backend }] = [missingBackend(resource, ({ backend = '' }) => deps.backends.get(backend)), resource];
     return what && backend ? { backend, ok: false, what, fix: "add its plugin to the config's plugins" } : [];
   });
-  return [...found.flat(), ...missing];
+  return [...found.flat(), ...missing, ...deps.replaced.map((what) => ({ backend: 'plugins', ok: true, what }))];
 }
 
-async function findingsOn(backend: Backend, resources: Resource[], { caps, knowledge }: Parts): Promise<Finding[]> {
+async function findingsOn(
+  backend: Backend,
+  resources: Resource[],
+  { hasSpendingCap, knowledge }: DoctorDeps,
+): Promise<Finding[]> {
   const findings: Finding[] = [];
   const idsOf = (machines: Machine[]): string => machines.map(({ id }) => id).join(', ');
   try {
@@ -44,7 +55,7 @@ async function findingsOn(backend: Backend, resources: Resource[], { caps, knowl
   } catch (error) {
     findings.push({ ok: false, what: errorMessage(error) });
   }
-  if (backend.rents && caps.spendingCap === undefined) {
+  if (backend.rents && !hasSpendingCap) {
     findings.push({ ok: false, what: 'there is no spending cap', fix: 'set spendingCap in the config' });
   }
   return findings;

@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { InputError, validate, type Job } from '../../descriptors/index.js';
 import type { SubmitOptions } from './api.js';
@@ -14,6 +15,7 @@ const label = z
 const optionsSchema = z.strictObject({
   key: label.min(1).optional(),
   owner: label.default(''),
+  priority: z.number().min(-1e6).max(1e6).optional(),
   configuration: z.unknown().optional(),
   after: z.array(label).max(10_000).default([]),
 });
@@ -29,16 +31,15 @@ export class KeyConflictError extends InputError {
 
 /** Makes the first state of jobs. Those with equal descriptors share one. */
 export class Submissions {
-  private readonly descriptors = new Map<string, Descriptor>();
+  private readonly descriptors = new LRUCache<string, Descriptor>({ max: 1000 });
 
-  /** `directory` is stored with the job, since whoever adopts it may stand elsewhere. */
-  stateOf(job: Job, directory: string, options: SubmitOptions, nowS: number): JobState {
-    const { key, owner, configuration: given, after: listed } = validate(optionsSchema, options);
+  /** `directory` is stored with the job, since the controller that adopts it may have another working directory. */
+  initialState(job: Job, directory: string, options: SubmitOptions, nowS: number): JobState {
+    const { key, owner, priority, configuration: given, after: listed } = validate(optionsSchema, options);
     const configuration = given === undefined ? undefined : parseConfiguration(given);
     const after = [...new Set(listed)];
     const text = canonical(job);
     const hash = hashOf(text, directory);
-    if (this.descriptors.size > 1000) this.descriptors.clear();
     const descriptor = this.descriptors.get(hash) ?? { hash, job: structuredClone({ ...job, directory }) };
     this.descriptors.set(hash, descriptor);
     const fingerprint = hashOf(text, canonical([configuration, after.toSorted()]));
@@ -51,6 +52,7 @@ export class Submissions {
       descriptor,
       after,
       configuration,
+      priority,
       status: 'waiting',
       submittedAtS: nowS,
       attempts: [],

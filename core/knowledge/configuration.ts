@@ -19,18 +19,9 @@ export interface Size {
   powerWatts?: number;
   inputFiles?: number;
   inputBytes?: number;
-}
-
-export const sizeOf = ({ parameters }: Configuration): Size => parameters as unknown as Size;
-
-/** The cores of one part. A node that does not say counts as one core. */
-export const coresOf = ({ nodes, vcpus = 1 }: Size): number => nodes * vcpus;
-
-/** The price of holding one part's nodes for `heldS`, in whole billing units; undefined where there is no price. */
-export function priceOf({ nodes, pricePerHour, billingUnitS }: Size, heldS: number): number | undefined {
-  if (pricePerHour === undefined) return undefined;
-  const billedS = billingUnitS ? Math.ceil(heldS / billingUnitS) * billingUnitS : heldS;
-  return (nodes * pricePerHour * billedS) / 3600;
+  /** What the submitter would have asked for. They are the limits until there is evidence. */
+  requestedMemoryGib?: number;
+  requestedTimeS?: number;
 }
 
 /** `cluster, nodes 8`, with only the parameters in `names`. */

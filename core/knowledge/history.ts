@@ -4,7 +4,11 @@ import type { Run, RunStatus } from './run.js';
 export type StoredRun = Run & { id: number };
 
 /** A run is not stored if the history has its key or one of its `aliases`. The aliases are not stored. */
-export type NewRun = Run & { aliases?: readonly string[] };
+export type NewRun = Run & {
+  aliases?: readonly string[];
+  /** The same as an alias, but it counts only if the stored run has this run's owner. */
+  ownersAlias?: string;
+};
 
 export interface RunFilter {
   id?: number;

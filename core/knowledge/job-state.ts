@@ -1,10 +1,9 @@
 import type { Job } from '../../descriptors/index.js';
-import type { Claim } from '../jobs/analyze/analyzer.js';
-import type { Configuration } from './configuration.js';
 import type { Interval } from '../distribution.js';
-import type { Handle, PartEnd, PartReport } from '../jobs/execute/backend.js';
-import type { Order } from './order.js';
-import type { Inputs, Output } from '../jobs/execute/workspace.js';
+import type { Claim } from './claim.js';
+import type { Configuration } from './configuration.js';
+import type { Inputs, Order, Output } from './order.js';
+import type { Measures, RunStatus } from './run.js';
 
 export const JOB_STATUSES = ['waiting', 'queued', 'running', 'unknown', 'succeeded', 'failed', 'cancelled'] as const;
 /** A `waiting` job is held by the controller, a `queued` one by its backend. */
@@ -12,6 +11,21 @@ export type JobStatus = (typeof JOB_STATUSES)[number];
 
 export const hasEnded = (status: JobStatus): boolean =>
   status === 'succeeded' || status === 'failed' || status === 'cancelled';
+
+/** What a backend needs to find an attempt again, such as a scheduler's job id. Stored as JSON: no credentials. */
+export type Handle = Readonly<Record<string, unknown>>;
+
+/** `lost` is positive evidence that the part went down with its machine, or never got one. It is tried again. */
+export type PartEnd = RunStatus | 'cancelled' | 'lost';
+export type PartStatus = 'queued' | 'running' | 'unknown' | PartEnd;
+
+export interface PartReport extends Partial<Measures> {
+  index: number;
+  status: PartStatus;
+  exitCode?: number;
+  /** Why it ended as it did or, while it is queued, why it waits, in the scheduler's words. */
+  reason?: string;
+}
 
 /** The worst comes first. */
 export const PART_ENDS: readonly PartEnd[] = ['cancelled', 'failed', 'out-of-memory', 'timeout', 'lost', 'succeeded'];
@@ -34,12 +48,17 @@ export interface JobState {
   descriptor: Descriptor;
   /** Jobs that must succeed first. */
   after: string[];
-  /** A binding quote. */
+  /** The values that the job is pinned to. */
   configuration?: Configuration;
+  /** Higher goes first among one owner's waiting jobs. Default 0. */
+  priority?: number;
+  /** The input files as they were first found. Every attempt runs on these. */
+  inputs?: Inputs;
   status: JobStatus;
   /** Why it waits, failed or was cancelled. */
   reason?: string;
   isCancelling?: boolean;
+  cancelledAtS?: number;
   submittedAtS: number;
   endedAtS?: number;
   attempts: readonly Attempt[];
@@ -52,11 +71,16 @@ export interface Assignment {
   rents: boolean;
   configuration: Configuration;
   order: Order;
-  /** For a parameter study, its files as first found, so that every attempt deals them alike. */
-  inputs?: Inputs;
   claims: Claim[];
-  /** Missing for a merge. `leastLoss` is the plan's reference for utilities. */
-  estimate?: { runtimeS: Interval; utility: number; leastLoss: number; runs: number; experiment?: string };
+  /** Missing for a merge. `leastLoss` is the plan's reference for utilities, and `waves` how many rounds its parts take. */
+  estimate?: {
+    runtimeS: Interval;
+    utility: number;
+    runs: number;
+    experiment?: string;
+    leastLoss: number;
+    waves?: number;
+  };
   /** Whether the plan had somewhere else to go. */
   isMovable: boolean;
 }
@@ -69,6 +93,8 @@ export interface Attempt extends Assignment {
   /** Each but `active` and `closed` stands for one call to the backend that has not yet succeeded. */
   phase: 'starting' | 'active' | 'collecting' | 'releasing' | 'closed';
   createdAtS: number;
+  /** When a poll first saw a part running. */
+  startedAtS?: number;
   handle?: Handle;
   parts: readonly PartState[];
   /** Why we asked the backend to stop it. */
@@ -79,7 +105,13 @@ export interface Attempt extends Assignment {
   stale?: { reason: string; sinceS: number };
   end?: AttemptEnd;
   reason?: string;
+  /** Set where a quota or submit limit, which will free up, was why there was no capacity. */
+  isOverQuota?: boolean;
+  /** Set where the controller gave up waiting for a cancel or for the outputs. */
+  isAbandoned?: boolean;
   closedAtS?: number;
+  /** The size of its folder when it closed. */
+  diskBytes?: number;
   /** The price paid; missing on a resource with no price. */
   cost?: number;
 }
@@ -110,4 +142,35 @@ export function partOutputs(job: JobState): Output[] {
 /** The job as it was before its last attempt was planned, for when another controller took the claims first. */
 export function withoutLastAttempt(job: JobState): JobState {
   return { ...job, status: 'waiting', attempts: job.attempts.slice(0, -1) };
+}
+
+/** A study's attempt in which the last of its parts succeeded. Only the merge is then left. */
+export const finishedWork = ({ attempts }: JobState): Attempt | undefined =>
+  attempts.find(({ kind, end }) => kind === 'work' && end === 'succeeded');
+
+export const nextKind = (job: JobState): Attempt['kind'] => (finishedWork(job) ? 'merge' : 'work');
+
+/** The attempts that count towards `retry.attempts`: those that ran. */
+export const countTries = ({ attempts }: JobState, kind: Attempt['kind']): number =>
+  attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end)).length;
+
+export const maxTries = ({ retry }: Job): number => retry?.attempts ?? 3;
+
+/** The backends that a controller needs in order to take charge of a job. */
+export const requiredBackends = ({ resources }: Job): string[] =>
+  [...new Set(resources.flatMap(({ backend }) => backend ?? []))].sort();
+
+/** The measures of several parts as one run's. */
+export function combinedMeasures(parts: readonly PartState[]): Partial<Measures> {
+  const measures: Partial<Measures> = {};
+  const combine = (key: Exclude<keyof Measures, 'peakIsLowerBound'>, join: (a: number, b: number) => number): void => {
+    for (const { [key]: value } of parts) {
+      if (value !== undefined) measures[key] = measures[key] === undefined ? value : join(measures[key], value);
+    }
+  };
+  for (const key of ['runtimeS', 'peakMemoryGib', 'bootS', 'transferS'] as const) combine(key, Math.max);
+  combine('waitS', Math.min);
+  combine('cpuS', (a, b) => a + b);
+  if (parts.some((part) => part.peakIsLowerBound)) measures.peakIsLowerBound = true;
+  return measures;
 }

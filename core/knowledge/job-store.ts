@@ -1,5 +1,5 @@
+import type { ClaimUsage } from './claim.js';
 import type { Attempt, JobState, JobStatus } from './job-state.js';
-import type { ClaimUsage } from '../jobs/execute/reservations.js';
 import type { Run } from './run.js';
 
 /** A controller's right to write its jobs. Each is greater than all before it. */
@@ -57,13 +57,13 @@ export interface JobStore {
   renewLease(lease: Lease, ttlS: number): Promise<void>;
   /** Hands the lease's jobs to whoever adopts them. */
   releaseLease(lease: Lease): Promise<void>;
-  /** `backends` are those that the controller has. A job that needs another is not for it. */
-  pollChanges(lease: Lease | undefined, backends: readonly string[]): Promise<StoreChanges>;
+  /** `backends` are those that the controller has. Spending expires by `nowS`, the controller's clock. */
+  pollChanges(lease: Lease | undefined, backends: readonly string[], nowS?: number): Promise<StoreChanges>;
   /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease: all, or `only` these. */
   adopt(lease: Lease, backends: readonly string[], only?: readonly string[]): Promise<JobState[]>;
   /** Writes jobs, claims and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
-  commit(lease: Lease, changes: readonly Change[], runs: readonly Run[]): Promise<Committed>;
-  /** Needs no lease: the job's controller sees it in its news. */
+  commit(lease: Lease, changes: readonly Change[], runs: readonly Run[], nowS?: number): Promise<Committed>;
+  /** Needs no lease: the job's controller sees it in `pollChanges`. */
   requestCancel(id: string): Promise<void>;
   get(id: string): Promise<JobState | undefined>;
   list(filter?: JobFilter): Promise<JobState[]>;

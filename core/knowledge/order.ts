@@ -6,6 +6,22 @@ export interface StagedFile {
   source: string;
   /** Where the command expects it, relative to the part's working folder. */
   name: string;
+  /** Its size and modification time when the job was submitted. Whoever copies it checks them: see `checkUnchanged`. */
+  bytes?: number;
+  modifiedMs?: number;
+}
+
+export type InputFile = StagedFile & { bytes: number };
+/** The files of each input, sorted by name. */
+export type Inputs = Readonly<Record<string, readonly InputFile[]>>;
+
+/** A file that a job made. */
+export interface Output {
+  /** Relative to the working folder. Where parts make files of one name, it starts with `part-N/`. */
+  name: string;
+  /** Absolute, on the controller's host. */
+  path: string;
+  bytes: number;
 }
 
 export interface PartOrder {
@@ -30,6 +46,8 @@ export interface Order {
   resumes?: { token: string; folder: string };
   /** Whether a later attempt may go on from this one's working folders. */
   keepsWork?: boolean;
+  /** Set for the last step of a study, whose inputs are the parts' outputs. */
+  isMerge?: boolean;
   /** With the site's `options` and `setup` lines. */
   resource: Resource;
   parameters: Values;
@@ -49,19 +67,4 @@ export interface Order {
   parts: PartOrder[];
   /** Glob patterns, relative to a part's working folder, of the files to bring back. */
   outputs: string[];
-}
-
-/** How an environment, such as Spark, starts a command. A job chooses one by name with `launch`. */
-export interface Launcher {
-  name: string;
-  /**
-   * The command to run once, on the first node. `settings` are the environment's own parameters. `run` says whose command
-   * it is, for a launcher that has to find its work again in another system.
-   */
-  wrap(
-    command: string[],
-    settings: Values,
-    parameters: Values,
-    run?: { jobId: string; attempt: number; part: number },
-  ): string[];
 }

@@ -6,7 +6,7 @@ export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** What was measured of a run. */
 export interface Measures {
-  /** For a parameter study, that of the slowest part. For a timeout it is a lower bound. */
+  /** For a parameter study, that of the slowest part plus the merge. For a timeout it is a lower bound. */
   runtimeS: number;
   /** On the node that needed most. */
   peakMemoryGib?: number;
@@ -29,6 +29,8 @@ export interface Run extends Measures {
   parameters: Values;
   status: RunStatus;
   endedAtS: number;
+  /** The part of a study's `runtimeS` that was its merge. */
+  mergeS?: number;
   cost?: number;
   owner?: string;
   jobId?: string;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { callable, InputError, problemsIn, scenarioSchema } from '../../descriptors/index.js';
 import type { Infrastructure, PolicyChoice } from '../../descriptors/index.js';
-import type { ControllerOptions } from '../jobs/options.js';
+import { commonOptionsShape, type CommonOptions } from '../options.js';
 import type { PowerSwitch, SiteDriver, SiteMonitor } from './driver.js';
 
 /** What the key `site` of a config file holds. It needs a driver, a monitor or an infrastructure. */
@@ -37,7 +37,7 @@ export interface SiteOptions {
   alarm?: { samples?: number; correlation?: number };
 }
 
-export type SiteControllerOptions = SiteOptions & Pick<ControllerOptions, 'knowledge' | 'plugins' | 'seed' | 'clock'>;
+export type SiteControllerOptions = SiteOptions & CommonOptions;
 
 const name = z.string().min(1);
 const seconds = z.number().positive().max(1e6);
@@ -69,9 +69,7 @@ const optionsSchema = z.strictObject({
   infrastructure: z.unknown().optional(),
   power: z.object({ on: callable(), off: callable() }).optional(),
   policy: policy.optional(),
-  knowledge: name.optional(),
-  plugins: z.array(z.object({ name })).optional(),
-  clock: z.object({ nowS: callable() }).optional(),
+  ...commonOptionsShape,
 });
 
 export type LoopSettings = z.output<typeof settingsSchema>;

@@ -28,6 +28,8 @@ const KNOWN = new Map<string, Rule>([
   ['splits', COUNT],
   ['vcpus', SIZE],
   ['memoryGib', SIZE],
+  ['requestedMemoryGib', SIZE],
+  ['requestedTimeS', SIZE],
   ['gpus', AMOUNT],
   ['pricePerHour', AMOUNT],
   ['billingUnitS', SIZE],

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { eq, inArray, sql } from 'drizzle-orm';
@@ -6,25 +7,32 @@ import { increment } from '../counters.js';
 import type { Dialect, Session } from '../database.js';
 import { claims, controllers, jobs, ORPHANED } from '../schema.js';
 
-/** Where a process id means something. Two machines, or two containers, may have one host name. */
-const HOST = [
-  hostname(),
-  ...(process.platform === 'linux'
-    ? [readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim(), readlinkSync('/proc/self/ns/pid')]
-    : []),
-].join(' ');
+let host: string | undefined;
 
-export async function join(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
+/** The scope in which a process id is unique. Two machines, or two containers, may have one host name. */
+function hostIdentity(): string {
+  if (host) return host;
+  if (process.platform !== 'linux') return (host = hostname());
+  try {
+    const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim();
+    return (host = [hostname(), bootId, readlinkSync('/proc/self/ns/pid')].join(' '));
+  } catch {
+    // Without /proc no other controller is known to be on this host, so its lease has to expire.
+    return (host = `${hostname()} ${randomUUID()}`);
+  }
+}
+
+export async function acquireLease(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
   await retire(session, await deadLeases(session, nowS, undefined));
   const lease = await increment(session, 'lease');
   await session.db
     .insert(controllers)
-    .values({ lease, host: HOST, pid: process.pid, expiresAtS: sql`${nowS} + ${ttlS}` });
+    .values({ lease, host: hostIdentity(), pid: process.pid, expiresAtS: sql`${nowS} + ${ttlS}` });
   return lease;
 }
 
 /** A lease that has run out is still good if nobody has retired it. */
-export async function renew(session: Session, { nowS }: Dialect, lease: Lease, ttlS: number): Promise<void> {
+export async function renewLease(session: Session, { nowS }: Dialect, lease: Lease, ttlS: number): Promise<void> {
   await checkLease(session, lease);
   await session.db
     .update(controllers)
@@ -44,7 +52,8 @@ export async function deadLeases({ db }: Session, nowS: Dialect['nowS'], own: Le
   const all = await db
     .select({ lease, host, pid, leftS: sql<number>`${controllers.expiresAtS} - ${nowS}` })
     .from(controllers);
-  const isDead = (row: (typeof all)[number]): boolean => row.leftS < 0 || (row.host === HOST && !isAlive(row.pid));
+  const isDead = (row: (typeof all)[number]): boolean =>
+    row.leftS < 0 || (row.host === hostIdentity() && !isAlive(row.pid));
   return all.filter((row) => row.lease !== own && isDead(row)).map((row) => row.lease);
 }
 

@@ -2,12 +2,12 @@ import { asc, eq, inArray, type InferSelectModel } from 'drizzle-orm';
 import type { Assignment, Attempt, Descriptor, JobState, PartState } from '../../core/index.js';
 import { batchesOf } from '../bulk.js';
 import type { Session } from '../database.js';
-import { assignments, attempts, descriptors, jobs, parts } from '../schema.js';
+import { assignments, attempts, descriptors, inputs, jobs, parts } from '../schema.js';
 
 type JobRow = InferSelectModel<typeof jobs>;
 
 /** Puts jobs together from their rows in every table. */
-export async function jobsOf(session: Session, rows: JobRow[]): Promise<JobState[]> {
+export async function loadJobs(session: Session, rows: JobRow[]): Promise<JobState[]> {
   const known = new Map<string, Descriptor>();
   const states: JobState[] = [];
   for (const batch of batchesOf(rows)) {
@@ -16,16 +16,23 @@ export async function jobsOf(session: Session, rows: JobRow[]): Promise<JobState
       ? await session.db.select().from(descriptors).where(inArray(descriptors.hash, hashes))
       : [];
     for (const { hash, body } of found) known.set(hash, { hash, job: JSON.parse(body) as Descriptor['job'] });
-    const byJob = await attemptsOf(session, batch);
+    const byJob = await loadAttempts(session, batch);
+    const withInputs = batch
+      .filter(({ descriptor }) => known.get(descriptor)!.job.application.inputs)
+      .map(({ id }) => id);
+    const lists = withInputs.length
+      ? await session.db.select().from(inputs).where(inArray(inputs.jobId, withInputs))
+      : [];
+    const files = new Map(lists.map(({ jobId, body }) => [jobId, { inputs: JSON.parse(body) as unknown }]));
     for (const { id, owner, key, status, descriptor, body } of batch) {
       const state = { id, owner, status, descriptor: known.get(descriptor), attempts: byJob.get(id) ?? [] };
-      states.push({ ...state, ...(key === null ? {} : { key }), ...JSON.parse(body) } as JobState);
+      states.push({ ...state, ...files.get(id), ...(key === null ? {} : { key }), ...JSON.parse(body) } as JobState);
     }
   }
   return states;
 }
 
-async function attemptsOf({ db }: Session, batch: JobRow[]): Promise<Map<string, Attempt[]>> {
+async function loadAttempts({ db }: Session, batch: JobRow[]): Promise<Map<string, Attempt[]>> {
   const isTheirs = inArray(
     attempts.jobId,
     batch.map(({ id }) => id),

@@ -1,12 +1,12 @@
 import { and, asc, desc, eq, inArray, isNotNull, isNull, lt, sql, type SQL } from 'drizzle-orm';
+import { batched, wallClock } from '../../core/index.js';
 import type { Attempt, JobFilter, JobState, JobStatus, JobStore, Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Database, Session } from '../database.js';
-import { gathered } from '../gather.js';
 import { attempts, cancellations, claims, jobs, ORPHANED } from '../schema.js';
-import { holdingsBeside } from './claims.js';
-import { checkLease, deadLeases, join, renew, retire } from './leases.js';
-import { jobsOf } from './read.js';
+import { claimUsageBeside } from './claims.js';
+import { acquireLease, checkLease, deadLeases, renewLease, retire } from './leases.js';
+import { loadJobs } from './read.js';
 import { commit } from './write.js';
 
 // Asked before every submission with a key, so it skips the query builder and the snapshot.
@@ -16,11 +16,13 @@ export function jobStoreIn(database: Database): JobStore {
   const { dialect } = database;
   const select = (where: SQL | undefined, order: SQL, limit: number): ReturnType<JobStore['list']> =>
     database.snapshot(async (session) =>
-      jobsOf(session, await session.db.select().from(jobs).where(where).orderBy(order).limit(limit)),
+      loadJobs(session, await session.db.select().from(jobs).where(where).orderBy(order).limit(limit)),
     );
-  const get = gathered(async (ids) => {
-    const found = [...batchesOf(ids)].map((batch) => select(inArray(jobs.id, batch), asc(jobs.id), batch.length));
-    return (await Promise.all(found)).flat();
+  const getAll = batched(async (ids: string[]) => {
+    const found = [...batchesOf([...new Set(ids)])].map((batch) =>
+      select(inArray(jobs.id, batch), asc(jobs.id), batch.length),
+    );
+    return new Map((await Promise.all(found)).flat().map((job) => [job.id, job]));
   });
   const lookUp = <T>(
     keys: readonly string[],
@@ -33,18 +35,19 @@ export function jobStoreIn(database: Database): JobStore {
     });
 
   return {
-    acquireLease: (ttlS) => database.write((session) => join(session, dialect, ttlS)),
-    renewLease: (lease, ttlS) => database.write((session) => renew(session, dialect, lease, ttlS)),
+    acquireLease: (ttlS) => database.write((session) => acquireLease(session, dialect, ttlS)),
+    renewLease: (lease, ttlS) => database.write((session) => renewLease(session, dialect, lease, ttlS)),
     releaseLease: (lease) => database.write((session) => retire(session, [lease])),
-    commit: (lease, changes, runs) => database.write((session) => commit(session, dialect, { lease, changes, runs })),
+    commit: (lease, changes, runs, nowS = wallClock.nowS()) =>
+      database.write((session) => commit(session, { lease, changes, runs, nowS })),
 
-    pollChanges: (lease, backends) =>
+    pollChanges: (lease, backends, nowS = wallClock.nowS()) =>
       database.read(async (session) => {
         const dead = await deadLeases(session, dialect.nowS, lease);
         return {
           hasOrphans: (await adoptable(session, [ORPHANED, ...dead], backends)).length > 0,
           cancelled: lease === undefined ? [] : await cancelledUnder(session, lease),
-          usage: await holdingsBeside(session, dialect, lease),
+          usage: await claimUsageBeside(session, lease, nowS),
         };
       }),
 
@@ -71,7 +74,7 @@ export function jobStoreIn(database: Database): JobStore {
         await insertAll(session, cancellations, [{ jobId }], { key: ['jobId'] });
       }),
 
-    get: async (id) => (id.includes('\0') ? undefined : get(id)),
+    get: async (id) => (id.includes('\0') ? undefined : (await getAll([id])).get(id)),
     async list({ limit = 100, ...filter } = {}) {
       const { owner, key } = filter;
       if (owner === undefined || key === undefined) return select(matching(filter), desc(jobs.serial), limit);
@@ -103,7 +106,7 @@ async function takeOver(session: Session, lease: Lease, ids: string[]): Promise<
     .set({ lease })
     .where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
   await db.update(jobs).set({ lease }).where(inArray(jobs.id, ids));
-  return jobsOf(session, await db.select().from(jobs).where(inArray(jobs.id, ids)).orderBy(asc(jobs.serial)));
+  return loadJobs(session, await db.select().from(jobs).where(inArray(jobs.id, ids)).orderBy(asc(jobs.serial)));
 }
 
 function matching({ owner, key, status, live, after }: JobFilter): SQL | undefined {

@@ -2,9 +2,9 @@ import { and, inArray, max, type InferSelectModel } from 'drizzle-orm';
 import { requiredBackends, hasEnded, withoutLastAttempt } from '../../core/index.js';
 import type { Attempt, Change, Committed, JobState, Lease, Run } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
-import type { Dialect, Session } from '../database.js';
+import type { Session } from '../database.js';
 import { appendRuns } from '../history.js';
-import { assignments, attempts, descriptors, jobs, parts } from '../schema.js';
+import { assignments, attempts, descriptors, inputs, jobs, parts } from '../schema.js';
 import { settleClaims } from './claims.js';
 import { checkLease } from './leases.js';
 
@@ -16,13 +16,12 @@ interface Rows {
 
 export async function commit(
   session: Session,
-  dialect: Dialect,
-  { lease, changes, runs }: { lease: Lease; changes: readonly Change[]; runs: readonly Run[] },
+  { lease, changes, runs, nowS }: { lease: Lease; changes: readonly Change[]; runs: readonly Run[]; nowS: number },
 ): Promise<Committed> {
   await checkLease(session, lease);
   const duplicates = await repeatedKeys(session, changes);
   const wanted = changes.filter(({ job, before }) => job !== before && !duplicates.includes(job.id));
-  const claimConflicts = await settleClaims(session, dialect, lease, wanted);
+  const claimConflicts = await settleClaims(session, lease, wanted, nowS);
   const granted = wanted.map(({ job, before }) => ({
     job: claimConflicts.includes(job.id) ? withoutLastAttempt(job) : job,
     before,
@@ -58,6 +57,10 @@ async function writeJobs(session: Session, lease: Lease, changes: Change[]): Pro
   const distinct = [...new Set(added)].map(({ hash, job }) => ({ hash, body: JSON.stringify(job) }));
   await insertAll(session, descriptors, distinct, { key: ['hash'] });
 
+  const found = changes.filter(({ job, before }) => job.inputs && !before?.inputs);
+  const lists = found.map(({ job }) => ({ jobId: job.id, body: JSON.stringify(job.inputs) }));
+  await insertAll(session, inputs, lists, { key: ['jobId'] });
+
   const [last] = added.length ? await session.db.select({ serial: max(jobs.serial) }).from(jobs) : [];
   let serial = last?.serial ?? 0;
   const isNews = ({ job, before }: Change): boolean =>
@@ -67,7 +70,7 @@ async function writeJobs(session: Session, lease: Lease, changes: Change[]): Pro
 }
 
 function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<typeof jobs> {
-  const { id, owner, key = null, descriptor, status, attempts, ...body } = job;
+  const { id, owner, key = null, descriptor, status, attempts, inputs: stored, ...body } = job;
   return {
     id,
     serial,
@@ -83,11 +86,11 @@ function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<t
 
 function addAttempt(rows: Rows, jobId: string, attempt: Attempt, before: Attempt | undefined): void {
   if (attempt === before) return;
-  const { kind, backend, rents, configuration, order, inputs, claims, estimate, isMovable, ...progress } = attempt;
+  const { kind, backend, rents, configuration, order, claims, estimate, isMovable, ...progress } = attempt;
   const { number, phase, parts: states, ...body } = progress;
   const { token } = order;
   if (!before) {
-    const assignment = { kind, backend, rents, configuration, order, inputs, claims, estimate, isMovable };
+    const assignment = { kind, backend, rents, configuration, order, claims, estimate, isMovable };
     rows.assignments.push({ token, body: JSON.stringify(assignment) });
   }
   rows.attempts.push({ token, jobId, number, phase, body: JSON.stringify(body) });

@@ -1,4 +1,4 @@
-import { pluralize, sizeOf, type Analyzer } from 'mapek/plugin';
+import { pluralize, sizeOf, sum, type Analyzer, type InputFile } from 'mapek/plugin';
 
 const MAX_PARTS = 10_000;
 
@@ -26,8 +26,11 @@ export const applicationAnalyzer: Analyzer = {
   shape(whole, { job, inputs = {} }) {
     const files = Object.values(inputs).flat();
     if (!Object.keys(inputs).length) return whole;
-    const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
-    const space = whole.complete('inputFiles', files.length).complete('inputBytes', bytes);
+    const bytesOf = (list: readonly InputFile[]): number => sum(list.map((file) => file.bytes));
+    let space = whole.complete('inputFiles', files.length).complete('inputBytes', bytesOf(files));
+    // With several inputs, such as reads and a reference, each one's size is a feature of its own.
+    const named = Object.entries(inputs);
+    for (const [name, list] of named.length > 1 ? named : []) space = space.complete(`${name}Bytes`, bytesOf(list));
     const { split, parameters } = job.application;
     // A job that is only planned may state the number of its files in place of listing them.
     const count = split && (inputs[split.over]?.length || Number(parameters?.inputFiles));

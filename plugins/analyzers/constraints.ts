@@ -1,8 +1,8 @@
-import { parseFormula, valueProblem, type Analyzer, type Job } from 'mapek/plugin';
+import { parseFormula, valueProblem, type Analyzer, type Job, type Values } from 'mapek/plugin';
 
 const derivedNames = new WeakMap<Job, string[]>();
 
-/** The parameters that formulas give. Only now can it be seen whether one comes to half a node. */
+/** The parameters that formulas give. Their values can be checked only for a whole configuration. */
 function derivedIn(job: Job): string[] {
   let names = derivedNames.get(job);
   if (!names) {
@@ -28,12 +28,23 @@ export const constraintsAnalyzer: Analyzer = {
       const problem = valueProblem(name, value);
       if (problem) return { reject: `${name} ${problem.replace(/, not .*/, '')}` };
     }
-    for (const text of job.constraints ?? []) {
+    for (const [i, text] of job.constraints?.entries() ?? []) {
       const { names, evaluate } = parseFormula(text);
-      if (evaluate(names.includes('resource') ? { ...parameters, resource } : parameters)) continue;
       const missing = names.find((name) => name !== 'resource' && !(name in parameters));
-      return { reject: `${text} does not hold${missing ? `, as ${resource} has no ${missing}` : ''}` };
+      if (!missing && evaluate(names.includes('resource') ? { ...parameters, resource } : parameters)) continue;
+      if (missing && holdsWithout(text, { ...parameters, resource })) continue;
+      return {
+        reject: `${text} does not hold${missing ? `, as ${resource} has no ${missing}` : ''}`,
+        path: ['constraints', i],
+      };
     }
     return undefined;
   },
 };
+
+/** A constraint that reads a missing parameter does not hold, unless `or` or `? :` decides it before that is read. */
+function holdsWithout(text: string, values: Values): boolean {
+  let readsMissing = false;
+  const get = (target: Values, name: string): unknown => target[name] ?? ((readsMissing = true), NaN);
+  return Boolean(parseFormula(text).evaluate(new Proxy(values, { get }))) && !readsMissing;
+}

@@ -4,10 +4,8 @@ import { constraintsAnalyzer } from './constraints.js';
 import { environmentAnalyzer } from './environment.js';
 import { resourceAnalyzer } from './resource.js';
 
-/** The default chain, a plugin for each link so that any one can be replaced. */
-export const analyzerPlugins: Plugin[] = [
-  resourceAnalyzer,
-  environmentAnalyzer,
-  applicationAnalyzer,
-  constraintsAnalyzer,
-].map((analyzer) => ({ name: analyzer.name, analyzers: [analyzer] }));
+/** The default chain. A plugin's analyzer with one of these names replaces that link. */
+export const builtInAnalyzers: Plugin = {
+  name: 'analyzers',
+  analyzers: [resourceAnalyzer, environmentAnalyzer, applicationAnalyzer, constraintsAnalyzer],
+};

@@ -1,4 +1,13 @@
-import { coresClaimName, coresOf, formatNumber, sizeOf, type Analyzer, type Claim, type Space } from 'mapek/plugin';
+import {
+  coresClaimName,
+  coresOf,
+  formatNumber,
+  memoryClaimName,
+  sizeOf,
+  type Analyzer,
+  type Claim,
+  type Space,
+} from 'mapek/plugin';
 
 const TOTALS = ['nodes', 'vcpus', 'memoryGib', 'gpus'] as const;
 
@@ -35,12 +44,14 @@ export const resourceAnalyzer: Analyzer = {
     const [cores, { splits = 1, memoryGib }] = [coresOf(size), size];
     if (cores > totalVcpus) return { reject: `${resource} has only ${totalVcpus} cores in all` };
 
-    const abreast = Math.min(splits, Math.floor(totalVcpus / cores));
+    const parallelParts = Math.min(splits, Math.floor(totalVcpus / cores));
     const limit = pool ? totalVcpus : Infinity;
-    const claims: Claim[] = [{ name: coresClaimName(resource, has), amount: abreast * cores, limit, queues: true }];
+    const claims: Claim[] = [
+      { name: coresClaimName(resource, has), amount: parallelParts * cores, limit, queues: true },
+    ];
     if (pool && memoryGib && has.memoryGib) {
-      const amount = Math.min(abreast * memoryGib, has.memoryGib);
-      claims.push({ name: `GiB of ${pool}`, amount, limit: has.memoryGib, queues: true });
+      const amount = Math.min(parallelParts * memoryGib, has.memoryGib);
+      claims.push({ name: memoryClaimName(pool), amount, limit: has.memoryGib, queues: true, scalesWithMemory: true });
     }
     return { claims };
   },

@@ -8,6 +8,14 @@ export type {
   Assignment,
   Axis,
   Backend,
+  Behaviour,
+  Simulator,
+  ModelContext,
+  MonitorContext,
+  PluginContext,
+  PluginFactory,
+  RunningAttempt,
+  Token,
   Capacity,
   Choice,
   Claim,
@@ -89,6 +97,12 @@ export type {
 export {
   advance,
   batched,
+  billedUnits,
+  rentalCost,
+  memoryClaimName,
+  token,
+  tokens,
+  withTimeout,
   configurationsOf,
   coresClaimName,
   coresOf,
@@ -189,3 +203,5 @@ export {
   workflowKind,
   workflowSchema,
 } from '../../descriptors/index.js';
+
+export { ContainerModule } from 'inversify';

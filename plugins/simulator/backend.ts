@@ -1,21 +1,11 @@
+import { coresOf, type Behaviour, type Simulator } from 'mapek/plugin';
 import type { Backend, Clock, Order, PartEnd, PartReport, SimulatedResource } from 'mapek/plugin';
 import { Engine, type Timer } from './engine.js';
-
-/** What really happens to one part, if nothing stops it. */
-export interface Behaviour {
-  runtimeS: number;
-  memoryGib?: number;
-  /** Whether it exits with an error, after `runtimeS`. */
-  fails?: boolean;
-  /** Spent behind other people's jobs, before it queues for our cores. */
-  waitS?: number;
-  bootS?: number;
-}
 
 export interface SimulatorOptions {
   /** Default `simulator`. */
   name?: string;
-  /** An `Engine` is driven by whoever made it. Any other clock is followed. */
+  /** An `Engine` is advanced by its creator. With any other clock, the backend catches up at each call. */
   clock: Clock;
   behave(order: Order, part: number): Behaviour;
   resources?: readonly SimulatedResource[];
@@ -38,18 +28,17 @@ interface Queue {
   waiting: Set<Part>;
 }
 
-const coresOf = ({ nodes, vcpus = 1 }: Order): number => nodes * vcpus;
-
 /** A backend that runs nothing: each part queues, boots, runs and meets its limits in simulated time. */
 export function simulatedBackend(options: SimulatorOptions): Backend {
   const { name = 'simulator', clock, resources = [], rents, pollS = 0 } = options;
   const engine = clock instanceof Engine ? clock : new Engine(clock.nowS());
   const attempts = new Map<string, Part[]>();
   const queues = new Map<string, Queue>();
-  const factsOf = (resource: string): Partial<SimulatedResource> => resources.find((r) => r.name === resource) ?? {};
+  const resourceNamed = (resource: string): Partial<SimulatedResource> =>
+    resources.find((r) => r.name === resource) ?? {};
   const queueOf = (resource: string): Queue => {
     if (!queues.has(resource))
-      queues.set(resource, { freeVcpus: factsOf(resource).totalVcpus ?? Infinity, waiting: new Set() });
+      queues.set(resource, { freeVcpus: resourceNamed(resource).totalVcpus ?? Infinity, waiting: new Set() });
     return queues.get(resource)!;
   };
   const catchUp = (): void => engine.run(clock.nowS());
@@ -65,7 +54,7 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
 
   function run(part: Part): void {
     const { order, behaviour } = part;
-    const { bootS = factsOf(order.resource.name).bootS, memoryGib, fails } = behaviour;
+    const { bootS = resourceNamed(order.resource.name).bootS, memoryGib, fails } = behaviour;
     const isKilled = memoryGib !== undefined && memoryGib > (order.memoryGib ?? Infinity);
     // Memory is taken to grow evenly over the run.
     const lifeS = behaviour.runtimeS * (isKilled ? order.memoryGib! / memoryGib : 1);
@@ -89,9 +78,11 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
 
   function stop({ token }: Order): void {
     catchUp();
-    // The last go first, so that the cores of the first do not start them.
+    // In reverse order, so that the cores that a running part frees do not start a queued one.
     for (const part of attempts.get(token)?.toReversed() ?? []) {
-      end(part, 'cancelled', { runtimeS: part.startedS && Math.max(0, engine.nowS() - part.startedS) });
+      end(part, 'cancelled', {
+        runtimeS: part.startedS === undefined ? undefined : Math.max(0, engine.nowS() - part.startedS),
+      });
     }
   }
 
@@ -139,7 +130,7 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
       attempts.delete(order.token);
     },
     async capacity({ name: resource }) {
-      const { totalVcpus } = factsOf(resource);
+      const { totalVcpus } = resourceNamed(resource);
       catchUp();
       const { freeVcpus, waiting } = queueOf(resource);
       const asked = [...waiting].reduce((sum, { order }) => sum + coresOf(order), 0);
@@ -147,3 +138,9 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
     },
   };
 }
+
+/** The backend and clock of one draw of a dry run. */
+export const simulation: Simulator = (startS, resources, behave) => {
+  const engine = new Engine(startS);
+  return { engine, backend: simulatedBackend({ clock: engine, behave, resources }) };
+};

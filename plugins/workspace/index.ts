@@ -1,16 +1,24 @@
-import { open, stat } from 'node:fs/promises';
+import { lstat, open, readdir, rm } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative, resolve } from 'node:path';
-import { glob } from 'tinyglobby';
-import { InputError, unlessMissing, type InputFile, type Inputs, type Job, type Workspace } from 'mapek/plugin';
+import pLimit from 'p-limit';
+import {
+  InputError,
+  sum,
+  unlessMissing,
+  type InputFile,
+  type Inputs,
+  type Job,
+  type StagedFile,
+  type Workspace,
+} from 'mapek/plugin';
+import { checkUnchanged } from '../sdk/unchanged.js';
+import { filesMatching, haveSameContent, MAX_FILES } from './files.js';
 
-const MAX_FILES = 100_000;
-const STATS_AT_ONCE = 256;
+const FILES_AT_ONCE = 16;
 
-const byName = new Intl.Collator('en', { numeric: true });
-
-interface Found {
-  path: string;
-  bytes: number;
+async function forEachFile(files: StagedFile[], work: (file: StagedFile) => Promise<void>): Promise<void> {
+  const limit = pLimit(FILES_AT_ONCE);
+  await Promise.all(files.map((file) => limit(work, file)));
 }
 
 /** Attempts' folders under `root`, and inputs wherever their jobs say. */
@@ -19,13 +27,21 @@ export function folderWorkspace(root: string): Workspace {
   return {
     directoryOf,
     folderOf: (jobId, attempt) => join(root, jobId, `attempt-${attempt}`),
-    inputsOf: (job) => inputsOf(job, directoryOf(job)),
+    inputsOf: (job) => findInputs(job, directoryOf(job)),
+
+    async checkInputs({ parts }) {
+      const distinct = new Map(parts.flatMap(({ inputs }) => inputs.map((file) => [file.source, file])));
+      await forEachFile([...distinct.values()], checkUnchanged);
+    },
 
     async outputsOf({ folder, outputs: patterns }, part) {
       const work = join(folder, `part-${part}`, 'work');
       const matches = await Promise.all(patterns.map((pattern) => filesMatching(pattern, work)));
-      const named = matches.flat().map((file) => [file.path, { name: relative(work, file.path), ...file }] as const);
-      return { outputs: [...new Map(named).values()], missing: patterns.filter((_, i) => !matches[i]!.length) };
+      const files = matches.flatMap((match) => match.files);
+      const outputs = new Map(files.map(({ path, bytes }) => [path, { name: relative(work, path), path, bytes }]));
+      const problem = matches.find((match) => match.problem)?.problem?.replaceAll(`${work}/`, '');
+      if (problem) return { outputs: [], missing: [], problem: `the outputs cannot be listed: ${problem}` };
+      return { outputs: [...outputs.values()], missing: patterns.filter((_, i) => !matches[i]!.files.length) };
     },
 
     async logOf({ folder }, { part, stream, mostBytes }) {
@@ -39,32 +55,71 @@ export function folderWorkspace(root: string): Workspace {
         await file.close();
       }
     },
+
+    async cleanUp({ folder, parts: orders, keepsWork }, parts) {
+      for (const [i, { index, inputs }] of orders.entries()) {
+        const { status, outputs = [] } = parts[i]!;
+        // A later attempt may resume in this working folder.
+        if (!inputs.length || (keepsWork && status !== 'succeeded')) continue;
+        const kept = new Set(outputs.map(({ name }) => name));
+        const copies = inputs.filter(({ name }) => !kept.has(name));
+        await forEachFile(copies, (file) => removeCopy(file, join(folder, `part-${index}`, 'work')));
+      }
+      return folderBytes(folder);
+    },
+
+    remove: (jobId) => rm(join(root, jobId), { recursive: true, force: true }),
   };
 }
 
-async function inputsOf({ application: { inputs = {} } }: Job, directory: string): Promise<Inputs> {
+/** Deletes a staged input if the original still has the same content. A copy that cannot be compared stays. */
+async function removeCopy({ source, name, bytes }: StagedFile, work: string): Promise<void> {
+  const path = join(work, name);
+  const stats = await lstat(path).catch(() => undefined);
+  if (!stats?.isFile() || stats.size !== bytes) return;
+  const [original] = await Promise.allSettled([lstat(source)]);
+  // The path may lead to the original itself, through a link that the program made.
+  if (original.status === 'rejected' || (original.value.ino === stats.ino && original.value.dev === stats.dev)) return;
+  if (await haveSameContent(source, path).catch(() => false)) await rm(path, { force: true }).catch(() => {});
+}
+
+async function folderBytes(folder: string): Promise<number> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const bytesOf = (entry: (typeof entries)[number]): Promise<number> =>
+    entry.isDirectory()
+      ? folderBytes(join(folder, entry.name))
+      : lstat(join(folder, entry.name)).then(
+          ({ size }) => size,
+          () => 0,
+        );
+  return sum(await Promise.all(entries.map(bytesOf)));
+}
+
+async function findInputs({ application: { inputs = {} } }: Job, directory: string): Promise<Inputs> {
   const nameOf = stagedNames(directory);
   const found: Record<string, InputFile[]> = {};
   for (const [input, patterns] of Object.entries(inputs)) {
+    const inputError = (message: string): InputError =>
+      new InputError({ path: ['application', 'inputs', input], message });
     const files = new Map<string, InputFile>();
     for (const pattern of [patterns].flat()) {
-      const matches = await filesMatching(pattern, directory);
-      const refusal = (message: string): InputError =>
-        new InputError({ path: ['application', 'inputs', input], message });
-      if (!matches.length) throw refusal(`no file matches "${pattern}" in ${directory}`);
-      // As in rsync, a `/./` says where the part of the path that is kept begins.
-      const root = /^(\/.*?)\/\.\//.exec(pattern)?.[1];
-      for (const { path, bytes } of matches) {
-        files.set(path, { source: path, name: nameOf(root ? resolve(directory, relative(root, path)) : path), bytes });
+      const { files: matches, problem } = await filesMatching(pattern, directory);
+      if (problem || !matches.length) throw inputError(problem ?? `no file matches "${pattern}" in ${directory}`);
+      // As in rsync, a `/./` says where the part of the path that is kept begins. A wildcard may come before it.
+      const rootDepth = /^\/.*?\/\.\//.exec(pattern)?.[0].split('/').filter(Boolean).length;
+      for (const { path, ...stats } of matches) {
+        const kept = rootDepth ? resolve(directory, ...path.split('/').slice(rootDepth)) : path;
+        files.set(path, { source: path, name: nameOf(kept), ...stats });
       }
-      if (files.size > MAX_FILES) throw refusal(`has more than the limit of ${MAX_FILES} files`);
+      if (files.size > MAX_FILES) throw inputError(`has more than the limit of ${MAX_FILES} files`);
     }
     found[input] = [...files.values()];
   }
+  checkDistinctNames(found);
   return found;
 }
 
-/** A file keeps its path from the job's folder. One from elsewhere goes into a folder of its own source's. */
+/** A file keeps its path from the job's folder. Files from elsewhere get one folder for each folder they come from. */
 function stagedNames(directory: string): (path: string) => string {
   const elsewhere = new Map<string, number>();
   return (path) => {
@@ -76,18 +131,14 @@ function stagedNames(directory: string): (path: string) => string {
   };
 }
 
-/** The file of that very name, or else those that match or lie in the folder, sorted with 2 before 10. */
-async function filesMatching(pattern: string, cwd: string): Promise<Found[]> {
-  const literal = await stat(resolve(cwd, pattern)).catch(unlessMissing);
-  if (literal?.isFile()) return [{ path: resolve(cwd, pattern), bytes: literal.size }];
-  const paths = await (literal
-    ? glob('**', { cwd: resolve(cwd, pattern), absolute: true, dot: true })
-    : glob(pattern, { cwd, absolute: true }));
-  paths.sort(byName.compare);
-  const files: Found[] = [];
-  for (let i = 0; i < paths.length && i <= MAX_FILES; i += STATS_AT_ONCE) {
-    const batch = paths.slice(i, i + STATS_AT_ONCE);
-    files.push(...(await Promise.all(batch.map(async (path) => ({ path, bytes: (await stat(path)).size })))));
+function checkDistinctNames(inputs: Inputs): void {
+  const sources = new Map<string, string>();
+  for (const [input, files] of Object.entries(inputs)) {
+    for (const { name, source } of files) {
+      const other = sources.get(name) ?? source;
+      const message = `${other} and ${source} would both be staged as ${name}`;
+      if (other !== source) throw new InputError({ path: ['application', 'inputs', input], message });
+      sources.set(name, source);
+    }
   }
-  return files;
 }

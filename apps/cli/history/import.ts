@@ -1,6 +1,5 @@
 import type { ImportOptions, ImportReport } from '../../../index.js';
 import { command, print, type CommonOptions } from '../command.js';
-import { loadConfig } from '../config.js';
 import { withController } from '../controller.js';
 import { tally } from '../tally.js';
 import { printable } from '../text.js';
@@ -13,12 +12,11 @@ export const importCommand = withLogOptions(
   .option('--dry-run', 'show how the files would be read, and store nothing')
   .action(async (files: string[], options: CommonOptions & ImportOptions) => {
     const { importHistory } = await import('../../../index.js');
-    const { plugins } = await loadConfig(options);
     const reports: ImportReport[] = [];
-    await withController(options, async ({ history }) => {
+    await withController(options, async ({ history, readers }) => {
       for (const file of files) {
         const report = await tally('rows read', (onProgress) =>
-          importHistory(history, file, { ...options, plugins, onProgress }),
+          importHistory(history, file, { ...options, readers, onProgress }),
         );
         reports.push(report);
         if (!options.json) console.log(await describe(file, report, options.dryRun));

@@ -14,8 +14,9 @@ export const rehearseCommand = command(
       import('./dry-run-text.js'),
     ]);
     const [stream, config] = await Promise.all([readJobStream(file), loadConfig(options)]);
-    const { plugins, chain, jobsPerOwner, spendingCap = Number.MAX_VALUE } = config;
-    const settings = { plugins, chain, jobsPerOwner, spendingCap, seed: options.seed ?? config.seed };
+    const { plugins, modules, chain, jobsPerOwner, quotas, spendingCap, learntLimits, experiments } = config;
+    const seed = options.seed ?? config.seed;
+    const settings = { plugins, modules, chain, jobsPerOwner, quotas, spendingCap, learntLimits, experiments, seed };
     const result = await withController(options, (site) => rehearse(stream, { ...settings, site }), { reads: true });
     print(options, result, describeRehearsal);
   });

@@ -23,8 +23,17 @@ export async function withSite<T>(
   if (!given && !infrastructure) {
     throw new Error('there is no site: give the config file a key "site", or name a descriptor with --infrastructure');
   }
-  const { plugins, seed, clock } = config;
-  const site = await createSiteController({ plugins, seed, clock, ...given, knowledge, infrastructure, ...changes });
+  const { plugins, modules, seed, clock } = config;
+  const site = await createSiteController({
+    plugins,
+    modules,
+    seed,
+    clock,
+    ...given,
+    knowledge,
+    infrastructure,
+    ...changes,
+  });
   try {
     return await work(site);
   } finally {

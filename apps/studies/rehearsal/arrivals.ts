@@ -1,11 +1,10 @@
 import { randomNormal } from 'd3-random';
-import { coresOf, priceOf, seededRandom, sizeOf } from '../../../core/index.js';
-import type { Configuration, Controller, Random, StoredRun } from '../../../core/index.js';
+import { coreHours, priceOf, seededRandom, sizeOf } from '../../../core/index.js';
+import type { Behaviour, Configuration, Controller, Random, StoredRun } from '../../../core/index.js';
 import { InputError, parseFormula, type Job, type JobStream, type StreamedJobs } from '../../../descriptors/index.js';
-import type { Behaviour } from '../../../plugins/simulator/backend.js';
 
-/** What a job came to, really or in simulation. */
-export interface Fate {
+/** How a job turned out, in reality or in simulation. */
+export interface JobOutcome {
   configuration?: Configuration;
   waitS?: number;
   runtimeS?: number;
@@ -19,7 +18,7 @@ export interface Arrival {
   job: Job;
   owner?: string;
   behave(configuration: Configuration): Behaviour | Promise<Behaviour>;
-  real?: Fate;
+  real?: JobOutcome;
 }
 
 const MAX_JOBS = 1_000_000;
@@ -32,7 +31,7 @@ export function declaredArrivals(entries: readonly StreamedJobs[], seed: number,
   return entries.flatMap((entry, i) => {
     const { job, owner, count = 1, everyS = 0 } = entry;
     const random = seededRandom(seed, 'stream', i);
-    const behave = (configuration: Configuration): Behaviour => truthOf(entry, configuration, random, i);
+    const behave = (configuration: Configuration): Behaviour => groundTruth(entry, configuration, random, i);
     return Array.from({ length: count }, (_, n) => ({
       atS: startS + (entry.startS ?? 0) + n * everyS,
       job,
@@ -42,7 +41,7 @@ export function declaredArrivals(entries: readonly StreamedJobs[], seed: number,
   });
 }
 
-function truthOf(
+function groundTruth(
   entry: StreamedJobs,
   { resource, parameters }: Configuration,
   random: Random,
@@ -58,9 +57,9 @@ function truthOf(
     const message = unknown ? `unknown name "${unknown}" on ${resource}` : `the formula gives ${value} on ${resource}`;
     throw new InputError({ path: ['jobs', index, key], message });
   };
-  const luck = Math.exp(randomNormal.source(random)(0, entry.noise ?? 0)());
+  const noise = Math.exp(randomNormal.source(random)(0, entry.noise ?? 0)());
   return {
-    runtimeS: valueOf('runtimeS')! * luck,
+    runtimeS: valueOf('runtimeS')! * noise,
     memoryGib: valueOf('memoryGib'),
     fails: random() < (valueOf('failure') ?? 0),
   };
@@ -105,23 +104,15 @@ export async function historicalArrivals(
 
 const SIZES = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus', 'pricePerHour', 'billingUnitS', 'powerWatts'];
 
-/** The template's resources and utility, with the run's application and inputs. */
+/** The template's resources, utility, deadline and so on, with the run's application and inputs. */
 function jobOf({ application: name, version, parameters }: StoredRun, template: Job): Job {
-  const { resources, constraints, requires, utility, maxWaitS, retry } = template;
+  const { application, environments, storage, resources, ...rest } = template;
   const isTheirs = (key: string): boolean => SIZES.includes(key) || resources.some((r) => key in (r.parameters ?? {}));
   const facts = Object.fromEntries(Object.entries(parameters).filter(([key]) => !isTheirs(key)));
   // The template's own application keeps its choices.
   const own = name === template.application.name ? Object.entries(template.application.parameters ?? {}) : [];
   const choices = Object.fromEntries(own.filter(([key, value]) => typeof value === 'object' && key in facts));
-  return {
-    application: { name, version, parameters: { ...facts, ...choices } },
-    resources,
-    constraints,
-    requires,
-    utility,
-    maxWaitS,
-    retry,
-  };
+  return { ...rest, application: { name, version, parameters: { ...facts, ...choices } }, resources };
 }
 
 function ownParametersOf({ parameters }: StoredRun, { application }: Job): Configuration['parameters'] {
@@ -133,7 +124,7 @@ function realCostOf(run: StoredRun, { resources }: Job): number | undefined {
   const size = { ...sizeOf(run), nodes: sizeOf(run).nodes ?? 1 };
   const { splits = 1 } = size;
   if (!resources.some(({ parameters = {} }) => 'pricePerHour' in parameters))
-    return (splits * coresOf(size) * run.runtimeS) / 3600;
+    return splits * coreHours(size, run.runtimeS);
   const listed = resources.find(({ name }) => name === run.resource)?.parameters?.pricePerHour;
   const price = priceOf(
     { ...size, pricePerHour: size.pricePerHour ?? (typeof listed === 'number' ? listed : undefined) },

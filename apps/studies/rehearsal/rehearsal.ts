@@ -1,22 +1,30 @@
-import { coresOf, mean, sizeOf, sum } from '../../../core/index.js';
-import type { Backend, Controller, ControllerOptions, JobStatus, JobView, Order, Plugin } from '../../../core/index.js';
-import { InputError, type Job, type JobStream } from '../../../descriptors/index.js';
+import { mean, noFiles, sum } from '../../../core/index.js';
+import type {
+  Backend,
+  Behaviour,
+  Controller,
+  ControllerOptions,
+  JobStatus,
+  JobView,
+  Order,
+} from '../../../core/index.js';
+import { didYouMean, InputError, type JobStream } from '../../../descriptors/index.js';
+import { simulatedBackend } from '../../../plugins/simulator/backend.js';
 import { Engine } from '../../../plugins/simulator/engine.js';
 import { folderWorkspace } from '../../../plugins/workspace/index.js';
-import { declaredArrivals, historicalArrivals, type Arrival, type Fate } from './arrivals.js';
-import { simulatedBackend, type Behaviour } from '../../../plugins/simulator/backend.js';
-import { noFiles } from '../../../core/jobs/dry-run/no-files.js';
+import { wireJobLoop, type StandIns } from '../../../wiring.js';
+import { declaredArrivals, historicalArrivals, type Arrival, type JobOutcome } from './arrivals.js';
 
 export interface RehearsalOptions extends Pick<
   ControllerOptions,
-  'plugins' | 'chain' | 'seed' | 'spendingCap' | 'jobsPerOwner'
+  'plugins' | 'modules' | 'chain' | 'seed' | 'spendingCap' | 'jobsPerOwner' | 'quotas' | 'learntLimits' | 'experiments'
 > {
   /** The site's own controller, for a stream with `history`. It is only read. */
   site?: Pick<Controller, 'history' | 'predict'>;
   onProgress?: (submitted: number, total: number) => void;
 }
 
-export interface RehearsedJob extends Fate {
+export interface RehearsedJob extends JobOutcome {
   application: string;
   /** From the first submission. */
   atS: number;
@@ -25,7 +33,7 @@ export interface RehearsedJob extends Fate {
   reason?: string;
   estimateS?: number;
   attempts: number;
-  real?: Fate;
+  real?: JobOutcome;
 }
 
 export interface Totals {
@@ -42,37 +50,29 @@ export interface Rehearsal {
   real?: Totals;
 }
 
-/** How long jobs that nothing is running for are given to find a way. */
-const PATIENCE_S = 7200;
+/** How long waiting jobs are given to start once nothing else can happen, besides the period of a rolling cap. */
+const IDLE_TIMEOUT_S = 7200;
 
-/** Alternates a real controller with the engine until every job has ended. */
+/** Feeds a stream of jobs, or a site's history, to a real controller with a scratch knowledge base, in simulated time. */
 export async function rehearse(
   stream: JobStream,
-  { site, onProgress, plugins = [], ...options }: RehearsalOptions,
-  createController: (options: ControllerOptions) => Promise<Controller>,
+  { site, onProgress, ...options }: RehearsalOptions = {},
 ): Promise<Rehearsal> {
   const arrivals = await arrivalsOf(stream, site, options.seed ?? 1);
+  checkResourceNames(stream, arrivals);
   const engine = new Engine(arrivals[0]!.atS);
-  const truth = new Truth();
-  const controller = await createController({
-    spendingCap: Number.MAX_VALUE,
-    ...options,
-    knowledge: ':memory:',
-    clock: engine,
-    timer: false,
-    // Nothing real may be started or written.
-    plugins: [
-      ...plugins.map(({ backends, knowledge, workspace, ...harmless }) => harmless),
-      truth.plugin(engine, stream),
-    ],
-  });
+  const truth = new GroundTruth();
+  const periods = [options.spendingCap, options.quotas].flat().map((cap) => (typeof cap === 'object' && cap.days) || 0);
+  const idleTimeoutS = IDLE_TIMEOUT_S + 1.1 * 86_400 * Math.max(...periods);
+  const settings = { ...options, spendingCap: options.spendingCap ?? Number.MAX_VALUE, clock: engine, timer: false };
+  const controller = await wireJobLoop(settings, truth.standIns(engine, stream));
   try {
     const outcomes: Promise<JobView | InputError>[] = [];
     let quietSinceS = engine.nowS();
     for (;;) {
       while (arrivals[outcomes.length]?.atS === engine.nowS()) {
         const arrival = arrivals[outcomes.length]!;
-        outcomes.push(truth.submit(controller, arrival, stream));
+        outcomes.push(truth.submit(controller, arrival));
         await outcomes.at(-1);
         onProgress?.(outcomes.length, arrivals.length);
       }
@@ -80,13 +80,13 @@ export async function rehearse(
       if (truth.error) throw truth.error;
       const eventS = Math.min(engine.nextS, arrivals[outcomes.length]?.atS ?? Infinity);
       if (eventS < Infinity) quietSinceS = engine.nowS();
-      else if (nextAtS > quietSinceS + PATIENCE_S) break;
+      else if (nextAtS > quietSinceS + idleTimeoutS) break;
       engine.run(Math.min(eventS, nextAtS));
     }
     const jobs = [];
     for (const [i, outcome] of (await Promise.all(outcomes)).entries()) {
       const last = outcome instanceof InputError ? outcome : (await controller.job(outcome.id))!;
-      jobs.push(rehearsedOf(arrivals[i]!, last, arrivals[0]!.atS));
+      jobs.push(toRehearsedJob(arrivals[i]!, last, arrivals[0]!.atS));
     }
     const accepted = jobs.filter(({ status }) => status !== 'refused');
     const real = accepted.flatMap((job) => job.real ?? []);
@@ -111,21 +111,25 @@ async function arrivalsOf(
 }
 
 /** Tells the simulated backends what really happens to each job. */
-class Truth {
+class GroundTruth {
   /** A fault in the stream's own formulas, which shows only when a job starts. */
   error?: Error;
   private readonly arrivals = new Map<string, Arrival>();
   /** A job may start before `submit` has told us its id. */
   private submitting?: Arrival;
 
-  plugin(engine: Engine, { resources }: JobStream): Plugin {
+  /** Simulated backends, whichever backends the jobs name, and a workspace that reads the inputs and writes nothing. */
+  standIns(engine: Engine, { resources = [] }: JobStream): StandIns {
     const backendOf = (name: string, rents: boolean): Backend => {
       let behaviour: Behaviour;
       const backend = simulatedBackend({ name, rents, resources, clock: engine, behave: () => behaviour });
       const start = async (order: Order): ReturnType<Backend['start']> => {
         const arrival = this.arrivals.get(order.folder.split('/')[0]!) ?? this.submitting!;
         try {
-          behaviour = await arrival.behave({ resource: order.resource.name, parameters: order.parameters });
+          // The stream's runtime is that of the whole study.
+          behaviour = order.isMerge
+            ? { runtimeS: 0 }
+            : await arrival.behave({ resource: order.resource.name, parameters: order.parameters });
         } catch (error) {
           throw (this.error = error as Error);
         }
@@ -133,18 +137,17 @@ class Truth {
       };
       return { ...backend, start };
     };
-    const workspace = { ...noFiles, inputsOf: (job: Job) => folderWorkspace('.').inputsOf(job) };
-    return {
-      name: 'simulator',
-      backends: [backendOf('simulator', false), backendOf('simulated-cloud', true)],
-      workspace,
-    };
+    const backends = [backendOf('simulator', false), backendOf('simulated-cloud', true)];
+    const rented = new Set(resources.filter(({ rents }) => rents).map(({ name }) => name));
+    const files = folderWorkspace('.');
+    const workspace = { ...noFiles, inputsOf: files.inputsOf.bind(files) };
+    return { backends, backendFor: ({ name }) => backends[rented.has(name) ? 1 : 0], workspace };
   }
 
-  async submit(controller: Controller, arrival: Arrival, stream: JobStream): Promise<JobView | InputError> {
+  async submit(controller: Controller, arrival: Arrival): Promise<JobView | InputError> {
     this.submitting = arrival;
     try {
-      const job = await controller.submit(simulable(arrival.job, stream), { owner: arrival.owner });
+      const job = await controller.submit(arrival.job, { owner: arrival.owner });
       this.arrivals.set(job.id, arrival);
       return job;
     } catch (error) {
@@ -154,33 +157,18 @@ class Truth {
   }
 }
 
-/** The job on the simulated backends, whether or not it has a command or backends of its own. */
-function simulable(job: Job, { resources = [] }: JobStream): Job {
-  const { command, launch = 'single', split } = job.application;
-  const rents = (name: string): boolean => resources.some((resource) => resource.name === name && resource.rents);
-  return {
-    ...job,
-    application: {
-      ...job.application,
-      command: command ?? ['simulated'],
-      launch: command && launch === 'single' ? 'single' : 'mpi',
-      split: split && { ...split, merge: undefined },
-    },
-    resources: job.resources.map((resource) => ({
-      ...resource,
-      backend: rents(resource.name) ? 'simulated-cloud' : 'simulator',
-      options: { resource: resource.name },
-    })),
-  };
+function checkResourceNames({ resources = [] }: JobStream, arrivals: readonly Arrival[]): void {
+  const known = new Set(arrivals.flatMap(({ job }) => job.resources.map(({ name }) => name)));
+  for (const [i, { name }] of resources.entries()) {
+    const message = `no job has a resource "${name}"${didYouMean(name, known)}`;
+    if (!known.has(name)) throw new InputError({ path: ['resources', i, 'name'], message });
+  }
 }
 
-function rehearsedOf({ job, atS, real }: Arrival, outcome: JobView | InputError, startS: number): RehearsedJob {
+function toRehearsedJob({ job, atS, real }: Arrival, outcome: JobView | InputError, startS: number): RehearsedJob {
   const common = { application: job.application.name, atS: atS - startS, real };
   if (outcome instanceof InputError) return { ...common, status: 'refused', reason: outcome.message, attempts: 0 };
   const { status, reason, configuration, runtimeS, estimate, attempts, endedAtS } = outcome;
-  const hours = attempts.flatMap((a) =>
-    a.parts.map((part) => (coresOf(sizeOf(a.configuration)) * (part.runtimeS ?? 0)) / 3600),
-  );
   return {
     ...common,
     status,
@@ -188,20 +176,21 @@ function rehearsedOf({ job, atS, real }: Arrival, outcome: JobView | InputError,
     configuration,
     runtimeS,
     estimateS: estimate?.runs ? estimate.runtimeS.p50 : undefined,
-    // All that was not the run itself: queues, boots and attempts that came to nothing.
+    // Everything but the run itself: queues, boots and failed attempts.
     waitS: endedAtS === undefined ? undefined : Math.max(0, endedAtS - atS - (runtimeS ?? 0)),
-    cost: outcome.cost ?? sum(hours),
+    cost: outcome.cost ?? outcome.coreHours,
     attempts: attempts.length,
   };
 }
 
-function totalsOf(fates: Fate[]): Totals {
-  const known = (key: Exclude<keyof Fate, 'configuration'>): number[] => fates.flatMap((fate) => fate[key] ?? []);
+function totalsOf(outcomes: JobOutcome[]): Totals {
+  const known = (key: Exclude<keyof JobOutcome, 'configuration'>): number[] =>
+    outcomes.flatMap((outcome) => outcome[key] ?? []);
   const average = (values: number[]): number | undefined => (values.length ? mean(values) : undefined);
   return {
-    jobs: fates.length,
+    jobs: outcomes.length,
     // A sum with gaps would pass for a saving.
-    cost: known('cost').length === fates.length ? sum(known('cost')) : undefined,
+    cost: known('cost').length === outcomes.length ? sum(known('cost')) : undefined,
     meanWaitS: average(known('waitS')),
     meanRuntimeS: average(known('runtimeS')),
   };

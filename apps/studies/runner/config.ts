@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { SitePlugin } from '../../../core/index.js';
+import type { CommonOptions, SitePlugin } from '../../../core/index.js';
 import { errorMessage, InputError } from '../../../descriptors/index.js';
 import { builtInPolicies } from '../../../plugins/placement/index.js';
 import { autoscale } from '../../../plugins/simulator/autoscale.js';
@@ -15,8 +15,9 @@ export async function loadPlugins(config: string | undefined): Promise<SitePlugi
   if (config === undefined) return [builtIn];
   const file = configPath(config);
   try {
-    const module = (await import(pathToFileURL(file).href)) as { default?: { plugins?: SitePlugin[] } };
-    return [builtIn, ...(module.default?.plugins ?? [])];
+    const module = (await import(pathToFileURL(file).href)) as { default?: CommonOptions };
+    const { loadPlugins } = await import('../../../wiring.js');
+    return [builtIn, ...(await loadPlugins(module.default ?? {})).plugins];
   } catch (error) {
     throw new InputError({ file, message: `cannot load the config module: ${errorMessage(error)}` });
   }

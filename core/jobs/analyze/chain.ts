@@ -1,19 +1,22 @@
-import { definitionsOf, errorMessage, InputError, sharedDefinitions } from '../../../descriptors/index.js';
-import type { Job, Path } from '../../../descriptors/index.js';
-import type { Analyzer, Claim, AnalyzerContext } from './analyzer.js';
+import { definitionsOf, InputError, sharedDefinitions } from '../../../descriptors/index.js';
+import type { Job, Path, Problem } from '../../../descriptors/index.js';
+import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
+import { blame, synchronous } from '../../plugin-error.js';
+import type { AnalyzerContext } from '../monitor/monitor.js';
+import type { Analyzer } from './analyzer.js';
 import { buildGrid, type Grid } from './grid.js';
-import type { Rejections } from './rejections.js';
 import { Space } from './space.js';
 
 /** What the whole chain says of one configuration. */
-export interface Ruling {
+export interface ChainResult {
   claims: Claim[];
-  refusal?: { by: string; reason: string; isFinal: boolean };
+  /** A rejection, or if it is not final a deferral. */
+  refusal?: { by: string; reason: string; isFinal: boolean; path?: Path };
 }
 
-/** The analyzers, in order, bound to one plan. */
-export class Chain {
+/** The Analyze phase: the analyzers, in order, bound to one observation. */
+export class AnalyzerChain {
   private readonly checkers: Analyzer[];
 
   constructor(
@@ -23,65 +26,133 @@ export class Chain {
     this.checkers = analyzers.filter((analyzer) => 'check' in analyzer);
   }
 
-  /** Lets each analyzer shape the job's space in turn. Without `rejections` to count them, nothing is taken out. */
-  shape(rejections?: Rejections): Grid[] {
-    const { job } = this.context;
-    let space = Space.of(job, !rejections);
-    for (const analyzer of this.analyzers) {
-      const before = space;
-      try {
-        space = analyzer.shape ? analyzer.shape(before, this.context) : before;
-        if (!(space instanceof Space)) throw new Error('shape() must return a space');
-      } catch (error) {
-        throw blamed(analyzer, error);
-      }
-      for (const { resource, reason, count, example } of space.cuts.slice(before.cuts.length)) {
-        rejections?.add(analyzer.name, reason, { resource, parameters: example }, count);
-      }
-    }
-    return space.branches.map((branch) => buildGrid(branch, (name) => pathOf(job, branch.resource.name, name)));
+  /** The feasible space: each analyzer shapes it in turn, and what is taken out is counted in `rejections`. */
+  shape(rejections: Rejections): Grid[] {
+    return this.grids(Space.of(this.context.job), rejections);
+  }
+
+  /** The space with all that the analyzers add, and nothing taken out. It describes runs that were made anywhere. */
+  wholeSpace(): Grid[] {
+    return this.grids(Space.of(this.context.job, true));
   }
 
   /** The first rejection; otherwise the first deferral, and every claim. */
-  check(configuration: Configuration): Ruling {
-    const ruling: Ruling = { claims: [] };
+  check(configuration: Configuration): ChainResult {
+    const result: ChainResult = { claims: [] };
     for (const analyzer of this.checkers) {
       const by = analyzer.name;
       try {
         const verdict = analyzer.check?.(configuration, this.context);
         if (!verdict) continue;
-        if ('reject' in verdict) return { claims: [], refusal: { by, reason: verdict.reject, isFinal: true } };
-        if ('defer' in verdict) ruling.refusal ??= { by, reason: verdict.defer, isFinal: false };
+        if ('reject' in verdict)
+          return { claims: [], refusal: { by, reason: String(verdict.reject), isFinal: true, path: verdict.path } };
+        if ('defer' in verdict) result.refusal ??= { by, reason: String(verdict.defer), isFinal: false };
         else {
-          for (const claim of verdict.claims ?? unreadable()) {
-            const { name, amount, limit } = claim;
-            if (!(amount >= 0 && limit >= 0)) throw new Error(`its claim on ${name} needs an amount and a limit`);
+          for (const claim of verdict.claims ?? malformed(verdict)) {
+            const { name, amount, limit } = checked(claim);
             if (amount > limit) {
               return { claims: [], refusal: { by, reason: `needs more than the ${limit} ${name}`, isFinal: true } };
             }
             // Several times faster than a spread, and this runs for each configuration.
-            ruling.claims.push(Object.assign({}, claim, { by }));
+            result.claims.push(Object.assign({}, claim, { by }));
           }
         }
       } catch (error) {
-        throw blamed(analyzer, error);
+        throw blame(`the analyzer "${by}"`, error);
       }
     }
-    return ruling;
+    return result;
+  }
+
+  private grids(written: Space, rejections?: Rejections): Grid[] {
+    let space = written;
+    for (const analyzer of this.analyzers) {
+      const before = space;
+      try {
+        space = analyzer.shape ? synchronous(analyzer.shape(before, this.context), 'shape') : before;
+        if (!(space instanceof Space)) throw new Error('shape() must return a space');
+      } catch (error) {
+        throw blame(`the analyzer "${analyzer.name}"`, error);
+      }
+      for (const { resource, reason, count, example } of space.cuts.slice(before.cuts.length)) {
+        rejections?.add({ by: analyzer.name, reason }, { resource, parameters: example }, count);
+      }
+    }
+    const { job } = this.context;
+    return space.branches.map((branch) => buildGrid(branch, (name) => definitionPath(job, branch.resource.name, name)));
   }
 }
 
-function unreadable(): never {
-  throw new Error('check() must return { reject }, { defer }, { claims } or nothing, and no promise');
+function malformed(verdict: unknown): never {
+  synchronous(verdict, 'check');
+  throw new Error('check() must return { reject }, { defer }, { claims } or nothing');
 }
 
-function blamed({ name }: Analyzer, error: unknown): Error {
-  if (error instanceof InputError) return error;
-  return new Error(`the analyzer "${name}" failed: ${errorMessage(error)}`, { cause: error });
+function checked(claim: Claim): Claim {
+  const { name, amount, limit } = claim;
+  if (typeof name !== 'string' || name.includes('\0')) throw new Error('each claim needs a name');
+  if (Number.isFinite(amount) && amount >= 0 && typeof limit === 'number' && limit >= 0) return claim;
+  throw new Error(`its claim on ${name} needs an amount and a limit`);
 }
 
-function pathOf(job: Job, resource: string, name: string): Path {
+function definitionPath(job: Job, resource: string, name: string): Path {
   const index = job.resources.findIndex((candidate) => candidate.name === resource);
   const definitions = [...sharedDefinitions(job), ...definitionsOf(job.resources[index]!, ['resources', index])];
   return definitions.find((definition) => definition.name === name)?.path ?? ['resources', index];
+}
+
+/** The configurations that were rejected for one reason. In a space that is searched, those that were looked at. */
+export interface Rejection {
+  /** The analyzer, or `deadline`, `budget`, `spending`, `quota` or `limits`. */
+  by: string;
+  reason: string;
+  count: number;
+  examples: Configuration[];
+}
+
+const MAX_EXAMPLES = 3;
+const MAX_REASONS = 100;
+
+/** Counts the rejections of one plan by reason. */
+export class Rejections {
+  private readonly groups = new Map<string, { rejection: Rejection; path?: Path }>();
+
+  add({ by, reason, path }: { by: string; reason: string; path?: Path }, example: Configuration, count = 1): void {
+    // An analyzer may word each rejection differently.
+    if (this.groups.size >= MAX_REASONS && !this.groups.has(`${by}\n${reason}`)) reason = 'other reasons';
+    const key = `${by}\n${reason}`;
+    let group = this.groups.get(key);
+    if (!group) this.groups.set(key, (group = { rejection: { by, reason, count: 0, examples: [] }, path }));
+    group.rejection.count += count;
+    if (group.rejection.examples.length < MAX_EXAMPLES) group.rejection.examples.push(example);
+  }
+
+  list(): Rejection[] {
+    return [...this.groups.values()].map(({ rejection }) => rejection);
+  }
+
+  /** One problem for each reason, at the place in the job that is most likely to need a change. */
+  problems({ resources }: Job, advice: Record<string, string | undefined> = {}): Problem[] {
+    return [...this.groups.values()].map(({ rejection: { by, reason, count, examples }, path }) => {
+      const resourcePath = ['resources', resources.findIndex(({ name }) => name === examples[0]!.resource)];
+      return {
+        path: path ?? (['deadline', 'budget', 'configuration'].includes(by) ? [by] : resourcePath),
+        message: `no feasible configuration: ${reason} (${count} rejected by ${by})${advice[by] ?? ''}`,
+      };
+    });
+  }
+}
+
+/** No configuration of the job is feasible. */
+export class InfeasibleError extends InputError {
+  override readonly name = 'InfeasibleError';
+
+  constructor(
+    readonly rejected: Rejection[],
+    problems: Problem[],
+    /** The least deadline, in seconds, or the least budget with which the job would be accepted. */
+    readonly wouldDo: { deadline?: number; budget?: number } = {},
+  ) {
+    super(problems.length ? problems : { path: ['resources'], message: 'no feasible configuration was found' });
+  }
 }

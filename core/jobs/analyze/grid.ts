@@ -1,10 +1,11 @@
-import { didYouMean, InputError, parseFormula } from '../../../descriptors/index.js';
-import type { Formula, Path, Resource, Value, Values } from '../../../descriptors/index.js';
-import { axisOf, isFormula, type Axis } from './axis.js';
+import { COMMAND_NAMES, didYouMean, InputError, parseFormula, placeholdersIn } from '../../../descriptors/index.js';
+import type { Formula, Job, Path, Problem, Resource, Value, Values } from '../../../descriptors/index.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import type { Branch } from './space.js';
+import { axisOf, isFormula, type Axis, type Branch } from './space.js';
 
-/** The configurations on one resource, once the analyzers have had their say. */
+const MAX_FORMULA_DEPTH = 100;
+
+/** The configurations on one resource, after the analyzers have shaped the space. */
 export interface Grid {
   resource: Resource;
   /** The parameters that have one value. */
@@ -34,7 +35,7 @@ export function buildGrid({ resource, parameters }: Branch, pathOf: (name: strin
       else axes.push(axis);
     }
   }
-  const steps = inOrder(formulas, Object.keys(parameters), resource.name, pathOf);
+  const steps = sortTopologically(formulas, Object.keys(parameters), resource.name, pathOf);
   // Every configuration is a copy of this one, so that all have one hidden class.
   const template = Object.fromEntries(Object.keys(parameters).map((name) => [name, fixed[name] ?? 0]));
   return {
@@ -67,7 +68,7 @@ export function* configurationsOf(grid: Grid): Generator<Configuration> {
 }
 
 /** The formulas, each after those that it reads. */
-function inOrder(
+function sortTopologically(
   formulas: Map<string, Formula>,
   known: string[],
   resource: string,
@@ -78,13 +79,14 @@ function inOrder(
   const visit = (name: string, trail: string[]): void => {
     const formula = formulas.get(name);
     if (!formula || ordered.has(name)) return;
-    const refusal = (message: string): InputError => new InputError({ path: pathOf(name), message });
+    const inputError = (message: string): InputError => new InputError({ path: pathOf(name), message });
     if (trail.includes(name)) {
-      throw refusal(`the formulas make a cycle: ${[...trail.slice(trail.indexOf(name)), name].join(' → ')}`);
+      throw inputError(`the formulas make a cycle: ${[...trail.slice(trail.indexOf(name)), name].join(' → ')}`);
     }
-    if (trail.length >= LONGEST_CHAIN) throw refusal(`formulas can build on each other ${LONGEST_CHAIN} deep at most`);
+    if (trail.length >= MAX_FORMULA_DEPTH)
+      throw inputError(`formulas can build on each other ${MAX_FORMULA_DEPTH} deep at most`);
     for (const read of formula.names) {
-      if (!names.has(read)) throw refusal(`unknown name "${read}" on ${resource}${didYouMean(read, known)}`);
+      if (!names.has(read)) throw inputError(`unknown name "${read}" on ${resource}${didYouMean(read, known)}`);
       visit(read, [...trail, name]);
     }
     ordered.set(name, formula);
@@ -93,4 +95,73 @@ function inOrder(
   return [...ordered];
 }
 
-const LONGEST_CHAIN = 100;
+export function namesOf({ fixed, axes, derived }: Grid): string[] {
+  return [...Object.keys(fixed), ...axes.map(({ name }) => name), ...derived];
+}
+
+/** Checks that every name which the job reads is defined, by the job or by an analyzer. */
+export function checkNames(job: Job, grids: readonly Grid[]): void {
+  if (!grids.length) return;
+  const problems = [...constraintProblems(job, grids), ...commandProblems(job, grids), ...modelProblems(job, grids)];
+  if (problems.length) throw new InputError(problems);
+}
+
+/** A problem for each of `names` that is neither in `others` nor a parameter on every resource. */
+export function* unknownNames(
+  names: readonly string[],
+  others: readonly string[],
+  grids: readonly Grid[],
+  path: Path,
+): Generator<Problem> {
+  for (const name of names.filter((candidate) => !others.includes(candidate))) {
+    const lacking = grids.filter((grid) => !namesOf(grid).includes(name));
+    if (lacking.length === 0) continue;
+    const message =
+      lacking.length < grids.length
+        ? `"${name}" is not defined on ${lacking.map(({ resource }) => resource.name).join(', ')}`
+        : `unknown name "${name}"${didYouMean(name, new Set([...others, ...grids.flatMap(namesOf)]))}`;
+    yield { path, message };
+  }
+}
+
+/** A constraint may read what only some resources have. It then does not hold on the others. */
+function* constraintProblems({ constraints = [], resources }: Job, grids: readonly Grid[]): Generator<Problem> {
+  if (!constraints.length) return;
+  const written = resources.flatMap(({ parameters = {} }) => Object.keys(parameters));
+  const known = [...new Set(['resource', ...written, ...grids.flatMap(namesOf)])];
+  for (const [i, text] of constraints.entries()) {
+    yield* unknownNames(parseFormula(text).names, known, grids, ['constraints', i]);
+  }
+}
+
+function* commandProblems({ application }: Job, grids: readonly Grid[]): Generator<Problem> {
+  const { command, resumeCommand, outputs, env = {}, inputs = {}, split } = application;
+  const known = [...COMMAND_NAMES, ...Object.keys(inputs)];
+  const templates: [Path, object | undefined, string[]][] = [
+    [['command'], command, known],
+    [['resumeCommand'], resumeCommand, known],
+    [['outputs'], outputs, ['part']],
+    [['env'], env, ['directory']],
+    [['split', 'merge', 'command'], split?.merge?.command, ['outputs', ...known.filter((n) => n !== split?.over)]],
+    [['split', 'merge', 'outputs'], split?.merge?.outputs, []],
+  ];
+  for (const [path, texts = {}, others] of templates) {
+    for (const [key, text] of Object.entries(texts)) {
+      const step = Array.isArray(texts) ? Number(key) : key;
+      for (const problem of unknownNames(placeholdersIn(String(text)), others, grids, ['application', ...path, step])) {
+        yield { ...problem, message: `${problem.message} (write $\${ for a literal \${)` };
+      }
+    }
+  }
+}
+
+function* modelProblems({ application: { model } }: Job, grids: readonly Grid[]): Generator<Problem> {
+  if (!model) return;
+  const { names } = parseFormula(model.formula);
+  yield* unknownNames(names, model.coefficients, grids, ['application', 'model', 'formula']);
+  for (const [i, name] of model.coefficients.entries()) {
+    const path = ['application', 'model', 'coefficients', i];
+    if (!names.includes(name)) yield { path, message: `the formula does not use "${name}"` };
+    else if (grids.some((grid) => namesOf(grid).includes(name))) yield { path, message: `"${name}" is a parameter` };
+  }
+}

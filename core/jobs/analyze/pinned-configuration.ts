@@ -1,10 +1,9 @@
 import { configurationSchema, didYouMean, InputError, validate, valueProblem } from '../../../descriptors/index.js';
 import type { Problem } from '../../../descriptors/index.js';
 import type { Analyzer } from './analyzer.js';
-import { axisOf, isFormula } from './axis.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import type { Grid } from './grid.js';
-import { namesOf } from './names.js';
+import { namesOf, type Grid } from './grid.js';
+import { axisOf, isFormula } from './space.js';
 
 /** A configuration as a user gives it: the tunable parameters suffice. */
 export interface GivenConfiguration {
@@ -12,7 +11,7 @@ export interface GivenConfiguration {
   parameters?: Configuration['parameters'];
 }
 
-const refusal = (message: string, ...path: string[]): Problem => ({ path: ['configuration', ...path], message });
+const problem = (message: string, ...path: string[]): Problem => ({ path: ['configuration', ...path], message });
 
 export function parseConfiguration(given: unknown): Configuration {
   try {
@@ -24,33 +23,33 @@ export function parseConfiguration(given: unknown): Configuration {
 }
 
 /** Fills in what a user left out. The values need not be among the job's: a run may have been made otherwise. */
-export function completed(
+export function withDefaults(
   { resource, parameters }: Configuration,
   grids: readonly Grid[],
-  isWhole = true,
+  { mayBePartial = false } = {},
 ): Configuration {
   const grid = grids.find((candidate) => candidate.resource.name === resource);
   if (!grid) {
     const names = grids.map((candidate) => candidate.resource.name);
-    throw new InputError(refusal(`the job has no resource "${resource}"${didYouMean(resource, names)}`, 'resource'));
+    throw new InputError(problem(`the job has no resource "${resource}"${didYouMean(resource, names)}`, 'resource'));
   }
-  const known = [...namesOf(grid), 'inputFiles', 'inputBytes', 'pricePerHour'];
-  const missing = grid.axes.filter(({ name }) => isWhole && !Object.hasOwn(parameters, name));
+  const known = [...namesOf(grid), 'inputFiles', 'inputBytes', 'pricePerHour', 'requestedMemoryGib', 'requestedTimeS'];
+  const missing = grid.axes.filter(({ name }) => !mayBePartial && !Object.hasOwn(parameters, name));
   const problems = [
     ...Object.entries(parameters).flatMap(([name, value]) => {
       const message = known.includes(name)
         ? valueProblem(name, value)
         : `the job has no such parameter${didYouMean(name, known)}`;
-      return message ? refusal(message, 'parameters', name) : [];
+      return message ? problem(message, 'parameters', name) : [];
     }),
-    ...missing.map(({ name }) => refusal('is missing', 'parameters', name)),
+    ...missing.map(({ name }) => problem('is missing', 'parameters', name)),
   ];
   if (problems.length) throw new InputError(problems);
   return grid.withValues(parameters);
 }
 
 /** Holds the space to these values. Placed last in the chain, so that they must be among the feasible ones. */
-export function pinning({ resource, parameters }: Partial<Configuration>): Analyzer {
+export function pinningAnalyzer({ resource, parameters }: Partial<Configuration>): Analyzer {
   return {
     name: 'configuration',
     shape(space) {
@@ -62,8 +61,9 @@ export function pinning({ resource, parameters }: Partial<Configuration>): Analy
         else {
           for (const [name, value] of Object.entries(parameters ?? {})) {
             const parameter = open[name];
-            // These describe the job as it is now, which a quote cannot change.
-            if (parameter === undefined || isFormula(parameter) || MEASURED.includes(name)) continue;
+            // The inputs' count and sizes are measured, so a pinned configuration cannot change them.
+            if (parameter === undefined || isFormula(parameter) || (typeof parameter === 'number' && isMeasured(name)))
+              continue;
             space =
               axisOf(name, parameter).indexOf(value) < 0
                 ? space.drop(here, `${name} cannot be ${value} on ${here}`)
@@ -76,4 +76,4 @@ export function pinning({ resource, parameters }: Partial<Configuration>): Analy
   };
 }
 
-const MEASURED = ['inputFiles', 'inputBytes'];
+const isMeasured = (name: string): boolean => name === 'inputFiles' || name.endsWith('Bytes');

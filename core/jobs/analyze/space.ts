@@ -1,5 +1,4 @@
 import { sharedDefinitions, type Job, type Parameter, type Resource, type Value } from '../../../descriptors/index.js';
-import { axisOf, isFormula, ROUNDING, type Axis, type Listed } from './axis.js';
 
 /** The configurations on one resource. */
 export interface Branch {
@@ -12,7 +11,7 @@ export interface Cut {
   resource: string;
   reason: string;
   count: number;
-  /** One of the values that went, if a parameter was narrowed. */
+  /** One of the values that were removed, if a parameter was narrowed. */
   example: Record<string, Value>;
 }
 
@@ -32,7 +31,7 @@ export class Space {
     private readonly keepsAll: boolean,
   ) {}
 
-  /** The space as the job is written. One that `keepsAll` is never narrowed: it describes runs made anywhere. */
+  /** The space as the job is written. With `keepsAll`, `narrow` and `drop` do nothing. */
   static of(job: Job, keepsAll = false): Space {
     const shared = Object.fromEntries(sharedDefinitions(job).map(({ name, parameter }) => [name, parameter]));
     const branchOf = (resource: Resource): Branch => ({
@@ -115,4 +114,37 @@ function countOf({ parameters }: Branch): number {
     (count, [name, parameter]) => count * (isFormula(parameter) ? 1 : axisOf(name, parameter).size),
     1,
   );
+}
+
+/** The values of one parameter, without listing them. Those of a range ascend; a choice keeps its written order. */
+export interface Axis {
+  name: string;
+  size: number;
+  at(index: number): Value;
+  /** -1 for a value that is not on the axis. */
+  indexOf(value: Value): number;
+}
+
+type Listed = Exclude<Parameter, { formula: string }>;
+
+export const isFormula = (parameter: Parameter): parameter is { formula: string } =>
+  typeof parameter === 'object' && 'formula' in parameter;
+
+/** Lets 0.1 + 0.2 count as three steps of 0.1. */
+const ROUNDING = 1e-9;
+
+export function axisOf(name: string, parameter: Listed): Axis {
+  if (typeof parameter !== 'object' || 'values' in parameter) {
+    const values = typeof parameter === 'object' ? [...new Set(parameter.values)] : [parameter];
+    return { name, size: values.length, at: (index) => values[index]!, indexOf: (value) => values.indexOf(value) };
+  }
+  const { min, max, step = 1 } = parameter;
+  const size = Math.max(0, Math.floor((max - min) / step + ROUNDING) + 1);
+  const isWhole = Number.isInteger(min) && Number.isInteger(step);
+  const at = (index: number): number => (isWhole ? min + index * step : Number((min + index * step).toPrecision(14)));
+  const indexOf = (value: Value): number => {
+    const index = Math.round((Number(value) - min) / step);
+    return index >= 0 && index < size && at(index) === value ? index : -1;
+  };
+  return { name, size, at, indexOf };
 }

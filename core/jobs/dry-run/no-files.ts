@@ -1,4 +1,4 @@
-import type { Workspace } from '../../index.js';
+import type { Workspace } from '../execute/workspace.js';
 
 /** For jobs that are only simulated: they read no file, and every output is taken to be there. */
 export const noFiles: Workspace = {

@@ -1,9 +1,6 @@
-import type { Assignment, JobState } from '../../knowledge/job-state.js';
-import type { Configuration } from '../../knowledge/configuration.js';
 import type { Interval } from '../../distribution.js';
-import type { Predictor } from '../learn/model.js';
-import type { Candidate, Plan } from '../plan/plan.js';
-import type { Appraisal } from '../plan/plan-phase.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import type { Plan } from '../plan/plan.js';
 
 export interface DryRunOptions {
   /** How many of the leading candidates to try. Default 5. */
@@ -11,6 +8,7 @@ export interface DryRunOptions {
   /** How many times to run each. Default 500. */
   draws?: number;
   owner?: string;
+  signal?: AbortSignal;
 }
 
 export type Spread = Interval & { mean: number };
@@ -37,22 +35,18 @@ export interface DryRun extends Pick<Plan, 'goal' | 'costUnit' | 'tunable' | 'wa
   /** In the plan's order. */
   candidates: DryRunCandidate[];
   draws: number;
-  /** How many real runs stand behind it. With none, it only repeats a guess. */
+  /** How many real runs the estimates are based on. With none, the dry run only repeats a guess. */
   runs: number;
   guess: boolean;
 }
 
-/** The real loop's decisions about one job, for a simulator to act on. None of them stores or starts anything. */
-export interface DryRunContext {
-  plan: Plan;
-  appraisal: Appraisal;
-  predict: Predictor;
-  /** The job as just submitted. */
-  job: JobState;
-  seed: number;
-  firstAttempt(candidate: Candidate): Assignment;
-  /** Nothing where the job cannot go on. */
-  nextAttempt(job: JobState, nowS: number): Promise<Assignment | undefined>;
+/** What happens to one part on a simulated backend, if no limit or cancel stops it. */
+export interface Behaviour {
+  runtimeS: number;
+  memoryGib?: number;
+  /** Whether it exits with an error, after `runtimeS`. */
+  fails?: boolean;
+  /** The wait behind other people's jobs, before it queues for our cores. */
+  waitS?: number;
+  bootS?: number;
 }
-
-export type Rehearse = (stage: DryRunContext, draws: number) => Promise<DryRun>;

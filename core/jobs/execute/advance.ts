@@ -1,183 +1,263 @@
 import { match } from 'ts-pattern';
-import { formatDuration } from '../../format.js';
-import type { PartReport, PartStatus } from './backend.js';
-import { close, verdictOn } from './finalize.js';
-import type { AttemptEvent, CollectedPart, Effect, JobEvent } from './job-event.js';
-import { hasEnded, openAttempt, partHasEnded } from '../../knowledge/job-state.js';
+import { formatDuration, formatNumber, pluralize } from '../../format.js';
+import { countTries, hasEnded, maxTries, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
 import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
+import { attemptCost, sizeOf } from '../cost.js';
+import type { Report } from './backend.js';
+import type { AttemptEvent, Call, CollectedPart, Effect, JobEvent } from './job-event.js';
 
 export interface Step {
   job: JobState;
   effects: Effect[];
 }
 
-/** After this many starts that left no trace, the resource is taken to have no room. */
-const MAX_MISSES = 5;
-/** How long rented machines are kept for the sake of outputs that cannot be fetched. */
-const COLLECTING_PATIENCE_S = 3600;
-/** How many times a job leaves a queue for another. */
+/** After this many starts that left no trace, the resource is taken to have no capacity. */
+const MAX_LOST_STARTS = 5;
+/** Being turned away for lack of capacity costs nothing, so it does not count towards `retry.attempts`. */
+const MAX_REFUSALS = 10;
+/** How many times a job leaves one queue for another after `maxWaitS`. */
 const MAX_MOVES = 3;
+/** How long a call may keep failing before the attempt goes on without it. */
+const GIVE_UP_S = { cancel: 3600, collectCancelled: 60, collectRented: 3600, collect: 6 * 3600, release: 24 * 3600 };
 
 const step = (job: JobState, ...effects: Effect[]): Step => ({ job, effects });
 
-/** A job's life. Pure, so that the same code runs in production, in simulated time and under injected faults. */
-export function advance(job: JobState, fact: JobEvent, nowS: number): Step {
+/** A job's state machine. It is pure, so the same code runs in production, in dry runs and under injected faults. */
+export function advance(job: JobState, event: JobEvent, nowS: number): Step {
   if (hasEnded(job.status)) return step(job);
   const attempt = openAttempt(job);
-  if ('token' in fact) return attempt?.order.token === fact.token ? onAttempt(job, attempt, fact, nowS) : step(job);
-  const end = (status: JobStatus, reason?: string): Step => step({ ...job, status, reason, endedAtS: nowS });
+  if ('token' in event) return attempt?.order.token === event.token ? onAnswer(job, attempt, event, nowS) : step(job);
+  if (attempt && event.type === 'resumed') return resume(job, attempt, nowS);
+  if (attempt) return event.type === 'cancel' && !job.isCancelling ? cancel(job, attempt, nowS) : step(job);
 
-  if (!attempt) {
-    return match(fact)
-      .with({ type: 'resumed' }, () => (job.isCancelling ? end('cancelled') : step(job, { type: 'plan' })))
-      .with({ type: 'planned' }, ({ assignment }) => begin(job, assignment, nowS))
-      .with({ type: 'deferred' }, ({ reason }) => step(reason === job.reason ? job : { ...job, reason }))
-      .with({ type: 'unplannable' }, ({ reason }) => end('failed', reason))
-      .with({ type: 'cancel' }, () => end('cancelled'))
-      .exhaustive();
+  const end = (status: JobStatus, reason?: string): Step => step({ ...job, status, reason, endedAtS: nowS });
+  if ('inputs' in event && event.inputs && !job.inputs) job = { ...job, inputs: event.inputs };
+  switch (event.type) {
+    case 'resumed':
+      return job.isCancelling ? end('cancelled') : step(job, { type: 'plan' });
+    case 'planned':
+      return begin(job, event.assignment, nowS);
+    case 'deferred':
+      return step(event.reason === job.reason ? job : { ...job, reason: event.reason });
+    case 'unplannable':
+      return end('failed', event.reason);
+    case 'cancel':
+      return end('cancelled');
   }
-  return match(fact.type)
-    .with('resumed', () => resume(job, attempt, nowS))
-    .with('cancel', () => (job.isCancelling ? step(job) : cancel({ ...job, isCancelling: true }, attempt)))
-    .with('planned', 'deferred', 'unplannable', () => step(job))
-    .exhaustive();
+}
+
+/** What a runner, real or simulated, does for each kind of effect. */
+export interface EffectHandlers {
+  plan(job: JobState): void;
+  call(job: JobState, call: Call): void;
+  remind(job: JobState, atS: number): void;
+}
+
+/** The one interpreter of effects. `learn` needs no handler, as it is part of the commit. */
+export function performEffects({ job, effects }: Step, handlers: EffectHandlers): void {
+  for (const effect of effects) {
+    if (effect.type === 'plan') handlers.plan(job);
+    else if (effect.type === 'remind') handlers.remind(job, effect.atS);
+    else if (effect.type !== 'learn') handlers.call(job, effect.type);
+  }
 }
 
 function begin(job: JobState, assignment: Assignment, nowS: number): Step {
-  const attempt: Attempt = {
-    ...assignment,
-    number: job.attempts.length + 1,
-    phase: 'starting',
-    createdAtS: nowS,
-    parts: assignment.order.parts.map(({ index }) => ({ index, status: 'queued' })),
-  };
-  return step({ ...job, status: 'queued', reason: undefined, attempts: [...job.attempts, attempt] }, { type: 'start' });
+  const parts = assignment.order.parts.map(({ index }): PartState => ({ index, status: 'queued' }));
+  const attempt: Attempt = Object.assign(
+    { number: job.attempts.length + 1, phase: 'starting' as const, createdAtS: nowS, parts },
+    assignment,
+  );
+  const status = assignment.kind === 'merge' ? 'running' : 'queued';
+  return step({ ...job, status, reason: undefined, attempts: [...job.attempts, attempt] }, { type: 'start' });
 }
 
-/** A start that is under way cannot be stopped: its answer will find `isCancelling`. */
-function cancel(job: JobState, attempt: Attempt): Step {
-  if (attempt.phase !== 'active') return step(job);
-  return step(changed(job, { stopping: 'cancelled' }), { type: 'cancel' });
+/** A call that is in progress cannot be interrupted, so the cancel takes effect when it answers or times out. */
+function cancel(before: JobState, attempt: Attempt, nowS: number): Step {
+  const job = { ...before, isCancelling: true, cancelledAtS: before.cancelledAtS ?? nowS };
+  if (attempt.phase !== 'active') return attempt.stale ? resume(job, attempt, nowS) : step(job);
+  const timeout = { type: 'remind', atS: job.cancelledAtS + GIVE_UP_S.cancel } as const;
+  return step(changed(job, { stopping: 'cancelled' }), { type: 'cancel' }, timeout);
 }
 
 function resume(job: JobState, attempt: Attempt, nowS: number): Step {
-  return match(attempt.phase)
+  const { phase, stale, rents, backend, parts } = attempt;
+  const failingS = stale ? nowS - stale.sinceS : -Infinity;
+  if (job.isCancelling && nowS - (job.cancelledAtS ?? attempt.createdAtS) >= GIVE_UP_S.cancel) {
+    const reason = `the backend "${backend}" did not confirm the cancel, so the job may still be running there`;
+    if (phase !== 'releasing') return release(job, { end: 'cancelled', reason, isAbandoned: true });
+    if (stale) return close(job, { ...attempt, reason: attempt.reason ?? reason }, nowS);
+  }
+  return match(phase)
     .with('starting', () => step(job, { type: 'find' }))
-    .with('active', () => (attempt.stopping ? step(job, { type: 'cancel' }) : watchQueue(job, attempt, nowS)))
-    .with('collecting', () => step(job, { type: 'collect' }))
-    .with('releasing', () => step(job, { type: 'release' }))
+    .with('active', () => {
+      if (job.isCancelling) return cancel(job, attempt, nowS);
+      return attempt.stopping ? step(job, { type: 'cancel' }) : awaitMove(job, attempt, nowS);
+    })
+    .with('collecting', () => {
+      if (job.isCancelling && failingS >= GIVE_UP_S.collectCancelled) return release(job, { end: 'cancelled' });
+      if (failingS < (rents ? GIVE_UP_S.collectRented : GIVE_UP_S.collect)) return step(job, { type: 'collect' });
+      const [end, reason] = [rents ? 'lost' : 'failed', `the outputs could not be fetched: ${stale!.reason}`] as const;
+      return release(job, { parts: parts.map((part) => ({ ...part, status: end })), end, reason, isAbandoned: true });
+    })
+    .with('releasing', () =>
+      failingS < GIVE_UP_S.release ? step(job, { type: 'release' }) : close(job, attempt, nowS),
+    )
     .with('closed', () => step(job))
     .exhaustive();
 }
 
-/** When a job gives up its place in a queue: after `maxWaitS`, where there is somewhere else to go. */
-function movesAtS(job: JobState, { isMovable, stopping, parts, createdAtS }: Attempt): number {
+/** When a job gives up its place in a queue: after `maxWaitS`, if its plan had somewhere else to go. */
+function moveAtS(job: JobState, { isMovable, stopping, parts, createdAtS }: Attempt): number {
   const { maxWaitS } = job.descriptor.job;
   if (maxWaitS === undefined || !isMovable || stopping || parts.some(({ status }) => status !== 'queued'))
     return Infinity;
-  const moves = job.attempts.filter(({ end }) => end === 'waited-too-long').length;
-  return moves < MAX_MOVES ? createdAtS + maxWaitS : Infinity;
+  return countEnds(job, 'waited-too-long') < MAX_MOVES ? createdAtS + maxWaitS : Infinity;
 }
 
-function watchQueue(job: JobState, attempt: Attempt, nowS: number): Step {
-  const atS = movesAtS(job, attempt);
+function awaitMove(job: JobState, attempt: Attempt, nowS: number): Step {
+  const atS = moveAtS(job, attempt);
   return nowS < atS && atS < Infinity ? step(job, { type: 'remind', atS }) : step(job);
 }
 
-/** Only on a fresh report: what was stored before a restart or an outage may call a running job queued. */
-function moveIfDue({ job, effects }: Step, nowS: number): Step {
-  if (nowS < movesAtS(job, job.attempts.at(-1)!)) return { job, effects };
-  const reason = `still queued after ${formatDuration(job.descriptor.job.maxWaitS!)}`;
-  return step(changed(job, { stopping: 'waited-too-long', reason }), { type: 'cancel' });
-}
-
-function onAttempt(job: JobState, attempt: Attempt, fact: AttemptEvent, nowS: number): Step {
+function onAnswer(job: JobState, attempt: Attempt, event: AttemptEvent, nowS: number): Step {
   const { phase, misses = 0 } = attempt;
-  const release = (change: Partial<Attempt>): Step =>
-    step(changed(job, { ...change, phase: 'releasing', stale: undefined }), { type: 'release' });
-
-  switch (fact.type) {
+  switch (event.type) {
     case 'started': {
-      if (phase !== 'starting') break;
-      const next = changed(job, { phase: 'active', handle: fact.handle, stale: undefined });
-      return (job.isCancelling ? cancel : watchQueue)(next, next.attempts.at(-1)!, nowS);
+      if (phase !== 'starting') return step(job);
+      const next = changed({ ...job, reason: undefined }, { phase: 'active', handle: event.handle, stale: undefined });
+      return (job.isCancelling ? cancel : awaitMove)(next, next.attempts.at(-1)!, nowS);
     }
     case 'absent':
-      if (phase !== 'starting') break;
-      if (job.isCancelling) return release({ end: 'cancelled' });
-      if (misses >= MAX_MISSES) return release({ end: 'no-capacity', reason: attempt.stale?.reason });
+      if (phase !== 'starting') return step(job);
+      if (job.isCancelling) return release(job, { end: 'cancelled' });
+      if (misses >= MAX_LOST_STARTS) return release(job, { end: 'no-capacity', reason: attempt.stale?.reason });
       return step(changed(job, { misses: misses + 1 }), { type: 'start' });
-    case 'refused':
-      if (phase !== 'starting') break;
-      return release({ end: fact.end, reason: fact.reason });
-    case 'reported':
-      if (phase !== 'active') break;
-      return moveIfDue(report(job, attempt, fact.parts, fact.handle), nowS);
+    case 'refused': {
+      if (phase !== 'starting') return step(job);
+      const { cause, reason } = event;
+      if (cause !== 'quota') return release(job, { end: cause, reason });
+      // Rented machines of a partial start must go. Otherwise, with nowhere else to try, the same start is repeated.
+      const mayMove = attempt.isMovable && countEnds(job, 'no-capacity') < MAX_MOVES;
+      if (attempt.rents || mayMove) return release(job, { end: 'no-capacity', reason, isOverQuota: true });
+      return step(changed({ ...job, reason }, { misses: 0, stale: undefined }));
+    }
+    case 'reported': {
+      if (phase !== 'active') return step(job);
+      const next = applyReport(job, attempt, event, nowS);
+      // Only after a fresh report: what was stored before a restart or an outage may call a running job queued.
+      if (nowS < moveAtS(next.job, next.job.attempts.at(-1)!)) return next;
+      const reason = `still queued after ${formatDuration(job.descriptor.job.maxWaitS!)}`;
+      return step(changed(next.job, { stopping: 'waited-too-long', reason }), { type: 'cancel' });
+    }
     case 'unreachable': {
       const { sinceS = nowS, reason } = attempt.stale ?? {};
-      if (phase === 'collecting' && attempt.rents && nowS - sinceS > COLLECTING_PATIENCE_S) {
-        const parts = attempt.parts.map((part) => ({ ...part, status: 'lost' as const }));
-        return release({ parts, end: 'lost', reason: `the outputs could not be fetched: ${fact.reason}` });
-      }
-      return step(reason === fact.reason ? job : changed(job, { stale: { reason: fact.reason, sinceS } }));
+      return step(reason === event.reason ? job : changed(job, { stale: { reason: event.reason, sinceS } }));
     }
     case 'collected': {
-      if (phase !== 'collecting') break;
-      const parts = withOutputs(attempt.parts, fact.parts).map((part) =>
-        part.transferS === undefined ? part : { ...part, transferS: part.transferS + fact.transferS },
-      );
-      return release({ parts, ...verdictOn(attempt, parts) });
+      if (phase !== 'collecting') return step(job);
+      const parts = withOutputs(attempt.parts, event.parts, event.transferS);
+      return release(job, { parts, ...attemptEnd(attempt, parts) });
     }
     case 'released':
-      if (phase !== 'releasing') break;
-      return close(job, attempt, nowS);
+      return phase === 'releasing' ? close(job, { ...attempt, diskBytes: event.diskBytes }, nowS) : step(job);
   }
-  return step(job);
 }
 
-function report(job: JobState, attempt: Attempt, reports: PartReport[], handle = attempt.handle): Step {
-  const byIndex = new Map(reports.map((part) => [part.index, part]));
+function applyReport(job: JobState, attempt: Attempt, report: Report, nowS: number): Step {
+  const { handle = attempt.handle } = report;
+  const byIndex = new Map(report.parts.map((part) => [part.index, part]));
   const parts = attempt.parts.map((part) => {
     const news = byIndex.get(part.index);
-    if (!news || partHasEnded(part.status)) return part;
-    const { status, reason } = isKnown(news.status)
-      ? news
-      : { status: 'unknown' as const, reason: `the backend reports "${String(news.status)}"` };
-    return status === part.status && reason === part.reason ? part : sound({ ...part, ...news, status, reason });
+    if (!news || partHasEnded(part.status) || (news.status === part.status && news.reason === part.reason)) return part;
+    return { ...part, ...news, reason: news.reason };
   });
   const isSame = parts.every((part, i) => part === attempt.parts[i]) && !attempt.stale;
   if (isSame && (handle === attempt.handle || JSON.stringify(handle) === JSON.stringify(attempt.handle)))
     return step(job);
 
-  const change = { parts, handle, stale: undefined };
+  const some = (wanted: string): PartState | undefined => parts.find(({ status }) => status === wanted);
+  const startedAtS = attempt.startedAtS ?? (some('running') && nowS);
+  const change = { parts, handle, startedAtS, stale: undefined };
   if (parts.every(({ status }) => partHasEnded(status))) {
     const status = job.status === 'queued' && attempt.stopping ? 'queued' : 'running';
-    return step({ ...changed(job, { ...change, phase: 'collecting' }), status }, { type: 'collect' });
+    return step(changed({ ...job, status, reason: undefined }, { ...change, phase: 'collecting' }), {
+      type: 'collect',
+    });
   }
-  const some = (wanted: string): boolean => parts.some(({ status }) => status === wanted);
-  const isQueued = parts.every(({ status }) => status === 'queued');
+  const isQueued = attempt.kind === 'work' && parts.every(({ status }) => status === 'queued');
   const status = some('unknown') && !some('running') ? 'unknown' : isQueued ? 'queued' : 'running';
-  return step({ ...changed(job, change), status });
+  const reason = some('running') ? undefined : (some('unknown') ?? some('queued'))?.reason;
+  return step(changed({ ...job, status, reason }, change));
 }
 
-const isKnown = (status: PartStatus): boolean => partHasEnded(status) || /^(queued|running|unknown)$/.test(status);
-
-const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS'] as const;
-
-/** Drops what cannot have been measured, such as a negative time after a clock was set back. */
-function sound(part: PartState): PartState {
-  for (const key of MEASURES) if (!(part[key]! >= 0 && part[key]! < Infinity)) delete part[key];
-  return part;
-}
-
-function withOutputs(parts: readonly PartState[], collected: CollectedPart[]): PartState[] {
+function withOutputs(parts: readonly PartState[], collected: CollectedPart[], transferS: number): PartState[] {
   const byIndex = new Map(collected.map((part) => [part.index, part]));
-  return parts.map((part) => {
-    const { outputs, missing = [] } = byIndex.get(part.index) ?? {};
-    if (missing.length) return { ...part, status: 'failed', reason: `no output matches ${missing.join(', ')}` };
+  return parts.map((before) => {
+    const part = before.transferS === undefined ? before : { ...before, transferS: before.transferS + transferS };
+    const { outputs, problem } = byIndex.get(part.index) ?? {};
+    if (problem) return { ...part, status: 'failed', reason: problem };
     return outputs?.length ? { ...part, outputs } : part;
   });
 }
+
+/** An attempt ends as its worst part did. */
+function attemptEnd(attempt: Attempt, parts: readonly PartState[]): Pick<Attempt, 'end' | 'reason'> {
+  const end = PART_ENDS.find((worst) => parts.some(({ status }) => status === worst))!;
+  if (end === 'succeeded') return { end, reason: undefined };
+  if (attempt.stopping) return { end: attempt.stopping };
+  const { index, reason, exitCode } = parts.find(({ status }) => status === end)!;
+  const { timeLimitS, memoryGib } = attempt.order;
+  const cause = match(end)
+    .with('cancelled', () => 'cancelled from outside')
+    .with('failed', () => (exitCode ? `exit code ${exitCode}` : 'failed'))
+    .with('out-of-memory', () => `ran out of memory${memoryGib ? ` at ${formatNumber(memoryGib)} GiB` : ''}`)
+    .with('timeout', () => `ran out of time${timeLimitS ? ` at ${formatDuration(timeLimitS)}` : ''}`)
+    .with('lost', () => 'lost with its machine');
+  const isStudy = (sizeOf(attempt.configuration).splits ?? 1) > 1;
+  const subject = attempt.kind === 'merge' ? 'merge: ' : isStudy ? `part ${index}: ` : '';
+  return { end, reason: subject + (reason ?? cause.exhaustive()) };
+}
+
+const release = (job: JobState, change: Partial<Attempt>): Step =>
+  step(changed(job, { ...change, phase: 'releasing', stale: undefined }), { type: 'release' });
+
+/** Closes an attempt, and either ends the job or has it planned again. */
+function close(before: JobState, open: Attempt, nowS: number): Step {
+  const attempt: Attempt = {
+    ...open,
+    phase: 'closed',
+    closedAtS: nowS,
+    stale: undefined,
+    cost: attemptCost(open, nowS),
+  };
+  const job = { ...before, attempts: before.attempts.with(-1, attempt) };
+  const { status, reason } = nextJobStatus(job, attempt);
+  if (hasEnded(status)) return step({ ...job, status, reason, endedAtS: nowS }, { type: 'learn' });
+  return step({ ...job, status, reason }, { type: 'learn' }, { type: 'plan' });
+}
+
+function nextJobStatus(job: JobState, attempt: Attempt): { status: JobStatus; reason?: string } {
+  const { end, reason, kind, parts, isOverQuota, isAbandoned } = attempt;
+  const { application, retry = {} } = job.descriptor.job;
+  if (end === 'succeeded' && (kind === 'merge' || !application.split?.merge)) return { status: 'succeeded' };
+  if (job.isCancelling) return { status: 'cancelled', reason: isAbandoned ? reason : undefined };
+  if (end === 'cancelled') return { status: 'cancelled', reason };
+  if (end === 'succeeded') return { status: 'running' };
+  if (end === 'waited-too-long' || isOverQuota) return { status: 'waiting', reason };
+  const isPlainFailure = parts.some(({ status }) => status === 'failed');
+  if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
+
+  const [tries, max] =
+    end === 'no-capacity'
+      ? [job.attempts.filter((other) => other.end === end && !other.isOverQuota).length, MAX_REFUSALS]
+      : [countTries(job, kind), maxTries(job.descriptor.job)];
+  if (tries < max) return { status: 'waiting', reason };
+  return { status: 'failed', reason: tries > 1 ? `${reason}, after ${pluralize(tries, 'attempt')}` : reason };
+}
+
+const countEnds = ({ attempts }: JobState, wanted: Attempt['end']): number =>
+  attempts.filter(({ end }) => end === wanted).length;
 
 function changed(job: JobState, change: Partial<Attempt>): JobState {
   return { ...job, attempts: job.attempts.with(-1, { ...job.attempts.at(-1)!, ...change }) };

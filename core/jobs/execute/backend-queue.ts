@@ -1,109 +1,287 @@
 import FlatQueue from 'flatqueue';
-import { errorMessage } from '../../../descriptors/index.js';
+import { errorMessage, InputError } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import type { Backend, LaunchedAttempt } from './backend.js';
-import type { AttemptEvent, Call } from './job-event.js';
-import type { JobState } from '../../knowledge/job-state.js';
+import { backoff, type PendingTasks } from '../../concurrency.js';
+import { formatDuration } from '../../format.js';
+import { partHasEnded, type Attempt, type Handle, type JobState, type PartReport } from '../../knowledge/job-state.js';
+import {
+  NoCapacityError,
+  QuotaError,
+  RefusedError,
+  type Backend,
+  type LaunchedAttempt,
+  type Report,
+} from './backend.js';
+import type { AttemptEvent, Call, CollectedPart } from './job-event.js';
+import type { Workspace } from './workspace.js';
 
 const DEFAULT_POLL_S = 5;
-const LONGEST_PAUSE_S = 60;
+const MAX_BACKOFF_S = 60;
 /** Enough to hide a slow answer, and few enough for an SSH server's default limit on new connections. */
-const MAX_CALLS = 8;
-/** When one call fails for this many jobs in a row, the fault is the backend's and not theirs. */
-const WITNESSES = 3;
-/** What frees a machine goes before what takes one. */
+const MAX_CONCURRENT_CALLS = 8;
+/** When one kind of call fails for this many jobs in a row, the circuit breaker opens and all jobs back off. */
+const BREAKER_THRESHOLD = 3;
+/** A call that takes longer counts as failed and frees its slot. Its answer is still used if it comes. */
+const CALL_TIMEOUT_S = 300;
+/** `start` and `collect` move files, so a slow one is not repeated before this. */
+const TRANSFER_TIMEOUT_S = 6 * 3600;
+/** Calls that free a machine go before calls that take one. */
 const PRECEDENCE: Call[] = ['cancel', 'release', 'collect', 'find', 'start'];
 
-/** The jobs that wait to make one kind of call. */
-interface Lane {
+export interface BackendQueueDeps {
+  workspace: Workspace;
+  clock: Clock;
+  tasks: PendingTasks;
+  /** The job's latest state, while the runner has it. */
+  current(id: string): JobState | undefined;
+  onAnswer(id: string, event: AttemptEvent): void;
+  retryAt(job: JobState, atS: number): void;
+  wake(): void;
+}
+
+/** The jobs that wait to make one kind of call, and that call's circuit breaker. */
+interface CallQueue {
   waiting: FlatQueue<JobState>;
-  /** Those for which it has failed since it last succeeded. */
-  failed: Set<string>;
-  pauses: number;
+  failedIds: Set<string>;
+  trips: number;
   opensAtS: number;
 }
 
-/** The way to one backend: one poll for all its attempts, a bound on calls at once, and a shared back-off. */
-export class Channel {
-  /** The attempts to poll, by job. */
+interface PendingCall {
+  startedAtS: number;
+  onTimeout(): void;
+  /** Stops `tick` and `close` from waiting for the call. */
+  detach(): void;
+}
+
+/** All calls to one backend: one poll for all its attempts, a bound on concurrent calls, timeouts and backoff. */
+export class BackendQueue {
+  /** The attempts to poll, by job id. */
   readonly active = new Map<string, LaunchedAttempt>();
+  private isStopped = false;
   private pollAtS = -Infinity;
-  private isPolling = false;
+  private poll?: PendingCall;
   private failedPolls = 0;
-  private calls = 0;
   private arrivals = 0;
-  private readonly lanes = new Map<Call, Lane>(
-    PRECEDENCE.map((call) => [call, { waiting: new FlatQueue(), failed: new Set(), pauses: 0, opensAtS: -Infinity }]),
+  private readonly calls = new Set<PendingCall>();
+  private readonly failures = new Map<string, number>();
+  /** The jobs whose `start` or `collect` has timed out and may still be moving files, with when it began. */
+  private readonly slowTransfers = new Map<string, number>();
+  private readonly queues = new Map<Call, CallQueue>(
+    PRECEDENCE.map((call) => [call, { waiting: new FlatQueue(), failedIds: new Set(), trips: 0, opensAtS: -Infinity }]),
   );
 
   constructor(
-    readonly backend: Backend,
-    private readonly clock: Clock,
+    private readonly backend: Backend,
+    private readonly deps: BackendQueueDeps,
   ) {}
 
-  /** How long to hold off after this many failures in a row. */
-  pauseS(failures: number): number {
-    const { pollS = DEFAULT_POLL_S } = this.backend;
-    return failures ? Math.max(pollS, Math.min(Math.max(pollS, 0.01) * 2 ** (failures - 1), LONGEST_PAUSE_S)) : pollS;
-  }
-
-  get isPollDue(): boolean {
-    return !this.isPolling && this.active.size > 0 && this.clock.nowS() >= this.pollAtS;
-  }
-
   get nextAtS(): number {
-    let atS = this.isPolling || !this.active.size || !this.pauseS(this.failedPolls) ? Infinity : this.pollAtS;
-    for (const { waiting, opensAtS } of this.calls < MAX_CALLS ? this.lanes.values() : []) {
+    let atS = this.poll || !this.active.size || !this.delayS(this.failedPolls) ? Infinity : this.pollAtS;
+    for (const { startedAtS } of this.pending()) atS = Math.min(atS, startedAtS + CALL_TIMEOUT_S);
+    for (const { waiting, opensAtS } of this.calls.size < MAX_CONCURRENT_CALLS ? this.queues.values() : []) {
       if (waiting.length) atS = Math.min(atS, opensAtS);
     }
     return atS;
   }
 
-  endPauses(): void {
-    this.pollAtS = -Infinity;
-    for (const lane of this.lanes.values()) lane.opensAtS = -Infinity;
+  enqueue(job: JobState, call: Call): void {
+    const nowS = this.deps.clock.nowS();
+    const isTransferring = nowS < (this.slowTransfers.get(job.id) ?? -Infinity) + TRANSFER_TIMEOUT_S;
+    if (isTransferring && call !== 'release') return this.deps.retryAt(job, nowS + CALL_TIMEOUT_S);
+    this.queues.get(call)!.waiting.push(job, this.arrivals++);
+    this.startCalls();
   }
 
-  /** What one poll says, by job. A failed one says only that. */
-  async poll(): Promise<[id: string, fact: AttemptEvent][]> {
-    const ids = new Map<string, string>();
-    for (const [id, { order }] of this.active) ids.set(order.token, id);
-    this.isPolling = true;
-    try {
-      const reports = await this.backend.poll([...this.active.values()]);
-      const known = reports.filter(({ token }) => ids.has(token));
-      this.failedPolls = 0;
-      return known.map((report) => [ids.get(report.token)!, { type: 'reported', ...report }]);
-    } catch (error) {
-      this.failedPolls++;
-      return [...ids].map(([token, id]) => [id, { type: 'unreachable', token, reason: errorMessage(error) }]);
-    } finally {
-      [this.isPolling, this.pollAtS] = [false, this.clock.nowS() + this.pauseS(this.failedPolls)];
-    }
+  runDue(isClockSetBack: boolean): void {
+    const nowS = this.deps.clock.nowS();
+    if (isClockSetBack) for (const queue of this.queues.values()) queue.opensAtS = this.pollAtS = -Infinity;
+    for (const call of this.pending()) if (nowS >= call.startedAtS + CALL_TIMEOUT_S) call.onTimeout();
+    if (!this.poll && this.active.size && nowS >= this.pollAtS) this.startPoll();
+    this.startCalls();
   }
 
-  enqueue(call: Call, job: JobState): void {
-    this.lanes.get(call)!.waiting.push(job, this.arrivals++);
+  /** Called when a job's attempt has closed. */
+  forget(id: string): void {
+    for (const byJob of [this.active, this.failures, this.slowTransfers]) byJob.delete(id);
   }
 
-  /** Takes out the calls that may be made now. Each must be followed by `finished`. */
-  *turns(): Generator<[Call, JobState]> {
-    for (const [call, { waiting, opensAtS }] of this.lanes) {
-      while (waiting.length && this.calls < MAX_CALLS && this.clock.nowS() >= opensAtS) {
-        this.calls++;
-        yield [call, waiting.pop()!];
+  detachCalls(): void {
+    for (const call of this.pending()) call.detach();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  private pending(): PendingCall[] {
+    return this.poll ? [this.poll, ...this.calls] : [...this.calls];
+  }
+
+  private delayS(failures: number): number {
+    const { pollS = DEFAULT_POLL_S } = this.backend;
+    return failures ? Math.max(pollS, backoff(failures, Math.max(pollS, 0.01), MAX_BACKOFF_S)) : pollS;
+  }
+
+  private track(work: Promise<void>, onTimeout: (reason: string) => void, method: string): PendingCall {
+    const { tasks, clock } = this.deps;
+    const detach = tasks.add(work.finally(() => this.deps.wake()));
+    const reason = (): string =>
+      `the backend "${this.backend.name}" has not answered ${method}() in ${formatDuration(CALL_TIMEOUT_S)}`;
+    return { startedAtS: clock.nowS(), detach, onTimeout: () => (detach(), onTimeout(reason())) };
+  }
+
+  private startPoll(): void {
+    const ids = new Map([...this.active].map(([id, { order }]) => [order.token, id]));
+    const finish = (events: AttemptEvent[], hasFailed: boolean): void => {
+      if (this.poll !== poll) return;
+      this.failedPolls = hasFailed ? this.failedPolls + 1 : 0;
+      [this.poll, this.pollAtS] = [undefined, this.deps.clock.nowS() + this.delayS(this.failedPolls)];
+      for (const event of events) if (ids.has(event.token)) this.deps.onAnswer(ids.get(event.token)!, event);
+    };
+    const fail = (reason: string): void =>
+      finish(
+        [...ids.keys()].map((token) => ({ type: 'unreachable', token, reason })),
+        true,
+      );
+    const answered = pollBackend(this.backend, [...this.active.values()]).then(
+      (events) => finish(events, false),
+      (error) => fail(errorMessage(error)),
+    );
+    const poll = (this.poll = this.track(answered, fail, 'poll'));
+  }
+
+  private startCalls(): void {
+    for (const [call, { waiting, opensAtS }] of this.isStopped ? [] : this.queues) {
+      while (waiting.length && this.calls.size < MAX_CONCURRENT_CALLS && this.deps.clock.nowS() >= opensAtS) {
+        this.startCall(waiting.pop()!, call);
       }
     }
   }
 
-  finished(call: Call, id: string, hasFailed: boolean): void {
-    const [lane, nowS] = [this.lanes.get(call)!, this.clock.nowS()];
-    this.calls--;
+  private startCall(job: JobState, wanted: Call): void {
+    const { deps, backend } = this;
+    const attempt = job.attempts.at(-1)!;
+    // The job may have been cancelled while its start was queued.
+    const call = wanted === 'start' && deps.current(job.id)?.isCancelling ? 'find' : wanted;
+    const finish = (event: AttemptEvent | undefined): void => {
+      const isOnTime = this.calls.delete(pending);
+      if (!isOnTime) this.slowTransfers.delete(job.id);
+      const hasFailed = event?.type === 'unreachable' || (event?.type === 'refused' && event.cause === 'quota');
+      if (isOnTime) this.recordResult(job, call, hasFailed);
+      if (event) deps.onAnswer(job.id, event);
+      this.startCalls();
+    };
+    const onTimeout = (reason: string): void => {
+      if (call === 'start' || call === 'collect') this.slowTransfers.set(job.id, pending.startedAtS);
+      finish({ type: 'unreachable', token: attempt.order.token, reason });
+    };
+    const pending = this.track(callBackend(call, attempt, backend, deps.workspace).then(finish), onTimeout, call);
+    this.calls.add(pending);
+  }
+
+  private recordResult(job: JobState, call: Call, hasFailed: boolean): void {
+    const [queue, nowS] = [this.queues.get(call)!, this.deps.clock.nowS()];
     if (!hasFailed) {
-      lane.failed.clear();
-      lane.pauses = 0;
-    } else if (lane.failed.add(id).size >= WITNESSES && nowS >= lane.opensAtS) {
-      lane.opensAtS = nowS + this.pauseS(++lane.pauses);
+      queue.failedIds.clear();
+      queue.trips = 0;
+      // A `find` succeeds between any two failed starts.
+      if (call !== 'find') this.failures.delete(job.id);
+      return;
     }
+    if (queue.failedIds.add(job.id).size >= BREAKER_THRESHOLD && nowS >= queue.opensAtS) {
+      queue.opensAtS = nowS + this.delayS(++queue.trips);
+    }
+    const failures = (this.failures.get(job.id) ?? 0) + 1;
+    if (this.deps.current(job.id)) this.failures.set(job.id, failures);
+    this.deps.retryAt(job, nowS + this.delayS(failures));
+  }
+}
+
+/** Makes one call about an open attempt. Returns nothing for `cancel`: its result arrives in a later poll. */
+export async function callBackend(
+  call: Call,
+  { order, handle, parts, isAbandoned }: Attempt,
+  backend: Backend,
+  workspace: Workspace,
+): Promise<AttemptEvent | undefined> {
+  const { token } = order;
+  try {
+    switch (call) {
+      case 'start':
+        await workspace.checkInputs?.(order);
+        return { type: 'started', token, handle: storable((await backend.start(order)) ?? {}, backend) };
+      case 'find': {
+        const found = await backend.find(order);
+        return found ? { type: 'started', token, handle: storable(found, backend) } : { type: 'absent', token };
+      }
+      case 'cancel':
+        await backend.cancel({ order, handle: handle! });
+        return undefined;
+      case 'collect': {
+        const startMs = performance.now();
+        await backend.collect?.({ order, handle: handle! }, { keepWork: order.keepsWork ?? false });
+        const transferS = (performance.now() - startMs) / 1000;
+        const collected: CollectedPart[] = [];
+        for (const { index, status } of order.outputs.length ? parts : []) {
+          if (status !== 'succeeded') continue;
+          const { outputs, missing = [], problem } = await workspace.outputsOf(order, index);
+          collected.push({
+            index,
+            outputs,
+            problem: missing.length ? `no output matches ${missing.join(', ')}` : problem,
+          });
+        }
+        return { type: 'collected', token, parts: collected, transferS };
+      }
+      case 'release':
+        await backend.release(order, handle, { keepFiles: isAbandoned ?? false });
+        return { type: 'released', token, diskBytes: await workspace.cleanUp?.(order, parts) };
+    }
+  } catch (error) {
+    const reason = errorMessage(error);
+    const isRefused = error instanceof RefusedError || (call === 'start' && error instanceof InputError);
+    if (isRefused && (call === 'start' || call === 'find')) return { type: 'refused', token, cause: 'refused', reason };
+    if (call !== 'start' || !(error instanceof NoCapacityError)) return { type: 'unreachable', token, reason };
+    return { type: 'refused', token, cause: error instanceof QuotaError ? 'quota' : 'no-capacity', reason };
+  }
+}
+
+/** A malformed report marks only its own attempt as stale. */
+export async function pollBackend(backend: Backend, attempts: LaunchedAttempt[]): Promise<AttemptEvent[]> {
+  const reports: unknown = await backend.poll(attempts);
+  if (!Array.isArray(reports)) throw new Error(`the backend "${backend.name}" must answer poll() with a list`);
+  return (reports as Report[]).filter(Boolean).map(({ token, parts, handle }): AttemptEvent => {
+    try {
+      return { type: 'reported', token, parts: parts.map(validReport), handle: handle && storable(handle, backend) };
+    } catch (error) {
+      const reason = `the backend "${backend.name}" gave a malformed report: ${errorMessage(error)}`;
+      return { type: 'unreachable', token, reason };
+    }
+  });
+}
+
+const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS'] as const;
+
+/** Drops what cannot have been measured, such as a negative time after a clock was set back. */
+function validReport(given: PartReport): PartReport {
+  const { index, status, reason, exitCode } = given;
+  if (!(status === 'running' || status === 'queued' || status === 'unknown' || partHasEnded(status))) {
+    return { index, status: 'unknown', reason: `the backend reports "${String(status)}"` };
+  }
+  const report: PartReport = { index, status };
+  if (reason !== undefined) report.reason = String(reason);
+  if (Number.isFinite(exitCode)) report.exitCode = exitCode;
+  if (given.peakIsLowerBound) report.peakIsLowerBound = true;
+  for (const key of MEASURES) if (Number.isFinite(given[key]) && given[key]! >= 0) report[key] = given[key];
+  return report;
+}
+
+/** One handle that cannot be stored would fail the commit of every job in its batch. */
+function storable(handle: Handle, { name }: Backend): Handle {
+  try {
+    return JSON.parse(JSON.stringify(handle)) as Handle;
+  } catch (error) {
+    throw new RefusedError(`the backend "${name}" gave a handle that is not JSON: ${errorMessage(error)}`);
   }
 }

@@ -1,25 +1,10 @@
 import type { Resource } from '../../../descriptors/index.js';
-import type { Measures, RunStatus } from '../../knowledge/run.js';
+import type { Handle, PartReport } from '../../knowledge/job-state.js';
 import type { Order } from '../../knowledge/order.js';
-
-/** What a backend needs to find an attempt again, such as a scheduler's job id. Stored as JSON: no credentials. */
-export type Handle = Readonly<Record<string, unknown>>;
 
 export interface LaunchedAttempt<H extends Handle = Handle> {
   order: Order;
   handle: H;
-}
-
-/** `lost` is positive evidence that the part went down with its machine, or never got one. It is tried again. */
-export type PartEnd = RunStatus | 'cancelled' | 'lost';
-export type PartStatus = 'queued' | 'running' | 'unknown' | PartEnd;
-
-export interface PartReport extends Partial<Measures> {
-  index: number;
-  status: PartStatus;
-  exitCode?: number;
-  /** Why it ended as it did or, while it is queued, why it waits, in the scheduler's words. */
-  reason?: string;
 }
 
 export interface Report<H extends Handle = Handle> {
@@ -41,6 +26,8 @@ export interface Capacity {
   gpus?: number;
   totalVcpus?: number;
   freeVcpus?: number;
+  /** Set by the controller for a `pool`. */
+  freeMemoryGib?: number;
   maxRuntimeS?: number;
   /** Fills in for a job that gives no price. */
   pricePerHour?: number;
@@ -86,7 +73,8 @@ export class RefusedError extends Error {
 
 /**
  * Runs attempts. Any call may be repeated, by this process or by its successor, and must then do no harm. Unless
- * said otherwise, a call that throws is tried again later and changes no job. Every call must end in bounded time.
+ * said otherwise, a call that throws is tried again later and changes no job. A call that has not answered in
+ * five minutes marks its jobs as stale; only `start` and `collect` may take longer, up to six hours.
  */
 export interface Backend<H extends Handle = Handle> {
   name: string;
@@ -110,8 +98,11 @@ export interface Backend<H extends Handle = Handle> {
    * succeed, its whole working folder if `keepWork` is set. Files that do not exist are no error.
    */
   collect?(attempt: LaunchedAttempt<H>, options: { keepWork: boolean }): Promise<void>;
-  /** Frees all that the order holds, and returns only when that is confirmed. Also called after a failed start. */
-  release(order: Order, handle: H | undefined): Promise<void>;
+  /**
+   * Frees all that the order holds, and returns only when that is confirmed. Also called after a failed start.
+   * With `keepFiles` the outputs could not be collected, so the files should stay where storage costs nothing.
+   */
+  release(order: Order, handle: H | undefined, options?: { keepFiles: boolean }): Promise<void>;
   /** The backend's monitor. */
   capacity?(resource: Resource): Promise<Capacity>;
   /** The end of a running part's stream, where that is not yet in the order's `folder`. */
@@ -125,3 +116,6 @@ export interface Backend<H extends Handle = Handle> {
   /** Called when the controller closes. Running attempts go on. */
   close?(): Promise<void>;
 }
+
+/** The backend that runs a resource's jobs, if the controller has it. */
+export type BackendFor = (resource: Resource) => Backend | undefined;

@@ -1,82 +1,81 @@
 import { setImmediate } from 'node:timers/promises';
+import type { PendingTasks } from '../../concurrency.js';
 import type { Change, Committed } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
-import type { Activity } from './activity.js';
 import type { Effect } from './job-event.js';
-import type { JobState } from '../../knowledge/job-state.js';
 
 /** All that has happened to one job since its last commit. */
-export interface Entry extends Change {
+export interface PendingChange extends Change {
   effects: Effect[];
   runs: Run[];
 }
 
 interface Batch {
-  entries: Map<string, Entry>;
+  changes: Map<string, PendingChange>;
   done: Promise<Committed>;
 }
 
 /** Bounds how long one commit holds the event loop and the database's write lock. */
-const MAX_JOBS_A_COMMIT = 250;
+const MAX_JOBS_PER_COMMIT = 250;
 
-/** Groups changes into commits: whatever happens during one goes into the next. */
-export class Journal {
+/** Group commit: the changes that arrive during one commit go into the next. */
+export class CommitBatcher {
   private readonly waiting: Batch[] = [];
   private last: Promise<unknown> = Promise.resolve();
   /** The batch that holds each job's latest change, until that is committed. */
   private readonly batches = new Map<string, Batch>();
 
-  /** Once `write` has failed, so does everything after it: later changes build on the lost ones. */
+  /** Once `write` has failed, every later commit fails too, because later changes build on the lost ones. */
   constructor(
-    private readonly write: (entries: Entry[]) => Promise<Committed>,
-    private readonly activity: Activity,
+    private readonly write: (changes: PendingChange[]) => Promise<Committed>,
+    private readonly tasks: PendingTasks,
   ) {}
 
-  note(job: JobState, before: JobState | undefined, effects: Effect[], runs: Run[]): Promise<Committed> {
-    const holder = this.batches.get(job.id);
-    const batch = holder && this.waiting.includes(holder) ? holder : this.openBatch();
-    const entry = batch.entries.get(job.id) ?? { job, before, effects: [], runs: [] };
-    batch.entries.set(job.id, {
-      ...entry,
-      job,
-      effects: [...entry.effects, ...effects],
-      runs: [...entry.runs, ...runs],
-    });
+  add(change: PendingChange): Promise<Committed> {
+    const { job, effects, runs } = change;
+    const current = this.batches.get(job.id);
+    const batch = current && this.waiting.includes(current) ? current : this.openBatch();
+    const earlier = batch.changes.get(job.id);
+    batch.changes.set(
+      job.id,
+      earlier
+        ? { ...earlier, job, effects: [...earlier.effects, ...effects], runs: [...earlier.runs, ...runs] }
+        : change,
+    );
     this.batches.set(job.id, batch);
     return batch.done;
   }
 
-  /** Resolves when what is known of a job is stored. */
-  settled(id: string): Promise<unknown> | undefined {
+  /** Resolves when a job's latest change is stored; undefined if it already is. */
+  committed(id: string): Promise<unknown> | undefined {
     return this.batches.get(id)?.done;
   }
 
-  /** The jobs with changes that are not known to be stored. */
-  get unsettled(): Iterable<string> {
+  get uncommittedIds(): Iterable<string> {
     return this.batches.keys();
   }
 
-  /** Forgets a job's uncommitted changes, which built on something that the store turned down. */
+  /** Drops a job's uncommitted changes, which built on a change that the store refused. */
   discard(id: string): void {
-    for (const { entries } of this.waiting) entries.delete(id);
+    for (const { changes } of this.waiting) changes.delete(id);
     this.batches.delete(id);
   }
 
   private openBatch(): Batch {
     const newest = this.waiting.at(-1);
-    if (newest && newest.entries.size < MAX_JOBS_A_COMMIT) return newest;
-    const entries = new Map<string, Entry>();
+    if (newest && newest.changes.size < MAX_JOBS_PER_COMMIT) return newest;
+    const changes = new Map<string, PendingChange>();
     const commit = async (): Promise<Committed> => {
       await setImmediate();
       this.waiting.shift();
-      const committed = await this.write([...entries.values()]);
-      for (const id of entries.keys()) if (this.batches.get(id) === batch) this.batches.delete(id);
+      const committed = await this.write([...changes.values()]);
+      for (const id of changes.keys()) if (this.batches.get(id) === batch) this.batches.delete(id);
       return committed;
     };
-    const batch: Batch = { entries, done: this.last.then(commit) };
+    const batch: Batch = { changes, done: this.last.then(commit) };
     this.last = batch.done;
     this.waiting.push(batch);
-    this.activity.add(batch.done.catch(() => {}));
+    this.tasks.add(batch.done.catch(() => {}));
     return batch;
   }
 }

@@ -1,17 +1,17 @@
+import { hasEnded, type JobState, type JobStatus } from '../../knowledge/job-state.js';
 import type { JobStore } from '../../knowledge/job-store.js';
 import type { SchedulingEvent } from './job-event.js';
-import { hasEnded, type JobState, type JobStatus } from '../../knowledge/job-state.js';
 
-/** Gets the job where this controller ended it, and otherwise only its status. */
-type Listener = (status: JobStatus, job?: JobState) => void;
+/** Gets the job if this controller ended it, and otherwise only its status. */
+type Listener = (status: JobStatus | 'deleted', job?: JobState) => void;
 
-/** Tells those who wait for a job that it has ended, whichever controller ran it. */
-export class Endings {
+/** Notifies callers and dependent jobs when a job ends, whichever controller ran it. */
+export class CompletionWatcher {
   private readonly listeners = new Map<string, Set<Listener>>();
-  /** Awaited jobs that the store has not yet been asked about. */
-  private readonly unasked = new Set<string>();
-  /** For each job with `after`: what has become of those. */
-  private readonly dependants = new WeakMap<readonly string[], Map<string, JobStatus>>();
+  /** Awaited jobs that have not yet been looked up in the store. */
+  private readonly unchecked = new Set<string>();
+  /** For each job's `after` list, how those jobs have ended so far. */
+  private readonly dependencies = new WeakMap<readonly string[], Map<string, string>>();
 
   constructor(
     private readonly store: JobStore,
@@ -22,15 +22,15 @@ export class Endings {
     return this.listeners.size > 0;
   }
 
-  get hasUnasked(): boolean {
-    return this.unasked.size > 0;
+  get hasUnchecked(): boolean {
+    return this.unchecked.size > 0;
   }
 
   /** Returns a function that stops listening. */
   listen(id: string, listener: Listener): () => void {
     const listeners = this.listeners.get(id) ?? new Set();
     this.listeners.set(id, listeners.add(listener));
-    this.unasked.add(id);
+    this.unchecked.add(id);
     this.wake();
     return () => {
       if (listeners.delete(listener) && !listeners.size) this.listeners.delete(id);
@@ -38,35 +38,34 @@ export class Endings {
   }
 
   announce(job: JobState): void {
-    this.tell(job.id, job.status, job);
+    this.notify(job.id, job.status, job);
   }
 
-  /** Asks the store about the awaited jobs that are not `ours`: all of them, or only the newly awaited. */
-  async look(ours: ReadonlyMap<string, unknown> | undefined, atAll: boolean): Promise<void> {
-    const ids = [...(atAll ? this.listeners.keys() : this.unasked)].filter((id) => !ours?.has(id));
-    this.unasked.clear();
-    for (const [id, status] of ids.length ? await this.store.statuses(ids) : []) {
-      if (hasEnded(status)) this.tell(id, status);
+  /** Looks up the awaited jobs that this controller does not run itself: all of them, or only the newly awaited. */
+  async check(ownJobs: ReadonlyMap<string, unknown> | undefined, which: 'all' | 'new'): Promise<void> {
+    const ids = [...(which === 'all' ? this.listeners.keys() : this.unchecked)].filter((id) => !ownJobs?.has(id));
+    this.unchecked.clear();
+    const statuses = ids.length ? await this.store.statuses(ids) : undefined;
+    for (const id of ids) {
+      const status = statuses!.get(id);
+      if (!status || hasEnded(status)) this.notify(id, status ?? 'deleted');
     }
   }
 
-  /** What holds a job back that must run after others. `onChange` is called when that is over, one way or another. */
+  /** Why a job that comes `after` others cannot be planned. `onChange` is called once that is decided either way. */
   obstacleTo({ after }: JobState, onChange: () => void): SchedulingEvent | undefined {
     if (!after.length) return undefined;
-    const ends = this.dependants.get(after) ?? this.watch(after, onChange);
+    const ends = this.dependencies.get(after) ?? this.watch(after, onChange);
     const [id, status] = [...ends].find(([, end]) => end !== 'succeeded') ?? [];
-    if (id)
-      return {
-        type: 'unplannable',
-        reason: `it comes after job ${id}, which ${status === 'failed' ? '' : 'was '}${status}`,
-      };
+    const outcome = status === 'failed' ? status : `was ${status}`;
+    if (id) return { type: 'unplannable', reason: `it comes after job ${id}, which ${outcome}` };
     const open = after.filter((other) => !ends.has(other));
     return open.length ? { type: 'deferred', reason: `it comes after ${open.slice(0, 3).join(', ')}` } : undefined;
   }
 
-  private watch(after: readonly string[], onChange: () => void): Map<string, JobStatus> {
-    const ends = new Map<string, JobStatus>();
-    this.dependants.set(after, ends);
+  private watch(after: readonly string[], onChange: () => void): Map<string, string> {
+    const ends = new Map<string, string>();
+    this.dependencies.set(after, ends);
     for (const id of after) {
       this.listen(id, (status) => {
         if (ends.set(id, status).size === after.length || status !== 'succeeded') onChange();
@@ -75,9 +74,9 @@ export class Endings {
     return ends;
   }
 
-  private tell(id: string, status: JobStatus, job?: JobState): void {
+  private notify(id: string, ...ending: Parameters<Listener>): void {
     const listeners = this.listeners.get(id) ?? [];
     this.listeners.delete(id);
-    for (const listener of listeners) listener(status, job);
+    for (const listener of listeners) listener(...ending);
   }
 }

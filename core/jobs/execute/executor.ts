@@ -1,206 +1,213 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../../../descriptors/index.js';
-import { LeaseLostError } from '../../knowledge/job-store.js';
-import { Activity } from './activity.js';
-import { Endings } from './completion-watcher.js';
+import { PendingTasks } from '../../concurrency.js';
 import type { JobState } from '../../knowledge/job-state.js';
-import { Shift, type ShiftParts } from './runner.js';
+import { LeaseLostError } from '../../knowledge/job-store.js';
+import { CompletionWatcher } from './completion-watcher.js';
+import { JobRunner, type RunnerDeps } from './runner.js';
 import { sweep } from './sweep.js';
 
 export interface ExecutorOptions {
   /** Whether to take over jobs that have no controller. `watch` follows them but starts nothing. */
   adopt: boolean | 'watch';
   leaseS: number;
-  /** Without one, nothing happens between calls to `tick`. */
+  /** Without a timer, nothing happens between calls to `tick`. */
   hasTimer: boolean;
 }
 
-type Parts = Omit<ShiftParts, 'endings' | 'activity' | 'wake' | 'onlyWatches'>;
+export interface ExecutorDeps extends Omit<RunnerDeps, 'completions' | 'tasks' | 'wake' | 'onlyWatches'> {
+  /** Periodic housekeeping of a controller that adopts jobs, such as deleting old ones. */
+  maintain?(): Promise<void>;
+}
 
 /** How often the store is asked what other processes have done. */
-const NEWS_MS = 500;
+const HEARTBEAT_MS = 500;
 const SWEEP_S = 300;
-/** How long closing waits for calls under way. One that is cut off is looked up by the next controller. */
-const CLOSING_MS = 10_000;
+/** How long `tick` and `close` wait for a backend's answer. The next controller looks up a call that was cut off. */
+const ANSWER_TIMEOUT_MS = 10_000;
 
-/** The Execute phase: holds the lease under which jobs run, and keeps time for them. */
+/** The Execute phase: holds the lease under which a `JobRunner` runs jobs, and owns the one real timer. */
 export class Executor {
-  readonly endings: Endings;
-  private readonly activity: Activity;
-  private shift?: Shift;
-  private joining?: Promise<Shift>;
-  private beating?: Promise<void>;
+  readonly completions: CompletionWatcher;
+  private readonly tasks: PendingTasks;
+  private runner?: JobRunner;
+  private acquiring?: Promise<JobRunner>;
+  private syncing?: Promise<void>;
   private timer?: NodeJS.Timeout;
   private timerAtMs = Infinity;
   // These two follow real time whatever the clock says, because other processes do.
-  private newsAtMs = 0;
+  private heartbeatAtMs = 0;
   private renewAtMs = 0;
   private sweptAtS = -Infinity;
   private isClosed = false;
-  /** The jobs of earlier shifts. They are taken back even by a controller that adopts no others. */
-  private owed: string[] = [];
+  /** The jobs of earlier runners. Even a controller that adopts no other jobs takes these back. */
+  private jobsToReclaim: string[] = [];
 
   constructor(
-    private readonly parts: Parts,
+    private readonly deps: ExecutorDeps,
     private readonly options: ExecutorOptions,
   ) {
-    this.endings = new Endings(parts.store, () => this.wake());
-    this.activity = new Activity((error) =>
-      parts.emit(() => ({ phase: 'execute', type: 'trouble', message: errorMessage(error) })),
+    this.completions = new CompletionWatcher(deps.store, () => this.scheduleTimer());
+    this.tasks = new PendingTasks((error) =>
+      deps.emit(() => ({ phase: 'execute', type: 'trouble', message: errorMessage(error) })),
     );
   }
 
-  /** Reads what is held and spent, and adopts what there is. */
+  /** Loads current claims and spending, and takes over orphaned jobs. */
   async start(): Promise<void> {
-    await this.beat();
-    this.wake();
+    await this.heartbeat();
+    this.scheduleTimer();
   }
 
   async submit(job: JobState): Promise<JobState | undefined> {
-    const submitted = (await this.onDuty()).submit(job);
-    this.activity.add(submitted.catch(() => {}));
+    const submitted = (await this.currentRunner()).submit(job);
+    this.tasks.add(submitted.catch(() => {}));
     return submitted;
   }
 
   runs(id: string): boolean {
-    return this.shift?.isOver === false && this.shift.jobs.has(id);
+    return this.runner?.isStopped === false && this.runner.jobs.has(id);
   }
 
   async cancel(id: string): Promise<void> {
-    if (this.runs(id)) return this.shift!.cancel(id);
-    await this.parts.store.requestCancel(id);
-    this.newsAtMs = 0;
-    this.wake();
+    if (this.runs(id)) await this.runner!.cancel(id);
+    else {
+      await this.deps.store.requestCancel(id);
+      this.heartbeatAtMs = 0;
+    }
+    this.scheduleTimer();
   }
 
-  /** Does all that is due and all that follows from it, and says when on the clock more will be. */
+  /** Does all that is due and all that follows from it. Returns the time on the clock at which more will be due. */
   async tick(): Promise<{ nextAtS?: number }> {
-    this.newsAtMs = 0;
+    const stalled = setInterval(() => this.runner?.detachCalls(), ANSWER_TIMEOUT_MS);
+    this.heartbeatAtMs = 0;
     do {
-      this.kick();
-      await this.activity.quiet();
-    } while (this.endings.hasUnasked && !this.isClosed);
-    const nowS = this.parts.clock.nowS();
-    const nextAtS = this.shift?.isOver ? nowS : Math.max(nowS, this.shift?.nextAtS ?? Infinity);
+      this.runDue();
+      await this.tasks.idle();
+    } while (this.completions.hasUnchecked && !this.isClosed);
+    clearInterval(stalled);
+    const nowS = this.deps.clock.nowS();
+    const nextAtS = this.runner?.isStopped ? nowS : Math.max(nowS, this.runner?.nextAtS ?? Infinity);
     return nextAtS < Infinity ? { nextAtS } : {};
   }
 
-  /** Lets the calls under way finish and stores their answers. Jobs that are running go on. */
+  /** Lets pending calls finish and stores their answers. Running jobs go on. */
   async close(): Promise<void> {
     this.isClosed = true;
     clearTimeout(this.timer);
-    this.shift?.windDown();
-    await Promise.race([this.activity.quiet(), sleep(CLOSING_MS, undefined, { ref: false })]);
-    if (!this.shift) return;
-    this.shift.isOver = true;
-    // If this fails, the lease runs out by itself.
-    await this.parts.store.releaseLease(this.shift.lease).catch(() => {});
+    if (this.runner) this.runner.plansNothing = true;
+    const done = new AbortController();
+    await Promise.race([this.tasks.idle(), sleep(ANSWER_TIMEOUT_MS, undefined, { signal: done.signal })]);
+    done.abort();
+    if (!this.runner) return;
+    this.runner.stop();
+    // If this fails, the lease expires by itself.
+    await this.deps.store.releaseLease(this.runner.lease).catch(() => {});
   }
 
-  private kick(): void {
+  private runDue(): void {
     if (this.isClosed) return;
-    if (performance.now() >= this.newsAtMs) this.activity.add(this.beat().finally(() => this.wake()));
-    else if (this.endings.hasUnasked) this.activity.add(this.endings.look(this.shift?.jobs, false));
-    this.shift?.kick();
+    if (performance.now() >= this.heartbeatAtMs) this.tasks.add(this.heartbeat().finally(() => this.scheduleTimer()));
+    else if (this.completions.hasUnchecked) this.tasks.add(this.completions.check(this.runner?.jobs, 'new'));
+    this.runner?.runDue();
     this.sweepIfDue();
   }
 
   /** Sets the timer for the next thing due. It keeps the process alive only while jobs are live or awaited. */
-  private wake(): void {
+  private scheduleTimer(): void {
     if (!this.options.hasTimer || this.isClosed) return;
     const nowMs = performance.now();
-    const shiftS = this.shift && !this.shift.isOver ? this.shift.nextAtS - this.parts.clock.nowS() : Infinity;
-    const atMs = this.endings.hasUnasked ? nowMs : Math.min(this.newsAtMs, nowMs + 1000 * shiftS);
+    const dueInS = this.runner?.isStopped === false ? this.runner.nextAtS - this.deps.clock.nowS() : Infinity;
+    const atMs = this.completions.hasUnchecked ? nowMs : Math.min(this.heartbeatAtMs, nowMs + 1000 * dueInS);
     if (atMs < this.timerAtMs - 1) {
+      const fire = (): void => {
+        this.timerAtMs = Infinity;
+        this.runDue();
+        this.scheduleTimer();
+      };
       clearTimeout(this.timer);
-      this.timerAtMs = atMs;
-      this.timer = setTimeout(
-        () => {
-          this.timerAtMs = Infinity;
-          this.kick();
-          this.wake();
-        },
-        Math.max(0, atMs - nowMs),
-      );
+      [this.timer, this.timerAtMs] = [setTimeout(fire, Math.max(0, atMs - nowMs)), atMs];
     }
-    if (this.shift?.jobs.size || this.endings.isAwaited) this.timer?.ref();
+    if (this.runner?.jobs.size || this.completions.isAwaited) this.timer?.ref();
     else this.timer?.unref();
   }
 
-  private beat(): Promise<void> {
-    this.newsAtMs = performance.now() + NEWS_MS;
-    return (this.beating ??= this.hearNews().finally(() => (this.beating = undefined)));
+  private heartbeat(): Promise<void> {
+    this.heartbeatAtMs = performance.now() + HEARTBEAT_MS;
+    return (this.syncing ??= this.syncWithStore().finally(() => (this.syncing = undefined)));
   }
 
-  private async hearNews(): Promise<void> {
-    const { store, backends, ledger } = this.parts;
-    await this.renew();
-    const [names, shift] = [[...backends.keys()], this.shift?.isOver ? await this.onDuty() : this.shift];
-    const { cancelled, usage, hasOrphans } = await store.pollChanges(shift?.lease, names);
-    if (shift === this.shift) ledger.others = usage;
-    for (const id of cancelled) this.activity.add(shift!.cancel(id));
-    if (hasOrphans && (this.options.adopt || this.owed.length) && !this.isClosed) await this.adopt(names);
-    await this.endings.look(this.shift?.jobs, true);
-    this.shift?.callLines();
+  private async syncWithStore(): Promise<void> {
+    const { store, backends, reservations, clock } = this.deps;
+    await this.renewLease();
+    const [names, runner] = [[...backends.keys()], this.runner?.isStopped ? await this.currentRunner() : this.runner];
+    const { cancelled, usage, hasOrphans } = await store.pollChanges(runner?.lease, names, clock.nowS());
+    if (runner === this.runner) reservations.others = usage;
+    for (const id of cancelled) this.tasks.add(runner!.cancel(id));
+    if (hasOrphans && (this.options.adopt || this.jobsToReclaim.length) && !this.isClosed) await this.adopt(names);
+    await this.completions.check(this.runner?.jobs, 'all');
+    this.runner?.retryWaiting();
   }
 
   private async adopt(backends: string[]): Promise<void> {
-    const { store, ledger } = this.parts;
-    const heir = await this.onDuty();
+    const { store, reservations, clock } = this.deps;
+    const runner = await this.currentRunner();
     try {
-      const jobs = await store.adopt(heir.lease, backends, this.options.adopt ? undefined : this.owed);
-      const { usage, cancelled } = await store.pollChanges(heir.lease, backends);
-      if (heir.isOver) return;
-      [ledger.others, this.owed] = [usage, []];
-      heir.adopt(jobs, cancelled);
+      const jobs = await store.adopt(runner.lease, backends, this.options.adopt ? undefined : this.jobsToReclaim);
+      const { usage, cancelled } = await store.pollChanges(runner.lease, backends, clock.nowS());
+      if (runner.isStopped) return;
+      [reservations.others, this.jobsToReclaim] = [usage, []];
+      runner.adopt(jobs, cancelled);
     } catch (error) {
-      // The jobs may be ours now although the answer was lost.
-      heir.isOver = true;
+      // The store may have given us the jobs although its answer was lost.
+      runner.stop();
       throw error;
     }
   }
 
-  private async renew(): Promise<void> {
-    const { shift, options } = this;
-    if (!shift || shift.isOver || performance.now() < this.renewAtMs) return;
+  private async renewLease(): Promise<void> {
+    const { runner, options } = this;
+    if (!runner || runner.isStopped || performance.now() < this.renewAtMs) return;
     try {
-      await this.parts.store.renewLease(shift.lease, options.leaseS);
+      await this.deps.store.renewLease(runner.lease, options.leaseS);
       this.renewAtMs = performance.now() + (1000 * options.leaseS) / 4;
     } catch (error) {
-      shift.isOver ||= error instanceof LeaseLostError;
+      if (error instanceof LeaseLostError) runner.stop();
       throw error;
     }
   }
 
-  /** The current shift. A controller takes a lease only when it has a job, and a new one after a failed commit. */
-  private async onDuty(): Promise<Shift> {
-    if (this.shift && !this.shift.isOver) return this.shift;
-    return (this.joining ??= this.join().finally(() => (this.joining = undefined)));
+  /** A controller takes a lease only when it has a job, and a new one after a failed commit. */
+  private async currentRunner(): Promise<JobRunner> {
+    if (this.runner?.isStopped === false) return this.runner;
+    return (this.acquiring ??= this.startRunner().finally(() => (this.acquiring = undefined)));
   }
 
-  private async join(): Promise<Shift> {
-    const { store, ledger } = this.parts;
-    const { endings, activity, options } = this;
+  private async startRunner(): Promise<JobRunner> {
+    const { store, reservations, clock } = this.deps;
+    const { completions, tasks, options } = this;
     if (this.isClosed) throw new Error('the controller is closed');
-    if (this.shift) await store.releaseLease(this.shift.lease);
+    if (this.runner) await store.releaseLease(this.runner.lease);
     const lease = await store.acquireLease(options.leaseS);
     this.renewAtMs = performance.now() + (1000 * options.leaseS) / 4;
-    ledger.others = (await store.pollChanges(lease, [])).usage;
-    this.owed = [...this.owed, ...(this.shift?.charges ?? [])];
-    const onlyWatches = options.adopt === 'watch';
-    return (this.shift = new Shift(lease, { ...this.parts, endings, activity, onlyWatches, wake: () => this.wake() }));
+    reservations.others = (await store.pollChanges(lease, [], clock.nowS())).usage;
+    this.jobsToReclaim = [...this.jobsToReclaim, ...(this.runner?.ownedJobIds ?? [])];
+    const [onlyWatches, wake] = [options.adopt === 'watch', () => this.scheduleTimer()];
+    return (this.runner = new JobRunner(lease, { ...this.deps, completions, tasks, onlyWatches, wake }));
   }
 
   private sweepIfDue(): void {
-    const { backends, store, clock, emit } = this.parts;
+    const { backends, store, clock, emit } = this.deps;
     if (this.options.adopt !== true || Math.abs(clock.nowS() - this.sweptAtS) < SWEEP_S) return;
     this.sweptAtS = clock.nowS();
+    if (this.deps.maintain) this.tasks.add(this.deps.maintain());
     for (const backend of backends.values()) {
       const report = async (): Promise<void> => {
         const machines = await sweep(backend, store);
         if (machines.length) emit(() => ({ phase: 'execute', type: 'strays', backend: backend.name, machines }));
       };
-      if (backend.machines) this.activity.add(report());
+      if (backend.machines) this.tasks.add(report());
     }
   }
 }

@@ -1,46 +1,47 @@
-import type { Run } from '../../knowledge/run.js';
-import type { Handle, Report } from './backend.js';
-import type { Assignment } from '../../knowledge/job-state.js';
-import type { Output } from './workspace.js';
+import type { Assignment, Handle } from '../../knowledge/job-state.js';
+import type { Inputs, Output } from '../../knowledge/order.js';
+import type { Report } from './backend.js';
 
-/** Something that has happened to a job. */
+/** The input of the state machine in `advance.ts`. */
 export type JobEvent = SchedulingEvent | AttemptEvent;
 
 export type SchedulingEvent =
-  /** The job was submitted or adopted, or a pause is over: do whatever its state calls for. */
+  /** The job was submitted or adopted, or its timer is due: repeat the effect that its state calls for. */
   | { type: 'resumed' }
-  | { type: 'planned'; assignment: Assignment }
-  | { type: 'deferred'; reason: string }
+  /** `inputs` are the job's files as the Monitor phase found them. The first that are found stay the job's. */
+  | { type: 'planned'; assignment: Assignment; inputs?: Inputs }
+  | { type: 'deferred'; reason: string; inputs?: Inputs }
   | { type: 'unplannable'; reason: string }
   | { type: 'cancel' };
 
-/** Each names its attempt, so that a late word about an earlier one is ignored. */
+/** Each names its attempt, so that a late answer about an earlier attempt is ignored. */
 export type AttemptEvent = { token: string } & (
   | { type: 'started'; handle: Handle }
   /** The backend is certain that the order never arrived. */
   | { type: 'absent' }
-  | { type: 'refused'; end: 'no-capacity' | 'refused'; reason: string }
+  | { type: 'refused'; cause: 'no-capacity' | 'quota' | 'refused'; reason: string }
   | ({ type: 'reported' } & Report)
   | { type: 'unreachable'; reason: string }
   | { type: 'collected'; parts: CollectedPart[]; transferS: number }
-  | { type: 'released' }
+  | { type: 'released'; diskBytes?: number }
 );
 
 export interface CollectedPart {
   index: number;
   outputs: Output[];
-  /** The patterns that match no file. */
-  missing: string[];
+  /** Why the part fails although its command succeeded, such as a pattern that matches no file. */
+  problem?: string;
 }
 
 export type Call = 'start' | 'find' | 'cancel' | 'collect' | 'release';
 
-/** What must be done next. Effects are performed only once the state that asks for them is committed. */
+/** The output of the state machine. An effect is performed only after the state that asks for it is committed. */
 export type Effect =
+  /** Run the scheduling cycle. */
   | { type: 'plan' }
-  /** A call to the backend about the open attempt. */
+  /** Call the backend about the open attempt. */
   | { type: Call }
   /** Send `resumed` at this time. */
   | { type: 'remind'; atS: number }
-  /** Committed with the state itself. */
-  | { type: 'learn'; run: Run };
+  /** Add the attempt that has just closed to the history, in the same commit. */
+  | { type: 'learn' };

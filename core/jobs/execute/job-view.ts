@@ -1,10 +1,15 @@
+import type { Job } from '../../../descriptors/index.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { measuresOf } from './finalize.js';
-import { finishedParts, partOutputs } from '../../knowledge/job-state.js';
+import { combinedMeasures, finishedParts, partOutputs } from '../../knowledge/job-state.js';
 import type { Attempt, AttemptEnd, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
-import type { Output } from './workspace.js';
+import type { Output } from '../../knowledge/order.js';
+import type { Consumption } from '../../knowledge/usage.js';
+import { consumption } from '../cost.js';
 
-export interface AttemptView extends Pick<Attempt, 'number' | 'kind' | 'backend' | 'configuration' | 'phase'> {
+export interface AttemptView extends Pick<
+  Attempt,
+  'number' | 'kind' | 'backend' | 'configuration' | 'phase' | 'startedAtS'
+> {
   token: string;
   folder: string;
   timeLimitS?: number;
@@ -12,36 +17,50 @@ export interface AttemptView extends Pick<Attempt, 'number' | 'kind' | 'backend'
   end?: AttemptEnd;
   reason?: string;
   cost?: number;
+  usage: Consumption;
   parts: readonly PartState[];
 }
 
 /** A submitted job, as its users see it. */
-export interface JobView extends Pick<JobState, 'id' | 'owner' | 'key' | 'reason' | 'submittedAtS' | 'endedAtS'> {
+export interface JobView extends Pick<
+  JobState,
+  'id' | 'owner' | 'key' | 'reason' | 'priority' | 'isCancelling' | 'submittedAtS' | 'endedAtS'
+> {
   /** The job's `name`, or else the application's. */
   name: string;
   application: string;
   status: JobStatus;
   /** Set while the backend cannot be reached. The status is then the last that was known. */
   stale?: Attempt['stale'];
+  /** When a part was first seen running. */
+  startedAtS?: number;
   /** Of the latest plan. */
   configuration?: Configuration;
-  estimate?: Omit<NonNullable<Attempt['estimate']>, 'leastLoss'>;
-  /** That of the slowest part: of those that succeeded, or else of the last attempt. */
+  estimate?: Omit<NonNullable<Attempt['estimate']>, 'leastLoss' | 'waves'>;
+  /** That of the slowest part: of those that succeeded, or else of the last attempt. A study's merge is added. */
   runtimeS?: number;
   /** Of all attempts. */
   cost?: number;
+  coreHours: number;
   outputs: Output[];
   attempts: AttemptView[];
 }
 
+/** What `controller.descriptor` gives: the job as it was submitted, and the names of its input files. */
+export interface SubmittedJob {
+  job: Job;
+  inputs: Record<string, string[]>;
+}
+
 export function toJobView(job: JobState): JobView {
-  const { id, owner, key, status, reason, submittedAtS, endedAtS, attempts } = job;
+  const { id, owner, key, status, reason, priority, isCancelling, submittedAtS, endedAtS, attempts } = job;
   const { name, application } = job.descriptor.job;
   const work = attempts.findLast(({ kind }) => kind === 'work');
-  const merged = attempts.find(({ kind, end }) => kind === 'merge' && end === 'succeeded')?.parts[0]?.outputs ?? [];
+  const merged = mergePart(job)?.outputs ?? [];
+  const views = attempts.map(toAttemptView);
   const mergedNames = new Set(merged.map((output) => output.name));
   const costs = attempts.flatMap(({ cost }) => cost ?? []);
-  const { leastLoss, ...estimate } = work?.estimate ?? {};
+  const { leastLoss, waves, ...estimate } = work?.estimate ?? {};
   return {
     id,
     name: name ?? application.name,
@@ -50,20 +69,24 @@ export function toJobView(job: JobState): JobView {
     key,
     status,
     reason,
+    priority,
+    isCancelling: endedAtS === undefined ? isCancelling : undefined,
+    startedAtS: attempts.find((attempt) => attempt.startedAtS)?.startedAtS,
     stale: attempts.at(-1)?.stale,
     submittedAtS,
     endedAtS,
     configuration: work?.configuration,
     estimate: work && (estimate as JobView['estimate']),
-    runtimeS: measuresOf(work?.end === 'succeeded' ? finishedParts(job) : (work?.parts ?? [])).runtimeS,
+    runtimeS: jobRuntimeS(job),
+    coreHours: views.reduce((total, { usage }) => total + usage.coreHours, 0),
     cost: costs.length ? costs.reduce((a, b) => a + b) : undefined,
     outputs: [...merged, ...partOutputs(job).filter((output) => !mergedNames.has(output.name))],
-    attempts: attempts.map(attemptViewOf),
+    attempts: views,
   };
 }
 
-function attemptViewOf(attempt: Attempt): AttemptView {
-  const { number, kind, backend, configuration, phase, end, reason, cost, parts } = attempt;
+function toAttemptView(attempt: Attempt): AttemptView {
+  const { number, kind, backend, configuration, phase, startedAtS, end, reason, cost, parts } = attempt;
   const { token, folder, timeLimitS, memoryGib } = attempt.order;
   return {
     number,
@@ -77,7 +100,18 @@ function attemptViewOf(attempt: Attempt): AttemptView {
     memoryGib,
     end,
     reason,
+    startedAtS,
     cost,
+    usage: consumption(attempt),
     parts,
   };
 }
+
+export function jobRuntimeS(job: JobState): number | undefined {
+  const work = job.attempts.findLast(({ kind }) => kind === 'work');
+  const { runtimeS } = combinedMeasures(work?.end === 'succeeded' ? finishedParts(job) : (work?.parts ?? []));
+  return runtimeS === undefined ? undefined : runtimeS + (mergePart(job)?.runtimeS ?? 0);
+}
+
+const mergePart = ({ attempts }: JobState): PartState | undefined =>
+  attempts.find(({ kind, end }) => kind === 'merge' && end === 'succeeded')?.parts[0];

@@ -1,9 +1,19 @@
 import { z } from 'zod';
 import { InputError, validate } from '../../../descriptors/index.js';
-import type { LogOptions } from '../api.js';
 import type { Backend } from './backend.js';
 import type { JobState } from '../../knowledge/job-state.js';
 import type { Workspace } from './workspace.js';
+
+export interface LogOptions {
+  /** Default `stdout`. */
+  stream?: 'stdout' | 'stderr';
+  /** Default: the first that did not succeed, or else the first. */
+  part?: number;
+  /** Default: the latest that has the part. */
+  attempt?: number;
+  /** How much of the end to read. Default 1 MiB, at most 64 MiB. */
+  mostBytes?: number;
+}
 
 const optionsSchema = z.strictObject({
   stream: z.enum(['stdout', 'stderr']).default('stdout'),
@@ -17,7 +27,7 @@ const optionsSchema = z.strictObject({
 });
 
 /** A stream of one part: from its backend while it runs there, and afterwards from what was collected. */
-export async function logsOf(
+export async function readLog(
   { id, attempts }: JobState,
   options: LogOptions,
   { backends, workspace }: { backends: ReadonlyMap<string, Backend>; workspace: Workspace },

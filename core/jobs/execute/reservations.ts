@@ -1,20 +1,31 @@
-import type { Claim } from '../analyze/analyzer.js';
+import { LRUCache } from 'lru-cache';
+import type { Clock } from '../../clock.js';
+import { formatNumber } from '../../format.js';
+import type { Claim, ClaimUsage } from '../../knowledge/claim.js';
+import { openAttempt, type Assignment, type Attempt, type JobState } from '../../knowledge/job-state.js';
+import { fitsWithin, spentUnder } from '../cost.js';
+import { WaitQueue } from './wait-queue.js';
 
-/** By claim name: what attempts hold now, and what ended attempts have used up. */
-export type ClaimUsage = ReadonlyMap<string, { live: number; spent: number }>;
+/** An assignment that has reserved its claims, or the open attempt that it became. */
+type Holder = Assignment & Partial<Attempt>;
 
-/** Sums of fractions must not keep the last share from fitting. */
-export const fitsWithin = (held: number, { amount, limit }: Claim): boolean => held + amount <= limit * (1 + 1e-9);
-
-/** Who holds what, as far as this controller knows. The store has the last word when an attempt is committed. */
+/** Which claims are held and which jobs wait, as far as this controller knows. The store checks again at commit. */
 export class Reservations {
-  private readonly own = new Map<string, number>();
   /** Other controllers' claims, and all that is spent. */
   others: ClaimUsage = new Map();
+  private readonly own = new Map<string, number>();
+  private readonly holders = new Map<string, Holder>();
+  private readonly byApplication = new Map<string, Map<string, Holder>>();
+  private readonly turns = new LRUCache<string, number>({ max: 10_000 });
+  private lastTurn = 0;
+  /** Made when the first job has to wait. */
+  private queue?: WaitQueue;
+
+  constructor(private readonly clock: Clock) {}
 
   held(name: string): number {
-    const { live = 0, spent = 0 } = this.others.get(name) ?? {};
-    return (this.own.get(name) ?? 0) + live + spent;
+    const others = this.others.get(name);
+    return (this.own.get(name) ?? 0) + (others ? others.live + others.spent : 0);
   }
 
   spent(name: string): number {
@@ -25,26 +36,126 @@ export class Reservations {
     return fitsWithin(this.held(claim.name), claim);
   }
 
-  /** Takes claims with a `sign` of 1, and gives them back with -1. */
-  book(claims: readonly Claim[], sign: 1 | -1): void {
-    for (const { name, amount } of claims) {
-      const held = (this.own.get(name) ?? 0) + sign * amount;
-      if (held > 1e-9) this.own.set(name, held);
-      else this.own.delete(name);
+  /** Takes an assignment's claims. If they are not free, or are due to other jobs, queues the job and says why. */
+  reserve(job: JobState, assignment: Assignment): string | undefined {
+    const nowS = this.clock.nowS();
+    const claims = assignment.claims.filter(({ limit }) => limit < Number.MAX_VALUE);
+    const obstacle = { claims, runtimeS: assignment.estimate?.runtimeS.p50 ?? 0 };
+    const short = claims.filter((claim) => !this.fits(claim));
+    if (short.length) {
+      this.waitQueue().add(job, obstacle, nowS);
+      return this.describeShortage(short.find(({ spentForS }) => spentForS) ?? short[0]!);
     }
+    if (this.queue?.mayStart(job, obstacle, nowS) === false) {
+      return `the free ${claims.map(({ name, label = name }) => label).join(' or ')} are reserved for jobs ahead of it`;
+    }
+    this.queue?.remove(job.id, nowS);
+    this.turns.set(job.owner, ++this.lastTurn);
+    this.hold(job.id, assignment);
+    return undefined;
   }
 
-  /** Counts a closed attempt's cost at once; the store will say the same when it is next asked. */
-  spend(claims: readonly Claim[], cost: number): void {
-    for (const { name } of claims.filter(({ spentForS }) => spentForS)) {
-      const { live = 0, spent = 0 } = this.others.get(name) ?? {};
-      this.others = new Map(this.others).set(name, { live, spent: spent + cost });
+  defer(job: JobState, deferral: string): void {
+    this.waitQueue().add(job, { deferral }, this.clock.nowS());
+  }
+
+  /** Follows a job's new state. What a closed attempt spent counts at once; the store confirms it at the next poll. */
+  update(job: JobState): void {
+    const [before, last] = [this.holders.get(job.id), job.attempts.at(-1)];
+    if (before && last?.phase === 'closed' && last.order === before.order) {
+      for (const claim of last.claims.filter(({ spentForS }) => spentForS)) {
+        const { live = 0, spent = 0, expiresAtS } = this.others.get(claim.name) ?? {};
+        this.others = new Map(this.others).set(claim.name, {
+          live,
+          spent: spent + spentUnder(claim, last),
+          expiresAtS,
+        });
+      }
     }
+    this.hold(job.id, openAttempt(job));
+  }
+
+  /** Frees what a job holds, and takes it out of the queue. */
+  remove(id: string): void {
+    this.hold(id, undefined);
+    this.queue?.remove(id, this.clock.nowS());
   }
 
   clear(): void {
-    this.own.clear();
+    for (const map of [this.own, this.holders, this.byApplication]) map.clear();
+    this.queue = undefined;
+  }
+
+  /** The waiting jobs that are worth planning now. */
+  due(): string[] {
+    return this.queue?.due(this.clock.nowS()) ?? [];
+  }
+
+  get nextAtS(): number {
+    return this.queue?.recheckAtS ?? Infinity;
+  }
+
+  /** The open attempts of one application. */
+  attemptsOf(application: string): Iterable<Holder> {
+    return this.byApplication.get(application)?.values() ?? [];
+  }
+
+  /**
+   * How long a job would wait for an amount of a claim, by the estimates of the jobs that hold it and, for a new job
+   * of `owner`, of those queued before it. The function gives nothing where other controllers hold what is missing.
+   */
+  expectedWait(name: string, limit: number, owner?: string): (amount: number) => number | undefined {
+    const nowS = this.clock.nowS();
+    const queuedS = owner === undefined ? 0 : (this.queue?.backlogAhead(name, owner) ?? 0) / limit;
+    let ends: { amount: number; inS: number }[] | undefined;
+    const endOf = ({ claims, estimate, createdAtS = nowS }: Holder): NonNullable<typeof ends> => {
+      const [runtimeS, elapsedS] = [estimate?.runs ? estimate.runtimeS.p50 : 0, nowS - createdAtS];
+      // A job with no estimate, or past its estimate, is assumed to be half done.
+      const inS = elapsedS < runtimeS ? runtimeS - elapsedS : elapsedS - runtimeS;
+      return claims.flatMap((claim) => (claim.name === name ? { amount: claim.amount, inS } : []));
+    };
+    return (amount) => {
+      let held = this.held(name);
+      if (fitsWithin(held, { amount, limit })) return queuedS;
+      ends ??= [...this.holders.values()].flatMap(endOf).sort((a, b) => a.inS - b.inS);
+      const last = ends.find((end) => fitsWithin((held -= end.amount), { amount, limit }));
+      return last && last.inS + queuedS;
+    };
+  }
+
+  describeShortage({ name, label = name, amount, limit, spentForS }: Claim): string {
+    if (!spentForS) return `not enough ${label} are free`;
+    const { spent = 0, expiresAtS = Infinity } = this.others.get(name) ?? {};
+    const [used, reserved, needed] = [spent, this.held(name) - spent, amount].map(formatNumber);
+    const isSoon = expiresAtS - this.clock.nowS() < 1000 * 86_400;
+    const when = isSoon ? `; more frees up at ${new Date(1000 * expiresAtS).toISOString().slice(0, 16)}Z` : '';
+    return `not enough ${label} are free: of ${formatNumber(limit)}, ${used} are used and ${reserved} reserved, and the job needs up to ${needed}${when}`;
+  }
+
+  private waitQueue(): WaitQueue {
+    return (this.queue ??= new WaitQueue({
+      held: (name) => this.held(name),
+      turn: (owner) => this.turns.peek(owner) ?? 0,
+    }));
+  }
+
+  private hold(id: string, holder: Holder | undefined): void {
+    const before = this.holders.get(id);
+    if (before?.claims !== holder?.claims) {
+      for (const { name, amount } of before?.claims ?? []) this.add(name, -amount);
+      for (const { name, amount } of holder?.claims ?? []) this.add(name, amount);
+    }
+    const application = (holder ?? before)?.order.name;
+    if (application === undefined) return;
+    const siblings = this.byApplication.get(application) ?? new Map<string, Holder>();
+    for (const byJob of [this.holders, siblings]) void (holder ? byJob.set(id, holder) : byJob.delete(id));
+    if (siblings.size) this.byApplication.set(application, siblings);
+    else this.byApplication.delete(application);
+  }
+
+  private add(name: string, amount: number): void {
+    const held = (this.own.get(name) ?? 0) + amount;
+    if (held > 1e-9) this.own.set(name, held);
+    else this.own.delete(name);
   }
 }
-
-export const describeShortage = ({ name }: Claim): string => `not enough ${name} are free`;

@@ -1,88 +1,115 @@
-import { errorMessage } from '../../../descriptors/index.js';
+import FlatQueue from 'flatqueue';
+import { errorMessage, InputError } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
+import type { PendingTasks } from '../../concurrency.js';
 import type { Emit } from '../../events.js';
+import { hasEnded, openAttempt, withoutLastAttempt, type JobState } from '../../knowledge/job-state.js';
 import type { Committed, JobStore, Lease } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
-import type { Activity } from './activity.js';
-import { Admission } from '../admission.js';
-import { advance } from './advance.js';
+import { PluginError } from '../../plugin-error.js';
+import { advance, performEffects, type EffectHandlers } from './advance.js';
+import { BackendQueue } from './backend-queue.js';
 import type { Backend } from './backend.js';
-import { perform } from './calls.js';
-import { Channel } from './backend-queue.js';
-import type { Dispatcher } from '../cycle.js';
-import type { Endings } from './completion-watcher.js';
-import type { Call, Effect, JobEvent, SchedulingEvent } from './job-event.js';
-import { hasEnded, openAttempt, withoutLastAttempt, type JobState } from '../../knowledge/job-state.js';
+import { CommitBatcher, type PendingChange } from './commit-batcher.js';
+import type { CompletionWatcher } from './completion-watcher.js';
+import type { JobEvent, SchedulingEvent } from './job-event.js';
 import { toJobView } from './job-view.js';
-import { Journal, type Entry } from './commit-batcher.js';
 import type { Reservations } from './reservations.js';
-import { REPLAN_S } from './claim-queue.js';
-import { Reminders } from './reminders.js';
 import type { Workspace } from './workspace.js';
 
-export interface ShiftParts {
+/** How long a plugin may keep failing to plan an accepted job before the job fails. */
+const PLUGIN_GRACE_S = 3600;
+
+export interface RunnerDeps {
+  /** The scheduling cycle. It has reserved the job's claims, or queued the job, when it resolves. */
+  schedule(job: JobState, options: { isAccepted: boolean; signal: AbortSignal }): Promise<SchedulingEvent>;
+  /** The history row for the attempt that has just closed, if it teaches anything. */
+  learn(job: JobState): Run | undefined;
   store: JobStore;
   backends: ReadonlyMap<string, Backend>;
-  dispatcher: Dispatcher;
   workspace: Workspace;
-  ledger: Reservations;
-  endings: Endings;
-  activity: Activity;
+  reservations: Reservations;
+  completions: CompletionWatcher;
+  tasks: PendingTasks;
   clock: Clock;
   emit: Emit;
-  /** Follows what runs, but starts nothing. */
+  /** Follow running jobs, but start none. */
   onlyWatches: boolean;
   /** Called when `nextAtS` may have come closer. */
   wake: () => void;
 }
 
 /**
- * The live jobs of one lease: feeds them facts, commits what they become, and then performs their effects.
- * After a failed commit it is over, and a new one adopts the jobs from what the store really holds.
+ * Runs the live jobs of one lease: feeds events to `advance`, commits the new states, and then performs their effects.
+ * After a failed commit it stops, and a new runner adopts the jobs from what the store really holds.
  */
-export class Shift {
+export class JobRunner {
   readonly jobs = new Map<string, JobState>();
-  isOver = false;
-  private isWindingDown = false;
-  private kickedAtS = -Infinity;
-  private readonly journal: Journal;
-  private readonly admission: Admission;
-  private readonly channels: Map<string, Channel>;
-  private readonly reminders = new Reminders();
+  /** Set while the controller closes. */
+  plansNothing = false;
+  private readonly aborter = new AbortController();
+  private readonly batcher: CommitBatcher;
+  private readonly queues: Map<string, BackendQueue>;
+  private readonly timers = new JobTimers();
   private readonly planning = new Set<string>();
-  private readonly failedCalls = new Map<string, number>();
+  private readonly pluginFailsSinceS = new Map<string, number>();
+  private lastRunAtS = -Infinity;
+  private readonly handlers: EffectHandlers = {
+    plan: ({ id }) => this.plan(id),
+    remind: (job, atS) => this.timers.set(job, atS),
+    call: (job, call) => {
+      if (call !== 'start' || !this.deps.onlyWatches) this.queues.get(job.attempts.at(-1)!.backend)!.enqueue(job, call);
+    },
+  };
 
   constructor(
     readonly lease: Lease,
-    private readonly parts: ShiftParts,
+    private readonly deps: RunnerDeps,
   ) {
-    this.journal = new Journal((entries) => this.commit(entries).catch((error) => this.giveUp(error)), parts.activity);
-    this.admission = new Admission(parts);
-    this.channels = new Map([...parts.backends].map(([name, backend]) => [name, new Channel(backend, parts.clock)]));
-    parts.ledger.clear();
+    this.batcher = new CommitBatcher((changes) => this.commit(changes).catch((error) => this.fail(error)), deps.tasks);
+    const queueDeps = {
+      ...deps,
+      current: (id: string) => this.jobs.get(id),
+      onAnswer: (id: string, event: JobEvent) => this.apply(id, event),
+      retryAt: (job: JobState, atS: number) => this.timers.set(job, atS),
+    };
+    this.queues = new Map([...deps.backends].map(([name, backend]) => [name, new BackendQueue(backend, queueDeps)]));
+    deps.reservations.clear();
   }
 
-  /** Plans and stores a new job. Gives it as stored, or nothing if another had its key. */
+  get isStopped(): boolean {
+    return this.aborter.signal.aborted;
+  }
+
+  /** The jobs that may be live in the store under this lease. */
+  get ownedJobIds(): string[] {
+    return [...this.jobs.keys(), ...this.batcher.uncommittedIds];
+  }
+
+  get nextAtS(): number {
+    let atS = Math.min(this.timers.nextAtS, this.deps.reservations.nextAtS);
+    for (const queue of this.queues.values()) atS = Math.min(atS, queue.nextAtS);
+    return atS;
+  }
+
+  /** Schedules and stores a new job. Returns it as stored, or nothing if another job had its key. */
   async submit(job: JobState): Promise<JobState | undefined> {
-    let stored: Promise<Committed> | undefined;
-    let accepted: JobState | undefined;
-    const accept = (fact: SchedulingEvent, isInLine = true): void => {
-      if (this.isOver) throw new Error('the controller is closing or has lost its knowledge base; nothing was stored');
-      this.jobs.set(job.id, job);
-      stored = this.journal.note(job, undefined, [], []);
-      this.settle(job.id, fact, isInLine);
-      accepted = this.jobs.get(job.id);
-    };
-    if (job.after.length) accept({ type: 'resumed' });
-    else await this.admission.consider(job, false, accept);
-    const { duplicates, claimConflicts } = await stored!;
+    const { signal } = this.aborter;
+    // A job that comes after others is planned when they have ended.
+    const event = job.after.length ? undefined : await this.deps.schedule(job, { isAccepted: false, signal });
+    signal.throwIfAborted();
+    this.jobs.set(job.id, job);
+    const stored = this.batcher.add({ job, effects: [], runs: [] });
+    this.apply(job.id, event ?? { type: 'resumed' });
+    const accepted = this.jobs.get(job.id);
+    const { duplicates, claimConflicts } = await stored;
     return duplicates.includes(job.id) ? undefined : claimConflicts.includes(job.id) ? job : accepted;
   }
 
-  /** A job that was `cancelled` while it had no controller must not be started first. */
-  adopt(jobs: readonly JobState[], cancelled: readonly string[]): void {
+  /** Cancels are applied first, so that a job that was cancelled while it had no controller is never started. */
+  adopt(jobs: readonly JobState[], cancelledIds: readonly string[]): void {
     for (const job of jobs) this.track(job.id, job);
-    for (const id of cancelled) this.apply(id, { type: 'cancel' });
+    for (const id of cancelledIds) this.apply(id, { type: 'cancel' });
     for (const { id } of jobs) this.apply(id, { type: 'resumed' });
   }
 
@@ -90,195 +117,182 @@ export class Shift {
   async cancel(id: string): Promise<void> {
     const job = this.jobs.get(id);
     this.apply(id, { type: 'cancel' });
-    // A watcher has left out the start whose answer would have carried the cancel on.
-    const isLeftOut = this.parts.onlyWatches && !job?.isCancelling && job?.attempts.at(-1)?.phase === 'starting';
-    if (isLeftOut) this.apply(id, { type: 'resumed' });
-    await this.journal.settled(id);
+    // In watch mode `start` is never called, so no `started` event will trigger the cancel. Resume the job so that it
+    // looks the attempt up.
+    const isUnstarted = this.deps.onlyWatches && !job?.isCancelling && job?.attempts.at(-1)?.phase === 'starting';
+    if (isUnstarted) this.apply(id, { type: 'resumed' });
+    await this.batcher.committed(id);
   }
 
-  /** The jobs that may be live in the store, whatever has become of them here. */
-  get charges(): string[] {
-    return [...this.jobs.keys(), ...this.journal.unsettled];
-  }
-
-  /** From now on, plans nothing. */
-  windDown(): void {
-    this.isWindingDown = true;
-  }
-
-  get nextAtS(): number {
-    const channels = [...this.channels.values()].map(({ nextAtS }) => nextAtS);
-    return Math.min(this.reminders.nextAtS, this.planning.size ? Infinity : this.admission.lines.nextAtS, ...channels);
-  }
-
-  /** Sets going whatever is due. */
-  kick(): void {
-    const nowS = this.parts.clock.nowS();
-    if (this.isOver) return;
-    // Otherwise every pause would last longer by as much as the clock was set back.
-    const isSetBack = nowS < this.kickedAtS;
-    this.kickedAtS = nowS;
-    const due = [...this.reminders.due(isSetBack ? Number.MAX_VALUE : nowS, this.jobs)];
-    for (const id of due) this.apply(id, { type: 'resumed' });
-    for (const channel of this.channels.values()) {
-      if (isSetBack) channel.endPauses();
-      if (channel.isPollDue) this.run(this.poll(channel));
-      this.serve(channel);
+  /** Starts the timers, polls, calls and plans that are due. */
+  runDue(): void {
+    if (this.isStopped) return;
+    const nowS = this.deps.clock.nowS();
+    // Otherwise every backoff would last longer by as much as the clock was set back.
+    const isClockSetBack = nowS < this.lastRunAtS;
+    this.lastRunAtS = nowS;
+    for (const id of this.timers.takeDue(isClockSetBack ? Number.MAX_VALUE : nowS, this.jobs)) {
+      this.apply(id, { type: 'resumed' });
     }
-    this.callLines();
+    for (const queue of this.queues.values()) queue.runDue(isClockSetBack);
+    this.retryWaiting();
   }
 
-  /** Plans the waiting jobs whose claims may fit now. */
-  callLines(): void {
-    for (const id of this.admission.lines.ready(this.parts.clock.nowS())) this.plan(id);
+  /** Plans the waiting jobs that may be able to start now. */
+  retryWaiting(): void {
+    for (const id of this.isStopped ? [] : this.deps.reservations.due()) this.plan(id);
   }
 
-  private run(work: Promise<void>): void {
-    this.parts.activity.add(work.finally(() => this.parts.wake()));
+  detachCalls(): void {
+    for (const queue of this.queues.values()) queue.detachCalls();
   }
 
-  private async poll(channel: Channel): Promise<void> {
-    for (const [id, fact] of await channel.poll()) this.apply(id, fact);
+  stop(): void {
+    this.aborter.abort(new Error('the controller is closing or has lost its knowledge base; nothing was stored'));
+    for (const queue of this.queues.values()) queue.stop();
   }
 
-  private apply(id: string, fact: JobEvent): void {
+  private apply(id: string, event: JobEvent): void {
     const before = this.jobs.get(id);
-    if (!before || this.isOver) return;
-    const { job, effects } = advance(before, fact, this.parts.clock.nowS());
-    if (job === before && !this.journal.settled(id)) return this.perform(job, effects);
+    if (!before || this.isStopped) return;
+    const { job, effects } = advance(before, event, this.deps.clock.nowS());
+    if (job === before && !this.batcher.committed(id)) return performEffects({ job, effects }, this.handlers);
     if (job !== before) this.track(id, job);
-    const runs = effects.flatMap((effect) => (effect.type === 'learn' ? this.appraised(effect.run, job) : []));
-    void this.journal.note(job, before, effects, runs);
+    const run = effects.some(({ type }) => type === 'learn') && this.deps.learn(job);
+    void this.batcher.add({ job, before, effects, runs: run ? [run] : [] });
   }
 
-  /** Keeps the ledger, the lines and the polls in step with a job's new state. */
+  /** Keeps the reservations and the polls in step with a job's new state. */
   private track(id: string, job: JobState | undefined): void {
+    const { reservations } = this.deps;
     const before = this.jobs.get(id);
     const [was, is] = [before && openAttempt(before), job && openAttempt(job)];
-    if (was?.claims !== is?.claims) {
-      this.parts.ledger.book(was?.claims ?? [], -1);
-      this.parts.ledger.book(is?.claims ?? [], 1);
-      const closed = was && job?.attempts.at(-1);
-      if (closed?.order === was?.order && closed?.cost) this.parts.ledger.spend(closed.claims, closed.cost);
-    }
-    if (is?.phase === 'active') this.channels.get(is.backend)!.active.set(id, { order: is.order, handle: is.handle! });
-    else if (was) this.channels.get(was.backend)!.active.delete(id);
+    if (job) reservations.update(job);
+    if (is?.phase === 'active') this.queues.get(is.backend)!.active.set(id, { order: is.order, handle: is.handle! });
+    else if (is) this.queues.get(is.backend)!.active.delete(id);
+    else if (was) this.queues.get(was.backend)!.forget(id);
     if (job && !hasEnded(job.status)) return void this.jobs.set(id, job);
     this.jobs.delete(id);
-    this.admission.lines.leave(id);
-    this.failedCalls.delete(id);
+    this.pluginFailsSinceS.delete(id);
+    reservations.remove(id);
   }
 
-  private appraised(run: Run, job: JobState): Run {
-    try {
-      return { ...run, utility: this.parts.dispatcher.utilityOf(run, job) };
-    } catch {
-      // The job's utility may be a plugin that this controller lacks. The run is worth learning all the same.
-      return run;
+  private plan(id: string): void {
+    const { completions, onlyWatches, tasks, reservations, wake } = this.deps;
+    const job = this.jobs.get(id);
+    if (!job || openAttempt(job) || this.planning.has(id) || onlyWatches || this.plansNothing) return;
+    const obstacle = !job.attempts.length && completions.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
+    if (obstacle) return this.apply(id, obstacle);
+    this.planning.add(id);
+    const finish = (event: SchedulingEvent | Error): void => {
+      this.planning.delete(id);
+      if (this.isStopped) return;
+      if (!(event instanceof Error)) this.pluginFailsSinceS.delete(id);
+      // The job may have been cancelled while it was being planned.
+      if (!this.jobs.has(id)) reservations.remove(id);
+      else this.apply(id, event instanceof Error ? this.onPlanningError(job, event) : event);
+      wake();
+    };
+    tasks.add(this.deps.schedule(job, { isAccepted: true, signal: this.aborter.signal }).then(finish, finish));
+  }
+
+  /** A fault in the job ends it. The database may recover, and so may a plugin, for a while. */
+  private onPlanningError(job: JobState, error: Error): SchedulingEvent {
+    const nowS = this.deps.clock.nowS();
+    const sinceS = this.pluginFailsSinceS.get(job.id) ?? nowS;
+    if (error instanceof PluginError) this.pluginFailsSinceS.set(job.id, sinceS);
+    if (error instanceof InputError || (error instanceof PluginError && nowS - sinceS >= PLUGIN_GRACE_S)) {
+      return { type: 'unplannable', reason: [job.attempts.at(-1)?.reason, error.message].filter(Boolean).join('; ') };
     }
+    this.deps.reservations.defer(job, error.message);
+    return { type: 'deferred', reason: error.message };
   }
 
-  private async commit(entries: Entry[]): Promise<Committed> {
-    const { store, wake } = this.parts;
-    const runs = entries.flatMap((entry) => entry.runs);
-    const committed = await store.commit(this.lease, entries, runs);
-    for (const entry of entries) {
-      const { id } = entry.job;
+  private async commit(changes: PendingChange[]): Promise<Committed> {
+    const { store, clock, wake } = this.deps;
+    const runs = changes.flatMap((change) => change.runs);
+    const committed = await store.commit(this.lease, changes, runs, clock.nowS());
+    for (const change of changes) {
+      const { id } = change.job;
       if (committed.duplicates.includes(id)) this.rewind(id, undefined);
-      else if (committed.claimConflicts.includes(id)) await this.startOver(entry);
-      else this.publish(entry);
+      else if (committed.claimConflicts.includes(id)) await this.onClaimConflict(change);
+      else this.publish(change);
     }
-    this.callLines();
+    this.retryWaiting();
     wake();
     return committed;
   }
 
-  private giveUp(error: unknown): never {
-    this.isOver = true;
-    this.parts.emit(() => ({ phase: 'execute', type: 'trouble', message: `a commit failed: ${errorMessage(error)}` }));
-    this.parts.wake();
+  private fail(error: unknown): never {
+    this.stop();
+    this.deps.emit(() => ({ phase: 'execute', type: 'trouble', message: `a commit failed: ${errorMessage(error)}` }));
+    this.deps.wake();
     throw error;
   }
 
   private rewind(id: string, job: JobState | undefined): void {
-    this.journal.discard(id);
-    this.track(id, job);
+    this.batcher.discard(id);
+    if (!this.isStopped) this.track(id, job);
   }
 
   /** Another controller took what this job's new attempt claimed. The store has the job without that attempt. */
-  private async startOver(entry: Entry): Promise<void> {
-    const { store, ledger } = this.parts;
-    const job = withoutLastAttempt(entry.job);
+  private async onClaimConflict(change: PendingChange): Promise<void> {
+    const { store, reservations, clock } = this.deps;
+    const job = withoutLastAttempt(change.job);
     const isCancelling = this.jobs.get(job.id)?.isCancelling;
     this.rewind(job.id, job);
-    this.publish({ ...entry, job, effects: [] });
+    this.publish({ ...change, job, effects: [] });
     if (isCancelling) return this.apply(job.id, { type: 'cancel' });
-    ledger.others = (await store.pollChanges(this.lease, []).catch(() => undefined))?.usage ?? ledger.others;
+    const changes = await store.pollChanges(this.lease, [], clock.nowS()).catch(() => undefined);
+    reservations.others = changes?.usage ?? reservations.others;
     this.apply(job.id, { type: 'resumed' });
   }
 
-  private publish({ job, before, effects, runs }: Entry): void {
-    const { emit, endings } = this.parts;
+  /** Emits a committed change, and performs its effects. */
+  private publish(change: PendingChange): void {
+    const { emit, completions } = this.deps;
+    const { job, before, runs } = change;
     for (const run of runs) emit(() => ({ phase: 'knowledge', type: 'learnt', run }), job);
-    const isNews = job.status !== before?.status || job.reason !== before.reason || staleOf(job) !== staleOf(before);
+    const [stale, wasStale] = [job, before].map((state) => state?.attempts.at(-1)?.stale?.reason);
+    const isNews = job.status !== before?.status || job.reason !== before.reason || stale !== wasStale;
     const type = hasEnded(job.status) ? 'ended' : before ? 'changed' : 'submitted';
     if (isNews) emit(() => ({ phase: 'execute', type, job: toJobView(job) }), job);
-    if (type === 'ended') endings.announce(job);
-    this.perform(job, effects);
-  }
-
-  private perform(job: JobState, effects: readonly Effect[]): void {
-    for (const effect of this.isOver ? [] : effects) {
-      if (effect.type === 'plan') this.plan(job.id);
-      else if (effect.type === 'remind') this.reminders.set(job, effect.atS);
-      else if (effect.type === 'start' && this.parts.onlyWatches) continue;
-      else if (effect.type !== 'learn') {
-        const channel = this.channels.get(job.attempts.at(-1)!.backend)!;
-        channel.enqueue(effect.type, job);
-        this.serve(channel);
-      }
-    }
-  }
-
-  private serve(channel: Channel): void {
-    for (const [call, job] of this.isOver ? [] : channel.turns()) this.run(this.call(channel, call, job));
-  }
-
-  private async call(channel: Channel, wanted: Call, job: JobState): Promise<void> {
-    const { workspace, clock } = this.parts;
-    // It was cancelled while it waited for its turn.
-    const call = wanted === 'start' && this.jobs.get(job.id)?.isCancelling ? 'find' : wanted;
-    const fact = await perform(call, job.attempts.at(-1)!, channel.backend, workspace);
-    channel.finished(call, job.id, fact?.type === 'unreachable');
-    if (fact) this.apply(job.id, fact);
-    this.serve(channel);
-    if (fact?.type !== 'unreachable') return void (call !== 'find' && this.failedCalls.delete(job.id));
-    const failures = (this.failedCalls.get(job.id) ?? 0) + 1;
-    if (this.jobs.has(job.id)) this.failedCalls.set(job.id, failures);
-    this.reminders.set(job, clock.nowS() + channel.pauseS(failures));
-  }
-
-  private plan(id: string): void {
-    const job = this.jobs.get(id);
-    if (!job || openAttempt(job) || this.planning.has(id)) return;
-    const { endings, onlyWatches } = this.parts;
-    if (onlyWatches || this.isWindingDown || this.isOver) return;
-    const obstacle = job.attempts.length
-      ? undefined
-      : endings.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
-    if (obstacle) return this.apply(id, obstacle);
-    this.planning.add(id);
-    const considered = this.admission.consider(job, true, (fact, isInLine) => this.settle(id, fact, isInLine));
-    this.run(considered.finally(() => this.planning.delete(id)));
-  }
-
-  private settle(id: string, fact: SchedulingEvent, isInLine: boolean): void {
-    const job = this.jobs.get(id);
-    // It was cancelled while it was being planned.
-    if (!job) return this.admission.lines.leave(id);
-    if (fact.type === 'deferred' && !isInLine) this.reminders.set(job, this.parts.clock.nowS() + REPLAN_S);
-    this.apply(id, fact);
+    if (type === 'ended') completions.announce(job);
+    if (!this.isStopped) performEffects(change, this.handlers);
   }
 }
 
-const staleOf = ({ attempts }: JobState): string | undefined => attempts.at(-1)?.stale?.reason;
+/** When jobs are to be resumed. A timer belongs to one phase of one attempt, and is dropped when the job moves on. */
+class JobTimers {
+  private readonly heap = new FlatQueue<{ id: string; stage: string }>();
+  private readonly earliestAtS = new Map<string, number>();
+
+  get nextAtS(): number {
+    return this.heap.peekValue() ?? Infinity;
+  }
+
+  /** Of two timers for one stage the earlier counts, since resuming sets the later one again. */
+  set(job: JobState, atS: number): void {
+    const stage = stageOf(job);
+    if (atS >= (this.earliestAtS.get(stage) ?? Infinity)) return;
+    this.earliestAtS.set(stage, atS);
+    this.heap.push({ id: job.id, stage }, atS);
+  }
+
+  /** Also drops the outdated timers at the top of the heap, so that `nextAtS` is that of a live one. */
+  takeDue(nowS: number, jobs: ReadonlyMap<string, JobState>): string[] {
+    const ids: string[] = [];
+    while (this.heap.length) {
+      const [atS, { id, stage }] = [this.nextAtS, this.heap.peek()!];
+      const isEarliest = this.earliestAtS.get(stage) === atS;
+      const isLive = isEarliest && jobs.has(id) && stageOf(jobs.get(id)!) === stage;
+      if (isLive && atS > nowS) break;
+      this.heap.pop();
+      if (isEarliest) this.earliestAtS.delete(stage);
+      if (isLive) ids.push(id);
+    }
+    return ids;
+  }
+}
+
+const stageOf = ({ id, attempts }: JobState): string => `${id} ${attempts.length} ${attempts.at(-1)?.phase}`;

@@ -1,25 +1,27 @@
-import pLimit from 'p-limit';
+import { linearRegression, mean, median, quantile, standardDeviation } from 'simple-statistics';
 import type { Job } from '../../../descriptors/index.js';
+import { batched } from '../../concurrency.js';
 import type { History } from '../../knowledge/history.js';
 import type { Run } from '../../knowledge/run.js';
 import type { Grid } from '../analyze/grid.js';
-import type { Model, Predictor } from './model.js';
-import { Overheads } from './overheads.js';
+import type { Model, ModelContext, Predictor } from './model.js';
 
 /** How much of one application's history is read. */
-const RUNS_OF_ONE = 1000;
+const RUNS_PER_APPLICATION = 1000;
 /** How much is read of applications that have not been planned, for what they teach about others. */
-const RUNS_OF_ALL = 10_000;
+const RUNS_OF_OTHERS = 10_000;
 const MAX_APPLICATIONS = 200;
-const LATELY_S = 30 * 86_400;
+const RECENT_S = 30 * 86_400;
+const RUNS_PER_RESOURCE = 32;
+const GUESSED_BUSY_WAIT_S = 60;
 
-/** Several models as one: each learns every run, and the last that takes a job predicts it. */
+/** Several models as one: each learns every run, and the last one that accepts a job predicts it. */
 export function stackedModel(models: readonly Model[]): Model {
   return {
     learn: (run) => models.forEach((model) => model.learn(run)),
-    async forJob(job, grids) {
+    async forJob(...args) {
       for (const model of models.toReversed()) {
-        const predictor = await model.forJob(job, grids);
+        const predictor = await model.forJob(...args);
         if (predictor) return predictor;
       }
       return undefined;
@@ -27,16 +29,30 @@ export function stackedModel(models: readonly Model[]): Model {
   };
 }
 
-/** Keeps the model in step with a bounded part of the history, whichever controller wrote it. */
-export class Learning {
-  overheads = new Overheads();
+/** What is added to the runtime of a job's parts, learnt from the latest runs. */
+export interface Overhead {
+  /** The queue wait when nothing is known of what is free. */
+  waitS: number;
+  /** The latest queue waits. */
+  waitsS: number[];
+  freeWaitS: number;
+  busyWaitS: number;
+  /** Boot and transfer, for which a rented machine is paid. */
+  setUpS: number;
+  /** The share of a study's runtime that is its merge. */
+  mergeShare: number;
+}
+
+/** What has been learnt from the history: the model and the overheads. It follows what any controller stores. */
+export class ModelCache {
   private model: Model;
-  /** For each application that has been read, when its latest runs ended. */
-  private endings = new Map<string, number[]>();
+  /** For each application that has been read: when its latest runs ended, and their merge shares. */
+  private applications = new Map<string, { endedAtS: number[]; mergeShare?: number }>();
+  /** Each resource's latest runs that have a wait, boot or transfer time. */
+  private resources = new Map<string, Run[]>();
   private head?: { cursor: number; revision: number };
   private learnt = 0;
-  private readonly serial = pLimit(1);
-  private readonly queued = new Map<string, Promise<void>>();
+  private readonly updateAll = batched((applications: string[]) => this.update(new Set(applications)));
 
   constructor(
     private readonly history: History,
@@ -45,64 +61,85 @@ export class Learning {
     this.model = newModel();
   }
 
-  /** Learns all that was stored before this call. Calls that queue up together share the work. */
+  /** Learns all that was stored before this call. Concurrent calls share the work. */
   catchUp(application: string): Promise<void> {
-    let work = this.queued.get(application);
-    if (!work) {
-      work = this.serial(() => {
-        this.queued.delete(application);
-        return this.update(application);
-      });
-      this.queued.set(application, work);
-    }
-    return work;
+    return this.updateAll([application]);
   }
 
-  async predictorFor(job: Job, grids: readonly Grid[]): Promise<Predictor> {
-    const predictor = await this.model.forJob(job, grids);
+  async predictorFor(job: Job, grids: readonly Grid[], context: ModelContext): Promise<Predictor> {
+    const predictor = await this.model.forJob(job, grids, context);
     if (!predictor) throw new Error(`no model can predict "${job.application.name}"`);
     return predictor;
   }
 
-  runsLately(application: string, nowS: number): number {
-    return (this.endings.get(application) ?? []).filter((atS) => atS > nowS - LATELY_S).length;
+  countRecentRuns(application: string, nowS: number): number {
+    return this.applications.get(application)?.endedAtS.filter((atS) => atS > nowS - RECENT_S).length ?? 0;
   }
 
-  private async update(application: string): Promise<void> {
+  overhead({ application }: Job, resource: string, inputBytes = 0): Overhead {
+    const runs = this.resources.get(resource) ?? [];
+    const measured = (key: 'waitS' | 'bootS' | 'runtimeS'): number[] => runs.flatMap((run) => run[key] ?? []);
+    const at = (values: number[], p: number): number => (values.length ? quantile(values, p) : 0);
+    const waitsS = measured('waitS');
+    return {
+      waitS: at(waitsS, 0.5),
+      waitsS,
+      freeWaitS: at(waitsS, 0.1),
+      // A job that is running now is, on average, half done.
+      busyWaitS: runs.length ? Math.max(at(waitsS, 0.75), median(measured('runtimeS')) / 2) : GUESSED_BUSY_WAIT_S,
+      setUpS: at(measured('bootS'), 0.5) + transferS(runs, inputBytes),
+      mergeShare: (application.split?.merge && this.applications.get(application.name)?.mergeShare) ?? 0,
+    };
+  }
+
+  private async update(planned: ReadonlySet<string>): Promise<void> {
     const [known, head] = [this.head, await this.history.head()];
-    // A failure on the way leaves the model half taught, so the next call starts afresh.
+    // If reading fails halfway the model is incomplete, so the next call starts again.
     this.head = undefined;
-    const wanted = new Set([application]);
-    if (!known || known.revision !== head.revision || head.cursor - known.cursor > RUNS_OF_ONE) {
-      for (const name of this.endings.keys()) if (this.queued.has(name)) wanted.add(name);
-      [this.model, this.overheads, this.learnt] = [this.newModel(), new Overheads(), 0];
-      this.endings = new Map();
+    const wanted = new Set(planned);
+    if (!known || known.revision !== head.revision || head.cursor - known.cursor > RUNS_PER_APPLICATION) {
+      [this.model, this.learnt] = [this.newModel(), 0];
+      [this.applications, this.resources] = [new Map(), new Map()];
       for (const { name } of await this.history.applications(MAX_APPLICATIONS)) wanted.add(name);
     } else if (head.cursor > known.cursor) {
       const runs = await this.history.since(known.cursor, head.cursor - known.cursor);
       for (const run of runs.filter(({ id }) => id <= head.cursor)) {
-        if (this.endings.has(run.application)) this.learn(run);
+        if (this.applications.has(run.application)) this.learn(run);
         else wanted.add(run.application);
       }
     }
-    for (const name of wanted) {
-      const isWorthIt = name === application || this.learnt < RUNS_OF_ALL;
-      if (isWorthIt && !this.endings.has(name)) await this.read(name, head.cursor);
+    for (const application of wanted) {
+      if (this.applications.has(application) || (!planned.has(application) && this.learnt >= RUNS_OF_OTHERS)) continue;
+      const runs = await this.history.list({ application, limit: RUNS_PER_APPLICATION });
+      this.applications.set(application, { endedAtS: [] });
+      for (const run of runs.reverse()) if (run.id <= head.cursor) this.learn(run);
     }
     this.head = head;
   }
 
-  private async read(application: string, cursor: number): Promise<void> {
-    const runs = await this.history.list({ application, limit: RUNS_OF_ONE });
-    this.endings.set(application, []);
-    for (const run of runs.reverse()) if (run.id <= cursor) this.learn(run);
-  }
-
   private learn(run: Run): void {
     this.model.learn(run);
-    this.overheads.learn(run);
     this.learnt++;
-    const endings = this.endings.get(run.application)!;
-    if (endings.push(run.endedAtS) > RUNS_OF_ONE) endings.shift();
+    const application = this.applications.get(run.application)!;
+    if (application.endedAtS.push(run.endedAtS) > RUNS_PER_APPLICATION) application.endedAtS.shift();
+    const share = run.mergeS && run.mergeS / run.runtimeS;
+    if (share) application.mergeShare = 0.7 * (application.mergeShare ?? share) + 0.3 * share;
+
+    if (run.waitS === undefined && run.bootS === undefined && run.transferS === undefined) return;
+    const runs = this.resources.get(run.resource) ?? [];
+    runs.splice(runs.findLastIndex(({ endedAtS }) => endedAtS <= run.endedAtS) + 1, 0, run);
+    this.resources.set(run.resource, runs.slice(-RUNS_PER_RESOURCE));
   }
+}
+
+/** A straight line through the recent transfers: a latency, and a rate for the bytes. */
+function transferS(runs: Run[], inputBytes: number): number {
+  const points = runs.flatMap(({ transferS: seconds, parameters }) =>
+    seconds === undefined ? [] : [[Number(parameters.inputBytes ?? 0), seconds]],
+  );
+  if (!points.length) return 0;
+  const [bytes, seconds] = [points.map(([x]) => x!), mean(points.map(([, y]) => y!))];
+  // Inputs of about one size cannot separate the latency from the rate.
+  if (standardDeviation(bytes) <= 0.25 * mean(bytes)) return seconds;
+  return Math.max(0, seconds + Math.max(0, linearRegression(points).m) * (inputBytes - mean(bytes)));
 }

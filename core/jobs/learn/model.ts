@@ -5,7 +5,7 @@ import type { Distribution } from '../../distribution.js';
 import type { Grid } from '../analyze/grid.js';
 
 export interface Estimate {
-  /** The runtime if the run succeeds; for a parameter study, that of its slowest part. */
+  /** The runtime if the run succeeds; for a parameter study, that of its slowest part plus its merge. */
   runtimeS: Distribution;
   /** The peak memory of one node. Missing while nothing is known of it. */
   memoryGib?: Distribution;
@@ -39,6 +39,16 @@ export interface Predictor {
   tried?(): Configuration[];
 }
 
+/** An attempt that has not ended. Its runtime is at least `elapsedS`. */
+export type RunningAttempt = Configuration & { elapsedS: number };
+
+export interface ModelContext {
+  /** Whose job is planned. */
+  owner: string;
+  /** This controller's running attempts of the job's application. */
+  running(): RunningAttempt[];
+}
+
 /**
  * A performance model. Its state is a cache: the controller makes a new model and replays the history whenever
  * runs are forgotten.
@@ -50,5 +60,9 @@ export interface Model {
    * Called once a plan, with the job's space before any analyzer narrows it. Returns nothing to leave this job to the
    * model registered before it. A long fit must yield to the event loop, and `learn` may be called meanwhile.
    */
-  forJob(job: Job, grids: readonly Grid[]): Predictor | undefined | Promise<Predictor | undefined>;
+  forJob(
+    job: Job,
+    grids: readonly Grid[],
+    context?: ModelContext,
+  ): Predictor | undefined | Promise<Predictor | undefined>;
 }

@@ -1,84 +1,162 @@
-import { InputError, type Job, type Resource } from '../../../descriptors/index.js';
+import { LRUCache } from 'lru-cache';
+import { errorMessage, InputError, type Job, type Resource } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import type { Backend, Capacity } from '../execute/backend.js';
+import { withTimeout } from '../../concurrency.js';
+import type { Inputs } from '../../knowledge/order.js';
+import { synchronous } from '../../plugin-error.js';
+import type { BackendFor, Capacity } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
-import type { Inputs, Workspace } from '../execute/workspace.js';
-import type { AnalyzerContext } from '../analyze/analyzer.js';
-import type { Monitor } from './monitor.js';
-import { Readings, type Reading, type ReadingStatus } from './readings.js';
+import type { Workspace } from '../execute/workspace.js';
+import type { AnalyzerContext, Monitor, MonitorContext, ReadingStatus } from './monitor.js';
 
-/** All that was found outside for one plan. */
+/** The result of the Monitor phase: all that was found outside for one plan. */
 export interface Observation extends AnalyzerContext {
   readings: ReadingStatus[];
   /** Why `inputs` is missing. */
   inputError?: InputError;
 }
 
-interface Sources {
+export interface MonitorDeps {
   monitors: readonly Monitor[];
-  backends: ReadonlyMap<string, Backend>;
+  backendFor: BackendFor;
   workspace: Workspace;
-  ledger: Reservations;
+  reservations: Reservations;
   clock: Clock;
 }
 
-/** The name under which jobs claim a resource's cores. */
+/** The names under which jobs claim a resource's cores, and a pool's memory. */
 export const coresClaimName = (resource: string, { pool }: Capacity): string => `cores of ${pool ?? resource}`;
+export const memoryClaimName = (pool: string): string => `GiB of ${pool}`;
+
+const capacityMonitorName = (resource: string): string => `capacity of ${resource}`;
 
 /** The Monitor phase: asks the monitors, the backends and the file system about one job. */
 export class MonitorPhase {
-  private readonly readings: Readings;
+  private readonly cache: ReadingCache;
 
-  constructor(private readonly sources: Sources) {
-    this.readings = new Readings(sources.clock);
+  constructor(private readonly deps: MonitorDeps) {
+    this.cache = new ReadingCache(deps.clock);
   }
 
-  async survey(job: Job, owner: string, knownInputs?: Inputs): Promise<Observation> {
-    const { monitors, workspace } = this.sources;
-    const probes = job.resources.flatMap((resource) => this.probeOf(resource) ?? []);
+  /** `knownInputs` are the files that a submitted job was accepted with. */
+  async observe(job: Job, owner: string, knownInputs?: Inputs): Promise<Observation> {
+    const { monitors, workspace } = this.deps;
+    const capacityMonitors = job.resources.flatMap((resource) => this.capacityMonitor(resource) ?? []);
     const [inputs, ...taken] = await Promise.all([
       knownInputs ?? workspace.inputsOf(job).catch(keepInputError),
-      ...[...monitors, ...probes].map((monitor) => this.readings.take(monitor, job)),
+      ...[...monitors, ...capacityMonitors].map((monitor) => this.cache.read(monitor, job, owner)),
     ]);
     const readings = new Map<string, Reading>(taken.flatMap((reading) => (reading ? [[reading.name, reading]] : [])));
+    const reading = (monitor: string | Monitor): unknown =>
+      readings.get(typeof monitor === 'string' ? monitor : monitor.name)?.value;
+    // Analyzers ask for every configuration, and one plan should see one state.
+    const capacities = new Map<string, Capacity | undefined>();
+    const capacity = (resource: string): Capacity | undefined => {
+      if (!capacities.has(resource))
+        capacities.set(resource, (reading(capacityMonitorName(resource)) as (() => Capacity) | undefined)?.());
+      return capacities.get(resource);
+    };
     return {
       job,
       owner,
-      ...(inputs instanceof InputError ? { inputError: inputs } : { inputs }),
+      inputs: inputs instanceof InputError ? undefined : inputs,
+      inputError: inputs instanceof InputError ? inputs : undefined,
       readings: [...readings.values()].map(({ value, ...status }) => status),
-      reading: (name) => readings.get(name)?.value,
-      capacity: (resource) => (readings.get(probeName(resource))?.value as (() => Capacity) | undefined)?.(),
+      reading: reading as Observation['reading'],
+      capacity,
     };
   }
 
   /** A backend's `capacity` as a monitor. Its reading is a function, since our own jobs keep changing what is free. */
-  private probeOf(resource: Resource): Monitor | undefined {
-    const { backends, ledger } = this.sources;
-    const backend = backends.get(resource.backend ?? '');
+  private capacityMonitor(resource: Resource): Monitor<() => Capacity> | undefined {
+    const { backendFor, reservations } = this.deps;
+    const backend = backendFor(resource);
     if (!backend?.capacity) return undefined;
     return {
-      name: probeName(resource.name),
+      name: capacityMonitorName(resource.name),
       timeoutS: 5,
       subjectOf: () => JSON.stringify([resource.backend, resource.options]),
-      async read(): Promise<() => Capacity> {
+      async read() {
         const capacity = await backend.capacity!(resource);
+        const { pool, totalVcpus, freeVcpus, memoryGib } = capacity;
         const claim = coresClaimName(resource.name, capacity);
-        const { pool, totalVcpus, freeVcpus } = capacity;
-        const spare = pool ? totalVcpus : freeVcpus === undefined ? undefined : freeVcpus + ledger.held(claim);
-        if (spare === undefined) return () => capacity;
-        let latest = capacity;
+        // The cores that are free of other people's jobs.
+        const spare = pool ? totalVcpus : freeVcpus === undefined ? undefined : freeVcpus + reservations.held(claim);
         return () => {
-          const free = Math.min(totalVcpus ?? Infinity, spare - ledger.held(claim));
-          return latest.freeVcpus === free ? latest : (latest = { ...capacity, freeVcpus: free });
+          const now = { ...capacity };
+          if (spare !== undefined) now.freeVcpus = Math.min(totalVcpus ?? Infinity, spare - reservations.held(claim));
+          if (pool && memoryGib) now.freeMemoryGib = memoryGib - reservations.held(memoryClaimName(pool));
+          return now;
         };
       },
     };
   }
 }
 
-const probeName = (resource: string): string => `capacity of ${resource}`;
-
 function keepInputError(error: unknown): InputError {
   if (error instanceof InputError) return error;
   throw error;
+}
+
+type Reading = ReadingStatus & { value?: unknown };
+
+interface CachedReading {
+  last?: { value: unknown; atS: number };
+  triedAtS: number;
+  error?: string;
+  /** Settles when the read in progress answers, fails or times out. */
+  pending?: Promise<unknown>;
+}
+
+/** The monitors' latest readings. Concurrent plans share one read. */
+class ReadingCache {
+  private readonly entries = new LRUCache<string, CachedReading>({ maxSize: 10_000, sizeCalculation: () => 1 });
+  /** The monitors that have looked at the owner. */
+  private readonly perOwner = new Set<string>();
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Returns nothing where the monitor does not concern the job. Never throws for a monitor that fails or hangs. */
+  async read(monitor: Monitor, job: Job, owner: string): Promise<Reading | undefined> {
+    const { name, freshS = 10, maxAgeS = 300 } = monitor;
+    const wasPerOwner = this.perOwner.has(name);
+    let subject: string | undefined;
+    try {
+      subject = monitor.subjectOf ? synchronous(monitor.subjectOf(job, { owner }), 'subjectOf') : '';
+    } catch (error) {
+      return { name, error: errorMessage(error) };
+    }
+    if (subject === undefined) return undefined;
+    const key = wasPerOwner ? `${name}\0${subject}\0${owner}` : `${name}\0${subject}`;
+    const entry = this.entries.get(key) ?? { triedAtS: -Infinity };
+    this.entries.set(key, entry);
+    // The absolute value also covers a clock that was set back.
+    if (!entry.pending && Math.abs(this.clock.nowS() - entry.triedAtS) >= freshS)
+      this.refresh(entry, monitor, job, owner);
+    const isNew = entry.pending !== undefined;
+    await entry.pending;
+    // The shared read has turned out to depend on its owner, who may not be this job's.
+    if (!wasPerOwner && this.perOwner.has(name)) return this.read(monitor, job, owner);
+    const ageS = Math.max(0, this.clock.nowS() - (entry.last?.atS ?? -Infinity));
+    const usable = ageS <= maxAgeS || (isNew && !entry.error) ? { value: entry.last!.value, ageS } : {};
+    return { name, ...usable, ...(entry.error === undefined ? {} : { error: entry.error }) };
+  }
+
+  private refresh(entry: CachedReading, monitor: Monitor, job: Job, owner: string): void {
+    const { clock, perOwner } = this;
+    const context: MonitorContext = {
+      get owner() {
+        perOwner.add(monitor.name);
+        return owner;
+      },
+    };
+    // An answer that comes too late for this plan is still stored for the next.
+    const read = async (): Promise<void> => {
+      const value = await monitor.read(job, context);
+      [entry.last, entry.error] = [{ value, atS: clock.nowS() }, undefined];
+    };
+    entry.pending = withTimeout(read, monitor.timeoutS ?? 2)
+      .catch((error) => (entry.error = errorMessage(error)))
+      .finally(() => ([entry.pending, entry.triedAtS] = [undefined, clock.nowS()]));
+  }
 }

@@ -1,46 +1,46 @@
 import { InputError, type Job } from '../../../descriptors/index.js';
-import { formatDuration, formatNumber, formatPercent } from '../../format.js';
-import { coresOf, sizeOf, type Configuration } from '../../knowledge/configuration.js';
 import { intervalOf, type Interval } from '../../distribution.js';
-import { learntLimits, limitsWithin, type Limits } from './limits.js';
+import { formatDuration, formatNumber, formatPercent } from '../../format.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import type { Run } from '../../knowledge/run.js';
+import { namesOf } from '../analyze/grid.js';
+import { coreHours, energyKwh, sizeOf } from '../cost.js';
 import type { Estimate } from '../learn/model.js';
-import { namesOf } from '../analyze/names.js';
 import type { Prediction } from './plan.js';
 import type { Choice } from './planner.js';
-import type { Outcome, Utility } from './utility.js';
-import type { Venue } from './venue.js';
+import type { ResourceModel } from './resource-model.js';
+import { sigmoidUtility, type Outcome, type Utility } from './utility.js';
 
-/** What earlier attempts and other jobs leave to this run. */
-export interface Allowance {
-  /** The job's deadline and budget are for all its attempts. */
-  elapsedS?: number;
-  spent?: number;
-  /** What is left of the operator's spending cap. */
-  rentLeft?: number;
-  /** More of what ran out last time. */
-  least?: Limits;
-}
-
-export interface Objection {
-  by: 'deadline' | 'budget' | 'limits' | 'spending';
+/** A bound that a configuration would break. */
+export interface Violation {
+  by: 'deadline' | 'budget' | 'limits' | 'spending' | 'quota';
   reason: string;
 }
 
-const DEFAULT_PROBABILITY = 0.9;
-const HOPE = { runs: 10, learnable: 0.5, chance: 0.1 };
-/** A free resource is weighed by its core-hours at this price, so that its candidates do not all tie at 0. */
-const NEXT_TO_NOTHING = 1e-9;
+/** What earlier attempts have used of the job's deadline and budget, and whether estimates may rule a resource out. */
+export interface Used {
+  elapsedS?: number;
+  spent?: number;
+  /** Set when every configuration is expected to exceed its resource's time limit: an estimate must not bar a job. */
+  ignoresTimeLimits?: boolean;
+}
 
-/** The utility calculator: weighs estimates by one job's goal, deadline and budget. */
-export class Weighing {
-  private readonly deadline?: { withinS: number; probability: number };
-  private readonly budget?: { cost: number; probability: number };
+const DEFAULT_PROBABILITY = 0.9;
+/** A job that may miss its deadline still runs if the history is this short and uncertain, and the chance this good. */
+const BEST_EFFORT = { maxRuns: 10, minLearnable: 0.5, minChance: 0.1 };
+/** A free resource is compared by its core-hours at this price, so that its candidates do not all tie at 0. */
+const NOMINAL_PRICE = 1e-9;
+
+/** Koehler's utility calculator: evaluates estimates against one job's utility, deadline and budget. */
+export class UtilityEvaluator {
+  readonly deadline?: { withinS: number; probability: number };
+  readonly budget?: { cost: number; probability: number };
 
   constructor(
     private readonly job: Job,
-    readonly goal: Utility,
-    private readonly venues: ReadonlyMap<string, Venue>,
-    private readonly allowance: Allowance = {},
+    readonly utility: Utility,
+    readonly resources: ReadonlyMap<string, ResourceModel>,
+    private readonly used: Used = {},
   ) {
     const { deadline, budget } = job;
     const probability = DEFAULT_PROBABILITY;
@@ -48,118 +48,127 @@ export class Weighing {
     if (budget) this.budget = { probability, ...(typeof budget === 'number' ? { cost: budget } : budget) };
   }
 
-  /** Throws if the goal or the budget needs a figure that some resources do not give. */
-  checkFigures(): void {
-    const { needs = [], name } = this.goal;
-    const paid = [...this.venues.values()].filter(({ facts }) => !facts.countsCoreHours);
-    if (needs.includes('cost')) this.need('pricePerHour', paid, `the utility "${name}"`);
-    if (this.budget) this.need('pricePerHour', paid, 'the budget');
-    if (needs.includes('energyKwh')) this.need('powerWatts', [...this.venues.values()], `the utility "${name}"`);
+  /** Throws if the utility or the budget needs a price or a power that some resources do not give. */
+  checkNeeds(): void {
+    const { needs = [], name } = this.utility;
+    const all = [...this.resources.values()];
+    const priced = all.filter(({ costUnit }) => costUnit === 'price');
+    if (needs.includes('cost')) this.require('pricePerHour', priced, `the utility "${name}"`);
+    if (this.budget) this.require('pricePerHour', priced, 'the budget');
+    if (needs.includes('energyKwh')) this.require('powerWatts', all, `the utility "${name}"`);
+  }
+
+  /** Whether a deadline, a budget, a spending cap or a quota could rule a configuration out. */
+  get hasBounds(): boolean {
+    return !!(this.deadline ?? this.budget) || [...this.resources.values()].some(({ caps }) => caps.length);
   }
 
   outcomes(configuration: Configuration): (runtimeS: number) => Outcome {
-    return this.venueOf(configuration).outcomes(sizeOf(configuration));
+    return this.resourceOf(configuration).outcomes(sizeOf(configuration));
   }
 
+  /** The loss of one run as a function of its runtime. */
   lossOf(configuration: Configuration): (runtimeS: number) => number {
     const outcomeOf = this.outcomes(configuration);
-    return (runtimeS) => lossOfOutcome(this.goal, outcomeOf(runtimeS), configuration);
+    const memoryFactor = this.resourceOf(configuration).memoryFactor(sizeOf(configuration));
+    return (runtimeS) => lossOfOutcome(this.utility, outcomeOf(runtimeS), configuration, memoryFactor);
   }
 
-  choiceOf(configuration: Configuration, estimate: Estimate): Choice {
+  evaluate(configuration: Configuration, estimate: Estimate): Choice {
     const once = estimate.runtimeS.expect(this.lossOf(configuration));
-    if (Number.isNaN(once)) throw new Error(`the utility "${this.goal.name}" or the model gave no number`);
+    if (Number.isNaN(once)) throw new Error(`the utility "${this.utility.name}" or the model gave no number`);
     const loss = withRetries(once, estimate.failure ?? 0);
-    // A guess rules nothing out, so its chance of missing the deadline counts against it as a failure's would.
+    // A guess rules nothing out, so its chance of missing the deadline is counted like a chance of failing.
     const late = estimate.runs === 0 ? 1 - this.chanceInTime(configuration, estimate) : 0;
     return { configuration, estimate, loss: withRetries(loss, late) };
   }
 
-  /** Whether a deadline, a budget or a spending cap could stand in any configuration's way. */
-  get hasBounds(): boolean {
-    if (this.deadline ?? this.budget) return true;
-    return (
-      (this.allowance.rentLeft ?? Infinity) < Infinity && [...this.venues.values()].some(({ facts }) => facts.rents)
-    );
+  /** Whether a run of about this length might exceed its resource's time limit. */
+  nearsTimeLimit(configuration: Configuration, runtimeS: number): boolean {
+    return runtimeS > this.resourceOf(configuration).maxTimeS / 2;
   }
 
-  /** Whether a run of about this length might outlast what its resource allows. */
-  nearsCeiling(configuration: Configuration, runtimeS: number): boolean {
-    return runtimeS > (this.venueOf(configuration).ceilings(sizeOf(configuration)).timeS ?? Infinity) / 2;
+  /** A guess violates nothing, unless even an instant run would. */
+  violation(configuration: Configuration, estimate: Estimate): Violation | undefined {
+    const { deadline } = this;
+    if (!deadline || !estimate.runs || this.deadlineNeededS(configuration, estimate) <= deadline.withinS) {
+      return this.otherViolation(configuration, estimate);
+    }
+    const reason = `less than ${formatPercent(deadline.probability)} sure to end within ${formatDuration(deadline.withinS)}`;
+    return { by: 'deadline', reason };
   }
 
-  /** Why a configuration will not do. A guess is no ground for that, unless even an instant run would not do. */
-  objection(configuration: Configuration, estimate: Estimate): Objection | undefined {
-    return this.lateness(configuration, estimate) ?? this.excess(configuration, estimate);
-  }
-
-  /**
-   * The chance that a configuration which fell to the deadline alone meets it all the same; 0 unless that is fair, and
-   * the doubt comes from a short history. Refusing such a job would keep the history short for ever.
-   */
-  hope(configuration: Configuration, estimate: Estimate): number {
-    const { runs, learnable = 0 } = estimate;
-    if (runs >= HOPE.runs || learnable < HOPE.learnable || this.excess(configuration, estimate)) return 0;
-    const chance = this.chanceInTime(configuration, estimate);
-    return chance < HOPE.chance ? 0 : chance;
-  }
-
-  private lateness(configuration: Configuration, { runtimeS, runs }: Estimate): Objection | undefined {
-    if (!this.deadline || runs === 0) return undefined;
-    const { withinS, probability } = this.deadline;
-    const { timeS } = this.outcomes(configuration)(runtimeS.quantile(probability));
-    if (timeS + (this.allowance.elapsedS ?? 0) <= withinS) return undefined;
-    return {
-      by: 'deadline',
-      reason: `less than ${formatPercent(probability)} sure to end within ${formatDuration(withinS)}`,
-    };
-  }
-
-  /** The bound on money or on runtime that a configuration would exceed. */
-  private excess(configuration: Configuration, { runtimeS, runs }: Estimate): Objection | undefined {
-    const [venue, size] = [this.venueOf(configuration), sizeOf(configuration)];
-    const { budget, allowance } = this;
-    const likelyS = (probability: number): number => (runs > 0 ? runtimeS.quantile(probability) : 1);
-    if (budget && likelyS(budget.probability) > venue.affordableS(size, budget.cost - (allowance.spent ?? 0))) {
-      const spent = allowance.spent ? `, of which ${formatNumber(allowance.spent)} is spent` : '';
+  /** The bound on money or on runtime that a configuration would break, whatever the deadline. */
+  otherViolation(configuration: Configuration, { runtimeS, runs }: Estimate): Violation | undefined {
+    const [resource, size] = [this.resourceOf(configuration), sizeOf(configuration)];
+    const { budget, used } = this;
+    const partS = (p: number): number => (runs > 0 ? resource.partS(runtimeS.quantile(p)) : 1);
+    if (budget && partS(budget.probability) > resource.affordableS(size, budget.cost - (used.spent ?? 0))) {
+      const spent = used.spent ? `, of which ${formatNumber(used.spent)} is spent` : '';
       const reason = `less than ${formatPercent(budget.probability)} sure to stay within ${formatNumber(budget.cost)}${spent}`;
       return { by: 'budget', reason };
     }
-    if (venue.facts.rents && likelyS(0.5) > venue.affordableS(size, allowance.rentLeft ?? Infinity)) {
+    const cap = resource.caps.find(({ left, measure }) => partS(0.5) > resource.affordableS(size, left, measure));
+    if (cap) {
+      const verb = cap.measure === 'cost' ? 'costs more than the' : 'needs more core-hours than the';
       return {
-        by: 'spending',
-        reason: `costs more than the ${formatNumber(allowance.rentLeft!)} left of the spending cap`,
+        by: cap.isPerOwner ? 'quota' : 'spending',
+        reason: `${verb} ${formatNumber(cap.left)} left of ${cap.title}`,
       };
     }
-    const { timeS } = venue.ceilings(size);
-    if (timeS !== undefined && runs > 0 && !this.job.application.resumeCommand && likelyS(0.05) > timeS) {
+    const { maxTimeS } = resource;
+    if (
+      maxTimeS < Infinity &&
+      !used.ignoresTimeLimits &&
+      !this.job.application.resumeCommand &&
+      partS(0.05) > maxTimeS
+    ) {
       return {
         by: 'limits',
-        reason: `would run past the ${formatDuration(timeS)} that ${configuration.resource} allows`,
+        reason: `would run past the ${formatDuration(maxTimeS)} that ${configuration.resource} allows`,
       };
     }
     return undefined;
   }
 
-  limitsOf(configuration: Configuration, estimate: Estimate): Limits {
-    const [venue, size] = [this.venueOf(configuration), sizeOf(configuration)];
-    const { spent = 0, rentLeft = Infinity, least = {} } = this.allowance;
-    const money = Math.min((this.budget?.cost ?? Infinity) - spent, venue.facts.rents ? rentLeft : Infinity);
-    const most = venue.ceilings(size);
-    const affordableS = venue.affordableS(size, money);
-    if (affordableS < (most.timeS ?? Infinity)) most.timeS = affordableS;
-    const learnt = learntLimits(estimate, {});
-    if (size.memoryGib !== undefined && learnt.memoryGib && venue.keepsMemory(this.job)) learnt.memoryGib = undefined;
-    const limits = limitsWithin(learnt, least, most);
-    const { memoryGib: installed = Infinity } = venue.facts.capacity;
-    return (limits.memoryGib ?? 0) > installed ? { ...limits, memoryGib: installed } : limits;
+  /** The least deadline that a configuration would meet with the job's probability. */
+  deadlineNeededS(configuration: Configuration, { runtimeS }: Estimate): number {
+    return (
+      this.outcomes(configuration)(runtimeS.quantile(this.deadline!.probability)).timeS + (this.used.elapsedS ?? 0)
+    );
   }
 
-  predictionOf(configuration: Configuration, estimate: Estimate): Prediction {
+  budgetNeeded(configuration: Configuration, { runtimeS, runs }: Estimate): number {
+    const resource = this.resourceOf(configuration);
+    const partS = runs > 0 ? resource.partS(runtimeS.quantile(this.budget!.probability)) : 1;
+    return resource.worstCase(sizeOf(configuration), Math.ceil(partS)) + (this.used.spent ?? 0);
+  }
+
+  chanceInTime(configuration: Configuration, { runtimeS }: Estimate): number {
+    if (!this.deadline) return 1;
+    const outcomeOf = this.outcomes(configuration);
+    const beforeS = outcomeOf(0).timeS;
+    const leftS = this.deadline.withinS - beforeS - (this.used.elapsedS ?? 0);
+    return runtimeS.cdf(leftS / (outcomeOf(1).timeS - beforeS));
+  }
+
+  /**
+   * The probability of meeting the deadline, for a configuration rejected only by it. Returns 0 if that is under 10%, or
+   * the model has 10 or more runs. Refusing every uncertain job would keep its history short for ever.
+   */
+  bestEffortChance(configuration: Configuration, estimate: Estimate): number {
+    const { runs, learnable = 0 } = estimate;
+    if (runs >= BEST_EFFORT.maxRuns || learnable < BEST_EFFORT.minLearnable) return 0;
+    const chance = this.chanceInTime(configuration, estimate);
+    return chance < BEST_EFFORT.minChance ? 0 : chance;
+  }
+
+  prediction(configuration: Configuration, estimate: Estimate): Prediction {
     const runtimeS = intervalOf(estimate.runtimeS);
     const outcomeOf = this.outcomes(configuration);
     const [low, mid, high] = [outcomeOf(runtimeS.p05), outcomeOf(runtimeS.p50), outcomeOf(runtimeS.p95)];
     const across = (key: keyof Outcome): Interval => ({ p05: low[key], p50: mid[key], p95: high[key] });
+    const budgetLeft = (this.budget?.cost ?? Infinity) - (this.used.spent ?? 0);
     const prediction: Prediction = {
       configuration,
       runtimeS,
@@ -168,7 +177,7 @@ export class Weighing {
       failure: estimate.failure ?? 0,
       runs: estimate.runs,
       guess: estimate.runs === 0,
-      limits: this.limitsOf(configuration, estimate),
+      limits: this.resourceOf(configuration).limits(sizeOf(configuration), estimate, budgetLeft),
     };
     if (!Number.isNaN(mid.cost)) prediction.cost = across('cost');
     if (!Number.isNaN(mid.energyKwh)) prediction.energyKwh = across('energyKwh');
@@ -176,37 +185,49 @@ export class Weighing {
     return prediction;
   }
 
-  private chanceInTime(configuration: Configuration, { runtimeS }: Estimate): number {
-    if (!this.deadline) return 1;
-    const outcomeOf = this.outcomes(configuration);
-    const beforeS = outcomeOf(0).timeS;
-    const leftS = this.deadline.withinS - beforeS - (this.allowance.elapsedS ?? 0);
-    return runtimeS.cdf(leftS / (outcomeOf(1).timeS - beforeS));
+  resourceOf({ resource }: Configuration): ResourceModel {
+    return this.resources.get(resource)!;
   }
 
-  private venueOf({ resource }: Configuration): Venue {
-    return this.venues.get(resource)!;
-  }
-
-  private need(name: string, venues: Venue[], who: string): void {
-    const lacking = venues.flatMap(({ facts: { grid } }) => (namesOf(grid).includes(name) ? [] : grid.resource.name));
+  private require(parameter: string, resources: ResourceModel[], who: string): void {
+    const lacking = resources.flatMap(({ grid }) => (namesOf(grid).includes(parameter) ? [] : grid.resource.name));
     if (!lacking.length) return;
     const path = ['resources', this.job.resources.findIndex((resource) => resource.name === lacking[0])];
-    throw new InputError({ path, message: `${who} needs ${name}, which is missing on ${lacking.join(', ')}` });
+    throw new InputError({ path, message: `${who} needs ${parameter}, which is missing on ${lacking.join(', ')}` });
   }
 }
 
-/** A failed run is paid for, and the job goes again. */
+/** The expected loss when a failed run is paid for and repeated. */
 export function withRetries(loss: number, failure: number): number {
   const chance = Math.min(failure, 1 - 1e-12);
   return loss + (Math.abs(loss) * chance) / (1 - chance);
 }
 
-/** The goal's loss for `outcome`, which it may change. */
-export function lossOfOutcome(goal: Utility, outcome: Outcome, configuration: Configuration): number {
-  if (outcome.cost === 0) {
-    const size = sizeOf(configuration);
-    outcome.cost = (NEXT_TO_NOTHING * coresOf(size) * (size.splits ?? 1) * outcome.runtimeS) / 3600;
-  }
-  return goal.loss(outcome, configuration);
+/** The utility's loss for an outcome. It overwrites `outcome.cost`. */
+function lossOfOutcome(utility: Utility, outcome: Outcome, configuration: Configuration, memoryFactor = 1): number {
+  const size = sizeOf(configuration);
+  if (outcome.cost === 0) outcome.cost = NOMINAL_PRICE * (size.splits ?? 1) * coreHours(size, outcome.runtimeS);
+  outcome.cost *= memoryFactor;
+  return utility.loss(outcome, configuration);
+}
+
+/** The utility of a run as it turned out, on the scale of the plan whose least loss was `leastLoss`. */
+export function utilityOfRun(
+  utility: Utility,
+  run: Run,
+  { leastLoss, waves = 1 }: { leastLoss: number; waves?: number },
+): number {
+  if (run.status !== 'succeeded') return 0;
+  const { runtimeS, mergeS = 0, waitS = 0, bootS = 0, transferS = 0 } = run;
+  const [size, partS] = [sizeOf(run), runtimeS - mergeS];
+  const seconds = (size.splits ?? 1) * partS + mergeS / size.nodes;
+  const timeS = waitS + bootS + transferS + waves * partS + mergeS;
+  const outcome = {
+    timeS,
+    runtimeS,
+    waitS,
+    cost: run.cost ?? coreHours(size, seconds),
+    energyKwh: energyKwh(size, seconds),
+  };
+  return sigmoidUtility(lossOfOutcome(utility, outcome, run), leastLoss);
 }

@@ -1,12 +1,34 @@
-import type { Job } from '../../../descriptors/index.js';
 import { pluralize, formatDuration, formatNumber, formatPercent } from '../../format.js';
 import { describeConfiguration } from '../../knowledge/configuration.js';
+import type { Grid } from '../analyze/grid.js';
+import type { Analysis, Ranking } from './plan-phase.js';
 import type { Candidate, Plan } from './plan.js';
 
-type Ranking = Pick<Plan, 'best' | 'ranked' | 'goal' | 'tunable'>;
+const tunableNames = (grids: readonly Grid[]): string[] => [
+  ...new Set(grids.flatMap(({ axes }) => axes.map(({ name }) => name))),
+];
 
-/** Why the winner won, and what stands behind that. */
-export function reasonsFor({ best, ranked, goal, tunable }: Ranking): string[] {
+/** The plan as users see it. */
+export function explain(decision: Analysis & Ranking, top: number): Plan {
+  const { observation, grids, ranked, rejected, evaluator } = decision;
+  return {
+    best: ranked[0]!,
+    ranked: ranked.slice(0, top),
+    rejected,
+    frontier: top > 1 ? decision.frontier() : [],
+    reasons: reasonsFor(decision, grids),
+    warnings: warningsFor(decision),
+    goal: evaluator.utility.name,
+    costUnit: evaluator.resourceOf(ranked[0]!.configuration).costUnit,
+    tunable: tunableNames(grids),
+    size: grids.reduce((size, grid) => size + grid.size, 0),
+    readings: observation.readings,
+  };
+}
+
+/** Why the best candidate won, and how much evidence there is for its estimate. */
+export function reasonsFor({ ranked, evaluator }: Ranking, grids: readonly Grid[]): string[] {
+  const [best, goal, tunable] = [ranked[0]!, evaluator.utility.name, tunableNames(grids)];
   const name = ({ configuration }: Candidate): string => describeConfiguration(configuration, tunable);
   const rival = ranked[1];
   const verdict = best.experiment
@@ -39,21 +61,23 @@ function comparison(rival: Candidate, best: Candidate): string {
 }
 
 /** What a user should know before trusting the plan. */
-export function doubtsAbout({ best, readings }: Pick<Plan, 'best' | 'readings'>, job: Job): string[] {
+function warningsFor({ observation: { job, readings }, ranked, evaluator }: Analysis & Ranking): string[] {
+  const best = ranked[0]!;
+  const resource = evaluator.resourceOf(best.configuration);
+  const overruns =
+    !best.guess && !job.application.resumeCommand && resource.partS(best.runtimeS.p50) > resource.maxTimeS;
   const failing = readings.filter(({ error }) => error !== undefined);
   return [
     ...failing.map(({ name, ageS, error }) => {
       const instead = ageS === undefined ? 'planned without it' : `used its reading from ${formatDuration(ageS)} ago`;
       return `The monitor "${name}" failed (${error}); ${instead}.`;
     }),
+    ...(overruns
+      ? [
+          `It is expected to run past the ${formatDuration(resource.maxTimeS)} that ${best.configuration.resource} allows.`,
+        ]
+      : []),
     ...(best.guess && job.deadline ? ['With no runs to go by, the deadline could not be checked.'] : []),
     ...(best.guess && job.budget ? ['With no runs to go by, the budget is held only by a time limit.'] : []),
   ];
-}
-
-/** The points that no other beats on both time and cost, fastest first. */
-export function frontierOf<P extends { timeS: number; cost: number }>(points: P[]): P[] {
-  let cheapest = Infinity;
-  const sorted = points.toSorted((a, b) => a.timeS - b.timeS || a.cost - b.cost);
-  return sorted.filter(({ cost }) => cost < cheapest * (1 - 1e-9) && ((cheapest = cost), true));
 }

@@ -1,34 +1,100 @@
 import { fill, fillCommand, type Job, type TemplateValues, type Values } from '../../../descriptors/index.js';
-import { sizeOf, type Configuration } from '../../knowledge/configuration.js';
+import type { Claim } from '../../knowledge/claim.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import { finishedParts, finishedWork, partOutputs, type Assignment, type JobState } from '../../knowledge/job-state.js';
+import type { InputFile, Inputs, Order, PartOrder, StagedFile } from '../../knowledge/order.js';
+import { coresOf, sizeOf } from '../cost.js';
+import type { BackendFor } from '../execute/backend.js';
+import type { Workspace } from '../execute/workspace.js';
+import { slotClaim } from './caps.js';
 import type { Limits } from './limits.js';
-import { finishedParts, partOutputs, type JobState } from '../../knowledge/job-state.js';
-import type { Launcher, Order, PartOrder, StagedFile } from '../../knowledge/order.js';
-import type { InputFile, Inputs, Workspace } from '../execute/workspace.js';
+import type { Analysis, Ranking } from './plan-phase.js';
+import type { Candidate } from './plan.js';
 
-interface Decision {
+/** How an environment, such as Spark, starts a command. A job chooses one by name with `launch`. */
+export interface Launcher {
+  name: string;
+  /**
+   * The command to run once, on the first node. `settings` are the environment's own parameters. `run` says whose command
+   * it is, for a launcher that has to find its work again in another system.
+   */
+  wrap(
+    command: string[],
+    settings: Values,
+    parameters: Values,
+    run?: { jobId: string; attempt: number; part: number },
+  ): string[];
+}
+
+export interface OrderBuilderDeps {
+  workspace: Workspace;
+  launchers: readonly Launcher[];
+  backendFor: BackendFor;
+  jobsPerOwner?: number;
+}
+
+interface OrderSpec {
   configuration: Configuration;
   limits: Limits;
   inputs: Inputs;
 }
 
-/** Writes the order for a job's next attempt. */
-export class Ordering {
-  constructor(
-    private readonly workspace: Workspace,
-    private readonly launchers: readonly Launcher[],
-  ) {}
+/** Turns a candidate into the assignment of a job's next attempt: the backend's order, and the claims. */
+export class OrderBuilder {
+  constructor(private readonly deps: OrderBuilderDeps) {}
+
+  assignment(
+    state: JobState,
+    { observation, ranked, evaluator }: Analysis & Ranking,
+    candidate: Candidate,
+  ): Assignment {
+    const { configuration, limits, runtimeS, utility, runs, experiment } = candidate;
+    const [size, resource] = [sizeOf(configuration), evaluator.resourceOf(configuration)];
+    const { inputs = {} } = observation;
+    const finished = finishedWork(state);
+    const order = finished
+      ? this.merge(state, { configuration: finished.configuration, limits, inputs })
+      : this.work(state, { configuration, limits, inputs });
+
+    const { jobsPerOwner, backendFor } = this.deps;
+    const memoryShare = Math.min(1, limits.memoryGib! / size.memoryGib!);
+    const claims = [
+      ...candidate.claims.map((claim) =>
+        claim.scalesWithMemory && memoryShare < 1 ? { ...claim, amount: claim.amount * memoryShare } : claim,
+      ),
+      ...(jobsPerOwner === undefined ? [] : [slotClaim(jobsPerOwner, state.owner)]),
+      ...resource.caps.map(({ title, days, resource: where, left, ...claim }) => {
+        const worstCase = resource.worstCase({ ...size, splits: order.parts.length }, limits.timeS ?? 0, claim.measure);
+        return { ...claim, amount: worstCase, queues: true };
+      }),
+    ];
+    const isElsewhere = ({ configuration: other }: Candidate): boolean =>
+      other.resource !== configuration.resource || coresOf(sizeOf(other)) < coresOf(size);
+    const leastLoss = ranked.reduce((least, { loss }) => Math.min(least, loss), Infinity);
+    const waves = Math.ceil((size.splits ?? 1) / resource.parallelParts(size));
+    return {
+      kind: finished ? 'merge' : 'work',
+      backend: backendFor(order.resource)?.name ?? '',
+      rents: resource.state.rents,
+      configuration,
+      order,
+      claims: combined(claims),
+      estimate: finished ? undefined : { runtimeS, utility, runs, experiment, leastLoss, waves },
+      isMovable: ranked.some(isElsewhere),
+    };
+  }
 
   /** The parts that have not yet succeeded. */
-  work(state: JobState, decision: Decision): Order {
-    const { configuration, inputs } = decision;
+  private work(state: JobState, spec: OrderSpec): Order {
+    const { configuration, inputs } = spec;
     const { job } = state.descriptor;
     const { command = [], resumeCommand, split, outputs = [], launch } = job.application;
     const { nodes, splits = 1 } = sizeOf(configuration);
-    const shares = split ? deal(inputs[split.over] ?? [], splits) : [undefined];
+    const shares = split ? partitionFiles(inputs[split.over] ?? [], splits) : [undefined];
     const finished = new Set(finishedParts(state).map(({ index }) => index));
     const indices = [...shares.keys()].filter((index) => !finished.has(index));
 
-    // Only a run that was cut short has left work to go on from.
+    // Only a run that was killed at a limit has left work to resume.
     const last = state.attempts.findLast(({ parts }) => parts.some(({ runtimeS }) => runtimeS !== undefined));
     const wasCutShort = last?.parts.every(({ status }) => /^(succeeded|timeout|out-of-memory)$/.test(status));
     const resumed = resumeCommand && wasCutShort ? last : undefined;
@@ -39,7 +105,7 @@ export class Ordering {
       return { ...part, command: this.launched(state, part, configuration.parameters) };
     });
     return {
-      ...this.frame(state, decision, outputs),
+      ...this.commonFields(state, spec, outputs),
       keepsWork: resumeCommand && true,
       resumes: resumed && { token: resumed.order.token, folder: resumed.order.folder },
       nodes,
@@ -49,31 +115,37 @@ export class Ordering {
   }
 
   /** A study's last step, on one node, with the parts' outputs as `${outputs}`. */
-  merge(state: JobState, decision: Decision): Order {
+  private merge(state: JobState, spec: OrderSpec): Order {
     const { job } = state.descriptor;
     const { over, merge } = job.application.split!;
     const outputs = partOutputs(state).map(({ name, path, bytes }) => ({ source: path, name, bytes }));
-    const files = { ...decision.inputs, [over]: [], outputs };
-    const parts = [this.part(job, 0, merge!.command, decision.configuration.parameters, files)];
-    return { ...this.frame(state, decision, merge!.outputs ?? []), nodes: 1, launch: 'single', parts };
+    const files = { ...spec.inputs, [over]: [], outputs };
+    const parts = [this.part(job, 0, merge!.command, spec.configuration.parameters, files)];
+    return {
+      ...this.commonFields(state, spec, merge!.outputs ?? []),
+      isMerge: true,
+      nodes: 1,
+      launch: 'single',
+      parts,
+    };
   }
 
-  private frame(
+  private commonFields(
     { id, owner, attempts, descriptor: { job } }: JobState,
-    { configuration, limits }: Decision,
+    { configuration, limits }: OrderSpec,
     outputs: string[],
   ): Omit<Order, 'nodes' | 'launch' | 'parts'> {
     const { parameters } = configuration;
     const { vcpus, gpus } = sizeOf(configuration);
     const resource = job.resources.find(({ name }) => name === configuration.resource)!;
-    const fillings = { ...parameters, directory: this.workspace.directoryOf(job) };
-    const env = Object.entries(job.application.env ?? {}).map(([name, value]) => [name, fill(String(value), fillings)]);
+    const values = { ...parameters, directory: this.deps.workspace.directoryOf(job) };
+    const env = Object.entries(job.application.env ?? {}).map(([name, value]) => [name, fill(String(value), values)]);
     const siteEnv = Object.entries(resource.env ?? {}).map(([name, value]) => [name, String(value)]);
     return {
       token: `mapek-${id}-${attempts.length + 1}`,
       name: job.application.name,
       owner,
-      folder: this.workspace.folderOf(id, attempts.length + 1),
+      folder: this.deps.workspace.folderOf(id, attempts.length + 1),
       resource,
       parameters,
       vcpus,
@@ -91,15 +163,15 @@ export class Ordering {
     // A file called `-x` must not become an option.
     const argumentOf = ({ name }: InputFile): string => (name.startsWith('-') ? `./${name}` : name);
     const lists = Object.fromEntries(Object.entries(files).map(([input, list]) => [input, list.map(argumentOf)]));
-    const fillings: TemplateValues = {
+    const values: TemplateValues = {
       ...parameters,
       ...lists,
       part: index,
-      directory: this.workspace.directoryOf(job),
+      directory: this.deps.workspace.directoryOf(job),
     };
     const staged = new Map<string, StagedFile>();
-    for (const { source, name } of Object.values(files).flat()) staged.set(name, { source, name });
-    return { index, command: fillCommand(template, fillings), inputs: [...staged.values()] };
+    for (const file of Object.values(files).flat()) staged.set(file.name, file);
+    return { index, command: fillCommand(template, values), inputs: [...staged.values()] };
   }
 
   private launched(
@@ -108,7 +180,7 @@ export class Ordering {
     parameters: Values,
   ): string[] {
     const { application, environments = [] } = descriptor.job;
-    const launcher = this.launchers.find(({ name }) => name === application.launch);
+    const launcher = this.deps.launchers.find(({ name }) => name === application.launch);
     const names = Object.keys(environments.find(({ name }) => name === application.launch)?.parameters ?? {});
     const settings = Object.fromEntries(names.map((name) => [name, parameters[name]!]));
     const run = { jobId: id, attempt: attempts.length + 1, part: index };
@@ -116,8 +188,8 @@ export class Ordering {
   }
 }
 
-/** Cuts files into runs of about equal bytes, none empty. They keep their order, so merged results do too. */
-export function deal(files: readonly InputFile[], parts: number): InputFile[][] {
+/** Partitions files into groups of about equal bytes, none empty. They keep their order, so merged results do too. */
+export function partitionFiles(files: readonly InputFile[], parts: number): InputFile[][] {
   const weightOf = ({ bytes }: InputFile): number => bytes + 1;
   let left = files.reduce((sum, file) => sum + weightOf(file), 0);
   let next = 0;
@@ -130,4 +202,16 @@ export function deal(files: readonly InputFile[], parts: number): InputFile[][] 
     left -= taken;
     return files.slice(first, next);
   });
+}
+
+/** Two analyzers may claim the same thing. */
+function combined(claims: Claim[]): Claim[] {
+  const byName = new Map<string, Claim>();
+  for (const claim of claims) {
+    const { amount = 0, limit = Infinity } = byName.get(claim.name) ?? {};
+    // JSON has no Infinity.
+    const least = Math.min(limit, claim.limit, Number.MAX_VALUE);
+    byName.set(claim.name, { ...claim, amount: amount + claim.amount, limit: least });
+  }
+  return [...byName.values()];
 }

@@ -1,9 +1,9 @@
-import type { ReadingStatus } from '../monitor/readings.js';
-import type { Claim } from '../analyze/analyzer.js';
+import type { ReadingStatus } from '../monitor/monitor.js';
+import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Interval } from '../../distribution.js';
 import type { Limits } from './limits.js';
-import type { Rejection } from '../analyze/rejections.js';
+import type { Rejection } from '../analyze/chain.js';
 
 /** What is expected of one configuration. */
 export interface Prediction {
@@ -18,9 +18,9 @@ export interface Prediction {
   memoryGib?: Interval;
   /** The chance that a run fails. */
   failure: number;
-  /** How many runs of this application stand behind it. */
+  /** How many runs of this application the estimate is based on. */
   runs: number;
-  /** True where none does. */
+  /** True where there are none. */
   guess: boolean;
   /** What a run would ask for. */
   limits: Limits;

@@ -22,6 +22,8 @@ export interface PlanningProblem {
   expectedRuns: number;
   /** How many choices are wanted. */
   top: number;
+  /** Whether a choice may be put first in order to learn from it. An operator can switch this off. */
+  experiments: boolean;
   random: Random;
   /** Asks the analyzers. Refusals are counted for the plan's reasons, so ask once for each configuration. */
   admit(configuration: Configuration): boolean;

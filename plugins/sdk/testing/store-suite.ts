@@ -123,9 +123,13 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     const funds = { name: 'funds', amount: 8, limit: 10, spentForS: 86_400e6 };
     const before = planned(waitingJob('a'), [funds, { ...funds, name: 'brief', spentForS: 0.01 }]);
     await add(before);
-    await jobs.commit(lease, [{ job: lifeOf(before).at(-1)!, before }], []);
-    await sleep(50);
-    assert.deepEqual([...(await jobs.pollChanges(lease, [])).usage], [['funds', { live: 0, spent: 4 }]]);
+    await jobs.commit(lease, [{ job: lifeOf(before).at(-1)!, before }], [], 1000);
+    const { usage } = await jobs.pollChanges(lease, [], 1001);
+    assert.deepEqual(
+      [...usage].map(([name, { live, spent }]) => [name, live, spent]),
+      [['funds', 0, 4]],
+    );
+    assert.ok(usage.get('funds')!.expiresAtS! >= 1000 + funds.spentForS);
     const { claimConflicts } = await add(
       planned(waitingJob('b'), [funds]),
       planned(waitingJob('c'), [{ ...funds, amount: 6 }]),

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { advance, hasEnded } from '../../../../core/index.js';
+import { runOfLastAttempt } from '../../../../core/jobs/learn/attempt-run.js';
 import { lifeOf, planned, waitingJob } from '../../../../plugins/sdk/testing/store-trial.js';
 
 const effectsOf = ({ effects }) => effects.map(({ type }) => type);
@@ -36,12 +37,12 @@ test('whatever attempt 1 reports while attempt 3 runs is ignored', () => {
   for (let i = 0; i < 2; i++) job = lifeOf(planned(job), 'timeout').at(-1);
   job = lifeOf(planned(job))[2];
   const token = 't-a-1';
-  for (const fact of [
+  for (const event of [
     reported(token, 'failed', 'failed'),
     { type: 'released', token },
     { type: 'unreachable', token },
   ]) {
-    expect(advance(job, fact, 9)).toEqual({ job, effects: [] });
+    expect(advance(job, event, 9)).toEqual({ job, effects: [] });
   }
 });
 
@@ -56,52 +57,52 @@ test.each([
 });
 
 const partStatus = fc.constantFrom(...'queued running unknown succeeded failed timeout lost cancelled ???'.split(' '));
-const anyFact = fc.oneof(
+const anyEvent = fc.oneof(
   { weight: 6, arbitrary: fc.tuple(partStatus, partStatus).map((statuses) => reported('', ...statuses)) },
-  { weight: 1, arbitrary: fc.constantFrom({ type: 'cancel' }, { type: 'refused', end: 'refused', reason: 'no' }) },
+  { weight: 1, arbitrary: fc.constantFrom({ type: 'cancel' }, { type: 'refused', cause: 'refused', reason: 'no' }) },
   {
     weight: 30,
     arbitrary: fc.constantFrom(
       ...['resumed', 'planned', 'absent', 'released'].map((type) => ({ type })),
       { type: 'deferred', reason: 'later' },
       { type: 'started', handle: {} },
-      { type: 'refused', end: 'no-capacity', reason: 'full' },
+      { type: 'refused', cause: 'no-capacity', reason: 'full' },
       { type: 'unreachable', reason: 'down' },
       { type: 'collected', parts: [], transferS: 0 },
     ),
   },
 );
 
-test('in any order of facts, attempts never overlap, ends are final and no run is learnt twice', () => {
+test('in any order of events, attempts never overlap, ends are final and no run is learnt twice', () => {
   let learntInAll = 0;
-  const check = (facts) => {
+  const check = (events) => {
     let job = frozen(waitingJob('a'));
     const learnt = [];
-    for (const [given, age] of facts) {
+    for (const [given, age] of events) {
       const token = `t-a-${job.attempts.length - (age ? 0 : 1)}`;
       const isOfJob = ['resumed', 'cancel', 'deferred'].includes(given.type);
       const assignment = planned({
         ...waitingJob('a'),
         attempts: job.attempts.map((a) => ({ ...a, phase: 'closed' })),
       }).attempts.at(-1);
-      const fact = given.type === 'planned' ? { ...given, assignment } : isOfJob ? given : { ...given, token };
-      const step = advance(job, fact, 9);
+      const event = given.type === 'planned' ? { ...given, assignment } : isOfJob ? given : { ...given, token };
+      const step = advance(job, event, 9);
       const [effects, { attempts, status }] = [effectsOf(step), step.job];
 
       if (hasEnded(job.status)) expect(step).toEqual({ job, effects: [] });
       if (job.isCancelling) expect(effects).not.toContain('start');
-      if (fact.type === 'unreachable') expect(status).toBe(job.status);
-      if (effects.includes('start')) expect(['planned', 'absent']).toContain(fact.type);
+      if (event.type === 'unreachable') expect(status).toBe(job.status);
+      if (effects.includes('start')) expect(['planned', 'absent']).toContain(event.type);
       const open = attempts.filter(({ phase }) => phase !== 'closed');
       expect(open.map(({ number }) => number)).toEqual(
         hasEnded(status) || status === 'waiting' ? [] : [attempts.length],
       );
-      learnt.push(...step.effects.flatMap(({ run }) => run?.key ?? []));
+      if (effects.includes('learn')) learnt.push(...[runOfLastAttempt(step.job)?.key ?? []].flat());
       job = frozen(step.job);
     }
     expect(new Set(learnt).size).toBe(learnt.length);
     learntInAll += learnt.length;
   };
-  fc.assert(fc.property(fc.array(fc.tuple(anyFact, fc.nat(9)), { minLength: 120, maxLength: 120 }), check));
+  fc.assert(fc.property(fc.array(fc.tuple(anyEvent, fc.nat(9)), { minLength: 120, maxLength: 120 }), check));
   expect(learntInAll).toBeGreaterThan(5);
 });

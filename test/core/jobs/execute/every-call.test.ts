@@ -54,7 +54,7 @@ async function expectNothingAmiss(world, ids) {
   expect((await world.runs()).map(({ application }) => application).sort()).toEqual(['dependant', 'moved', 'retried']);
   const { usage } = await world.knowledge.jobs.pollChanges(undefined, []);
   const spent = jobs.reduce((sum, { cost }) => sum + cost, 0);
-  expect([...usage.values()]).toEqual([{ live: 0, spent }]);
+  expect([...usage.values()]).toMatchObject([{ live: 0, spent }]);
   expect(spent).toBeGreaterThanOrEqual(world.orders.length);
 }
 

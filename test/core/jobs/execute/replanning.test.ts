@@ -51,8 +51,8 @@ describe('what ran out', () => {
   });
 
   test.each([
-    [{ maxRuntimeS: 100 }, /ran out of time at .*no more time|ran out of time at .*past the/s],
-    [{ parameters: { memoryGib: 2 } }, /ran out of memory at 2 GiB.*no more memory/s],
+    [{ maxRuntimeS: 100 }, /ran out of time at .*no longer time limit/s],
+    [{ parameters: { memoryGib: 2 } }, /ran out of memory at 2 GiB.*no higher memory limit/s],
   ])('with no more to be had on %j, the job fails at once and says why', async (resource, reason) => {
     const world = await scripted(() => ({ runtimeS: 500, peakMemoryGib: 6 }));
     const job = await world.finish({ resource });

@@ -1,0 +1,66 @@
+import type { JobState } from '../../knowledge/job-state.js';
+import { mean, quantileSorted } from '../../statistics.js';
+import { budgetSpent, energyKwh, fitsWithin, sizeOf } from '../cost.js';
+import { jobRuntimeS } from '../execute/job-view.js';
+import type { UtilityEvaluator } from '../plan/evaluator.js';
+import type { Candidate, Plan } from '../plan/plan.js';
+import type { DryRunCandidate, Spread } from './result.js';
+
+type Draw = Record<'runtimeS' | 'timeS' | 'cost' | 'energyKwh' | 'attempts', number> & { succeeded: boolean };
+
+/** Collects the ended jobs of one candidate's draws, and gives their statistics. */
+export function summarise(
+  { configuration, utility }: Candidate,
+  { deadline, budget }: UtilityEvaluator,
+  costUnit: Plan['costUnit'],
+): { add(job: JobState): void; result(): DryRunCandidate } {
+  const all: Draw[] = [];
+  const sorted = (draws: Draw[], key: Exclude<keyof Draw, 'succeeded'>): number[] => [
+    ...Float64Array.from(draws, (draw) => draw[key])
+      .filter((value) => !Number.isNaN(value))
+      .sort(),
+  ];
+  return {
+    add: (job) => void all.push(measure(job, costUnit)),
+    result() {
+      const good = all.filter(({ succeeded }) => succeeded);
+      const timed = good.length ? good : all;
+      const [timeS, cost, energy] = [sorted(timed, 'timeS'), sorted(all, 'cost'), sorted(all, 'energyKwh')];
+      return {
+        configuration,
+        utility,
+        runtimeS: spread(sorted(timed, 'runtimeS')),
+        timeS: spread(timeS),
+        cost: cost.length ? spread(cost) : undefined,
+        energyKwh: energy.length ? spread(energy) : undefined,
+        success: good.length / all.length,
+        withinDeadline: deadline && good.filter((draw) => draw.timeS <= deadline.withinS).length / all.length,
+        withinBudget:
+          budget && cost.filter((amount) => fitsWithin(0, { amount, limit: budget.cost })).length / all.length,
+        meanAttempts: mean(all.map(({ attempts }) => attempts)),
+        samples: { timeS, cost },
+      };
+    },
+  };
+}
+
+function measure(job: JobState, costUnit: Plan['costUnit']): Draw {
+  const { attempts } = job;
+  let energy = 0;
+  for (const { configuration, parts } of attempts) {
+    for (const { runtimeS = 0 } of parts) energy += energyKwh(sizeOf(configuration), runtimeS);
+  }
+  return {
+    succeeded: job.status === 'succeeded',
+    runtimeS: jobRuntimeS(job) ?? 0,
+    timeS: job.endedAtS! - job.submittedAtS,
+    cost: costUnit === 'price' && attempts.some(({ cost }) => cost === undefined) ? NaN : budgetSpent(attempts),
+    energyKwh: energy,
+    attempts: attempts.length,
+  };
+}
+
+function spread(sorted: number[]): Spread {
+  const at = (p: number): number => quantileSorted(sorted, p);
+  return { mean: mean(sorted), p05: at(0.05), p50: at(0.5), p95: at(0.95) };
+}

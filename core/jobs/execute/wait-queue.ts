@@ -1,0 +1,197 @@
+import type { Claim } from '../../knowledge/claim.js';
+import type { JobState } from '../../knowledge/job-state.js';
+import { fitsWithin } from '../cost.js';
+
+/** Smaller jobs may overtake a job for this long. Then what it lacks is reserved for it. */
+const BACKFILL_S = 60;
+/** A job that has led its lane for this long goes before all other lanes, and all its claims are reserved. */
+const STARVATION_S = 600;
+/** How many jobs that do not fit are skipped in one lane, in search of one that does. */
+const BACKFILL_DEPTH = 32;
+/** Only a new plan finds out that a deferral is over or a limit has risen, so a few jobs are planned periodically. */
+const RECHECK = { jobs: 8, minS: 10, maxS: 300 };
+
+/** Why a job waits: an analyzer deferred it, or its claims do not fit. */
+export type Obstacle = { deferral: string } | { claims: readonly Claim[]; runtimeS: number };
+
+interface Entry {
+  id: string;
+  priority: number;
+  submittedAtS: number;
+  sinceS: number;
+  claims: readonly Claim[];
+  /** The expected runtime. */
+  runtimeS: number;
+  lane: Lane;
+}
+
+/** One owner's jobs that wait for the same things, by priority and then in order of submission. */
+interface Lane {
+  key: string;
+  owner: string;
+  deferral?: string;
+  entries: Entry[];
+  headSinceS: number;
+  /** For each claim, the sum of amount times expected runtime. */
+  backlog: Map<string, number>;
+  /** The next deferred job to plan again. */
+  cursor: number;
+}
+
+export interface WaitQueueDeps {
+  held(name: string): number;
+  /** Rises each time an owner starts a job. Owners with lower turns go first. */
+  turn(owner: string): number;
+}
+
+/** The jobs that cannot start yet, and the order in which they get what becomes free. */
+export class WaitQueue {
+  recheckAtS = Infinity;
+  private readonly lanes = new Map<string, Lane>();
+  private readonly entries = new Map<string, Entry>();
+  /** The latest limit that a plan gave for each claim. */
+  private readonly limits = new Map<string, number>();
+  private readonly woken = new Set<string>();
+  private granted = new Set<string>();
+  private changedAtS = 0;
+
+  constructor(private readonly deps: WaitQueueDeps) {}
+
+  /** A job that is already waiting keeps its place. */
+  add({ id, owner, priority = 0, submittedAtS, descriptor }: JobState, obstacle: Obstacle, nowS: number): void {
+    const { deferral, claims = [], runtimeS = 0 } = obstacle as Partial<Entry & { deferral: string }>;
+    const subject =
+      deferral === undefined ? claims.map(({ name }) => name) : [descriptor.job.application.name, deferral];
+    const key = [owner, ...subject].join('\0');
+    const before = this.entries.get(id);
+    for (const { name, limit } of claims) this.limits.set(name, limit);
+    this.granted.delete(id);
+    if (before?.lane.key === key) {
+      count(before, -1);
+      return count(Object.assign(before, { claims, runtimeS }), 1);
+    }
+    this.remove(id, nowS);
+    const lane = this.lanes.get(key) ?? {
+      key,
+      owner,
+      deferral,
+      entries: [],
+      headSinceS: 0,
+      backlog: new Map(),
+      cursor: 0,
+    };
+    const entry = { id, priority, submittedAtS, sinceS: before?.sinceS ?? nowS, claims, runtimeS, lane };
+    const place = lane.entries.findLastIndex((other) => byPriority(other, entry) <= 0) + 1;
+    lane.entries.splice(place, 0, entry);
+    if (!place) lane.headSinceS = nowS;
+    count(entry, 1);
+    this.lanes.set(key, lane);
+    this.entries.set(id, entry);
+    [this.changedAtS, this.recheckAtS] = [nowS, Math.min(this.recheckAtS, nowS + RECHECK.minS)];
+  }
+
+  remove(id: string, nowS: number): void {
+    const entry = this.entries.get(id);
+    if (!entry) return;
+    const { lane } = entry;
+    const place = lane.entries.indexOf(entry);
+    lane.entries.splice(place, 1);
+    if (!place) lane.headSinceS = nowS;
+    count(entry, -1);
+    for (const ids of [this.entries, this.granted, this.woken]) ids.delete(id);
+    if (!lane.entries.length) this.lanes.delete(lane.key);
+    if (lane.deferral !== undefined) this.wakeAfter(lane);
+    this.changedAtS = nowS;
+    if (this.entries.size) return;
+    this.recheckAtS = Infinity;
+    this.limits.clear();
+  }
+
+  /** Whether a job whose claims fit may take them now, or must leave them to jobs ahead of it. */
+  mayStart(job: JobState, obstacle: Extract<Obstacle, { claims: unknown }>, nowS: number): boolean {
+    if (this.granted.has(job.id) || !obstacle.claims.some(({ name }) => this.limits.has(name))) return true;
+    this.add(job, obstacle, nowS);
+    return this.grant(nowS).has(job.id);
+  }
+
+  /** The jobs to plan now: those whose claims fit, and those due for a recheck. */
+  due(nowS: number): string[] {
+    if (!this.entries.size) return [];
+    const isClockSetBack = this.recheckAtS - nowS > RECHECK.maxS;
+    if (nowS >= this.recheckAtS || isClockSetBack) {
+      for (let i = 0; i < RECHECK.jobs; i++) this.wakeNext(this.lanes.values().next().value!);
+      this.recheckAtS = nowS + Math.min(Math.max((nowS - this.changedAtS) / 60, RECHECK.minS), RECHECK.maxS);
+    }
+    const ids = [...this.grant(nowS), ...this.woken];
+    this.woken.clear();
+    return ids;
+  }
+
+  /** The expected work on one claim that would start before a new job of `owner`, as amount times seconds. */
+  backlogAhead(name: string, owner: string): number {
+    const lanes = [...this.lanes.values()].filter(({ backlog }) => backlog.has(name));
+    const own = lanes.reduce((total, lane) => total + (lane.owner === owner ? lane.backlog.get(name)! : 0), 0);
+    // Owners take turns, so each other owner starts about as much as this one has waiting.
+    return lanes.reduce((total, lane) => total + Math.min(lane.backlog.get(name)!, own), 0);
+  }
+
+  /** Hands out what is free on paper: lanes take turns, one job at a time, with backfilling inside each lane. */
+  private grant(nowS: number): Set<string> {
+    const used = new Map<string, number>();
+    const held = (name: string): number => used.get(name) ?? used.set(name, this.deps.held(name)).get(name)!;
+    const take = (claims: readonly Claim[]): void =>
+      claims.forEach(({ name, amount }) => used.set(name, held(name) + amount));
+    const limitOf = ({ name, limit }: Claim): number => Math.max(limit, this.limits.get(name)!);
+    const isShort = (claim: Claim): boolean =>
+      !fitsWithin(held(claim.name), { amount: claim.amount, limit: limitOf(claim) });
+    const starvingSinceS = ({ headSinceS }: Lane): number => Math.min(headSinceS, nowS - STARVATION_S);
+    const reserved = new Set<string>();
+    this.granted = new Set();
+
+    const grantNext = (cursor: { lane: Lane; next: number; skipped: number }): boolean => {
+      const { entries, headSinceS } = cursor.lane;
+      while (cursor.next < entries.length && cursor.skipped < BACKFILL_DEPTH) {
+        const { id, claims, sinceS } = entries[cursor.next++]!;
+        const short = claims.filter(isShort);
+        if (!short.length) return (take(claims), this.granted.add(id), true);
+        // Waiting for an owner's own limit, or for a cap to roll over, must not hold back what others could use.
+        const own = short.filter(({ isPerOwner, spentForS }) => isPerOwner ?? spentForS);
+        const lacking = (own.length ? own : short).filter(({ name }) => !reserved.has(name));
+        if (nowS - sinceS > BACKFILL_S && lacking.length) {
+          for (const { name } of lacking) reserved.add(name);
+          take(!own.length && cursor.next === 1 && nowS - headSinceS > STARVATION_S ? claims : lacking);
+        }
+        cursor.skipped += short.some((claim) => held(claim.name) >= limitOf(claim)) ? BACKFILL_DEPTH : 1;
+      }
+      return false;
+    };
+    let cursors = [...this.lanes.values()]
+      .filter(({ deferral }) => deferral === undefined)
+      .map((lane) => ({ lane, next: 0, skipped: 0, sinceS: starvingSinceS(lane), turn: this.deps.turn(lane.owner) }))
+      .sort((a, b) => a.sinceS - b.sinceS || a.turn - b.turn || byPriority(a.lane.entries[0]!, b.lane.entries[0]!));
+    while (cursors.length) cursors = cursors.filter(grantNext);
+    return this.granted;
+  }
+
+  /** A deferral that is over for one job is probably over for more, so each job that leaves wakes others. */
+  private wakeAfter(lane: Lane): void {
+    for (let i = 0; i < 2 && lane.entries.length; i++) this.wakeNext(lane);
+    for (const other of this.lanes.values()) {
+      if (other !== lane && other.deferral === lane.deferral) return this.wakeNext(other);
+    }
+  }
+
+  /** Wakes one job of a lane, and moves the lane to the back, so that all lanes get their rechecks in turn. */
+  private wakeNext(lane: Lane): void {
+    const place = lane.deferral === undefined ? 0 : lane.cursor++ % lane.entries.length;
+    this.woken.add(lane.entries[place]!.id);
+    this.lanes.delete(lane.key);
+    this.lanes.set(lane.key, lane);
+  }
+}
+
+const byPriority = (a: Entry, b: Entry): number => b.priority - a.priority || a.submittedAtS - b.submittedAtS;
+
+function count({ lane: { backlog }, claims, runtimeS }: Entry, sign: 1 | -1): void {
+  for (const { name, amount } of claims) backlog.set(name, (backlog.get(name) ?? 0) + sign * amount * runtimeS);
+}
