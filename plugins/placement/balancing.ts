@@ -1,12 +1,12 @@
 import type { Host, MakeMigration, Placement, SiteView, Vm } from 'mapek/plugin';
 import { largestFirst, lowestScoring } from './choosing.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';
-import { objectiveOf, unevenness } from './objectives.js';
-import { mostMovesOf, Proposal } from './proposal.js';
+import { objectiveOption, unevenness } from './objectives.js';
+import { maxMovesOption, Proposal } from './proposal.js';
 
 /** The host that leaves the shares of CPU and memory most even. */
 function evenestHost(vm: Vm, site: SiteView): Host | undefined {
-  if (fleetOf(site).isPlain) return site.roomiestFitting(vm);
+  if (fleetOf(site).isUniform) return site.roomiestFitting(vm);
   const rise = (host: Host): number =>
     unevenness(host, site, site.cpuNeed(vm, host), vm.memoryGib) - unevenness(host, site);
   return lowestScoring(vm, site, rise);
@@ -16,12 +16,12 @@ export const balancingPlacement = (): Placement => ({ place: evenestHost });
 
 /** CACTOS's: moves VMs from the hosts with the greatest share of CPU or memory to those with the least. */
 export const balancingMigration: MakeMigration = ({ options }) => {
-  const objective = objectiveOf(options, 'balance');
-  const mostMoves = mostMovesOf(options);
+  const objective = objectiveOption(options, 'balance');
+  const maxMoves = maxMovesOption(options);
   return {
     objective,
     propose(draft) {
-      const proposal = new Proposal(draft, objective, mostMoves);
+      const proposal = new Proposal(draft, objective, maxMoves);
       for (const share of [cpuShare, memoryShare]) {
         // Both ends of the list work inwards, and it is sorted again for as long as that gains.
         for (let before = -1; before < draft.moves.length;) {

@@ -13,10 +13,20 @@ export function lowestScoring(vm: Vm, site: SiteView, score: (host: Host) => num
 }
 
 /** The empty host that fits and gives the most CPU for its power. */
-export function thriftiestEmpty(vm: Vm, site: SiteView): Host | undefined {
+export function mostEfficientEmpty(vm: Vm, site: SiteView): Host | undefined {
   const first = site.among({ accepts: (host) => host.vms.length === 0 }).firstFitting(vm);
-  if (!first || wattsPerGhz(first) === fleetOf(site).leastWattsPerGhz) return first;
+  if (!first || wattsPerGhz(first) === fleetOf(site).minWattsPerGhz) return first;
   return lowestScoring(vm, site, (host) => (host.vms.length === 0 ? wattsPerGhz(host) : Infinity));
+}
+
+/** The tightest host that fits, in the most efficient class that has one. */
+export function tightestEfficient(vm: Vm, site: SiteView): Host | undefined {
+  const { efficiencyClasses, efficiencyClassCount } = fleetOf(site);
+  for (let rank = 0; rank < efficiencyClassCount - 1; rank++) {
+    const host = site.among({ accepts: ({ index }) => efficiencyClasses[index] === rank }).tightestFitting(vm);
+    if (host) return host;
+  }
+  return site.tightestFitting(vm);
 }
 
 export function largestFirst(vms: readonly Vm[], site: SiteView): Vm[] {
@@ -24,7 +34,7 @@ export function largestFirst(vms: readonly Vm[], site: SiteView): Vm[] {
   return vms.toSorted((a, b) => need(b) - need(a) || b.memoryGib - a.memoryGib || a.serial - b.serial);
 }
 
-/** The hosts that hold a VM and can be reached, by rising `rank`. */
+/** The available hosts that hold a VM, by rising `rank`. */
 export function sourcesBy(site: SiteView, rank: (host: Host) => number): Host[] {
   return site.hosts
     .filter((host) => host.vms.length > 0 && host.state !== 'failed')

@@ -1,23 +1,20 @@
-import type { Host, MakeMigration, Placement, SiteView, Vm } from 'mapek/plugin';
-import { lowestScoring, sourcesBy, thriftiestEmpty } from './choosing.js';
+import type { Host, MakeMigration, Placement, SiteView } from 'mapek/plugin';
+import { lowestScoring, sourcesBy, mostEfficientEmpty } from './choosing.js';
 import { empty } from './emptying.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';
-import { objectiveOf } from './objectives.js';
-import { mostMovesOf, Proposal } from './proposal.js';
+import { objectiveOption } from './objectives.js';
+import { maxMovesOption, Proposal } from './proposal.js';
 
 const fullness = (host: Host, site: SiteView): number => cpuShare(host, site) + memoryShare(host, site);
 
-/** On an overcommitted site a VM can fit a host and still overload it. */
-export const staysCalm = (vm: Vm, host: Host): boolean => host.usedGhz + vm.usedGhzOn(host) <= host.capacityGhz + 1e-9;
-
-/** The host in use that is fullest in CPU and memory together, or else the thriftiest empty one. */
+/** The host in use that is fullest in CPU and memory together, or else the most efficient empty one. */
 export const consolidatingPlacement = (): Placement => ({
   place(vm, site) {
     const inUse = site.among({ inUse: true });
-    const fullest = fleetOf(site).isPlain
+    const fullest = fleetOf(site).isUniform
       ? inUse.tightestFitting(vm)
       : lowestScoring(vm, inUse, (host) => -fullness(host, site));
-    return fullest ?? thriftiestEmpty(vm, site);
+    return fullest ?? mostEfficientEmpty(vm, site);
   },
 });
 
@@ -26,13 +23,13 @@ export function consolidate(proposal: Proposal): void {
   const { draft } = proposal;
   for (const host of sourcesBy(draft, (host) => fullness(host, draft))) {
     if (proposal.isFull) return;
-    if (!proposal.receivers.has(host)) proposal.keep(() => empty(host, proposal, staysCalm));
+    if (!proposal.receivers.has(host)) proposal.keep(() => empty(host, proposal, (vm, target) => target.canCarry(vm)));
   }
 }
 
 /** CACTOS's: packs the VMs on as few hosts as it can, and never onto an empty one. */
 export const consolidatingMigration: MakeMigration = ({ options }) => {
-  const objective = objectiveOf(options, 'hosts');
-  const mostMoves = mostMovesOf(options);
-  return { objective, propose: (draft) => consolidate(new Proposal(draft, objective, mostMoves)) };
+  const objective = objectiveOption(options, 'hosts');
+  const maxMoves = maxMovesOption(options);
+  return { objective, propose: (draft) => consolidate(new Proposal(draft, objective, maxMoves)) };
 };

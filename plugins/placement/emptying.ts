@@ -2,20 +2,20 @@ import { Vm, type Host, type SiteView } from 'mapek/plugin';
 import { largestFirst } from './choosing.js';
 import type { Proposal } from './proposal.js';
 
-/** How many of the roomiest hosts are asked to make room, and how many VMs each may send away for it. */
-const HOSTS_ASKED = 4;
+/** To make room for a VM, this many of the roomiest hosts are tried, and each may lose up to MAX_DISPLACED VMs. */
+const MAX_HOSTS_TRIED = 4;
 const MAX_DISPLACED = 8;
-const NOTHING = new Vm({ name: '', cores: 0 }, 0);
+const EMPTY_VM = new Vm({ name: '', cores: 0 }, 0);
 
 /** Which hosts in use a VM may go to, beyond fitting them. */
 export type Admits = (vm: Vm, host: Host) => boolean;
 
-/** Moves all the VMs of `host` to the tightest hosts in use, and says whether it could. A step of a `Proposal`. */
-export function empty(host: Host, proposal: Proposal, admits: Admits): boolean {
+/** Moves all the VMs of `host` to other hosts in use, by default the tightest, and returns whether it could. */
+export function empty(host: Host, proposal: Proposal, admits: Admits, choose = (vm: Vm, site: SiteView): Host | undefined => site.tightestFitting(vm)): boolean {
   const targetsOf = (vm: Vm): SiteView =>
     proposal.draft.among({ inUse: true, accepts: (other) => other !== host && admits(vm, other) });
   return largestFirst(host.vms, proposal.draft).every((vm) => {
-    const target = targetsOf(vm).tightestFitting(vm) ?? makeRoom(vm, proposal, targetsOf);
+    const target = choose(vm, targetsOf(vm)) ?? makeRoom(vm, proposal, targetsOf);
     return proposal.move(vm, target, `empties ${host.name}`);
   });
 }
@@ -24,7 +24,7 @@ export function empty(host: Host, proposal: Proposal, admits: Admits): boolean {
 export function roomiest(site: SiteView, count: number): Host[] {
   const hosts: Host[] = [];
   const others = site.among({ accepts: (host) => !hosts.includes(host) });
-  for (let host; hosts.length < count && (host = others.roomiestFitting(NOTHING));) hosts.push(host);
+  for (let host; hosts.length < count && (host = others.roomiestFitting(EMPTY_VM));) hosts.push(host);
   return hosts;
 }
 
@@ -42,8 +42,8 @@ function makeRoom(vm: Vm, proposal: Proposal, targetsOf: (vm: Vm) => SiteView): 
           wanted.fits(vm, host),
       );
   };
-  const [best] = roomiest(draft.among({ inUse: true, accepts: (host) => host !== vm.host }), HOSTS_ASKED)
-    .map((host) => ({ host, ...proposal.weigh(() => clear(host)) }))
+  const [best] = roomiest(draft.among({ inUse: true, accepts: (host) => host !== vm.host }), MAX_HOSTS_TRIED)
+    .map((host) => ({ host, ...proposal.evaluate(() => clear(host)) }))
     .filter(({ gain }) => gain > -Infinity)
     .sort((a, b) => a.moves.length - b.moves.length);
   return best && clear(best.host) ? best.host : undefined;

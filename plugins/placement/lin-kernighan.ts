@@ -1,9 +1,9 @@
 import type { Host, MakeMigration, SiteDraft, Vm } from 'mapek/plugin';
-import { largestFirst, sourcesBy, thriftiestEmpty } from './choosing.js';
+import { largestFirst, sourcesBy, mostEfficientEmpty } from './choosing.js';
 import { consolidate } from './consolidation.js';
 import { roomiest } from './emptying.js';
-import { objectiveOf } from './objectives.js';
-import { mostMovesOf, Proposal } from './proposal.js';
+import { objectiveOption } from './objectives.js';
+import { maxMovesOption, Proposal } from './proposal.js';
 
 /** As in Lin and Kernighan's own search, a move looks only at a few promising partners. */
 const PARTNER_HOSTS = 2;
@@ -12,18 +12,18 @@ const SIZES_PAIRED = 4;
 type Steps = () => boolean;
 
 /**
- * CACTOS's local search: for each host the best single move, or failing that the best double move. No one move gains
- * anything where a host must be emptied, so the chain that empties it is tried first and kept if it gains as a whole.
+ * CACTOS's local search: for each host the best single move, or failing that the best double move. Emptying a host takes
+ * several moves, none of which gains alone, so such chains are tried first and kept if they gain as a whole.
  */
 export const linKernighan: MakeMigration = ({ options }) => {
-  const objective = objectiveOf(options, 'energy');
-  const mostMoves = mostMovesOf(options);
+  const objective = objectiveOption(options, 'energy');
+  const maxMoves = maxMovesOption(options);
   const reason = `improves ${objective.name === 'hosts' ? 'the packing' : `the ${objective.name}`}`;
   return {
     objective,
     propose(draft) {
-      if (objective.name !== 'balance') consolidate(new Proposal(draft, objective, mostMoves));
-      const proposal = new Proposal(draft, objective, mostMoves);
+      if (objective.name !== 'balance') consolidate(new Proposal(draft, objective, maxMoves));
+      const proposal = new Proposal(draft, objective, maxMoves);
       for (const neighbours of [singles, doubles]) {
         for (let before = -1; before < draft.moves.length;) {
           before = draft.moves.length;
@@ -42,17 +42,17 @@ function* singles(host: Host, proposal: Proposal, reason: string): Iterable<Step
   for (const vm of vms) {
     for (const target of targetsOf(vm, draft)) yield () => proposal.move(vm, target, reason);
   }
-  // A thriftier host pays only if it takes over all that this one has.
-  const heir = vms[0] && thriftiestEmpty(vms[0], draft);
-  if (heir) yield () => [...host.vms].every((vm) => proposal.move(vm, heir, `replaces ${host.name}`));
+  // A more efficient host saves power only if it takes all the VMs of this one.
+  const replacement = vms[0] && mostEfficientEmpty(vms[0], draft);
+  if (replacement) yield () => [...host.vms].every((vm) => proposal.move(vm, replacement, `replaces ${host.name}`));
 }
 
 /** `a` goes to the host of `b`, which takes its place or goes on to a third. They go in whichever order has room. */
 function* doubles(host: Host, proposal: Proposal, reason: string): Iterable<Steps> {
   const { draft } = proposal;
-  const own = spread(distinct(host, proposal));
+  const own = sampleSizes(distinct(host, proposal));
   for (const partner of roomiest(draft.among({ inUse: true, accepts: (other) => other !== host }), PARTNER_HOSTS)) {
-    for (const b of spread(distinct(partner, proposal))) {
+    for (const b of sampleSizes(distinct(partner, proposal))) {
       for (const onward of new Set([host, draft.tightestFitting(b) ?? host])) {
         const second = (): boolean => proposal.move(b, onward, reason);
         for (const a of own) {
@@ -71,13 +71,13 @@ function targetsOf(vm: Vm, draft: SiteDraft): Set<Host | undefined> {
 /** One movable VM of each size and load, the largest first. */
 function distinct(host: Host, proposal: Proposal): Vm[] {
   const isLike = (a: Vm, b?: Vm): boolean =>
-    a.cores === b?.cores && a.memoryGib === b.memoryGib && a.load === b.load && a.needs.length === b.needs.length;
+    a.cores === b?.cores && a.spread === b.spread && a.memoryGib === b.memoryGib && a.load === b.load && a.needs.length === b.needs.length;
   const vms = largestFirst(host.vms, proposal.draft).filter((vm) => proposal.canMove(vm));
   return vms.filter((vm, i) => !isLike(vm, vms[i - 1]));
 }
 
 /** A few VMs from the largest to the smallest. */
-function spread(vms: Vm[]): Vm[] {
+function sampleSizes(vms: Vm[]): Vm[] {
   if (vms.length <= SIZES_PAIRED) return vms;
   return Array.from({ length: SIZES_PAIRED }, (_, i) => vms[Math.round((i * (vms.length - 1)) / (SIZES_PAIRED - 1))]!);
 }

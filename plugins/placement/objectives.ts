@@ -4,7 +4,7 @@ import { numberOption, type Options } from './options.js';
 
 /** An overloaded host is as bad as this many more in use, and worse the more it is overloaded. */
 const OVERLOAD_HOSTS = 10;
-/** What a migration takes besides copying memory. */
+/** The fixed time of a migration, besides copying memory. */
 const SETUP_S = 60;
 const DAY_S = 86_400;
 
@@ -28,7 +28,7 @@ const LOSSES = new Map<string, Objective['lossOf']>([
 ]);
 
 /** The objective that the options name. A move costs one host for as long as it takes, spread over `paybackS`. */
-export function objectiveOf(options: Options, fallback: string): Objective {
+export function objectiveOption(options: Options, fallback: string): Objective {
   const name = String(options.objective ?? fallback);
   const lossOf = LOSSES.get(name);
   if (!lossOf) throw new InputError(`there is no objective "${name}"${didYouMean(name, LOSSES.keys())}`);

@@ -2,9 +2,9 @@ import { InputError, type PolicyContext } from 'mapek/plugin';
 
 export type Options = PolicyContext['options'];
 
-export function numberOption(options: Options, name: string, fallback: number, least: number, most: number): number {
+export function numberOption(options: Options, name: string, fallback: number, min: number, max: number): number {
   const value = options[name] ?? fallback;
-  if (typeof value === 'number' && value >= least && value <= most) return value;
-  const range = most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`;
+  if (typeof value === 'number' && value >= min && value <= max) return value;
+  const range = max === Infinity ? `of at least ${min}` : `from ${min} to ${max}`;
   throw new InputError(`the option ${name} must be a number ${range}, not ${JSON.stringify(value)}`);
 }

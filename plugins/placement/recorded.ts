@@ -5,7 +5,7 @@ import { InputError, type Host, type Placement } from 'mapek/plugin';
  * host that no other name has taken.
  */
 export function recorded(): Placement {
-  const hostOf = new Map<string, Host>();
+  const assigned = new Map<string, Host>();
   const taken = new Set<Host>();
   let next = 0;
   return {
@@ -17,10 +17,10 @@ export function recorded(): Placement {
       // A VM that is to be moved, or whose host is down, has no record to follow.
       if (vm.host) return site.firstFitting(vm);
       while (taken.has(site.hosts[next]!)) next++;
-      const host = hostOf.get(name) ?? site.hostNamed(name) ?? site.hosts[next];
+      const host = assigned.get(name) ?? site.hostNamed(name) ?? site.hosts[next];
       if (!host)
         throw new InputError(`the trace names more hosts than the site's ${site.hosts.length}, such as ${name}`);
-      hostOf.set(name, host);
+      assigned.set(name, host);
       taken.add(host);
       return host.state === 'failed' ? site.firstFitting(vm) : host;
     },

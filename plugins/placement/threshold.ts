@@ -2,9 +2,9 @@ import type { Host, MakeMigration, Objective, SiteView, Vm } from 'mapek/plugin'
 import { largestFirst, lowestScoring, sourcesBy } from './choosing.js';
 import { overloadLoss } from './objectives.js';
 import { numberOption } from './options.js';
-import { mostMovesOf, Proposal } from './proposal.js';
+import { maxMovesOption, Proposal } from './proposal.js';
 
-/** Each try looks at every host, so a large site gets only so many. */
+/** Each trial scans every host, so this bounds the time on a large site. */
 const MAX_HOST_VISITS = 2e7;
 
 /**
@@ -13,13 +13,13 @@ const MAX_HOST_VISITS = 2e7;
  */
 export const threshold: MakeMigration = ({ options }) => {
   const above = numberOption(options, 'threshold', 0.8, 0.01, 1);
-  const mostMoves = mostMovesOf(options);
+  const maxMoves = maxMovesOption(options);
   const objective: Objective = {
     name: 'hosts',
     lossOf: (host) => Math.sign(host.vms.length) + overloadLoss(host, above),
   };
 
-  const wattsMore = (vm: Vm, host: Host): number => {
+  const addedWatts = (vm: Vm, host: Host): number => {
     const load = host.load + vm.usedGhzOn(host) / host.capacityGhz;
     return load > above ? Infinity : host.wattsAt(load) - host.wattsAt(host.load);
   };
@@ -27,18 +27,18 @@ export const threshold: MakeMigration = ({ options }) => {
   return {
     objective,
     propose(draft) {
-      const proposal = new Proposal(draft, objective, mostMoves);
+      const proposal = new Proposal(draft, objective, maxMoves);
       let visits = 0;
       const send = (vm: Vm, site: SiteView, reason: string): boolean =>
         (visits += site.hosts.length) < MAX_HOST_VISITS &&
         proposal.move(
           vm,
-          lowestScoring(vm, site, (host) => wattsMore(vm, host)),
+          lowestScoring(vm, site, (host) => addedWatts(vm, host)),
           reason,
         );
 
-      // A host that is woken in this round, or was itself to be emptied, takes in no other's VMs.
-      const keepers = new Set(draft.hosts.filter((host) => host.vms.length > 0));
+      // Hosts that are switched on in this round, or were candidates for emptying, receive no VMs from emptied hosts.
+      const remaining = new Set(draft.hosts.filter((host) => host.vms.length > 0));
       const hot = new Set(sourcesBy(draft, (host) => -host.load).filter((host) => host.load > above));
       const cool = draft.among({ accepts: (host) => !hot.has(host) });
       for (const host of hot) {
@@ -50,11 +50,11 @@ export const threshold: MakeMigration = ({ options }) => {
           return true;
         });
       }
-      const others = cool.among({ accepts: (host) => keepers.has(host) });
+      const others = cool.among({ accepts: (host) => remaining.has(host) });
       for (const host of sourcesBy(draft, (host) => host.load)) {
         if (proposal.isFull) return;
         if (hot.has(host) || proposal.receivers.has(host)) continue;
-        keepers.delete(host);
+        remaining.delete(host);
         proposal.keep(() => largestFirst(host.vms, draft).every((vm) => send(vm, others, `empties ${host.name}`)));
       }
     },

@@ -1,93 +1,112 @@
 import type { Host, SiteView, Vm } from 'mapek/plugin';
 
-/** Loads older than this have mostly been forgotten. */
-const MEMORY_S = 4 * 3600;
+/** The time constant of the moving averages. */
+const DECAY_S = 4 * 3600;
 
-/** Of the share of its cores that a VM uses. */
-interface Habit {
+/** Moving averages of one VM's load. */
+interface LoadStats {
   samples: number;
   mean: number;
   variance: number;
 }
 
-/** Of the GHz that a host's VMs ask for together. */
-interface Outlook {
+/** The total demand of a host's VMs, in GHz. */
+interface HostDemand {
   revision: number;
   mean: number;
   variance: number;
   /** With every VM at full load. */
-  most: number;
+  max: number;
+}
+
+export interface SavedDemand {
+  atS: number;
+  vms: (readonly [name: string, samples: number, mean: number, variance: number])[];
 }
 
 /** Learns each VM's mean load and its spread, and predicts the peak of a host's VMs as if they varied independently. */
 export class Demand {
-  readonly #habits = new Map<Vm, Habit>();
-  readonly #outlooks = new WeakMap<Host, Outlook>();
+  readonly #stats = new Map<Vm, LoadStats>();
+  readonly #hostDemands = new WeakMap<Host, HostDemand>();
   #learntAtS = -Infinity;
 
   /** The peak is `headroom` standard deviations above the mean. */
   constructor(private readonly headroom: number) {}
 
-  /** Takes in the loads that have just been measured. */
+  /** Adds the loads that have just been measured. */
   learn(site: SiteView): void {
-    const fading = -Math.expm1((this.#learntAtS - site.nowS) / MEMORY_S);
+    const decay = -Math.expm1((this.#learntAtS - site.nowS) / DECAY_S);
     this.#learntAtS = site.nowS;
     let unknown: number | undefined;
     for (const host of site.hosts) {
       for (const vm of host.vms) {
-        const habit = this.#habits.get(vm);
-        if (habit) update(habit, vm.load, fading);
-        else this.#habits.set(vm, { samples: 1, mean: vm.load, variance: (unknown ??= varianceAcross(site)) });
+        const stats = this.#stats.get(vm);
+        if (stats) update(stats, vm.load, decay);
+        else this.#stats.set(vm, { samples: 1, mean: vm.load, variance: (unknown ??= varianceAcross(site)) });
       }
-      this.#survey(host);
+      this.#recompute(host);
     }
   }
 
   forget(vm: Vm): void {
-    this.#habits.delete(vm);
+    this.#stats.delete(vm);
+  }
+
+  save(): SavedDemand {
+    const round = (value: number): number => Number(value.toFixed(6));
+    const vms = [...this.#stats].map(([{ name }, it]) => [name, it.samples, round(it.mean), round(it.variance)] as const);
+    return { atS: Math.max(this.#learntAtS, 0), vms };
+  }
+
+  restore({ atS, vms }: SavedDemand, site: SiteView): void {
+    const saved = new Map(vms.map(([name, samples, mean, variance]) => [name, { samples, mean, variance }]));
+    this.#learntAtS = atS;
+    for (const host of site.hosts) {
+      for (const vm of host.vms) if (saved.has(vm.name)) this.#stats.set(vm, saved.get(vm.name)!);
+    }
   }
 
   meanGhz(host: Host): number {
-    return this.#outlookOf(host).mean;
+    return this.#demandOn(host).mean;
   }
 
   /** With `extra` on the host too. */
   peakGhz(host: Host, extra?: Vm): number {
-    const outlook = this.#outlookOf(host);
-    const { mean, variance, most } = extra ? this.#add({ ...outlook }, extra, host) : outlook;
-    return Math.min(most, mean + this.headroom * Math.sqrt(variance));
+    const demand = this.#demandOn(host);
+    const { mean, variance, max } = extra ? this.#add({ ...demand }, extra, host) : demand;
+    return Math.min(max, mean + this.headroom * Math.sqrt(variance));
   }
 
-  #outlookOf(host: Host): Outlook {
-    const outlook = this.#outlooks.get(host);
-    return outlook?.revision === host.revision ? outlook : this.#survey(host);
+  #demandOn(host: Host): HostDemand {
+    const demand = this.#hostDemands.get(host);
+    return demand?.revision === host.revision ? demand : this.#recompute(host);
   }
 
-  #survey(host: Host): Outlook {
-    const outlook = { revision: host.revision, mean: 0, variance: 0, most: 0 };
-    for (const vm of host.vms) this.#add(outlook, vm, host);
-    this.#outlooks.set(host, outlook);
-    return outlook;
+  #recompute(host: Host): HostDemand {
+    const demand = { revision: host.revision, mean: 0, variance: 0, max: 0 };
+    for (const vm of host.vms) this.#add(demand, vm, host);
+    this.#hostDemands.set(host, demand);
+    return demand;
   }
 
-  #add(outlook: Outlook, vm: Vm, host: Host): Outlook {
-    const habit = this.#habits.get(vm);
+  #add(demand: HostDemand, vm: Vm, host: Host): HostDemand {
+    const stats = this.#stats.get(vm);
     const ghz = vm.cores * (vm.frequencyGhz ?? host.frequencyGhz);
-    outlook.mean += ghz * (habit?.mean ?? vm.load);
-    outlook.variance += ghz * ghz * (habit?.variance ?? 0);
-    outlook.most += ghz;
-    return outlook;
+    demand.mean += ghz * (stats?.mean ?? vm.load);
+    demand.variance += ghz * ghz * (stats?.variance ?? 0);
+    demand.max += ghz;
+    return demand;
   }
 }
 
-function update(habit: Habit, load: number, fading: number): void {
-  const weight = Math.max(1 / ++habit.samples, fading);
-  const error = load - habit.mean;
-  habit.mean += weight * error;
-  habit.variance = (1 - weight) * (habit.variance + weight * error * error);
+function update(stats: LoadStats, load: number, decay: number): void {
+  const weight = Math.max(1 / ++stats.samples, decay);
+  const error = load - stats.mean;
+  stats.mean += weight * error;
+  stats.variance = (1 - weight) * (stats.variance + weight * error * error);
 }
 
-/** Until a VM has a past of its own, it is taken to vary as much as the site's VMs differ from each other. */
+/** The prior for a new VM's variance over time is the variance between the site's VMs. */
 function varianceAcross(site: SiteView): number {
   const all = { samples: 0, mean: 0, variance: 0 };
   for (const host of site.hosts) for (const vm of host.vms) update(all, vm.load, 0);

@@ -1,42 +1,50 @@
+import { sum } from 'mapek/plugin';
 import type { Host, Migration, Placement, SiteDraft, SiteEvent, SiteView, Vm } from 'mapek/plugin';
-import { sourcesBy, thriftiestEmpty } from '../choosing.js';
-import { staysCalm } from '../consolidation.js';
-import { empty } from '../emptying.js';
-import { cpuShare, fleetOf, wattsPerGhz } from '../fleet.js';
-import { objectiveOf } from '../objectives.js';
+import { mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
+import { empty, type Admits } from '../emptying.js';
+import { cpuShare, efficiencyClass, fleetOf } from '../fleet.js';
+import { objectiveOption } from '../objectives.js';
 import { numberOption, type Options } from '../options.js';
-import { mostMovesOf, Proposal } from '../proposal.js';
-import { Demand } from './demand.js';
-import { Lifetimes } from './lifetimes.js';
-import { Spare } from './spare.js';
+import { maxMovesOption, Proposal } from '../proposal.js';
+import { Demand, type SavedDemand } from './demand.js';
+import { Lifetimes, type SavedLifetimes } from './lifetimes.js';
+import { replaceInefficientHosts, type MoveCost } from './replacement.js';
+import { SpareCapacity, type SavedCapacity } from './spare.js';
+
+interface Saved {
+  demand: SavedDemand;
+  capacity: SavedCapacity;
+  lifetimes: SavedLifetimes;
+}
 
 /**
- * Packs VMs by their predicted peak, relieves overloaded hosts, and empties a host once waiting is dearer than moving.
+ * Packs VMs by their predicted peak onto the most efficient hosts, relieves overloaded hosts, and empties a host once
+ * waiting costs more than moving.
  *
  * A second of waiting costs a host-second. It saves a move's price if meanwhile that VM stops, or the site's need rises
- * so far that the host is wanted again. So each move is charged its price times the rates of those two events, and a
- * host is emptied when the charges come to less than 1.
+ * so far that the host is needed again. So each move costs its price times the rates of those two events, and a host is
+ * emptied when the costs sum to less than 1.
  */
 export class UtilityPolicy implements Placement, Migration {
-  readonly objective = objectiveOf({}, 'hosts');
+  readonly objective = objectiveOption({}, 'energy');
   /** The host-seconds that a migration must save, besides its own duration. */
   readonly #priceS: number;
-  readonly #mostMoves: number;
+  readonly #maxMoves: number;
   readonly #demand: Demand;
-  readonly #spare: Spare;
+  readonly #spare: SpareCapacity;
   #lifetimes: Lifetimes | undefined;
 
   constructor(options: Options) {
     this.#priceS = numberOption(options, 'movePriceS', 2.5 * 3600, 0, Infinity);
-    this.#mostMoves = mostMovesOf(options);
+    this.#maxMoves = maxMovesOption(options);
     this.#demand = new Demand(numberOption(options, 'headroom', 2, 0, 10));
-    this.#spare = new Spare(this.#demand);
+    this.#spare = new SpareCapacity(this.#demand);
   }
 
   observe(event: SiteEvent, site: SiteView): void {
-    this.#lifetimes ??= new Lifetimes(site.nowS);
+    const lifetimes = this.#lifetimesAt(site);
     if (event.type === 'stopped') {
-      this.#lifetimes.stopped(event.vm, site.nowS);
+      lifetimes.stopped(event.vm, site.nowS);
       this.#demand.forget(event.vm);
     } else if (event.type === 'tick') {
       if (fleetOf(site).isOvercommitted) this.#demand.learn(site);
@@ -44,65 +52,81 @@ export class UtilityPolicy implements Placement, Migration {
     }
   }
 
+  save(site: SiteView): Saved {
+    return { demand: this.#demand.save(), capacity: this.#spare.save(), lifetimes: this.#lifetimesAt(site).save(site) };
+  }
+
+  restore({ demand, capacity, lifetimes }: Saved, site: SiteView): void {
+    this.#demand.restore(demand, site);
+    this.#spare.restore(capacity);
+    this.#lifetimesAt(site).restore(lifetimes);
+  }
+
   place(vm: Vm, site: SiteView): Host | undefined {
     const safe = site.among({ inUse: true, accepts: (host) => this.#isSafe(vm, host, site) });
-    return safe.tightestFitting(vm) ?? thriftiestEmpty(vm, site) ?? site.roomiestFitting(vm);
+    return tightestEfficient(vm, safe) ?? mostEfficientEmpty(vm, site) ?? site.roomiestFitting(vm);
   }
 
   propose(draft: SiteDraft): void {
-    const proposal = new Proposal(draft, this.objective, this.#mostMoves);
+    const proposal = new Proposal(draft, this.objective, this.#maxMoves);
     const { hostsInUse } = draft;
     const overloaded = draft.hosts.filter((host) => host.load > 1 && host.state !== 'failed');
     for (const host of overloaded.sort((a, b) => b.load - a.load)) {
       if (!proposal.isFull) proposal.keep(() => this.#relieve(host, proposal));
     }
     if (draft.hostsInUse > hostsInUse) this.#spare.ranOut(draft.nowS);
-    this.#consolidate(proposal);
+    // The rates take a pass over all VMs, and most periods need none.
+    let stopRates: ((vm: Vm) => number) | undefined;
+    const moveCost: MoveCost = (vm, copyS = 0, returnRate = 0) =>
+      (this.#priceS + copyS) * ((stopRates ??= this.#lifetimesAt(draft).stopRates(draft))(vm) + returnRate);
+    const admits = (vm: Vm, host: Host): boolean => this.#isSafe(vm, host, draft);
+    this.#consolidate(proposal, admits, moveCost);
+    if (draft.canSwitchHosts) replaceInefficientHosts(proposal, admits, moveCost);
+  }
+
+  #lifetimesAt(site: SiteView): Lifetimes {
+    return (this.#lifetimes ??= new Lifetimes(site.nowS));
   }
 
   #isSafe(vm: Vm, host: Host, site: SiteView): boolean {
     return (
-      !fleetOf(site).isOvercommitted || (staysCalm(vm, host) && this.#demand.peakGhz(host, vm) <= host.capacityGhz)
+      !fleetOf(site).isOvercommitted || (host.canCarry(vm) && this.#demand.peakGhz(host, vm) <= host.capacityGhz)
     );
   }
 
-  /** Sends VMs away until the rest get what they ask for, first those that free the most CPU for the memory copied. */
+  /** Moves VMs away until the host is not overloaded, first those that free the most CPU for the memory copied. */
   #relieve(host: Host, proposal: Proposal): boolean {
     const { draft } = proposal;
     const relief = (vm: Vm): number => vm.usedGhzOn(host) / (vm.memoryGib || 1);
     for (const vm of host.vms.toSorted((a, b) => relief(b) - relief(a))) {
       if (host.load <= 1) break;
-      const target = this.place(vm, draft.among({ accepts: (other) => staysCalm(vm, other) }));
+      const target = this.place(vm, draft.among({ accepts: (other) => other.canCarry(vm) }));
       proposal.move(vm, target, `relieves ${host.name}`);
     }
     return true;
   }
 
-  #consolidate(proposal: Proposal): void {
+  /** Empties the least efficient hosts first, and among those the ones with the fewest VMs. */
+  #consolidate(proposal: Proposal, admits: Admits, moveCost: MoveCost): void {
     const { draft } = proposal;
     const spare = this.#spare;
     spare.record(draft);
     spare.recount(draft);
     if (!draft.hosts.some((host) => host.vms.length > 0 && spare.canSpare(host, draft))) return;
-    const stopRateOf = (this.#lifetimes ??= new Lifetimes(draft.nowS)).stopRates(draft);
-    const admits = (vm: Vm, host: Host): boolean => this.#isSafe(vm, host, draft);
-
-    const movesPerWatt = (host: Host): number =>
-      (host.vms.length + cpuShare(host, draft) / 2) / (wattsPerGhz(host) || 1);
-    for (const host of sourcesBy(draft, movesPerWatt)) {
+    const sources = sourcesBy(draft, (host) => host.vms.length + cpuShare(host, draft) / 2);
+    for (const host of sources.sort((a, b) => efficiencyClass(b, draft) - efficiencyClass(a, draft))) {
       if (proposal.isFull) return;
       if (proposal.receivers.has(host) || !spare.canSpare(host, draft)) continue;
       const returnRate = spare.returnRate(host, draft);
-      const charge = (vm: Vm, copyS = 0): number => (this.#priceS + copyS) * (stopRateOf(vm) + returnRate);
-      // A host that is cheap to empty but not yet worth it is waited for, rather than a dearer one emptied in its place.
-      if (host.vms.reduce((sum, vm) => sum + charge(vm), 0) >= 1) {
+      // A host that is not yet worth emptying keeps its turn, so that a worse choice is not emptied in its place.
+      if (sum(host.vms.map((vm) => moveCost(vm, 0, returnRate))) >= 1) {
         spare.setAside(host, draft);
         continue;
       }
       const kept = draft.moves.length;
-      const charges = (): number =>
-        draft.moves.slice(kept).reduce((sum, { vm, from, to }) => sum + charge(vm, draft.migrationS(vm, from, to)), 0);
-      if (proposal.keep(() => empty(host, proposal, admits) && charges() < 1)) spare.recount(draft);
+      const cost = (): number =>
+        sum(draft.moves.slice(kept).map(({ vm, from, to }) => moveCost(vm, draft.migrationS(vm, from, to), returnRate)));
+      if (proposal.keep(() => empty(host, proposal, admits, tightestEfficient) && cost() < 1)) spare.recount(draft);
     }
   }
 }

@@ -2,13 +2,21 @@ import type { Host, SiteView } from 'mapek/plugin';
 import { fleetOf, memoryLimitGib } from '../fleet.js';
 import type { Demand } from './demand.js';
 
-/** A fall in need that has only just come counts as this old. */
-const YOUNGEST_S = 300;
+/** A lull that has only just begun counts as this long. */
+const MIN_LULL_S = 300;
 
-/** Something that a site can run out of, and the past of the site's need for it. */
-class Supply {
+type Peak = { atS: number; need: number };
+
+export interface SavedCapacity {
+  cpu: Peak[];
+  memory: Peak[];
+  ranOutS: number | null;
+}
+
+/** CPU or memory, and the past peaks of the site's need for it. */
+class ResourceHistory {
   /** Each is later and lower than the one before, and the last is the need now. */
-  readonly #peaks: { atS: number; need: number }[] = [];
+  peaks: Peak[] = [];
 
   constructor(
     readonly limit: (host: Host, site: SiteView) => number,
@@ -19,8 +27,8 @@ class Supply {
 
   record(site: SiteView): void {
     const need = sumInUse(site, (host) => this.need(host, site));
-    while ((this.#peaks.at(-1)?.need ?? Infinity) <= need) this.#peaks.pop();
-    this.#peaks.push({ atS: site.nowS, need });
+    while ((this.peaks.at(-1)?.need ?? Infinity) <= need) this.peaks.pop();
+    this.peaks.push({ atS: site.nowS, need });
   }
 
   room(site: SiteView): number {
@@ -29,8 +37,8 @@ class Supply {
 
   /** How long ago the need was last more than `rise` above what it is now; infinite if it never was. */
   sinceHigherS(rise: number, nowS: number): number {
-    const level = (this.#peaks.at(-1)?.need ?? 0) + rise + 1e-9;
-    return nowS - (this.#peaks.findLast(({ need }) => need > level)?.atS ?? -Infinity);
+    const level = (this.peaks.at(-1)?.need ?? 0) + rise + 1e-9;
+    return nowS - (this.peaks.findLast(({ need }) => need > level)?.atS ?? -Infinity);
   }
 }
 
@@ -40,59 +48,68 @@ function sumInUse(site: SiteView, of: (host: Host) => number): number {
   return sum;
 }
 
-/** Tells whether the hosts in use could spare one of them, and how soon it would be wanted again. */
-export class Spare {
-  readonly #cpu: Supply;
-  readonly #memory = new Supply(memoryLimitGib, (host) => host.reservedMemoryGib);
-  /** For each supply, the room on the hosts in use, and how much of that is on hosts which are set aside. */
-  #books: { supply: Supply; room: number; aside: number }[] = [];
+/** Estimates whether one of the hosts in use can be emptied, and how soon it would be needed again. */
+export class SpareCapacity {
+  readonly #cpu: ResourceHistory;
+  readonly #memory = new ResourceHistory(memoryLimitGib, (host) => host.reservedMemoryGib);
+  /** For each resource, the room on the hosts in use, and how much of that is on hosts which are set aside. */
+  #totals: { resource: ResourceHistory; room: number; aside: number }[] = [];
 
   #ranOutS = -Infinity;
 
   constructor(demand: Demand) {
-    this.#cpu = new Supply(
+    this.#cpu = new ResourceHistory(
       (host, site) => site.cpuLimit(host),
       (host, site) => (site.packBy === 'used' ? demand.meanGhz(host) : host.reservedCores),
       (host, site) => (site.packBy === 'used' ? demand.peakGhz(host) : host.reservedCores),
     );
   }
 
-  /** Notes the site's need, and starts afresh with no host set aside. */
-  record(site: SiteView): void {
-    const supplies = fleetOf(site).meanMemoryGib < Infinity ? [this.#cpu, this.#memory] : [this.#cpu];
-    for (const supply of supplies) supply.record(site);
-    this.#books = supplies.map((supply) => ({ supply, room: 0, aside: 0 }));
+  save(): SavedCapacity {
+    // JSON has no infinity.
+    return { cpu: this.#cpu.peaks, memory: this.#memory.peaks, ranOutS: this.#ranOutS > -Infinity ? this.#ranOutS : null };
   }
 
-  /** Notes that an overload has called for one more host, whatever the sums said. */
+  restore({ cpu, memory, ranOutS }: SavedCapacity): void {
+    [this.#cpu.peaks, this.#memory.peaks, this.#ranOutS] = [cpu, memory, ranOutS ?? -Infinity];
+  }
+
+  /** Records the site's need, and clears the hosts that were set aside. */
+  record(site: SiteView): void {
+    const resources = fleetOf(site).meanMemoryGib < Infinity ? [this.#cpu, this.#memory] : [this.#cpu];
+    for (const resource of resources) resource.record(site);
+    this.#totals = resources.map((resource) => ({ resource, room: 0, aside: 0 }));
+  }
+
+  /** Records that an overload has needed one more host, although the totals showed room. */
   ranOut(nowS: number): void {
     this.#ranOutS = nowS;
   }
 
   /** Adds up the room, after VMs have moved. */
   recount(site: SiteView): void {
-    for (const book of this.#books) book.room = book.supply.room(site);
+    for (const total of this.#totals) total.room = total.resource.room(site);
   }
 
-  /** Counts on `host` being given up later. */
+  /** Reserves room for emptying `host` later. */
   setAside(host: Host, site: SiteView): void {
-    for (const book of this.#books) book.aside += book.supply.limit(host, site);
+    for (const total of this.#totals) total.aside += total.resource.limit(host, site);
   }
 
   canSpare(host: Host, site: SiteView): boolean {
-    return this.#books.every(({ supply, room, aside }) => room - aside > supply.limit(host, site) - 1e-9);
+    return this.#totals.every(({ resource, room, aside }) => room - aside > resource.limit(host, site) - 1e-9);
   }
 
   /**
-   * The chance a second that `host` is needed again. Lulls are heavy-tailed like lifetimes, so it falls with the length
+   * The chance per second that `host` is needed again. Lulls are heavy-tailed like lifetimes, so it falls with the length
    * of this one, and with how many hosts' worth the need would have to rise.
    */
   returnRate(host: Host, site: SiteView): number {
-    const rates = this.#books.map(({ supply, room, aside }) => {
-      const hosts = (room - aside) / supply.limit(host, site);
-      const rise = room - aside - supply.limit(host, site);
-      const lullS = Math.min(supply.sinceHigherS(rise, site.nowS), site.nowS - this.#ranOutS);
-      return 1 / (hosts * (lullS + YOUNGEST_S));
+    const rates = this.#totals.map(({ resource, room, aside }) => {
+      const hosts = (room - aside) / resource.limit(host, site);
+      const rise = room - aside - resource.limit(host, site);
+      const lullS = Math.min(resource.sinceHigherS(rise, site.nowS), site.nowS - this.#ranOutS);
+      return 1 / (hosts * (Math.max(lullS, 0) + MIN_LULL_S));
     });
     return Math.max(0, ...rates);
   }
