@@ -1,7 +1,8 @@
-import type { Host, SiteView, Vm } from 'mapek/plugin';
+import { normalCdf, type Host, type SiteView, type Vm } from 'mapek/plugin';
 
-/** The time constant of the moving averages. */
-const DECAY_S = 4 * 3600;
+/** The time constants of the moving averages. The mean follows changes of level, and the variance remembers spikes. */
+const MEAN_DECAY_S = 2400;
+const VARIANCE_DECAY_S = 4 * 3600;
 
 /** Moving averages of one VM's load. */
 interface LoadStats {
@@ -35,13 +36,14 @@ export class Demand {
 
   /** Adds the loads that have just been measured. */
   learn(site: SiteView): void {
-    const decay = -Math.expm1((this.#learntAtS - site.nowS) / DECAY_S);
+    const decay = (timeS: number): number => -Math.expm1((this.#learntAtS - site.nowS) / timeS);
+    const [meanDecay, varianceDecay] = [decay(MEAN_DECAY_S), decay(VARIANCE_DECAY_S)];
     this.#learntAtS = site.nowS;
     let unknown: number | undefined;
     for (const host of site.hosts) {
       for (const vm of host.vms) {
         const stats = this.#stats.get(vm);
-        if (stats) update(stats, vm.load, decay);
+        if (stats) update(stats, vm.load, meanDecay, varianceDecay);
         else this.#stats.set(vm, { samples: 1, mean: vm.load, variance: (unknown ??= varianceAcross(site)) });
       }
       this.#recompute(host);
@@ -77,6 +79,14 @@ export class Demand {
     return Math.min(max, mean + this.headroom * Math.sqrt(variance));
   }
 
+  /** The chance that the host is overloaded in a period, if `vm` comes to it or, with a `sign` of -1, leaves it. */
+  overloadRisk(host: Host, vm?: Vm, sign: 1 | -1 = 1): number {
+    const demand = this.#demandOn(host);
+    const { mean, variance, max } = vm ? this.#add({ ...demand }, vm, host, sign) : demand;
+    const room = host.capacityGhz + 1e-9;
+    return max <= room ? 0 : normalCdf((mean - room) / Math.sqrt(Math.max(variance, 1e-24)));
+  }
+
   #demandOn(host: Host): HostDemand {
     const demand = this.#hostDemands.get(host);
     return demand?.revision === host.revision ? demand : this.#recompute(host);
@@ -89,26 +99,26 @@ export class Demand {
     return demand;
   }
 
-  #add(demand: HostDemand, vm: Vm, host: Host): HostDemand {
+  #add(demand: HostDemand, vm: Vm, host: Host, sign = 1): HostDemand {
     const stats = this.#stats.get(vm);
     const ghz = vm.cores * (vm.frequencyGhz ?? host.frequencyGhz);
-    demand.mean += ghz * (stats?.mean ?? vm.load);
-    demand.variance += ghz * ghz * (stats?.variance ?? 0);
-    demand.max += ghz;
+    demand.mean += sign * ghz * (stats?.mean ?? vm.load);
+    demand.variance += sign * ghz * ghz * (stats?.variance ?? 0);
+    demand.max += sign * ghz;
     return demand;
   }
 }
 
-function update(stats: LoadStats, load: number, decay: number): void {
-  const weight = Math.max(1 / ++stats.samples, decay);
+function update(stats: LoadStats, load: number, meanDecay = 0, varianceDecay = 0): void {
+  const weight = Math.max(1 / ++stats.samples, varianceDecay);
   const error = load - stats.mean;
-  stats.mean += weight * error;
+  stats.mean += Math.max(weight, meanDecay) * error;
   stats.variance = (1 - weight) * (stats.variance + weight * error * error);
 }
 
 /** The prior for a new VM's variance over time is the variance between the site's VMs. */
 function varianceAcross(site: SiteView): number {
   const all = { samples: 0, mean: 0, variance: 0 };
-  for (const host of site.hosts) for (const vm of host.vms) update(all, vm.load, 0);
+  for (const host of site.hosts) for (const vm of host.vms) update(all, vm.load);
   return all.variance;
 }

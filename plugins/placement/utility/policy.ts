@@ -1,6 +1,6 @@
 import { sum } from 'mapek/plugin';
-import type { Host, Migration, Placement, SiteDraft, SiteEvent, SiteView, Vm } from 'mapek/plugin';
-import { mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
+import type { Host, Migration, Objective, Placement, SiteDraft, SiteEvent, SiteView, Vm } from 'mapek/plugin';
+import { lowestScoring, mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
 import { empty, type Admits } from '../emptying.js';
 import { cpuShare, efficiencyClass, fleetOf } from '../fleet.js';
 import { objectiveOption } from '../objectives.js';
@@ -8,8 +8,13 @@ import { numberOption, type Options } from '../options.js';
 import { maxMovesOption, Proposal } from '../proposal.js';
 import { Demand, type SavedDemand } from './demand.js';
 import { Lifetimes, type SavedLifetimes } from './lifetimes.js';
+import { evenOutRisk } from './rebalancing.js';
 import { replaceInefficientHosts, type MoveCost } from './replacement.js';
 import { SpareCapacity, type SavedCapacity } from './spare.js';
+
+const ENERGY = objectiveOption({}, 'energy');
+/** In the objective, a host that is sure to be overloaded in the next period counts as this many more in use. */
+const RISK_HOSTS = 2;
 
 interface Saved {
   demand: SavedDemand;
@@ -26,7 +31,10 @@ interface Saved {
  * emptied when the costs sum to less than 1.
  */
 export class UtilityPolicy implements Placement, Migration {
-  readonly objective = objectiveOption({}, 'energy');
+  readonly objective: Objective = {
+    ...ENERGY,
+    lossOf: (host, site) => ENERGY.lossOf(host, site) + RISK_HOSTS * this.#risk(host, site),
+  };
   /** The host-seconds that a migration must save, besides its own duration. */
   readonly #priceS: number;
   readonly #maxMoves: number;
@@ -37,7 +45,7 @@ export class UtilityPolicy implements Placement, Migration {
   constructor(options: Options) {
     this.#priceS = numberOption(options, 'movePriceS', 2.5 * 3600, 0, Infinity);
     this.#maxMoves = maxMovesOption(options);
-    this.#demand = new Demand(numberOption(options, 'headroom', 2, 0, 10));
+    this.#demand = new Demand(numberOption(options, 'headroom', 1.9, 0, 10));
     this.#spare = new SpareCapacity(this.#demand);
   }
 
@@ -71,8 +79,9 @@ export class UtilityPolicy implements Placement, Migration {
     const proposal = new Proposal(draft, this.objective, this.#maxMoves);
     const { hostsInUse } = draft;
     const overloaded = draft.hosts.filter((host) => host.load > 1 && host.state !== 'failed');
+    const hasHeadroom = overloaded.length > 0 && this.#spare.hasHeadroom(draft);
     for (const host of overloaded.sort((a, b) => b.load - a.load)) {
-      if (!proposal.isFull) proposal.keep(() => this.#relieve(host, proposal));
+      if (!proposal.isFull) proposal.keep(() => this.#relieve(host, proposal, hasHeadroom));
     }
     if (draft.hostsInUse > hostsInUse) this.#spare.ranOut(draft.nowS);
     // The rates take a pass over all VMs, and most periods need none.
@@ -82,10 +91,15 @@ export class UtilityPolicy implements Placement, Migration {
     const admits = (vm: Vm, host: Host): boolean => this.#isSafe(vm, host, draft);
     this.#consolidate(proposal, admits, moveCost);
     if (draft.canSwitchHosts) replaceInefficientHosts(proposal, admits, moveCost);
+    if (fleetOf(draft).isOvercommitted) evenOutRisk(proposal, this.#demand);
   }
 
   #lifetimesAt(site: SiteView): Lifetimes {
     return (this.#lifetimes ??= new Lifetimes(site.nowS));
+  }
+
+  #risk(host: Host, site: SiteView): number {
+    return fleetOf(site).isOvercommitted ? this.#demand.overloadRisk(host) : 0;
   }
 
   #isSafe(vm: Vm, host: Host, site: SiteView): boolean {
@@ -95,12 +109,15 @@ export class UtilityPolicy implements Placement, Migration {
   }
 
   /** Moves VMs away until the host is not overloaded, first those that free the most CPU for the memory copied. */
-  #relieve(host: Host, proposal: Proposal): boolean {
+  #relieve(host: Host, proposal: Proposal, hasHeadroom: boolean): boolean {
     const { draft } = proposal;
     const relief = (vm: Vm): number => vm.usedGhzOn(host) / (vm.memoryGib || 1);
     for (const vm of host.vms.toSorted((a, b) => relief(b) - relief(a))) {
       if (host.load <= 1) break;
-      const target = this.place(vm, draft.among({ accepts: (other) => other.canCarry(vm) }));
+      const able = draft.among({ accepts: (other) => other.canCarry(vm) });
+      const safest = lowestScoring(vm, able, (other) => (other.vms.length > 0 ? this.#demand.overloadRisk(other, vm) : Infinity));
+      // Another host is switched on only if the site is short of room, and not for one spike.
+      const target = safest && (hasHeadroom || this.#isSafe(vm, safest, draft)) ? safest : this.place(vm, able);
       proposal.move(vm, target, `relieves ${host.name}`);
     }
     return true;

@@ -6,6 +6,8 @@ import type { Proposal } from '../proposal.js';
 
 /** Where efficient hosts are larger, only replacing several hosts together saves power. */
 const MAX_REPLACED_TOGETHER = 6;
+/** The most promising hosts come first, so the search ends after this many that are not worth replacing. */
+const MAX_FAILURES = 4;
 
 /** The cost of moving a VM now instead of waiting, in hosts. `copyS` is the migration's duration. */
 export type MoveCost = (vm: Vm, copyS?: number, returnRate?: number) => number;
@@ -38,10 +40,10 @@ export function replaceInefficientHosts(proposal: Proposal, admits: Admits, move
     return savedWatts > cost * hosts[0]!.wattsAt(0);
   };
 
-  while (candidates.length > 0 && !proposal.isFull) {
+  for (let failures = 0; candidates.length > 0 && failures < MAX_FAILURES && !proposal.isFull; ) {
     const group = candidates.slice(0, MAX_REPLACED_TOGETHER);
     const count = 1 + group.findIndex((_, i) => proposal.keep(() => replace(group.slice(0, i + 1))));
-    // If no group that starts with this host gains, it is left as it is.
+    if (count === 0) failures++;
     candidates.splice(0, Math.max(count, 1));
   }
 }

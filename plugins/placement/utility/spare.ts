@@ -96,6 +96,11 @@ export class SpareCapacity {
     for (const total of this.#totals) total.aside += total.resource.limit(host, site);
   }
 
+  /** Whether the hosts in use together have the headroom that their VMs need. */
+  hasHeadroom(site: SiteView): boolean {
+    return this.#cpu.room(site) >= 0;
+  }
+
   canSpare(host: Host, site: SiteView): boolean {
     return this.#totals.every(({ resource, room, aside }) => room - aside > resource.limit(host, site) - 1e-9);
   }
