@@ -15,8 +15,9 @@ import type { SitePlan } from './knowledge/plan.js';
 import { Profiles, type LoadProfile } from './knowledge/profiles.js';
 import { SiteStore } from './knowledge/store.js';
 import type { SitePlugin, VmSpec } from './model/index.js';
+import type { LiveModel } from './monitor/live-model.js';
 import { resolvePolicy, type LoopSettings, type SiteControllerOptions } from './options.js';
-import { buildPlan } from './plan/build-plan.js';
+import { buildPlan, type PlanBody } from './plan/build-plan.js';
 import { dryRunPlan, finishIfDoneByHand } from './plan/dry-run.js';
 import { withTimeout } from './timeout.js';
 import { changed, type SiteChanges } from './what-if/changes.js';
@@ -173,17 +174,13 @@ export class SiteLoop implements SiteController {
 
   async whatIf({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<WhatIfResult> {
     const { policy, profiles, power } = this.deps;
-    const { random } = this.#cycle;
-    return evaluateChanges(await this.#snapshotNamed(snapshot), changes, {
-      profiles,
-      canSwitchHosts: power !== undefined,
-      placeWaiting: (model) =>
-        this.#cycle
-          .trainedPolicies({ ...policy, order: 'largest' }, model)
-          .run((policies) =>
-            buildPlan(model, { goal: { type: 'place', vms: model.waiting }, policies, random, spareHosts: 0 }),
-          ),
-    });
+    const placeWaiting = (model: LiveModel): PlanBody => {
+      const goal = { type: 'place', vms: model.waiting } as const;
+      const runner = this.#cycle.trainedPolicies({ ...policy, order: 'largest' }, model);
+      return runner.run((policies) => buildPlan(model, { goal, policies, spareHosts: 0 }));
+    };
+    const deps = { profiles, canSwitchHosts: power !== undefined, placeWaiting };
+    return evaluateChanges(await this.#snapshotNamed(snapshot), changes, deps);
   }
 
   async scenario({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<LoopScenario> {

@@ -39,9 +39,9 @@ export class SiteCycle {
   readonly reader: InventoryReader;
   readonly analyzer: SiteAnalyzer;
   readonly executor: PlanExecutor;
-  readonly random: Random;
   /** The newest plan for the whole site by the configured policies, even if it has no step. */
   latestPlan: SitePlan | undefined;
+  readonly #random: Random;
   readonly #observer: SiteObserver;
   readonly #policies: PolicyRunner;
 
@@ -49,7 +49,7 @@ export class SiteCycle {
     const { settings, profiles, learning, power } = deps;
     const model = (this.model = new LiveModel(profiles, power !== undefined, learning.arrivals));
     const reader = (this.reader = new InventoryReader(deps, settings.readTimeoutS));
-    this.random = seededRandom(settings.seed, 'site');
+    this.#random = seededRandom(settings.seed, 'site');
     const policies = (this.#policies = this.#policyRunner(deps.policy, learning.policies, model));
     this.#observer = new SiteObserver({ ...deps, reader, model, onChanges: (events) => policies.notify(events) });
     this.analyzer = new SiteAnalyzer({ ...deps, model, onSample: () => policies.notify([{ type: 'tick' }]) });
@@ -80,11 +80,11 @@ export class SiteCycle {
   /** Makes a plan, and stores it if there is something to apply. Emits `planned`. */
   async plan(goal: PlanGoal, policy?: PolicyChoice): Promise<SitePlan> {
     const { settings, store, clock, emit } = this.deps;
-    const { model, random } = this;
+    const { model } = this;
     if (goal.type === 'drain') this.#checkDrainable(goal.host);
     const runner = policy ? this.trainedPolicies(policy, model) : this.#policies;
     const body = runner.run((policies) =>
-      buildPlan(model, { goal, policies, random, spareHosts: settings.spareHosts }),
+      buildPlan(model, { goal, policies, spareHosts: settings.spareHosts }),
     );
     const madeAtS = clock.nowS();
     const plan: SitePlan = {
@@ -138,7 +138,7 @@ export class SiteCycle {
 
   #policyRunner(choice: PolicyChoice, saved: Learning['policies'], model: LiveModel): PolicyRunner {
     const { plugins, settings, emit } = this.deps;
-    const { random } = this;
+    const random = this.#random;
     return new PolicyRunner(choice, saved, { model, plugins, random, timeoutS: settings.policyTimeoutS, emit });
   }
 }

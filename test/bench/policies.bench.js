@@ -31,12 +31,15 @@ async function eucalyptus(label, hostsOf, migration, targets = []) {
 
 /** Also counts overload as CloudSim does: a host that is overloaded when measured is so for the whole period. */
 async function planetLab(label, folder, migration) {
-  let [overloaded, inUse] = [0, 0];
+  let [overloaded, inUse, boundKwh] = [0, 0, 0];
   const counting = (context) => {
     const policy = builtInPolicies.migrations[migration](context);
     const propose = (draft, cause) => {
       overloaded += draft.hosts.filter((host) => host.load > 1).length;
       inUse += draft.hostsInUse;
+      // The bound runs all the demand on fully loaded hosts of the more efficient make, for one period of 1/12 h.
+      const best = draft.hosts[1];
+      for (const host of draft.hosts) boundKwh += ((host.usedGhz / best.capacityGhz) * best.wattsAt(1)) / 12_000;
       policy.propose(draft, cause);
     };
     return { propose };
@@ -45,6 +48,7 @@ async function planetLab(label, folder, migration) {
   const run = await replay(folder, { placement: placementFor(migration), migration: 'counting', plugins });
   const what = `PlanetLab, ${label}, ${migration}`;
   report(what, run.energyKwh, `kWh, ${run.migrations} migrations`);
+  report(what, run.energyKwh / boundKwh, `times the bound of ${boundKwh.toFixed(1)} kWh`);
   report(what, 100 * run.overloadedShare, '% of the time overloaded');
   report(what, (100 * overloaded) / inUse, '% of periods overloaded');
 }
@@ -56,19 +60,27 @@ if (hasData('the comparison of policies')) {
     await eucalyptus('hosts twice as large', (n, cores) => `${n}x${2 * cores}`, migration);
     await eucalyptus('hosts of 16 cores', (n, cores) => `${Math.ceil((n * cores) / 16)}x16`, migration);
   }
-  const day = dataPath('traces/planetlab/20110303');
-  const traces = readdirSync(day)
-    .sort()
-    .map((file) => readFileSync(join(day, file), 'utf8').trim().split('\n'));
-  const variants = {
-    'as published': traces,
-    'time reversed': traces.map((loads) => loads.toReversed()),
-    'files reversed': traces.toReversed(),
-  };
-  for (const [label, variant] of Object.entries(variants)) {
+  const [first, second] = ['20110303', '20110322'].map((name) => {
+    const day = dataPath(`traces/planetlab/${name}`);
+    const files = readdirSync(day).sort();
+    return files.map((file) => readFileSync(join(day, file), 'utf8').trim().split('\n'));
+  });
+  const variantsOf = (name, traces) => [
+    [`${name}, as published`, traces],
+    [`${name}, time reversed`, traces.map((loads) => loads.toReversed())],
+    [`${name}, files reversed`, traces.toReversed()],
+    [`${name}, every other file`, traces.filter((_, i) => i % 2)],
+  ];
+  const variants = [
+    ...variantsOf('20110303', first),
+    ...variantsOf('20110322', second),
+    ['both days at once, 1,900 VMs', [...first, ...second].slice(0, 1900)],
+  ];
+  for (const [label, variant] of variants) {
     const folder = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
     for (const [i, loads] of variant.entries()) writeFileSync(join(folder, `${1000 + i}`), loads.join('\n'));
-    for (const migration of ['utility', 'threshold']) await planetLab(label, folder, migration);
+    await planetLab(label, folder, 'utility');
+    if (label.endsWith('as published')) await planetLab(label, folder, 'threshold');
     rmSync(folder, { recursive: true });
   }
 }

@@ -33,3 +33,6 @@ export function gateMigrations(driver) {
   driver.migrate = (...move) => new Promise((pass) => gate.waiting.push(pass)).then(() => migrate(...move));
   return gate;
 }
+
+/** The same site, with no power switch. */
+export const withoutSwitch = (driver) => Object.assign(driver, { power: undefined });

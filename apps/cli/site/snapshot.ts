@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import type { SiteController } from '../../../core/index.js';
 import type { Infrastructure } from '../../../descriptors/index.js';
 import { print } from '../command.js';
@@ -22,7 +21,11 @@ const toJson = (snapshot: Infrastructure): string =>
 /** Writes the snapshot to `--out`, and prints where it went. If it was neither written nor stored, prints it. */
 async function output(flags: Flags, snapshot: Infrastructure, storedAs?: string): Promise<void> {
   const text = (): string => toJson(snapshot);
-  if (flags.out !== undefined) await writeFile(flags.out, `${text()}\n`);
+  if (flags.out !== undefined) {
+    const { checkReplaceable, writeOutput } = await import('../../../plugins/sdk/output-file.js');
+    checkReplaceable(flags.out, '{');
+    writeOutput(flags.out, `${text()}\n`);
+  }
   const places = [storedAs && `stored as ${storedAs}`, flags.out && `written to ${flags.out}`].filter(Boolean);
   print(flags, snapshot, () => (places.length ? printable(`The snapshot is ${places.join(' and ')}.`) : text()));
 }

@@ -3,7 +3,7 @@ import type { SiteChanges, SiteController } from '../../../core/index.js';
 import type { HostEntry } from '../../../descriptors/index.js';
 import { asAmount, asCount, print } from '../command.js';
 import { configUrl } from '../config.js';
-import { showSite, type OutputOptions } from '../simulation/output.js';
+import { checkOutput, showSite, type OutputOptions } from '../simulation/output.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
 
 interface ChangeFlags extends SiteFlags {
@@ -71,6 +71,7 @@ export const simulateCommand = changeCommand(
   .option('--times <n>', 'on a site this many times as large', asCount, 1)
   .option('--html <file>', 'write a report with plots')
   .action(async (name: string | undefined, flags: SimulateFlags) => {
+    await checkOutput(flags);
     const loop = await withSite(flags, async (site) => site.scenario(await readChanges(site, name, flags)));
     const { multiplied } = await import('../../../core/index.js');
     const { simulate } = await import('../../studies/index.js');

@@ -1,5 +1,4 @@
 import { pluralize } from '../../format.js';
-import type { Random } from '../../random.js';
 import type { Action, SitePlan, Step } from '../knowledge/plan.js';
 import { spareHostChanges } from '../model/index.js';
 import type { Host, Move, Policies, SiteView, Vm, VmSpec } from '../model/index.js';
@@ -15,7 +14,6 @@ export type PlanGoal =
 export interface PlanInputs {
   goal: PlanGoal;
   policies: Policies;
-  random: Random;
   /** How many empty hosts to keep on, if hosts can be switched. */
   spareHosts: number;
 }

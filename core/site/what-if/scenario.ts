@@ -10,7 +10,7 @@ export type LoopScenario = Scenario & { infrastructure: Infrastructure; policies
 export function loopScenario(
   infrastructure: Infrastructure,
   policy: PolicyChoice,
-  { periodS, concurrentMigrations, seed }: LoopSettings,
+  { periodS, concurrentMigrations, spareHosts, expiryS, seed }: LoopSettings,
   powerSwitch: boolean,
 ): LoopScenario {
   return {
@@ -19,7 +19,7 @@ export function loopScenario(
     durationS: DAY_S,
     periodS: Math.max(1, periodS),
     concurrentMigrations,
-    idleOffS: powerSwitch ? 0 : 'never',
+    loop: { powerSwitch, spareHosts, expiryS },
     seed: Math.trunc(seed),
   };
 }

@@ -37,6 +37,21 @@ test('a snapshot is simulated, and planned for without the config', async () => 
   expect((await mapek(['site', 'show'], { cwd })).stderr).toContain('there is no site');
 }, 180_000);
 
+test('a host is drained, stays out of service, and is returned to it', async () => {
+  const { site } = commands();
+  const drained = await site('drain', 'old-0', '--apply');
+  expect([drained.code, drained.stdout]).toEqual([0, expect.stringMatching(/migrate web-a-0 from old-0 .*done/)]);
+  expect((await site('show')).stdout).toContain('old-0 is unavailable: it is drained for maintenance');
+  expect((await site('undrain', 'old-0')).stdout).toBe('old-0 takes VMs again.\n');
+}, 180_000);
+
+test('what-if says whether the VMs fit after changes', async () => {
+  const { site } = commands();
+  expect(await site('what-if')).toMatchObject({ code: 0, stdout: expect.stringContaining('would survive the loss') });
+  const lost = await site('what-if', '--lose', 'b', '--grow', '30%', '--add-hosts', '1xold-0');
+  expect([lost.code, lost.stdout]).toEqual([1, expect.stringMatching(/do not fit[^]*No host has room for db-a, db-b/)]);
+}, 180_000);
+
 test('watch logs what it does until it is stopped', async () => {
   const child = spawn(process.execPath, [CLI, 'site', 'watch', '--act', ...CONFIG], { cwd: scratch() });
   onTestFinished(() => void child.kill('SIGKILL'));

@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpus, totalmem } from 'node:os';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
 import { createSiteController } from 'mapek';
 import { prometheus } from 'mapek/site';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
@@ -9,9 +11,21 @@ const url = process.env.MAPEK_TEST_PROMETHEUS;
 if (!url) throw new Error('Run these with `npm run test:backends -- prometheus`.');
 
 const COLLECTORS = ['disable-defaults', 'cpu', 'meminfo', 'diskstats', 'netdev'].map((name) => `--collector.${name}`);
-const exporter = (port) =>
-  spawn('prometheus-node-exporter', [`--web.listen-address=127.0.0.1:${port}`, ...COLLECTORS], { stdio: 'ignore' });
-const exporters = { one: exporter(19101), two: exporter(19102) };
+// The test machine may have no sensors, so one exporter serves these from a file.
+const sensors = mkdtempSync(join(tmpdir(), 'mapek-sensors-'));
+writeFileSync(
+  join(sensors, 'hwmon.prom'),
+  `node_hwmon_chip_names{chip="acpi",chip_name="power_meter"} 1
+node_hwmon_chip_names{chip="pci",chip_name="amdgpu"} 1
+node_hwmon_power_average_watt{chip="acpi",sensor="power1"} 245
+node_hwmon_power_average_watt{chip="pci",sensor="power1"} 300
+`,
+);
+afterAll(() => rmSync(sensors, { recursive: true }));
+
+const exporter = (port, ...more) =>
+  spawn('prometheus-node-exporter', [`--web.listen-address=127.0.0.1:${port}`, ...COLLECTORS, ...more], { stdio: 'ignore' });
+const exporters = { one: exporter(19101, '--collector.textfile', `--collector.textfile.directory=${sensors}`), two: exporter(19102) };
 afterAll(() => Object.values(exporters).forEach((child) => child.kill()));
 
 const PATIENTLY = { timeout: 60_000, interval: 100 };
@@ -26,7 +40,7 @@ async function open(options = {}, more = {}) {
 
 test('the model has the size and load of each host that Prometheus scrapes', async () => {
   const site = await open();
-  const host = { state: 'on', cores: cpus().length, memoryGib: totalmem() / 2 ** 30, measuredLoad: expect.any(Number) };
+  const host = { state: 'on', cores: cpus().length, memoryGib: totalmem() / 2 ** 30, measuredLoad: expect.any(Number), usedMemoryGib: expect.any(Number) };
   await expect.poll(() => hostsOf(site), PATIENTLY).toMatchObject(['one', 'two'].map((name) => ({ name, ...host })));
 
   const burner = spawn(process.execPath, ['-e', 'for (;;);']);
@@ -60,6 +74,11 @@ test("queries of the operator's own give VMs their load", async () => {
   const vmQueries = { label: 'domain', load: 'label_replace(vector(0.25), "domain", "web", "", "")' };
   const site = await open({ vmQueries }, { infrastructure });
   expect(await site.show({ vms: true })).toMatchObject({ hosts: [{ vmLoad: 0.125 }], vms: [{ load: 0.25 }] });
+});
+
+test("power is read from the machine's meter, and not from a GPU's", async () => {
+  const site = await open();
+  await expect.poll(() => hostsOf(site), PATIENTLY).toMatchObject([{ measuredWatts: 245, watts: 245 }, { measuredWatts: undefined }]);
 });
 
 test('a wrong job or query is named', async () => {

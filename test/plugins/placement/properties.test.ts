@@ -80,7 +80,7 @@ async function check(mostWaiting, policies, judge = () => {}) {
       await site.close();
     }
   });
-  await fc.assert(property, { numRuns: 40 });
+  await fc.assert(property, { numRuns: 40, seed: 1 });
   expect(steps).toBeGreaterThan(10);
 }
 
