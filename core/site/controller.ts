@@ -185,7 +185,8 @@ export class SiteLoop implements SiteController {
 
   async scenario({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<LoopScenario> {
     const { policy, settings, power } = this.deps;
-    return loopScenario(changed(await this.#snapshotNamed(snapshot), changes), policy, settings, power !== undefined);
+    const infrastructure = changed(await this.#snapshotNamed(snapshot), changes);
+    return loopScenario(infrastructure, policy, settings, power !== undefined, this.#cycle.learnt);
   }
 
   profiles(): LoadProfile[] {

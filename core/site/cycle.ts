@@ -83,9 +83,7 @@ export class SiteCycle {
     const { model } = this;
     if (goal.type === 'drain') this.#checkDrainable(goal.host);
     const runner = policy ? this.trainedPolicies(policy, model) : this.#policies;
-    const body = runner.run((policies) =>
-      buildPlan(model, { goal, policies, spareHosts: settings.spareHosts }),
-    );
+    const body = runner.run((policies) => buildPlan(model, { goal, policies, spareHosts: settings.spareHosts }));
     const madeAtS = clock.nowS();
     const plan: SitePlan = {
       // Ids sort by time, which orders the plans of one simulated instant.
@@ -108,11 +106,16 @@ export class SiteCycle {
     return this.executor.apply(planId);
   }
 
+  /** What the configured policies have learnt. */
+  get learnt(): Learning['policies'] {
+    return this.model.isReady ? this.#policies.save() : this.deps.learning.policies;
+  }
+
   /** New policies for one plan. They start from what the configured policies of the same names have learnt. */
   trainedPolicies(choice: PolicyChoice, model: LiveModel): PolicyRunner {
     const { placement, migration } = this.#policies.choice;
     const isRelated = choice.placement === placement || choice.migration === migration;
-    const runner = this.#policyRunner(choice, isRelated && model === this.model ? this.#policies.save() : {}, model);
+    const runner = this.#policyRunner(choice, isRelated && model === this.model ? this.learnt : {}, model);
     runner.notify([{ type: 'tick' }]);
     return runner;
   }
@@ -120,10 +123,7 @@ export class SiteCycle {
   async #saveKnowledge(): Promise<void> {
     const { store, profiles } = this.deps;
     const { model } = this;
-    await store.saveLearning(
-      { policies: this.#policies.save(), arrivals: model.observedArrivals },
-      profiles.histograms,
-    );
+    await store.saveLearning({ policies: this.learnt, arrivals: model.observedArrivals }, profiles.histograms);
     await store.loads.record(model.readings.values(), model.vms.size, model.site.nowS);
   }
 

@@ -110,6 +110,8 @@ const settings = z.strictObject({
       powerSwitch: z.boolean().optional(),
       spareHosts: z.int().min(0).optional(),
       expiryS: positive.optional(),
+      /** What the live loop's policies have learnt, as `site.scenario()` gives it. */
+      learnt: z.record(name, z.string()).meta({ xmlEntry: 'policy' }).optional(),
     })
     .optional(),
   pricePerKwh: amount.optional(),

@@ -29,6 +29,11 @@ export function tightestEfficient(vm: Vm, site: SiteView): Host | undefined {
   return site.tightestFitting(vm);
 }
 
+/** Whether `host` has the CPU for `vm`, and for receiving its memory while it migrates. */
+export const canReceive = (host: Host, vm: Vm, site: SiteView): boolean =>
+  host.usedGhz + vm.usedGhzOn(host) + site.migrationSlowdown * vm.cores * vm.host!.frequencyGhz <=
+  host.capacityGhz + 1e-9;
+
 export function largestFirst(vms: readonly Vm[], site: SiteView): Vm[] {
   const need = (vm: Vm): number => site.cpuNeed(vm, vm.host!);
   return vms.toSorted((a, b) => need(b) - need(a) || b.memoryGib - a.memoryGib || a.serial - b.serial);

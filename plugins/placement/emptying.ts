@@ -11,7 +11,12 @@ const EMPTY_VM = new Vm({ name: '', cores: 0 }, 0);
 export type Admits = (vm: Vm, host: Host) => boolean;
 
 /** Moves all the VMs of `host` to other hosts in use, by default the tightest, and returns whether it could. */
-export function empty(host: Host, proposal: Proposal, admits: Admits, choose = (vm: Vm, site: SiteView): Host | undefined => site.tightestFitting(vm)): boolean {
+export function empty(
+  host: Host,
+  proposal: Proposal,
+  admits: Admits,
+  choose = (vm: Vm, site: SiteView): Host | undefined => site.tightestFitting(vm),
+): boolean {
   const targetsOf = (vm: Vm): SiteView =>
     proposal.draft.among({ inUse: true, accepts: (other) => other !== host && admits(vm, other) });
   return largestFirst(host.vms, proposal.draft).every((vm) => {

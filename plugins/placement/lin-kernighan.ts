@@ -71,7 +71,11 @@ function targetsOf(vm: Vm, draft: SiteDraft): Set<Host | undefined> {
 /** One movable VM of each size and load, the largest first. */
 function distinct(host: Host, proposal: Proposal): Vm[] {
   const isLike = (a: Vm, b?: Vm): boolean =>
-    a.cores === b?.cores && a.spread === b.spread && a.memoryGib === b.memoryGib && a.load === b.load && a.needs.length === b.needs.length;
+    a.cores === b?.cores &&
+    a.spread === b.spread &&
+    a.memoryGib === b.memoryGib &&
+    a.load === b.load &&
+    a.needs.length === b.needs.length;
   const vms = largestFirst(host.vms, proposal.draft).filter((vm) => proposal.canMove(vm));
   return vms.filter((vm, i) => !isLike(vm, vms[i - 1]));
 }

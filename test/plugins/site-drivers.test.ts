@@ -60,12 +60,12 @@ describe("Nova's constraints", () => {
   /** A cloud of the hosts a, b and c. It lists one server group a page. */
   async function openNova({ servers, groups = [], aggregates = [], stocks = {} }) {
     const hosts = ['a', 'b', 'c'];
-    const cloud = await standIn(({ url }) => {
-      const offset = Number(/offset=(\d+)/.exec(url)?.[1]);
+    const cloud = await standIn(({ path, query }) => {
+      const offset = Number(query.offset);
       return {
         services: hosts.map((host) => ({ id: host, host, zone: 'z', state: 'up', status: 'enabled' })),
         hypervisors: hosts.map((host) => ({ id: host, service: { host } })),
-        inventories: stocks[/resource_providers\/(\w)/.exec(url)?.[1]] ?? { VCPU: stock(8, 4) },
+        inventories: stocks[/resource_providers\/(\w)/.exec(path)?.[1]] ?? { VCPU: stock(8, 4) },
         server_groups: groups.slice(offset, offset + 1),
         ...{ servers, aggregates, traits: [] },
       };
@@ -86,7 +86,9 @@ describe("Nova's constraints", () => {
 
   test('allow as many members on a host as the rule says', async () => {
     const servers = [server('w1', 'a'), server('w2', 'a'), server('w3', 'b')];
-    const groups = [{ id: 'g', policy: 'anti-affinity', rules: { max_server_per_host: 2 }, members: ['w1', 'w2', 'w3'] }];
+    const groups = [
+      { id: 'g', policy: 'anti-affinity', rules: { max_server_per_host: 2 }, members: ['w1', 'w2', 'w3'] },
+    ];
     const site = await openNova({ servers, groups });
     expect((await site.recommend({ migration: 'none' })).warnings).toEqual([]);
     expect(actionsOf(await site.drain('b'))).toEqual(['migrate w3 c']);

@@ -30,7 +30,7 @@ export class HostEstimates {
         load,
         vmScale: load < host.load ? load / host.load : 1,
         calibration: watts && (state === 'on' || state === 'disabled') ? watts / (host.wattsAt(load) || Infinity) : 1,
-        runsWhileUnavailable: state !== 'silent' || host.vms.length > 0,
+        runsWhileUnavailable: state === 'silent' ? host.vms.length > 0 : state !== 'off',
       };
     });
   }

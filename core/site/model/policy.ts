@@ -14,9 +14,9 @@ export type SiteEvent =
 export interface Policy {
   /** Called for every event, before any decision that follows from it. The time is `site.nowS`. */
   observe?(event: SiteEvent, site: SiteView): void;
-  /** Returns what the policy has learnt, as JSON data that refers to VMs by name. The loop stores it each period. */
+  /** Returns what the policy has learnt, as JSON data with VMs by name and times relative to now. The loop stores it each period. */
   save?(site: SiteView): unknown;
-  /** Called with the last result of `save` when the loop restarts, after the first reading and before any event. */
+  /** Called with the last result of `save` when the loop restarts or is simulated, once the site has its VMs. */
   restore?(saved: unknown, site: SiteView): void;
 }
 

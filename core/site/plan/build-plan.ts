@@ -25,6 +25,7 @@ export function buildPlan(model: LiveModel, inputs: PlanInputs): PlanBody {
   const { site } = model;
   const { goal, policies } = inputs;
   const utility = (moves: Move[]): number => 1 / (1 + Math.max(policies.loss(site, moves), 0) / site.hosts.length);
+  const drains = goal.type === 'drain' ? goal.host : undefined;
   const utilityBefore = utility([]);
 
   return ActionValidator.withUndo(model, (validator) => {
@@ -40,9 +41,9 @@ export function buildPlan(model: LiveModel, inputs: PlanInputs): PlanBody {
     }
     return {
       steps: writer.steps,
-      ...(goal.type === 'drain' && { drains: goal.host }),
+      ...(drains !== undefined && { drains }),
       unplaced: writer.unplaced,
-      warnings: [...writer.warnings, ...remainingProblems(site, validator)],
+      warnings: [...writer.warnings, ...remainingProblems(site, validator, drains)],
       before,
       expected: validator.estimates.metrics(),
       objective: policies.objectiveName,
@@ -57,12 +58,12 @@ function listNames(names: readonly string[]): string {
 }
 
 /** What is still wrong with the site once the plan's steps have been taken. */
-function* remainingProblems(site: SiteView, { estimates }: ActionValidator): Iterable<string> {
+function* remainingProblems(site: SiteView, { estimates }: ActionValidator, drained?: string): Iterable<string> {
   const names = (test: (host: Host) => boolean): string[] => site.hosts.filter(test).map(({ name }) => name);
   const overloaded = names((host) => estimates.isOverloaded(host));
   if (overloaded.length > 0)
     yield `${pluralize(overloaded.length, 'host')} will still be overloaded: ${listNames(overloaded)}.`;
-  const unavailable = names((host) => host.state === 'failed' && host.vms.length > 0);
+  const unavailable = names((host) => host.state === 'failed' && host.vms.length > 0 && host.name !== drained);
   if (unavailable.length > 0)
     yield `VMs remain on ${pluralize(unavailable.length, 'unavailable host')}: ${listNames(unavailable)}.`;
   const together = site.spreadViolations().map(({ name }) => name);
@@ -111,6 +112,7 @@ class StepWriter {
 
   /** Moves every VM off `from`, the largest first, to where the placement policy puts it. */
   drain(from: Host): void {
+    this.validator.disable(from);
     const [pinned, homeless]: [string[], string[]] = [[], []];
     for (const vm of from.vms.toSorted((a, b) => b.cores - a.cores || b.memoryGib - a.memoryGib)) {
       const isMovable = !vm.movingFrom && !vm.needs.includes(PINNED);

@@ -30,6 +30,8 @@ export function finishPlan(plan: SitePlan, after: SiteMetrics, nowS: number): vo
 export function dryRunPlan(plan: SitePlan, model: LiveModel): void {
   const veto = model.site.nowS > plan.expiresAtS ? EXPIRED : undefined;
   ActionValidator.withUndo(model, (validator) => {
+    const drained = plan.drains === undefined || veto ? undefined : model.site.hostNamed(plan.drains);
+    if (drained) validator.disable(drained);
     for (const step of plan.steps.filter(isOpen)) {
       const outcome = outcomeWithoutAction(step, validator, veto);
       if (!outcome) validator.take(step);

@@ -1,6 +1,6 @@
 import { match } from 'ts-pattern';
 import { HostEstimates } from '../analyze/metrics.js';
-import type { Host, Vm } from '../model/index.js';
+import type { Host, HostState, Vm } from '../model/index.js';
 import { PINNED, type LiveModel } from '../monitor/live-model.js';
 import type { Action } from '../knowledge/plan.js';
 
@@ -63,11 +63,7 @@ export class ActionValidator {
     const { estimates } = this;
     const { site } = this.model;
     const host = site.hostNamed(action.host)!;
-    if (!('vm' in action)) {
-      const { state } = host;
-      site.setState(host, action.type === 'power-on' ? 'on' : 'off');
-      return void this.#undo.push(() => site.setState(host, state));
-    }
+    if (!('vm' in action)) return this.#setState(host, action.type === 'power-on' ? 'on' : 'off');
     if (action.type === 'place') this.#placed.set(action.vm, this.model.newVm(action.spec));
     const vm = this.#vmNamed(action.vm)!;
     const put = (on: Host | undefined): void => {
@@ -78,6 +74,17 @@ export class ActionValidator {
     estimates.move(vm, from, host);
     put(host);
     this.#undo.push(() => put(from));
+  }
+
+  /** Makes `host` take no VMs, as draining does. */
+  disable(host: Host): void {
+    this.#setState(host, 'failed');
+  }
+
+  #setState(host: Host, to: HostState): void {
+    const { state } = host;
+    this.model.site.setState(host, to);
+    this.#undo.push(() => this.model.site.setState(host, state));
   }
 
   #vmNamed(name: string): Vm | undefined {

@@ -12,6 +12,7 @@ export function loopScenario(
   policy: PolicyChoice,
   { periodS, concurrentMigrations, spareHosts, expiryS, seed }: LoopSettings,
   powerSwitch: boolean,
+  learnt: Record<string, string>,
 ): LoopScenario {
   return {
     infrastructure: withoutUnavailableVms(infrastructure),
@@ -19,7 +20,7 @@ export function loopScenario(
     durationS: DAY_S,
     periodS: Math.max(1, periodS),
     concurrentMigrations,
-    loop: { powerSwitch, spareHosts, expiryS },
+    loop: { powerSwitch, spareHosts, expiryS, learnt },
     seed: Math.trunc(seed),
   };
 }

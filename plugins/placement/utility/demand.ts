@@ -3,6 +3,8 @@ import { normalCdf, type Host, type SiteView, type Vm } from 'mapek/plugin';
 /** The time constants of the moving averages. The mean follows changes of level, and the variance remembers spikes. */
 const MEAN_DECAY_S = 2400;
 const VARIANCE_DECAY_S = 4 * 3600;
+/** The state is saved right after a sample, so the first sample after a restart is weighted as if it came this much later. */
+const MIN_GAP_S = 300;
 
 /** Moving averages of one VM's load. */
 interface LoadStats {
@@ -21,7 +23,7 @@ interface HostDemand {
 }
 
 export interface SavedDemand {
-  atS: number;
+  sinceLearntS: number;
   vms: (readonly [name: string, samples: number, mean: number, variance: number])[];
 }
 
@@ -54,15 +56,17 @@ export class Demand {
     this.#stats.delete(vm);
   }
 
-  save(): SavedDemand {
+  save(site: SiteView): SavedDemand {
     const round = (value: number): number => Number(value.toFixed(6));
-    const vms = [...this.#stats].map(([{ name }, it]) => [name, it.samples, round(it.mean), round(it.variance)] as const);
-    return { atS: Math.max(this.#learntAtS, 0), vms };
+    const vms = [...this.#stats].map(
+      ([{ name }, it]) => [name, it.samples, round(it.mean), round(it.variance)] as const,
+    );
+    return { sinceLearntS: Math.min(site.nowS - this.#learntAtS, VARIANCE_DECAY_S), vms };
   }
 
-  restore({ atS, vms }: SavedDemand, site: SiteView): void {
+  restore({ sinceLearntS, vms }: SavedDemand, site: SiteView): void {
     const saved = new Map(vms.map(([name, samples, mean, variance]) => [name, { samples, mean, variance }]));
-    this.#learntAtS = atS;
+    this.#learntAtS = site.nowS - Math.max(sinceLearntS, MIN_GAP_S);
     for (const host of site.hosts) {
       for (const vm of host.vms) if (saved.has(vm.name)) this.#stats.set(vm, saved.get(vm.name)!);
     }

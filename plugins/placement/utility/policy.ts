@@ -1,6 +1,6 @@
 import { sum } from 'mapek/plugin';
 import type { Host, Migration, Objective, Placement, SiteDraft, SiteEvent, SiteView, Vm } from 'mapek/plugin';
-import { lowestScoring, mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
+import { canReceive, lowestScoring, mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
 import { empty, type Admits } from '../emptying.js';
 import { cpuShare, efficiencyClass, fleetOf } from '../fleet.js';
 import { objectiveOption } from '../objectives.js';
@@ -61,12 +61,16 @@ export class UtilityPolicy implements Placement, Migration {
   }
 
   save(site: SiteView): Saved {
-    return { demand: this.#demand.save(), capacity: this.#spare.save(), lifetimes: this.#lifetimesAt(site).save(site) };
+    return {
+      demand: this.#demand.save(site),
+      capacity: this.#spare.save(site.nowS),
+      lifetimes: this.#lifetimesAt(site).save(site),
+    };
   }
 
   restore({ demand, capacity, lifetimes }: Saved, site: SiteView): void {
     this.#demand.restore(demand, site);
-    this.#spare.restore(capacity);
+    this.#spare.restore(capacity, site.nowS);
     this.#lifetimesAt(site).restore(lifetimes);
   }
 
@@ -103,19 +107,21 @@ export class UtilityPolicy implements Placement, Migration {
   }
 
   #isSafe(vm: Vm, host: Host, site: SiteView): boolean {
-    return (
-      !fleetOf(site).isOvercommitted || (host.canCarry(vm) && this.#demand.peakGhz(host, vm) <= host.capacityGhz)
-    );
+    return !fleetOf(site).isOvercommitted || (host.canCarry(vm) && this.#demand.peakGhz(host, vm) <= host.capacityGhz);
   }
 
-  /** Moves VMs away until the host is not overloaded, first those that free the most CPU for the memory copied. */
+  /** Moves VMs away until the host is not overloaded, first the quickest one that is enough, else the most CPU per GiB. */
   #relieve(host: Host, proposal: Proposal, hasHeadroom: boolean): boolean {
     const { draft } = proposal;
     const relief = (vm: Vm): number => vm.usedGhzOn(host) / (vm.memoryGib || 1);
-    for (const vm of host.vms.toSorted((a, b) => relief(b) - relief(a))) {
+    const excessGhz = host.usedGhz - host.capacityGhz;
+    const copiedGib = (vm: Vm): number => (vm.usedGhzOn(host) >= excessGhz ? vm.memoryGib : Number.MAX_VALUE);
+    for (const vm of host.vms.toSorted((a, b) => copiedGib(a) - copiedGib(b) || relief(b) - relief(a))) {
       if (host.load <= 1) break;
-      const able = draft.among({ accepts: (other) => other.canCarry(vm) });
-      const safest = lowestScoring(vm, able, (other) => (other.vms.length > 0 ? this.#demand.overloadRisk(other, vm) : Infinity));
+      const able = draft.among({ accepts: (other) => canReceive(other, vm, draft) });
+      const safest = lowestScoring(vm, able, (other) =>
+        other.vms.length > 0 ? this.#demand.overloadRisk(other, vm) : Infinity,
+      );
       // Another host is switched on only if the site is short of room, and not for one spike.
       const target = safest && (hasHeadroom || this.#isSafe(vm, safest, draft)) ? safest : this.place(vm, able);
       proposal.move(vm, target, `relieves ${host.name}`);
@@ -142,7 +148,9 @@ export class UtilityPolicy implements Placement, Migration {
       }
       const kept = draft.moves.length;
       const cost = (): number =>
-        sum(draft.moves.slice(kept).map(({ vm, from, to }) => moveCost(vm, draft.migrationS(vm, from, to), returnRate)));
+        sum(
+          draft.moves.slice(kept).map(({ vm, from, to }) => moveCost(vm, draft.migrationS(vm, from, to), returnRate)),
+        );
       if (proposal.keep(() => empty(host, proposal, admits, tightestEfficient) && cost() < 1)) spare.recount(draft);
     }
   }

@@ -1,10 +1,10 @@
 import type { Host, Vm } from 'mapek/plugin';
-import { sourcesBy } from '../choosing.js';
+import { canReceive, sourcesBy } from '../choosing.js';
 import type { Proposal } from '../proposal.js';
 import type { Demand } from './demand.js';
 
 /** A move must lower the expected number of overloaded hosts by this much. */
-const MIN_GAIN = 0.02;
+const MIN_GAIN = 0.015;
 const TARGETS_TRIED = 4;
 
 /**
@@ -24,7 +24,7 @@ export function evenOutRisk(proposal: Proposal, demand: Demand): void {
       if (relief < (best?.gain ?? MIN_GAIN) || !proposal.canMove(vm)) continue;
       for (const to of targets.slice(0, TARGETS_TRIED)) {
         const gain = relief + demand.overloadRisk(to) - demand.overloadRisk(to, vm);
-        if (gain > (best?.gain ?? MIN_GAIN) && to.canCarry(vm) && draft.fits(vm, to)) best = { vm, to, gain };
+        if (gain > (best?.gain ?? MIN_GAIN) && canReceive(to, vm, draft) && draft.fits(vm, to)) best = { vm, to, gain };
       }
     }
     if (!best) continue;

@@ -29,7 +29,9 @@ export function replaceInefficientHosts(proposal: Proposal, admits: Admits, move
       const better = draft.among({ accepts: (host) => rank(host) < rank(from) });
       for (const vm of largestFirst(from.vms, draft)) {
         const inUse = better.among({ inUse: true, accepts: (host) => admits(vm, host) });
-        const to = tightestEfficient(vm, inUse) ?? mostEfficientEmpty(vm, better.among({ accepts: (host) => host.canCarry(vm) }));
+        const to =
+          tightestEfficient(vm, inUse) ??
+          mostEfficientEmpty(vm, better.among({ accepts: (host) => host.canCarry(vm) }));
         if (!to) return false;
         savedWatts += from.expectedWatts + to.expectedWatts;
         if (!proposal.move(vm, to, `replaces ${from.name} with more efficient hosts`)) return false;
@@ -40,7 +42,7 @@ export function replaceInefficientHosts(proposal: Proposal, admits: Admits, move
     return savedWatts > cost * hosts[0]!.wattsAt(0);
   };
 
-  for (let failures = 0; candidates.length > 0 && failures < MAX_FAILURES && !proposal.isFull; ) {
+  for (let failures = 0; candidates.length > 0 && failures < MAX_FAILURES && !proposal.isFull;) {
     const group = candidates.slice(0, MAX_REPLACED_TOGETHER);
     const count = 1 + group.findIndex((_, i) => proposal.keep(() => replace(group.slice(0, i + 1))));
     if (count === 0) failures++;

@@ -7,6 +7,9 @@ const MIN_LULL_S = 300;
 
 type Peak = { atS: number; need: number };
 
+const shift = (peaks: Peak[], byS: number): Peak[] => peaks.map(({ atS, need }) => ({ atS: atS + byS, need }));
+
+/** Times are relative to the moment of saving. */
 export interface SavedCapacity {
   cpu: Peak[];
   memory: Peak[];
@@ -65,13 +68,16 @@ export class SpareCapacity {
     );
   }
 
-  save(): SavedCapacity {
+  save(nowS: number): SavedCapacity {
     // JSON has no infinity.
-    return { cpu: this.#cpu.peaks, memory: this.#memory.peaks, ranOutS: this.#ranOutS > -Infinity ? this.#ranOutS : null };
+    const ranOutS = this.#ranOutS > -Infinity ? this.#ranOutS - nowS : null;
+    return { cpu: shift(this.#cpu.peaks, -nowS), memory: shift(this.#memory.peaks, -nowS), ranOutS };
   }
 
-  restore({ cpu, memory, ranOutS }: SavedCapacity): void {
-    [this.#cpu.peaks, this.#memory.peaks, this.#ranOutS] = [cpu, memory, ranOutS ?? -Infinity];
+  restore({ cpu, memory, ranOutS }: SavedCapacity, nowS: number): void {
+    this.#cpu.peaks = shift(cpu, nowS);
+    this.#memory.peaks = shift(memory, nowS);
+    this.#ranOutS = nowS + (ranOutS ?? -Infinity);
   }
 
   /** Records the site's need, and clears the hosts that were set aside. */
@@ -114,7 +120,7 @@ export class SpareCapacity {
       const hosts = (room - aside) / resource.limit(host, site);
       const rise = room - aside - resource.limit(host, site);
       const lullS = Math.min(resource.sinceHigherS(rise, site.nowS), site.nowS - this.#ranOutS);
-      return 1 / (hosts * (Math.max(lullS, 0) + MIN_LULL_S));
+      return 1 / (hosts * (lullS + MIN_LULL_S));
     });
     return Math.max(0, ...rates);
   }

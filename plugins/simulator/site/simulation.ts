@@ -58,6 +58,7 @@ export class Simulation implements JobOwner, FailureListener {
     this.#scheduler = new VmScheduler(this.#state);
     this.#capacity = new CapacityCheck(setup.infrastructure);
     this.#longRunningVms = installVms(this.#state, this.#scheduler);
+    if (setup.loop?.learnt) policies.restore(setup.loop.learnt, this.#state.site);
     startFailures(this.#state, seed, this);
     startTicks({ state: this.#state, scheduler: this.#scheduler, services: this.#services, scale: this.#scale });
   }

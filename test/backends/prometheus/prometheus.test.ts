@@ -24,8 +24,13 @@ node_hwmon_power_average_watt{chip="pci",sensor="power1"} 300
 afterAll(() => rmSync(sensors, { recursive: true }));
 
 const exporter = (port, ...more) =>
-  spawn('prometheus-node-exporter', [`--web.listen-address=127.0.0.1:${port}`, ...COLLECTORS, ...more], { stdio: 'ignore' });
-const exporters = { one: exporter(19101, '--collector.textfile', `--collector.textfile.directory=${sensors}`), two: exporter(19102) };
+  spawn('prometheus-node-exporter', [`--web.listen-address=127.0.0.1:${port}`, ...COLLECTORS, ...more], {
+    stdio: 'ignore',
+  });
+const exporters = {
+  one: exporter(19101, '--collector.textfile', `--collector.textfile.directory=${sensors}`),
+  two: exporter(19102),
+};
 afterAll(() => Object.values(exporters).forEach((child) => child.kill()));
 
 const PATIENTLY = { timeout: 60_000, interval: 100 };
@@ -40,7 +45,13 @@ async function open(options = {}, more = {}) {
 
 test('the model has the size and load of each host that Prometheus scrapes', async () => {
   const site = await open();
-  const host = { state: 'on', cores: cpus().length, memoryGib: totalmem() / 2 ** 30, measuredLoad: expect.any(Number), usedMemoryGib: expect.any(Number) };
+  const host = {
+    state: 'on',
+    cores: cpus().length,
+    memoryGib: totalmem() / 2 ** 30,
+    measuredLoad: expect.any(Number),
+    usedMemoryGib: expect.any(Number),
+  };
   await expect.poll(() => hostsOf(site), PATIENTLY).toMatchObject(['one', 'two'].map((name) => ({ name, ...host })));
 
   const burner = spawn(process.execPath, ['-e', 'for (;;);']);
@@ -78,7 +89,9 @@ test("queries of the operator's own give VMs their load", async () => {
 
 test("power is read from the machine's meter, and not from a GPU's", async () => {
   const site = await open();
-  await expect.poll(() => hostsOf(site), PATIENTLY).toMatchObject([{ measuredWatts: 245, watts: 245 }, { measuredWatts: undefined }]);
+  await expect
+    .poll(() => hostsOf(site), PATIENTLY)
+    .toMatchObject([{ measuredWatts: 245, watts: 245 }, { measuredWatts: undefined }]);
 });
 
 test('a wrong job or query is named', async () => {

@@ -8,7 +8,11 @@ const fail = () => {
 
 describe('a migration policy', () => {
   const open = (make, options) =>
-    openSite(hall([2], [4]), { plugins: [{ name: 'p', migrations: { mine: make } }], policy: { migration: 'mine' }, ...options });
+    openSite(hall([2], [4]), {
+      plugins: [{ name: 'p', migrations: { mine: make } }],
+      policy: { migration: 'mine' },
+      ...options,
+    });
   const move = (draft) => draft.tryMove(draft.hosts[0].vms[0], draft.hosts[1]);
   const moveLater = async (draft) => {
     await null;
@@ -16,7 +20,7 @@ describe('a migration policy', () => {
     fail();
   };
   const hang = (draft) => {
-    for (;;) if (!move(draft)) draft.undo();
+    while (move(draft)) draft.undo();
   };
 
   test.each([
@@ -35,7 +39,10 @@ describe('a migration policy', () => {
   test.each(['observe', 'save'])('that throws in %s is reported with the plan', async (method) => {
     const { site } = await open(() => ({ propose: move, [method]: fail }));
     const plan = await site.cycle();
-    expect([actionsOf(plan), plan.warnings]).toEqual([['migrate v0.0 h-1'], [`the migration policy "mine" failed in ${method}: it broke`]]);
+    expect([actionsOf(plan), plan.warnings]).toEqual([
+      ['migrate v0.0 h-1'],
+      [`the migration policy "mine" failed in ${method}: it broke`],
+    ]);
   });
 
   test.each([[{ propose() {} }], [() => ({})], [() => undefined]])('that is malformed is refused: %#', async (make) => {
@@ -66,32 +73,52 @@ test.each(FAULTY_READS)('a faulty monitor is named, and the loop works without i
   expect((await site.show()).monitors[1]).toEqual({ name: 'probe', error: expect.stringContaining(error) });
 });
 
-test.each(FAULTY_READS)('a faulty driver is named, and the last state is shown until it recovers: %#', async (read, error) => {
-  const { site, driver } = await openSite(hall([2], [4]), { readTimeoutS: 0.2 });
-  await site.show();
-  driver.read = read;
-  await expect(site.recommend()).rejects.toThrow(error);
-  expect(await site.show({ maxAgeS: 0 })).toMatchObject({ vmCount: 2, monitors: [{ error: expect.stringContaining(error) }] });
-  delete driver.read;
-  await expect.poll(async () => (await site.show({ maxAgeS: 0 })).monitors[0].error, { timeout: 20_000 }).toBeUndefined();
-});
+test.each(FAULTY_READS)(
+  'a faulty driver is named, and the last state is shown until it recovers: %#',
+  async (read, error) => {
+    const { site, driver } = await openSite(hall([2], [4]), { readTimeoutS: 0.2 });
+    await site.show();
+    driver.read = read;
+    await expect(site.recommend()).rejects.toThrow(error);
+    expect(await site.show({ maxAgeS: 0 })).toMatchObject({
+      vmCount: 2,
+      monitors: [{ error: expect.stringContaining(error) }],
+    });
+    delete driver.read;
+    await expect
+      .poll(async () => (await site.show({ maxAgeS: 0 })).monitors[0].error, { timeout: 20_000 })
+      .toBeUndefined();
+  },
+);
 
 test('an invalid reading of one host makes only that host unavailable', async () => {
   const { site, driver } = await openSite(hall([2], [4], [1]));
   await site.show();
   await driver.start({ name: 'odd', cores: '2' }, 'h-2');
   expect(actionsOf(await site.recommend())).toEqual(['migrate v0.0 h-1']);
-  expect((await site.show()).hosts[2]).toMatchObject({ vms: 1, note: expect.stringContaining('simulator gave an invalid reading: vms[1]') });
+  expect((await site.show()).hosts[2]).toMatchObject({
+    vms: 1,
+    note: expect.stringContaining('simulator gave an invalid reading: vms[1]'),
+  });
 });
 
 test('an action that hangs fails its step', async () => {
   const { site, driver } = await openSite(hall([2], [4]), { actionTimeoutS: 0.05 });
   driver.migrate = never;
-  expect(outcomesOf(await site.apply((await site.recommend()).id))).toEqual(['no answer within 0.05 s (actionTimeoutS)']);
+  expect(outcomesOf(await site.apply((await site.recommend()).id))).toEqual([
+    'no answer within 0.05 s (actionTimeoutS)',
+  ]);
 });
 
 test('each phase of a cycle emits its event, in order', async () => {
   const { site, events } = await openSite(hall([2], [4]), { act: true });
   await site.cycle();
-  expect([...new Set(events.map(({ type }) => type))]).toEqual(['monitored', 'analyzed', 'planned', 'step', 'moved', 'ended']);
+  expect([...new Set(events.map(({ type }) => type))]).toEqual([
+    'monitored',
+    'analyzed',
+    'planned',
+    'step',
+    'moved',
+    'ended',
+  ]);
 });

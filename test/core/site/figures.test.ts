@@ -11,7 +11,7 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 describe("a plan's watts", () => {
   test.each([
     ['with a power switch', (driver) => driver, 0],
-    ['without one', withoutSwitch, 200],
+    ['without one', withoutSwitch, 210],
   ])('are what the hosts then draw, %s', async (_, prepare, savableWatts) => {
     const driver = prepare(simulatedSite(hall([2], [2], [2])));
     driver.loadOutside('h-2', 0.1);
@@ -34,7 +34,13 @@ describe("a plan's watts", () => {
   });
 
   test("follow the hosts' measured load where their VMs are not measured", async () => {
-    const host = (name, load, cores) => ({ name, state: 'on', load, hardware: { cores: 8 }, vms: [{ name: `${name}1`, cores }] });
+    const host = (name, load, cores) => ({
+      name,
+      state: 'on',
+      load,
+      hardware: { cores: 8 },
+      vms: [{ name: `${name}1`, cores }],
+    });
     const read = async () => ({ hosts: [host('a', 0.05, 2), host('b', 0.4, 4)] });
     const { site } = await openSite(undefined, { driver: { name: 'list', read, migrate() {}, start() {} } });
     const plan = await site.recommend();
@@ -44,13 +50,19 @@ describe("a plan's watts", () => {
 });
 
 test('without a power switch, no plan uses a host that is off', async () => {
-  const hosts = [{ name: 'on', cores: 2 }, { name: 'off', cores: 8, state: 'off' }];
+  const hosts = [
+    { name: 'on', cores: 2 },
+    { name: 'off', cores: 8, state: 'off' },
+  ];
   const { site } = await openSite(undefined, { driver: withoutSwitch(simulatedSite({ hosts })) });
   expect(await site.place({ name: 'x', cores: 4 })).toMatchObject({ steps: [], unplaced: ['x'] });
 });
 
 test('a plan says what it leaves unsolved', async () => {
-  const vms = [...[0, 1].map((i) => ({ name: `v${i}`, count: 3, host: `h-${i}`, cores: 4 })), { name: 'big', cores: 6 }];
+  const vms = [
+    ...[0, 1].map((i) => ({ name: `v${i}`, count: 3, host: `h-${i}`, cores: 4 })),
+    { name: 'big', cores: 6 },
+  ];
   const { site } = await openSite({ ...hall([], []), vms, packBy: 'used' });
   const plan = await site.recommend();
   expect(plan.warnings).toEqual(['No host has room for big.', '2 hosts will still be overloaded: h-0, h-1.']);
@@ -99,7 +111,8 @@ describe('the energy predicted from a snapshot', () => {
     }));
     return { hosts, vms: [...vms, { name: 'stranded', host: 'broken', cores: 4 }], packBy: 'used' };
   }
-  const daily = ({ name }, atS) => 0.4 + 0.3 * Math.sin((2 * Math.PI * Math.floor(atS / 1800)) / 48 + name.slice(1) / 20);
+  const daily = ({ name }, atS) =>
+    0.4 + 0.3 * Math.sin((2 * Math.PI * Math.floor(atS / 1800)) / 48 + name.slice(1) / 20);
 
   /** Runs the loop for a day, and returns its kWh. */
   async function runDay(site, driver) {
@@ -111,16 +124,22 @@ describe('the energy predicted from a snapshot', () => {
     return kwh;
   }
 
-  const cases = ['utility', 'drain', 'consolidation'].flatMap((name) => [[name, true], [name, false]]);
-  test.each(cases)('is within 1%% of what the loop uses, under %s, power switch %s', async (migration, hasSwitch) => {
-    const driver = simulatedSite(campus(), { load: daily });
-    const options = { driver: hasSwitch ? driver : withoutSwitch(driver), periodS: 1800, spareHosts: 1 };
-    const knowledge = join(scratch(), 'knowledge.db');
-    const watching = await openSite(undefined, { ...options, knowledge, policy: { migration } });
-    await runDay(watching.site, driver);
-    const { site } = await openSite(undefined, { ...options, knowledge, policy: { migration }, act: true });
-    const { totals } = (await simulate(await site.scenario())).outcomes[0];
-    expect(Math.abs(totals.energyKwh / (await runDay(site, driver)) - 1)).toBeLessThan(0.01);
-    expect(totals.migrations).toBeGreaterThan(0);
-  });
+  const cases = ['utility', 'drain', 'consolidation'].flatMap((name) => [
+    [name, true],
+    [name, false],
+  ]);
+  test.each(cases)(
+    'under %s, power switch %s, is within 1 percent of what the loop uses',
+    async (migration, hasSwitch) => {
+      const driver = simulatedSite(campus(), { load: daily });
+      const options = { driver: hasSwitch ? driver : withoutSwitch(driver), periodS: 1800, spareHosts: 1 };
+      const knowledge = join(scratch(), 'knowledge.db');
+      const watching = await openSite(undefined, { ...options, knowledge, policy: { migration } });
+      await runDay(watching.site, driver);
+      const { site } = await openSite(undefined, { ...options, knowledge, policy: { migration }, act: true });
+      const { totals } = (await simulate(await site.scenario())).outcomes[0];
+      expect(Math.abs(totals.energyKwh / (await runDay(site, driver)) - 1)).toBeLessThan(0.01);
+      expect(totals.migrations).toBeGreaterThan(0);
+    },
+  );
 });

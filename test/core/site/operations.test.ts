@@ -37,34 +37,53 @@ describe('spread', () => {
   });
 
   test('is never broken by a plan, at any step', async () => {
-    const vm = fc.record({ host: fc.nat(7), cores: fc.constantFrom(1, 2, 3), spread: fc.constantFrom('a', 'b', 'c', undefined) });
+    const vm = fc.record({
+      host: fc.nat(7),
+      cores: fc.constantFrom(1, 2, 3),
+      spread: fc.constantFrom('a', 'b', 'c', undefined),
+    });
     const policy = fc.record({
       placement: fc.constantFrom('utility', 'first-fit', 'best-fit', 'round-robin', 'load-balancing', 'consolidation'),
       migration: fc.constantFrom('utility', 'drain', 'threshold', 'load-balancing', 'consolidation', 'lin-kernighan'),
     });
-    const hosts = [0, 1, 2, 3, 4, 5].map((i) => ({ name: `${i}`, rack: `r${i >> 1}`, cores: 8, watts: [50 + 40 * (i % 2), 200] }));
+    const hosts = [0, 1, 2, 3, 4, 5].map((i) => ({
+      name: `${i}`,
+      rack: `r${i >> 1}`,
+      cores: 8,
+      watts: [50 + 40 * (i % 2), 200],
+    }));
     let steps = 0;
-    const property = fc.asyncProperty(fc.array(vm, { minLength: 4, maxLength: 14 }), policy, fc.boolean(), async (drawn, policy, drains) => {
-      // Key "a" is spread by rack. Hosts 6 and 7 stand for none.
-      const vms = drawn.map((vm, i) => ({ ...vm, name: `v${i}`, host: hosts[vm.host]?.name, spreadBy: vm.spread === 'a' ? 'rack' : 'host' }));
-      const driver = simulatedSite({ hosts, vms });
-      const site = await createSiteController({ knowledge: ':memory:', driver, policy, concurrentMigrations: 3 });
-      try {
-        const plan = await (drains ? site.drain('0') : site.recommend());
-        const where = new Map(vms.map(({ name, host }) => [name, host]));
-        for (const step of plan.steps.filter(({ vm }) => vm)) {
-          const { spread, spreadBy } = vms.find(({ name }) => name === step.vm);
-          const domain = (host) => (spreadBy === 'rack' ? hosts[host]?.rack : host);
-          const peers = vms.filter((other) => spread && other.spread === spread && other.name !== step.vm);
-          expect(peers.map(({ name }) => domain(where.get(name)))).not.toContain(domain(step.host));
-          where.set(step.vm, step.host);
-          steps++;
+    const property = fc.asyncProperty(
+      fc.array(vm, { minLength: 4, maxLength: 14 }),
+      policy,
+      fc.boolean(),
+      async (drawn, policy, drains) => {
+        // Key "a" is spread by rack. Hosts 6 and 7 stand for none.
+        const vms = drawn.map((vm, i) => ({
+          ...vm,
+          name: `v${i}`,
+          host: hosts[vm.host]?.name,
+          spreadBy: vm.spread === 'a' ? 'rack' : 'host',
+        }));
+        const driver = simulatedSite({ hosts, vms });
+        const site = await createSiteController({ knowledge: ':memory:', driver, policy, concurrentMigrations: 3 });
+        try {
+          const plan = await (drains ? site.drain('0') : site.recommend());
+          const where = new Map(vms.map(({ name, host }) => [name, host]));
+          for (const step of plan.steps.filter(({ vm }) => vm)) {
+            const { spread, spreadBy } = vms.find(({ name }) => name === step.vm);
+            const domain = (host) => (spreadBy === 'rack' ? hosts[host]?.rack : host);
+            const peers = vms.filter((other) => spread && other.spread === spread && other.name !== step.vm);
+            expect(peers.map(({ name }) => domain(where.get(name)))).not.toContain(domain(step.host));
+            where.set(step.vm, step.host);
+            steps++;
+          }
+          if (plan.steps.length > 0) expect(await site.apply(plan.id)).toMatchObject({ status: 'applied' });
+        } finally {
+          await site.close();
         }
-        if (plan.steps.length > 0) expect(await site.apply(plan.id)).toMatchObject({ status: 'applied' });
-      } finally {
-        await site.close();
-      }
-    });
+      },
+    );
     await fc.assert(property, { numRuns: 100, seed: 1 });
     expect(steps).toBeGreaterThan(200);
   }, 60_000);
@@ -81,16 +100,28 @@ describe('draining a host', () => {
     expect(await first.site.apply(plan.id)).toMatchObject({ status: 'applied', after: plan.expected });
 
     const { site, hosts } = await openSite(undefined, { knowledge, driver: first.driver, spareHosts: 0 });
-    expect([await hosts('state'), await hosts('vms')]).toEqual([['unavailable', 'on', 'on'], [0, 2, 1]]);
-    expect([actionsOf(await site.recommend()), (await site.place({ name: 'x', cores: 8 })).unplaced]).toEqual([[], ['x']]);
+    expect([await hosts('state'), await hosts('vms')]).toEqual([
+      ['unavailable', 'on', 'on'],
+      [0, 2, 1],
+    ]);
+    expect([actionsOf(await site.recommend()), (await site.place({ name: 'x', cores: 8 })).unplaced]).toEqual([
+      [],
+      ['x'],
+    ]);
     await site.undrain('h-0');
     expect(actionsOf(await site.place({ name: 'x', cores: 8 }))).toEqual(['place x h-0']);
-    expect(cordons).toEqual([['h-0', true], ['h-0', false]]);
+    expect(cordons).toEqual([
+      ['h-0', true],
+      ['h-0', false],
+    ]);
   });
 
   test('says which VMs cannot leave', async () => {
     const plan = await (await openSite(hall([6, 1], [4]))).site.drain('h-0');
-    expect([actionsOf(plan), plan.warnings]).toEqual([['migrate v0.1 h-1'], ['h-0 will not be empty: no other host has room for v0.0.']]);
+    expect([actionsOf(plan), plan.warnings]).toEqual([
+      ['migrate v0.1 h-1'],
+      ['h-0 will not be empty: no other host has room for v0.0.'],
+    ]);
   });
 
   test('works on one that is empty or disabled, and names the misuses', async () => {
@@ -114,7 +145,8 @@ describe('after a restart', () => {
     const first = await openSite(undefined, { driver, knowledge });
     for (let i = 0; i < 12; i++, driver.advance(300)) await first.site.cycle();
     await first.site.close();
-    const moves = async (options) => (await (await openSite(undefined, { driver, ...options })).site.recommend()).steps.length;
+    const moves = async (options) =>
+      (await (await openSite(undefined, { driver, ...options })).site.recommend()).steps.length;
     expect([await moves({ knowledge }), await moves({})]).toEqual([0, 1]);
   });
 
@@ -146,7 +178,10 @@ describe('a snapshot', () => {
     }
     const names = (await site.snapshots()).map(({ name }) => name);
     const sizes = await Promise.all(names.map(async (name) => (await site.storedSnapshot(name)).vms.length));
-    expect([names, sizes]).toEqual([['now', 'now@2', 'now@1'], [1, 2, 3]]);
+    expect([names, sizes]).toEqual([
+      ['now', 'now@2', 'now@1'],
+      [1, 2, 3],
+    ]);
     await Promise.all([site.snapshot('now'), site.snapshot('now')]);
     expect(await site.snapshots()).toHaveLength(5);
     await expect(site.snapshot('now@1')).rejects.toThrow('cannot end in @ and a number');
@@ -189,7 +224,11 @@ describe('what if', () => {
 
   test('any one host is lost', async () => {
     const result = await (await openSite(racks([6], [3], [3]))).site.whatIf();
-    expect(result).toMatchObject({ fits: true, survivesHostLoss: false, criticalHosts: [{ host: 'h-0', unplaced: ['v0.0'] }] });
+    expect(result).toMatchObject({
+      fits: true,
+      survivesHostLoss: false,
+      criticalHosts: [{ host: 'h-0', unplaced: ['v0.0'] }],
+    });
     expect(await (await openSite(racks([5], [3], [3]))).site.whatIf()).toMatchObject({ survivesHostLoss: true });
     const replicas = await (await openSite(withSpread(racks([1], [1]), 'db'))).site.whatIf();
     expect(replicas.criticalHosts.map(({ host }) => host)).toEqual(['h-0', 'h-1']);

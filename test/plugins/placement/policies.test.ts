@@ -100,13 +100,17 @@ describe.runIf(hasData('the published comparisons of policies'))('on public trac
   test.each([
     ['20110303', { energyKwh: 163.5, migrations: 27_859, overloadedShare: 0.0586 }],
     ['20110322', { energyKwh: 177.5, migrations: 32_038, overloadedShare: 0.0613 }],
-  ])("beats CloudSim's local regression and the threshold baseline on PlanetLab's %s", async (name, cloudSim) => {
-    const day = (policy) => replay(dataPath(`traces/planetlab/${name}`), policy);
-    const ours = await day(UTILITY);
-    for (const rival of name === '20110303' ? [cloudSim, await day({ migration: 'threshold' })] : [cloudSim]) {
-      expect(ours.energyKwh).toBeLessThanOrEqual(rival.energyKwh);
-      expect(ours.migrations).toBeLessThanOrEqual(rival.migrations / 10);
-      expect(ours.overloadedShare).toBeLessThanOrEqual(rival.overloadedShare / 2);
-    }
-  }, 300_000);
+  ])(
+    "beats CloudSim's local regression and the threshold baseline on PlanetLab's %s",
+    async (name, cloudSim) => {
+      const day = (policy) => replay(dataPath(`traces/planetlab/${name}`), policy);
+      const ours = await day(UTILITY);
+      for (const rival of name === '20110303' ? [cloudSim, await day({ migration: 'threshold' })] : [cloudSim]) {
+        expect(ours.energyKwh).toBeLessThanOrEqual(rival.energyKwh);
+        expect(ours.migrations).toBeLessThanOrEqual(rival.migrations / 10);
+        expect(ours.overloadedShare).toBeLessThanOrEqual(rival.overloadedShare / 2);
+      }
+    },
+    300_000,
+  );
 });

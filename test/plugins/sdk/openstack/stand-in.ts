@@ -18,7 +18,7 @@ export async function standIn(answer, { regions = ['here'], lifeS = 3600 } = {})
     if (secret !== PASSWORD) return [401, { error: { message: `"${secret}" is wrong` } }];
     const token = `token-${cloud.logins.push(auth)}`;
     cloud.valid.add(token);
-    const catalog = ['compute', 'image', 'network'].map((type) => ({
+    const catalog = ['compute', 'image', 'network', 'placement'].map((type) => ({
       type,
       endpoints: regions.map((id) => ({ interface: 'public', region_id: id, url: `${cloud.options.authUrl}/${id}/` })),
     }));
