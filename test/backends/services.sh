@@ -8,6 +8,7 @@ declare -A CONDA_FORGE=()
 MPICH=(mpich libmpich-dev gcc)
 OPEN_MPI=(openmpi-bin libopenmpi-dev gcc)
 SSH=(openssh-server openssh-client)
+CONTAINERS=(busybox-static podman crun catatonit)
 
 # debian PACKAGE...: installs those that are missing, and keeps them from starting their own daemons.
 debian() (
@@ -61,15 +62,21 @@ await() {
   done
 }
 
+# make_ssh_keys: the keys of a server and of its user, where test/support/ssh.js looks for them.
+make_ssh_keys() {
+  ssh-keygen -q -t ed25519 -N '' -f "$DIR/host-key"
+  ssh-keygen -q -t ed25519 -N '' -f "$DIR/user-key"
+  echo "* $(cat "$DIR/host-key.pub")" >"$DIR/known-hosts"
+  export MAPEK_TEST_SSH=$DIR
+}
+
 # start_sshd [VARIABLE...]: lets root in on port 2222 of every loopback address, with a banner as many sites have.
 # Sessions get the named variables, and $DIR/home as $HOME. The tests find the rest through test/support/ssh.js.
 start_sshd() {
   local variable variables="HOME=$DIR/home"
   for variable; do variables+=" $variable=${!variable}"; done
   mkdir -p /run/sshd "$DIR/home"
-  ssh-keygen -q -t ed25519 -N '' -f "$DIR/host-key"
-  ssh-keygen -q -t ed25519 -N '' -f "$DIR/user-key"
-  echo "* $(cat "$DIR/host-key.pub")" >"$DIR/known-hosts"
+  make_ssh_keys
   cat >"$DIR/sshd.conf" <<END
 Port 2222
 HostKey $DIR/host-key
@@ -82,6 +89,37 @@ SetEnv $variables
 ForceCommand cd; echo 'Welcome. Maintenance on 12 May, 0800 to 1200'; eval "\$SSH_ORIGINAL_COMMAND"
 END
   daemon sshd /usr/sbin/sshd -D -e -f "$DIR/sshd.conf"
-  export MAPEK_TEST_SSH=$DIR
   await ssh-keyscan -t ed25519 -p 2222 127.0.0.1
+}
+
+# start_containers: makes Apptainer and Podman usable, with one image of BusyBox: the file $MAPEK_TEST_IMAGE_FILE, and
+# localhost/tiny. The service needs "${CONTAINERS[@]}" from Debian, and CONDA_FORGE[apptainer]=apptainer.
+start_containers() {
+  local root=$DIR/image applet
+  mkdir -p "$root"/{bin,etc,tmp,proc,sys,dev} "$DIR/bin"
+  cp /bin/busybox "$root/bin"
+  for applet in $(busybox --list | grep -vx busybox); do ln -s busybox "$root/bin/$applet"; done
+  echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
+  echo 'root:x:0:' >"$root/etc/group"
+  echo tiny >"$root/etc/image"
+
+  # These mounts are private to the service. Jobs do not inherit variables, so Podman is configured in /etc.
+  for folder in /run/{containers,libpod,crun} /var/lib/{containers,cni} /dev/shm; do
+    mkdir -p $folder
+    mount -t tmpfs none $folder
+  done
+  # crun refuses a mix of control groups v1 and v2, even where it is to use none.
+  if mountpoint -q /sys/fs/cgroup/unified; then umount /sys/fs/cgroup/unified; fi
+  cp -r /etc/containers "$DIR/containers"
+  mount --bind "$DIR/containers" /etc/containers
+  printf '%s\n' '[storage]' 'driver="vfs"' "graphroot=\"$DIR/store\"" 'runroot="/run/containers/storage"' >/etc/containers/storage.conf
+  printf '%s\n' '[containers]' 'cgroups="disabled"' 'netns="none"' \
+    '[engine]' 'runtime="crun"' 'cgroup_manager="cgroupfs"' 'events_logger="file"' >/etc/containers/containers.conf
+  tar -C "$root" -c . | podman import --quiet - localhost/tiny >"$DIR/podman.log" 2>&1
+
+  printf '#!/bin/sh\nPATH=%s:$PATH APPTAINER_CACHEDIR=%s APPTAINER_CONFIGDIR=%s exec apptainer "$@"\n' \
+    "$TOOLS/apptainer/bin" "$DIR/apptainer"{,} >"$DIR/bin/apptainer"
+  chmod +x "$DIR/bin/apptainer"
+  export PATH=$DIR/bin:$PATH MAPEK_TEST_IMAGE_FILE=$DIR/tiny.sif
+  apptainer --quiet build "$MAPEK_TEST_IMAGE_FILE" "$root"
 }

@@ -9,13 +9,24 @@ const childText = ({ children }: XmlNode, name: string): string =>
   children.find(({ attributes }) => attributes.name === name)?.text.trim() ?? '';
 const largest = (values: number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
+function queueMatcher(queue: string): (node: XmlNode) => boolean {
+  const matches = picomatch(queue.split(',').map((name) => name.replace(/@.*/, '') || '*'));
+  return ({ attributes }) => matches(attributes.name ?? '');
+}
+
+/** Whether any instance of the queue is neither disabled, unreachable nor in error. */
+export async function hasOpenQueue(text: string, queue = '*'): Promise<boolean> {
+  const instances = descendants(await parseAnswer(text, 'qhost', 'qhost'), 'queue').filter(queueMatcher(queue));
+  return instances.some((instance) => !/[duEc]/.test(childText(instance, 'state_string')));
+}
+
 /** What the hosts of the queue, or of all queues, have. Queues on one host share its cores. */
 export async function parseCapacity(text: string, queue = '*'): Promise<Capacity> {
   const document = await parseAnswer(text, 'qhost', 'qhost');
-  const isWanted = picomatch(queue.split(',').map((name) => name.replace(/@.*/, '') || '*'));
+  const isWanted = queueMatcher(queue);
   const hosts = descendants(document, 'host').flatMap((host) => {
     const all = descendants(host, 'queue');
-    const wanted = all.filter(({ attributes }) => isWanted(attributes.name ?? ''));
+    const wanted = all.filter(isWanted);
     const maxSlots = (queues: XmlNode[]): number => largest(queues.map((one) => Number(childText(one, 'slots'))));
     const used = sum(all.map((one) => Number(childText(one, 'slots_used'))));
     const free = Math.max(0, maxSlots(wanted.filter((one) => !childText(one, 'state_string'))) - used);

@@ -60,12 +60,22 @@ export function requestFlags(
 export function qsubCommand(submission: Submission, request: readonly string[]): string[] {
   const { name, tasks } = submission;
   return [
-    // Without `-w e`, a request that no queue can ever meet is accepted, and waits for ever.
-    ...['qsub', '-w', 'e', ...request, '-terse', '-N', name, '-r', 'n', '-b', 'n', '-S', '/bin/sh', '-C', '', '-cwd'],
+    ...['qsub', ...request, '-terse', '-N', name, '-r', 'n', '-b', 'n', '-S', '/bin/sh', '-C', '', '-cwd'],
     ...['-j', 'y', '-o', submission.logFile(tasks > 1 ? '$TASK_ID' : '1')],
     ...(tasks > 1 ? ['-t', `1-${tasks}`] : []),
   ];
 }
+
+/** Submits nothing. It checks the request against an empty cluster with `v`, and against the present load with `p`. */
+export const verifyCommand = (request: readonly string[], level: 'v' | 'p'): string[] => [
+  'qsub',
+  ...request,
+  '-w',
+  level,
+  '-b',
+  'y',
+  'true',
+];
 
 /** Reads `12`, or `12.1-3:1` for an array, after any banner. */
 export function parseJobId(stdout: string): string | undefined {

@@ -1,4 +1,4 @@
-import { didYouMean, finding, pluralize, type Capacity, type Resource } from 'mapek/plugin';
+import { didYouMean, finding, pluralize, type Capacity, type Order, type Resource } from 'mapek/plugin';
 import { parseQacct, sgeSeconds } from '../../readers/index.js';
 import {
   describeFailure,
@@ -10,11 +10,19 @@ import {
   smallestRequest,
   submitError,
 } from '../../sdk/kit/index.js';
-import type { Host, JobRequest, Scheduler, SchedulerJob } from '../../sdk/kit/index.js';
+import type { Host, JobRequest, Result, Scheduler, SchedulerJob } from '../../sdk/kit/index.js';
 import { optionsSchema, ownerSchema, type SgeResourceOptions } from './options.js';
-import { parseCapacity, QHOST } from './qhost.js';
+import { hasOpenQueue, parseCapacity, QHOST } from './qhost.js';
 import { parseErrorReason, parseQstat, QSTAT } from './qstat.js';
-import { parseComplexes, parseJobId, QSUB_ERRORS, qsubCommand, requestFlags, type Complex } from './qsub.js';
+import {
+  parseComplexes,
+  parseJobId,
+  QSUB_ERRORS,
+  qsubCommand,
+  requestFlags,
+  verifyCommand,
+  type Complex,
+} from './qsub.js';
 
 /** Each call of qacct reads the whole accounting file, so for more jobs than this one call lists all of ours. */
 const MAX_SINGLE_QUERIES = 3;
@@ -72,6 +80,16 @@ export function sgeScheduler(
     return { ...hosts, maxRuntimeS: Number.isFinite(maxRuntimeS) ? maxRuntimeS : undefined };
   }
 
+  /** Verification ignores load values, and so rejects any job that asks for one, such as `mem_free`, however small. */
+  async function canVerify({
+    resource,
+    owner,
+    memoryGib,
+  }: Pick<Order, 'resource' | 'owner' | 'memoryGib'>): Promise<boolean> {
+    const tiny = { nodes: 1, launch: 'single', memoryGib: memoryGib && 1 / 1024 } as const;
+    return (await client.run(verifyCommand(await flagsFor(tiny, resource, owner), 'v'))).code === 0;
+  }
+
   async function checkResource(resource: Resource): Promise<string> {
     const has = await capacity(resource);
     const { nodes, totalVcpus, freeVcpus } = has;
@@ -81,8 +99,12 @@ export function sgeScheduler(
     const needed = [...(vcpus === 1 ? [] : [pe]), ...(asked === 1 ? [] : [mpiPe])];
     const missing = needed.find((name) => !name.includes('*') && !known.includes(name));
     if (missing) throw new Error(`there is no parallel environment "${missing}"${didYouMean(missing, known)}`);
-    const flags = await flagsFor(smallestRequest(resource, has), resource);
-    await outputOf(client, ['qsub', ...flags, '-w', 'v', '-b', 'y', 'true']);
+    if (!(await hasOpenQueue(await outputOf(client, QHOST), optionsFor(resource).queue))) {
+      throw new Error('every instance of the queue is disabled, unreachable or in error');
+    }
+    const request = smallestRequest(resource, has);
+    const level = (await canVerify({ resource, ...request })) ? 'v' : 'p';
+    await outputOf(client, verifyCommand(await flagsFor(request, resource), level));
     return `takes jobs of up to ${pluralize(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} slots are free`;
   }
 
@@ -95,8 +117,13 @@ export function sgeScheduler(
     }),
     async submit(submission) {
       const { order, folder, script } = submission;
-      const command = inFolder(folder, qsubCommand(submission, await flagsFor(order, order.resource, order.owner)));
-      const result = await client.run(command, { input: script, label: 'qsub' });
+      const request = await flagsFor(order, order.resource, order.owner);
+      const qsub = (...flags: string[]): Promise<Result> =>
+        client.run(inFolder(folder, qsubCommand(submission, [...flags, ...request])), { input: script, label: 'qsub' });
+      // Without `-w e`, a request that no queue can ever meet is accepted, and waits for ever.
+      let result = await qsub('-w', 'e');
+      if (result.code !== 0 && QSUB_ERRORS.noCapacity.test(result.stderr) && !(await canVerify(order)))
+        result = await qsub();
       if (result.code !== 0) throw submitError(client, 'qsub', result, QSUB_ERRORS);
       const id = parseJobId(result.stdout);
       if (!id) throw new Error(`qsub on ${client.name} gave no job id`);

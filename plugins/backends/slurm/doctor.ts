@@ -1,4 +1,5 @@
-import { formatDuration, pluralize, type Resource } from 'mapek/plugin';
+import { formatDuration, formatNumber, pluralize, type Resource } from 'mapek/plugin';
+import { slurmSeconds } from '../../readers/index.js';
 import { outputOf, smallestRequest, type Host } from '../../sdk/kit/index.js';
 import type { SlurmResourceOptions } from './options.js';
 import { requestFlags } from './sbatch.js';
@@ -15,7 +16,9 @@ export async function checkResource(
   const request = smallestRequest(resource, capacity);
   const open = nodes.filter(({ availability }) => availability === 'up');
   const working = new Set(open.filter((row) => row.working).map(({ node }) => node)).size;
+  const flagS = slurmSeconds(/(?:^| )(?:--time[= ]|-t ?)(\S+)/.exec(options.flags?.join(' ') ?? '')?.[1] ?? '');
   const cores = request.nodes * (request.vcpus ?? 1);
+  // `sbatch --test-only` passes all of these, unless the site rejects such jobs at submission.
   const faults: [boolean, string][] = [
     [open.length === 0, `the partition "${nodes[0]!.partition}" is in the state ${nodes[0]!.availability}`],
     [request.nodes < (capacity.minNodes ?? 1), `the partition takes only jobs of ${capacity.minNodes} nodes or more`],
@@ -24,6 +27,21 @@ export async function checkResource(
     [
       working < request.nodes,
       `a job needs ${pluralize(request.nodes, 'node')}, and all but ${working} are down or drained`,
+    ],
+    [request.vcpus! > capacity.vcpus!, `a job may have at most ${pluralize(capacity.vcpus!, 'core')} on a node`],
+    [request.gpus! > capacity.gpus!, `a job may have at most ${pluralize(capacity.gpus!, 'GPU')} on a node`],
+    [
+      request.memoryGib! > capacity.memoryGib!,
+      `a job may have at most ${formatNumber(capacity.memoryGib ?? 0)} GiB on a node`,
+    ],
+    [cores < limits.minCpus, `the QOS takes only jobs of ${limits.minCpus} cores or more`],
+    [
+      request.nodes * (request.gpus ?? 0) < limits.minGpus,
+      `the QOS takes only jobs of ${pluralize(limits.minGpus, 'GPU')} or more`,
+    ],
+    [
+      flagS! > capacity.maxRuntimeS!,
+      `the flags ask for more time than the site allows: at most ${formatDuration(capacity.maxRuntimeS ?? 0)}`,
     ],
     [Math.min(limits.running, limits.submitted) === 0, 'the account or QOS allows no jobs'],
   ];

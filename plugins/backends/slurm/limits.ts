@@ -3,13 +3,19 @@ import { slurmCount, slurmGib, slurmSeconds } from '../../readers/index.js';
 import { outputOf, shellCommand, type Host } from '../../sdk/kit/index.js';
 import { clusterFlag, type SlurmResourceOptions } from './options.js';
 
-/** `Infinity` where there is no limit. */
+/** Where there is no limit, a maximum is `Infinity` and a minimum 0. */
 export interface JobLimits {
   wallS: number;
   nodes: number;
   cpus: number;
+  cpuMinutes: number;
+  /** This and the next two are for each node. */
+  cpusPerNode: number;
   gpus: number;
   memoryGib: number;
+  minNodes: number;
+  minCpus: number;
+  minGpus: number;
   /** Of jobs that run at once. */
   running: number;
   /** Of jobs that are queued or running. Each task of an array counts. */
@@ -30,8 +36,12 @@ export interface Policy {
 }
 
 const ASSOCIATION_FIELDS =
-  'Account,Partition,DefaultQOS,QOS,MaxWall,MaxJobs,MaxSubmit,GrpJobs,GrpSubmit,MaxTRES,GrpTRES';
-const QOS_FIELDS = 'Name,Flags,MaxWall,MaxJobsPU,MaxSubmitPU,MaxSubmitPA,GrpJobs,GrpSubmit,MaxTRES,MaxTRESPU,GrpTRES';
+  'Account,Partition,DefaultQOS,QOS,MaxWall,MaxJobs,MaxSubmit,GrpJobs,GrpSubmit,MaxTRES,GrpTRES,MaxTRESMins,MaxTRESPerNode';
+const QOS_FIELDS =
+  'Name,Flags,MaxWall,MaxJobsPU,MaxSubmitPU,MaxSubmitPA,GrpJobs,GrpSubmit,MaxTRES,MaxTRESPU,GrpTRES,MaxTRESMins,MaxTRESPerNode,MinTRES';
+
+/** A job that exceeds one of these on its own can never start. */
+const TOTAL_FIELDS = ['MaxTRES', 'MaxTRESPU', 'GrpTRES'];
 
 export const NO_POLICY: Policy = { maxArraySize: Infinity, partitionQos: new Map(), associations: [], qos: [] };
 
@@ -67,10 +77,9 @@ export async function readPolicy(client: Host, cluster?: string): Promise<Policy
 export function jobLimits(policy: Policy, options: SlurmResourceOptions, partitions: readonly string[]): JobLimits {
   const each = partitions.map((partition) => limitsIn(partition, policy, options));
   const keys = Object.keys(each[0]!) as (keyof JobLimits)[];
-  return Object.fromEntries(keys.map((key) => [key, Math.max(...each.map((one) => one[key]))])) as Record<
-    keyof JobLimits,
-    number
-  >;
+  return Object.fromEntries(
+    keys.map((key) => [key, Math[key.startsWith('min') ? 'min' : 'max'](...each.map((one) => one[key]))]),
+  ) as Record<keyof JobLimits, number>;
 }
 
 function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptions): JobLimits {
@@ -95,16 +104,21 @@ function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptio
           levels.map((row?: Row) => parse(row?.[field] ?? '')).find((value) => value !== undefined) ?? Infinity,
       ),
     );
-  const tres = (name: string, parse = slurmCount): number =>
-    limit(['MaxTRES', 'MaxTRESPU', 'GrpTRES'], (text) =>
-      parse(new RegExp(`(?:^|,)${name}=([^,]+)`).exec(text)?.[1] ?? ''),
-    );
+  const tres = (name: string, fields: string[], parse = slurmCount): number =>
+    limit(fields, (text) => parse(new RegExp(`(?:^|,)${name}=([^,]+)`).exec(text)?.[1] ?? ''));
+  const [inAll, perNode] = [TOTAL_FIELDS, [...TOTAL_FIELDS, 'MaxTRESPerNode']];
+  const minimum = (name: string): number => [tres(name, ['MinTRES'])].find(Number.isFinite) ?? 0;
   return {
     wallS: limit(['MaxWall'], slurmSeconds),
-    nodes: tres('node'),
-    cpus: tres('cpu'),
-    gpus: tres('gres/gpu'),
-    memoryGib: tres('mem', slurmGib),
+    nodes: tres('node', inAll),
+    cpus: tres('cpu', inAll),
+    cpusPerNode: tres('cpu', perNode),
+    cpuMinutes: tres('cpu', ['MaxTRESMins']),
+    minCpus: minimum('cpu'),
+    minGpus: minimum('gres/gpu'),
+    minNodes: minimum('node'),
+    gpus: tres('gres/gpu', perNode),
+    memoryGib: tres('mem', perNode, slurmGib),
     running: limit(['MaxJobsPU', 'GrpJobs'], slurmCount),
     submitted: limit(['MaxSubmitPU', 'MaxSubmitPA', 'GrpSubmit'], slurmCount),
     arraySize: policy.maxArraySize,

@@ -29,10 +29,13 @@ const SRUN = 'srun --export=ALL --kill-on-bad-exit=1';
 const MAX_IDS_PER_CALL = 1000;
 const NOT_FOUND = 127;
 
-/** Times as seconds since 1970 need no time zone. In a federation, a job may run on any member. */
+/**
+ * Times as seconds since 1970 need no time zone. In a federation a job may run on any member, and with `--federation`
+ * squeue would show only the revoked copy on the job's origin.
+ */
 const query = (command: string[], cluster?: string): string[] => [
   ...['env', 'SLURM_TIME_FORMAT=%s', ...command],
-  ...(cluster ? clusterFlag(cluster) : ['--federation']),
+  ...(cluster ? clusterFlag(cluster) : [command[0] === 'squeue' ? '--sibling' : '--federation']),
 ];
 
 export function slurmScheduler(
@@ -88,8 +91,10 @@ export function slurmScheduler(
   async function flagsFor(order: Order): Promise<string[]> {
     const options = await optionsForOrder(order);
     const offer = await site.offer(options).catch(() => undefined);
-    // The plan knew the resource's limit, but an owner's account or QOS may have a shorter one.
-    const timeLimitS = order.timeLimitS && Math.min(order.timeLimitS, offer?.limits.wallS ?? Infinity);
+    // The plan knew the resource's limit, but the limit may be shorter for this owner or for this many cores.
+    const { wallS = Infinity, cpuMinutes = Infinity } = offer?.limits ?? {};
+    const cores = order.nodes * Math.ceil(order.vcpus ?? 1);
+    const timeLimitS = order.timeLimitS && Math.min(order.timeLimitS, wallS, 60 * Math.floor(cpuMinutes / cores));
     const requestMemory = !offer || offer.capacity.memoryGib !== undefined;
     return requestFlags({ ...order, timeLimitS }, { requestMemory, ...options });
   }

@@ -48,7 +48,8 @@ function withinLimits(has: Capacity, limits: JobLimits): Capacity {
   return {
     ...has,
     nodes: Math.min(has.nodes!, limits.nodes),
-    vcpus: Math.min(has.vcpus!, limits.cpus),
+    ...(limits.minNodes > (has.minNodes ?? 1) && { minNodes: limits.minNodes }),
+    vcpus: Math.min(has.vcpus!, limits.cpusPerNode),
     gpus: Math.min(has.gpus!, limits.gpus),
     memoryGib: has.memoryGib && Math.min(has.memoryGib, limits.memoryGib),
     totalVcpus: Math.min(has.totalVcpus!, limits.cpus),

@@ -6,7 +6,10 @@ const ROW = /^mapek\|([^|]+)\|([^|]+)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]
 
 /** Pending reasons that hold however idle the cluster is. InvalidAccount is not one: Slurm also shows it in passing. */
 const PERMANENT_REASON =
-  /^((QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|Partition(TimeLimit|NodeLimit|Config)|(Account|QOS)NotAllowed|InvalidQOS|BadConstraints|MaxMemPerLimit|DependencyNeverSatisfied)$/;
+  /^((QOS|Assoc)Max\w*Per(Job|Node)\w*|QOSMin\w+|Partition(Time|Node)Limit|(Account|QOS)NotAllowed|InvalidQOS|BadConstraints|MaxMemPerLimit|DependencyNeverSatisfied)$/;
+
+/** Slurm gives PartitionConfig until a scheduling pass has found the precise reason, so it counts only after this. */
+const PRECISE_REASON_WITHIN_S = 300;
 
 const squeue = (names: ReadonlySet<string>, ...flags: string[]): string[] => [
   ...['squeue', '--me', '--all', '--array', '--noheader', ...flags],
@@ -23,8 +26,10 @@ export function parseSqueue(text: string): SchedulerJob[] {
     const [, written = '', word = '', submitted, started, used = '', name, why = '', partitions] = ROW.exec(line) ?? [];
     const { id, tasks = [undefined] } = slurmId(written) ?? {};
     if (!id || isRevoked(word)) return [];
+    const isOld = Date.now() / 1000 - Number(submitted) > PRECISE_REASON_WITHIN_S;
+    const isPermanent = PERMANENT_REASON.test(why) || (why === 'PartitionConfig' && isOld);
     // With several partitions, the reason is that of only one.
-    const isStuck = word === 'PENDING' && PERMANENT_REASON.test(why) && !partitions!.includes(',');
+    const isStuck = word === 'PENDING' && isPermanent && !partitions!.includes(',');
     const state = isStuck ? 'failed' : slurmState(word);
     const detail = why === 'None' ? undefined : why;
     const prefix = isStuck ? 'Slurm can never start it' : word;

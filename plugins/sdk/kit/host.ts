@@ -82,6 +82,7 @@ export async function runProcess(
     extendEnv: false,
     detached: true,
     reject: false,
+    stripFinalNewline: false,
     buffer: { stdout: false },
   });
 

@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { RefusedError } from 'mapek';
+import { NoCapacityError, RefusedError } from 'mapek';
+import { QuotaError } from 'mapek/plugin';
 import { sge } from 'mapek/sge';
 import { backendSuite, BackendTrial } from 'mapek/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { buildRanks, numbers } from '../../support/mpi.js';
+import { processesIn } from '../../support/processes.js';
 import { scratch } from '../../support/scratch.js';
 import { ssh } from '../../support/ssh.js';
 
@@ -53,12 +55,13 @@ describe.concurrent('Grid Engine', () => {
   );
 
   test(
-    "an operator's qdel is a cancel",
+    "an operator's qdel is a cancel, and ends a process that left the job's group",
     trialWith(remote, async (trial) => {
-      const attempt = await trial.start(trial.order('echo up; sleep 600'));
+      const attempt = await trial.start(trial.order('setsid sleep 600 & echo up; sleep 600'));
       await trial.until(attempt, () => trial.backend.logs(attempt, { part: 0, stream: 'stdout', mostBytes: 9 }));
       execFileSync('qdel', attempt.handle.ids);
       expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+      await vi.waitFor(() => expect(processesIn(attempt.order)).toEqual([]), 30_000);
     }),
   );
 
@@ -73,6 +76,34 @@ describe.concurrent('Grid Engine', () => {
       expect(await trial.finish(attempt)).toMatchObject(
         Array(5).fill({ status: 'succeeded', waitS: expect.any(Number) }),
       );
+    }),
+  );
+
+  test(
+    'a request that no queue can ever meet is turned away, and not left waiting',
+    trialWith(remote, async (trial) => {
+      for (const size of [{ gpus: 9 }, { timeLimitS: 200_000 }, { vcpus: 64 }])
+        await expect(trial.start(trial.order('true', size))).rejects.toThrow(NoCapacityError);
+    }),
+  );
+
+  test(
+    "the accounts show the application, the owner and the owner's project",
+    trialWith({ forOwner: (owner) => ({ project: owner.startsWith('ada') ? 'chem' : undefined }) }, async (trial) => {
+      const attempt = await trial.start(trial.order('true', { name: 'blast: a/b*', owner: 'ada@example.org' }));
+      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded', waitS: expect.any(Number) }]);
+      const record = execFileSync('qacct', ['-j', attempt.handle.ids[0]]).toString();
+      expect(record).toContain(`${attempt.order.token}.blast%3A%20a%2Fb%2A.ada%40example.org`);
+      expect(record).toMatch(/^project +chem/m);
+    }),
+  );
+
+  test(
+    'a request for a load value, which Grid Engine cannot verify, still runs and passes doctor',
+    trialWith({ memoryComplex: 'mem_free' }, async (trial) => {
+      const order = trial.order('true', { memoryGib: 0.1 });
+      expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+      expect((await trial.backend.doctor([resourceWith({}, { memoryGib: 0.1 })])).at(-1)).toMatchObject({ ok: true });
     }),
   );
 
@@ -102,6 +133,27 @@ describe.concurrent('Grid Engine', () => {
     }),
   );
 });
+
+test(
+  'a disabled queue still takes jobs, and a limit on submitted jobs is a quota',
+  trialWith({}, async (trial) => {
+    const limitJobs = (count) =>
+      execFileSync('sh', [
+        '-c',
+        `qconf -sconf | sed '1d; s/^max_u_jobs.*/max_u_jobs ${count}/' >"$DIR/global"; qconf -Mconf "$DIR/global" 2>&1`,
+      ]);
+    execFileSync('qmod', ['-d', 'all.q']);
+    limitJobs(1);
+    try {
+      await trial.start(trial.order('true'));
+      await expect(trial.start(trial.order('true'))).rejects.toThrow(QuotaError);
+      expect((await trial.backend.doctor([resourceWith({})])).at(-1).what).toContain('is disabled');
+    } finally {
+      limitJobs(0);
+      execFileSync('qmod', ['-e', 'all.q']);
+    }
+  }),
+);
 
 describe('MPI', () => {
   test(

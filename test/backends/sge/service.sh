@@ -44,6 +44,8 @@ start() {
     qconf -Msconf "$DIR/amended"
     { qconf -sc && echo 'gpu gpu INT <= YES JOB 0 0'; } >"$DIR/complexes"
     qconf -Mc "$DIR/complexes"
+    printf '%s\n' 'name chem' 'oticket 0' 'fshare 0' 'acl NONE' 'xacl NONE' >"$DIR/project"
+    qconf -Aprj "$DIR/project"
     parallel_environment smp '$pe_slots'
     parallel_environment mpi '$fill_up'
     qconf -sq | amend qname=all.q hostlist=testhost slots=32 'pe_list=smp mpi' load_thresholds=NONE \

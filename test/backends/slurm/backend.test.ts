@@ -34,8 +34,10 @@ describe.concurrent.each([
     'a job over its memory is told from a failure',
     trialWith(options, async (trial) => {
       const command = [process.execPath, '-e', 'globalThis.kept = Buffer.alloc(4e8, 1); setTimeout(() => {}, 6e4)'];
+      // Without control groups, Slurm kills only when it takes a sample.
+      const resource = resourceWith({ flags: ['--acctg-freq=task=1'] });
       const [part] = await trial.complete(
-        trial.order('', { memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }),
+        trial.order('', { resource, memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }),
       );
       expect(part.status).toBe('out-of-memory');
     }),
@@ -56,6 +58,7 @@ describe.concurrent('Slurm', () => {
       const [part] = await trial.finish(attempt);
       expect(part.peakMemoryGib).toBeGreaterThan(0.25);
       expect(part.peakMemoryGib).toBeLessThan(0.4);
+      expect(part.peakIsLowerBound).toBeUndefined();
       expect(part.cpuS).toBeGreaterThan(0);
       expect(part.waitS).toBeLessThan(60);
       expect(part.transferS).toBeGreaterThan(0);
@@ -144,7 +147,7 @@ describe.concurrent('Slurm', () => {
         ...node,
         nodes: 4,
         totalVcpus: 32,
-        maxRuntimeS: undefined,
+        maxRuntimeS: 2 * 86_400,
       });
       expect(await backend.capacity(resourceWith({ partition: 'short' }))).toMatchObject({
         nodes: 2,

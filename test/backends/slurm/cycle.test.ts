@@ -84,7 +84,7 @@ test('a controller that is killed and restarted adopts its job, and keeps no cre
   const first = spawn(process.execPath, [CLI, 'run', 'job.json', ...common], { cwd: folder, env, stdio: 'ignore' });
   const running = () => execFileSync('squeue', ['--noheader', '--states=running', '--format=%j']).toString().trim();
   await expect.poll(running, { timeout: 60_000, interval: 200 }).toMatch(/^mapek-/);
-  const token = running();
+  const [token] = running().split('.');
   first.kill('SIGKILL');
   await once(first, 'exit');
 

@@ -26,8 +26,8 @@ function setUp(options = {}, { memoryMib = 64_000 } = {}) {
     'sacctmgr',
     `case $4 in
     user) echo 'ada|chem' ;;
-    association) printf '%s\\n' 'chem||normal|normal,long|3-00:00:00||||||' 'physics|||free|12:00:00||4||||' ;;
-    qos) printf '%s\\n' 'normal||2-00:00:00||||||cpu=16||' 'brief||01:00:00||||||||' 'free||||||||||' 'long|OverPartQOS|30-00:00:00||||||||' ;;
+    association) printf '%s\\n' 'chem||normal|normal,long|3-00:00:00||||||||' 'physics|||free|12:00:00||4||||||' ;;
+    qos) printf '%s\\n' 'normal||2-00:00:00||||||cpu=16|||||' 'brief||01:00:00|||||||||||' 'free|||||||||||cpu=1440||' 'long|OverPartQOS|30-00:00:00|||||||||||' ;;
     esac`,
   );
   return { cluster, backend: slurm({ ...cluster.options, lagS: 0, ...options }).backends[0] };
@@ -53,6 +53,7 @@ test("a QOS's limit on cores bounds a job, and a database that is down bounds no
 test.each([
   ['QOSMaxWallDurationPerJobLimit', 'main', 'failed'],
   ['AssocMaxCpuPerJobLimit', 'main', 'failed'],
+  ['PartitionConfig', 'main', 'failed'],
   ['QOSMinGRES', 'main', 'failed'],
   ['PartitionTimeLimit', 'main', 'failed'],
   ['PartitionTimeLimit', 'main,debug', 'queued'],
@@ -138,4 +139,10 @@ test("an owner's account overrides the resource's, and its time limit holds", as
     expect.stringMatching(/^--account=chem .*--time=2-00:00:00 --comment/),
   ]);
   await expect(start('eve')).rejects.toThrow(RefusedError);
+});
+
+test('a limit on core-minutes shortens the time limit of a wide job', async () => {
+  const { cluster, backend } = setUp({ account: 'physics' });
+  await backend.start(cluster.order('t', { vcpus: 8, timeLimitS: 12 * HOUR_S }));
+  expect(cluster.calls('sbatch')[0]).toContain('--time=0-03:00:00');
 });

@@ -1,0 +1,188 @@
+// What production sites do that a cluster of one's own does not.
+import { execFileSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { slurm } from 'mapek/slurm';
+import { BackendTrial } from 'mapek/testing';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { controllerIn } from '../../support/cluster-cycle.js';
+import { processesIn } from '../../support/processes.js';
+import { scratch } from '../../support/scratch.js';
+import { ssh } from '../../support/ssh.js';
+
+const run = (program, ...args) => execFileSync(program, args).toString().trim();
+const trialWith = (options, check) => () =>
+  BackendTrial.run({ create: () => slurm({ lagS: 10, ...options }).backends[0] }, check);
+const resourceWith = (options, parameters) => ({ name: 'cluster', backend: 'slurm', options, parameters });
+const untilPrinting = (trial, attempt) =>
+  trial.until(
+    attempt,
+    async ([{ status }]) =>
+      status === 'running' && trial.backend.logs(attempt, { part: 0, stream: 'stdout', mostBytes: 9 }),
+  );
+
+test('a first job runs under a QOS with a shorter limit than its partition, and sacct shows whose it is', async () => {
+  const forOwner = (owner) => (owner === 'ada@example.org' ? { account: 'chem', qos: 'strict' } : undefined);
+  const controller = await controllerIn(scratch(), [slurm({ ssh, pollS: 0.5, forOwner })]);
+  const job = { application: { name: 'blast | $(id)', command: ['true'] }, resources: [resourceWith({})] };
+  const records = ['ada@example.org', 'bob'].map(async (owner) => {
+    const { status, reason, attempts } = await controller.wait((await controller.submit(job, { owner })).id);
+    expect(status, reason).toBe('succeeded');
+    const rows = run('sacct', '-XnP', '--format=JobName,Account,QOS,Timelimit,Comment').split('\n');
+    return rows
+      .find((row) => row.startsWith(attempts[0].token))
+      .slice(attempts[0].token.length)
+      .split('|');
+  });
+  const [ada, bob] = await Promise.all(records);
+  expect(ada.slice(0, 4)).toEqual(['.blast%20%7C%20%24%28id%29.ada%40example.org', 'chem', 'strict', '01:00:00']);
+  expect(JSON.parse(ada[4])).toEqual({ application: 'blast | $(id)', owner: 'ada@example.org' });
+  expect(bob.slice(1, 4)).toEqual(['root', 'normal', '2-00:00:00']);
+});
+
+describe.concurrent('a site', () => {
+  test.for([
+    ['QOSMaxWallDurationPerJobLimit', { flags: ['--time=3-0'] }],
+    ['QOSMinCpuNotSatisfied', { qos: 'wide' }],
+    ['PartitionTimeLimit', { partition: 'short', flags: ['--time=60'] }],
+    ['PartitionNodeLimit', { partition: 'large' }],
+  ])('ends a job that is pending for %s', ([reason, options]) =>
+    trialWith(options, async (trial) => {
+      const attempt = await trial.start(trial.order('true'));
+      expect(await trial.finish(attempt)).toMatchObject([
+        { status: 'failed', reason: expect.stringContaining(reason) },
+      ]);
+      await trial.release(attempt.order, attempt.handle);
+      expect(run('squeue', '-h', '-j', attempt.handle.ids[0])).toBe('');
+    })(),
+  );
+
+  test(
+    'says why a job waits',
+    trialWith({ partition: 'retired' }, async (trial) => {
+      await trial.until(await trial.start(trial.order('true')), ([{ reason }]) => reason === 'PartitionDown');
+    }),
+  );
+
+  test(
+    'takes a study that is larger than its submit limit in pieces',
+    trialWith({ qos: 'few' }, async (trial) => {
+      const parts = Array.from({ length: 9 }, (_, index) => ({ index, command: ['sleep', '2'], inputs: [] }));
+      const attempt = await trial.start(trial.order('', { parts }));
+      expect(attempt.handle.ids.length).toBeLessThan(5);
+      expect((await trial.finish(attempt)).map(({ status }) => status)).toEqual(Array(9).fill('succeeded'));
+    }),
+  );
+
+  test(
+    'has `module` in set-up lines, though its profile skips that inside a job',
+    trialWith({}, async (trial) => {
+      const order = trial.order('echo $LOADEDMODULES $SLURM_NODELIST');
+      order.resource.setup = ['module load solver'];
+      await trial.complete(order);
+      expect(await trial.read(order, 'part-0/stdout')).toMatch(/^solver node\d\n$/);
+    }),
+  );
+
+  test(
+    "has the peak of a short MPI job count as a lower bound, since only Slurm's samples see the ranks",
+    trialWith({ flags: ['--acctg-freq=task=1'] }, async (trial) => {
+      expect(await trial.complete(trial.order('sleep 4', { launch: 'mpi' }))).toMatchObject([
+        { peakIsLowerBound: true },
+      ]);
+    }),
+  );
+
+  test(
+    'suspends a job, which costs it no time',
+    trialWith({}, async (trial) => {
+      const attempt = await trial.start(trial.order('echo up; sleep 5', { timeLimitS: 10 }));
+      await untilPrinting(trial, attempt);
+      run('scontrol', 'suspend', attempt.handle.ids[0]);
+      await sleep(12_000);
+      run('scontrol', 'resume', attempt.handle.ids[0]);
+      const [part] = await trial.finish(attempt);
+      expect(part.status).toBe('succeeded');
+      expect(part.runtimeS).toBeLessThan(10);
+    }),
+  );
+
+  test.for([{ clusters: 'north' }, { flags: ['-M', 'north'] }])(
+    'runs and cancels jobs on a second cluster, which has no memory configured, with %j',
+    (options) =>
+      trialWith({ ssh, ...options }, async (trial) => {
+        const order = trial.order('echo $SLURM_CLUSTER_NAME', { memoryGib: 1 });
+        expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded', waitS: expect.any(Number) }]);
+        expect(await trial.read(order, 'part-0/stdout')).toBe('north\n');
+        const attempt = await trial.start(trial.order('echo up; sleep 600'));
+        await untilPrinting(trial, attempt);
+        await trial.backend.cancel(attempt);
+        expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+        expect(run('squeue', '-M', 'north', '-h', '-o', '%j')).not.toContain(attempt.order.token);
+      })(),
+  );
+
+  test.for([process.env.MAPEK_TEST_IMAGE_FILE, 'localhost/tiny'])(
+    'runs and cancels a job in the container %s',
+    (container) =>
+      trialWith({ ssh }, async (trial) => {
+        const parts = [
+          { index: 0, command: ['sh', '-c', 'cat /etc/image in >out'], inputs: [await trial.input('in', 'x')] },
+        ];
+        const order = trial.order('', { container, parts, outputs: ['out'] });
+        expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+        expect(await trial.read(order, 'part-0/work/out')).toBe('tiny\nx');
+
+        const attempt = await trial.start(trial.order('echo up; sleep 600; :', { container }));
+        await untilPrinting(trial, attempt);
+        expect(processesIn(attempt.order)).not.toEqual([]);
+        await trial.backend.cancel(attempt);
+        expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+        await vi.waitFor(() => expect(processesIn(attempt.order)).toEqual([]), 30_000);
+      })(),
+  );
+
+  test.for([
+    [{ partition: 'retired' }, {}, 'is in the state down'],
+    [{ partition: 'large' }, { nodes: 1 }, 'only jobs of 3 nodes or more'],
+    [{ partition: 'short' }, { nodes: 3 }, 'at most 2 nodes'],
+    [{ qos: 'closed' }, {}, 'allows no jobs'],
+    [{ qos: 'wide' }, { vcpus: 2 }, 'only jobs of 4 cores or more'],
+    [{ qos: 'nope' }, {}, 'Invalid qos'],
+    [{ constraint: 'quantum' }, {}, 'meets the constraint'],
+    [{ flags: ['--time=3-0'] }, {}, 'more time than the site allows'],
+    [{ partition: 'large' }, { nodes: { min: 1, max: 4 } }, undefined],
+    [{ qos: 'strict' }, {}, undefined],
+    [{ clusters: 'north' }, { memoryGib: 1 }, undefined],
+  ])('with %j and %j has doctor find: %s', async ([options, parameters, fault]) => {
+    const findings = await slurm().backends[0].doctor([resourceWith(options, parameters)]);
+    expect(findings.filter(({ ok }) => !ok)).toMatchObject(fault ? [{ what: expect.stringContaining(fault) }] : []);
+  });
+});
+
+test(
+  'an MPI job that is preempted with a grace time is lost, and so runs again',
+  trialWith({ partition: 'scavenge' }, async (trial) => {
+    const attempt = await trial.start(trial.order('echo up; sleep 600', { launch: 'mpi', vcpus: 2 }));
+    await untilPrinting(trial, attempt);
+    run('sbatch', '--partition=urgent', '--ntasks=8', '--output=/dev/null', '--wrap=true');
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'PREEMPTED' }]);
+  }),
+);
+
+test(
+  'in a federation, a job that starts on a sibling is followed there',
+  trialWith({}, async (trial) => {
+    run('sacctmgr', '-i', 'add', 'federation', 'both', 'clusters=full,north');
+    run('scontrol', 'update', 'partition=batch', 'state=down');
+    onTestFinished(() => {
+      run('scontrol', 'update', 'partition=batch', 'state=up');
+      run('sacctmgr', '-i', 'delete', 'federation', 'both');
+    });
+    await expect.poll(() => run('scontrol', 'show', 'federation'), { timeout: 30_000 }).toContain('north');
+    const attempt = await trial.start(trial.order('echo $SLURM_CLUSTER_NAME; until [ -e go ]; do sleep 0.2; done'));
+    await untilPrinting(trial, attempt);
+    run('touch', `${attempt.order.folder}/part-0/work/go`);
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
+    expect(await trial.read(attempt.order, 'part-0/stdout')).toBe('north\n');
+  }),
+);
