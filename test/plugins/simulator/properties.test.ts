@@ -32,7 +32,8 @@ const scenario = fc.record({
     fc.record({
       placement: fc.constantFrom('first-fit', 'best-fit', 'round-robin'),
       migration: fc.constantFrom('none', 'drain'),
-      backfill: fc.boolean(),
+      backfill: fc.constantFrom(false, true, 'easy'),
+      order: fc.constantFrom('arrival', 'shortest', 'random'),
     }),
   ),
   idleOffS: fc.constantFrom(0, 50, 'never'),
@@ -95,6 +96,45 @@ describe('on any site', () => {
       await simulate({ ...given, ...more, policies }, { plugins: [{ name: 'test', placements }] });
       expect(overfull).toEqual([]);
     }));
+
+  it('every request is counted once and all work ends, whatever a control policy does', () => {
+    const service = fc.record({
+      atS: fc.nat(200),
+      durationS: fc.nat(900),
+      cores: fc.constantFrom(1, 4, 64),
+      replicas: fc.constantFrom(undefined, 3),
+      cpuPerRequestS: fc.constant(0.05),
+      requestsPerS: fc.constant({ stepS: 50, values: [10, 90] }),
+    });
+    const settings = fc.constantFrom(
+      {},
+      { cloud: { pricePerCoreHour: 1, bootS: 5, afterS: 'never' } },
+      { idleOffS: undefined, loop: { powerSwitch: true } },
+      { idleOffS: undefined, loop: {} },
+    );
+    const erratic = ({ random }) => ({
+      control(actions) {
+        const some = (all) => all.filter(() => random() < 0.3);
+        const { hosts } = actions.site;
+        for (const { name } of some(actions.services)) actions.scale(name, 1 + Math.floor(5 * random()));
+        for (const vm of some([...hosts.flatMap(({ vms }) => vms), ...actions.waiting])) {
+          actions.setWeight(vm, 1 + 500 * random());
+          actions.setCap(vm, random() < 0.5 ? undefined : 0.5 + random());
+        }
+        some(actions.waiting).forEach(actions.outsource);
+        some(hosts).forEach(random() < 0.5 ? actions.switchOn : actions.switchOff);
+      },
+    });
+    return forAll(scenario, trouble, named(service, 's', 3), settings, async (given, more, services, extra) => {
+      const policies = [{ ...given.policies[0], control: 'erratic' }];
+      const whole = { ...given, ...more, ...extra, policies, workload: { ...given.workload, services } };
+      const [{ totals }] = (await simulate(whole, { plugins: [{ name: 'test', controls: { erratic } }] })).outcomes;
+      const asked = ({ durationS }) => coreSecondsOf({ durationS, cores: 1, load: services[0].requestsPerS });
+      expect(totals.requests).toBeCloseTo(services.map(asked).reduce((a, b) => a + b), 4);
+      expect(totals.unfinished).toBe(0);
+      expect(Object.values(totals).every((value) => value > -1e-6 && value < Infinity)).toBe(true);
+    });
+  });
 
   it('no job ends sooner than it would alone', () =>
     forAll(scenario, trouble, async (given, more) => {
