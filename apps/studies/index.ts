@@ -1,4 +1,3 @@
-export { billedUnits, rent } from '../../plugins/simulator/billing.js';
 export { Engine, Timer } from '../../plugins/simulator/engine.js';
 export { forecast, type Forecast, type ForecastOptions, type ScheduledTask } from './forecast/forecast.js';
 export { replay, type ReplayOptions, type ReplayResult } from './site/replay.js';

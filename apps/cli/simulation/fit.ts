@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { FitOptions } from '../../studies/index.js';
 import { asCount, asIndex, command } from '../command.js';
+import { configuredPlugins } from '../config.js';
 import { table } from '../text.js';
 import { checkOutput, show, type OutputOptions } from './output.js';
 
@@ -8,7 +9,7 @@ type Flags = FitOptions & OutputOptions & { out?: string; count?: number; seed?:
 
 export const fitCommand = command('fit', "fit distributions to a trace's arrivals and lifetimes")
   .argument('<trace...>', 'one or more, which are taken together')
-  .option('--format <name>', 'eucalyptus, swf, gwf, planetlab, bitbrains or csv (default: by content)')
+  .option('--format <name>', 'a reader of traces or job logs; see docs/traces.md (default: by content)')
   .option('--html <file>', 'write a report with plots')
   .option('--out <file>', 'write a synthetic CSV trace, drawn from the nearest fits, to a new file')
   .option('--count <n>', 'of its jobs or VMs (default: as many as were read)', asCount)
@@ -20,7 +21,7 @@ export const fitCommand = command('fit', "fit distributions to a trace's arrival
     // An earlier synthetic trace may be one of the inputs, so not even that is replaced.
     if (out !== undefined && existsSync(out)) throw new Error(`${out}: it is already there; name a new file`);
     const { fit, fitReport, fitTables, writeSynthetic } = await import('../../studies/index.js');
-    const result = await fit(traces, { format, curves: html !== undefined });
+    const result = await fit(traces, { format, plugins: await configuredPlugins(flags), curves: html !== undefined });
     const { synthetic } = result;
     if (out !== undefined) await writeSynthetic(out, { ...synthetic, count: count ?? synthetic.count }, seed);
     const tables = fitTables(result).map(({ title, header, rows }) => `${title}\n${table(header, rows)}`);

@@ -19,7 +19,7 @@ export const replayCommand = command('replay', 'run a trace of VMs or jobs throu
   .option('--backfill', 'let any job pass one that does not fit yet')
   .option('--easy', 'EASY backfilling: let a job pass only if the first in the queue is not delayed')
   .option('--load-scale <factor>', 'multiply the rate of arrivals', asAmount)
-  .option('--format <name>', 'eucalyptus, swf, gwf, planetlab, bitbrains or csv (default: by content)')
+  .option('--format <name>', 'a reader of traces or job logs; see docs/traces.md (default: by content)')
   .option('--seed <n>', 'for policies that draw (default: 1)', asIndex)
   .option('--html <file>', 'write a report with plots')
   .option('--csv <folder>', 'write the series of each host and job')

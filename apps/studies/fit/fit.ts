@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { mean } from '../../../core/index.js';
+import { mean, type Plugin } from '../../../core/index.js';
 import { InputError, type DistributionEntry, type Synthetic } from '../../../descriptors/index.js';
 import { openTrace, type Arrival, type Warn } from '../../../plugins/readers/index.js';
 import type { Family, Fitted } from './families.js';
@@ -10,6 +10,8 @@ const MIN_SAMPLES_PER_SIZE = 30;
 const MAX_SIZES = 1000;
 
 export interface FitOptions {
+  /** Their `readers` are used beside the built-in ones. */
+  plugins?: readonly Plugin[];
   format?: string;
   /** Keeps the points of each CDF, for plots. */
   curves?: boolean;
@@ -51,8 +53,8 @@ class Samples {
   readonly gapsS: number[] = [];
   readonly bySize = new Map<number, { count: number; durationsS: number[] }>();
 
-  async add(path: string, given: string | undefined, warn: Warn): Promise<TraceSummary> {
-    const trace = await openTrace(path, given);
+  async add(path: string, { format, plugins }: FitOptions, warn: Warn): Promise<TraceSummary> {
+    const trace = await openTrace(path, format, { plugins });
     const open = new Map<Arrival['name'], Arrival>();
     const hosts = new Set<string>();
     let [count, firstS, lastS, endS] = [0, 0, 0, 0];
@@ -87,8 +89,7 @@ export async function fit(paths: string | readonly string[], options: FitOptions
   const warnings: string[] = [];
   const samples = new Samples();
   const traces: TraceSummary[] = [];
-  for (const path of [paths].flat())
-    traces.push(await samples.add(path, options.format, (text) => warnings.push(text)));
+  for (const path of [paths].flat()) traces.push(await samples.add(path, options, (text) => warnings.push(text)));
 
   const fitSample = (values: number[], hasCurves = false): SampleFit => {
     const sorted = Float64Array.from(values).sort();

@@ -1,5 +1,5 @@
+import { billedUnits } from '../../../core/index.js';
 import type { Rental } from '../../../descriptors/index.js';
-import { billedUnits } from '../../../plugins/simulator/billing.js';
 import type { Timer } from '../../../plugins/simulator/engine.js';
 import { Heap } from '../../../plugins/simulator/heap.js';
 

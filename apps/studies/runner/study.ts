@@ -1,8 +1,8 @@
-import type { SitePlugin } from '../../../core/index.js';
+import type { Plugin } from '../../../core/index.js';
 
 /** What a draw may use besides its study. */
 export interface DrawContext {
-  plugins: readonly SitePlugin[];
+  plugins: readonly Plugin[];
   /** Call it with the share of the current draw that is done. Awaiting it yields to the event loop periodically. */
   onProgress: (share: number) => Promise<void> | void;
 }

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { cp, mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import type { Controller, JobView } from '../../../core/index.js';
+import type { Controller, JobView, Plugin } from '../../../core/index.js';
 import { openTrace } from '../../../plugins/readers/index.js';
 import type { Job, Scenario } from '../../../descriptors/index.js';
 import { writeOutput } from '../../report/index.js';
@@ -16,6 +16,7 @@ import { drawAll, type StudyOptions } from './threads.js';
 /** The controller partitions up to this many range files among the parts. */
 const MAX_RANGES = 1024;
 const MAX_PLANNED_PARTS = 64;
+const SIMULATOR_PARTS = ['placements', 'migrations', 'orders', 'controls', 'readers'] as const;
 const LOG_BYTES = 2000;
 
 export interface SweepOptions extends Omit<SimulateOptions, 'plugins' | 'csv' | 'onProgress'> {
@@ -50,16 +51,14 @@ export async function simulateOn(
   const plugins = await loadPlugins(options.config);
   // Refuses a misspelt policy before anything is paid for.
   scenarioStudy.prepare(input, { plugins, onProgress() {} });
-  const hasPolicies = plugins
-    .slice(1)
-    .some(({ placements, migrations, orders, controls }) => placements ?? migrations ?? orders ?? controls);
+  const needsConfig = plugins.slice(1).some((plugin) => SIMULATOR_PARTS.some((key) => plugin[key]));
 
   const { folder = '.mapek' } = options;
   await mkdir(folder, { recursive: true });
   const directory = resolve(await mkdtemp(join(folder, 'sweep-')));
   try {
-    const { packed, copies } = await packTraces(directory, input);
-    const study: Study = { input: packed, config: hasPolicies ? configPath(options.config!) : undefined };
+    const { packed, copies } = await packTraces(directory, input, plugins);
+    const study: Study = { input: packed, config: needsConfig ? configPath(options.config!) : undefined };
     const ranges = splitRange(scenarioStudy.drawsIn(input), MAX_RANGES);
     writeOutput(join(directory, 'study', 'study.json'), JSON.stringify(study));
     for (const [i, range] of ranges.entries())
@@ -92,11 +91,13 @@ const readJson = async <T>(file: string): Promise<T> => JSON.parse(await readFil
 async function packTraces(
   directory: string,
   input: ScenarioInput,
+  plugins: readonly Plugin[],
 ): Promise<{ packed: ScenarioInput; copies: Map<string, string> }> {
-  const files = new Set(input.setups.flatMap(({ workload }) => workload.traces?.map(({ file }) => file) ?? []));
-  const copies = new Map([...files].map((file, i) => [file, `study/trace-${i}/${basename(file)}`]));
+  const traces = input.setups.flatMap(({ workload }) => workload.traces ?? []);
+  const formats = new Map(traces.map(({ file, format }) => [file, format]));
+  const copies = new Map([...formats.keys()].map((file, i) => [file, `study/trace-${i}/${basename(file)}`]));
   for (const [file, copy] of copies) {
-    await openTrace(file);
+    await openTrace(file, formats.get(file), { plugins });
     await cp(file, join(directory, copy), { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE });
   }
   const setups = input.setups.map(({ workload, ...setup }) => ({

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import type { Tinypool } from 'tinypool';
-import type { SitePlugin } from '../../../core/index.js';
+import type { Plugin } from '../../../core/index.js';
 import { InputError, type Problem } from '../../../descriptors/index.js';
 import { loadPlugins } from './config.js';
 import { splitRange, type Range, type StudyKind } from './study.js';
@@ -13,8 +13,8 @@ const RANGES = 200;
 const MAX_THREADS = 256;
 
 export interface StudyOptions {
-  /** Policies as objects. They cannot cross to another thread, so the study stays on this one. */
-  plugins?: readonly SitePlugin[];
+  /** Policies and readers as objects. They cannot cross to another thread, so the study stays on this one. */
+  plugins?: readonly Plugin[];
   /** The path or URL of a module whose default export has `plugins`. Each thread loads it. */
   config?: string;
   /** By default all cores, if the work takes long enough. */

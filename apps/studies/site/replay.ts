@@ -4,6 +4,7 @@ import type { HostEntry, Infrastructure, PolicyChoice, Scenario } from '../../..
 import { openTrace, planetLabSite } from '../../../plugins/readers/index.js';
 import type { Details } from '../../../plugins/simulator/site/run.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
+import { loadPlugins } from '../runner/config.js';
 import { simulate, type SimulateOptions } from './simulate.js';
 
 export interface ReplayOptions extends Omit<SimulateOptions, 'runs' | 'policies'>, Partial<Omit<PolicyChoice, 'name'>> {
@@ -27,7 +28,8 @@ export interface ReplayResult extends Totals, Details {
 /** Runs a trace through a site under one policy: `best-fit` and no migration, by default. */
 export async function replay(trace: string, options: ReplayOptions = {}): Promise<ReplayResult> {
   const { placement = 'best-fit', migration, control, order, backfill, loadScale } = options;
-  const { format } = await openTrace(trace, options.format);
+  const plugins = [...(await loadPlugins(options.config)), ...(options.plugins ?? [])];
+  const { format } = await openTrace(trace, options.format, { plugins });
   const scenario: Scenario = {
     infrastructure: await siteFor(format, options),
     workload: { traces: [{ file: trace, format: options.format, loadScale }] },

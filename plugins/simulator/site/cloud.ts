@@ -1,5 +1,4 @@
-import type { Setup } from 'mapek/plugin';
-import { rent } from '../billing.js';
+import { rentalCost, type Setup } from 'mapek/plugin';
 import type { Engine } from '../engine.js';
 import type { Guest } from './guest.js';
 import type { Counters } from './totals.js';
@@ -25,7 +24,7 @@ export class Cloud {
     if (sinceS === undefined) return;
     const { pricePerCoreHour, billingUnitS } = this.terms;
     this.#rentedS.delete(guest);
-    this.counters.cloudCost += rent(this.engine.nowS() - sinceS, pricePerCoreHour * guest.vm.cores, billingUnitS);
+    this.counters.cloudCost += rentalCost(this.engine.nowS() - sinceS, pricePerCoreHour * guest.vm.cores, billingUnitS);
   }
 
   close(): void {

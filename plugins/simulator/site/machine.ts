@@ -1,5 +1,4 @@
-import type { Host, HostState, Site } from 'mapek/plugin';
-import { rent } from '../billing.js';
+import { rentalCost, type Host, type HostState, type Site } from 'mapek/plugin';
 import type { Engine, Timer } from '../engine.js';
 import type { Recorder } from './series.js';
 import { EPSILON, type CpuDemand } from './sharing.js';
@@ -135,7 +134,8 @@ export class Machine extends ComputeNode {
     const { pricePerHour, billingUnitS, state } = this.host;
     if (this.#onSinceS === undefined) return;
     const seconds = (state === 'off' ? this.#offSinceS : this.context.engine.nowS()) - this.#onSinceS;
-    if (seconds > 0) this.context.meters[this.host.index * METERS + COST]! += rent(seconds, pricePerHour, billingUnitS);
+    if (seconds > 0)
+      this.context.meters[this.host.index * METERS + COST]! += rentalCost(seconds, pricePerHour, billingUnitS);
     this.#onSinceS = undefined;
   }
 

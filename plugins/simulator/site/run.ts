@@ -26,7 +26,7 @@ export async function runSite(
   onProgress: (share: number) => Promise<void> | void,
 ): Promise<SiteRun> {
   const warnings: string[] = [];
-  const { entries, expectedEntries } = await openWorkload(setup.workload, options.seed, (text) => warnings.push(text));
+  const { entries, expectedEntries } = await openWorkload(setup.workload, options, (text) => warnings.push(text));
   const recording = startRecording(keep);
   let result;
   try {

@@ -1,6 +1,6 @@
 import { getHeapStatistics } from 'node:v8';
 import { formatNumber, InputError, makePolicies, seededRandom } from 'mapek/plugin';
-import type { Host, Place, PolicyChoice, Setup, SiteEvent, SitePlugin } from 'mapek/plugin';
+import type { Host, Place, PolicyChoice, Setup, SiteEvent, Plugin } from 'mapek/plugin';
 import type { Arrival, TraceEntry } from '../../readers/index.js';
 import { BatchJob, gangOf, type JobOwner } from './batch-job.js';
 import { CapacityCheck } from './capacity-check.js';
@@ -24,7 +24,7 @@ const NO_ROOM = 'the placement policy finds no host for it, and no running work 
 
 export interface RunOptions {
   policy: PolicyChoice;
-  plugins: readonly SitePlugin[];
+  plugins: readonly Plugin[];
   /** The labels of this run's random streams. */
   seed: (number | string)[];
   recorder?: Recorder;

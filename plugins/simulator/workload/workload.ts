@@ -1,4 +1,4 @@
-import { namesOf, seededRandom, type Workload } from 'mapek/plugin';
+import { namesOf, seededRandom, type Plugin, type Workload } from 'mapek/plugin';
 import { openTrace, type Arrival, type Entries, type TraceEntry, type Warn } from '../../readers/index.js';
 import { Heap } from '../heap.js';
 import { scaleLoad } from './load-scale.js';
@@ -11,9 +11,13 @@ export interface OpenWorkload {
 }
 
 /** All the sources of a workload as one stream in order of time. Each trace is shifted to begin at 0. */
-export async function openWorkload(workload: Workload, seed: (number | string)[], warn: Warn): Promise<OpenWorkload> {
+export async function openWorkload(
+  workload: Workload,
+  { seed, plugins }: { seed: (number | string)[]; plugins: readonly Plugin[] },
+  warn: Warn,
+): Promise<OpenWorkload> {
   const { traces = [], synthetic = [] } = workload;
-  const opened = await Promise.all(traces.map(({ file, format }) => openTrace(file, format)));
+  const opened = await Promise.all(traces.map(({ file, format }) => openTrace(file, format, { plugins })));
   const listed = listedArrivals(workload);
   const sources: Entries[] = [
     ...(listed.length ? [[listed]] : []),

@@ -69,6 +69,20 @@ describe('mapek', () => {
     expect(readFileSync(join(cwd, 'out/jobs.csv'), 'utf8')).toContain("\n3600,'=1+1,finished,host-0\n");
   });
 
+  it("replays and fits a trace through a config's reader, under its queue order", async () => {
+    const config = `export default { plugins: [() => ({
+      name: 'mine',
+      orders: { newest: () => ({ rank: ({ arrivedS }) => -arrivedS }) },
+      readers: [{ name: 'three', recognises: () => false, async *arrivals() {
+        yield [0, 1, 2].map((atS) => ({ type: 'job', name: 'j' + atS, atS, cores: 1, durationS: 10 + atS }));
+      } }],
+    })] };`;
+    const cwd = scratch({ 'mapek.config.mjs': config, trace: 'three jobs\n' });
+    const flags = '--format three --hosts 1x1 --order newest --easy --json'.split(' ');
+    expect((await mapek(['replay', 'trace', ...flags], { cwd })).json).toMatchObject({ finished: 3, longestWaitS: 21 });
+    expect((await mapek(['fit', 'trace', '--format', 'three', '--json'], { cwd })).json.durationS.mean).toBe(11);
+  });
+
   it('forecasts a workflow, and keeps its names out of the markup', async () => {
     const { cloud, tasks } = JSON.parse(readFileSync(example('simulation/workflow.json'), 'utf8'));
     const cwd = scratch({ 'w.json': { name: MARKUP, cloud, tasks: [...tasks, { name: MARKUP, estimateS: 1 }] } });

@@ -130,7 +130,10 @@ describe('on any site', () => {
       const whole = { ...given, ...more, ...extra, policies, workload: { ...given.workload, services } };
       const [{ totals }] = (await simulate(whole, { plugins: [{ name: 'test', controls: { erratic } }] })).outcomes;
       const asked = ({ durationS }) => coreSecondsOf({ durationS, cores: 1, load: services[0].requestsPerS });
-      expect(totals.requests).toBeCloseTo(services.map(asked).reduce((a, b) => a + b), 4);
+      expect(totals.requests).toBeCloseTo(
+        services.map(asked).reduce((a, b) => a + b),
+        4,
+      );
       expect(totals.unfinished).toBe(0);
       expect(Object.values(totals).every((value) => value > -1e-6 && value < Infinity)).toBe(true);
     });
