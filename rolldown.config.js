@@ -15,6 +15,7 @@ const input = {
   openstack: 'plugins/backends/openstack/index.ts',
   spark: 'plugins/launchers/spark/index.ts',
   hadoop: 'plugins/launchers/hadoop/index.ts',
+  s3: 'plugins/s3/index.ts',
   site: 'plugins/site-drivers/index.ts',
   simulator: 'apps/studies/index.ts',
   http: 'apps/http/index.ts',

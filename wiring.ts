@@ -14,6 +14,7 @@ import { modelPlugins } from './plugins/models/index.js';
 import { defaultPlanner } from './plugins/planners/index.js';
 import { presets } from './plugins/utilities/index.js';
 import { folderWorkspace } from './plugins/workspace/index.js';
+import { withObjectStores } from './plugins/workspace/object-stores.js';
 
 export { loadPlugins };
 
@@ -41,7 +42,10 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
     local(),
   ];
   const registry = createRegistry(builtIns, plugins);
-  const { workspace, backends: backendList } = standIns ?? registry;
+  const { workspace: files, backends: backendList } = standIns ?? registry;
+  const withObjects = withObjectStores(files, registry.objectStores);
+  // A rehearsal lists a job's objects, and transfers none.
+  const workspace = standIns ? { ...files, inputsOf: withObjects.inputsOf.bind(withObjects) } : withObjects;
   const backends = new Map(backendList.map((backend) => [backend.name, backend]));
   const backendFor: BackendFor = standIns?.backendFor ?? (({ backend = '' }) => backends.get(backend));
   const launcherNames = registry.launchers.map(({ name }) => name);

@@ -14,7 +14,7 @@ const TIMEOUT_S = { model: 30, planner: 30, workspace: 600 };
 export function guarded(plugin: Plugin): Plugin {
   const { name, monitors, analyzers, utilities, backends, launchers, readers, planner, workspace } = plugin;
   return {
-    ...{ name, monitors, analyzers, backends, readers },
+    ...{ name, monitors, analyzers, backends, readers, objectStores: plugin.objectStores },
     utilities: utilities?.map(guardUtility),
     launchers: launchers?.map(guardLauncher),
     model: plugin.model && (() => guardModel(`the model of the plugin "${name}"`, () => plugin.model!())),

@@ -58,6 +58,7 @@ export type * from './jobs/execute/job-event.js';
 export { toJobView, type AttemptView, type JobView, type SubmittedJob } from './jobs/execute/job-view.js';
 export type { LogOptions } from './jobs/execute/logs.js';
 export { Reservations } from './jobs/execute/reservations.js';
+export type * from './jobs/execute/object-store.js';
 export type * from './jobs/execute/workspace.js';
 
 export { ModelCache, stackedModel } from './jobs/learn/model-cache.js';

@@ -1,6 +1,7 @@
 import type { PluginContext } from './tokens.js';
 import type { Analyzer } from './jobs/analyze/analyzer.js';
 import type { Backend } from './jobs/execute/backend.js';
+import type { ObjectStore } from './jobs/execute/object-store.js';
 import type { Workspace } from './jobs/execute/workspace.js';
 import type { Model } from './jobs/learn/model.js';
 import type { Monitor } from './jobs/monitor/monitor.js';
@@ -26,6 +27,7 @@ export interface Plugin extends SitePlugin {
   backends?: Backend[];
   launchers?: Launcher[];
   readers?: Reader[];
+  objectStores?: ObjectStore[];
   /** Of these three, the last plugin's is used. */
   planner?: Planner;
   workspace?: Workspace;

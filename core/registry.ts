@@ -5,7 +5,7 @@ import { guarded } from './guards.js';
 import type { Plugin, PluginFactory } from './plugin.js';
 
 /** The contracts of which there is a list, where a later part replaces an earlier one of its name. */
-const NAMED = ['monitors', 'analyzers', 'utilities', 'backends', 'launchers', 'readers'] as const;
+const NAMED = ['monitors', 'analyzers', 'utilities', 'backends', 'launchers', 'readers', 'objectStores'] as const;
 /** The contracts of which only the last plugin's part is used. */
 const SINGLE = ['planner', 'workspace', 'knowledge'] as const;
 
@@ -39,6 +39,7 @@ const pluginSchema = z.object({
   backends: list({ start: method, find: method, poll: method, cancel: method, release: method }),
   launchers: list({ wrap: method }),
   readers: list({ recognises: method }),
+  objectStores: list({ stat: method, list: method, checkBucket: method, download: method, upload: method }),
   planner: z.object({ rank: method }).optional(),
   workspace: z.object({ inputsOf: method }).optional(),
   knowledge: method.optional(),

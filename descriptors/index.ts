@@ -2,6 +2,7 @@ export { readDescriptor, type DescriptorKind } from './descriptor.js';
 export { readBytes, readLines, readText, unlessMissing, unreadable, type Decoding } from './syntax/file.js';
 export { parseFormula, type Formula, type Value, type Values } from './syntax/formula.js';
 export * from './import-rules.js';
+export { hasOddSegment, isObjectUrl, splitObjectUrl } from './job/object-url.js';
 export { locatedInJob, readJob } from './job/job-file.js';
 export {
   COMMAND_NAMES,

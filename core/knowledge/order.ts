@@ -9,6 +9,9 @@ export interface StagedFile {
   /** Its size and modification time when the job was submitted. Whoever copies it checks them: see `checkUnchanged`. */
   bytes?: number;
   modifiedMs?: number;
+  /** For an object in a store: its URL and its version at submission. In an order, `source` is where it is downloaded. */
+  url?: string;
+  etag?: string;
 }
 
 export type InputFile = StagedFile & { bytes: number };
@@ -22,6 +25,8 @@ export interface Output {
   /** Absolute, on the controller's host. */
   path: string;
   bytes: number;
+  /** Where it was uploaded, if the job's `outputs` name an object store. */
+  url?: string;
 }
 
 export interface PartOrder {
@@ -67,4 +72,6 @@ export interface Order {
   parts: PartOrder[];
   /** Glob patterns, relative to a part's working folder, of the files to bring back. */
   outputs: string[];
+  /** The outputs that the controller uploads, to the URL `folder`, with `part-N/` if `isPerPart`, and then their names. */
+  uploads?: { patterns: string[]; folder: string; isPerPart?: boolean }[];
 }

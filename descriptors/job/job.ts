@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isObjectUrl, objectUrlProblem } from './object-url.js';
 
 const MAX_ENTRIES = 10_000;
 
@@ -28,7 +29,11 @@ const parameter = z.union([
 ]);
 
 const command = z.array(text).min(1).max(MAX_ENTRIES).meta({ xmlEntry: 'arg' });
-const outputs = list('output', text.min(1).regex(/^(?!\/|(.*\/)?\.\.(\/|$))/, "must stay inside the job's folder"));
+const pathOrUrl = text.min(1).superRefine((given, context) => {
+  const problem = isObjectUrl(given) && objectUrlProblem(given);
+  if (problem) context.addIssue(problem);
+});
+const outputs = list('output', pathOrUrl.regex(/^(?!\/|(.*\/)?\.\.(\/|$))/, "must stay inside the job's folder"));
 const env = map(
   'variable',
   z.union([text, z.number(), z.boolean()]),
@@ -51,7 +56,7 @@ const application = z.strictObject({
   version: name.optional(),
   command: command.optional(),
   resumeCommand: command.optional(),
-  inputs: map('input', z.union([text.min(1), list('path', text.min(1))])).optional(),
+  inputs: map('input', z.union([pathOrUrl, list('path', pathOrUrl)])).optional(),
   outputs: outputs.optional(),
   env: env.optional(),
   launch: name.optional(),

@@ -131,7 +131,7 @@ function stagedNames(directory: string): (path: string) => string {
   };
 }
 
-function checkDistinctNames(inputs: Inputs): void {
+export function checkDistinctNames(inputs: Inputs): void {
   const sources = new Map<string, string>();
   for (const [input, files] of Object.entries(inputs)) {
     for (const { name, source } of files) {

@@ -27,7 +27,7 @@ export function describeResult(job: JobView, log: string): string {
   const { id, status, reason, runtimeS, cost, outputs } = job;
   const time = runtimeS === undefined ? '' : ` ${status === 'succeeded' ? 'in' : 'after'} ${formatDuration(runtimeS)}`;
   const verdict = `Job ${id} ${status === 'cancelled' ? 'was ' : ''}${status}${time}`;
-  const paths = outputs.slice(0, MAX_OUTPUTS_SHOWN).map(({ path }) => `  ${relative('.', path)}`);
+  const paths = outputs.slice(0, MAX_OUTPUTS_SHOWN).map(({ path, url }) => `  ${url ?? relative('.', path)}`);
   const more = outputs.length > paths.length ? [`  and ${outputs.length - paths.length} more`] : [];
   return [
     ...(log.trim()

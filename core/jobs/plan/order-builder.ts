@@ -1,4 +1,5 @@
-import { fill, fillCommand, type Job, type TemplateValues, type Values } from '../../../descriptors/index.js';
+import { fill, fillCommand, isObjectUrl, splitObjectUrl } from '../../../descriptors/index.js';
+import type { TemplateValues, Values } from '../../../descriptors/index.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { finishedParts, finishedWork, partOutputs, type Assignment, type JobState } from '../../knowledge/job-state.js';
@@ -101,11 +102,12 @@ export class OrderBuilder {
 
     const parts = indices.map((index) => {
       const files = split ? { ...inputs, [split.over]: shares[index]! } : inputs;
-      const part = this.part(job, index, resumed ? resumeCommand! : command, configuration.parameters, files);
+      const part = this.part(state, index, resumed ? resumeCommand! : command, configuration.parameters, files);
       return { ...part, command: this.launched(state, part, configuration.parameters) };
     });
     return {
-      ...this.commonFields(state, spec, outputs),
+      ...this.commonFields(state, spec),
+      ...outputFields(outputs, configuration.parameters, Boolean(split)),
       keepsWork: resumeCommand && true,
       resumes: resumed && { token: resumed.order.token, folder: resumed.order.folder },
       nodes,
@@ -120,9 +122,10 @@ export class OrderBuilder {
     const { over, merge } = job.application.split!;
     const outputs = partOutputs(state).map(({ name, path, bytes }) => ({ source: path, name, bytes }));
     const files = { ...spec.inputs, [over]: [], outputs };
-    const parts = [this.part(job, 0, merge!.command, spec.configuration.parameters, files)];
+    const parts = [this.part(state, 0, merge!.command, spec.configuration.parameters, files)];
     return {
-      ...this.commonFields(state, spec, merge!.outputs ?? []),
+      ...this.commonFields(state, spec),
+      ...outputFields(merge!.outputs ?? [], spec.configuration.parameters, false),
       isMerge: true,
       nodes: 1,
       launch: 'single',
@@ -133,8 +136,7 @@ export class OrderBuilder {
   private commonFields(
     { id, owner, attempts, descriptor: { job } }: JobState,
     { configuration, limits }: OrderSpec,
-    outputs: string[],
-  ): Omit<Order, 'nodes' | 'launch' | 'parts'> {
+  ): Omit<Order, 'nodes' | 'launch' | 'parts' | 'outputs'> {
     const { parameters } = configuration;
     const { vcpus, gpus } = sizeOf(configuration);
     const resource = job.resources.find(({ name }) => name === configuration.resource)!;
@@ -154,12 +156,11 @@ export class OrderBuilder {
       timeLimitS: limits.timeS,
       container: job.application.container,
       env: Object.fromEntries([...siteEnv, ...env]) as Record<string, string>,
-      // One list of patterns serves all parts: each has a folder of its own.
-      outputs: outputs.map((pattern) => fill(pattern, { ...parameters, part: '*' })),
     };
   }
 
-  private part(job: Job, index: number, template: string[], parameters: Values, files: Inputs): PartOrder {
+  private part(state: JobState, index: number, template: string[], parameters: Values, files: Inputs): PartOrder {
+    const { job } = state.descriptor;
     // A file called `-x` must not become an option.
     const argumentOf = ({ name }: InputFile): string => (name.startsWith('-') ? `./${name}` : name);
     const lists = Object.fromEntries(Object.entries(files).map(([input, list]) => [input, list.map(argumentOf)]));
@@ -170,7 +171,10 @@ export class OrderBuilder {
       directory: this.deps.workspace.directoryOf(job),
     };
     const staged = new Map<string, StagedFile>();
-    for (const file of Object.values(files).flat()) staged.set(file.name, file);
+    const downloads = `${this.deps.workspace.folderOf(state.id, state.attempts.length + 1)}/downloads`;
+    for (const file of Object.values(files).flat()) {
+      staged.set(file.name, file.url ? { ...file, source: `${downloads}/${file.name}` } : file);
+    }
     return { index, command: fillCommand(template, values), inputs: [...staged.values()] };
   }
 
@@ -186,6 +190,23 @@ export class OrderBuilder {
     const run = { jobId: id, attempt: attempts.length + 1, part: index };
     return launcher ? launcher.wrap(command, settings, parameters, run) : command;
   }
+}
+
+/** Divides a job's outputs into patterns for the backend, and uploads. One list serves all parts, as each has a folder. */
+function outputFields(templates: string[], parameters: Values, isStudy: boolean): Pick<Order, 'outputs' | 'uploads'> {
+  const entries = templates.map((template) => {
+    const { folder, path } = isObjectUrl(template) ? splitObjectUrl(template) : { folder: '', path: template };
+    const pattern = fill(path, { ...parameters, part: '*' });
+    return { folder: fill(folder, parameters), pattern, namesPart: path.includes('${part}') };
+  });
+  const files = entries.filter(({ pattern }) => pattern);
+  // A URL that ends in a slash takes the files of all other entries.
+  const uploads = entries.flatMap((entry) => {
+    const sources = entry.pattern ? [entry] : files;
+    const isPerPart = isStudy && !sources.every(({ namesPart }) => namesPart);
+    return entry.folder ? { patterns: sources.map(({ pattern }) => pattern), folder: entry.folder, isPerPart } : [];
+  });
+  return { outputs: files.map(({ pattern }) => pattern), uploads: uploads.length ? uploads : undefined };
 }
 
 /** Partitions files into groups of about equal bytes, none empty. They keep their order, so merged results do too. */

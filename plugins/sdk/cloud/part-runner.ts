@@ -3,6 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import pLimit from 'p-limit';
 import type { Order, PartOrder, PartReport } from 'mapek/plugin';
 import { AttemptFolders, commandLine, reportOfSpawned, type Host } from '../kit/index.js';
+import { checkUnchanged } from '../unchanged.js';
 import { setUpPeerSsh } from './peer-ssh.js';
 
 const MAX_CONCURRENT_NODES = 4;
@@ -74,6 +75,8 @@ export class PartRunner {
     };
     const limited = pLimit(MAX_CONCURRENT_NODES);
     await Promise.all(nodes.map((node, i) => limited(() => this.folders[i]!.stage(orderOn(node, i), placing))));
+    // Staging can be long after `start`, which is when the controller checks the inputs.
+    for (const input of part.inputs) await checkUnchanged(input);
   }
 
   async report(): Promise<PartReport> {

@@ -173,6 +173,19 @@ describe('running', () => {
   );
 
   test(
+    'an input that changes while the machine boots fails the part by name',
+    trying(async (trial) => {
+      const input = await trial.input('in', 'old');
+      const inputs = [{ ...input, bytes: 3, modifiedMs: statSync(input.source).mtimeMs }];
+      const attempt = await trial.start(trial.order('', { parts: [{ index: 0, command: ['true'], inputs }] }));
+      writeFileSync(input.source, 'newer');
+      expect(await trial.finish(attempt)).toMatchObject([
+        { status: 'failed', reason: expect.stringContaining(`${input.source} has changed`) },
+      ]);
+    }),
+  );
+
+  test(
     'a machine that hangs is given up when its life is over',
     trying(async (trial, cloud) => {
       const attempt = await trial.start(trial.order('sleep 1', { timeLimitS: 100 }));
