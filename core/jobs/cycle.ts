@@ -169,7 +169,7 @@ export class SchedulingCycle {
     const grids = this.wholeSpace(observation);
     namingMissingInputs(observation, () => checkNames(job, grids));
     const configuration = withDefaults(given, grids);
-    const predict = await planPhase.predictor(observation, grids);
+    const predict = await planPhase.predictor(observation, grids, configuration);
     return planPhase
       .evaluator(observation, grids, this.terms(request))
       .prediction(configuration, predict(configuration));

@@ -60,13 +60,14 @@ export class Replay {
   }
 
   private async predict(run: Run): Promise<void> {
-    const { application, resource, endedAtS, runtimeS, peakMemoryGib } = run;
+    const { application, owner = '', resource, endedAtS, runtimeS, peakMemoryGib } = run;
     const before = this.learnt.get(application);
     if (!this.unpredicted.delete(run) || !before) return;
     const { job, grids } = await this.jobs.infer(run);
-    const predictor = await this.model.forJob(job, grids);
+    const configuration = { resource, parameters: { nodes: 1, ...run.parameters } };
+    const predictor = await this.model.forJob(job, grids, { owner, configuration, running: () => [] });
     if (!predictor) return;
-    const estimate = predictor({ resource, parameters: { nodes: 1, ...run.parameters } });
+    const estimate = predictor(configuration);
     if (!this.predictions.has(application)) this.predictions.set(application, []);
     this.predictions.get(application)!.push({
       endedAtS,

@@ -45,8 +45,10 @@ export type RunningAttempt = Configuration & { elapsedS: number };
 export interface ModelContext {
   /** Whose job is planned. */
   owner: string;
-  /** This controller's running attempts of the job's application. */
+  /** The owner's running attempts of this application, from an even sample of 64 of this controller's. */
   running(): RunningAttempt[];
+  /** Set where only this configuration will be asked about. It need not be in the job's space. */
+  configuration?: Configuration;
 }
 
 /**

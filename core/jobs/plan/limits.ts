@@ -87,14 +87,3 @@ function memoryLimit(
   }
   return best.gib;
 }
-
-/** The learnt limits, raised to `least` and held to `most`, in whole seconds and MiB. */
-export function limitsWithin(learnt: Limits, least: Limits, most: Limits): Limits {
-  const clamp = (key: keyof Limits, unit: number): Limits => {
-    const wanted = learnt[key] === undefined ? (most[key] ?? least[key]) : Math.max(learnt[key], least[key] ?? 0);
-    if (wanted === undefined) return {};
-    const limit = roundUp(Math.min(wanted, most[key] ?? Infinity), unit);
-    return Number.isFinite(limit) ? { [key]: Math.max(limit, unit) } : {};
-  };
-  return { ...clamp('timeS', 1), ...clamp('memoryGib', MIB) };
-}

@@ -72,6 +72,7 @@ export interface Ranking {
 }
 
 const MAX_ON_FRONTIER = 24;
+const MAX_RUNNING = 64;
 const UNKNOWN_RUNTIME: Predictor = () => ({ runtimeS: exactly(1), runs: 0 });
 
 /** The Plan phase: predicts the feasible configurations, and has the planner rank them by utility. */
@@ -88,13 +89,24 @@ export class PlanPhase {
     return this.rank(analysis, terms, evaluator, predict);
   }
 
-  predictor({ job, owner }: Observation, wholeSpace: readonly Grid[]): Promise<Predictor> {
+  predictor(
+    { job, owner }: Observation,
+    wholeSpace: readonly Grid[],
+    configuration?: Configuration,
+  ): Promise<Predictor> {
     const { models, reservations, clock } = this.deps;
-    const running = (): RunningAttempt[] =>
-      [...reservations.attemptsOf(job.application.name)].flatMap(({ configuration, startedAtS }) =>
-        startedAtS === undefined ? [] : { ...configuration, elapsedS: clock.nowS() - startedAtS },
+    const running = (): RunningAttempt[] => {
+      const attempts = [...reservations.attemptsOf(job.application.name)];
+      const stride = Math.max(1, attempts.length / MAX_RUNNING);
+      const sample = attempts.slice(0, MAX_RUNNING).map((_, i) => attempts[Math.floor(i * stride)]!);
+      // A merge, or a study that runs in several waves, is no bound on the runtime of one part.
+      return sample.flatMap(({ configuration, startedAtS, order, kind, estimate }) =>
+        startedAtS === undefined || order.owner !== owner || kind === 'merge' || (estimate?.waves ?? 1) > 1
+          ? []
+          : { ...configuration, elapsedS: clock.nowS() - startedAtS },
       );
-    return models.predictorFor(job, wholeSpace, { owner, running });
+    };
+    return models.predictorFor(job, wholeSpace, { owner, running, configuration });
   }
 
   utility(job: Job, grids: readonly Grid[] = []): Utility {

@@ -14,13 +14,14 @@ const MIN_RUNTIME_S = 1e-3;
 /** The chance of failure starts at `prior`, which counts as one run, and is a mean over about `runs` runs. */
 const FAILURE = { prior: 0.02, runs: 50 };
 
-/** What one owner's runs of one application have taught. */
+/** The state that is learnt from one owner's runs of one application. */
 export class OwnerHistory {
   readonly series: Record<Quantity, Series>;
   runs = 0;
   successes = 0;
   failure = FAILURE.prior;
   private readonly features = new Features();
+  private lastSuccessS = 0;
 
   constructor(site: Record<Quantity, Calibration>) {
     this.series = {
@@ -31,33 +32,31 @@ export class OwnerHistory {
 
   learn(run: Run): void {
     const { status, runtimeS, peakMemoryGib, peakIsLowerBound = false, waitS = 0, endedAtS } = run;
-    const hasSucceeded = status === 'succeeded';
+    const isStopped = status !== 'succeeded';
     this.runs++;
-    if (hasSucceeded) this.successes++;
-    this.failure += (Number(!hasSucceeded) - this.failure) / Math.min(this.runs + 1, FAILURE.runs);
+    this.failure += (Number(isStopped) - this.failure) / Math.min(this.runs + 1, FAILURE.runs);
     if (status === 'failed') return;
+    if (!isStopped) [this.successes, this.lastSuccessS] = [this.successes + 1, runtimeS];
 
     const features = this.features.learn(run);
     const submittedAtS = endedAtS - runtimeS - waitS;
-    if (status !== 'out-of-memory') {
-      this.series.runtimeS.learn(observe(features, runtimeS, !hasSucceeded, run), submittedAtS);
-    }
-    if (peakMemoryGib) {
-      this.series.memoryGib.learn(
-        observe(features, peakMemoryGib, !hasSucceeded || peakIsLowerBound, run),
+    // A run that was stopped early must not be weighted as a short one.
+    const logRuntime = logSeconds(Math.max(runtimeS, this.lastSuccessS));
+    const observe = (quantity: Quantity, logValue: number, isCensored: boolean): void =>
+      this.series[quantity].learn(
+        { features, logValue, isCensored, logRuntime, endedAtS, previous: NaN },
         submittedAtS,
       );
-    }
+    if (status !== 'out-of-memory') observe('runtimeS', logSeconds(runtimeS), isStopped);
+    if (peakMemoryGib) observe('memoryGib', Math.log(peakMemoryGib), isStopped || peakIsLowerBound);
   }
 
   forecast(query: StreamQuery, running: readonly RunningQuery[]): Record<Quantity, Forecast | undefined> {
     const features = this.features.encode(query);
-    const bounds = running.map((attempt) =>
-      observe(this.features.encode(attempt), attempt.elapsedS, true, {
-        runtimeS: attempt.elapsedS,
-        endedAtS: Infinity,
-      }),
-    );
+    const bounds = running.map((attempt): Observation => {
+      const [features, logValue] = [this.features.encode(attempt), logSeconds(attempt.elapsedS)];
+      return { features, logValue, isCensored: true, logRuntime: logValue, endedAtS: Infinity, previous: NaN };
+    });
     return {
       runtimeS: this.series.runtimeS.forecast(features, bounds),
       memoryGib: this.series.memoryGib.forecast(features),
@@ -65,12 +64,4 @@ export class OwnerHistory {
   }
 }
 
-function observe(
-  features: number[],
-  value: number,
-  isCensored: boolean,
-  { runtimeS, endedAtS }: Pick<Run, 'runtimeS' | 'endedAtS'>,
-): Observation {
-  const logRuntime = Math.log(Math.max(runtimeS, MIN_RUNTIME_S));
-  return { features, logValue: Math.log(value || MIN_RUNTIME_S), isCensored, logRuntime, endedAtS, previous: NaN };
-}
+const logSeconds = (seconds: number): number => Math.log(Math.max(seconds, MIN_RUNTIME_S));

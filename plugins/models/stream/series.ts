@@ -87,11 +87,15 @@ export class Series {
     }
     const mean = dot(exact, centres);
     const weights = neighbours.weights.slice();
+    let highestExact = -Infinity;
     let highest = request;
     for (let i = 0; i < count; i++) {
-      // A lower bound below the mean says next to nothing.
-      if (runs[i]!.isCensored && centres[i]! < mean) weights[i] = 0;
-      else if (runs[i]!.isCensored) centres[i]! += Math.max(scatter, MIN_CENSORED_EXCESS);
+      const { isCensored, endedAtS } = runs[i]!;
+      // A lower bound below the mean says next to nothing. Long runs are overrepresented among those that are still
+      // running, so one of these counts only when it has outlasted every ended run.
+      if (!isCensored) highestExact = Math.max(highestExact, centres[i]!);
+      else if (centres[i]! < (endedAtS < Infinity ? mean : highestExact)) weights[i] = 0;
+      else centres[i]! += Math.max(scatter, MIN_CENSORED_EXCESS);
       highest = Math.max(highest, centres[i]!);
     }
     const shrunk = BANDWIDTH.share * scatter * fit.effectiveRuns ** BANDWIDTH.power;

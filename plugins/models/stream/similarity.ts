@@ -48,7 +48,7 @@ const LEARNING_RATE = 0.3;
 const DISTANCE_UNIT = 0.2;
 /** The distance between a number and a missing one. */
 const MISSING_DISTANCE = 3;
-/** The standard deviation of the slope on a parameter that is neither the input's size nor the request. */
+/** The standard deviation of the slope on a parameter that is neither the input's size nor a request. */
 const PARAMETER_SLOPE_SD = 0.7;
 const LOG_AGES = tabulate(256, (i) => Math.log(i + 1));
 
@@ -103,7 +103,8 @@ export class Similarity {
       }
       const priorSlope =
         name === 'inputBytes' ? priors.inputSlope : k === requestAt && !hasInput ? priors.requestSlope : 0;
-      regressors.push({ name, offsets, priorSlope, priorSd: priorSlope ? priors.slopeSd : PARAMETER_SLOPE_SD });
+      const priorSd = priorSlope || name.startsWith('requested') ? priors.slopeSd : PARAMETER_SLOPE_SD;
+      regressors.push({ name, offsets, priorSlope, priorSd });
     });
 
     const weights = tabulate(count, (i) => priors.lengthBias * runs[i]!.logRuntime);

@@ -1,4 +1,4 @@
-import { TimeSlice, type Configuration, type Estimate, type Model, type Run } from 'mapek/plugin';
+import { TimeSlice, type Model, type Run } from 'mapek/plugin';
 import { StreamModel } from './model.js';
 
 /** How many runs wait to be learnt. Beyond that, the older half are dropped. */
@@ -27,15 +27,15 @@ export function streamModelOver(fallback: Model): Model {
       fallback.learn(run);
     },
 
-    async forJob(job, grids) {
-      if (grids.length !== 1 || grids[0]!.size !== 1) return fallback.forJob(job, grids);
+    async forJob(job, grids, context) {
+      if (grids.length !== 1 || grids[0]!.size !== 1) return fallback.forJob(job, grids, context);
       await catchUp();
       const { name: application, version } = job.application;
-      const estimate = (configuration: Configuration): Estimate | undefined =>
-        stream.estimate({ ...configuration, application, version });
-      const offered = estimate(grids[0]!.at([]));
-      if (offered) return (configuration) => estimate(configuration) ?? offered;
-      const predict = await fallback.forJob(job, grids);
+      const shared = { application, version, owner: context?.owner };
+      const running = context?.running().map((attempt) => ({ ...attempt, ...shared }));
+      const estimate = stream.estimate({ ...(context?.configuration ?? grids[0]!.at([])), ...shared }, running);
+      if (estimate) return () => estimate;
+      const predict = await fallback.forJob(job, grids, context);
       if (!predict || stream.hasSucceeded(application)) return predict;
       // Timeouts alone leave the runtime a guess. Otherwise one hung run would have the job refused for good.
       return (configuration) => ({ ...predict(configuration), runs: 0 });
