@@ -39,11 +39,11 @@ export class PendingTasks {
   }
 }
 
-/** Rejects if `work` has not finished in `timeoutS` of real time. The work itself goes on. */
-export async function withTimeout<T>(work: () => T | Promise<T>, timeoutS: number): Promise<T> {
+/** Rejects if `work` has not finished in `timeoutS` of real time. The work itself goes on. The error names the `option` that set the limit. */
+export async function withTimeout<T>(work: () => T | Promise<T>, timeoutS: number, option?: string): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const timeout = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer in ${timeoutS} s`)), 1000 * timeoutS);
+    timer = setTimeout(() => reject(new Error(`no answer in ${timeoutS} s${option ? ` (${option})` : ''}`)), 1000 * timeoutS);
   });
   try {
     return await Promise.race([work(), timeout]);

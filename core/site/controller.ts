@@ -3,6 +3,7 @@ import { exhaustMap, Subject, timer, type Observable, type Subscription } from '
 import { didYouMean, errorMessage, infrastructureSchema, InputError, validate } from '../../descriptors/index.js';
 import type { Infrastructure, PolicyChoice } from '../../descriptors/index.js';
 import { wallClock, type Clock } from '../clock.js';
+import { withTimeout } from '../concurrency.js';
 import type { DocumentSummary, Knowledge } from '../knowledge/knowledge.js';
 import { siteMetrics } from './analyze/metrics.js';
 import { takeSnapshot } from './analyze/snapshot.js';
@@ -19,7 +20,6 @@ import type { LiveModel } from './monitor/live-model.js';
 import { resolvePolicy, type LoopSettings, type SiteControllerOptions } from './options.js';
 import { buildPlan, type PlanBody } from './plan/build-plan.js';
 import { dryRunPlan, finishIfDoneByHand } from './plan/dry-run.js';
-import { withTimeout } from './timeout.js';
 import { changed, type SiteChanges } from './what-if/changes.js';
 import { evaluateChanges, type WhatIfResult } from './what-if/evaluate.js';
 import { loopScenario, type LoopScenario } from './what-if/scenario.js';
@@ -221,7 +221,7 @@ export class SiteLoop implements SiteController {
     const { model } = this.#cycle;
     const recommended = plans.filter(({ status }) => status === 'recommended');
     if (!driver || recommended.length === 0) return plans;
-    await withTimeout(() => this.#cycle.monitor(DISPLAY_MAX_AGE_S), PLAN_CHECK_TIMEOUT_S, 'reading').catch(() => {});
+    await withTimeout(() => this.#cycle.monitor(DISPLAY_MAX_AGE_S), PLAN_CHECK_TIMEOUT_S).catch(() => {});
     for (const plan of model.isReady ? recommended : []) {
       if (model.site.nowS >= plan.madeAtS && finishIfDoneByHand(plan, model)) await store.saveUnlessBegun(plan);
     }

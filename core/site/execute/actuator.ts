@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { match } from 'ts-pattern';
 import { wallClock, type Clock } from '../../clock.js';
-import { backoff } from '../../concurrency.js';
+import { backoff, withTimeout } from '../../concurrency.js';
 import { formatDuration } from '../../format.js';
 import type { HostReading, PowerSwitch, SiteDriver } from '../driver.js';
 import type { Action } from '../knowledge/plan.js';
@@ -10,7 +10,6 @@ import type { VmSpec } from '../model/index.js';
 import type { LiveModel } from '../monitor/live-model.js';
 import type { SiteObserver } from '../monitor/observer.js';
 import type { LoopSettings } from '../options.js';
-import { withTimeout } from '../timeout.js';
 
 /** How long a VM is pinned after a failed migration, so that it does not make every later plan fail. */
 const MIGRATION_BACKOFF_S = 3600;

@@ -1,4 +1,5 @@
 import { didYouMean, errorMessage, InputError, type PolicyChoice } from '../../../descriptors/index.js';
+import { synchronous } from '../../plugin-error.js';
 import type { Random } from '../../random.js';
 import type { Control, MakeControl, SiteActions } from './control.js';
 import type { Host, Vm } from './machines.js';
@@ -106,7 +107,8 @@ export class Policies {
     }
     if (!host) return undefined;
     if (site.hosts[host.index] !== host) {
-      this.#rejectPromise('placement', 'place', host);
+      // Throws for a promise. It is checked only here, to keep it off the simulator's hot path.
+      this.#call('placement', 'place', () => host);
       throw new PolicyError('placement', this.choice, `must return one of site.hosts, or undefined, for ${vm.name}`);
     }
     if (this.placement.overfills || whole.fits(vm, host)) return host;
@@ -181,7 +183,7 @@ export class Policies {
       throw new InputError(`there is no ${role} policy "${name}"${didYouMean(name, makers.keys())}`);
     const make = makers.get(name);
     const policy =
-      typeof make === 'function' && this.#call(role, 'its factory', () => (make as (context: object) => T)(context));
+      typeof make === 'function' && this.#call(role, 'factory', () => (make as (context: object) => T)(context));
     if (policy && typeof policy[method] === 'function') return policy;
     throw new PolicyError(
       role,
@@ -191,26 +193,16 @@ export class Policies {
   }
 
   #call<T>(role: Role, method: string, call: () => T): T {
-    let result: T;
     try {
-      result = call();
+      return synchronous(call(), method);
     } catch (error) {
       throw this.#failure(role, method, error);
     }
-    this.#rejectPromise(role, method, result);
-    return result;
   }
 
   #failure(role: Role, method: string, error: unknown): Error {
     if (error instanceof InputError) return error;
     return new PolicyError(role, this.choice, `failed in ${method}: ${errorMessage(error)}`, error);
-  }
-
-  #rejectPromise(role: Role, method: string, result: unknown): void {
-    if (!(result instanceof Promise)) return;
-    // An unhandled rejection would end the host program.
-    result.catch(() => {});
-    throw new PolicyError(role, this.choice, `returned a promise from ${method}, which must be synchronous`);
   }
 }
 

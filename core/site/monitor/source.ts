@@ -1,6 +1,6 @@
 import { errorMessage } from '../../../descriptors/index.js';
 import { wallClock } from '../../clock.js';
-import { TimeoutError, withTimeout } from '../timeout.js';
+import { withTimeout } from '../../concurrency.js';
 
 /** A read that has timed out and is still pending is given up after this many times the timeout. */
 const ABANDON_AFTER = 5;
@@ -28,7 +28,7 @@ export class Source<T> {
       this.error = undefined;
       return result;
     } catch (error) {
-      if (error instanceof TimeoutError) this.#retryAtS = wallClock.nowS() + ABANDON_AFTER * this.timeoutS;
+      this.#retryAtS = wallClock.nowS() + ABANDON_AFTER * this.timeoutS;
       this.error = errorMessage(error) || 'read() failed';
       return undefined;
     }

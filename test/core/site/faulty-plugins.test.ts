@@ -25,7 +25,7 @@ describe('a migration policy', () => {
 
   test.each([
     [{ propose: fail }, 'the migration policy "mine" failed in propose: it broke'],
-    [{ propose: moveLater }, 'the migration policy "mine" returned a promise from propose'],
+    [{ propose: moveLater }, 'the migration policy "mine" failed in propose: propose() must be synchronous'],
     [{ propose: (draft) => draft.tryMove('v0.0', 'h-1') }, /"mine" failed in propose: tryMove takes/],
     [{ propose() {}, objective: { name: 'x', lossOf() {} } }, '"mine" has an objective whose loss is not a number'],
     [{ propose: hang }, 'the policy "utility + mine" did not return within 1 s'],
@@ -52,7 +52,7 @@ describe('a migration policy', () => {
 
 test.each([
   [() => 'h-0', 'must return one of site.hosts'],
-  [async () => fail(), 'returned a promise from place'],
+  [async () => fail(), 'failed in place: place() must be synchronous'],
   [(vm, site) => site.hosts[0], 'chose h-0, where x does not fit'],
 ])('a placement policy is held to its contract: %#', async (place, message) => {
   const plugins = [{ name: 'p', placements: { mine: () => ({ place }) } }];
@@ -61,7 +61,7 @@ test.each([
 });
 
 const FAULTY_READS = [
-  [never, 'no answer within 0.2 s (readTimeoutS)'],
+  [never, 'no answer in 0.2 s (readTimeoutS)'],
   [fail, 'it broke'],
   [() => undefined, 'read() returned'],
   [async () => ({ hosts: [null] }), 'hosts[0]'],
@@ -106,7 +106,7 @@ test('an action that hangs fails its step', async () => {
   const { site, driver } = await openSite(hall([2], [4]), { actionTimeoutS: 0.05 });
   driver.migrate = never;
   expect(outcomesOf(await site.apply((await site.recommend()).id))).toEqual([
-    'no answer within 0.05 s (actionTimeoutS)',
+    'no answer in 0.05 s (actionTimeoutS)',
   ]);
 });
 
