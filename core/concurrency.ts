@@ -43,7 +43,10 @@ export class PendingTasks {
 export async function withTimeout<T>(work: () => T | Promise<T>, timeoutS: number, option?: string): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const timeout = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer in ${timeoutS} s${option ? ` (${option})` : ''}`)), 1000 * timeoutS);
+    timer = setTimeout(
+      () => reject(new Error(`no answer in ${timeoutS} s${option ? ` (${option})` : ''}`)),
+      1000 * timeoutS,
+    );
   });
   try {
     return await Promise.race([work(), timeout]);

@@ -17,6 +17,7 @@ export interface SiteAnalyzerDeps {
 export class SiteAnalyzer {
   readonly alarms: Alarms;
   #sampledAtS = -Infinity;
+  #analyzed: LiveModel['readings'] | undefined;
 
   constructor(private readonly deps: SiteAnalyzerDeps) {
     this.alarms = new Alarms(deps.settings.alarm);
@@ -25,6 +26,8 @@ export class SiteAnalyzer {
   analyze(): void {
     const { model, profiles, settings, emit, onSample } = this.deps;
     const { site, readings, changedHosts } = model;
+    if (readings === this.#analyzed) return;
+    this.#analyzed = readings;
     const isGone = (host: string): boolean => (readings.get(host)?.state ?? 'off') === 'off';
     for (const change of this.alarms.forget(isGone)) emit({ phase: 'analyze', ...change });
     // Readings between two cycles would outweigh the periodic ones. The margin allows for a timer that fires early.

@@ -5,14 +5,37 @@ import type { LiveModel } from '../monitor/live-model.js';
 /** A host that measures this load cannot show how much more its VMs would use. */
 const SATURATED = 0.99;
 
-interface HostEstimate {
-  load: number;
+/** What one reading says about each host, by host index. */
+interface Measured {
+  loads: Float64Array;
   /** Below 1 where the host measures less than its VMs are assumed to use, as when VMs are not measured. */
-  vmScale: number;
+  vmScales: Float64Array;
   /** Measured power divided by the power curve's. */
-  calibration: number;
-  /** Disabled hosts run, and silent ones are assumed to while they hold VMs. */
-  runsWhileUnavailable: boolean;
+  calibrations: Float64Array;
+  /** 1 if it runs even when unavailable. Disabled hosts do, and silent ones are assumed to while they hold VMs. */
+  running: Uint8Array;
+}
+
+const measuredByReading = new WeakMap<LiveModel['readings'], Measured>();
+
+function measure({ site, readings }: LiveModel): Measured {
+  const count = site.hosts.length;
+  const measured = {
+    loads: new Float64Array(count),
+    vmScales: new Float64Array(count),
+    calibrations: new Float64Array(count).fill(1),
+    running: new Uint8Array(count),
+  };
+  for (const host of site.hosts) {
+    const { state, load: reported = host.load, watts } = readings.get(host.name)!;
+    const load = state === 'off' ? 0 : Math.max(reported, reported >= SATURATED ? host.load : 0);
+    const isUp = state === 'on' || state === 'disabled';
+    measured.loads[host.index] = load;
+    measured.vmScales[host.index] = load < host.load ? load / host.load : 1;
+    measured.running[host.index] = Number(isUp || (state === 'silent' && host.vms.length > 0));
+    if (watts && isUp && host.wattsAt(load) > 0) measured.calibrations[host.index] = watts / host.wattsAt(load);
+  }
+  return measured;
 }
 
 /**
@@ -20,24 +43,18 @@ interface HostEstimate {
  * outside the VMs, and follow the moves of a plan from there. Create it before making those moves on the model.
  */
 export class HostEstimates {
-  readonly #estimates: HostEstimate[];
+  readonly #measured: Measured;
+  readonly #loads: Float64Array;
 
   constructor(private readonly model: LiveModel) {
-    this.#estimates = model.site.hosts.map((host) => {
-      const { state, load: measured = host.load, watts } = model.readings.get(host.name)!;
-      const load = state === 'off' ? 0 : Math.max(measured, measured >= SATURATED ? host.load : 0);
-      return {
-        load,
-        vmScale: load < host.load ? load / host.load : 1,
-        calibration: watts && (state === 'on' || state === 'disabled') ? watts / (host.wattsAt(load) || Infinity) : 1,
-        runsWhileUnavailable: state === 'silent' ? host.vms.length > 0 : state !== 'off',
-      };
-    });
+    this.#measured = measuredByReading.get(model.readings) ?? measure(model);
+    measuredByReading.set(model.readings, this.#measured);
+    this.#loads = this.#measured.loads.slice();
   }
 
   /** The busy share of the host's CPU. Above 1 it is overloaded. */
   load(host: Host): number {
-    return Math.max(0, this.#estimates[host.index]!.load);
+    return Math.max(0, this.#loads[host.index]!);
   }
 
   isOverloaded(host: Host): boolean {
@@ -45,20 +62,19 @@ export class HostEstimates {
   }
 
   calibration(host: Host): number {
-    return this.#estimates[host.index]!.calibration;
+    return this.#measured.calibrations[host.index]!;
   }
 
   watts(host: Host): number {
-    const { load, calibration, runsWhileUnavailable } = this.#estimates[host.index]!;
-    const isOff = host.state === 'off' || (host.state === 'failed' && !runsWhileUnavailable);
-    return isOff ? host.offWatts : calibration * host.wattsAt(load);
+    const isOff = host.state === 'off' || (host.state === 'failed' && !this.#measured.running[host.index]);
+    return isOff ? host.offWatts : this.calibration(host) * host.wattsAt(this.load(host));
   }
 
   /** Moves the load of `vm`, which is new if it comes `from` no host. */
   move(vm: Vm, from: Host | undefined, to: Host): void {
-    const scale = from ? this.#estimates[from.index]!.vmScale : 1;
-    if (from) this.#estimates[from.index]!.load -= (scale * vm.usedGhzOn(from)) / from.capacityGhz;
-    this.#estimates[to.index]!.load += (scale * vm.usedGhzOn(to)) / to.capacityGhz;
+    const scale = from ? this.#measured.vmScales[from.index]! : 1;
+    if (from) this.#loads[from.index]! -= (scale * vm.usedGhzOn(from)) / from.capacityGhz;
+    this.#loads[to.index]! += (scale * vm.usedGhzOn(to)) / to.capacityGhz;
   }
 
   metrics(): SiteMetrics {

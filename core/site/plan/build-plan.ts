@@ -59,11 +59,13 @@ function listNames(names: readonly string[]): string {
 
 /** What is still wrong with the site once the plan's steps have been taken. */
 function* remainingProblems(site: SiteView, { estimates }: ActionValidator, drained?: string): Iterable<string> {
-  const names = (test: (host: Host) => boolean): string[] => site.hosts.filter(test).map(({ name }) => name);
-  const overloaded = names((host) => estimates.isOverloaded(host));
+  const [overloaded, unavailable]: [string[], string[]] = [[], []];
+  for (const host of site.hosts) {
+    if (estimates.isOverloaded(host)) overloaded.push(host.name);
+    if (host.state === 'failed' && host.vms.length > 0 && host.name !== drained) unavailable.push(host.name);
+  }
   if (overloaded.length > 0)
     yield `${pluralize(overloaded.length, 'host')} will still be overloaded: ${listNames(overloaded)}.`;
-  const unavailable = names((host) => host.state === 'failed' && host.vms.length > 0 && host.name !== drained);
   if (unavailable.length > 0)
     yield `VMs remain on ${pluralize(unavailable.length, 'unavailable host')}: ${listNames(unavailable)}.`;
   const together = site.spreadViolations().map(({ name }) => name);

@@ -105,9 +105,7 @@ test('an invalid reading of one host makes only that host unavailable', async ()
 test('an action that hangs fails its step', async () => {
   const { site, driver } = await openSite(hall([2], [4]), { actionTimeoutS: 0.05 });
   driver.migrate = never;
-  expect(outcomesOf(await site.apply((await site.recommend()).id))).toEqual([
-    'no answer in 0.05 s (actionTimeoutS)',
-  ]);
+  expect(outcomesOf(await site.apply((await site.recommend()).id))).toEqual(['no answer in 0.05 s (actionTimeoutS)']);
 });
 
 test('each phase of a cycle emits its event, in order', async () => {
