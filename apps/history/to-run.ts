@@ -34,11 +34,13 @@ export function runConverter(
     if (record.leftOut !== undefined) return { leftOut: record.leftOut };
     const job = record as LoggedJob;
     const { line, key: ownKey, requestedMemoryGib, requestedTimeS } = job;
+    // A job in a JSON document has no line, so its id says which it is.
+    const problem = (message: string): Problem => ({ line, message: line || !job.id ? message : `job ${job.id}: ${message}` });
     job.application ??= application;
     job.resource ??= resource ?? 'unknown';
-    if (!job.application) return { line, message: 'the application is missing' };
+    if (!job.application) return problem('the application is missing');
     if (!RUN_STATUSES.includes(job.status) || !Number.isFinite(job.runtimeS) || job.runtimeS < 0 || !job.parameters) {
-      return { line, message: 'the reader gave a job with no valid status, runtimeS or parameters' };
+      return problem('the reader gave a job with no valid status, runtimeS or parameters');
     }
     if (job.aliases && OWN_JOB.test(job.application)) return { leftOut: 'run by mapek itself' };
     // The key comes before the rules and the request, so that a run is known again under other rules.
@@ -80,7 +82,7 @@ export function runConverter(
       utility: job.utility,
     };
     const message = nameProblem('application', run.application) ?? nameProblem('resource', run.resource);
-    if (message) return { line, message };
+    if (message) return problem(message);
     // A run that has its own key and price is an exported one, and keeps its cost.
     if (!ownKey || parameters.pricePerHour === undefined) run.cost ??= runCost(run);
     return run;

@@ -71,7 +71,7 @@ function toRecord(cells: Cells, line: number): LogRecord {
   if (inputBytes) parameters.inputBytes = Math.round(inputBytes);
 
   const [name, hash, durationS] = [cells.text('name'), cells.text('hash'), seconds('duration')];
-  const application = cells.text('process') ?? name?.replace(/ \(.*$/s, '');
+  const application = cells.text('process') ?? name?.replace(/\s\(.*$/s, '');
   const endedAtS = completedAtS ?? (submittedAtS === undefined ? undefined : submittedAtS + (durationS ?? runtimeS));
   const waitS = startedAtS && submittedAtS ? startedAtS - submittedAtS : (durationS ?? NaN) - runtimeS;
   const [peakMemoryGib, cpuPercent] = [gib('peak_rss'), cells.amount('%cpu')];

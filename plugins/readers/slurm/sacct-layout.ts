@@ -78,8 +78,8 @@ export class SacctLayout {
     const written = line.split(separator).map((name) => name.trim().replace(/^"|"$/g, ''));
     const names = written.map(plainName);
     const hasId = names.includes('jobid') || names.includes('jobidraw');
-    const isExact = written.every((name) => !name || FIELD.test(name));
-    const isHeader = hasId ? names.includes('state') || isExact : isExact && separator === '|' && names.length > 2;
+    const isExact = written.filter(Boolean).length > 1 && written.every((name) => !name || FIELD.test(name));
+    const isHeader = hasId ? names.includes('state') || isExact : isExact && (separator === '|' || /RSS|Req|CPUS/.test(line));
     return isHeader ? new SacctLayout(names, separator) : undefined;
   }
 

@@ -4,6 +4,7 @@ import { parseTime, type TimeOptions } from '../cells/time.js';
 import { orProblem, readHead } from '../lines.js';
 import { parseFile, parseLog, toLogRecords } from '../scheduled-job.js';
 import type { LogParser, ParsedLog, ScheduledJob, ScheduledRecord } from '../scheduled-job.js';
+import { isTotal } from '../tables/table.js';
 import { SacctLayout } from './sacct-layout.js';
 import { addStep, HETEROGENEOUS, type Step } from './steps.js';
 import { slurmCount, slurmGib, slurmId, slurmRequestGib, slurmSeconds, slurmState, type SlurmId } from './values.js';
@@ -47,7 +48,7 @@ export const parseSacct = (text: string, options: SacctOptions = {}): ParsedLog 
 function isSacctLine(line: string): boolean {
   if (!SacctLayout.fromHeader(line)) return /\|/.test(line) && SacctLayout.fromRow(line) !== undefined;
   if (/\b(application|runtime|input\.)/i.test(line)) return false;
-  return line.includes('|') || line.includes('\x1f') || (/\bJobID/.test(line) && /\b(Elapsed|End)/.test(line));
+  return line.includes('|') || line.includes('\x1f') || (/\bJob(ID|Name)/.test(line) && /\b(Elapsed|End)/.test(line));
 }
 
 class SacctParser implements LogParser {
@@ -112,6 +113,7 @@ class SacctParser implements LogParser {
       const written = at('jobid') || at('jobidraw');
       if (this.open && written.startsWith(this.open.stepPrefix)) return addStep(this.open.job, toStep(at));
       const id = slurmId(written);
+      if (!id && isTotal({ line, cells })) return;
       if (!id) throw new InputError(`${quoted(written)} is not a job id`);
       if (id.step !== undefined) return;
       this.closeJob();

@@ -62,7 +62,7 @@ export function slurmRequestGib(text: string, nodes = 1, cpus?: number): number 
 /** Reads a count, which Slurm shortens from 1,024 on: `2K`. */
 export function slurmCount(text: string): number | undefined {
   if (/^\d*$/.test(text)) return text ? Number(text) : undefined;
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)([KM]?)$/.exec(text) ?? [];
+  const [, amount, unit] = /^(\d+(?:\.\d+)?(?:E\+\d+)?)([KM]?)$/.exec(text) ?? [];
   return amount ? Math.round(Number(amount) * (unit === 'M' ? 2 ** 20 : unit ? 1024 : 1)) : undefined;
 }
 

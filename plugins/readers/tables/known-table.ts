@@ -22,7 +22,7 @@ export class Cells {
   /** `factor` converts a number that has no unit. */
   amount(name: string, units: Units = NO_UNITS, factor = 1): number | undefined {
     return this.read(name, (text) => {
-      if (/^\d+$/.test(text)) return Number(text) / (1 / factor);
+      if (/^\d+(\.0)?$/.test(text)) return Number(text) / (1 / factor);
       const value = parseQuantity(text.replace(/ ?%$/, ''), { units, factor, decimal: this.localeOf(name).decimal });
       if (value < 0) throw new InputError(`must be at least 0, not ${text}`);
       return value;

@@ -1,0 +1,61 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { adviceReport, emitSettings } from 'mapek';
+import { expect, test } from 'vitest';
+import { adviseOn, HOSTILE_NAMES, jobTable } from '../../support/advise.js';
+import { mapek } from '../../support/cli.js';
+import { scratch } from '../../support/scratch.js';
+
+const hostileAdvice = () => adviseOn(jobTable(100, (i) => ({ application: HOSTILE_NAMES[i % 5] })), { group: false });
+const statements = (text, mark) => text.split('\n').map((line) => line.trim()).filter((line) => line && !line.startsWith(mark));
+
+test('the command needs only a log, and leaves only its report', async () => {
+  const cwd = scratch();
+  const { code, stdout } = await mapek(['advise', resolve('examples/advise/sacct.txt'), '--html', 'out.html'], { cwd });
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/would have saved [\d,]+ GiB-hours/);
+  expect(stdout).toMatch(/Grouped job names .* align_\* \(24 names/);
+  expect(stdout).toMatch(/Too few runs .* assemble/);
+  expect(readdirSync(cwd)).toEqual(['out.html']);
+  expect(readFileSync(join(cwd, 'out.html'), 'utf8')).toContain('<svg');
+});
+
+test("the command takes readers from the config file's plugins", async () => {
+  const reader = `{ name: 'mine', recognises: ([first]) => first === 'MINE', async *jobs() {
+    yield [{ application: 'a', status: 'succeeded', runtimeS: 3600, parameters: {}, requestedMemoryGib: 3 }]; } }`;
+  const config = `export default { plugins: [() => ({ name: 'site', readers: [${reader}] })] };`;
+  const cwd = scratch({ log: 'MINE\n', 'mapek.config.mjs': config });
+  const { json } = await mapek(['advise', 'log', '--json'], { cwd });
+  expect(json).toMatchObject({ requested: { gibHours: 3 }, saved: { gibHours: 0 }, killedShare: 0 });
+  expect((await mapek(['history', 'import', 'log', '--json'], { cwd })).json).toMatchObject({ format: 'mine', imported: 1 });
+});
+
+test("Nextflow's settings retry at the old request", async () => {
+  const advice = await adviseOn(jobTable(30, (i) => ({ application: `WF:ALIGN_${i}` })));
+  const mib = Math.ceil(1024 * advice.applications[0].advised.memoryGib);
+  expect(statements(emitSettings(advice, 'nextflow'), '//')).toEqual([
+    'process {',
+    "withName: 'WF:ALIGN_.*' {",
+    'cpus = 2',
+    `memory = { task.attempt == 1 ? ${mib}.MB : 32768.MB }`,
+    expect.stringMatching(/^time = { task.attempt == 1 \? \d+\.min : 1440\.min }$/),
+    "errorStrategy = { task.attempt == 1 ? 'retry' : 'finish' }",
+    'maxRetries = 1',
+    '}',
+    '}',
+  ]);
+});
+
+test('names from a log stay text', async () => {
+  const advice = await hostileAdvice();
+  for (const line of statements(emitSettings(advice, 'sbatch'), '# ')) expect(line).toMatch(/^#SBATCH --[a-z-]+=[\d:M-]+$/);
+  expect(statements(emitSettings(advice, 'snakemake'), '#')).toEqual(['{}']);
+
+  const config = emitSettings(advice, 'nextflow');
+  const selectors = [...config.matchAll(/withName: '((?:[\w:]|\\\\x\{\w+\})+)' \{$/gm)].map(([, selector]) =>
+    selector.replace(/\\\\x\{(\w+)\}/g, (_, code) => String.fromCodePoint(parseInt(code, 16))),
+  );
+  expect(selectors.sort()).toEqual(HOSTILE_NAMES.toSorted());
+  expect(config).not.toMatch(/\\u|\u2028/);
+  expect(await adviceReport(advice)).not.toContain('<script');
+});
