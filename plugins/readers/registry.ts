@@ -75,19 +75,34 @@ export async function findReader(file: string, options: ReaderOptions = {}): Pro
 }
 
 /** The jobs in a file, or an error if its format holds none. */
-export function readJobs(reader: Reader, file: string, options: ReadOptions): AsyncIterable<LogRecord[]> {
-  if (reader.jobs) return reader.jobs(file, options);
-  const message = `this is a trace in the format ${reader.name}, which has no job history; use mapek replay or mapek fit`;
-  throw new InputError({ file, message });
+export async function* readJobs(reader: Reader, file: string, options: ReadOptions): AsyncGenerator<LogRecord[]> {
+  if (!reader.jobs) {
+    const message = `this is a trace in the format ${reader.name}, which has no job history; use mapek replay or mapek fit`;
+    throw new InputError({ file, message });
+  }
+  try {
+    for await (const records of reader.jobs(file, options)) {
+      if (!Array.isArray(records) || records.some((record) => typeof record !== 'object' || !record)) {
+        throw new Error('jobs must yield lists of objects');
+      }
+      yield records;
+    }
+  } catch (error) {
+    throw error instanceof InputError ? error : readerError(reader, file, error);
+  }
 }
+
+const readerError = ({ name }: Reader, file: string, cause: unknown): Error =>
+  new Error(`the reader ${quoted(name)} failed on ${file}: ${errorMessage(cause)}`, { cause });
 
 function recognises(reader: Reader, head: string[], file: string, options: ReadOptions): boolean {
   try {
     const answer: unknown = reader.recognises(head, file, options);
-    if (answer instanceof Promise) throw (answer.catch(() => {}), new Error('recognises must not be async'));
-    return Boolean(answer);
+    if (!(answer instanceof Promise)) return Boolean(answer);
+    answer.catch(() => {});
+    throw new Error('recognises must not be async');
   } catch (cause) {
-    throw new Error(`the reader ${quoted(reader.name)} failed on ${file}: ${errorMessage(cause)}`, { cause });
+    throw readerError(reader, file, cause);
   }
 }
 

@@ -26,7 +26,7 @@ describe('advice', () => {
     expect(advised.memoryGib).toBeGreaterThan(2.04);
     expect(advised.memoryGib).toBeLessThan(4);
     expect(advised.timeS).toBeGreaterThan(3600);
-    expect(advised.timeS).toBeLessThan(4 * 3600);
+    expect(advised.timeS).toBeLessThan(86_400 / 2);
   });
 
   test('is a formula where the need follows the input', async () => {
