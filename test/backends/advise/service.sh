@@ -11,7 +11,9 @@ install() {
 }
 
 start() {
-  start_munge
+  mungekey --keyfile "$DIR/munge.key"
+  daemon munge munged --foreground --key-file="$DIR/munge.key" --socket="$DIR/munge.socket" \
+    --pid-file="$DIR/munge.pid" --seed-file="$DIR/munge.seed"
   cluster plain 7000 2
   export MAPEK_TEST_SNAKEMAKE=$TOOLS/snakemake
   await is_idle plain
