@@ -7,7 +7,7 @@ import { groupNames } from './group-names.js';
 import type { JobLog } from './job-log.js';
 import { loadJobs, type LoadedLog } from './load.js';
 import { MIN_RUNS, RECENT_RUNS, recommend } from './recommend.js';
-import { replay, Tally } from './replay.js';
+import { MAX_SIZED, replay, Tally } from './replay.js';
 
 const HOUR_S = 3600;
 /** Reading takes about this share of the time. Its length is not known, so its progress slows as the jobs add up. */
@@ -100,7 +100,7 @@ function toOutcome({ jobs, killed, killedForMemory, killedForTime, savedGib, sav
     jobs,
     saved: { gibHours: savedGib / HOUR_S, reservedCoreHours: savedReservedCores / HOUR_S },
     killedShare: killed / jobs,
-    killed: { memory: killedForMemory, time: killedForTime },
+    killed: { memory: Math.round(killedForMemory), time: Math.round(killedForTime) },
   };
 }
 
@@ -146,6 +146,8 @@ function listWarnings(all: Tally, { files, hasTimes }: LoadedLog): string[] {
     !hasTimes &&
       all.jobs > 1 &&
       'The jobs have no times, so they were replayed one after another, which may overstate the saving.',
+    all.jobs > MAX_SIZED &&
+      `The log has over ${formatNumber(MAX_SIZED)} jobs, so the saving and the kills are estimated from a sample of about that many.`,
     bad > 0 && `${pluralize(bad, 'row')} could not be read.`,
   ].filter((warning) => typeof warning === 'string');
 }

@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runsIn, type History, type Run } from '../../core/index.js';
 import { InputError } from '../../descriptors/index.js';
-import { Occurrences, readRuns, type LogOptions } from '../history/index.js';
+import { Occurrences, readRuns, resolveReaders, type LogOptions } from '../history/index.js';
 import type { Advice } from './advice.js';
 import { JobLog } from './job-log.js';
 
@@ -42,9 +42,10 @@ export async function loadJobs(
     }
     return loaded;
   }
+  const settings = { ...options, ...(await resolveReaders(options)) };
   const seen = new Occurrences();
   for (const file of (await Promise.all(source.map(listFiles))).flat()) {
-    const report = await readRuns(file, options, (runs) => {
+    const report = await readRuns(file, settings, (runs) => {
       for (const run of runs) if (!seen.add(hash('md5', run.key, 'base64url'))) add(run, run.submittedAtS, run.hasTime);
       onProgress(loaded.log.length);
     });

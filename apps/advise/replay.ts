@@ -1,13 +1,18 @@
-import { coresOf, learntLimits, TimeSlice, type Limits, type Run, type Size } from '../../core/index.js';
+import { coresOf, learntLimits, seededRandom, TimeSlice, type Limits, type Run, type Size } from '../../core/index.js';
 import type { StreamModel } from '../../plugins/models/index.js';
 import type { JobLog } from './job-log.js';
 
 /** No scheduler is asked for less. */
 const MIN_GIB = 1 / 128;
+/** In a longer log, only about this many jobs are sized. All are still learnt. */
+export const MAX_SIZED = 250_000;
+/** An application's first jobs are always sized, so that a rare application's saving is exact. */
+const ALWAYS_SIZED = 100;
 
-/** Sums over one application's jobs. Each amount is multiplied by seconds. */
+/** Sums over one application's jobs. Memory and cores are multiplied by seconds. */
 export class Tally {
   jobs = 0;
+  runtimeS = 0;
   killed = 0;
   killedForMemory = 0;
   killedForTime = 0;
@@ -59,6 +64,7 @@ export async function replay({ log, model, runOf, tallyOf, isAdvised, onProgress
   const { jobs: bySubmission, timesS: submittedAtS } = log.sorted('submittedAtS');
   const { jobs: byEnd, timesS: endedAtS } = log.sorted('endedAtS');
   const slice = new TimeSlice();
+  const random = seededRandom(1);
   let [sized, learnt] = [0, 0];
   while (learnt < log.length) {
     const [next, ended] = [bySubmission[sized], byEnd[learnt]!];
@@ -67,8 +73,11 @@ export async function replay({ log, model, runOf, tallyOf, isAdvised, onProgress
       learnt++;
     } else {
       const run = runOf(next);
-      const isSized = run.status === 'succeeded' && isAdvised(next);
-      charge(tallyOf(next), run, isSized ? limitsFor(model, run) : requestOf(run));
+      const tally = tallyOf(next);
+      countRequest(tally, run);
+      const chance =
+        run.status === 'succeeded' && isAdvised(next) ? chanceOfSizing(tally, run, MAX_SIZED / log.length) : 0;
+      if (chance === 1 || random() < chance) countOutcome(tally, run, limitsFor(model, run), 1 / chance);
       sized++;
     }
     if ((sized + learnt) % 64) continue;
@@ -77,12 +86,31 @@ export async function replay({ log, model, runOf, tallyOf, isAdvised, onProgress
   }
 }
 
+/** Longer jobs weigh more in the saving, so they are sampled more often. Each sized job then stands for 1 / chance. */
+function chanceOfSizing({ jobs, runtimeS }: Tally, run: Run, share: number): number {
+  if (share >= 1 || jobs <= ALWAYS_SIZED) return 1;
+  return Math.min(1, (share / 2) * (1 + (run.runtimeS * jobs) / (runtimeS || 1)));
+}
+
+function countRequest(tally: Tally, run: Run): void {
+  const { runtimeS, peakMemoryGib = 0, cpuS = 0 } = run;
+  const size = sizeOfJob(run);
+  const { memoryGib = 0, timeS = 0 } = requestOf(run);
+  tally.jobs++;
+  tally.runtimeS += runtimeS;
+  tally.requestedGib += size.nodes * memoryGib * runtimeS;
+  tally.usedGib += size.nodes * peakMemoryGib * runtimeS;
+  tally.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
+  tally.usedCores += cpuS;
+  tally.reservedCores += coresOf(size) * timeS;
+}
+
 /**
  * Adds what the job would have held under these limits. A killed attempt is lost whole, and the job is tried again with
  * twice as much, then with its request. The log shows that it survives its request.
  */
-function charge(tally: Tally, run: Run, limits: Limits): void {
-  const { runtimeS, peakMemoryGib, peakIsLowerBound, cpuS = 0 } = run;
+function countOutcome(tally: Tally, run: Run, limits: Limits, weight: number): void {
+  const { runtimeS, peakMemoryGib, peakIsLowerBound } = run;
   const size = sizeOfJob(run);
   const { memoryGib: requestedGib = 0, timeS: requestedS = 0 } = requestOf(run);
   // Without a reliable peak, the log cannot show that the job would have survived with less memory.
@@ -104,15 +132,9 @@ function charge(tally: Tally, run: Run, limits: Limits): void {
     else break;
   }
 
-  tally.jobs++;
-  tally.killed += Math.sign(memoryKills + timeKills);
-  tally.killedForMemory += Math.sign(memoryKills);
-  tally.killedForTime += Math.sign(timeKills);
-  tally.requestedGib += size.nodes * requestedGib * runtimeS;
-  tally.usedGib += size.nodes * (peakMemoryGib ?? 0) * runtimeS;
-  tally.savedGib += size.nodes * (requestedGib * runtimeS - heldGib);
-  tally.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
-  tally.usedCores += cpuS;
-  tally.reservedCores += coresOf(size) * requestedS;
-  tally.savedReservedCores += coresOf(size) * (requestedS - reservedS);
+  tally.killed += weight * Math.sign(memoryKills + timeKills);
+  tally.killedForMemory += weight * Math.sign(memoryKills);
+  tally.killedForTime += weight * Math.sign(timeKills);
+  tally.savedGib += weight * size.nodes * (requestedGib * runtimeS - heldGib);
+  tally.savedReservedCores += weight * coresOf(size) * (requestedS - reservedS);
 }

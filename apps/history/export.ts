@@ -29,6 +29,7 @@ const TRAILING: Columns = [
     'waitS',
     'bootS',
     'transferS',
+    'mergeS',
     'cost',
     'owner',
     'jobId',

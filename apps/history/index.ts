@@ -2,5 +2,5 @@ export { exportHistory, type ExportOptions } from './export.js';
 export { forgetHistory, type ForgetOptions } from './forget.js';
 export { importHistory, type ImportFormat, type ImportOptions, type ImportReport } from './import.js';
 export { Occurrences } from './occurrences.js';
-export { readRuns, type LogOptions, type LogReport } from './read-runs.js';
+export { readRuns, resolveReaders, type LogOptions, type LogReport } from './read-runs.js';
 export type { LoggedRun } from './to-run.js';

@@ -1,4 +1,4 @@
-import type { ReadOptions } from '../../core/index.js';
+import { loadPlugins, type ControllerOptions, type ReadOptions, type Reader } from '../../core/index.js';
 import { importRulesSchema, InputError, readImportRules, validate } from '../../descriptors/index.js';
 import type { ImportRules, Problem } from '../../descriptors/index.js';
 import { checkColumnRules, findReader, readJobs, type ReaderOptions } from '../../plugins/readers/index.js';
@@ -9,7 +9,10 @@ const MAX_PROBLEMS = 1000;
 const MAX_COLUMNS = 5000;
 
 /** How to read a log. */
-export interface LogOptions extends Omit<ReaderOptions, 'rules' | 'knownParameters' | 'onColumn'> {
+export interface LogOptions
+  extends
+    Omit<ReaderOptions, 'rules' | 'knownParameters' | 'onColumn' | 'plugins'>,
+    Pick<ControllerOptions, 'plugins' | 'modules'> {
   /** The rules, or the JSON or XML file that holds them. */
   rules?: ImportRules | string;
   /** The resource of every run, whatever the file says. */
@@ -29,6 +32,16 @@ export interface LogReport {
   columns: Record<string, string>;
 }
 
+/** Moves the plugins' readers into `readers`, calling any plugin factory. */
+export async function resolveReaders({
+  plugins,
+  modules,
+  readers = [],
+}: LogOptions): Promise<{ readers: Reader[]; plugins: undefined }> {
+  const loaded = plugins?.length ? (await loadPlugins({ plugins, modules })).plugins : [];
+  return { readers: [...loaded.flatMap((plugin) => plugin.readers ?? []), ...readers], plugins: undefined };
+}
+
 /**
  * Reads a file's runs and passes them to `take` in batches, with the number of rows so far. Bad rows are reported and
  * skipped; a file that has bad rows and no run is an `InputError`.
@@ -45,7 +58,7 @@ export async function readRuns(
   const onColumn = (name: string, meaning: string): void => {
     if (columns.size < MAX_COLUMNS) columns.set(name, meaning);
   };
-  const settings = { ...options, rules, onColumn };
+  const settings = { ...options, ...(await resolveReaders(options)), rules, onColumn };
   const toRun = runConverter(settings, Date.now() / 1000);
 
   return withRegularFile(file, async (path) => {

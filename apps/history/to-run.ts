@@ -35,7 +35,10 @@ export function runConverter(
     const job = record as LoggedJob;
     const { line, key: ownKey, requestedMemoryGib, requestedTimeS } = job;
     // A job in a JSON document has no line, so its id says which it is.
-    const problem = (message: string): Problem => ({ line, message: line || !job.id ? message : `job ${job.id}: ${message}` });
+    const problem = (message: string): Problem => ({
+      line,
+      message: line || !job.id ? message : `job ${job.id}: ${message}`,
+    });
     job.application ??= application;
     job.resource ??= resource ?? 'unknown';
     if (!job.application) return problem('the application is missing');
@@ -74,6 +77,7 @@ export function runConverter(
       waitS: job.waitS,
       bootS: job.bootS,
       transferS: job.transferS,
+      mergeS: job.mergeS,
       cost: job.cost,
       owner: job.owner,
       jobId: job.jobId,

@@ -2,7 +2,14 @@ import { join } from 'node:path';
 import { advise } from 'mapek';
 import { scratch } from './scratch.js';
 
-const DEFAULTS = { application: 'align', owner: '', vcpus: 8, requestedMemoryGib: 32, requestedTimeS: 86_400, runtimeS: 3600 };
+const DEFAULTS = {
+  application: 'align',
+  owner: '',
+  vcpus: 8,
+  requestedMemoryGib: 32,
+  requestedTimeS: 86_400,
+  runtimeS: 3600,
+};
 
 /** A table of `count` jobs that run one after another. `change` gives what differs for job `i`. */
 export function jobTable(count, change = () => ({})) {
@@ -14,7 +21,9 @@ export function jobTable(count, change = () => ({})) {
     ...change(i),
   }));
   const cell = (value) => (typeof value === 'string' ? `"${value.replaceAll('"', '""')}"` : value);
-  return [Object.keys(jobs[0]), ...jobs.map((job) => Object.values(job).map(cell))].map((row) => `${row.join()}\n`).join('');
+  return [Object.keys(jobs[0]), ...jobs.map((job) => Object.values(job).map(cell))]
+    .map((row) => `${row.join()}\n`)
+    .join('');
 }
 
 export const adviseOn = (text, options) => advise(join(scratch({ 'log.txt': text }), 'log.txt'), options);

@@ -79,7 +79,9 @@ export class SacctLayout {
     const names = written.map(plainName);
     const hasId = names.includes('jobid') || names.includes('jobidraw');
     const isExact = written.filter(Boolean).length > 1 && written.every((name) => !name || FIELD.test(name));
-    const isHeader = hasId ? names.includes('state') || isExact : isExact && (separator === '|' || /RSS|Req|CPUS/.test(line));
+    const isHeader = hasId
+      ? names.includes('state') || isExact
+      : isExact && (separator === '|' || /RSS|Req|CPUS/.test(line));
     return isHeader ? new SacctLayout(names, separator) : undefined;
   }
 

@@ -58,6 +58,7 @@ export const FIELDS: readonly Field[] = [
   field('waitS', 'amount', 'wait waittime queuetime', SECONDS),
   field('bootS', 'amount', 'boottime', SECONDS),
   field('transferS', 'amount', 'transfertime', SECONDS),
+  field('mergeS', 'amount'),
   field('cost', 'amount', 'cost', MONEY),
   field('owner', 'text', 'owner user username'),
   field('id', 'text', 'runid'),

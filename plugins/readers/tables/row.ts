@@ -127,6 +127,7 @@ function toJob(
     waitS: numbers.waitS ?? (waitS >= 0 ? waitS : undefined),
     bootS: numbers.bootS,
     transferS: numbers.transferS,
+    mergeS: numbers.mergeS,
     cost: numbers.cost,
     owner: texts.owner,
     jobId: texts.jobId,

@@ -10,7 +10,10 @@ import { scratch } from '../../support/scratch.js';
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
 
 function readRows(file, separator) {
-  const [header, ...rows] = readFileSync(file, 'utf8').trim().split('\n').map((line) => line.split(separator));
+  const [header, ...rows] = readFileSync(file, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => line.split(separator));
   return rows.map((cells) => Object.fromEntries(header.map((name, i) => [name, Number(cells[i]) || cells[i]])));
 }
 
@@ -60,7 +63,10 @@ describe('advice', () => {
 
 describe('the saving', () => {
   test('is nothing where no job ends before the last is submitted', async () => {
-    expect((await adviseOn(jobTable(50, (i) => ({ submitS: i })))).saved).toEqual({ gibHours: 0, reservedCoreHours: 0 });
+    expect((await adviseOn(jobTable(50, (i) => ({ submitS: i })))).saved).toEqual({
+      gibHours: 0,
+      reservedCoreHours: 0,
+    });
   });
 
   test('is charged with a killed job and its retries', async () => {
@@ -80,13 +86,18 @@ describe('the saving', () => {
     const table = jobTable(40, (i) => ({ peakMemoryGib: 2 + ((7 * i) % 11) / 50 }));
     const controller = await createController({ knowledge: ':memory:' });
     const parameters = { requestedMemoryGib: 32, requestedTimeS: 86_400 };
-    const job = { application: { name: 'align', parameters }, resources: [{ name: 'unknown', parameters: { vcpus: 8 } }] };
+    const job = {
+      application: { name: 'align', parameters },
+      resources: [{ name: 'unknown', parameters: { vcpus: 8 } }],
+    };
     const configuration = { resource: 'unknown', parameters: {} };
     let heldGibHours = 0;
     for (const { submitS, peakMemoryGib } of readRows(join(scratch({ log: table }), 'log'), ',')) {
       const gib = (await controller.predict(job, configuration)).limits.memoryGib ?? 32;
       heldGibHours += gib < peakMemoryGib ? 3 * gib : gib;
-      await controller.record([{ job, configuration, runtimeS: 3600, peakMemoryGib, endedAtS: 3600 + Number(submitS) }]);
+      await controller.record([
+        { job, configuration, runtimeS: 3600, peakMemoryGib, endedAtS: 3600 + Number(submitS) },
+      ]);
     }
     await controller.close();
     expect((await adviseOn(table)).saved.gibHours / (40 * 32 - heldGibHours)).toBeCloseTo(1, 2);
@@ -95,7 +106,10 @@ describe('the saving', () => {
 
 describe('job names', () => {
   const namesFor = async (names, options) => {
-    const { applications } = await adviseOn(jobTable(names.length, (i) => ({ application: names[i] })), options);
+    const { applications } = await adviseOn(
+      jobTable(names.length, (i) => ({ application: names[i] })),
+      options,
+    );
     return applications.map(({ name }) => name).sort();
   };
 
@@ -105,9 +119,18 @@ describe('job names', () => {
     [['run1.sh', 'run2.sh', 'run3.sh'], ['run*.sh']],
     [['etl-2024-03-01', 'etl-2024-04-17'], ['etl-*']],
     [['nf-ALIGN_(liver)', 'nf-ALIGN_(lung)'], ['nf-ALIGN_(*)']],
-    [['S1.sort', 'S2.sort', 'S1.index'], ['*.sort', 'S1.index']],
-    [['bowtie2', 'hisat2', 'bwamem1', 'bwamem2'], ['bowtie2', 'bwamem1', 'bwamem2', 'hisat2']],
-    [['user-1', 'user-2', '17', '18'], ['17', '18', 'user-1', 'user-2']],
+    [
+      ['S1.sort', 'S2.sort', 'S1.index'],
+      ['*.sort', 'S1.index'],
+    ],
+    [
+      ['bowtie2', 'hisat2', 'bwamem1', 'bwamem2'],
+      ['bowtie2', 'bwamem1', 'bwamem2', 'hisat2'],
+    ],
+    [
+      ['user-1', 'user-2', '17', '18'],
+      ['17', '18', 'user-1', 'user-2'],
+    ],
   ])('%j are %j', async (names, expected) => expect(await namesFor(names)).toEqual(expected));
 
   test('stay apart on request', async () => expect(await namesFor(['a_1', 'a_2'], { group: false })).toHaveLength(2));
@@ -130,7 +153,10 @@ describe('the source', () => {
   });
 
   test("may be a folder of Snakemake's benchmarks", async () => {
-    const files = [1, 2, 3, 4, 5, 6].map((i) => [`benchmarks/map/s${i}.tsv`, `s\th:m:s\tmax_rss\n60${i}\t0:10:0${i}\t100${i}\n`]);
+    const files = [1, 2, 3, 4, 5, 6].map((i) => [
+      `benchmarks/map/s${i}.tsv`,
+      `s\th:m:s\tmax_rss\n60${i}\t0:10:0${i}\t100${i}\n`,
+    ]);
     const { applications } = await advise(scratch(Object.fromEntries(files)));
     expect(applications).toMatchObject([{ name: 'map', jobs: 6 }]);
     expect(applications[0].advised.memoryGib).toBeGreaterThan(1006 / 1024);

@@ -6,8 +6,16 @@ import { adviseOn, HOSTILE_NAMES, jobTable } from '../../support/advise.js';
 import { mapek } from '../../support/cli.js';
 import { scratch } from '../../support/scratch.js';
 
-const hostileAdvice = () => adviseOn(jobTable(100, (i) => ({ application: HOSTILE_NAMES[i % 5] })), { group: false });
-const statements = (text, mark) => text.split('\n').map((line) => line.trim()).filter((line) => line && !line.startsWith(mark));
+const hostileAdvice = () =>
+  adviseOn(
+    jobTable(100, (i) => ({ application: HOSTILE_NAMES[i % 5] })),
+    { group: false },
+  );
+const statements = (text, mark) =>
+  text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line && !line.startsWith(mark));
 
 test('the command needs only a log, and leaves only its report', async () => {
   const cwd = scratch();
@@ -27,7 +35,10 @@ test("the command takes readers from the config file's plugins", async () => {
   const cwd = scratch({ log: 'MINE\n', 'mapek.config.mjs': config });
   const { json } = await mapek(['advise', 'log', '--json'], { cwd });
   expect(json).toMatchObject({ requested: { gibHours: 3 }, saved: { gibHours: 0 }, killedShare: 0 });
-  expect((await mapek(['history', 'import', 'log', '--json'], { cwd })).json).toMatchObject({ format: 'mine', imported: 1 });
+  expect((await mapek(['history', 'import', 'log', '--json'], { cwd })).json).toMatchObject({
+    format: 'mine',
+    imported: 1,
+  });
 });
 
 test("Nextflow's settings retry at the old request", async () => {
@@ -48,7 +59,8 @@ test("Nextflow's settings retry at the old request", async () => {
 
 test('names from a log stay text', async () => {
   const advice = await hostileAdvice();
-  for (const line of statements(emitSettings(advice, 'sbatch'), '# ')) expect(line).toMatch(/^#SBATCH --[a-z-]+=[\d:M-]+$/);
+  for (const line of statements(emitSettings(advice, 'sbatch'), '# '))
+    expect(line).toMatch(/^#SBATCH --[a-z-]+=[\d:M-]+$/);
   expect(statements(emitSettings(advice, 'snakemake'), '#')).toEqual(['{}']);
 
   const config = emitSettings(advice, 'nextflow');

@@ -8,13 +8,20 @@ import { scratch } from '../../support/scratch.js';
 
 const NAMES = ['align', ...HOSTILE_NAMES];
 const adviceWithHostileNames = () =>
-  adviseOn(jobTable(180, (i) => ({ application: NAMES[i % 6], peakMemoryGib: 1 + (i % 6) + (i % 5) / 100 })), { group: false });
+  adviseOn(
+    jobTable(180, (i) => ({ application: NAMES[i % 6], peakMemoryGib: 1 + (i % 6) + (i % 5) / 100 })),
+    { group: false },
+  );
 const mib = (gib) => Math.ceil(1024 * gib);
 
 function snakemake(cwd, ...args) {
   const root = process.env.MAPEK_TEST_SNAKEMAKE;
   const env = { ...process.env, HOME: scratch(), PYTHONPATH: join(root, 'usr/lib/python3/dist-packages') };
-  execFileSync('/usr/bin/python3', ['-S', join(root, 'usr/bin/snakemake'), '--scheduler', 'greedy', ...args], { cwd, env, stdio: 'pipe' });
+  execFileSync('/usr/bin/python3', ['-S', join(root, 'usr/bin/snakemake'), '--scheduler', 'greedy', ...args], {
+    cwd,
+    env,
+    stdio: 'pipe',
+  });
 }
 
 test('sbatch reads each block, and Slurm holds its values', async () => {
@@ -30,7 +37,11 @@ test('sbatch reads each block, and Slurm holds its values', async () => {
     const [cores, memory, limit] = run('squeue', ['--noheader', '--jobs', id, '--format', '%c %m %l']).split(' ');
     const limitS = limit.split(':').reduce((seconds, part) => 60 * seconds + Number(part), 0);
     const memoryMib = parseFloat(memory) * (memory.endsWith('G') ? 1024 : 1);
-    expect([Number(cores), memoryMib, limitS]).toEqual([advised.cores, mib(advised.memoryGib), Math.round(advised.timeS)]);
+    expect([Number(cores), memoryMib, limitS]).toEqual([
+      advised.cores,
+      mib(advised.memoryGib),
+      Math.round(advised.timeS),
+    ]);
     run('bash', [], script);
   });
   expect(readdirSync(cwd)).toEqual([]);
@@ -67,6 +78,14 @@ rule hold:
   expect(name).toBe('hold');
   expect(mib(used.memoryGib)).toBeGreaterThan(100);
 
-  snakemake(cwd, '--cores', '1', '--force', 'out/0', '--profile', scratch({ 'config.yaml': emitSettings(advice, 'snakemake') }));
+  snakemake(
+    cwd,
+    '--cores',
+    '1',
+    '--force',
+    'out/0',
+    '--profile',
+    scratch({ 'config.yaml': emitSettings(advice, 'snakemake') }),
+  );
   expect(readFileSync(join(cwd, 'out/0'), 'utf8')).toBe(`${mib(advised.memoryGib)}\n`);
 });

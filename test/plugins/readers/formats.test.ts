@@ -31,7 +31,14 @@ const sacctJob = (changes) => ({
   array: { job_id: 0, task_id: UNSET },
   state: { current: ['COMPLETED'] },
   required: { CPUs: 4, memory_per_cpu: set(2048), memory_per_node: UNSET },
-  time: { elapsed: 300, submission: 1710410400, start: 1710410460, end: 1710410760, limit: set(60), total: { seconds: 1100 } },
+  time: {
+    elapsed: 300,
+    submission: 1710410400,
+    start: 1710410460,
+    end: 1710410760,
+    limit: set(60),
+    total: { seconds: 1100 },
+  },
   steps: [{ state: ['COMPLETED'], tres: { requested: { max: [{ type: 'mem', count: 1.5 * 2 ** 30 }] } } }],
   ...changes,
 });
@@ -71,9 +78,16 @@ describe('a job counts once', () => {
     ['in both forms of sacct', SACCT, SACCT_JSON],
     ["in qacct's local time and the accounting file", inTokyo, accountingLine()],
     ['in both forms of the accounting file', accountingLine(), GRID_ENGINE_JSON],
-    ["where its two times lie on either side of a period's edge", qacctRecord({ end_time: 'Mon Mar 18 08:56:00 2024' }), atEdge],
+    [
+      "where its two times lie on either side of a period's edge",
+      qacctRecord({ end_time: 'Mon Mar 18 08:56:00 2024' }),
+      atEdge,
+    ],
   ])('%s', async (_, first, second) => {
-    for (const texts of [[first, second], [second, first]]) {
+    for (const texts of [
+      [first, second],
+      [second, first],
+    ]) {
       const { load } = await emptySite();
       expect([(await load(texts[0])).imported, (await load(texts[1])).duplicates]).toEqual([1, 1]);
     }
@@ -87,30 +101,59 @@ describe('a job counts once', () => {
     [':OpkpYJR9n9xm', 'application,askedS,endedS,requestedTimeS,runtimeS\na,0,9,60,5\n'],
   ])('if a history holds it under the key %s', async (key, text) => {
     const { history, load } = await emptySite();
-    await history.append([{ key, application: 'a', resource: 'r', parameters: {}, status: 'succeeded', runtimeS: 1, endedAtS: 1 }]);
+    await history.append([
+      { key, application: 'a', resource: 'r', parameters: {}, status: 'succeeded', runtimeS: 1, endedAtS: 1 },
+    ]);
     expect(await load(text)).toMatchObject({ imported: 0, duplicates: 1 });
   });
 
   test('but one id on two clusters is two jobs', async () => {
-    expect(await runsIn(lines('JobID|Cluster|JobName|State|Elapsed', '1|a|x|FAILED|01:00', '1|b|x|FAILED|01:00'))).toHaveLength(2);
+    expect(
+      await runsIn(lines('JobID|Cluster|JobName|State|Elapsed', '1|a|x|FAILED|01:00', '1|b|x|FAILED|01:00')),
+    ).toHaveLength(2);
   });
 });
 
 describe('sacct', () => {
   test.each([
-    ['a bar in a constraint', 'JobID|JobName|Partition|Constraints|State|Elapsed', '1|fit|gpu|a100|v100|COMPLETED|05:00'],
+    [
+      'a bar in a constraint',
+      'JobID|JobName|Partition|Constraints|State|Elapsed',
+      '1|fit|gpu|a100|v100|COMPLETED|05:00',
+    ],
     ['a bar in a folder', 'JobID|State|JobName|Partition|Elapsed|WorkDir', '1|COMPLETED|fit|gpu|05:00|/a|b'],
-    ['commas', 'JobID,JobName,Partition,ReqTRES,NodeList,State,Elapsed', '1,fit,gpu,cpu=2,node=2,n[1,4],COMPLETED,05:00'],
+    [
+      'commas',
+      'JobID,JobName,Partition,ReqTRES,NodeList,State,Elapsed',
+      '1,fit,gpu,cpu=2,node=2,n[1,4],COMPLETED,05:00',
+    ],
     ['any delimiter', 'JobID@@JobName@@Partition@@State@@Elapsed', '1@@fit@@gpu@@COMPLETED@@05:00'],
-    ['a line break', 'JobID|JobName|SubmitLine|Partition|State|Elapsed', '1|fit|sbatch --wrap a\nb | c\nd|gpu|COMPLETED|05:00'],
-    ['a line break at the end', 'JobID|JobName|Partition|State|Elapsed|SubmitLine', '1|fit|gpu|COMPLETED|05:00|sbatch --wrap a\nb'],
-    ['a title and a total', 'March||||\n||||\nJobID|JobName|Partition|State|Elapsed', '1|fit|gpu|COMPLETED|05:00\nTotal||||05:00'],
+    [
+      'a line break',
+      'JobID|JobName|SubmitLine|Partition|State|Elapsed',
+      '1|fit|sbatch --wrap a\nb | c\nd|gpu|COMPLETED|05:00',
+    ],
+    [
+      'a line break at the end',
+      'JobID|JobName|Partition|State|Elapsed|SubmitLine',
+      '1|fit|gpu|COMPLETED|05:00|sbatch --wrap a\nb',
+    ],
+    [
+      'a title and a total',
+      'March||||\n||||\nJobID|JobName|Partition|State|Elapsed',
+      '1|fit|gpu|COMPLETED|05:00\nTotal||||05:00',
+    ],
   ])('is read with %s', async (_, header, row) => {
     expect(await runsIn(lines(header, row))).toMatchObject([{ application: 'fit', resource: 'gpu', runtimeS: 300 }]);
   });
 
   test("takes a step's memory kill, and a short job's peak as a lower bound", async () => {
-    const rows = ['1|a|FAILED|10:00|', '1.0|a|OUT_OF_MEMORY|09:00|', '2|a|COMPLETED|00:40|', '2.0|a|COMPLETED|00:40|1G'];
+    const rows = [
+      '1|a|FAILED|10:00|',
+      '1.0|a|OUT_OF_MEMORY|09:00|',
+      '2|a|COMPLETED|00:40|',
+      '2.0|a|COMPLETED|00:40|1G',
+    ];
     const runs = await runsIn(lines('JobID|JobName|State|Elapsed|MaxRSS', ...rows));
     expect(runs).toMatchObject([{ status: 'out-of-memory' }, { peakMemoryGib: 1, peakIsLowerBound: true }]);
     expect((await runsIn(SACCT))[0].peakIsLowerBound).toBeUndefined();
@@ -122,13 +165,22 @@ describe('sacct', () => {
   });
 
   test('fills a parameter or a name from a column that the rules map', async () => {
-    const text = lines('JobID|JobName|State|Elapsed|Comment|Account', '1|a|COMPLETED|01:00|12|blast', '1.0|b|COMPLETED|01:00||');
+    const text = lines(
+      'JobID|JobName|State|Elapsed|Comment|Account',
+      '1|a|COMPLETED|01:00|12|blast',
+      '1.0|b|COMPLETED|01:00||',
+    );
     const rules = { columns: { Comment: 'input.reads', Account: 'application' } };
     expect(await runsIn(text, { rules })).toMatchObject([{ application: 'blast', parameters: { reads: 12 } }]);
   });
 
   test('as JSON may be in the plain numbers of older releases, and on one long line', async () => {
-    const old = { array: { job_id: 5, task_id: 0 }, state: { current: 'TIMEOUT' }, time: { elapsed: 60, limit: 1 }, script: 'x'.repeat(2 ** 21) };
+    const old = {
+      array: { job_id: 5, task_id: 0 },
+      state: { current: 'TIMEOUT' },
+      time: { elapsed: 60, limit: 1 },
+      script: 'x'.repeat(2 ** 21),
+    };
     const { runs, problems } = await imported(JSON.stringify({ jobs: [sacctJob(old), { job_id: 8 }] }));
     expect(runs).toMatchObject([{ key: 'slurm:5_0::60', status: 'timeout', parameters: { requestedTimeS: 60 } }]);
     expect(problems).toMatchObject([{ path: ['jobs', 1] }]);
@@ -153,23 +205,41 @@ describe('PBS', () => {
   ])('reads %s as %s', async (changes, status) => expect((await runsIn(pbs(changes)))[0]?.status).toBe(status));
 
   test("shares Torque's totals among its nodes, and counts an array's elements alone", async () => {
-    const runs = await runsIn(pbs('Resource_List.nodes=2:ppn=8', '7[1].head') + pbs('', '7[2].head') + pbs('', '7[].head'));
+    const runs = await runsIn(
+      pbs('Resource_List.nodes=2:ppn=8', '7[1].head') + pbs('', '7[2].head') + pbs('', '7[].head'),
+    );
     expect(runs).toHaveLength(2);
-    expect(runs[0]).toMatchObject({ parameters: { nodes: 2, vcpus: 8, requestedMemoryGib: 4 }, peakIsLowerBound: true });
+    expect(runs[0]).toMatchObject({
+      parameters: { nodes: 2, vcpus: 8, requestedMemoryGib: 4 },
+      peakIsLowerBound: true,
+    });
   });
 });
 
 describe('Nextflow', () => {
   const HEADER = 'hash|name|status|exit|cpus|memory|time|submit|duration|realtime|%cpu|peak_rss|rchar';
-  const READABLE = 'a1/b2c3d4|WF:MAP (x (1))|COMPLETED|0|4|6 GB|2h|2024-03-14 10:00:00.000|1h 1m 30s|1m 30s|250.0%|512 MB|2 GB';
-  const RAW = 'a1/b2c3d4|WF:MAP (x (1))|COMPLETED|0|4|6442450944|7200000|1710410400000|3690000|90000|250.0|536870912|2147483648';
+  const READABLE =
+    'a1/b2c3d4|WF:MAP (x (1))|COMPLETED|0|4|6 GB|2h|2024-03-14 10:00:00.000|1h 1m 30s|1m 30s|250.0%|512 MB|2 GB';
+  const RAW =
+    'a1/b2c3d4|WF:MAP (x (1))|COMPLETED|0|4|6442450944|7200000|1710410400000|3690000|90000|250.0|536870912|2147483648';
 
-  test.each([READABLE, RAW, READABLE.replace('250.0', '250,0').replace('512 MB', '0,5 GB')])('reads %s', async (row) => {
-    const parameters = { vcpus: 4, requestedMemoryGib: 6, requestedTimeS: 7200, inputBytes: 2 ** 31 };
-    expect(await runsIn(tabs(HEADER, row))).toMatchObject([
-      { application: 'WF:MAP', parameters, runtimeS: 90, waitS: 3600, cpuS: 225, peakMemoryGib: 0.5, endedAtS: 1710414090 },
-    ]);
-  });
+  test.each([READABLE, RAW, READABLE.replace('250.0', '250,0').replace('512 MB', '0,5 GB')])(
+    'reads %s',
+    async (row) => {
+      const parameters = { vcpus: 4, requestedMemoryGib: 6, requestedTimeS: 7200, inputBytes: 2 ** 31 };
+      expect(await runsIn(tabs(HEADER, row))).toMatchObject([
+        {
+          application: 'WF:MAP',
+          parameters,
+          runtimeS: 90,
+          waitS: 3600,
+          cpuS: 225,
+          peakMemoryGib: 0.5,
+          endedAtS: 1710414090,
+        },
+      ]);
+    },
+  );
 
   test('counts a cached task once', async () => {
     expect(await runsIn(tabs(HEADER, READABLE, READABLE.replace('COMPLETED', 'CACHED')))).toHaveLength(1);
@@ -195,16 +265,24 @@ describe('Snakemake', () => {
     ]);
   });
 
-  const extended = { s: 200, 'h:m:s': '0:03:20', rule_name: 'map', threads: 2, resources: { mem_mb: 2048, tmpdir: '/tmp', runtime: 10 }, input_size_mb: { a: 1, b: 0.5 } };
-  const asPython = (value) => (typeof value === 'object' ? JSON.stringify(value).replaceAll('"', "'").replace(/[:,]/g, '$& ') : value);
+  const extended = {
+    s: 200,
+    'h:m:s': '0:03:20',
+    rule_name: 'map',
+    threads: 2,
+    resources: { mem_mb: 2048, tmpdir: '/tmp', runtime: 10 },
+    input_size_mb: { a: 1, b: 0.5 },
+  };
+  const asPython = (value) =>
+    typeof value === 'object' ? JSON.stringify(value).replaceAll('"', "'").replace(/[:,]/g, '$& ') : value;
 
-  test.each([JSON.stringify(extended), tabs(Object.keys(extended).join('|'), Object.values(extended).map(asPython).join('|'))])(
-    'keeps the request of an extended benchmark (%#)',
-    async (text) => {
-      const parameters = { vcpus: 2, requestedMemoryGib: 2, requestedTimeS: 600, inputBytes: 1.5 * 2 ** 20 };
-      expect(await runsIn(text)).toMatchObject([{ application: 'map', parameters }]);
-    },
-  );
+  test.each([
+    JSON.stringify(extended),
+    tabs(Object.keys(extended).join('|'), Object.values(extended).map(asPython).join('|')),
+  ])('keeps the request of an extended benchmark (%#)', async (text) => {
+    const parameters = { vcpus: 2, requestedMemoryGib: 2, requestedTimeS: 600, inputBytes: 1.5 * 2 ** 20 };
+    expect(await runsIn(text)).toMatchObject([{ application: 'map', parameters }]);
+  });
 });
 
 test.each([
@@ -221,7 +299,9 @@ test.each([
   ['START 1 a n 1\n', 'use mapek replay'],
   ['app,start,end,walltime\na,2024-03-14 10:00,2024-03-14 10:05,12:00:00\n', /"walltime" is 12 h.*--rules/],
   ['app,runtime,duration\na,60,4000\n', /"runtime" is 60 s, but "duration".*--rules/],
-])('a file that could be misread is refused with its cause (%#)', (text, cause) => expect(imported(text)).rejects.toThrow(cause));
+])('a file that could be misread is refused with its cause (%#)', (text, cause) =>
+  expect(imported(text)).rejects.toThrow(cause),
+);
 
 test('a rule settles which column is the runtime', async () => {
   const text = 'app,start,end,walltime,input.sizeMb\na,2024-03-14 10:00,2024-03-14 10:05,12:00:00,2 GB\n';
@@ -231,20 +311,48 @@ test('a rule settles which column is the runtime', async () => {
 
 describe("a plugin's reader", () => {
   const job = { application: 'a', status: 'succeeded', runtimeS: 5, parameters: {} };
-  const reader = (changes) => ({ name: 'mine', recognises: () => true, jobs: async function* () { yield [{ ...job }]; }, ...changes });
+  const reader = (changes) => ({
+    name: 'mine',
+    recognises: () => true,
+    jobs: async function* () {
+      yield [{ ...job }];
+    },
+    ...changes,
+  });
 
   test('is asked before the built-in ones, and replaces one of its name', async () => {
-    expect(await imported(SACCT, { plugins: [{ name: 'site', readers: [reader()] }] })).toMatchObject({ format: 'mine', runs: [job] });
-    expect((await imported(SACCT, { readers: [reader({ name: 'sacct' })], format: 'sacct' })).runs).toMatchObject([job]);
+    expect(await imported(SACCT, { plugins: [() => ({ name: 'site', readers: [reader()] })] })).toMatchObject({
+      format: 'mine',
+      runs: [job],
+    });
+    expect((await imported(SACCT, { readers: [reader({ name: 'sacct' })], format: 'sacct' })).runs).toMatchObject([
+      job,
+    ]);
   });
 
   test.each([
     [{ jobs: undefined }, 'the reader "mine" needs'],
     [{ recognises: () => JSON.parse('') }, 'the reader "mine" failed'],
     [{ recognises: async () => false }, 'must not be async'],
-    [{ jobs: async function* () { yield [{ ...job, runtimeS: NaN }]; } }, 'no valid status, runtimeS'],
-    [{ jobs: async function* () { yield [null]; } }, 'the reader "mine" failed'],
-  ])('that is faulty is named (%#)', (changes, cause) => expect(imported(SACCT, { readers: [reader(changes)] })).rejects.toThrow(cause));
+    [
+      {
+        jobs: async function* () {
+          yield [{ ...job, runtimeS: NaN }];
+        },
+      },
+      'no valid status, runtimeS',
+    ],
+    [
+      {
+        jobs: async function* () {
+          yield [null];
+        },
+      },
+      'the reader "mine" failed',
+    ],
+  ])('that is faulty is named (%#)', (changes, cause) =>
+    expect(imported(SACCT, { readers: [reader(changes)] })).rejects.toThrow(cause),
+  );
 });
 
 test.runIf(hasData('captured logs')).each([
