@@ -210,8 +210,13 @@ export class SiteLoop implements SiteController {
     this.#timer?.unsubscribe();
     this.#cycle.executor.stop();
     return (this.#closing ??= this.#exclusive(async () => {
-      this.#events.complete();
-      await this.deps.knowledge.close();
+      try {
+        // A single command has learnt next to nothing, and must not overwrite what a running loop has stored.
+        if (this.#cycle.analyzer.sampleCount > 1) await this.#cycle.saveKnowledge();
+      } finally {
+        this.#events.complete();
+        await this.deps.knowledge.close();
+      }
     }));
   }
 

@@ -61,7 +61,7 @@ export class SiteCycle {
     if (act) await this.executor.resumeInterrupted();
     await this.monitor();
     this.analyze();
-    await this.#saveKnowledge();
+    await this.saveKnowledge();
     const plan = await this.plan({ type: 'optimize' });
     return act && plan.steps.length > 0 ? this.execute(plan.id) : plan;
   }
@@ -120,7 +120,8 @@ export class SiteCycle {
     return runner;
   }
 
-  async #saveKnowledge(): Promise<void> {
+  /** Stores what has been learnt, and the VMs' loads. */
+  async saveKnowledge(): Promise<void> {
     const { store, profiles } = this.deps;
     const { model } = this;
     await store.saveLearning({ policies: this.learnt, arrivals: model.observedArrivals }, profiles.histograms);

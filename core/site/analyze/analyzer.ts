@@ -16,6 +16,7 @@ export interface SiteAnalyzerDeps {
 /** The analyze phase: takes one sample a period for the load profiles, the alarms and the policies. */
 export class SiteAnalyzer {
   readonly alarms: Alarms;
+  sampleCount = 0;
   #sampledAtS = -Infinity;
   #analyzed: LiveModel['readings'] | undefined;
 
@@ -33,6 +34,7 @@ export class SiteAnalyzer {
     // Readings between two cycles would outweigh the periodic ones. The margin allows for a timer that fires early.
     if (site.nowS - this.#sampledAtS < 0.9 * settings.periodS) return;
     this.#sampledAtS = site.nowS;
+    this.sampleCount++;
     for (const { name, cores, state } of site.hosts) {
       if (state !== 'on') continue;
       const reading = readings.get(name)!;

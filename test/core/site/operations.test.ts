@@ -143,7 +143,7 @@ describe('after a restart', () => {
     const driver = simulatedSite({ ...hall([], []), vms, packBy: 'used' }, { load });
     const knowledge = join(scratch(), 'knowledge.db');
     const first = await openSite(undefined, { driver, knowledge });
-    for (let i = 0; i < 12; i++, driver.advance(300)) await first.site.cycle();
+    for (let i = 0; i < 12; i++, driver.advance(300)) await first.site.recommend();
     await first.site.close();
     const moves = async (options) =>
       (await (await openSite(undefined, { driver, ...options })).site.recommend()).steps.length;
