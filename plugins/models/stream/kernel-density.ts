@@ -87,6 +87,16 @@ export class KernelDensity implements Distribution {
   }
 }
 
+/** For a quantity that is measured in whole units: moves the probability between the median and the nearest one there. */
+export function withWholeMedian(distribution: Distribution): Distribution {
+  const median = Math.max(1, Math.round(distribution.quantile(0.5)));
+  return {
+    quantile: (p) => (p === 0.5 ? median : Math[p < 0.5 ? 'min' : 'max'](distribution.quantile(p), median)),
+    cdf: (x) => Math[x < median ? 'min' : 'max'](distribution.cdf(x), 0.5),
+    expect: (f) => distribution.expect(f),
+  };
+}
+
 /** Multiplies the odds of lying beyond `p`, within its half of the distribution. `1 / factor` undoes it. */
 function scaleTails(p: number, factor: number): number {
   const tail = Math.min(p, 1 - p);

@@ -26,6 +26,8 @@ const SWEEPS = { perRegressor: 3, max: 9 };
 const CAUCHY_SCALE = 1;
 /** A query is outside the runs beyond this many standard deviations of their values. */
 const REACH = 2;
+/** The share of a slope's excess over its prior that continues above the runs. */
+const CONTINUED_SHARE = 0.3;
 
 /**
  * Robust locally weighted regression, with a heavy-tailed prior on each slope. It is fitted by backfitting and
@@ -80,8 +82,7 @@ export function fitLocally(
   const variances = tabulate(count, () => 0);
   for (const { regressor, slope, variance, outside } of terms) {
     const { offsets, priorSlope, priorSd } = regressor;
-    // Outside the runs a local slope is no guide, and an informative prior takes over.
-    const correction = priorSlope > 0 ? (priorSlope - slope) * outside : 0;
+    const correction = priorSlope > 0 ? extrapolate(slope, priorSlope, outside) - slope * outside : 0;
     const slopeVariance = Math.min(variance, (2 * priorSd) ** 2);
     for (let i = 0; i < count; i++) {
       adjusted[i]! += correction;
@@ -89,4 +90,10 @@ export function fitLocally(
     }
   }
   return { adjusted, variances, scatter, effectiveRuns, extrapolations: terms.map(({ outside }) => Math.abs(outside)) };
+}
+
+/** The change over a distance outside the runs, where the prior takes over. A steep slope continues in part, linearly. */
+function extrapolate(slope: number, priorSlope: number, distance: number): number {
+  if (distance <= 0 || slope <= priorSlope) return priorSlope * distance;
+  return Math.log1p((priorSlope + CONTINUED_SHARE * (slope - priorSlope)) * Math.expm1(distance));
 }

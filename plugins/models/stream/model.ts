@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { sum, type Distribution, type Estimate, type Run } from 'mapek/plugin';
 import { Calibration } from './calibration.js';
 import type { StreamQuery } from './features.js';
-import { KernelDensity, mixture } from './kernel-density.js';
+import { KernelDensity, mixture, withWholeMedian } from './kernel-density.js';
 import { OwnerHistory, type Quantity, type RunningQuery } from './owner-history.js';
 
 /** How many pairs of application and owner are remembered. */
@@ -61,8 +61,9 @@ export class StreamModel {
       const { tailFactor } = sources[0]!.history.series[quantity].calibration;
       return parts.length ? new KernelDensity(mixture(parts), tailFactor) : undefined;
     };
+    const runtimeS = distribution('runtimeS')!;
     return {
-      runtimeS: distribution('runtimeS')!,
+      runtimeS: sources[0]!.history.hasWholeSeconds ? withWholeMedian(runtimeS) : runtimeS,
       memoryGib: distribution('memoryGib'),
       // An owner's failures may come from their inputs, so other owners' count only at their lowest.
       failure: own?.failure ?? Math.min(...sources.map(({ history }) => history.failure)),

@@ -20,6 +20,8 @@ export class OwnerHistory {
   runs = 0;
   successes = 0;
   failure = FAILURE.prior;
+  /** Whether every runtime so far was in whole seconds, as schedulers record them. */
+  hasWholeSeconds = true;
   private readonly features = new Features();
   private lastSuccessS = 0;
 
@@ -38,6 +40,7 @@ export class OwnerHistory {
     if (status === 'failed') return;
     if (!isStopped) [this.successes, this.lastSuccessS] = [this.successes + 1, runtimeS];
 
+    this.hasWholeSeconds &&= Number.isInteger(runtimeS);
     const features = this.features.learn(run);
     const submittedAtS = endedAtS - runtimeS - waitS;
     // A run that was stopped early must not be weighted as a short one.

@@ -125,9 +125,9 @@ export class Series {
     const { centres, bandwidths, neighbours, mean, scatter } = forecast;
     this.calibration.observe(new KernelDensity(forecast).cdf(Math.exp(logValue)));
     this.meanError += (Math.abs(logValue - mean) - this.meanError) / Math.min(++this.scored, ERROR_MEMORY);
-    // The kernels are widened here, so that a near miss also counts in a run's favour.
+    // The scatter widens the kernels here, so that a near miss also counts in a run's favour.
     const likelihoods = tabulate(neighbours.weights.length, (i) => {
-      const residual = (logValue - centres[i]!) / (scatter / 2 + bandwidths[i]!);
+      const residual = (logValue - centres[i]!) / (scatter / 2 + bandwidths[i]! / 3);
       return 1 / ((2 + residual * residual) * Math.sqrt(2 + residual * residual));
     });
     this.similarity.learn(neighbours, likelihoods);

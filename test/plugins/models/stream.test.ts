@@ -68,6 +68,11 @@ describe('predictions', () => {
     expect(medianS(model, inputs(1.5e6, 8e9))).toSatisfy(within(0.1, 150));
   });
 
+  test('have a median in whole seconds only where the runs do', () => {
+    expect(medianS(taught([2, 3, 2, 2, 3].map((runtimeS) => ({ runtimeS }))))).toBe(2);
+    expect(medianS(taught(times(5, () => ({ runtimeS: 2.4 }))))).toBeCloseTo(2.4, 1);
+  });
+
   test('follow a drift within a few runs', () => {
     const model = taught([...times(60, () => ({ runtimeS: 100 })), ...times(5, () => ({ runtimeS: 300 }))]);
     expect(medianS(model)).toSatisfy(within(0.1, 300));
