@@ -100,6 +100,9 @@ const drawn = await simulate(scenario(16), { timeline: true });
 report('The HTML report of 160,000 VMs and jobs', await medianMs(() => siteReport(drawn), 3), 'ms');
 
 if (hasData('the public traces')) {
+  const nasa = dataPath('traces', 'swf/NASA-iPSC-1993-3.1-cln.swf.gz');
+  const { cpuS } = command('replay', nasa, ...'--hosts 128x1 --easy --load-scale 1.6'.split(' '));
+  report('`mapek replay`, NASA iPSC at 1.6 times its load with EASY', cpuS, 'CPU s');
   for (const [name, path, options] of [
     ['Eucalyptus DS1 with `drain`', 'eucalyptus/DS1-trace.txt', { hosts: '13x24', migration: 'drain' }],
     ['NASA iPSC', 'swf/NASA-iPSC-1993-3.1-cln.swf.gz', { hosts: '128x1' }],

@@ -23,10 +23,9 @@ export class BatchJob extends Guest {
   /** All the parts of a job that is wider than a host, this one included. */
   gang: BatchJob[] | undefined = undefined;
   restarts = 0;
-  /** The runtime that the queue is told. */
-  estimateS = NaN;
   /** When EASY backfilling expects it to have freed its host. */
-  expectedEndS = NaN;
+  expectedEndS: number | undefined = undefined;
+  #estimateS: number | undefined = undefined;
   /** Starts as NaN so that V8 stores a double from the outset, and need not migrate every job's layout later. */
   #doneS = NaN;
   #saved = NO_PROGRESS;
@@ -39,10 +38,15 @@ export class BatchJob extends Guest {
   assign(arrival: Arrival, cores: number): this {
     const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
     this.initialise(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
-    this.estimateS = arrival.estimateS ?? this.durationS;
+    this.#estimateS = arrival.estimateS;
     this.restarts = this.#doneS = 0;
     this.#saved = NO_PROGRESS;
     return this;
+  }
+
+  /** The runtime that the queue is told. */
+  get estimateS(): number {
+    return this.#estimateS ?? this.durationS;
   }
 
   get isDone(): boolean {

@@ -42,9 +42,9 @@ export class Reservation {
 
     let startS = nowS;
     // A job that has overrun its estimate is expected to end now.
-    for (const { vm, expectedEndS } of running.sort((a, b) => a.expectedEndS - b.expectedEndS)) {
-      if (this.#holds && expectedEndS > startS) break;
-      startS = Math.max(startS, expectedEndS);
+    for (const { vm, expectedEndS } of running.sort((a, b) => a.expectedEndS! - b.expectedEndS!)) {
+      if (this.#holds && expectedEndS! > startS) break;
+      startS = Math.max(startS, expectedEndS!);
       this.occupy(vm, vm.host!, -1);
     }
     this.startS = this.#holds ? startS : Infinity;
