@@ -6,8 +6,9 @@ import { filter, type Observable } from 'rxjs';
 import { didYouMean, InputError, type Job } from '../../descriptors/index.js';
 import type { NamedUpload } from './fields.js';
 import { mapValues, type Listing } from './listing.js';
-import { openOutput, type OpenedOutput } from './outputs.js';
+import { openLog, openOutput, type OpenedOutput } from './outputs.js';
 import type { OwnerQueue } from './owner-queue.js';
+import { recoverRequest, type PastRequest } from './past-request.js';
 import type { JobRequest } from './request.js';
 import type { Content, Upload, Uploads } from './uploads.js';
 
@@ -45,22 +46,18 @@ export class Account {
     return this.deps.uploadsFor(this.owner).add(content);
   }
 
-  async plan(
-    request: JobRequest,
-    { signal, ...options }: Omit<PlanOptions, 'owner'> & { signal?: AbortSignal } = {},
-  ): Promise<Plan> {
+  async plan(request: JobRequest, options: Omit<PlanOptions, 'owner'> = {}): Promise<Plan> {
     const { controller, plans } = this.deps;
     const { owner } = this;
-    return plans.run(owner, signal, async () => controller.plan(await this.prepareJob(request), { ...options, owner }));
+    return plans.run(owner, options.signal, async () =>
+      controller.plan(await this.prepareJob(request), { ...options, owner }),
+    );
   }
 
-  async dryRun(
-    request: JobRequest,
-    { signal, ...options }: Omit<DryRunOptions, 'owner'> & { signal?: AbortSignal } = {},
-  ): Promise<DryRun> {
+  async dryRun(request: JobRequest, options: Omit<DryRunOptions, 'owner'> = {}): Promise<DryRun> {
     const { controller, dryRuns } = this.deps;
     const { owner } = this;
-    return dryRuns.run(owner, signal, async () =>
+    return dryRuns.run(owner, options.signal, async () =>
       controller.dryRun(await this.prepareJob(request), { ...options, owner }),
     );
   }
@@ -101,6 +98,13 @@ export class Account {
     return this.deps.controller.jobs(this.restrict(wanted));
   }
 
+  /** What was asked for in a job. */
+  async request(id: string): Promise<PastRequest> {
+    const { controller, listings, uploadsFor } = this.deps;
+    await this.job(id);
+    return recoverRequest(await controller.descriptor(id), listings.values(), uploadsFor(this.owner));
+  }
+
   async wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView> {
     await this.job(id);
     return this.deps.controller.wait(id, options);
@@ -114,6 +118,11 @@ export class Account {
   async logs(id: string, options?: LogOptions): Promise<string> {
     await this.job(id);
     return this.deps.controller.logs(id, options);
+  }
+
+  /** One stream of one part, whole. Returns nothing while its attempt is open, since the backend still has it. */
+  async logFile(id: string, log: Required<Omit<LogOptions, 'mostBytes'>>): Promise<OpenedOutput | undefined> {
+    return openLog(await this.job(id), log);
   }
 
   async output(id: string, name: string): Promise<OpenedOutput> {

@@ -20,7 +20,11 @@ export const entrySchema = z.strictObject({
 /** One application, as the operator lists it. */
 export type Entry = z.input<typeof entrySchema>;
 /** One application, as callers see it: what to put on a form. */
-export type Offer = Omit<z.output<typeof entrySchema>, 'job' | 'name'> & { name: string };
+export type Offer = Omit<z.output<typeof entrySchema>, 'job' | 'name'> & {
+  name: string;
+  /** What jobs and runs call the application. It differs from `name` if the entry renames it. */
+  applicationName: string;
+};
 export type CheckedRequest = Omit<JobRequest, 'values' | 'files'> & {
   values: Values;
   files: Record<string, NamedUpload[]>;
@@ -32,7 +36,7 @@ export class Listing {
 
   private constructor(
     readonly offer: Offer,
-    private readonly job: Job,
+    readonly job: Job,
   ) {
     const values = mapValues(offer.values, (field) =>
       field.default === undefined ? valueFieldSchema(field) : valueFieldSchema(field).default(field.default),
@@ -48,7 +52,10 @@ export class Listing {
   static async load({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
     const inputs = mapValues(rest.files, () => []);
     const job = typeof given === 'string' ? await readJob(given) : parseJob(withInputs(given, inputs));
-    const listing = new Listing({ name: name ?? job.application.name, ...rest }, job);
+    const listing = new Listing(
+      { name: name ?? job.application.name, applicationName: job.application.name, ...rest },
+      job,
+    );
     const problems = [...listing.defaultProblems(), ...listing.injectionProblems()];
     if (problems.length) throw new InputError(problems);
     const values = mapValues(rest.values, () => 1);

@@ -1,8 +1,8 @@
 import { constants } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
-import { join, relative, sep } from 'node:path';
+import { basename, join, relative, sep } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { JobView } from '../../core/index.js';
+import type { JobView, LogOptions } from '../../core/index.js';
 import { InputError, unlessMissing } from '../../descriptors/index.js';
 
 export interface OpenedOutput {
@@ -27,9 +27,23 @@ export async function openOutput({ id, outputs, attempts }: JobView, name: strin
   if (!path.startsWith(join(await realpath(attempt.folder), part!, 'work', sep))) {
     throw new UnknownOutputError(`the output "${name}" is a link to a file outside the job's folder`);
   }
+  return openFile(path, `the output "${name}"`);
+}
+
+export async function openLog(
+  { attempts }: JobView,
+  { attempt: number, part, stream }: Required<Omit<LogOptions, 'mostBytes'>>,
+): Promise<OpenedOutput | undefined> {
+  const attempt = attempts.find((candidate) => candidate.number === number);
+  return attempt?.phase === 'closed'
+    ? openFile(join(attempt.folder, `part-${part}`, basename(stream)), 'the log').catch(unlessMissing)
+    : undefined;
+}
+
+async function openFile(path: string, what: string): Promise<OpenedOutput> {
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   const stats = await file.stat();
   if (stats.isFile()) return { bytes: stats.size, stream: file.createReadStream({ highWaterMark: 2 ** 18 }) };
   await file.close();
-  throw new UnknownOutputError(`the output "${name}" is not a file`);
+  throw new UnknownOutputError(`${what} is not a file`);
 }

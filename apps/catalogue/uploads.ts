@@ -43,6 +43,12 @@ export class TooLargeError extends InputError {
   }
 }
 
+/** A request names an upload that has expired, or never existed. */
+export class MissingUploadError extends InputError {}
+
+/** In a bundle, the list of its files. */
+const MANIFEST = 'files.json';
+
 /** Each file and each link counts for at least this much, so that empty ones cannot fill a disk either. */
 const ENTRY_BYTES = 4096;
 
@@ -105,6 +111,14 @@ export class Uploads {
   /** The path to give a job for these files. It finds them under `uploads/INPUT` in its working folder. */
   inputPath(input: string, files: readonly NamedUpload[]): string {
     return `${this.bundlePath(input, files)}/./uploads/${input}`;
+  }
+
+  /** The inverse of `inputPath`. Returns nothing if the bundle has expired or is another owner's. */
+  async filesAt(input: string, path: string): Promise<NamedUpload[] | undefined> {
+    const bundle = join(this.folder, basename(path.split('/./')[0]!));
+    const text = await readFile(join(bundle, MANIFEST), 'utf8').catch(unlessMissing);
+    const files = text === undefined ? undefined : (JSON.parse(text) as NamedUpload[]);
+    return files && this.inputPath(input, files) === path ? files : undefined;
   }
 
   /** Creates the bundle, or keeps it for another `keepS`. */
@@ -171,8 +185,9 @@ export class Uploads {
         if (result.status === 'fulfilled') continue;
         unlessMissing(result.reason as NodeJS.ErrnoException);
         const message = `"${files[i]!.name}" was not uploaded, or has expired; upload it again`;
-        throw new InputError({ path: ['files', input], message });
+        throw new MissingUploadError({ path: ['files', input], message });
       }
+      await writeFile(join(temporary, MANIFEST), JSON.stringify(files));
       await rename(temporary, bundle).catch(async (error: unknown) => {
         // Another process may have made the same bundle meanwhile.
         if (!(await touch(bundle))) throw error;

@@ -65,7 +65,6 @@ async function serve(controller: Controller, files: string[], config: Config, op
   }
 }
 
-/** Like the jobs' folders, uploads are kept beside a knowledge base that is a file. */
 function checkTokens(host: string | undefined, tokens: (string | undefined)[]): void {
   if (!host || LOOPBACK.test(host) || tokens.every((token) => !token || token.length >= MIN_PUBLIC_TOKEN_LENGTH))
     return;

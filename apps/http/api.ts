@@ -13,6 +13,7 @@ import { EventStreams } from './event-streams.js';
 import { Metrics } from './metrics.js';
 import { createMounts, type Mounts } from './mounting.js';
 import { RateLimit } from './rate-limit.js';
+import { Replays } from './replays.js';
 import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
 import { planningRoutes } from './routes/planning.js';
@@ -75,7 +76,7 @@ export function createApi<Request = IncomingMessage>(catalogue: Catalogue, optio
   const operations = [
     ...planningRoutes(catalogue),
     ...jobRoutes(rate, closing),
-    ...historyRoutes(controller.history),
+    ...historyRoutes(controller.history, new Replays(controller)),
     ...siteRoutes(site, streams),
     ...monitoringRoutes(controller.history, streams, metrics),
   ];

@@ -29,7 +29,9 @@ export function createAuthenticator({ token, tokens = {}, authenticate }: Creden
     const identity = (bearer && known.get(sha256(bearer))) || (await authenticate?.(request));
     if (!identity) {
       const wanted = bearer ? 'the token is not valid' : 'a token is needed, as "Authorization: Bearer TOKEN"';
-      throw new HttpError(401, authenticate ? 'you are not signed in' : wanted, { 'www-authenticate': 'Bearer' });
+      throw new HttpError(401, authenticate ? 'you are not signed in' : wanted, {
+        'www-authenticate': authenticate ? 'Bearer realm="host"' : 'Bearer',
+      });
     }
     if (!bearer && method !== 'GET' && method !== 'HEAD' && isCrossSite(headers)) {
       throw new HttpError(403, 'a page of another site cannot send this request');

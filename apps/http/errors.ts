@@ -1,7 +1,7 @@
 import { InfeasibleError, KeyConflictError, UnknownJobError, type Rejection } from '../../core/index.js';
 import { InputError, type Problem } from '../../descriptors/index.js';
 import { KnowledgeError } from '../../knowledge/index.js';
-import { BusyError, TooLargeError, UnknownOutputError } from '../catalogue/index.js';
+import { BusyError, MissingUploadError, TooLargeError, UnknownOutputError } from '../catalogue/index.js';
 import { withoutFolders } from './views.js';
 
 /** An error with its own status code. Its message is shown to the caller. */
@@ -19,6 +19,10 @@ export interface ErrorBody {
   error: string;
   problems?: readonly Problem[];
   rejected?: Rejection[];
+  /** The least deadline, in seconds, or the least budget with which the job would be accepted. */
+  wouldDo?: InfeasibleError['wouldDo'];
+  /** Set if the request would succeed once its files are uploaded again. */
+  isUploadMissing?: boolean;
 }
 
 const STATUSES = [
@@ -42,7 +46,8 @@ export function errorResponse(error: Error): Response {
       {
         error: withoutFolders(error.message),
         problems: error.problems.map(({ path, message }) => ({ path, message: withoutFolders(message) })),
-        rejected: (error as InfeasibleError).rejected,
+        ...(error instanceof InfeasibleError && { rejected: error.rejected, wouldDo: error.wouldDo }),
+        isUploadMissing: error instanceof MissingUploadError || undefined,
       },
       status === 429 ? { 'retry-after': '1' } : {},
     );

@@ -4,7 +4,7 @@ export const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"
 <circle cx="16" cy="16" r="2.4" fill="#fff"/>
 </svg>`;
 
-/** The dashboard's frame. Its modules fill `main`. */
+/** The dashboard renders itself into the body. */
 export const PAGE = `<!doctype html>
 <html lang="en">
 <head>
@@ -17,13 +17,5 @@ export const PAGE = `<!doctype html>
   <script defer src="assets/plot.js"></script>
   <script type="module" src="assets/dashboard.js"></script>
 </head>
-<body>
-  <header>
-    <span class="brand"><img src="assets/icon.svg" alt="" width="26" height="26">mapek</span>
-    <nav aria-label="Pages"></nav>
-    <span id="connection" role="status"></span>
-  </header>
-  <p id="offline" class="notice bad" role="alert" hidden>The server cannot be reached, so this page may be out of date. It keeps trying.</p>
-  <main tabindex="-1"><noscript>The dashboard needs JavaScript.</noscript></main>
-</body>
+<body><noscript>The dashboard needs JavaScript.</noscript></body>
 </html>`;

@@ -1,4 +1,5 @@
 import type {
+  ApplicationSummary,
   Candidate,
   Configuration,
   DryRun,
@@ -8,7 +9,9 @@ import type {
   SiteStatus,
   StoredRun,
 } from '../../core/index.js';
-import type { Caller, Offer, Upload } from '../catalogue/index.js';
+import type { Advice } from '../advise/index.js';
+import type { Caller, Offer, PastRequest, Upload } from '../catalogue/index.js';
+import type { ApplicationScore } from '../studies/backtest/index.js';
 import type { ErrorBody } from './errors.js';
 import type { JobDetail, JobSummary } from './views.js';
 
@@ -22,6 +25,8 @@ interface Page {
  * `npm run schemas` generates responses.schema.json from these types.
  */
 export interface Responses {
+  Accuracy: ApplicationScore;
+  Advice: { advice?: Advice };
   Application: Offer;
   Applications: { applications: readonly Offer[] };
   Caller: Required<Caller>;
@@ -34,8 +39,12 @@ export interface Responses {
   Job: JobDetail;
   Jobs: Page & { jobs: JobSummary[] };
   JobSummary: JobSummary;
+  JobTotals: { jobs: number; byStatus: Record<JobSummary['status'], number> };
+  LatestSitePlan: { plan?: SitePlan };
+  PastRequest: PastRequest;
   Plan: Plan;
   Run: StoredRun;
+  RunCounts: { applications: ApplicationSummary[] };
   Runs: Page & { runs: StoredRun[] };
   Site: SiteStatus;
   SitePlan: SitePlan;

@@ -18,24 +18,31 @@ body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.45 s
 main:focus-visible { outline: none; }
 a { color: var(--accent); }
 h1 { margin: 0; font-size: 1.4rem; letter-spacing: -0.01em; overflow-wrap: anywhere; }
-h2 { margin: 0; font-size: 1rem; }
+h2 { margin: 0; font-size: 1rem; overflow-wrap: anywhere; }
+h3 { margin: 0; font-size: 0.9rem; }
 p, ul { margin: 0; overflow-wrap: anywhere; }
 ul { padding-left: 1.1rem; }
 small, .quiet { color: var(--quiet); font-size: 0.85rem; font-weight: 400; }
 
-header { display: flex; flex-wrap: wrap; align-items: center; gap: 0 2rem; background: var(--card);
+header { display: flex; flex-wrap: wrap; align-items: center; gap: 0 min(2rem, 3vw); background: var(--card);
   padding: 0 max(1.25rem, (100% - 1200px) / 2); border-bottom: 1px solid var(--line); }
 .brand { display: flex; align-items: center; gap: 0.5rem; padding: 0.8rem 0; font-size: 1.1rem; font-weight: 700; }
 nav { display: flex; align-self: stretch; }
 nav a { display: grid; place-items: center; padding: 0.7rem 1rem; color: var(--quiet); font-weight: 500; text-decoration: none; }
 nav a[aria-current] { color: var(--text); box-shadow: inset 0 -2px var(--accent); }
-#connection { margin-left: auto; }
-#offline { border-radius: 0; text-align: center; }
+.session { display: flex; align-items: center; gap: 0.6rem; max-width: 80%; margin-left: auto; }
+.session small { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.notice.banner { border-radius: 0; text-align: center; }
 main { max-width: 1240px; margin: auto; padding: 1.25rem; }
 main, .stack, .card { display: grid; grid-template-columns: minmax(0, 1fr); gap: 1rem; align-content: start; }
 .stack:empty { display: none; }
 .row { display: flex; flex-wrap: wrap; align-items: center; gap: 0.6rem; }
-.row > h1 { margin-right: auto; }
+.row > h1, .row > h3 { margin-right: auto; }
+.row:empty { display: none; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 380px), 1fr)); gap: 1rem; }
+.filters { display: grid; grid-template-columns: repeat(auto-fill, minmax(150px, 1fr)); gap: 0.6rem; }
+.loading { animation: appear 0.4s steps(1); }
+@keyframes appear { from { opacity: 0; } }
 .split { display: grid; grid-template-columns: 290px minmax(0, 1fr); gap: 1rem; align-items: start; }
 .card, .tiles > div { padding: 1rem 1.1rem; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
 .card { gap: 0.75rem; }
@@ -71,31 +78,38 @@ pre { max-height: 20rem; margin: 0; padding: 0.75rem; overflow: auto; background
 .accent { --tone: var(--accent); }
 
 label { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.2rem; font-size: 0.9rem; font-weight: 500; }
-input, select, button { min-width: 0; max-width: 100%; padding: 0.45rem 0.65rem; font: inherit; font-weight: 400; color: inherit;
+[aria-invalid='true'] { outline: 2px solid var(--bad); }
+.problem { margin-top: 0.25rem; color: var(--bad); font-size: 0.85rem; white-space: pre-line; }
+input, select, button, .button { min-width: 0; max-width: 100%; padding: 0.45rem 0.65rem; font: inherit; font-weight: 400; color: inherit;
   background: var(--card); border: 1px solid color-mix(in srgb, var(--quiet) 55%, transparent); border-radius: 7px; }
 input[type='checkbox'] { justify-self: start; width: 1.2rem; height: 1.2rem; accent-color: var(--accent); }
-button { font-weight: 600; cursor: pointer; white-space: nowrap; }
-button:hover { background: var(--wash); }
+button, .button { flex: none; font-weight: 600; cursor: pointer; white-space: nowrap; text-decoration: none; }
+button:hover, .button:hover { background: var(--wash); }
 button.primary { color: var(--on-accent); background: var(--accent); border-color: var(--accent); }
-button[aria-busy='true'] { opacity: 0.55; cursor: progress; }
-td button { padding: 0.15rem 0.6rem; font-size: 0.85rem; }
+button[aria-busy='true'], [aria-busy='true'] button { opacity: 0.55; cursor: progress; }
+td button, li button, header button, h3 ~ button { padding: 0.15rem 0.6rem; font-size: 0.85rem; }
 
 .hosts { display: grid; grid-template-columns: repeat(auto-fill, minmax(165px, 1fr)); gap: 0.6rem; padding: 0; list-style: none; }
 .hosts li { display: grid; gap: 0.3rem; align-content: start; padding: 0.6rem 0.7rem; border: 1px solid var(--line); border-radius: 8px; }
-.hosts .row { justify-content: space-between; gap: 0.2rem; }
+.hosts .row { overflow-wrap: anywhere; justify-content: space-between; gap: 0.2rem; }
 .gauge { display: grid; grid-template-columns: 3.9rem 1fr 2.4rem; align-items: center; gap: 0.2rem; color: var(--quiet); font-size: 0.75rem; }
+.gauge.bare { grid-template-columns: minmax(8rem, 1fr) 3rem; }
 .gauge > :last-child { text-align: right; }
 .track { height: 6px; overflow: hidden; background: var(--line); border-radius: 3px; }
 .track > span { display: block; height: 100%; background: var(--tone, var(--accent)); }
 
 @media (max-width: 760px) {
   nav { order: 1; width: 100%; }
-  nav a { flex: 1; }
+  nav a { flex: 1; padding-inline: 0; }
   main { padding: 1rem 0.75rem; }
   .split { grid-template-columns: minmax(0, 1fr); }
   .card { padding: 0.85rem 0.75rem; }
   .scroll { max-height: none; }
   .wide { display: none; }
+  .tiles { grid-template-columns: repeat(auto-fit, minmax(100px, 1fr)); gap: 0.5rem; }
+  .tiles > div { padding: 0.5rem 0.6rem; }
+  dd { font-size: 1.1rem; }
+  .brand { gap: 0; font-size: 0; }
   th, td { padding-inline: 0.3rem; }
   .hosts { grid-template-columns: repeat(auto-fill, minmax(145px, 1fr)); }
 }

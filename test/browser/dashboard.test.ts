@@ -3,13 +3,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from 'mapek/plugin';
 import { CREDENTIALS, nap, served, shout, solver, watchedHall } from '../support/served.js';
 import { downloadOf, overflowOf, PHONE, screenshot, tabTo, visit } from './browser.js';
+import { button, chart, dashboard, link } from './dashboard.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
-
-const dashboard = (url, options) => visit(`${url}/#token=${CREDENTIALS.token}`, options);
-const link = (page, name) => page.getByRole('link', { name, exact: true });
-const button = (page, name) => page.getByRole('button', { name, exact: true });
-const chartOf = (page, name) => page.getByRole('img', { name }).locator('svg');
 
 /** A month of the solver's runs by Amdahl's law, each stored with the estimate that the runs before it gave. */
 async function withHistory(api) {
@@ -38,6 +34,7 @@ test('by keyboard alone, one signs in, plans, runs, cancels and downloads', asyn
   const { url, operator } = await served({ applications: [nap, shout] });
   await operator.run({ application: 'shout', name: 'earlier', files: { texts: await operator.file('a.txt', 'keys') } });
   const page = await visit(url);
+  page.on('dialog', (dialog) => dialog.accept());
   const { keyboard } = page;
   const press = (locator) => tabTo(locator).then(() => keyboard.press('Enter'));
 
@@ -60,7 +57,7 @@ test('by keyboard alone, one signs in, plans, runs, cancels and downloads', asyn
   await tabTo(link(page, 'earlier'));
   await operator.post('/v1/jobs', { application: 'nap', name: 'newcomer' });
   await link(page, 'newcomer').waitFor();
-  // The list was drawn anew, and the focus has stayed.
+  // The list has changed, and the focus has stayed.
   await keyboard.press('Enter');
   const saved = await downloadOf(page, () => press(button(page, 'Download loud.txt')));
   expect(saved).toEqual({ name: 'loud.txt', text: 'KEYS' });
@@ -99,7 +96,7 @@ test.each([
   const { url, ada, bob } = await withHistory({ site });
   await ada.run({ application: 'shout', name: 'Field notes', files: { texts: await ada.file('a.txt', 'a') } });
   await bob.post('/v1/jobs', { application: 'nap', name: `wing_${'0123456789'.repeat(6)}`, values: { seconds: 60 } });
-  const page = await dashboard(url, options);
+  const page = await dashboard(url, undefined, options);
   expect(page.url()).not.toContain('token');
   async function check(name, sign) {
     await sign.waitFor();
@@ -107,25 +104,28 @@ test.each([
     expect(await overflowOf(page), name).toEqual([]);
   }
 
-  await check('jobs', page.getByRole('cell', { name: 'running' }));
+  await check('jobs', page.getByRole('cell', { name: 'running', exact: true }));
   await link(page, 'Field notes').click();
   await check('job', button(page, 'Download loud.txt'));
 
   await link(page, 'Plan').click();
   await button(page, 'Plan').click();
-  await check('plan', chartOf(page, 'time and cost'));
+  await check('plan', chart(page, 'time and cost'));
   const { body: plan } = await ada.post('/v1/plans', { application: 'solver', top: 40 });
-  expect(await chartOf(page, 'time and cost').locator('[aria-label=dot]').first().locator('circle').count()).toBe(24);
+  expect(await chart(page, 'time and cost').locator('[aria-label=dot]').first().locator('circle').count()).toBe(24);
   expect(await page.getByRole('listitem').allTextContents()).toEqual([...plan.reasons, expect.stringContaining('384')]);
 
   await button(page, 'Dry run').click();
-  await check('dry-run', chartOf(page, 'distribution'));
-  expect(await chartOf(page, 'distribution').locator('rect').count()).toBeGreaterThan(10);
+  await check('dry-run', chart(page, 'distribution'));
+  expect(await chart(page, 'distribution').locator('rect').count()).toBeGreaterThan(10);
 
   await link(page, 'History').click();
-  await check('history', chartOf(page, 'Estimated and measured'));
+  await check('history', chart(page, 'Estimated and measured'));
   const { text } = await downloadOf(page, () => button(page, 'Export CSV').click());
   expect(text.trim().split('\n')).toHaveLength(32);
+
+  await link(page, 'Advice').click();
+  await check('advice', page.getByRole('region', { name: 'Advice for solver' }));
 
   await link(page, 'Site').click();
   await page.getByText('Nothing has been recommended yet').waitFor();
@@ -144,6 +144,7 @@ test('each page says so when it is empty', async () => {
     Jobs: 'No jobs yet',
     Plan: 'The catalogue is empty',
     History: 'No runs yet',
+    Advice: 'No runs to advise on',
     Site: 'No site is watched',
   };
   for (const [name, heading] of Object.entries(words)) {

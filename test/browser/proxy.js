@@ -4,8 +4,9 @@ import { onTestFinished } from 'vitest';
 
 /** A reverse proxy as nginx is by default: it strips `prefix`, rewrites `Host`, and answers 502 with a page of its own. */
 export async function proxyTo(target, prefix = '') {
-  const proxy = { target };
+  const proxy = { target, hangs: false };
   const server = createServer((incoming, outgoing) => {
+    if (proxy.hangs) return;
     if (!incoming.url.startsWith(`${prefix}/`)) return outgoing.writeHead(404).end();
     const headers = { ...incoming.headers, host: new URL(proxy.target).host };
     const upstream = request(proxy.target + incoming.url.slice(prefix.length), { method: incoming.method, headers });

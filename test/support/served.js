@@ -73,8 +73,8 @@ export const hall = {
 };
 
 /** The data-centre loop on a simulated `hall`. */
-export async function watchedHall() {
-  const driver = simulatedSite(hall);
+export async function watchedHall(infrastructure = hall) {
+  const driver = simulatedSite(infrastructure);
   const site = await createSiteController({ knowledge: ':memory:', driver });
   onTestFinished(() => site.close());
   return { driver, site };

@@ -1,9 +1,10 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { RUN_STATUSES, type History } from '../../../core/index.js';
+import { RUN_STATUSES, runsIn, type ApplicationSummary, type History, type RunFilter } from '../../../core/index.js';
 import { exportHistory } from '../../history/index.js';
 import { attachment, streamed } from '../download.js';
 import { integer, operation, type Operation } from '../operation.js';
+import type { Replays } from '../replays.js';
 
 const filter = z.strictObject({
   application: z.string().optional(),
@@ -20,7 +21,7 @@ const cursor = z
 
 const TYPES = { csv: 'text/csv', jsonl: 'application/jsonl' };
 
-export const historyRoutes = (history: History): Operation[] => [
+export const historyRoutes = (history: History, replays: Replays): Operation[] => [
   operation({
     id: 'listRuns',
     method: 'get',
@@ -33,6 +34,34 @@ export const historyRoutes = (history: History): Operation[] => [
       const last = runs[limit] && runs[limit - 1];
       return { runs: runs.slice(0, limit), next: last && `${last.endedAtS}_${last.id}` };
     },
+  }),
+  operation({
+    id: 'countRuns',
+    method: 'get',
+    path: '/v1/history/applications',
+    summary: 'Each application that has runs, the most recently run first',
+    response: 'RunCounts',
+    handle: async ({ account }) => ({ applications: await countRuns(history, account.restrict<RunFilter>({})) }),
+  }),
+  operation({
+    id: 'getAccuracy',
+    method: 'get',
+    path: '/v1/history/accuracy',
+    summary: "A backtest of an application's estimates",
+    weight: 100,
+    query: z.strictObject({ application: z.string() }),
+    response: 'Accuracy',
+    handle: ({ account, query, signal }) => replays.accuracy(account, query.application, signal),
+  }),
+  operation({
+    id: 'getAdvice',
+    method: 'get',
+    path: '/v1/advice',
+    summary: 'What each application should request, and what that would have saved',
+    weight: 100,
+    query: z.strictObject({ owner: z.string().optional().describe('For operators.') }),
+    response: 'Advice',
+    handle: async ({ account, query, signal }) => ({ advice: await replays.advice(account, query, signal) }),
   }),
   operation({
     id: 'exportRuns',
@@ -53,3 +82,14 @@ export const historyRoutes = (history: History): Operation[] => [
     },
   }),
 ];
+
+/** The history keeps these counts only for all owners together. */
+async function countRuns(history: History, { owner }: RunFilter): Promise<ApplicationSummary[]> {
+  if (owner === undefined) return history.applications(10_000);
+  const summaries = new Map<string, ApplicationSummary>();
+  for await (const page of runsIn(history, { owner })) {
+    for (const { application: name, endedAtS } of page)
+      summaries.set(name, { name, runs: (summaries.get(name)?.runs ?? 0) + 1, lastEndedAtS: endedAtS });
+  }
+  return [...summaries.values()].sort((a, b) => b.lastEndedAtS - a.lastEndedAtS);
+}

@@ -8,6 +8,13 @@ import { flag, integer, operation, type Operation } from '../operation.js';
 import { BYTES_PER_REQUEST, type RateLimit } from '../rate-limit.js';
 import { toJobDetail, toJobSummary } from '../views.js';
 
+const MAX_LOG_BYTES = 2 ** 24;
+
+const search = z.strictObject({
+  status: z.enum(JOB_STATUSES).optional(),
+  live: flag.optional().describe('With `true`, only jobs that have not ended.'),
+});
+
 /** `closing` ends the long polls. */
 export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] => [
   operation({
@@ -18,13 +25,14 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
     headers: { 'Idempotency-Key': z.string().optional().describe('The same key and request give the same job.') },
     body: requestSchema.extend({
       configuration: configurationSchema.optional().describe("A candidate's, to make its quote binding."),
+      priority: z.int().optional().describe("Higher goes first among the caller's waiting jobs. Default 0."),
       after: z.array(z.string()).max(1000).optional().describe('The ids of jobs that must succeed first.'),
     }),
     status: 201,
     response: 'Job',
-    async handle({ account, incoming, outgoing, body: { configuration, after, ...request } }) {
+    async handle({ account, incoming, outgoing, body: { configuration, after, priority, ...request } }) {
       const key = incoming.headers['idempotency-key'] as string | undefined;
-      const job = await account.submit(request, { key, configuration, after });
+      const job = await account.submit(request, { key, configuration, after, priority });
       outgoing.setHeader('location', `jobs/${job.id}`);
       return toJobDetail(job);
     },
@@ -34,9 +42,7 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
     method: 'get',
     path: '/v1/jobs',
     summary: 'A page of jobs, the newest first',
-    query: z.strictObject({
-      status: z.enum(JOB_STATUSES).optional(),
-      live: flag.optional().describe('With `true`, only those that have not ended.'),
+    query: search.extend({
       key: z.string().optional(),
       limit: integer(1, 1000).default(100),
       after: z.string().optional(),
@@ -58,6 +64,14 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
       toJobDetail(await (waitS ? longPoll(account, params.id!, waitS, [signal, closing]) : account.job(params.id!))),
   }),
   operation({
+    id: 'getRequest',
+    method: 'get',
+    path: '/v1/jobs/{id}/request',
+    summary: 'The values and files that a job was submitted with',
+    response: 'PastRequest',
+    handle: ({ account, params }) => account.request(params.id!),
+  }),
+  operation({
     id: 'cancel',
     method: 'post',
     path: '/v1/jobs/{id}/cancel',
@@ -75,13 +89,17 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
       stream: z.enum(['stdout', 'stderr']).optional(),
       part: integer(0, 1e6).optional(),
       attempt: integer(1, 1e6).optional(),
-      mostBytes: integer(1, 2 ** 24)
+      mostBytes: integer(1, MAX_LOG_BYTES).optional().describe('Default 1 MiB.'),
+      whole: flag
         .optional()
-        .describe('Default 1 MiB.'),
+        .describe('The whole log, if its attempt has closed and `attempt` is given; otherwise the last 16 MiB.'),
     }),
     response: ['text/plain'],
-    async handle({ account, params, query }) {
-      const text = await account.logs(params.id!, query);
+    async handle({ account, params, query: { whole, ...query }, outgoing }) {
+      const { attempt, part = 0, stream = 'stdout' } = query;
+      const file = whole && attempt && (await account.logFile(params.id!, { attempt, part, stream }));
+      if (file) return streamed(file.stream, outgoing, { 'content-type': 'text/plain; charset=utf-8' });
+      const text = await account.logs(params.id!, whole ? { ...query, mostBytes: MAX_LOG_BYTES } : query);
       rate.charge(account.owner, Math.floor(text.length / BYTES_PER_REQUEST));
       return new Response(text);
     },

@@ -1,13 +1,22 @@
+import { firstValueFrom, from, throwError, timeout } from 'rxjs';
 import { z } from 'zod';
 import type { SiteController } from '../../../core/index.js';
-import { errorMessage } from '../../../descriptors/index.js';
+import { errorMessage, InputError } from '../../../descriptors/index.js';
 import { HttpError } from '../errors.js';
 import type { EventStreams } from '../event-streams.js';
 import { flag, integer, operation, type Operation } from '../operation.js';
 
+const READ_TIMEOUT_S = 10;
+
 /** Only operators reach these routes, so the cause may be shown. */
 function unavailable(error: unknown): never {
-  throw new HttpError(503, errorMessage(error));
+  throw error instanceof InputError ? error : new HttpError(503, errorMessage(error));
+}
+
+/** A driver that hangs must not leave the caller without a response. The reading goes on, for the next request. */
+function withinTimeout<T>(reading: Promise<T>): Promise<T> {
+  const fail = (): Error => new Error(`the site's driver or a monitor has not answered within ${READ_TIMEOUT_S} s`);
+  return firstValueFrom(from(reading).pipe(timeout({ first: READ_TIMEOUT_S * 1000, with: () => throwError(fail) })));
 }
 
 /** None of these changes the site. */
@@ -25,7 +34,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       summary: "The site's hosts, load and alarms",
       query: z.strictObject({ vms: flag.optional().describe('With `true`, its VMs too.') }),
       response: 'Site',
-      handle: ({ query }) => site().show(query).catch(unavailable),
+      handle: ({ query }) => withinTimeout(site().show(query)).catch(unavailable),
     }),
     operation({
       ...reading,
@@ -37,6 +46,14 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       handle: async ({ query }) => ({ plans: await site().plans(query) }),
     }),
     operation({
+      ...reading,
+      id: 'getLatestSitePlan',
+      path: '/v1/site/latest-plan',
+      summary: "The loop's newest plan for the whole site, even if it has no steps",
+      response: 'LatestSitePlan',
+      handle: async () => ({ plan: await site().latestPlan().catch(unavailable) }),
+    }),
+    operation({
       id: 'recommend',
       method: 'post',
       access: 'operator',
@@ -44,7 +61,9 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       summary: 'Plan for the site as it is, and change nothing on it',
       weight: 100,
       response: 'SitePlan',
-      handle: () => site().recommend().catch(unavailable),
+      query: z.strictObject({ drain: z.string().optional().describe('Plan to empty this host.') }),
+      handle: ({ query: { drain } }) =>
+        (drain === undefined ? site().recommend() : site().drain(drain)).catch(unavailable),
     }),
     operation({
       ...reading,

@@ -108,3 +108,31 @@ test('the metrics count jobs and requests, and hold no text of a caller', async 
   expect(body).toContain('mapek_http_request_seconds_count{route="submit",status="201"} 1\n');
   expect(body).not.toMatch(new RegExp(`private|"ada"|${id}`));
 });
+
+test("a job's request can be sent again by its owner, and names no upload to anyone else", async () => {
+  const { ada, operator } = await served();
+  const texts = [await ada.file('a.txt', 'again')];
+  const request = {
+    application: 'shout',
+    name: 'first',
+    values: { label: 'x' },
+    files: { texts },
+    utility: 'cost',
+    deadline: 900,
+  };
+  const { id } = await ada.run(request);
+  expect((await ada.get(`/v1/jobs/${id}/request`)).body).toEqual(request);
+  expect((await operator.get(`/v1/jobs/${id}/request`)).body.files).toEqual({ texts: [{ name: 'a.txt' }] });
+});
+
+test("a backtest scores all owners' runs, and lists only the caller's own", async () => {
+  const { ada, operator, controller } = await served();
+  const run = { job: nap.job, configuration: { resource: 'here' } };
+  const job = { ...nap.job, application: { name: 'old' } };
+  await controller.record(
+    ['bob', 'bob', 'ada', 'bob'].map((owner, i) => ({ ...run, job, owner, runtimeS: 10 + i, endedAtS: 1e9 + i })),
+  );
+  const path = '/v1/history/accuracy?application=old';
+  expect((await operator.get(path)).body.predictions).toHaveLength(3);
+  expect((await ada.get(path)).body).toMatchObject({ predicted: 3, predictions: [{ runtimeS: 12 }] });
+});

@@ -56,6 +56,8 @@ test('each operation takes and answers what the document says', async () => {
   await call('getJob', { id, query: { waitS: 50 } });
   await call('getOutput', { id, name: 'loud.txt' });
   await call('getLogs', { id, query: { stream: 'stderr', part: 0 } });
+  await call('getRequest', { id });
+  await call('getAccuracy', { query: { application: 'shout' } });
   await call('cancel', { id });
   await call('listJobs', { query: { live: false, limit: 5 } });
   await call('plan', { body: { application: 'solver', values: { cells: 3 } } });
@@ -64,6 +66,8 @@ test('each operation takes and answers what the document says', async () => {
   for (const plain of [
     'listApplications',
     'listRuns',
+    'countRuns',
+    'getAdvice',
     'exportRuns',
     'watchJobs',
     'getCaller',
@@ -75,6 +79,8 @@ test('each operation takes and answers what the document says', async () => {
   await call('getSite', { query: { vms: true } });
   await call('getSitePlan', { id: (await call('recommend')).id });
   await call('listSitePlans', { query: { limit: 1 } });
+  await call('getLatestSitePlan');
+  await call('recommend', { query: { drain: 'node-1' } });
   await call('watchSite');
   expect([...untried.keys()]).toEqual([]);
 });

@@ -26,7 +26,9 @@ describe('callers', () => {
     const { ada, bob, operator } = await served();
     const { events } = await bob.watch();
     const { id } = await ada.run({ application: 'shout', files: { texts: await ada.file('a.txt', 'mine') } });
-    const paths = ['', '?waitS=1', '/logs', '/outputs/loud.txt'].map((end) => `/v1/jobs/${id}${end}`);
+    const paths = ['', '?waitS=1', '/logs', '/outputs/loud.txt', '/request', '/logs?whole=true&attempt=1'].map(
+      (end) => `/v1/jobs/${id}${end}`,
+    );
     const answers = await Promise.all([
       ...[...paths, `/v1/events?job=${id}`, `/v1/jobs?after=${id}`].map((path) => bob.get(path)),
       bob.post(`/v1/jobs/${id}/cancel`),
@@ -36,6 +38,9 @@ describe('callers', () => {
     expect((await bob.get('/v1/jobs')).body.jobs).toEqual([]);
     expect((await bob.get('/v1/history')).body.runs).toEqual([]);
     expect((await bob.get('/v1/history/export')).body).not.toMatch(/shout|label/);
+    expect((await bob.get('/v1/history/applications')).body.applications).toEqual([]);
+    expect((await bob.get('/v1/history/accuracy?application=shout')).status).toBe(400);
+    expect((await bob.get('/v1/advice?owner=ada')).body).toEqual({});
     expect(events).toEqual([]);
     expect((await operator.get(paths[3])).body).toBe('MINE');
   });

@@ -1,0 +1,161 @@
+import type { VNode } from 'preact';
+import { describeConfiguration, formatDuration, hasEnded } from '../../../core/index.js';
+import type { PastRequest } from '../../catalogue/index.js';
+import type { JobDetail } from '../../http/views.js';
+import { download, post } from '../client.js';
+import { capitalize, formatBytes, formatDate, formatInterval, formatPlacement, optional } from '../format.js';
+import { useNowS, useResource } from '../hooks.js';
+import { withQuery, type PageProps } from '../location.js';
+import { Table, type Column } from '../ui/table.js';
+import { Badge, Button, Card, Heading, LoadStatus, Notice, Tiles } from '../ui/widgets.js';
+import { LimitsAndUse } from './limits.js';
+import { Logs } from './logs.js';
+import { elapsedS, shownStatus } from './status.js';
+
+const ATTEMPT_COLUMNS: Column<JobDetail['attempts'][number]>[] = [
+  ['#', ({ number, kind }) => `${number}${kind === 'merge' ? ' (merge)' : ''}`, 'whole'],
+  [
+    'Configuration',
+    ({ configuration, reason }) => (
+      <>
+        {describeConfiguration(configuration, Object.keys(configuration.parameters))}
+        <small>{reason}</small>
+      </>
+    ),
+  ],
+  [
+    'Parts done',
+    ({ parts }) => `${parts.filter(({ status }) => status === 'succeeded').length} of ${parts.length}`,
+    'figure wide',
+  ],
+  ['Outcome', ({ end, phase }) => <Badge text={end ?? phase} />, 'figure'],
+];
+
+export function JobPage({ query }: PageProps): VNode {
+  const path = `jobs/${encodeURIComponent(query.id!)}`;
+  const resource = useResource<JobDetail>(path);
+  const request = useResource<PastRequest>(`${path}/request`, { polls: false }).data;
+  const job = resource.data;
+  if (!job) return <LoadStatus of={resource} />;
+  const { id, name, status, stale, reason, attempts } = job;
+  return (
+    <>
+      <Heading title={name}>
+        <Badge text={shownStatus(job)} />
+        {!hasEnded(status) && !job.isCancelling && (
+          <Button confirm={`Cancel "${name}"?`} work={() => post(`${path}/cancel`).then(resource.reload)}>
+            Cancel job
+          </Button>
+        )}
+        {hasEnded(status) && request?.application && (
+          <a class="button" href={withQuery('#plan', { again: id })}>
+            Run again
+          </a>
+        )}
+      </Heading>
+      <small>
+        {[
+          job.application,
+          job.owner,
+          job.priority && `priority ${job.priority}`,
+          `submitted ${formatDate(job.submittedAtS)}`,
+          id,
+        ]
+          .filter(Boolean)
+          .join(' · ')}
+      </small>
+      <LoadStatus of={resource} />
+      {stale && (
+        <Notice>
+          Since {formatDate(stale.sinceS)} the backend cannot be reached, so this is the last known state:{' '}
+          {stale.reason}
+        </Notice>
+      )}
+      {reason && (
+        <Notice tone={status === 'failed' ? 'bad' : 'warn'}>
+          {status === 'waiting' || status === 'queued' ? `Why it waits: ${reason}` : capitalize(reason)}
+        </Notice>
+      )}
+      <Figures job={job} />
+      <LimitsAndUse job={job} />
+      {job.outputs.length > 0 && <Outputs job={job} path={path} />}
+      {attempts.length > 0 && <Logs job={job} path={path} />}
+      {request && <Inputs request={request} />}
+      {attempts.length > 0 && (
+        <Card title="Attempts">
+          <Table label="Attempts" rows={attempts} columns={ATTEMPT_COLUMNS} />
+        </Card>
+      )}
+    </>
+  );
+}
+
+function Figures({ job }: { job: JobDetail }): VNode {
+  const { configuration, estimate, submittedAtS, endedAtS, cost } = job;
+  const soFarS = elapsedS(job, useNowS(job.status === 'running'));
+  return (
+    <Tiles
+      tiles={[
+        ['Runs on', configuration && formatPlacement(configuration)],
+        estimate?.runs
+          ? ['Estimate', formatDuration(estimate.runtimeS.p50), formatInterval(estimate.runtimeS)]
+          : ['Estimate', undefined, estimate && 'no earlier runs'],
+        soFarS === undefined
+          ? [
+              'Runtime',
+              optional(job.runtimeS, formatDuration),
+              endedAtS === undefined ? undefined : `${formatDuration(endedAtS - submittedAtS)} from submission`,
+            ]
+          : ['Running for', formatDuration(soFarS)],
+        ['Core-hours', optional(job.coreHours || undefined)],
+        cost !== undefined && ['Cost', optional(cost)],
+      ]}
+    />
+  );
+}
+
+function Outputs({ job, path }: { job: JobDetail; path: string }): VNode {
+  const save = (name: string): Promise<void> =>
+    download(`${path}/outputs/${encodeURIComponent(name)}`, name.split('/').at(-1)!);
+  return (
+    <Card title="Outputs">
+      <Table
+        label="Outputs"
+        rows={job.outputs}
+        columns={[
+          ['File', ({ name }) => name],
+          ['Size', ({ bytes }) => formatBytes(bytes), 'figure'],
+          [
+            'Save',
+            ({ name }) => (
+              <Button label={`Download ${name}`} work={() => save(name)}>
+                Download
+              </Button>
+            ),
+            'figure',
+          ],
+        ]}
+      />
+    </Card>
+  );
+}
+
+function Inputs({ request: { values, files } }: { request: PastRequest }): VNode | null {
+  const rows = [
+    ...Object.entries(values).map(([name, value]) => [name, String(value)]),
+    ...Object.entries(files).flatMap(([input, list]) => list.map(({ name }) => [input, name])),
+  ];
+  if (!rows.length) return null;
+  return (
+    <Card title="Inputs">
+      <Table
+        label="Inputs"
+        rows={rows}
+        columns={[
+          ['Input', ([name]) => name],
+          ['Value or file', ([, value]) => value],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,77 @@
+import type { VNode } from 'preact';
+import { formatDuration, JOB_STATUSES } from '../../../core/index.js';
+import type { Responses } from '../../http/responses.js';
+import type { JobSummary } from '../../http/views.js';
+import { formatDate, formatPlacement, optional } from '../format.js';
+import { useNowS, useResource } from '../hooks.js';
+import { jobLink, withQuery, type PageProps } from '../location.js';
+import { ChoiceFilter } from '../ui/filters.js';
+import { Table, type Column } from '../ui/table.js';
+import { Badge, Card, Empty, Heading, LoadStatus } from '../ui/widgets.js';
+import { elapsedS, shownStatus } from './status.js';
+
+export function JobsPage({ query, isOperator }: PageProps): VNode {
+  const { status, after } = query;
+  const page = useResource<Responses['Jobs']>(withQuery('jobs', { status, after, limit: 50 }));
+  const isFiltered = Object.values({ status, after }).some(Boolean);
+  const { jobs, next } = page.data ?? {};
+  if (jobs?.length === 0 && !isFiltered && !page.isStale) {
+    return (
+      <>
+        <Heading title="Jobs" />
+        <Empty title="No jobs yet">
+          <a href="#plan">Plan a job</a>, and it will appear here as it runs.
+        </Empty>
+      </>
+    );
+  }
+  return (
+    <>
+      <Heading title="Jobs" />
+      <div class="filters">
+        <ChoiceFilter label="Status" name="status" query={query} choices={JOB_STATUSES} />
+      </div>
+      <LoadStatus of={page} />
+      {jobs?.length === 0 && <Empty title="No job matches">Change the filters to see more.</Empty>}
+      {jobs?.[0] && (
+        <Card title="Jobs">
+          <JobTable jobs={jobs} showsOwner={isOperator && jobs.some((job) => job.owner)} />
+          {next && <a href={withQuery('#jobs', { ...query, after: next })}>Older jobs</a>}
+        </Card>
+      )}
+    </>
+  );
+}
+
+function JobTable({ jobs, showsOwner }: { jobs: JobSummary[]; showsOwner: boolean }): VNode {
+  const nowS = useNowS(jobs.some(({ status }) => status === 'running'));
+  const columns: (Column<JobSummary> | false)[] = [
+    [
+      'Job',
+      ({ id, name, application }) => (
+        <>
+          <a href={jobLink(id)}>{name}</a>
+          {name !== application && <small>{application}</small>}
+        </>
+      ),
+    ],
+    ['Status', (job) => <Badge text={shownStatus(job)} />],
+    showsOwner && ['Owner', (job) => job.owner || undefined, 'wide'],
+    [
+      'Runs on',
+      (job) => (
+        <>
+          {job.configuration && formatPlacement(job.configuration)}
+          <small>{job.stale?.reason ?? job.reason}</small>
+        </>
+      ),
+      'wide',
+    ],
+    ['Estimate', (job) => (job.estimate?.runs ? formatDuration(job.estimate.runtimeS.p50) : undefined), 'figure wide'],
+    ['Runtime', (job) => optional(elapsedS(job, nowS) ?? job.runtimeS, formatDuration), 'figure'],
+    ['Core-hours', (job) => optional(job.coreHours || undefined), 'figure wide'],
+    jobs.some(({ cost }) => cost !== undefined) && ['Cost', (job) => optional(job.cost), 'figure wide'],
+    ['Submitted', (job) => formatDate(job.submittedAtS), 'figure wide'],
+  ];
+  return <Table label="Jobs" rows={jobs} columns={columns} rowKey={({ id }) => id} />;
+}

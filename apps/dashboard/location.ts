@@ -1,0 +1,40 @@
+import { useEffect, useState } from 'preact/hooks';
+
+export type Query = Record<string, string | undefined>;
+
+export interface PageProps {
+  query: Query;
+  isOperator: boolean;
+}
+
+/** `path?name=value`, without the values that are missing or empty. */
+export function withQuery(path: string, values: Record<string, string | number | undefined>): string {
+  const pairs = Object.entries(values).filter(([, value]) => value !== undefined && value !== '');
+  const query = new URLSearchParams(pairs.map(([name, value]) => [name, `${value}`]));
+  return query.size ? `${path}?${query}` : path;
+}
+
+export const jobLink = (id: string): string => withQuery('#jobs', { id });
+
+/** Changes the page's filters, and goes back to its first rows. It adds no entry to the browser's history. */
+export function setFilters(changes: Query): void {
+  const { page, query } = parseHash();
+  history.replaceState(null, '', withQuery(`#${page}`, { ...query, ...changes, after: undefined }));
+  dispatchEvent(new Event('hashchange'));
+}
+
+function parseHash(): { page: string; query: Query } {
+  const [page = '', query] = location.hash.slice(1).split(/\?(.*)/);
+  return { page, query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export function useLocation(): { page: string; query: Query } {
+  const [place, setPlace] = useState(parseHash);
+  useEffect(() => {
+    const update = (): void => setPlace(parseHash());
+    addEventListener('hashchange', update);
+    update();
+    return () => removeEventListener('hashchange', update);
+  }, []);
+  return place;
+}

@@ -1,0 +1,108 @@
+import type { Value } from '../../../descriptors/index.js';
+import type { JobRequest, Offer, PastRequest } from '../../catalogue/index.js';
+import { ApiError, upload } from '../client.js';
+import { formatBytes } from '../format.js';
+
+/** A file that the user chose, or one of an earlier job. With neither `file` nor `upload` it must be chosen again. */
+export interface DraftFile {
+  name: string;
+  file?: File;
+  upload?: string;
+}
+
+/** What the form holds. Every edit makes a new object, so a plan is valid only for the very draft that it was made for. */
+export interface Draft {
+  offer: Offer;
+  /** As typed. */
+  values: Record<string, string>;
+  files: Record<string, DraftFile[]>;
+  name: string;
+  utility: string;
+  deadlineMin: string;
+  budget: string;
+  priority: string;
+}
+
+export function newDraft(offer: Offer, past?: PastRequest): Draft {
+  const values = Object.entries(offer.values).map(([name, field]) => {
+    const fallback = field.type === 'choice' ? field.values[0]! : field.type === 'boolean' ? false : '';
+    return [name, String(past?.values[name] ?? field.default ?? fallback)] as const;
+  });
+  return {
+    offer,
+    values: Object.fromEntries(values),
+    files: past?.files ?? {},
+    name: past?.name ?? '',
+    utility: past?.utility ?? '',
+    deadlineMin: past?.deadline ? `${past.deadline / 60}` : '',
+    priority: '',
+    budget: `${past?.budget ?? ''}`,
+  };
+}
+
+function parseValue(field: Offer['values'][string], text: string): Value {
+  if (field.type === 'choice') return field.values.find((value) => String(value) === text) ?? text;
+  return field.type === 'text' ? text : field.type === 'boolean' ? text === 'true' : Number(text);
+}
+
+const uploadIds = new WeakMap<File, string>();
+
+interface Transfer {
+  signal: AbortSignal;
+  onProgress: (text: string | undefined) => void;
+}
+
+/** Uploads the draft's new files and calls `send`. If an upload has expired meanwhile, it sends the files again. */
+export async function withRequest<T>(
+  draft: Draft,
+  transfer: Transfer,
+  send: (request: JobRequest) => Promise<T>,
+): Promise<T> {
+  const files = Object.values(draft.files).flatMap((list) => list.flatMap(({ file }) => file ?? []));
+  const attempt = async (): Promise<T> => {
+    await uploadAll(
+      files.filter((file) => !uploadIds.has(file)),
+      transfer,
+    );
+    return send(toRequest(draft));
+  };
+  return attempt().catch((error: unknown) => {
+    if (!files.length || !(error instanceof ApiError) || !error.body.isUploadMissing) throw error;
+    for (const file of files) uploadIds.delete(file);
+    return attempt();
+  });
+}
+
+async function uploadAll(files: File[], { signal, onProgress }: Transfer): Promise<void> {
+  const total = files.reduce((bytes, { size }) => bytes + size, 0);
+  let sent = 0;
+  try {
+    for (const file of files) {
+      const report = (bytes: number): void =>
+        onProgress(`Uploading ${file.name}: ${formatBytes(sent + bytes)} of ${formatBytes(total)}`);
+      report(0);
+      uploadIds.set(file, (await upload(file, signal, report)).id);
+      sent += file.size;
+    }
+  } finally {
+    onProgress(undefined);
+  }
+}
+
+function toRequest({ offer, values, files, name, utility, deadlineMin, budget }: Draft): JobRequest {
+  const named = ({ name, file, upload }: DraftFile): { name: string; upload: string } => ({
+    name,
+    upload: file ? uploadIds.get(file)! : upload!,
+  });
+  return {
+    application: offer.name,
+    values: Object.fromEntries(
+      Object.entries(offer.values).map(([key, field]) => [key, parseValue(field, values[key]!)]),
+    ),
+    files: Object.fromEntries(Object.entries(files).map(([key, list]) => [key, list.map(named)])),
+    name: name.trim() || undefined,
+    utility: utility || undefined,
+    deadline: deadlineMin ? 60 * Number(deadlineMin) : undefined,
+    budget: budget ? Number(budget) : undefined,
+  };
+}

@@ -1,0 +1,148 @@
+import { cloneElement, type VNode } from 'preact';
+import type { FileField, ValueField } from '../../catalogue/index.js';
+import type { Draft, DraftFile } from './draft.js';
+import type { Problems } from './problems.js';
+
+interface FieldsProps {
+  draft: Draft;
+  problems: Problems;
+  onChange: (changes: Partial<Draft>) => void;
+}
+
+const onText = (set: (text: string) => void) => (event: Event) => set((event.currentTarget as HTMLInputElement).value);
+
+/** The inputs that an application declares, and those that every request has. */
+export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
+  const { offer, values, files } = draft;
+  const field = (key: string, title: string, control: VNode, hint?: string): VNode => (
+    <div key={key} class="field">
+      <label>
+        {title}
+        {cloneElement(control, { 'aria-invalid': key in problems, 'aria-describedby': `about-${key}` })}
+      </label>
+      <div id={`about-${key}`}>
+        {hint && <small>{hint}</small>}
+        {problems[key] && (
+          <p class="problem" role="alert">
+            {problems[key].join('\n')}
+          </p>
+        )}
+      </div>
+    </div>
+  );
+  const bind = (key: 'name' | 'utility' | 'deadlineMin' | 'budget' | 'priority'): object => ({
+    value: draft[key],
+    onInput: onText((text) => onChange({ [key]: text })),
+  });
+  return (
+    <>
+      {offer.description && <small>{offer.description}</small>}
+      {Object.entries(offer.files).map(([name, file]) => {
+        const control = fileInput(file, files[name] ?? [], (list) => onChange({ files: { ...files, [name]: list } }));
+        return field(
+          `files.${name}`,
+          file.title ?? name,
+          control,
+          describeEarlierFiles(files[name] ?? []) ?? file.description,
+        );
+      })}
+      {Object.entries(offer.values).map(([name, value]) => {
+        const control = valueInput(value, values[name]!, (text) => onChange({ values: { ...values, [name]: text } }));
+        return field(`values.${name}`, value.title ?? name, control, value.description);
+      })}
+      {field(
+        'utility',
+        'Goal',
+        <select {...bind('utility')}>
+          <option value="">default</option>
+          {offer.utilities.map((name) => (
+            <option value={name}>{name}</option>
+          ))}
+        </select>,
+      )}
+      {field(
+        'deadline',
+        'Deadline, in minutes',
+        <input type="number" min={0} step="any" placeholder="none" {...bind('deadlineMin')} />,
+      )}
+      {field(
+        'budget',
+        'Budget',
+        <input type="number" min={0} step="any" placeholder="none" {...bind('budget')} />,
+        "In the currency of the resources' prices.",
+      )}
+      {field(
+        'priority',
+        'Priority',
+        <input type="number" step={1} placeholder="0" {...bind('priority')} />,
+        'Higher goes first among your waiting jobs.',
+      )}
+      {field('name', 'Job name', <input maxLength={200} placeholder={offer.name} {...bind('name')} />)}
+    </>
+  );
+}
+
+function valueInput(field: ValueField, text: string, set: (text: string) => void): VNode {
+  const bound = { value: text, onInput: onText(set) };
+  switch (field.type) {
+    case 'choice':
+      return (
+        <select {...bound}>
+          {field.values.map(String).map((value) => (
+            <option value={value}>{value}</option>
+          ))}
+        </select>
+      );
+    case 'boolean':
+      return (
+        <input
+          type="checkbox"
+          checked={text === 'true'}
+          onInput={({ currentTarget }) => set(`${currentTarget.checked}`)}
+        />
+      );
+    case 'text':
+      return <input required={field.default === undefined} {...bound} />;
+    default:
+      return (
+        <input
+          type="number"
+          required
+          min={field.min}
+          max={field.max}
+          step={field.type === 'integer' ? 1 : 'any'}
+          {...bound}
+        />
+      );
+  }
+}
+
+const isExpired = ({ file, upload }: DraftFile): boolean => !file && !upload;
+
+function fileInput(
+  { many, optional, extensions }: FileField,
+  files: DraftFile[],
+  set: (files: DraftFile[]) => void,
+): VNode {
+  return (
+    <input
+      type="file"
+      multiple={many}
+      accept={extensions?.join()}
+      required={files.length ? files.some(isExpired) : !optional}
+      onChange={({ currentTarget }) => set([...currentTarget.files!].map((file) => ({ name: file.name, file })))}
+    />
+  );
+}
+
+function describeEarlierFiles(files: DraftFile[]): string | undefined {
+  if (!files[0] || files[0].file) return undefined;
+  const names =
+    files
+      .slice(0, 5)
+      .map(({ name }) => name)
+      .join(', ') + (files.length > 5 ? ` and ${files.length - 5} more` : '');
+  return files.some(isExpired)
+    ? `No longer on the server, so choose again: ${names}`
+    : `Unless you choose others: ${names}`;
+}

@@ -1,0 +1,74 @@
+import { fakeBackend } from 'mapek/testing';
+import { expect, test, vi } from 'vitest';
+import { nap, served } from '../support/served.js';
+import { downloadOf, screenshot } from './browser.js';
+import { button, dashboard, link, PATIENTLY, tiles } from './dashboard.js';
+
+const script = (name, code, rest) => ({
+  job: { application: { name, command: ['sh', '-c', code], ...rest }, resources: nap.job.resources },
+});
+
+test('a long log is followed at its end, outlasts an error, and downloads whole; a cancel shows at once', async () => {
+  const chatty = script('chatty', 'trap "" TERM; seq 1 50000; while :; do echo tick $((i += 1)); sleep 0.2; done');
+  const { url, ada, controller } = await served({ applications: [chatty], api: { onError() {} } });
+  const { id } = (await ada.post('/v1/jobs', { application: 'chatty' })).body;
+  const page = await dashboard(url, `jobs?id=${id}`);
+  const log = page.getByRole('region', { name: 'Standard output' });
+  await log.getByText('tick 12').waitFor();
+  await page.getByText('The last 64 KiB').waitFor();
+  expect(await log.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight)).toBeLessThan(2);
+  expect((await tiles(page))['Running for']).toMatch(/^\d+ s$/);
+  await screenshot(page, 'job-running');
+
+  const logs = vi.spyOn(controller, 'logs').mockRejectedValue(new Error('the backend is away'));
+  await page.getByText('so it may be out of date').waitFor();
+  expect(await log.textContent()).toContain('tick 12');
+  logs.mockRestore();
+
+  // The button is the same element after the page has been updated, so no click on it is lost.
+  const cancel = await button(page, 'Cancel job').elementHandle();
+  await page.getByText('so it may be out of date').waitFor({ state: 'hidden' });
+  const asked = page.waitForEvent('dialog');
+  await cancel.click();
+  expect((await asked).message()).toBe('Cancel "chatty"?');
+  await page.getByText('stopping', { exact: true }).waitFor();
+  await link(page, 'Run again').waitFor();
+  const { text } = await downloadOf(page, () => button(page, 'Download standard output').click());
+  expect(text).toMatch(/^1\n2\n[^]*\n50000\ntick 1\n/);
+});
+
+test("each attempt's and each part's log can be read", async () => {
+  const split = { over: 'texts', parts: 2, merge: { command: ['echo', 'merged'] } };
+  const study = {
+    job: { ...nap.job, application: { name: 'study', command: ['echo', 'part', '${part}'], split } },
+    files: { texts: { many: true } },
+  };
+  const { url, ada } = await served({ applications: [study] });
+  const { id } = await ada.run({
+    application: 'study',
+    files: { texts: [await ada.file('a', 'a'), await ada.file('b', 'b')] },
+  });
+  const page = await dashboard(url, `jobs?id=${id}`);
+  const log = page.getByRole('region', { name: 'Standard output' });
+  await log.getByText('merged').waitFor();
+  await page.getByRole('combobox', { name: 'Attempt' }).selectOption('1');
+  await log.getByText('part 0').waitFor();
+  await page.getByRole('combobox', { name: 'Part' }).selectOption('1');
+  await log.getByText('part 1').waitFor();
+  await screenshot(page, 'job-study');
+});
+
+test("a job's page says why it waits, and what it requested and used", async () => {
+  const backend = fakeBackend({ pollS: 0.1, script: () => ({ runtimeS: 0.5, peakMemoryGib: 1 }) });
+  const resources = [{ name: 'far', backend: 'fake', maxRuntimeS: 10, parameters: { memoryGib: 4 } }];
+  const sized = { job: { application: { name: 'sized', command: ['true'] }, resources } };
+  const { url, ada } = await served({ applications: [nap, sized], plugins: [{ name: 'fake', backends: [backend] }] });
+  const first = (await ada.post('/v1/jobs', { application: 'nap', values: { seconds: 60 } })).body;
+  const waiting = (await ada.post('/v1/jobs', { application: 'sized', after: [first.id] })).body;
+  const page = await dashboard(url, `jobs?id=${waiting.id}`);
+  await page.getByText(/^Why it waits: ./).waitFor();
+
+  await page.goto(`${url}/#jobs?id=${(await ada.run({ application: 'sized' })).id}`);
+  const rows = page.getByRole('region', { name: 'Requested and used' }).locator('tbody tr');
+  await expect.poll(() => rows.allTextContents(), PATIENTLY).toEqual(['Time10 s0.5 s5%', 'Memory4 GiB1 GiB25%']);
+});
