@@ -1,4 +1,4 @@
-import { lstat, open, readdir, rm } from 'node:fs/promises';
+import { lstat, open, readdir, readFile, rm } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import {
@@ -36,6 +36,9 @@ export function folderWorkspace(root: string): Workspace {
 
     async outputsOf({ folder, outputs: patterns }, part) {
       const work = join(folder, `part-${part}`, 'work');
+      // A backend lists here the outputs that it could not bring back, one a line.
+      const uncollected = await readFile(join(work, '../uncollected'), 'utf8').catch(unlessMissing);
+      if (uncollected) return { outputs: [], missing: [], problem: uncollected.split('\n', 1)[0] };
       const matches = await Promise.all(patterns.map((pattern) => filesMatching(pattern, work)));
       const files = matches.flatMap((match) => match.files);
       const outputs = new Map(files.map(({ path, bytes }) => [path, { name: relative(work, path), path, bytes }]));

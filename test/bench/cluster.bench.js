@@ -1,7 +1,7 @@
 // What the cluster backends cost the controller. The schedulers and the cloud give a prepared answer.
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { virtualClusters } from 'mapek/cloud';
@@ -50,11 +50,18 @@ for (const [what, count, bytes] of [
 ]) {
   const inputs = range(count).map((i) => ({ name: `${i}`, source: join(folder, `input-${count}-${i}`) }));
   for (const { source } of inputs) writeFileSync(source, Buffer.alloc(bytes, randomBytes(4096)));
-  const order = orderOf(`files-${count}`, [{ index: 0, command: ['true'], inputs }]);
+  for (const input of inputs) Object.assign(input, { bytes, modifiedMs: statSync(input.source).mtimeMs });
+  const times = count > 1 ? 5 : 1;
+  const order = (i) => orderOf(`files-${count}-${i}`, [{ index: 0, command: ['true'], inputs }]);
   const list = inputs.map(({ name }) => `input-${count}-${name}`).join('\n');
-  const tar = () =>
-    execFileSync('sh', ['-c', 'mkdir -p copy; tar -cf - -T - | tar -xf - -C copy'], { cwd: folder, input: list });
-  report(`staging ${what}`, await medianMs(() => folders.stage(order), 1), 'ms');
-  report(`collecting ${what}`, await medianMs(() => folders.collect(order, { keepWork: false }), 1), 'ms');
-  report(`for comparison, tar to tar of ${what}`, await medianMs(tar, 1), 'ms');
+  const tar = (i) =>
+    execFileSync('sh', ['-c', 'mkdir $0; tar -cf - -T - | tar -xf - -C $0', `copy-${count}-${i}`], {
+      cwd: folder,
+      input: list,
+    });
+  const [stagingMs, tarMs] = [await medianMs((i) => folders.stage(order(i)), times), await medianMs(tar, times)];
+  report(`staging ${what}`, stagingMs, 'ms');
+  report(`collecting ${what}`, await medianMs((i) => folders.collect(order(i), { keepWork: false }), times), 'ms');
+  report(`for comparison, tar to tar of ${what}`, tarMs, 'ms');
+  if (count > 1) report(`staging ${what}, as a multiple of tar`, stagingMs / tarMs, '×', 'at most 2');
 }

@@ -1,13 +1,14 @@
-import { copyFileSync, createReadStream, createWriteStream, mkdirSync, readFileSync } from 'node:fs';
-import { statSync, utimesSync, writeFileSync } from 'node:fs';
+import { closeSync, copyFileSync, createReadStream, createWriteStream, fstatSync } from 'node:fs';
+import { mkdirSync, openSync, readSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { TimeSlice } from 'mapek/plugin';
+import { TimeSlice, type StagedFile } from 'mapek/plugin';
 import type { Pack } from 'tar-stream';
+import { checkStats } from '../unchanged.js';
 import type { Bytes } from './host.js';
-import { refuseDenied, type FolderEntry } from './layout.js';
+import { refuseUnreadable, type FolderEntry } from './layout.js';
 
-/** Smaller files are read and written synchronously, which costs a fifth of what a stream does. */
+/** Smaller files are read and written synchronously, which costs far less than a stream. */
 const CHUNK_BYTES = 2 ** 20;
 /** Headers and small files go to the pipe in writes of this size. */
 const WRITE_BYTES = 2 ** 16;
@@ -23,15 +24,11 @@ export async function* packEntries(entries: readonly FolderEntry[]): Bytes {
     (error: Error) => archive.destroy(error),
   );
   let [chunks, size]: [Uint8Array[], number] = [[], 0];
-  try {
-    for await (const chunk of archive as Bytes) {
-      chunks.push(chunk);
-      if ((size += chunk.length) < WRITE_BYTES) continue;
-      yield chunks.length > 1 ? Buffer.concat(chunks) : chunk;
-      [chunks, size] = [[], 0];
-    }
-  } catch (error) {
-    refuseDenied(error);
+  for await (const chunk of archive as Bytes) {
+    chunks.push(chunk);
+    if ((size += chunk.length) < WRITE_BYTES) continue;
+    yield chunks.length > 1 ? Buffer.concat(chunks) : chunk;
+    [chunks, size] = [[], 0];
   }
   yield Buffer.concat(chunks);
 }
@@ -39,28 +36,48 @@ export async function* packEntries(entries: readonly FolderEntry[]): Bytes {
 async function addEntries(archive: Pack, entries: readonly FolderEntry[]): Promise<void> {
   const add = (header: Parameters<Pack['entry']>[0], content: string | Buffer = ''): Promise<void> =>
     new Promise((resolve, reject) => archive.entry(header, content, (error) => (error ? reject(error) : resolve())));
-  function addFile(name: string, source: string): Promise<void> {
-    const { size, mode, mtime } = statSync(source);
-    const header = { name, size, mode: mode & 0o777, mtime };
-    if (size <= CHUNK_BYTES) return add(header, readFileSync(source));
-    return pipeline(createReadStream(source, { highWaterMark: CHUNK_BYTES }), writable(archive.entry(header)));
+  async function addFile(file: StagedFile): Promise<void> {
+    const { name, source } = file;
+    let descriptor: number | undefined;
+    try {
+      descriptor = openSync(source, 'r');
+      const { size, mode, mtime } = fstatSync(descriptor);
+      const header = { name, size, mode: mode & 0o777, mtime };
+      if (size <= CHUNK_BYTES) {
+        const content = Buffer.allocUnsafe(size);
+        await add(header, content.subarray(0, readSync(descriptor, content)));
+      } else {
+        await pipeline(
+          createReadStream('', { fd: descriptor, autoClose: false, highWaterMark: CHUNK_BYTES }),
+          writable(archive.entry(header)),
+        );
+      }
+      if (file.modifiedMs !== undefined) checkStats(file, fstatSync(descriptor));
+    } catch (error) {
+      refuseUnreadable(file, error);
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
   }
 
   const [seen, shared] = [new Set<string>(), new Map<string, string>()];
+  const slice = new TimeSlice();
   for (const entry of entries) {
     if (entry.kind !== 'input' || shared.has(entry.source)) continue;
-    if (seen.has(entry.source)) shared.set(entry.source, `inputs/${shared.size}`);
+    if (seen.has(entry.source)) {
+      const name = `inputs/${shared.size}`;
+      shared.set(entry.source, name);
+      await addFile({ ...entry, name });
+      if (slice.isDue) await slice.yield();
+    }
     seen.add(entry.source);
   }
-  for (const [source, name] of shared) await addFile(name, source);
-
-  const slice = new TimeSlice();
   for (const entry of entries) {
     const { name } = entry;
     if (entry.kind === 'folder') await add({ name, type: 'directory' });
     else if (entry.kind === 'script') await add({ name, mode: 0o600 }, entry.text);
     else if (entry.kind === 'link') await add({ name, type: 'symlink', linkname: entry.target });
-    else if (entry.kind === 'kept' || !shared.has(entry.source)) await addFile(name, entry.source);
+    else if (entry.kind === 'kept' || !shared.has(entry.source)) await addFile(entry);
     else await add({ name, type: 'symlink', linkname: posix.relative(dirname(name), shared.get(entry.source)!) });
     if (slice.isDue) await slice.yield();
   }

@@ -9,13 +9,19 @@ import { shellCommand } from './shell.js';
 
 /** Searching a large folder prints nothing for a long time. */
 const TIMEOUT_S = 600;
-const MAX_NOTES = 100;
+const MAX_NOTES = 20;
 
 // The scripts use only what GNU, BSD and BusyBox have in common. A name arrives ended by NUL, so it may hold any byte.
 const ENTER = 'cd "$1" 2>/dev/null || exit 0';
-/** Lists all but folders. The name of anything that is not a plain file follows an `F`, `D` or `X` and a slash. */
+/**
+ * Lists all but folders. Unless it is a plain file that anyone may read, a name follows a letter and a slash: `F` for a
+ * file, `D` for a link to a folder, `U` for an unreadable file or a loop of links, and `X` for a dangling link or a pipe.
+ */
 const CLASSIFY = `-type f -perm -444 -print0 -o ! -type d -exec sh -c 'for name; do
-  if [ -f "$name" ] && [ -r "$name" ]; then kind=F; elif [ -d "$name" ]; then kind=D; else kind=X; fi
+  if [ -f "$name" ] && [ -r "$name" ]; then kind=F
+  elif [ -d "$name" ]; then kind=D
+  elif [ -f "$name" ] || LC_ALL=C ls -L "$name" 2>&1 >/dev/null | grep -qE "(links|loop|denied)$"; then kind=U
+  else kind=X; fi
   printf "%s/%s\\\\0" $kind "$name"
 done' sh {} +`;
 /** The folder is a copy that is about to be removed, so files that the job made unreadable can be opened up. */
@@ -32,7 +38,7 @@ const PACK = 'cd "$1" && TAR_OPTIONS=--no-unquote xargs -0 tar -chf -';
 /**
  * Copies the streams and outputs of an attempt from `path` on the host into the order's folder, with links followed.
  * For the parts that `keepsWork` accepts it copies the whole working folder, apart from the inputs. An output that
- * cannot be copied is named in the part's error stream.
+ * cannot be copied is named in the part's file `uncollected`, for which the workspace fails the part.
  */
 export async function collectFiles(
   host: Host,
@@ -50,11 +56,11 @@ export async function collectFiles(
     });
   };
   const { isWanted, mayHoldOutput } = matchers(order, keepsWork);
-  const found = { F: new Set<RawName>(), D: new Set<RawName>(), X: new Set<RawName>() };
+  const found = { F: new Set<RawName>(), D: new Set<RawName>(), U: new Set<RawName>(), X: new Set<RawName>() };
   const list = (script: string, names: RawName[]): Promise<unknown> =>
     run(script, names, async (bytes) => {
       for (const line of (await textOf(bytes, 'latin1')).split('\0')) {
-        const [, kind = 'F', listed] = /^(?:([FDX])\/)?(.*)$/s.exec(line)!;
+        const [, kind = 'F', listed] = /^(?:([FDUX])\/)?(.*)$/s.exec(line)!;
         const name = posix.normalize(listed!);
         if ((kind === 'D' ? mayHoldOutput : isWanted)(decodeName(name))) found[kind as keyof typeof found].add(name);
       }
@@ -66,13 +72,22 @@ export async function collectFiles(
   if (found.F.size)
     await run(PACK, [...found.F], async (bytes) => void (copied = await unpack(bytes, order.folder, found.F)));
 
-  const missed = [...found.X, ...[...found.F].filter((name) => !copied.has(name))];
-  for (const [i, name] of missed.slice(0, MAX_NOTES).entries()) {
-    const [part, , ...rest] = decodeName(name).split('/');
-    const more = i === MAX_NOTES - 1 && missed.length > MAX_NOTES ? `, nor were ${missed.length - MAX_NOTES} more` : '';
-    await mkdir(join(order.folder, part!), { recursive: true });
-    const note = `mapek: ${JSON.stringify(rest.join('/'))} is not a readable file, and was not collected${more}\n`;
-    await appendFile(join(order.folder, part!, 'stderr'), note);
+  const uncopied = [...found.U, ...[...found.F].filter((name) => !copied.has(name))];
+  await leaveNotes(order, uncopied, 'uncollected', (name) => `the output ${name} cannot be read on ${host.name}`);
+  await leaveNotes(order, [...found.X], 'stderr', (name) => `mapek: ${name} is not a file, and was not collected`);
+}
+
+/** Appends a line about each of the first names to a file in the folder of its part. */
+async function leaveNotes(order: Order, names: RawName[], file: string, note: (name: string) => string): Promise<void> {
+  const counts = new Map<string, number>();
+  for (const name of names) {
+    const [part = '', , ...path] = decodeName(name).split('/');
+    const count = (counts.get(part) ?? 0) + 1;
+    counts.set(part, count);
+    if (count > MAX_NOTES) continue;
+    await mkdir(join(order.folder, part), { recursive: true });
+    const more = count === MAX_NOTES ? '; any further ones are not listed' : '';
+    await appendFile(join(order.folder, part, file), `${note(JSON.stringify(path.join('/')))}${more}\n`);
   }
 }
 

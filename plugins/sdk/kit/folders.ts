@@ -100,11 +100,11 @@ export class AttemptFolders {
     await collectFiles(this.host, this.pathOf(order), order, keeps);
   }
 
-  /** Removes the host's copy. The attempt cannot be run after this. */
-  async release(order: Order): Promise<void> {
+  /** Removes the host's copy, unless `keepFiles` is set. The attempt cannot be run after this. */
+  async release(order: Order, { keepFiles = false } = {}): Promise<void> {
     if (this.root === undefined) await mkdir(order.folder, { recursive: true });
     await this.cancel(order);
-    if (this.root !== undefined)
+    if (this.root !== undefined && !keepFiles)
       await outputOf(this.host, shellCommand(RELEASE, this.root, order.token), { timeoutS: RELEASE_TIMEOUT_S });
   }
 }

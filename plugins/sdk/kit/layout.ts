@@ -1,8 +1,9 @@
-import { constants, existsSync, statSync } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import { copyFile, mkdir, mkdtemp, readdir, readlink, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, posix, relative } from 'node:path';
 import pLimit from 'p-limit';
-import { RefusedError, TimeSlice, unlessMissing, type Order } from 'mapek/plugin';
+import { RefusedError, unlessMissing, type Order, type StagedFile } from 'mapek/plugin';
+import { checkUnchanged } from '../unchanged.js';
 import { taskScript } from './task.js';
 import { wrapperScript, type LaunchHints } from './wrapper.js';
 
@@ -14,27 +15,26 @@ export type FolderEntry = { name: string } & (
   | { kind: 'script'; text: string }
   | { kind: 'link'; target: string }
   /** A `kept` file comes from the attempt that this one resumes. The job writes to it, so parts cannot share it. */
-  | { kind: 'input' | 'kept'; source: string }
+  | ({ kind: 'input' | 'kept' } & StagedFile)
 );
 
 /** Everything that an attempt's folder holds at the start. `run.sh` comes last, and so marks the folder as complete. */
 export async function listEntries(order: Order, hints: LaunchHints, linksInputs: boolean): Promise<FolderEntry[]> {
   const entries = new Map<string, FolderEntry>();
   const add = (entry: FolderEntry): unknown => entries.set(entry.name, entry);
-  const slice = new TimeSlice();
   for (const part of order.parts) {
     const work = `part-${part.index}/work`;
     const linked = linksInputs && order.container ? [...new Set(part.inputs.map(({ source }) => source))] : [];
     add({ kind: 'folder', name: work });
     add({ kind: 'script', name: `part-${part.index}/task.sh`, text: taskScript(order, part, hints, linked) });
     if (order.resumes) (await listKept(order.resumes.folder, work)).forEach(add);
-    for (const { name, source } of part.inputs) {
+    for (const input of part.inputs) {
+      const { name, source } = input;
       const place = posix.join(work, name);
       if (!place.startsWith(`${work}/`)) throw new RefusedError(`the input "${name}" lies outside the working folder`);
       if (entries.get(place)?.kind === 'kept') continue;
-      if (!statSync(source, { throwIfNoEntry: false })) throw new RefusedError(`the input ${source} is gone`);
-      add(linksInputs ? { kind: 'link', name: place, target: source } : { kind: 'input', name: place, source });
-      if (slice.isDue) await slice.yield();
+      if (linksInputs && !existsSync(source)) throw new RefusedError(`the input ${source} is gone`);
+      add(linksInputs ? { kind: 'link', name: place, target: source } : { ...input, kind: 'input', name: place });
     }
   }
   add({ kind: 'script', name: 'run.sh', text: wrapperScript(order, hints) });
@@ -81,11 +81,15 @@ export async function writeEntries(folder: string, entries: readonly FolderEntry
 async function writeEntry(path: string, entry: FolderEntry): Promise<void> {
   if (entry.kind === 'script') await writeFile(path, entry.text, { mode: 0o600 });
   else if (entry.kind === 'link') await symlink(entry.target, path);
-  else if (entry.kind !== 'folder') await copyFile(entry.source, path, constants.COPYFILE_FICLONE).catch(refuseDenied);
+  else if (entry.kind !== 'folder') {
+    await copyFile(entry.source, path, constants.COPYFILE_FICLONE).catch((error) => refuseUnreadable(entry, error));
+    await checkUnchanged(entry);
+  }
 }
 
-/** An input that may not be read fails the job, since trying again cannot help. */
-export function refuseDenied(error: unknown): never {
-  const { code, path } = error as NodeJS.ErrnoException;
-  throw code === 'EACCES' ? new RefusedError(`cannot read the input ${path}: permission denied`) : error;
+/** An input that is gone or may not be read fails the job, since trying again cannot help. */
+export function refuseUnreadable({ source }: StagedFile, error: unknown): never {
+  if (!existsSync(source)) throw new RefusedError(`the input ${source} is gone`);
+  const isDenied = (error as NodeJS.ErrnoException).code === 'EACCES';
+  throw isDenied ? new RefusedError(`cannot copy the input ${source}: permission denied`) : error;
 }

@@ -22,7 +22,7 @@ export const IDENTIFY_FUNCTION = `identify() {
  */
 export const TAG_FUNCTIONS = `make_tag() { tag=$((\${2#*/} + 0)); tag=$((tag * 4194304 + $1)); }
 set_tag() { ulimit -S -x "$1" || ulimit -S -w "$1"; } 2>/dev/null
-tagged() { grep -ls "^Max file locks  *$tag " /proc/[0-9]*/limits; }
+tagged() { LC_ALL=C grep -ls "^Max file locks  *$tag " /proc/[0-9]*/limits; }
 descendants() { for child in $(pgrep -P "$1" 2>/dev/null); do echo "$child"; descendants "$child"; done; }
 find_processes() {
   pids=

@@ -105,13 +105,13 @@ root=$!
 
 while [ -z "$cause" ]; do
   ticks=$((ticks + 1))
-  case $ticks in ?) pause=0.0$ticks ;; [1-5]?) pause=0.2 ;; *) pause=1 ;; esac
+  case $ticks in ?) pause=0.0$ticks ;; [12]?) pause=0.2 ;; *) pause=1 ;; esac
   sleep $pause &
   sleeper=$!
   [ -n "$cause" ] || wait $sleeper 2>/dev/null
   [ -z "$cause" ] || break
   sleeper=
-  [ -z "$is_measurable" ] || ${optional(!limitKib, '[ $((ticks > 120 && ticks % 5)) = 1 ] || ')}sample_memory
+  [ -z "$is_measurable" ] || ${optional(!limitKib, '[ $((ticks > 90 && ticks % 5)) = 1 ] || ')}sample_memory
   now
   ${optional(limitKib, `[ "$peak" -le ${limitKib} ] || end_with memory`)}
   ${optional(timeLimitS, `[ $((now - began)) -lt ${Math.ceil(100 * timeLimitS!)} ] || end_with timeout`)}

@@ -69,13 +69,13 @@ export function batchBackend(
     },
     collect: ({ order }, how) => folders.collect(order, how),
     logs: ({ order }, query) => folders.logs(order, query),
-    async release(order, handle) {
+    async release(order, handle, how) {
       const waitsMs = [...REMOVAL_BACKOFF_MS];
       while (await remove(order, handle)) {
         if (waitsMs.length === 0) throw new Error(`${name} still holds the job ${order.token}`);
         await sleep(waitsMs.shift());
       }
-      await folders.release(order);
+      await folders.release(order, how);
     },
     capacity: (resource) => scheduler.capacity(resource),
     async doctor(resources) {

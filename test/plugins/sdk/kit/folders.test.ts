@@ -1,12 +1,14 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { RefusedError } from 'mapek';
-import { localHost, outputOf } from 'mapek/kit';
+import { local, RefusedError } from 'mapek';
+import { AttemptFolders, localHost, outputOf } from 'mapek/kit';
 import { BackendTrial } from 'mapek/testing';
 import { pack } from 'tar-stream';
 import { expect, test } from 'vitest';
 import { unpack } from '../../../../plugins/sdk/kit/archive.js';
+import { controllerIn } from '../../../support/cluster-cycle.js';
+import { orderOf } from '../../../support/order.js';
 import { scratch } from '../../../support/scratch.js';
 import { spawningBackend } from '../../../support/spawning-backend.js';
 
@@ -39,7 +41,7 @@ test(
   'names that are not UTF-8, unreadable files and linked folders come back, and what cannot is named',
   copying(async (trial) => {
     const script = `mkdir out real closed; ln -s real linked; echo 1 >real/a.txt; ln -s ../closed out/sub; echo 2 >closed/b
-      echo 3 >"out/$(printf 'caf\\351')"; echo 4 >'out/back\\nslash'; chmod 0 closed/b closed; ln -s loop out/loop; ln -s . real/again
+      echo 3 >"out/$(printf 'caf\\351')"; echo 4 >'out/back\\nslash'; chmod 0 closed/b closed; ln -s loop out/loop; ln -s gone out/dangling; ln -s . real/again
       mkdir 'a[1]'; echo 5 >'a[1]/c'`;
     const order = trial.order(script, { outputs: ['out/', 'linked/*.txt', 'a[1]'] });
     await trial.complete(order);
@@ -47,10 +49,44 @@ test(
     const read = (name) => Number(readFileSync(Buffer.from(`${order.folder}/part-0/work/${name}`, 'latin1')));
     expect(names.map(read)).toEqual([1, 2, 3, 4, 5]);
     expect(await trial.read(order, 'part-0/stderr')).toBe(
-      'mapek: "out/loop" is not a readable file, and was not collected\n',
+      'mapek: "out/dangling" is not a file, and was not collected\n',
     );
   }),
 );
+
+test('an output that cannot be collected fails the job by name', async () => {
+  const backend = spawningBackend(localHost(), scratch());
+  const controller = await controllerIn(scratch(), [{ name: 'spawning', backends: [{ ...backend, pollS: 0.05 }] }]);
+  const application = {
+    name: 'loop',
+    command: ['sh', '-c', 'mkdir out; : >out/fine; ln -s loop out/loop'],
+    outputs: ['out'],
+  };
+  const { id } = await controller.submit({ application, resources: [{ name: 'far', backend: 'spawning' }] });
+  expect(await controller.wait(id)).toMatchObject({
+    status: 'failed',
+    reason: 'the output "out/loop" cannot be read on this host',
+  });
+});
+
+test.each([
+  ['on a host', () => spawningBackend(localHost(), scratch())],
+  ['locally', () => local().backends[0]],
+])('an input that has changed by the time it is copied %s is refused', (_, create) =>
+  BackendTrial.run({ create }, async (trial) => {
+    const inputs = [{ ...(await trial.input('data', 'new')), bytes: 3, modifiedMs: 1 }];
+    const order = trial.order('', { parts: [{ index: 0, command: ['true'], inputs }] });
+    await expect(trial.start(order)).rejects.toThrow(/data has changed/);
+  }),
+);
+
+test('a release that keeps the files leaves the copy on the host', async () => {
+  const root = scratch();
+  const [folders, order] = [new AttemptFolders(localHost(), root), orderOf({ token: 't', resource: {} })];
+  await folders.stage(order);
+  await folders.release(order, { keepFiles: true });
+  expect(readdirSync(join(root, 't')).sort()).toEqual(['cancelled', 'part-0', 'run.sh']);
+});
 
 test(
   'more outputs than fit on one command line all come back',

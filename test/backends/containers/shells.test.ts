@@ -1,0 +1,32 @@
+// The kit's scripts where `sh` is not Debian's dash: bash as on Red Hat, and BusyBox for every program as on Alpine.
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { localHost } from 'mapek/kit';
+import { backendSuite, BackendTrial } from 'mapek/testing';
+import { describe, expect, test } from 'vitest';
+import { processesIn } from '../../support/processes.js';
+import { spawningBackend } from '../../support/spawning-backend.js';
+
+const { DIR, PATH } = process.env;
+mkdirSync(join(DIR, 'bash'));
+symlinkSync('/bin/bash', join(DIR, 'bash/sh'));
+
+describe.concurrent.each([
+  ['bash', `${DIR}/bash:${PATH}`],
+  ['BusyBox', `${DIR}/image/bin`],
+])('with %s', (_, PATH) => {
+  const suite = { create: () => spawningBackend(localHost({ PATH }), join(DIR, 'attempts')) };
+  for (const { name, run } of backendSuite(suite)) test(name, run);
+
+  test('memory is measured, a linked folder comes back, and a daemon ends with its part', () =>
+    BackendTrial.run(suite, async (trial) => {
+      const script = `(setsid sleep 600 &); mkdir real; ln -s real out; echo x >real/a
+        dd if=/dev/zero bs=100M count=1 | sleep 2`;
+      const order = trial.order(script, { outputs: ['out'] });
+      const [part] = await trial.complete(order);
+      expect(part.peakMemoryGib).toBeGreaterThan(0.09);
+      expect(await trial.read(order, 'part-0/work/out/a')).toBe('x\n');
+      expect(await trial.read(order, 'part-0/stderr')).toBe('');
+      expect(processesIn(order)).toEqual([]);
+    }));
+});
