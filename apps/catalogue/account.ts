@@ -4,7 +4,7 @@ import type { Controller, Event, JobFilter, JobView, LogOptions, Plan, PlanOptio
 import type { DryRun, DryRunOptions, RunFilter, SubmitOptions } from '../../core/index.js';
 import { filter, type Observable } from 'rxjs';
 import { didYouMean, InputError, type Job } from '../../descriptors/index.js';
-import type { NamedUpload } from './fields.js';
+import { isUpload, type NamedUpload } from './fields.js';
 import { mapValues, type Listing } from './listing.js';
 import { openLog, openOutput, type OpenedOutput } from './outputs.js';
 import type { OwnerQueue } from './owner-queue.js';
@@ -159,13 +159,15 @@ export class Account {
         message: wrong + didYouMean(typeof name === 'string' ? name : '', listings.keys()),
       });
     }
-    const checked = listing.check(request);
-    const inputs = mapValues(checked.files, (files, input) =>
-      files.length ? [uploadsFor(this.owner).inputPath(input, files)] : [],
-    );
+    const checked = listing.check(request, this.owner);
+    const uploads = mapValues(checked.files, (files) => files.filter(isUpload));
+    const inputs = mapValues(uploads, (files, input) => [
+      ...(files.length ? [uploadsFor(this.owner).inputPath(input, files)] : []),
+      ...checked.files[input]!.filter((file) => typeof file === 'string'),
+    ]);
     return {
       job: listing.jobFor(checked, inputs),
-      files: Object.entries(checked.files).filter(([, list]) => list.length),
+      files: Object.entries(uploads).filter(([, list]) => list.length),
     };
   }
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { valueSchema, type Value } from '../../descriptors/index.js';
+import { objectUrl, prefixes } from './prefixes.js';
 
 /** Words and plain punctuation: nothing that a program would take for an option, a path or a script. */
 const PLAIN_TEXT = /^(?![-+.@ ])[\p{L}\p{M}\p{N} _.,:+=@%-]*$/u;
@@ -36,16 +37,19 @@ export const fileField = z.strictObject({
     .array(z.string().regex(/^\.[^/]+$/, 'must start with a dot, as in ".txt"'))
     .min(1)
     .optional(),
+  prefixes,
 });
 
 /** A value that callers give. It becomes the application's parameter of that name, and is required if it has no default. */
 export type ValueField = z.output<typeof valueField>;
-/** Files that callers upload. They become the application's input of that name. */
+/** Files that callers upload, or name by a URL under one of `prefixes`. They become the application's input of that name. */
 export type FileField = z.output<typeof fileField>;
 export interface NamedUpload {
   name: string;
   upload: string;
 }
+
+export const isUpload = (file: NamedUpload | string): file is NamedUpload => typeof file !== 'string';
 
 export const MAX_FILES = 10_000;
 
@@ -82,16 +86,25 @@ export function valueFieldSchema(field: ValueField): z.ZodType<Value> {
 }
 
 /** What a caller may give for `field`. A single file need not be in a list. */
-export function fileFieldSchema({ many, optional, extensions }: FileField): z.ZodType<NamedUpload[]> {
+export function fileFieldSchema({
+  many,
+  optional,
+  extensions,
+  prefixes,
+}: FileField): z.ZodType<(NamedUpload | string)[]> {
   const fits = (name: string): boolean =>
     extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;
-  const file = namedUpload.extend({ name: fileName.refine(fits, `must end in ${extensions?.join(' or ')}`) });
+  const wrongEnding = `must end in ${extensions?.join(' or ')}`;
+  const upload = namedUpload.extend({ name: fileName.refine(fits, wrongEnding) });
+  const url = objectUrl
+    .refine(fits, wrongEnding)
+    .refine((given) => many || !given.endsWith('/'), 'takes one file, not a folder');
   const files = z
-    .array(file)
+    .array(prefixes ? z.union([url, upload]) : upload)
     .min(optional ? 0 : 1, 'needs a file')
     .superRefine((given, context) => {
       const seen = new Set<string>();
-      const duplicate = given.find(({ name }) => seen.has(name) || !seen.add(name));
+      const duplicate = given.filter(isUpload).find(({ name }) => seen.has(name) || !seen.add(name));
       if (duplicate) context.addIssue(`has two files named "${duplicate.name}"`);
     });
   // The length is checked first, as zod would otherwise check each member of a list that is too long.

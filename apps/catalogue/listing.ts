@@ -1,13 +1,15 @@
 import { z } from 'zod';
 import { fill, InputError, parseJob, placeholdersIn, problemsIn, readJob, validate } from '../../descriptors/index.js';
-import type { Job, Problem, Values } from '../../descriptors/index.js';
+import type { Application, Job, Problem, Values } from '../../descriptors/index.js';
 import { labels, fileField, fileFieldSchema, valueFieldSchema, valueField, type NamedUpload } from './fields.js';
+import { checkPrefix, prefixes } from './prefixes.js';
 import { checkRequestSize, requestSchema, type JobRequest } from './request.js';
 
 const offerFields = {
   ...labels,
   values: z.record(z.string(), valueField).default({}),
   files: z.record(z.string().regex(/^\w[\w-]*$/, 'can hold only letters, digits, _ and -'), fileField).default({}),
+  destinations: prefixes,
   utilities: z.array(z.string()).min(1).default(['balanced', 'time', 'cost']),
 };
 
@@ -27,7 +29,7 @@ export type Offer = Omit<z.output<typeof entrySchema>, 'job' | 'name'> & {
 };
 export type CheckedRequest = Omit<JobRequest, 'values' | 'files'> & {
   values: Values;
-  files: Record<string, NamedUpload[]>;
+  files: Record<string, (NamedUpload | string)[]>;
 };
 
 /** Turns requests for one application into jobs. */
@@ -44,6 +46,10 @@ export class Listing {
     this.schema = requestSchema.extend({
       values: z.strictObject(values).prefault({}),
       files: z.strictObject(mapValues(offer.files, fileFieldSchema)).prefault({}),
+      destination: requestSchema.shape.destination.refine(
+        (url) => url?.endsWith('/') ?? true,
+        'must be a folder, and end in /',
+      ),
       utility: z.enum(offer.utilities).optional(),
     });
   }
@@ -63,14 +69,21 @@ export class Listing {
     return listing;
   }
 
-  check(request: unknown): CheckedRequest {
+  check(request: unknown, owner: string): CheckedRequest {
     checkRequestSize(request);
-    return validate(this.schema, request) as CheckedRequest;
+    const checked = validate(this.schema, request) as CheckedRequest;
+    for (const [input, files] of Object.entries(checked.files)) {
+      for (const [i, file] of files.entries()) {
+        if (typeof file === 'string') checkPrefix(file, this.offer.files[input]!.prefixes, owner, ['files', input, i]);
+      }
+    }
+    if (checked.destination) checkPrefix(checked.destination, this.offer.destinations, owner, ['destination']);
+    return checked;
   }
 
   /** `inputs` says where the caller's files are. */
   jobFor(request: Partial<CheckedRequest>, inputs: Record<string, string[]>): Job {
-    const { name = this.job.name, utility = this.job.utility, values, deadline, budget } = request;
+    const { name = this.job.name, utility = this.job.utility, values, deadline, budget, destination } = request;
     const { application, deadline: latest, budget: most } = this.job;
     const deadlineTerms = typeof latest === 'number' ? { withinS: latest } : latest;
     const budgetTerms = typeof most === 'number' ? { cost: most } : most;
@@ -83,7 +96,7 @@ export class Listing {
         : latest,
       budget: budget ? { ...budgetTerms, cost: Math.min(budget, budgetTerms?.cost ?? Infinity) } : most,
       application: {
-        ...application,
+        ...(destination ? withDestination(application, destination) : application),
         parameters: { ...application.parameters, ...values },
         inputs: { ...application.inputs, ...inputs },
       },
@@ -116,6 +129,16 @@ export class Listing {
       }
     }
   }
+}
+
+/** Uploads the job's results to a folder: the outputs of a study's merge, or else the application's. */
+function withDestination(application: Application, folder: string): Application {
+  const { split, outputs = [] } = application;
+  if (!split?.merge) return { ...application, outputs: [...outputs, folder] };
+  return {
+    ...application,
+    split: { ...split, merge: { ...split.merge, outputs: [...(split.merge.outputs ?? []), folder] } },
+  };
 }
 
 /** A study may be split over files that only callers provide. */

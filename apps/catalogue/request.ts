@@ -2,13 +2,19 @@ import { z } from 'zod';
 import { formatNumber } from '../../core/index.js';
 import { InputError, valueSchema } from '../../descriptors/index.js';
 import { MAX_FILES, namedUpload } from './fields.js';
+import { objectUrl } from './prefixes.js';
+
+const file = z.union([namedUpload, objectUrl.describe("A URL under one of the file's `prefixes`.")]);
 
 /** All that a caller can say about a job. Its application narrows `values`, `files` and `utility`. */
 export const requestSchema = z.strictObject({
   application: z.string().describe('Its name in the catalogue.'),
   name: z.string().optional().describe('What to call the job.'),
   values: z.record(z.string(), valueSchema).optional(),
-  files: z.record(z.string(), z.union([namedUpload, z.array(namedUpload)])).optional(),
+  files: z.record(z.string(), z.union([file, z.array(file)])).optional(),
+  destination: objectUrl
+    .optional()
+    .describe("A folder under one of the application's `destinations`, for the outputs."),
   utility: z.string().optional().describe("One of the application's `utilities`."),
   deadline: z.number().positive().optional().describe("In seconds. It can only tighten the operator's."),
   budget: z.number().positive().optional().describe("It can only tighten the operator's."),
