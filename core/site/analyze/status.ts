@@ -64,6 +64,7 @@ export function hostStatuses(model: LiveModel): HostStatus[] {
   return [...model.readings.values()].map((reading): HostStatus => {
     const { name, note, usedMemoryGib } = reading;
     const host = model.site.hostNamed(name);
+    const isUp = host !== undefined && (reading.state === 'on' || reading.state === 'disabled');
     const { cores = 0, reservedCores = 0, reservedMemoryGib = 0, state = 'failed' } = host ?? {};
     return {
       name,
@@ -79,7 +80,7 @@ export function hostStatuses(model: LiveModel): HostStatus[] {
       load: host ? estimates.load(host) : 0,
       vmLoad: host?.load ?? 0,
       measuredLoad: reading.load,
-      watts: host ? estimates.watts(host) : 0,
+      watts: (isUp && reading.watts) || (host ? estimates.watts(host) : 0),
       measuredWatts: reading.watts,
     };
   });

@@ -20,7 +20,10 @@ export class SnapshotStore {
     if (VERSIONED.test(name)) throw new InputError(`a snapshot's name cannot end in @ and a number, as "${name}" does`);
     // Another process may take the same version number first.
     for (let version = await this.#latestVersion(name), isStored = false; !isStored;) {
-      const insert = (existing: unknown): unknown => ((isStored = existing === undefined) ? snapshot : existing);
+      const insert = (existing: unknown): unknown => {
+        isStored = existing === undefined;
+        return existing ?? snapshot;
+      };
       await this.documents.update(KIND, keyFor(name, ++version), insert, nowS);
     }
   }

@@ -156,7 +156,7 @@ export class Vm {
 
   /** Initialises a VM that is on no host. */
   protected reset(spec: LabelledSpec, arrivedS: number, load = 1): void {
-    const vm: Writable<Vm> = this;
+    const vm = this as Writable<Vm>;
     vm.load = load;
     vm.cores = spec.cores;
     vm.frequencyGhz = spec.frequencyGhz;

@@ -67,7 +67,7 @@ export class Policies {
       this.#control = this.#create<Control>('control', 'control', plugins, context);
       this.#distinct.push(['control', this.#control]);
     }
-    this.#observers = this.#distinct.filter(([, policy]) => policy.observe);
+    this.#observers = this.#distinct.filter(([, policy]) => policy.observe !== undefined);
   }
 
   get isObserving(): boolean {
