@@ -2,7 +2,9 @@ import type { AttemptView, Event, JobView, PartState, Plan, ReadingStatus, SiteL
 
 // Jobs, plans and events as callers get them: without any path on the server.
 
-export type JobSummary = Omit<JobView, 'outputs' | 'attempts'> & { outputs: { name: string; bytes: number }[] };
+export type JobSummary = Omit<JobView, 'outputs' | 'attempts'> & {
+  outputs: { name: string; bytes: number; url?: string }[];
+};
 export type JobDetail = JobSummary & {
   attempts: (Omit<AttemptView, 'folder' | 'token' | 'parts'> & { parts: Omit<PartState, 'outputs'>[] })[];
 };
@@ -17,7 +19,7 @@ function redactReason<T extends { reason?: string }>(thing: T): T {
 }
 
 export function toJobSummary({ outputs, attempts, stale, ...job }: JobView): JobSummary {
-  const named = outputs.map(({ name, bytes }) => ({ name, bytes }));
+  const named = outputs.map(({ name, bytes, url }) => ({ name, bytes, url }));
   return { ...redactReason(job), stale: stale && redactReason(stale), outputs: named };
 }
 
