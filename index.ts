@@ -6,7 +6,9 @@ export { KnowledgeError, openKnowledge } from './knowledge/index.js';
 export { InputError, parseJob, readJob } from './descriptors/index.js';
 export type { Application, Job, Layer, Parameter, Problem, Resource, Value, Values } from './descriptors/index.js';
 export {
+  DiskQuotaError,
   InfeasibleError,
+  PluginError,
   KeyConflictError,
   LeaseLostError,
   NoCapacityError,

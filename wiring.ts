@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { Newable, ResolutionContext } from 'inversify';
 import { checkOptions, createRegistry, DryRunner, Executor, inChainOrder, JobController } from './core/index.js';
 import { loadPlugins, ModelCache, MonitorPhase, obstaclesToRunning, OrderBuilder, PlanPhase } from './core/index.js';
-import { Reservations, SchedulingCycle, SiteLoop, siteSettingsOf, stackedModel, tokens } from './core/index.js';
+import { Reservations, Retention, SchedulingCycle, SiteLoop, siteSettingsOf, stackedModel, tokens } from './core/index.js';
 import type { Backend, BackendFor, Clock, Controller, ControllerOptions, Model, Plugin } from './core/index.js';
 import type { SiteController, SiteControllerOptions, Workspace } from './core/index.js';
 import { parseInfrastructure, readInfrastructure, type Job } from './descriptors/index.js';
@@ -31,7 +31,7 @@ export const createController = (options: ControllerOptions = {}): Promise<Contr
 export async function wireJobLoop(options: ControllerOptions, standIns?: StandIns): Promise<Controller> {
   checkOptions(options);
   const { knowledge: location = DEFAULT_KNOWLEDGE, adopt = true, leaseS = 30, timer: hasTimer = true } = options;
-  const { seed = 1, learntLimits = true, experiments = true, spendingCap, jobsPerOwner, quotas } = options;
+  const { seed = 1, learntLimits = true, experiments = true, spendingCap, jobsPerOwner, quotas, retention } = options;
   const { container, plugins, events, emit, provide } = await loadPlugins(options);
   const builtIns = [
     storage(location, options.workspace),
@@ -56,7 +56,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   const clock = container.get<Clock>(tokens.clock);
   const shared = {
     ...{ ...registry, analyzers, backends, backendFor, workspace, knowledge, store: knowledge.jobs },
-    ...{ clock, events, emit, seed, jobsPerOwner, hasSpendingCap: spendingCap !== undefined },
+    ...{ clock, events, emit, seed, jobsPerOwner, retention, hasSpendingCap: spendingCap !== undefined },
     settings: { seed, experiments, spendingCap, quotas, learntLimits: learntLimits === true ? {} : learntLimits },
     newModel: (): Model => stackedModel(registry.models.map((create) => create())),
     obstaclesTo: (job: Job) => (standIns ? [] : obstaclesToRunning(job, backendFor, launcherNames)),
@@ -67,6 +67,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
 
   bind(Reservations, () => new Reservations(clock));
   bind(ModelCache, () => new ModelCache(knowledge.history, shared.newModel));
+  bind(Retention, () => new Retention(shared));
   bind(OrderBuilder, () => new OrderBuilder(shared));
   bind(MonitorPhase, (get) => new MonitorPhase({ ...shared, reservations: get(Reservations) }));
   bind(PlanPhase, (get) => new PlanPhase({ ...shared, models: get(ModelCache), reservations: get(Reservations) }));
@@ -78,11 +79,12 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   bind(Executor, (get) => {
     const cycle = get(SchedulingCycle);
     const [schedule, learn] = [cycle.schedule.bind(cycle), cycle.learn.bind(cycle)];
-    return new Executor({ ...shared, schedule, learn, reservations: get(Reservations) }, { adopt, leaseS, hasTimer });
+    const housekeeping = get(Retention);
+    return new Executor({ ...shared, schedule, learn, housekeeping, reservations: get(Reservations) }, { adopt, leaseS, hasTimer });
   });
   bind(JobController, (get) => {
     const phases = { cycle: get(SchedulingCycle), monitorPhase: get(MonitorPhase), executor: get(Executor) };
-    return new JobController({ ...shared, ...phases, dryRunner: get(DryRunner) });
+    return new JobController({ ...shared, ...phases, dryRunner: get(DryRunner), remover: get(Retention) });
   });
 
   try {

@@ -121,6 +121,7 @@ function guardWorkspace(culprit: string, workspace: Workspace): Workspace {
     logOf: (...args) => workspace.logOf(...args),
     checkInputs: workspace.checkInputs?.bind(workspace),
     cleanUp: workspace.cleanUp?.bind(workspace),
+    hasFiles: workspace.hasFiles?.bind(workspace),
     remove: workspace.remove?.bind(workspace),
   };
 }

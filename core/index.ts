@@ -23,7 +23,7 @@ export type * from './knowledge/knowledge.js';
 export type * from './knowledge/order.js';
 export { runsIn } from './knowledge/pages.js';
 export * from './knowledge/run.js';
-export type * from './knowledge/usage.js';
+export * from './knowledge/usage.js';
 
 export type * from './jobs/api.js';
 export { JobController, UnknownJobError } from './jobs/controller.js';
@@ -31,6 +31,8 @@ export * from './jobs/cost.js';
 export { SchedulingCycle } from './jobs/cycle.js';
 export { finding } from './jobs/doctor.js';
 export { checkOptions, inChainOrder, type ControllerOptions } from './jobs/options.js';
+export { DiskQuotaError, type QuotaStatus } from './jobs/quotas.js';
+export { Retention } from './jobs/retention.js';
 export { KeyConflictError } from './jobs/submission.js';
 
 export { coresClaimName, memoryClaimName, MonitorPhase } from './jobs/monitor/monitor-phase.js';

@@ -1,15 +1,16 @@
 import { getTableColumns, getTableName, type InferSelectModel, type Table } from 'drizzle-orm';
 import type { Session } from './database.js';
 
-const ROWS_A_STATEMENT = 500;
+const ROWS_PER_STATEMENT = 500;
 
-/** What to do with a row whose `key` is taken: `update` these columns, or none. */
+/** What to do with a row whose `key` is taken: `update` these columns, `add` to those, or change none. */
 interface Conflict<Row> {
   key: (keyof Row & string)[];
   update?: (keyof Row & string)[];
+  add?: (keyof Row & string)[];
 }
 
-export function* batchesOf<T>(items: readonly T[], size = ROWS_A_STATEMENT): Generator<T[]> {
+export function* batchesOf<T>(items: readonly T[], size = ROWS_PER_STATEMENT): Generator<T[]> {
   for (let i = 0; i < items.length; i += size) yield items.slice(i, i + size);
 }
 
@@ -18,14 +19,16 @@ export async function insertAll<T extends Table>(
   { query }: Session,
   table: T,
   rows: readonly InferSelectModel<T>[],
-  { key, update = [] }: Conflict<InferSelectModel<T>>,
+  { key, update = [], add = [] }: Conflict<InferSelectModel<T>>,
 ): Promise<void> {
   if (!rows.length) return;
   const columns = getTableColumns(table);
   const fields = Object.keys(columns);
   const named = (field: string): string => `"${columns[field]!.name}"`;
   const head = `insert into "${getTableName(table)}" (${fields.map(named).join()}) values `;
-  const changes = update.map((field) => `${named(field)} = excluded.${named(field)}`).join();
+  const changes = [
+...update.map(named).map((column) => `${column} = excluded.${column}`),
+...add.map(named).map((column) => `${column} = "${getTableName(table)}".${column} + excluded.${column}`)].join();
   const tail = ` on conflict (${key.map(named).join()}) do ${changes ? `update set ${changes}` : 'nothing'}`;
   const row = `(${fields.map(() => '?').join()})`;
   for (const batch of batchesOf(rows as readonly Record<string, unknown>[])) {

@@ -3,7 +3,7 @@ import { insertAll } from './bulk.js';
 import type { Session } from './database.js';
 import { counters } from './schema.js';
 
-type Name = 'version' | 'run' | 'lease' | 'revision';
+type Name = 'version' | 'run' | 'lease' | 'revision' | 'change';
 
 export async function counter({ db }: Session, name: Name): Promise<number> {
   const [row] = await db.select({ value: counters.value }).from(counters).where(eq(counters.name, name));

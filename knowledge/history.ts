@@ -32,10 +32,14 @@ export function historyIn(database: Database): History {
       return { cursor: values.get('run') ?? 0, revision: values.get('revision') ?? 0 };
     },
 
-    applications: (limit = Number.MAX_SAFE_INTEGER) =>
-      database.read(async ({ db }) =>
-        db.select().from(applications).orderBy(desc(applications.lastEndedAtS), asc(applications.name)).limit(limit),
-      ),
+    applications: (limit = Number.MAX_SAFE_INTEGER, { owner } = {}) =>
+      database.read(async ({ db }) => {
+        const summary = { name: runs.application, runs: count(), lastEndedAtS: max(runs.endedAtS).mapWith(Number) };
+        if (owner === undefined)
+          return db.select().from(applications).orderBy(desc(applications.lastEndedAtS), asc(applications.name)).limit(limit);
+        const owned = db.select(summary).from(runs).where(eq(runs.owner, owner)).groupBy(runs.application);
+        return owned.orderBy(desc(summary.lastEndedAtS), asc(runs.application)).limit(limit);
+      }),
 
     forget: (filter) =>
       database.write(async (session) => {

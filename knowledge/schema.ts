@@ -3,7 +3,7 @@ import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core';
 // These describe both databases: the SQL that drizzle writes from them is common to SQLite and PostgreSQL.
 // Keys and indexes are in migrations.ts. A `body` is JSON, and holds whatever no query filters by.
 
-/** Counters: the format's `version`, the last `run` id and `lease`, and the history's `revision`. */
+/** Counters: the format's `version`, the last `run` id, `lease` and `change`, and the history's `revision`. */
 export const counters = sqliteTable('mapek_counters', {
   name: text('name').notNull(),
   value: integer('value').notNull(),
@@ -36,6 +36,14 @@ export const jobs = sqliteTable('mapek_jobs', {
   status: text('status').notNull(),
   lease: integer('lease'),
   body: text('body').notNull(),
+  /** The job's name in lower case. */
+  searchName: text('search_name').notNull(),
+  application: text('application').notNull(),
+  submittedAtS: real('submitted_at_s').notNull(),
+  endedAtS: real('ended_at_s'),
+  coreHours: real('core_hours').notNull(),
+  cost: real('cost').notNull(),
+  diskBytes: real('disk_bytes').notNull(),
 });
 
 /** A job's input files as they were first found. Written once. */
@@ -72,6 +80,39 @@ export const claims = sqliteTable('mapek_claims', {
   lease: integer('lease'),
   untilS: real('until_s'),
 });
+
+/** The removed jobs whose files may still be there. */
+export const removals = sqliteTable('mapek_removals', { jobId: text('job_id').notNull() });
+
+export const changes = sqliteTable('mapek_changes', {
+  cursor: integer('position').notNull(),
+  jobId: text('job_id').notNull(),
+  owner: text('owner').notNull(),
+  status: text('status').notNull(),
+  reason: text('reason'),
+  atS: real('at_s').notNull(),
+});
+
+const usageColumns = {
+  /** Days since 1970, in UTC. */
+  day: integer('day').notNull(),
+  owner: text('owner').notNull(),
+  application: text('application').notNull(),
+  resource: text('resource').notNull(),
+  attempts: real('attempts').notNull(),
+  coreHours: real('core_hours').notNull(),
+  gibHours: real('gib_hours').notNull(),
+  requestedGibHours: real('requested_gib_hours').notNull(),
+  savedGibHours: real('saved_gib_hours').notNull(),
+  gpuHours: real('gpu_hours').notNull(),
+  cost: real('cost').notNull(),
+};
+
+/** One row for each closed attempt. It outlives the job. */
+export const usage = sqliteTable('mapek_usage', { token: text('token').notNull(), atS: real('at_s').notNull(), ...usageColumns });
+
+/** The sums of `usage`, so that a month's report does not read every attempt. */
+export const dailyUsage = sqliteTable('mapek_daily_usage', usageColumns);
 
 export const runs = sqliteTable('mapek_runs', {
   id: integer('id').notNull(),

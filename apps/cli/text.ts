@@ -1,11 +1,16 @@
+import stringWidth from 'string-width';
+
 /** Lines up `rows` under `header`. A column of figures is set flush right. */
 export function table(header: string[], rows: string[][]): string {
   const all = [header, ...rows].map((row) => row.map(printable));
-  const widths = header.map((_, i) => all.reduce((most, row) => Math.max(most, row[i]!.length), 0));
+  const widths = header.map((_, i) => all.reduce((most, row) => Math.max(most, stringWidth(row[i]!)), 0));
   const isFigures = header.map((_, i) =>
-    rows.every((row) => /^([-+]?\d[\d.,]*( ?(%|m?s|min|h|d))?|-)?$/.test(row[i]!)),
+    rows.every((row) => /^([-+]?\d[\d.,]*( ?(%|m?s|min|h|d|GiB))?|-)?$/.test(row[i]!)),
   );
-  const pad = (cell: string, i: number): string => (isFigures[i] ? cell.padStart(widths[i]!) : cell.padEnd(widths[i]!));
+  const pad = (cell: string, i: number): string => {
+    const padding = ' '.repeat(widths[i]! - stringWidth(cell));
+    return isFigures[i] ? padding + cell : cell + padding;
+  };
   return all.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 

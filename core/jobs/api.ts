@@ -6,9 +6,11 @@ import type { Finding } from './execute/backend.js';
 import type { LogOptions } from './execute/logs.js';
 import type { JobView, SubmittedJob } from './execute/job-view.js';
 import type { History } from '../knowledge/history.js';
-import type { JobFilter } from '../knowledge/job-store.js';
+import type { ChangePage, JobFilter, JobTotals } from '../knowledge/job-store.js';
 import type { Documents } from '../knowledge/knowledge.js';
 import type { Measures, RunStatus } from '../knowledge/run.js';
+import type { UsageReport, UsageFilter, UsageGroup } from '../knowledge/usage.js';
+import type { QuotaStatus } from './quotas.js';
 import type { Reader } from '../readers.js';
 import type { Model } from './learn/model.js';
 import type { Plan, Prediction } from './plan/plan.js';
@@ -67,6 +69,21 @@ export interface Controller {
   descriptor(id: string): Promise<SubmittedJob>;
   jobs(filter?: JobFilter): Promise<JobView[]>;
   logs(id: string, options?: LogOptions): Promise<string>;
+
+  /** Counts and sums over all the jobs that `jobs` would list, on every page. */
+  totals(filter?: JobFilter): Promise<JobTotals>;
+  /** The changes of jobs' statuses after a cursor, oldest first. With `limit: 0` it gives only the latest cursor. */
+  changes(query?: { after?: number; owner?: string; limit?: number }): Promise<ChangePage>;
+  /** What closed attempts consumed, in all and by group. */
+  usage(query?: UsageFilter & { by?: UsageGroup[] }): Promise<UsageReport>;
+  quotas(owner: string): Promise<QuotaStatus[]>;
+
+  /** Deletes an ended job and its files. What was learnt from it and its usage stay. */
+  remove(id: string): Promise<void>;
+  /** Removes the jobs that ended before a time, and says how many there were. */
+  removeEnded(filter: { endedBeforeS: number; owner?: string }): Promise<number>;
+  /** Deletes all of one owner's jobs, files, runs, usage and changes. */
+  erase(owner: string): Promise<{ jobs: number; runs: number }>;
 
   readonly history: History;
   readonly documents: Documents;

@@ -1,19 +1,19 @@
 import type { Observable, Subject } from 'rxjs';
-import { z } from 'zod';
 import { describeProblem, InputError, locatedInJob, parseJob, validate } from '../../descriptors/index.js';
 import type { Job, Problem } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
 import { withTimeout } from '../concurrency.js';
 import type { Emit, Event } from '../events.js';
 import type { History } from '../knowledge/history.js';
-import { hasEnded, JOB_STATUSES, type JobState } from '../knowledge/job-state.js';
-import type { JobFilter } from '../knowledge/job-store.js';
+import { hasEnded, type JobState } from '../knowledge/job-state.js';
+import type { JobFilter, JobStore } from '../knowledge/job-store.js';
 import type { Documents, Knowledge } from '../knowledge/knowledge.js';
 import type { Reader } from '../readers.js';
 import { InfeasibleError } from './analyze/chain.js';
 import { checkNames } from './analyze/grid.js';
 import { parseConfiguration, type GivenConfiguration } from './analyze/pinned-configuration.js';
 import type { Controller, PlanOptions, RunRecord, SubmitOptions } from './api.js';
+import { ageFilter, changeQuery, dryRunOptions, jobFilter, ownerName, ownerOption, planOptions, usageQuery } from './arguments.js';
 import type { SchedulingCycle } from './cycle.js';
 import { examine, type DoctorDeps } from './doctor.js';
 import type { DryRunner } from './dry-run/dry-runner.js';
@@ -26,10 +26,13 @@ import type { Model } from './learn/model.js';
 import type { MonitorPhase } from './monitor/monitor-phase.js';
 import { explain } from './plan/explanation.js';
 import type { Plan, Prediction } from './plan/plan.js';
+import { checkDiskQuota, DiskQuotaError, quotaStatuses, type QuotaDeps } from './quotas.js';
 import { runsFromRecords } from './records.js';
+import type { Retention } from './retention.js';
 import { KeyConflictError, Submissions } from './submission.js';
 
-export interface ControllerDeps extends DoctorDeps {
+export interface ControllerDeps extends DoctorDeps, QuotaDeps {
+  remover: Retention;
   cycle: SchedulingCycle;
   monitorPhase: MonitorPhase;
   executor: Executor;
@@ -44,24 +47,6 @@ export interface ControllerDeps extends DoctorDeps {
   newModel: () => Model;
   clock: Clock;
 }
-
-const ownerOption = z.strictObject({ owner: z.string().default('') });
-const planOptions = ownerOption.extend({
-  top: z.int().min(1).max(100_000).default(50),
-  signal: z.instanceof(AbortSignal).optional(),
-});
-const dryRunOptions = planOptions.extend({
-  top: z.int().min(1).max(100).default(5),
-  draws: z.int().min(1).max(100_000).default(500),
-});
-const jobFilter = z.strictObject({
-  owner: z.string().optional(),
-  key: z.string().optional(),
-  status: z.enum(JOB_STATUSES).optional(),
-  live: z.boolean().optional(),
-  limit: z.int().min(1).max(100_000).optional(),
-  after: z.string().optional(),
-});
 
 /** There is no job with this id. */
 export class UnknownJobError extends InputError {
@@ -137,6 +122,7 @@ export class JobController implements Controller {
       if (earlier) return toJobView(earlier);
       const obstacles = this.deps.obstaclesTo(job);
       if (obstacles.length) throw new InputError(obstacles);
+      if (this.deps.settings.quotas) await checkDiskQuota(state.owner, this.deps);
       if (state.after.length) await this.checkDependant(state);
       return toJobView((await this.deps.executor.submit(state)) ?? (await this.withSameKey(state))!);
     });
@@ -172,9 +158,8 @@ export class JobController implements Controller {
   }
 
   async job(id: string): Promise<JobView | undefined> {
-    this.checkOpen();
-    const job = await this.deps.knowledge.jobs.get(String(id));
-    return job && toJobView(job);
+    const job = await this.store.get(String(id));
+    return job && ((await this.areFilesGone(job)) ? { ...toJobView(job), areFilesGone: true } : toJobView(job));
   }
 
   async descriptor(id: string): Promise<SubmittedJob> {
@@ -184,12 +169,48 @@ export class JobController implements Controller {
   }
 
   async jobs(filter: JobFilter = {}): Promise<JobView[]> {
-    this.checkOpen();
-    return (await this.deps.knowledge.jobs.list(validate(jobFilter, filter))).map(toJobView);
+    return (await this.store.list(validate(jobFilter, filter))).map(toJobView);
   }
 
   async logs(id: string, options: LogOptions = {}): Promise<string> {
-    return readLog(await this.stored(id), options, this.deps);
+    const job = await this.stored(id);
+    if (await this.areFilesGone(job)) throw new InputError(`the files of job ${id} have been deleted`);
+    return readLog(job, options, this.deps);
+  }
+
+  async totals(filter: JobFilter = {}): ReturnType<Controller['totals']> {
+    return this.store.totals({ ...validate(jobFilter, filter), after: undefined });
+  }
+
+  async changes(query = {}): ReturnType<Controller['changes']> {
+    return this.store.changes(validate(changeQuery, query));
+  }
+
+  async usage(query = {}): ReturnType<Controller['usage']> {
+    const { by, ...filter } = validate(usageQuery, query);
+    return this.store.usage(filter, [...new Set(by)]);
+  }
+
+  async quotas(owner: string): ReturnType<Controller['quotas']> {
+    this.checkOpen();
+    return quotaStatuses(validate(ownerName, owner), this.deps);
+  }
+
+  async remove(id: string): Promise<void> {
+    const { status } = await this.stored(id);
+    if (!hasEnded(status)) throw new InputError(`job ${id} is ${status}; cancel it, and remove it once it has ended`);
+    const isRemoved = (await this.deps.remover.remove({ id })) > 0 || !(await this.store.get(id));
+    if (!isRemoved) throw new InputError(`a live job comes after job ${id}; remove it once that one has ended`);
+  }
+
+  async removeEnded(filter: { endedBeforeS: number; owner?: string }): Promise<number> {
+    this.checkOpen();
+    return this.deps.remover.remove(validate(ageFilter, filter));
+  }
+
+  async erase(owner: string): ReturnType<Controller['erase']> {
+    this.checkOpen();
+    return this.deps.remover.erase(validate(ownerName, owner));
   }
 
   async doctor(jobs: readonly Job[] = []): ReturnType<Controller['doctor']> {
@@ -217,7 +238,7 @@ export class JobController implements Controller {
     try {
       return await use(parseJob(given));
     } catch (error) {
-      if (!(error instanceof InputError) || error instanceof KeyConflictError) throw error;
+      if (!(error instanceof InputError) || error instanceof KeyConflictError || error instanceof DiskQuotaError) throw error;
       const problems = locatedInJob(given, error.problems);
       if (error instanceof InfeasibleError) throw new InfeasibleError(error.rejected, problems, error.wouldDo);
       throw new InputError(problems);
@@ -246,10 +267,19 @@ export class JobController implements Controller {
   }
 
   private async stored(id: string): Promise<JobState> {
-    this.checkOpen();
-    const job = await this.deps.knowledge.jobs.get(String(id));
+    const job = await this.store.get(String(id));
     if (!job) throw new UnknownJobError(id);
     return job;
+  }
+
+  private async areFilesGone({ id, status, attempts }: JobState): Promise<boolean> {
+    const hadFiles = attempts.some(({ diskBytes, parts }) => diskBytes ?? parts.some(({ outputs }) => outputs));
+    return hasEnded(status) && hadFiles && (await this.deps.workspace.hasFiles?.(id)) === false;
+  }
+
+  private get store(): JobStore {
+    this.checkOpen();
+    return this.deps.store;
   }
 
   private checkOpen(): void {

@@ -11,6 +11,8 @@ export interface ControllerOptions extends CommonOptions, CapOptions {
   learntLimits?: boolean | LimitOptions;
   /** Whether the planner may try a configuration in order to learn from it. Default true. */
   experiments?: boolean;
+  /** Removes each job, with its files, this many days after it has ended. By default none is removed. */
+  retention?: { days: number };
   /** The names of analyzers that go first, in this order. The others follow in theirs. */
   chain?: string[];
   /** Whether to take over jobs whose controller has gone. `watch` follows them but starts nothing. Default true. */
@@ -29,6 +31,7 @@ const optionsSchema = z.strictObject({
   workspace: name.optional(),
   learntLimits: z.union([z.boolean(), z.strictObject({ killShare: z.number().gt(0).max(0.5).optional() })]).optional(),
   experiments: z.boolean().optional(),
+  retention: z.strictObject({ days: z.number().positive() }).optional(),
   chain: z.array(name).optional(),
   adopt: z.union([z.boolean(), z.literal('watch')]).optional(),
   leaseS: z.number().positive().optional(),

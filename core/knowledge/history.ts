@@ -47,7 +47,7 @@ export interface History {
   /** The greatest id so far, and a number that changes whenever runs are forgotten. */
   head(): Promise<{ cursor: number; revision: number }>;
   /** The most recently run first. */
-  applications(limit?: number): Promise<ApplicationSummary[]>;
+  applications(limit?: number, filter?: { owner?: string }): Promise<ApplicationSummary[]>;
   /** Deletes the runs that match, and says how many there were. */
   forget(filter: RunFilter): Promise<number>;
 }

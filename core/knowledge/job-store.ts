@@ -1,6 +1,7 @@
 import type { ClaimUsage } from './claim.js';
 import type { Attempt, JobState, JobStatus } from './job-state.js';
 import type { Run } from './run.js';
+import type { UsageReport, UsageFilter, UsageGroup } from './usage.js';
 
 /** A controller's right to write its jobs. Each is greater than all before it. */
 export type Lease = number;
@@ -40,6 +41,12 @@ export interface StoreChanges {
 export interface JobFilter {
   owner?: string;
   key?: string;
+  /** Text that the job's name contains, in any letter case. */
+  name?: string;
+  application?: string;
+  /** Submitted at or after this, and before that. */
+  sinceS?: number;
+  untilS?: number;
   status?: JobStatus;
   /** Only those that have not ended. */
   live?: boolean;
@@ -49,8 +56,54 @@ export interface JobFilter {
   after?: string;
 }
 
+/** The sums over all jobs that match a filter. Hours, cost and bytes are those of closed attempts. */
+export interface JobTotals {
+  jobs: number;
+  byStatus: Record<JobStatus, number>;
+  coreHours: number;
+  cost: number;
+  diskBytes: number;
+}
+
+/** A job's new status. It is stored in the job's own commit, so none is lost. */
+export interface JobChange {
+  /** Rises with each change, across controllers and restarts. */
+  cursor: number;
+  jobId: string;
+  owner: string;
+  status: JobStatus;
+  reason?: string;
+  atS: number;
+}
+
+export interface ChangePage {
+  changes: JobChange[];
+  /** Pass it as `after` to go on. */
+  cursor: number;
+}
+
+export interface RemovalFilter {
+  id?: string;
+  owner?: string;
+  endedBeforeS?: number;
+}
+
+/** What a store answers about past jobs, and how it deletes them. None of it needs a lease. */
+export interface JobRecords {
+  totals(filter?: JobFilter): Promise<JobTotals>;
+  usage(filter: UsageFilter, by: readonly UsageGroup[]): Promise<UsageReport>;
+  changes(query: { after: number; owner?: string; limit: number }): Promise<ChangePage>;
+  /** Deletes a batch of the ended jobs that match and that no live job comes after. Their runs, usage and changes stay. */
+  remove(filter: RemovalFilter): Promise<string[]>;
+  /** The removed jobs whose files are not known to be gone, until `finishRemovals` is called for them. */
+  pendingRemovals(): Promise<string[]>;
+  finishRemovals(ids: readonly string[]): Promise<void>;
+  /** Deletes an owner's usage and changes. */
+  erase(owner: string): Promise<void>;
+}
+
 /** The jobs, their attempts and their claims. Several controllers may share one. */
-export interface JobStore {
+export interface JobStore extends JobRecords {
   /** A lease runs out after `ttlS` on the database's clock, unless it is renewed. */
   acquireLease(ttlS: number): Promise<Lease>;
   /** Throws a `LeaseLostError` if it is too late. */
@@ -61,7 +114,7 @@ export interface JobStore {
   pollChanges(lease: Lease | undefined, backends: readonly string[], nowS?: number): Promise<StoreChanges>;
   /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease: all, or `only` these. */
   adopt(lease: Lease, backends: readonly string[], only?: readonly string[]): Promise<JobState[]>;
-  /** Writes jobs, claims and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
+  /** Writes jobs, claims, usage, changes and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
   commit(lease: Lease, changes: readonly Change[], runs: readonly Run[], nowS?: number): Promise<Committed>;
   /** Needs no lease: the job's controller sees it in `pollChanges`. */
   requestCancel(id: string): Promise<void>;

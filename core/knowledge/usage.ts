@@ -8,3 +8,29 @@ export interface Consumption {
   /** 0 on resources with no price. */
   cost: number;
 }
+
+export const USAGE_GROUPS = ['owner', 'application', 'resource', 'day', 'month'] as const;
+export type UsageGroup = (typeof USAGE_GROUPS)[number];
+
+/** An attempt counts at the time when it closed. */
+export interface UsageFilter {
+  owner?: string;
+  application?: string;
+  resource?: string;
+  sinceS?: number;
+  untilS?: number;
+}
+
+export interface UsageTotals extends Consumption {
+  attempts: number;
+  /** What learnt limits saved against the requests, less what the attempts that they killed had held. */
+  savedGibHours: number;
+}
+
+/** `day` is as `2027-01-04` and `month` as `2027-01`, in UTC. */
+export type UsageRow = UsageTotals & Partial<Record<UsageGroup, string>>;
+
+export interface UsageReport extends UsageTotals {
+  /** One row for each combination of the values that `by` names, sorted by them. Empty without `by`. */
+  groups: UsageRow[];
+}

@@ -93,6 +93,5 @@ async function free(session: Session, closed: Attempt[], nowS: number): Promise<
       lte(claims.untilS, nowS),
     ),
   );
-  const add = { target: [claims.token, claims.name], set: { amount: sql`${claims.amount} + excluded.amount` } };
-  for (const rows of batchesOf([...spent.values()])) await db.insert(claims).values(rows).onConflictDoUpdate(add);
+  await insertAll(session, claims, [...spent.values()].map((row) => ({ ...row, lease: null })), { key: ['token', 'name'], add: ['amount'] });
 }

@@ -1,11 +1,12 @@
-import { and, asc, desc, eq, inArray, isNotNull, isNull, lt, sql, type SQL } from 'drizzle-orm';
+import { and, asc, desc, eq, inArray, sql, type SQL } from 'drizzle-orm';
 import { batched, wallClock } from '../../core/index.js';
-import type { Attempt, JobFilter, JobState, JobStatus, JobStore, Lease } from '../../core/index.js';
+import type { Attempt, JobState, JobStatus, JobStore, Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Database, Session } from '../database.js';
 import { attempts, cancellations, claims, jobs, ORPHANED } from '../schema.js';
 import { claimUsageBeside } from './claims.js';
 import { acquireLease, checkLease, deadLeases, renewLease, retire } from './leases.js';
+import { jobRecordsIn, matching } from './records.js';
 import { loadJobs } from './read.js';
 import { commit } from './write.js';
 
@@ -35,6 +36,7 @@ export function jobStoreIn(database: Database): JobStore {
     });
 
   return {
+    ...jobRecordsIn(database),
     acquireLease: (ttlS) => database.write((session) => acquireLease(session, dialect, ttlS)),
     renewLease: (lease, ttlS) => database.write((session) => renewLease(session, dialect, lease, ttlS)),
     releaseLease: (lease) => database.write((session) => retire(session, [lease])),
@@ -107,18 +109,6 @@ async function takeOver(session: Session, lease: Lease, ids: string[]): Promise<
     .where(and(eq(claims.lease, ORPHANED), inArray(claims.token, tokens)));
   await db.update(jobs).set({ lease }).where(inArray(jobs.id, ids));
   return loadJobs(session, await db.select().from(jobs).where(inArray(jobs.id, ids)).orderBy(asc(jobs.serial)));
-}
-
-function matching({ owner, key, status, live, after }: JobFilter): SQL | undefined {
-  return and(
-    owner === undefined ? undefined : eq(jobs.owner, owner),
-    key === undefined ? undefined : eq(jobs.key, key),
-    status === undefined ? undefined : eq(jobs.status, status),
-    live === undefined ? undefined : (live ? isNotNull : isNull)(jobs.lease),
-    after === undefined
-      ? undefined
-      : lt(jobs.serial, sql`(select earlier.serial from ${jobs} earlier where earlier.id = ${after})`),
-  );
 }
 
 /** The lists of backends, as stored, that jobs under `leases` need and that `backends` cover. */

@@ -1,12 +1,14 @@
 import { and, inArray, max, type InferSelectModel } from 'drizzle-orm';
-import { requiredBackends, hasEnded, withoutLastAttempt } from '../../core/index.js';
+import { consumption, hasEnded, requiredBackends, sum, withoutLastAttempt } from '../../core/index.js';
 import type { Attempt, Change, Committed, JobState, Lease, Run } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
+import { counter, setCounter } from '../counters.js';
 import type { Session } from '../database.js';
 import { appendRuns } from '../history.js';
-import { assignments, attempts, descriptors, inputs, jobs, parts } from '../schema.js';
+import { assignments, attempts, changes as changeLog, descriptors, inputs, jobs, parts } from '../schema.js';
 import { settleClaims } from './claims.js';
 import { checkLease } from './leases.js';
+import { recordUsage } from './usage.js';
 
 interface Rows {
   assignments: InferSelectModel<typeof assignments>[];
@@ -27,6 +29,8 @@ export async function commit(
     before,
   }));
   await writeJobs(session, lease, granted);
+  await logChanges(session, granted, nowS);
+  await recordUsage(session, granted.flatMap(newlyClosed));
 
   const rows: Rows = { assignments: [], attempts: [], parts: [] };
   for (const { job, before } of granted) {
@@ -64,13 +68,30 @@ async function writeJobs(session: Session, lease: Lease, changes: Change[]): Pro
   const [last] = added.length ? await session.db.select({ serial: max(jobs.serial) }).from(jobs) : [];
   let serial = last?.serial ?? 0;
   const isNews = ({ job, before }: Change): boolean =>
-    job.status !== before?.status || job.reason !== before.reason || job.isCancelling !== before.isCancelling;
+    job.status !== before?.status || job.reason !== before.reason || job.isCancelling !== before.isCancelling || newlyClosed({ job, before }).length > 0;
   const rows = changes.filter(isNews).map(({ job, before }) => jobRow(job, lease, before ? 0 : ++serial));
-  await insertAll(session, jobs, rows, { key: ['id'], update: ['status', 'lease', 'body'] });
+  await insertAll(session, jobs, rows, { key: ['id'], update: ['status', 'lease', 'body', 'endedAtS', 'coreHours', 'cost', 'diskBytes'] });
 }
 
-function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<typeof jobs> {
+const newlyClosed = ({ job, before }: Change): [JobState, Attempt][] =>
+  job.attempts.flatMap((attempt, i) => (attempt.phase === 'closed' && before?.attempts[i]?.phase !== 'closed' ? [[job, attempt]] : []));
+
+async function logChanges(session: Session, changes: Change[], atS: number): Promise<void> {
+  const changed = changes.filter(({ job, before }) => job.status !== before?.status);
+  if (!changed.length) return;
+  // Writers take turns, so cursors rise in the order of commits and a reader skips none.
+  let cursor = await counter(session, 'change');
+  const rows = changed.map(({ job: { id: jobId, owner, status, reason } }) => {
+    return { cursor: ++cursor, jobId, owner, status, reason: reason?.replaceAll('\0', ' ') ?? null, atS };
+  });
+  await insertAll(session, changeLog, rows, { key: ['cursor'] });
+  await setCounter(session, 'change', cursor);
+}
+
+export function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<typeof jobs> {
   const { id, owner, key = null, descriptor, status, attempts, inputs: stored, ...body } = job;
+  const { name, application } = descriptor.job;
+  const closed = attempts.filter(({ phase }) => phase === 'closed');
   return {
     id,
     serial,
@@ -81,6 +102,13 @@ function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<t
     status,
     lease: hasEnded(status) ? null : lease,
     body: JSON.stringify(body),
+    searchName: (name ?? application.name).toLowerCase(),
+    application: application.name,
+    submittedAtS: job.submittedAtS,
+    endedAtS: job.endedAtS ?? null,
+    coreHours: sum(closed.map((attempt) => consumption(attempt).coreHours)),
+    cost: sum(closed.map(({ cost = 0 }) => cost)),
+    diskBytes: sum(closed.map(({ diskBytes = 0 }) => diskBytes)),
   };
 }
 

@@ -71,6 +71,7 @@ export function folderWorkspace(root: string): Workspace {
       return folderBytes(folder);
     },
 
+    hasFiles: async (jobId) => (await lstat(join(root, jobId)).catch(unlessMissing)) !== undefined,
     remove: (jobId) => rm(join(root, jobId), { recursive: true, force: true }),
   };
 }

@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { RunFilter } from '../../../core/index.js';
 import { asCount } from '../command.js';
+import { parsePeriod } from '../period.js';
 
 export type FilterOptions = Omit<RunFilter, 'sinceS' | 'untilS'> & { since?: string; until?: string };
 
@@ -18,15 +19,6 @@ export function withFilters(command: Command): Command {
 }
 
 export async function parseFilter(options: FilterOptions): Promise<RunFilter> {
-  const { InputError, quoted } = await import('../../../descriptors/index.js');
-  const { parseTime } = await import('../../../plugins/readers/index.js');
-  const time = (option: 'since' | 'until'): number | undefined => {
-    const text = options[option];
-    if (text === undefined) return undefined;
-    const atS = /^\d{4}-/.test(text) ? parseTime(text) : undefined;
-    if (atS !== undefined) return atS;
-    throw new InputError(`--${option}: write a time as 2024-03-14 or 2024-03-14T15:30Z, not ${quoted(text)}`);
-  };
   const { id, application, resource, status, owner } = options;
-  return { id, application, resource, status, owner, sinceS: time('since'), untilS: time('until') };
+  return { id, application, resource, status, owner, ...(await parsePeriod(options)) };
 }

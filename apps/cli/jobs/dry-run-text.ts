@@ -2,7 +2,7 @@ import { pluralize, describeConfiguration, formatDuration, formatNumber, formatP
 import type { DryRun, DryRunCandidate } from '../../../core/index.js';
 import type { Rehearsal, RehearsedJob, Totals } from '../../studies/rehearsal/index.js';
 import { printable, table } from '../text.js';
-import { spanOf } from './plan-text.js';
+import { formatInterval } from './plan-text.js';
 
 const ROWS_SHOWN = 20;
 
@@ -13,7 +13,7 @@ export function describeDryRun({ candidates, draws, runs, guess, tunable, costUn
   const all: [string, (candidate: DryRunCandidate) => string][] = [
     ['configuration', (c) => describeConfiguration(c.configuration, tunable)],
     ['time', (c) => formatDuration(c.timeS.p50)],
-    ['90% interval', (c) => spanOf(c.timeS)],
+    ['90% interval', (c) => formatInterval(c.timeS)],
     [`mean ${costUnit === 'price' ? 'cost' : costUnit}`, (c) => maybe(c.cost?.mean, formatNumber)],
     ['mean kWh', (c) => maybe(c.energyKwh?.mean, formatNumber)],
     ['attempts', (c) => c.meanAttempts.toFixed(2)],

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
-import { describeConfiguration, formatDuration, formatNumber, type Event, type JobView } from '../../../core/index.js';
+import { combinedMeasures, describeConfiguration, formatDuration, formatNumber, pluralize, type Event, type JobTotals, type JobView } from '../../../core/index.js';
 import { printable, table, timestamp } from '../text.js';
-import { spanOf } from './plan-text.js';
+import { formatInterval, gib } from './plan-text.js';
 
 const MAX_OUTPUTS_SHOWN = 20;
 
@@ -12,7 +12,7 @@ export function progressOf(event: Event): string[] {
     const { guess, runtimeS } = event.best;
     const estimate = guess
       ? 'It has no runs to go by.'
-      : `It should take ${formatDuration(runtimeS.p50)} (${spanOf(runtimeS)}).`;
+      : `It should take ${formatDuration(runtimeS.p50)} (${formatInterval(runtimeS)}).`;
     return [printable(`${event.reasons[0]} ${estimate}`)];
   }
   if (event.type !== 'submitted' && event.type !== 'changed') return [];
@@ -27,8 +27,6 @@ export function describeResult(job: JobView, log: string): string {
   const { id, status, reason, runtimeS, cost, outputs } = job;
   const time = runtimeS === undefined ? '' : ` ${status === 'succeeded' ? 'in' : 'after'} ${formatDuration(runtimeS)}`;
   const verdict = `Job ${id} ${status === 'cancelled' ? 'was ' : ''}${status}${time}`;
-  const paths = outputs.slice(0, MAX_OUTPUTS_SHOWN).map(({ path, url }) => `  ${url ?? relative('.', path)}`);
-  const more = outputs.length > paths.length ? [`  and ${outputs.length - paths.length} more`] : [];
   return [
     ...(log.trim()
       ? log
@@ -37,10 +35,42 @@ export function describeResult(job: JobView, log: string): string {
           .map((line) => `  | ${line}`)
       : []),
     `${verdict}${cost ? `, for ${formatNumber(cost)}` : ''}${reason ? `: ${reason}` : ''}.`,
-    ...(paths.length ? ['Outputs:', ...paths, ...more] : []),
+    ...listOutputs(outputs),
   ]
     .map(printable)
     .join('\n');
+}
+
+/** One job in full: what it is doing or why it waits, and what each attempt was given and used. */
+export function describeJob(job: JobView): string {
+  const { id, name, owner, submittedAtS, endedAtS, attempts, coreHours, cost, outputs } = job;
+  const time = (seconds: number | undefined): string => (seconds === undefined ? '-' : formatDuration(seconds));
+  const rows = attempts.map(({ number, kind, configuration, parts, timeLimitS, memoryGib, phase, end, reason }) => {
+    const { runtimeS, peakMemoryGib } = combinedMeasures(parts);
+    const where = describeConfiguration(configuration, ['nodes', 'vcpus', 'splits']);
+    const outcome = `${end ?? phase}${reason ? `: ${reason}` : ''}`;
+    return [`${number}`, kind === 'merge' ? `merge on ${where}` : where, time(runtimeS), time(timeLimitS), gib(peakMemoryGib), gib(memoryGib), outcome];
+  });
+  const lines = [
+    `Job ${id} (${name}${owner && `, of ${owner}`}) ${endedAtS === undefined ? 'is ' : job.status === 'cancelled' ? 'was ' : ''}${stateOf(job)}.`,
+    ...(job.isCancelling ? ['It is being cancelled.'] : []),
+    `Submitted ${timestamp(submittedAtS)}${endedAtS === undefined ? '' : `, ended ${timestamp(endedAtS)}`}.`,
+    ...(coreHours ? [`It has used ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`] : []),
+    ...(job.areFilesGone ? ['Its files have been deleted.'] : listOutputs(outputs)),
+  ];
+  const header = ['attempt', 'where', 'runtime', 'time limit', 'peak memory', 'memory limit', 'outcome'];
+  return lines.map(printable).join('\n') + (rows.length ? `\n\n${table(header, rows)}` : '');
+}
+
+function listOutputs(outputs: JobView['outputs']): string[] {
+  const paths = outputs.slice(0, MAX_OUTPUTS_SHOWN).map(({ path }) => `  ${relative('.', path)}`);
+  const more = outputs.length > paths.length ? [`  and ${outputs.length - paths.length} more`] : [];
+  return paths.length ? ['Outputs:', ...paths, ...more] : [];
+}
+
+export function describeTotals({ jobs, byStatus, coreHours, cost }: JobTotals): string {
+  const counts = Object.entries(byStatus).flatMap(([status, count]) => (count ? `${formatNumber(count)} ${status}` : []));
+  return `${pluralize(jobs, 'job')} in all: ${counts.join(', ')}; ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`;
 }
 
 export function describeJobs(jobs: JobView[]): string {

@@ -1,19 +1,28 @@
-import type { Controller, JobFilter, JobView } from '../../../core/index.js';
+import type { Controller, JobFilter, JobTotals, JobView } from '../../../core/index.js';
 import { asCount, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
+import { parsePeriod, type PeriodOptions } from '../period.js';
 
-export const jobsCommand = command('jobs', 'list jobs, the newest first')
+export const jobsCommand = command('jobs', 'list and search jobs, the newest first')
+  .option('--name <text>', 'only those whose name contains this')
+  .option('--application <name>', 'only those of this application')
   .option('--owner <name>', 'only those of this owner')
   .option('--status <status>', 'waiting, queued, running, unknown, succeeded, failed or cancelled')
   .option('--live', 'only those that have not ended')
+  .option('--since <time>', 'only those submitted then or later, such as 2024-03-14 (UTC)')
+  .option('--until <time>', 'only those submitted before then')
   .option('--limit <n>', 'how many', asCount, 50)
-  .action(async (options: CommonOptions & JobFilter) => {
-    const { describeJobs } = await import('./job-text.js');
-    const { owner, status, live, limit } = options;
-    const list = async (controller: Controller): Promise<JobView[]> => {
-      // Jobs that have no controller may have moved on since anyone looked.
+  .option('--totals', 'print only the counts and sums')
+  .action(async (options: CommonOptions & JobFilter & PeriodOptions & { totals?: boolean }) => {
+    const { describeJobs, describeTotals } = await import('./job-text.js');
+    const { name, application, owner, status, live, limit } = options;
+    const filter = { name, application, owner, status, live, limit, ...(await parsePeriod(options)) };
+    const search = async (controller: Controller): Promise<[JobView[], JobTotals]> => {
+      // A job that has no controller may have a newer status on its backend.
       await controller.tick();
-      return controller.jobs({ owner, status, live, limit });
+      return Promise.all([controller.jobs(filter), controller.totals(filter)]);
     };
-    print(options, await withController(options, list, { reads: true, adopt: 'watch', timer: false }), describeJobs);
+    const [jobs, totals] = await withController(options, search, { reads: true, adopt: 'watch', timer: false });
+    if (options.totals) print(options, totals, describeTotals);
+    else print(options, jobs, () => describeJobs(jobs) + (jobs.length ? `\n\n${describeTotals(totals)}` : ''));
   });

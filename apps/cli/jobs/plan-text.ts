@@ -2,7 +2,9 @@ import { pluralize, describeConfiguration, formatDuration, formatNumber, formatP
 import type { Candidate, Interval, Plan } from '../../../core/index.js';
 import { printable, table } from '../text.js';
 
-export const spanOf = ({ p05, p95 }: Interval): string => `${formatDuration(p05)} to ${formatDuration(p95)}`;
+export const formatInterval = ({ p05, p95 }: Interval): string => `${formatDuration(p05)} to ${formatDuration(p95)}`;
+
+export const gib = (value: number | undefined): string => (value === undefined ? '-' : `${formatNumber(value)} GiB`);
 
 type Column = [title: string, cell: (candidate: Candidate) => string];
 
@@ -20,10 +22,13 @@ export function describePlan(plan: Plan): string {
     ['resource', (c) => c.configuration.resource],
     ...tunable.map((name): Column => [name, (c) => String(c.configuration.parameters[name] ?? '-')]),
     [plan.best.guess ? 'guessed runtime' : 'runtime', (c) => formatDuration(c.runtimeS.p50)],
-    ['90% interval', (c) => spanOf(c.runtimeS)],
+    ['90% interval', (c) => formatInterval(c.runtimeS)],
     ...some((c) => c.timeS.p50 > 1.02 * c.runtimeS.p50, ['with waits', (c) => formatDuration(c.timeS.p50)]),
     [plan.costUnit === 'price' ? 'cost' : 'core-hours', (c) => (c.cost ? formatNumber(c.cost.p50) : '-')],
     ...some((c) => c.energyKwh, ['kWh', (c) => (c.energyKwh ? formatNumber(c.energyKwh.p50) : '-')]),
+    ...some((c) => c.memoryGib, ['memory', (c) => gib(c.memoryGib?.p50)]),
+    ...some((c) => c.limits.memoryGib, ['memory limit', (c) => gib(c.limits.memoryGib)]),
+    ...some((c) => c.limits.timeS, ['time limit', (c) => (c.limits.timeS ? formatDuration(c.limits.timeS) : '-')]),
     ...some((c) => c.failure >= 0.1, ['fails', (c) => formatPercent(c.failure)]),
     ['utility', (c) => c.utility.toFixed(3)],
     ['', (c) => notes(c).join(', ')],

@@ -9,6 +9,7 @@ interface Options extends CommonOptions {
   key?: string;
   owner?: string;
   after?: string[];
+  priority?: number;
   utility?: string;
   out?: string;
 }
@@ -21,11 +22,12 @@ export const runCommand = command('run', 'plan a job, run it, wait for it and le
   .option('--out <folder>', 'copy the outputs there; files of the same name are not overwritten')
   .option('--key <key>', 'running again with the same key waits for the same job')
   .option('--owner <name>', 'whose job it is')
+  .option('--priority <n>', "higher goes first among the owner's waiting jobs (default: 0)", Number)
   .option('--after <ids...>', 'jobs that must succeed first')
   .action(async (file: string, options: Options) => {
     const [{ readJob }, text] = await Promise.all([import('../../../descriptors/index.js'), import('./job-text.js')]);
     const job = await readJob(file);
-    const { key, owner, after, utility = job.utility, out } = options;
+    const { key, owner, after, priority, utility = job.utility, out } = options;
     const work = async (controller: Controller): Promise<void> => {
       const lines: [jobId: string | undefined, line: string][] = [];
       let id: string | undefined = undefined;
@@ -36,7 +38,7 @@ export const runCommand = command('run', 'plan a job, run it, wait for it and le
         for (const line of text.progressOf(event)) lines.push([event.jobId, line]);
         flush();
       });
-      ({ id } = await controller.submit({ ...job, utility }, { key, owner, after }));
+      ({ id } = await controller.submit({ ...job, utility }, { key, owner, after, priority }));
       flush();
 
       const ended = await waitOrCancel(controller, id);

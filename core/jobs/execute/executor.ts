@@ -16,8 +16,8 @@ export interface ExecutorOptions {
 }
 
 export interface ExecutorDeps extends Omit<RunnerDeps, 'completions' | 'tasks' | 'wake' | 'onlyWatches'> {
-  /** Periodic housekeeping of a controller that adopts jobs, such as deleting old ones. */
-  maintain?(): Promise<void>;
+  /** The removal of ended jobs, which a controller that adopts jobs runs at its start and then periodically. */
+  housekeeping: { recover(): Promise<void>; maintain(): Promise<void> };
 }
 
 /** How often the store is asked what other processes have done. */
@@ -56,6 +56,8 @@ export class Executor {
   /** Loads current claims and spending, and takes over orphaned jobs. */
   async start(): Promise<void> {
     await this.heartbeat();
+    // A failure here is reported by the first `maintain`.
+    if (this.options.adopt === true) await this.deps.housekeeping.recover().catch(() => {});
     this.scheduleTimer();
   }
 
@@ -201,7 +203,7 @@ export class Executor {
     const { backends, store, clock, emit } = this.deps;
     if (this.options.adopt !== true || Math.abs(clock.nowS() - this.sweptAtS) < SWEEP_S) return;
     this.sweptAtS = clock.nowS();
-    if (this.deps.maintain) this.tasks.add(this.deps.maintain());
+    this.tasks.add(this.deps.housekeeping.maintain());
     for (const backend of backends.values()) {
       const report = async (): Promise<void> => {
         const machines = await sweep(backend, store);

@@ -39,10 +39,12 @@ export interface JobView extends Pick<
   estimate?: Omit<NonNullable<Attempt['estimate']>, 'leastLoss' | 'waves'>;
   /** That of the slowest part: of those that succeeded, or else of the last attempt. A study's merge is added. */
   runtimeS?: number;
-  /** Of all attempts. */
+  /** These two are of all attempts. */
   cost?: number;
   coreHours: number;
   outputs: Output[];
+  /** Set by `controller.job` where the job's folder has been deleted, so that its outputs and logs are gone. */
+  areFilesGone?: boolean;
   attempts: AttemptView[];
 }
 

@@ -18,6 +18,8 @@ export interface Workspace {
   logOf(order: Order, query: LogQuery): Promise<string>;
   /** Called when an attempt closes. Deletes the unchanged copies of its inputs, and returns the bytes that remain. */
   cleanUp?(order: Order, parts: readonly PartState[]): Promise<number>;
+  /** Whether a job's folder is still there. */
+  hasFiles?(jobId: string): Promise<boolean>;
   /** Deletes all of a job's folders. It may be called again after a crash. */
   remove?(jobId: string): Promise<void>;
 }

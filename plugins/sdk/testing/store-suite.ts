@@ -149,6 +149,40 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual((await jobs.pollChanges(lease, [])).cancelled, ['a']);
   },
 
+  async 'counts the usage and the changes of jobs, and keeps them when a job is removed'(trial) {
+    const { jobs, lease, add } = await trial.join();
+    const [before, dependant] = [planned(waitingJob('a')), { ...waitingJob('b'), after: ['a'] }];
+    await add(before, dependant);
+    const ended = lifeOf(before).at(-1)!;
+    await jobs.commit(lease, [{ job: ended, before }], []);
+    const { owner, descriptor } = before;
+    const usage = await jobs.usage({ owner }, ['application', 'month']);
+    assert.deepEqual([usage.attempts, usage.cost], [1, ended.attempts[0]!.cost]);
+    assert.deepEqual(usage.groups.map(({ application, month }) => [application, month]), [[ended.attempts[0]!.order.name, '1970-01']]);
+    const atS = ended.attempts[0]!.closedAtS!;
+    const counts = [await jobs.usage({ sinceS: atS, untilS: atS + 1 }, []), await jobs.usage({ sinceS: atS + 1 }, [])];
+    assert.deepEqual(counts.map(({ attempts }) => attempts), [1, 0]);
+    const totals = await jobs.totals({ name: descriptor.job.application.name.slice(1).toUpperCase() });
+    assert.deepEqual([totals.jobs, totals.byStatus.succeeded, totals.coreHours], [2, 1, usage.coreHours]);
+    assert.equal((await jobs.totals({ name: '%' })).jobs, 0);
+
+    assert.deepEqual(await jobs.remove({ id: 'a' }), [], 'a job that a live job comes after was removed');
+    await jobs.commit(lease, [{ job: { ...dependant, status: 'cancelled', endedAtS: 1e9 }, before: dependant }], []);
+    assert.deepEqual(await jobs.remove({ endedBeforeS: 1e9 }), ['a']);
+    assert.deepEqual([await jobs.get('a'), await jobs.pendingRemovals()], [undefined, ['a']]);
+    assert.deepEqual((await jobs.get('b'))?.descriptor, dependant.descriptor);
+    await jobs.finishRemovals(['a']);
+    assert.deepEqual([await jobs.pendingRemovals(), await jobs.usage({ owner }, ['application', 'month'])], [[], usage]);
+
+    const first = await jobs.changes({ after: 0, limit: 3 });
+    const rest = await jobs.changes({ after: first.cursor, limit: 3 });
+    const told = [...first.changes, ...rest.changes].map(({ jobId, status }) => `${jobId} ${status}`);
+    assert.deepEqual(told, ['a queued', 'b waiting', 'a succeeded', 'b cancelled']);
+    await jobs.erase(owner);
+    assert.deepEqual(await jobs.changes({ after: 0, limit: 9 }), { changes: [], cursor: rest.cursor });
+    assert.equal((await jobs.usage({}, [])).attempts, 0);
+  },
+
   async 'stores a run once, and gives it back as it was'(trial) {
     const { history } = await trial.open();
     const run = runOf(AWKWARD, { application: AWKWARD, owner: '', cost: 1e-7 });

@@ -1,0 +1,17 @@
+import { asCount, asIndex, command, print, type CommonOptions } from '../command.js';
+import { withController } from '../controller.js';
+
+export const changesCommand = command('changes', "list the changes of jobs' statuses after a cursor")
+  .option('--after <cursor>', 'the cursor of the last change that you have seen', asIndex)
+  .option('--owner <name>', 'only those of this owner')
+  .option('--limit <n>', 'how many (default: 1000)', asCount)
+  .action(async (options: CommonOptions & { after?: number; owner?: string; limit?: number }) => {
+    const { table, timestamp } = await import('../text.js');
+    const { after, owner, limit } = options;
+    const page = await withController(options, (controller) => controller.changes({ after, owner, limit }), { reads: true });
+    print(options, page, ({ changes, cursor }) => {
+      const rows = changes.map((c) => [`${c.cursor}`, timestamp(c.atS), c.jobId, c.owner, c.status, c.reason ?? '']);
+      const list = rows.length ? table(['cursor', 'time', 'job', 'owner', 'status', 'reason'], rows) : 'There are no changes.';
+      return `${list}\n\nGo on with --after ${cursor}.`;
+    });
+  });

@@ -1,0 +1,17 @@
+import type { Controller, JobView } from '../../../core/index.js';
+import { InputError } from '../../../descriptors/index.js';
+import { command, print, type CommonOptions } from '../command.js';
+import { withController } from '../controller.js';
+
+export const jobCommand = command('job', 'show one job: why it waits, and what its attempts were given and used')
+  .argument('<id>', "the job's id")
+  .action(async (id: string, options: CommonOptions) => {
+    const { describeJob } = await import('./job-text.js');
+    const find = async (controller: Controller): Promise<JobView | undefined> => {
+      await controller.tick();
+      return controller.job(id);
+    };
+    const job = await withController(options, find, { reads: true, adopt: 'watch', timer: false });
+    if (!job) throw new InputError(`there is no job "${id}"`);
+    print(options, job, describeJob);
+  });

@@ -1,0 +1,29 @@
+import { pluralize, type Controller } from '../../../core/index.js';
+import { InputError } from '../../../descriptors/index.js';
+import { asAmount, command, print, type CommonOptions } from '../command.js';
+import { withController } from '../controller.js';
+
+type Options = CommonOptions & { olderThan?: number; owner?: string; erase?: string };
+
+export const removeCommand = command('remove', 'delete ended jobs and their files; runs and usage stay')
+  .argument('[ids...]', "the jobs' ids")
+  .option('--older-than <days>', 'all that ended at least this many days ago', asAmount)
+  .option('--owner <name>', "with --older-than: only this owner's")
+  .option('--erase <owner>', "all of this owner's jobs, and also the owner's runs, usage and changes")
+  .action(async (ids: string[], options: Options) => {
+    const { olderThan, owner, erase } = options;
+    const ways = [ids.length > 0, olderThan !== undefined, erase !== undefined].filter(Boolean);
+    if (ways.length !== 1 || (owner !== undefined && olderThan === undefined)) {
+      throw new InputError('name jobs by their ids, or give --older-than (with --owner if you like), or --erase');
+    }
+    const remove = async (controller: Controller): Promise<{ jobs: number; runs?: number }> => {
+      if (erase !== undefined) return controller.erase(erase);
+      if (olderThan !== undefined)
+        return { jobs: await controller.removeEnded({ endedBeforeS: Date.now() / 1000 - olderThan * 86_400, owner }) };
+      for (const id of new Set(ids)) await controller.remove(id);
+      return { jobs: new Set(ids).size };
+    };
+    print(options, await withController(options, remove, { reads: true }), ({ jobs, runs }) => {
+      return `Removed ${pluralize(jobs, 'job')}${runs === undefined ? '' : ` and ${pluralize(runs, 'run')}`}.`;
+    });
+  });

@@ -1,0 +1,54 @@
+import { InputError } from '../../descriptors/index.js';
+import type { Clock } from '../clock.js';
+import { formatNumber } from '../format.js';
+import type { JobStore } from '../knowledge/job-store.js';
+import { quotaCapsOf, quotasOf, type CapOptions } from './plan/caps.js';
+
+/** One limit of an owner's quota, and how much of it is taken. */
+export interface QuotaStatus {
+  measure: 'coreHours' | 'cost' | 'diskGib';
+  limit: number;
+  used: number;
+  /** The worst case of the owner's open attempts. */
+  reserved: number;
+  days?: number;
+  resource?: string;
+  /** When some of what is used next stops counting. */
+  freesAtS?: number;
+}
+
+export interface QuotaDeps {
+  settings: CapOptions;
+  store: JobStore;
+  clock: Clock;
+  retention?: { days: number };
+}
+
+/** An owner's disk quota is full. */
+export class DiskQuotaError extends InputError {
+  override readonly name = 'DiskQuotaError';
+}
+
+export async function quotaStatuses(owner: string, deps: QuotaDeps): Promise<QuotaStatus[]> {
+  const caps = quotaCapsOf(deps.settings, owner);
+  const usage = caps.length ? (await deps.store.pollChanges(undefined, [], deps.clock.nowS())).usage : undefined;
+  const statuses = caps.map(({ name, measure, limit, days, resource }): QuotaStatus => {
+    const { live = 0, spent = 0, expiresAtS } = usage!.get(name) ?? {};
+    return { measure, limit, used: spent, reserved: live, days, resource, freesAtS: days && expiresAtS };
+  });
+  return [...statuses, ...[(await diskStatus(owner, deps)) ?? []].flat()];
+}
+
+export async function checkDiskQuota(owner: string, deps: QuotaDeps): Promise<void> {
+  const { used = 0, limit = Infinity } = (await diskStatus(owner, deps)) ?? {};
+  if (used < limit) return;
+  const frees = deps.retention ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended` : '';
+  const figures = `the jobs' files take ${formatNumber(used)} GiB of the disk quota of ${formatNumber(limit)} GiB`;
+  throw new DiskQuotaError(`${figures}; remove some ended jobs${frees}`);
+}
+
+async function diskStatus(owner: string, { settings, store }: QuotaDeps): Promise<QuotaStatus | undefined> {
+  const limit = Math.min(...quotasOf(settings, owner).map(({ diskGib = Infinity }) => diskGib));
+  if (limit === Infinity) return undefined;
+  return { measure: 'diskGib', limit, used: (await store.totals({ owner })).diskBytes / 2 ** 30, reserved: 0 };
+}

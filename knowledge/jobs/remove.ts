@@ -1,0 +1,42 @@
+import { and, eq, inArray, isNotNull, isNull, like, lt, notExists, sql } from 'drizzle-orm';
+import type { JobState, RemovalFilter } from '../../core/index.js';
+import { insertAll } from '../bulk.js';
+import type { Session } from '../database.js';
+import { assignments, attempts, cancellations, changes, dailyUsage, descriptors, inputs } from '../schema.js';
+import { jobs, parts, removals, usage } from '../schema.js';
+
+/** Bounds how long one removal holds the write lock. */
+const JOBS_PER_REMOVAL = 500;
+
+/** Deletes ended jobs, and notes in the same transaction that their files are still to be deleted. */
+export async function removeJobs(session: Session, { id, owner, endedBeforeS }: RemovalFilter): Promise<string[]> {
+  const { db } = session;
+  const dependants = await db
+    .select({ body: jobs.body })
+    .from(jobs)
+    .where(and(isNotNull(jobs.lease), like(jobs.body, '%"after":["%')));
+  const needed = new Set(dependants.flatMap(({ body }) => (JSON.parse(body) as Pick<JobState, 'after'>).after));
+  const matching = and(
+    isNull(jobs.lease),
+    id === undefined ? undefined : eq(jobs.id, id),
+    owner === undefined ? undefined : eq(jobs.owner, owner),
+    endedBeforeS === undefined ? undefined : lt(jobs.endedAtS, endedBeforeS),
+  );
+  const found = await db.select({ id: jobs.id, hash: jobs.descriptor }).from(jobs).where(matching).limit(JOBS_PER_REMOVAL + needed.size);
+  const removed = found.filter((job) => !needed.has(job.id)).slice(0, JOBS_PER_REMOVAL);
+  const ids = removed.map((job) => job.id);
+  if (!ids.length) return ids;
+
+  const tokens = db.select({ token: attempts.token }).from(attempts).where(inArray(attempts.jobId, ids));
+  for (const table of [parts, assignments]) await db.delete(table).where(inArray(table.token, tokens));
+  for (const table of [attempts, inputs, cancellations]) await db.delete(table).where(inArray(table.jobId, ids));
+  await db.delete(jobs).where(inArray(jobs.id, ids));
+  const isUsed = db.select({ one: sql`1` }).from(jobs).where(eq(jobs.descriptor, descriptors.hash));
+  await db.delete(descriptors).where(and(inArray(descriptors.hash, removed.map(({ hash }) => hash)), notExists(isUsed)));
+  await insertAll(session, removals, ids.map((jobId) => ({ jobId })), { key: ['jobId'] });
+  return ids;
+}
+
+export async function eraseRecords({ db }: Session, owner: string): Promise<void> {
+  for (const table of [usage, dailyUsage, changes]) await db.delete(table).where(eq(table.owner, owner));
+}
