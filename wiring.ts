@@ -3,7 +3,15 @@ import { join, resolve } from 'node:path';
 import type { Newable, ResolutionContext } from 'inversify';
 import { checkOptions, createRegistry, DryRunner, Executor, inChainOrder, JobController } from './core/index.js';
 import { loadPlugins, ModelCache, MonitorPhase, obstaclesToRunning, OrderBuilder, PlanPhase } from './core/index.js';
-import { Reservations, Retention, SchedulingCycle, SiteLoop, siteSettingsOf, stackedModel, tokens } from './core/index.js';
+import {
+  Reservations,
+  Retention,
+  SchedulingCycle,
+  SiteLoop,
+  siteSettingsOf,
+  stackedModel,
+  tokens,
+} from './core/index.js';
 import type { Backend, BackendFor, Clock, Controller, ControllerOptions, Model, Plugin } from './core/index.js';
 import type { SiteController, SiteControllerOptions, Workspace } from './core/index.js';
 import { parseInfrastructure, readInfrastructure, type Job } from './descriptors/index.js';
@@ -80,7 +88,10 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
     const cycle = get(SchedulingCycle);
     const [schedule, learn] = [cycle.schedule.bind(cycle), cycle.learn.bind(cycle)];
     const housekeeping = get(Retention);
-    return new Executor({ ...shared, schedule, learn, housekeeping, reservations: get(Reservations) }, { adopt, leaseS, hasTimer });
+    return new Executor(
+      { ...shared, schedule, learn, housekeeping, reservations: get(Reservations) },
+      { adopt, leaseS, hasTimer },
+    );
   });
   bind(JobController, (get) => {
     const phases = { cycle: get(SchedulingCycle), monitorPhase: get(MonitorPhase), executor: get(Executor) };
@@ -102,7 +113,11 @@ export async function createSiteController(options: SiteControllerOptions): Prom
   const { knowledge: location = DEFAULT_KNOWLEDGE, infrastructure: given } = options;
   const infrastructure =
     typeof given === 'string' ? await readInfrastructure(given) : given && parseInfrastructure(given);
-  const { container, plugins: own, provide } = await loadPlugins(options);
+  const {
+    container,
+    plugins: own,
+    provide,
+  } = await loadPlugins({ ...options, clock: options.clock ?? options.driver?.clock });
   const { workspace, knowledge: open } = createRegistry([storage(location)], own);
   const plugins = [(await import('./plugins/placement/index.js')).builtInPolicies, ...own];
   const knowledge = await open(location);

@@ -27,8 +27,9 @@ export async function insertAll<T extends Table>(
   const named = (field: string): string => `"${columns[field]!.name}"`;
   const head = `insert into "${getTableName(table)}" (${fields.map(named).join()}) values `;
   const changes = [
-...update.map(named).map((column) => `${column} = excluded.${column}`),
-...add.map(named).map((column) => `${column} = "${getTableName(table)}".${column} + excluded.${column}`)].join();
+    ...update.map(named).map((column) => `${column} = excluded.${column}`),
+    ...add.map(named).map((column) => `${column} = "${getTableName(table)}".${column} + excluded.${column}`),
+  ].join();
   const tail = ` on conflict (${key.map(named).join()}) do ${changes ? `update set ${changes}` : 'nothing'}`;
   const row = `(${fields.map(() => '?').join()})`;
   for (const batch of batchesOf(rows as readonly Record<string, unknown>[])) {

@@ -48,17 +48,25 @@ export const format2 = {
       where token in (select token from mapek_attempts where phase <> 'closed')`,
 
   async data(session: Session): Promise<void> {
-    for (let after = ''; ; ) {
+    for (let after = ''; ;) {
       const rows = await session.db.select().from(jobs).where(gt(jobs.id, after)).orderBy(asc(jobs.id)).limit(PAGE);
       if (!rows.length) return;
       after = rows.at(-1)!.id;
       const states = await loadJobs(session, rows);
       const update = ['searchName', 'application', 'submittedAtS', 'endedAtS', 'coreHours', 'cost'] as const;
-      await insertAll(session, jobs, states.map((job) => jobRow(job, 0, 0)), { key: ['id'], update: [...update] });
-      const closed = (job: JobState): [JobState, Attempt][] => job.attempts.filter(({ phase }) => phase === 'closed').map((attempt) => [job, attempt]);
+      await insertAll(
+        session,
+        jobs,
+        states.map((job) => jobRow(job, 0, 0)),
+        { key: ['id'], update: [...update] },
+      );
+      const closed = (job: JobState): [JobState, Attempt][] =>
+        job.attempts.filter(({ phase }) => phase === 'closed').map((attempt) => [job, attempt]);
       await recordUsage(session, states.flatMap(closed));
       // Format 1 kept a study's inputs with its first attempt.
-      const lists = states.flatMap(({ id: jobId, attempts: [first] }) => (first && 'inputs' in first ? { jobId, body: JSON.stringify(first.inputs) } : []));
+      const lists = states.flatMap(({ id: jobId, attempts: [first] }) =>
+        first && 'inputs' in first ? { jobId, body: JSON.stringify(first.inputs) } : [],
+      );
       await insertAll(session, inputs, lists, { key: ['jobId'] });
     }
   },

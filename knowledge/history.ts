@@ -36,7 +36,11 @@ export function historyIn(database: Database): History {
       database.read(async ({ db }) => {
         const summary = { name: runs.application, runs: count(), lastEndedAtS: max(runs.endedAtS).mapWith(Number) };
         if (owner === undefined)
-          return db.select().from(applications).orderBy(desc(applications.lastEndedAtS), asc(applications.name)).limit(limit);
+          return db
+            .select()
+            .from(applications)
+            .orderBy(desc(applications.lastEndedAtS), asc(applications.name))
+            .limit(limit);
         const owned = db.select(summary).from(runs).where(eq(runs.owner, owner)).groupBy(runs.application);
         return owned.orderBy(desc(summary.lastEndedAtS), asc(runs.application)).limit(limit);
       }),

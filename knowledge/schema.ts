@@ -109,7 +109,11 @@ const usageColumns = {
 };
 
 /** One row for each closed attempt. It outlives the job. */
-export const usage = sqliteTable('mapek_usage', { token: text('token').notNull(), atS: real('at_s').notNull(), ...usageColumns });
+export const usage = sqliteTable('mapek_usage', {
+  token: text('token').notNull(),
+  atS: real('at_s').notNull(),
+  ...usageColumns,
+});
 
 /** The sums of `usage`, so that a month's report does not read every attempt. */
 export const dailyUsage = sqliteTable('mapek_daily_usage', usageColumns);

@@ -4,7 +4,10 @@ import { JOB_STATUSES } from '../knowledge/job-state.js';
 import { USAGE_GROUPS } from '../knowledge/usage.js';
 
 const text = z.string().regex(/^[^\0]*$/, 'cannot hold a NUL character');
-const period = { sinceS: z.number().min(-1e13).max(1e13).optional(), untilS: z.number().min(-1e13).max(1e13).optional() };
+const period = {
+  sinceS: z.number().min(-1e13).max(1e13).optional(),
+  untilS: z.number().min(-1e13).max(1e13).optional(),
+};
 
 export const ownerName = text;
 export const ownerOption = z.strictObject({ owner: text.default('') });

@@ -13,7 +13,16 @@ import { InfeasibleError } from './analyze/chain.js';
 import { checkNames } from './analyze/grid.js';
 import { parseConfiguration, type GivenConfiguration } from './analyze/pinned-configuration.js';
 import type { Controller, PlanOptions, RunRecord, SubmitOptions } from './api.js';
-import { ageFilter, changeQuery, dryRunOptions, jobFilter, ownerName, ownerOption, planOptions, usageQuery } from './arguments.js';
+import {
+  ageFilter,
+  changeQuery,
+  dryRunOptions,
+  jobFilter,
+  ownerName,
+  ownerOption,
+  planOptions,
+  usageQuery,
+} from './arguments.js';
 import type { SchedulingCycle } from './cycle.js';
 import { examine, type DoctorDeps } from './doctor.js';
 import type { DryRunner } from './dry-run/dry-runner.js';
@@ -238,7 +247,8 @@ export class JobController implements Controller {
     try {
       return await use(parseJob(given));
     } catch (error) {
-      if (!(error instanceof InputError) || error instanceof KeyConflictError || error instanceof DiskQuotaError) throw error;
+      if (!(error instanceof InputError) || error instanceof KeyConflictError || error instanceof DiskQuotaError)
+        throw error;
       const problems = locatedInJob(given, error.problems);
       if (error instanceof InfeasibleError) throw new InfeasibleError(error.rejected, problems, error.wouldDo);
       throw new InputError(problems);

@@ -42,7 +42,9 @@ export async function quotaStatuses(owner: string, deps: QuotaDeps): Promise<Quo
 export async function checkDiskQuota(owner: string, deps: QuotaDeps): Promise<void> {
   const { used = 0, limit = Infinity } = (await diskStatus(owner, deps)) ?? {};
   if (used < limit) return;
-  const frees = deps.retention ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended` : '';
+  const frees = deps.retention
+    ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended`
+    : '';
   const figures = `the jobs' files take ${formatNumber(used)} GiB of the disk quota of ${formatNumber(limit)} GiB`;
   throw new DiskQuotaError(`${figures}; remove some ended jobs${frees}`);
 }

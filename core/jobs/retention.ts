@@ -18,7 +18,7 @@ export class Retention {
 
   /** Returns how many jobs were removed. A job that a live job comes `after` is kept. */
   async remove(filter: RemovalFilter): Promise<number> {
-    for (let total = 0; ; ) {
+    for (let total = 0; ;) {
       const ids = await this.deps.knowledge.jobs.remove(filter);
       if (ids.length) await this.removeFiles(ids);
       total += ids.length;
@@ -33,7 +33,8 @@ export class Retention {
     if (live) throw new InputError(`job ${live.id} of "${owner}" has not ended; cancel the owner's live jobs first`);
     const jobs = await this.remove({ owner });
     const [needed] = await store.list({ owner, limit: 1 });
-    if (needed) throw new InputError(`a live job still needs job ${needed.id} of "${owner}"; erase again when it has ended`);
+    if (needed)
+      throw new InputError(`a live job still needs job ${needed.id} of "${owner}"; erase again when it has ended`);
     await store.erase(owner);
     return { jobs, runs: await history.forget({ owner }) };
   }

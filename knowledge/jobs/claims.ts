@@ -93,5 +93,10 @@ async function free(session: Session, closed: Attempt[], nowS: number): Promise<
       lte(claims.untilS, nowS),
     ),
   );
-  await insertAll(session, claims, [...spent.values()].map((row) => ({ ...row, lease: null })), { key: ['token', 'name'], add: ['amount'] });
+  await insertAll(
+    session,
+    claims,
+    [...spent.values()].map((row) => ({ ...row, lease: null })),
+    { key: ['token', 'name'], add: ['amount'] },
+  );
 }

@@ -7,21 +7,35 @@ import { changes, jobs, removals } from '../schema.js';
 import { eraseRecords, removeJobs } from './remove.js';
 import { addUsage, emptyUsage, sumUsage } from './usage.js';
 
-const total = (column: unknown, name: string): SQL.Aliased<number> => sql`coalesce(sum(${column}), 0)`.mapWith(Number).as(name);
+const total = (column: unknown, name: string): SQL.Aliased<number> =>
+  sql`coalesce(sum(${column}), 0)`.mapWith(Number).as(name);
 
 export function jobRecordsIn(database: Database): JobRecords {
   return {
     totals: (filter = {}) =>
       database.read(async ({ db }) => {
         const rows = await db
-          .select({ status: jobs.status, jobs: count(), coreHours: total(jobs.coreHours, 'hours'), cost: total(jobs.cost, 'price'), diskBytes: total(jobs.diskBytes, 'bytes') })
+          .select({
+            status: jobs.status,
+            jobs: count(),
+            coreHours: total(jobs.coreHours, 'hours'),
+            cost: total(jobs.cost, 'price'),
+            diskBytes: total(jobs.diskBytes, 'bytes'),
+          })
           .from(jobs)
           .where(matching(filter))
           .groupBy(jobs.status);
-        const sum = (key: 'jobs' | 'coreHours' | 'cost' | 'diskBytes'): number => rows.reduce((all, row) => all + row[key], 0);
+        const sum = (key: 'jobs' | 'coreHours' | 'cost' | 'diskBytes'): number =>
+          rows.reduce((all, row) => all + row[key], 0);
         const counts = JOB_STATUSES.map((status) => [status, rows.find((row) => row.status === status)?.jobs ?? 0]);
         const byStatus = Object.fromEntries(counts) as JobTotals['byStatus'];
-        return { jobs: sum('jobs'), byStatus, coreHours: sum('coreHours'), cost: sum('cost'), diskBytes: sum('diskBytes') };
+        return {
+          jobs: sum('jobs'),
+          byStatus,
+          coreHours: sum('coreHours'),
+          cost: sum('cost'),
+          diskBytes: sum('diskBytes'),
+        };
       }),
 
     async usage(filter, by) {
@@ -34,11 +48,15 @@ export function jobRecordsIn(database: Database): JobRecords {
         const where = and(gt(changes.cursor, after), owner === undefined ? undefined : eq(changes.owner, owner));
         const rows = await session.db.select().from(changes).where(where).orderBy(asc(changes.cursor)).limit(limit);
         const found = rows.map(({ reason, ...row }) => (reason === null ? row : { ...row, reason }) as JobChange);
-        return { changes: found, cursor: limit && rows.length === limit ? rows.at(-1)!.cursor : await counter(session, 'change') };
+        return {
+          changes: found,
+          cursor: limit && rows.length === limit ? rows.at(-1)!.cursor : await counter(session, 'change'),
+        };
       }),
 
     remove: (filter) => database.write((session) => removeJobs(session, filter)),
-    pendingRemovals: () => database.read(async ({ db }) => (await db.select().from(removals)).map(({ jobId }) => jobId)),
+    pendingRemovals: () =>
+      database.read(async ({ db }) => (await db.select().from(removals)).map(({ jobId }) => jobId)),
     finishRemovals: (ids) =>
       database.write(async ({ db }) => {
         for (const batch of batchesOf(ids)) await db.delete(removals).where(inArray(removals.jobId, batch));
@@ -47,7 +65,17 @@ export function jobRecordsIn(database: Database): JobRecords {
   };
 }
 
-export function matching({ owner, key, status, live, after, name, application, sinceS, untilS }: JobFilter): SQL | undefined {
+export function matching({
+  owner,
+  key,
+  status,
+  live,
+  after,
+  name,
+  application,
+  sinceS,
+  untilS,
+}: JobFilter): SQL | undefined {
   const contains = name && `%${name.toLowerCase().replace(/[!%_]/g, '!$&')}%`;
   return and(
     owner === undefined ? undefined : eq(jobs.owner, owner),
@@ -58,6 +86,8 @@ export function matching({ owner, key, status, live, after, name, application, s
     contains ? sql`${jobs.searchName} like ${contains} escape '!'` : undefined,
     sinceS === undefined ? undefined : gte(jobs.submittedAtS, sinceS),
     untilS === undefined ? undefined : lt(jobs.submittedAtS, untilS),
-    after === undefined ? undefined : lt(jobs.serial, sql`(select earlier.serial from ${jobs} earlier where earlier.id = ${after})`),
+    after === undefined
+      ? undefined
+      : lt(jobs.serial, sql`(select earlier.serial from ${jobs} earlier where earlier.id = ${after})`),
   );
 }

@@ -22,7 +22,11 @@ export async function removeJobs(session: Session, { id, owner, endedBeforeS }: 
     owner === undefined ? undefined : eq(jobs.owner, owner),
     endedBeforeS === undefined ? undefined : lt(jobs.endedAtS, endedBeforeS),
   );
-  const found = await db.select({ id: jobs.id, hash: jobs.descriptor }).from(jobs).where(matching).limit(JOBS_PER_REMOVAL + needed.size);
+  const found = await db
+    .select({ id: jobs.id, hash: jobs.descriptor })
+    .from(jobs)
+    .where(matching)
+    .limit(JOBS_PER_REMOVAL + needed.size);
   const removed = found.filter((job) => !needed.has(job.id)).slice(0, JOBS_PER_REMOVAL);
   const ids = removed.map((job) => job.id);
   if (!ids.length) return ids;
@@ -31,9 +35,25 @@ export async function removeJobs(session: Session, { id, owner, endedBeforeS }: 
   for (const table of [parts, assignments]) await db.delete(table).where(inArray(table.token, tokens));
   for (const table of [attempts, inputs, cancellations]) await db.delete(table).where(inArray(table.jobId, ids));
   await db.delete(jobs).where(inArray(jobs.id, ids));
-  const isUsed = db.select({ one: sql`1` }).from(jobs).where(eq(jobs.descriptor, descriptors.hash));
-  await db.delete(descriptors).where(and(inArray(descriptors.hash, removed.map(({ hash }) => hash)), notExists(isUsed)));
-  await insertAll(session, removals, ids.map((jobId) => ({ jobId })), { key: ['jobId'] });
+  const isUsed = db
+    .select({ one: sql`1` })
+    .from(jobs)
+    .where(eq(jobs.descriptor, descriptors.hash));
+  await db.delete(descriptors).where(
+    and(
+      inArray(
+        descriptors.hash,
+        removed.map(({ hash }) => hash),
+      ),
+      notExists(isUsed),
+    ),
+  );
+  await insertAll(
+    session,
+    removals,
+    ids.map((jobId) => ({ jobId })),
+    { key: ['jobId'] },
+  );
   return ids;
 }
 

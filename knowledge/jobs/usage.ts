@@ -6,9 +6,18 @@ import type { Session } from '../database.js';
 import { dailyUsage, usage } from '../schema.js';
 
 const DAY_S = 86_400;
-const FIGURES = ['attempts', 'coreHours', 'gibHours', 'requestedGibHours', 'savedGibHours', 'gpuHours', 'cost'] as const;
+const FIGURES = [
+  'attempts',
+  'coreHours',
+  'gibHours',
+  'requestedGibHours',
+  'savedGibHours',
+  'gpuHours',
+  'cost',
+] as const;
 
-export const emptyUsage = (): UsageTotals => Object.fromEntries(FIGURES.map((key) => [key, 0])) as unknown as UsageTotals;
+export const emptyUsage = (): UsageTotals =>
+  Object.fromEntries(FIGURES.map((key) => [key, 0])) as unknown as UsageTotals;
 
 export function addUsage(total: UsageTotals, more: UsageTotals): UsageTotals {
   for (const key of FIGURES) total[key] += more[key];
@@ -33,7 +42,10 @@ export async function recordUsage(session: Session, closed: readonly [JobState, 
     else days.set(key, { ...keys, ...figures });
   }
   await insertAll(session, usage, rows, { key: ['token'] });
-  await insertAll(session, dailyUsage, [...days.values()], { key: ['day', 'owner', 'application', 'resource'], add: [...FIGURES] });
+  await insertAll(session, dailyUsage, [...days.values()], {
+    key: ['day', 'owner', 'application', 'resource'],
+    add: [...FIGURES],
+  });
 }
 
 /** Whole days come from the daily sums, and only the ends of the period from single attempts. */
@@ -53,16 +65,26 @@ export async function sumUsage({ db }: Session, filter: UsageFilter, by: readonl
 
   const groups = new Map<string, UsageRow>();
   for (const [table, period] of parts) {
-    const keys = Object.fromEntries(by.map((group) => (group === 'month' ? 'day' : group)).map((key) => [key, table[key]]));
-    const sums = Object.fromEntries(FIGURES.map((key) => [key, sql`coalesce(sum(${table[key]}), 0)`.mapWith(Number).as(key)]));
+    const keys = Object.fromEntries(
+      by.map((group) => (group === 'month' ? 'day' : group)).map((key) => [key, table[key]]),
+    );
+    const sums = Object.fromEntries(
+      FIGURES.map((key) => [key, sql`coalesce(sum(${table[key]}), 0)`.mapWith(Number).as(key)]),
+    );
     const filters = (['owner', 'application', 'resource'] as const).map((key) =>
       filter[key] === undefined ? undefined : eq(table[key], filter[key]),
     );
-    const query = db.select({ ...keys, ...sums }).from(table).where(and(period, ...filters));
+    const query = db
+      .select({ ...keys, ...sums })
+      .from(table)
+      .where(and(period, ...filters));
     const rows = (await (by.length ? query.groupBy(...Object.values(keys)) : query)) as unknown as UsageRow[];
     for (const row of rows) {
       const date = row.day === undefined ? '' : new Date(Number(row.day) * DAY_S * 1000).toISOString();
-      const values = by.map((group) => [group, group === 'day' || group === 'month' ? date.slice(0, group === 'day' ? 10 : 7) : row[group]]);
+      const values = by.map((group) => [
+        group,
+        group === 'day' || group === 'month' ? date.slice(0, group === 'day' ? 10 : 7) : row[group],
+      ]);
       const key = values.map(([, value]) => value).join('\0');
       groups.set(key, addUsage(groups.get(key) ?? { ...Object.fromEntries(values), ...emptyUsage() }, row));
     }

@@ -68,13 +68,21 @@ async function writeJobs(session: Session, lease: Lease, changes: Change[]): Pro
   const [last] = added.length ? await session.db.select({ serial: max(jobs.serial) }).from(jobs) : [];
   let serial = last?.serial ?? 0;
   const isNews = ({ job, before }: Change): boolean =>
-    job.status !== before?.status || job.reason !== before.reason || job.isCancelling !== before.isCancelling || newlyClosed({ job, before }).length > 0;
+    job.status !== before?.status ||
+    job.reason !== before.reason ||
+    job.isCancelling !== before.isCancelling ||
+    newlyClosed({ job, before }).length > 0;
   const rows = changes.filter(isNews).map(({ job, before }) => jobRow(job, lease, before ? 0 : ++serial));
-  await insertAll(session, jobs, rows, { key: ['id'], update: ['status', 'lease', 'body', 'endedAtS', 'coreHours', 'cost', 'diskBytes'] });
+  await insertAll(session, jobs, rows, {
+    key: ['id'],
+    update: ['status', 'lease', 'body', 'endedAtS', 'coreHours', 'cost', 'diskBytes'],
+  });
 }
 
 const newlyClosed = ({ job, before }: Change): [JobState, Attempt][] =>
-  job.attempts.flatMap((attempt, i) => (attempt.phase === 'closed' && before?.attempts[i]?.phase !== 'closed' ? [[job, attempt]] : []));
+  job.attempts.flatMap((attempt, i) =>
+    attempt.phase === 'closed' && before?.attempts[i]?.phase !== 'closed' ? [[job, attempt]] : [],
+  );
 
 async function logChanges(session: Session, changes: Change[], atS: number): Promise<void> {
   const changed = changes.filter(({ job, before }) => job.status !== before?.status);

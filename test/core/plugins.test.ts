@@ -8,10 +8,18 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { scratchController } from '../support/controller.js';
 import { jobOf, World } from '../support/loop.js';
 
-const job = { application: { name: 'a' }, resources: [{ name: 'r', parameters: { nodes: { min: 1, max: 8 } } }], utility: 'time' };
+const job = {
+  application: { name: 'a' },
+  resources: [{ name: 'r', parameters: { nodes: { min: 1, max: 8 } } }],
+  utility: 'time',
+};
 const named = (name) => ({ ...job, application: { name } });
-const atMost = (name, most) => ({ name, check: ({ parameters }) => (parameters.nodes > most ? { reject: 'too many' } : undefined) });
-const nodesOf = async (controller, options) => (await controller.plan(job, options)).best.configuration.parameters.nodes;
+const atMost = (name, most) => ({
+  name,
+  check: ({ parameters }) => (parameters.nodes > most ? { reject: 'too many' } : undefined),
+});
+const nodesOf = async (controller, options) =>
+  (await controller.plan(job, options)).best.configuration.parameters.nodes;
 const never = () => new Promise(() => {});
 afterEach(() => vi.useRealTimers());
 
@@ -39,7 +47,10 @@ describe('a factory', () => {
   });
 
   test('works in the data-centre loop', async () => {
-    const factory = ({ get }) => ({ name: 'site', placements: { chosen: () => ({ place: (_, site) => site.hosts[get(limit)] }) } });
+    const factory = ({ get }) => ({
+      name: 'site',
+      placements: { chosen: () => ({ place: (_, site) => site.hosts[get(limit)] }) },
+    });
     const driver = simulatedSite({ hosts: [{ name: 'node', count: 5, cores: 8, memoryGib: 32 }] });
     const policy = { placement: 'chosen', migration: 'none' };
     const site = await createSiteController({ knowledge: ':memory:', driver, modules, plugins: [factory], policy });
@@ -77,14 +88,18 @@ test('a part replaces an earlier one of its name, and the doctor says so', async
   const plugins = [2, 5].map((most) => ({ name: `at-most-${most}`, analyzers: [atMost('size', most)] }));
   const controller = await scratchController({ plugins });
   expect(await nodesOf(controller)).toBe(5);
-  expect((await controller.doctor()).at(-1).what).toBe('the plugin "at-most-5" replaces "size" among the analyzers of "at-most-2"');
+  expect((await controller.doctor()).at(-1).what).toBe(
+    'the plugin "at-most-5" replaces "size" among the analyzers of "at-most-2"',
+  );
 });
 
 test('a monitor that looks at the owner has a reading for each, and others share one', async () => {
   let reads = 0;
   const share = { name: 'share', read: async (_, { owner }) => ({ ada: 2, bob: 7 })[owner] };
   const monitors = [share, { name: 'shared', read: async () => ++reads }];
-  const analyzers = [{ name: 'share', shape: (space, { reading }) => space.narrow('nodes', { max: reading(share) }, 'share') }];
+  const analyzers = [
+    { name: 'share', shape: (space, { reading }) => space.narrow('nodes', { max: reading(share) }, 'share') },
+  ];
   const controller = await scratchController({ plugins: [{ name: 'p', monitors, analyzers }] });
   expect(await Promise.all(['ada', 'bob', 'ada'].map((owner) => nodesOf(controller, { owner })))).toEqual([2, 7, 2]);
   expect(reads).toBe(1);
@@ -97,7 +112,14 @@ describe('a faulty plugin fails only the plans that it touches, by name', () => 
   test.each([
     ['an async check', { analyzers: [{ name: 'p', check: (_, context) => odd(down)(context.job) }] }],
     ['an async shape', { analyzers: [{ name: 'p', shape: (space, context) => odd(down)(context.job) ?? space }] }],
-    ['a claim with no name', { analyzers: [{ name: 'p', check: (_, context) => odd(() => ({ claims: [{ amount: 1, limit: 1 }] }))(context.job) }] }],
+    [
+      'a claim with no name',
+      {
+        analyzers: [
+          { name: 'p', check: (_, context) => odd(() => ({ claims: [{ amount: 1, limit: 1 }] }))(context.job) },
+        ],
+      },
+    ],
     ['a model that throws', model(down)],
     ['an async learn', model(() => {}, down)],
     ['an async predictor', model(() => down)],
@@ -106,7 +128,9 @@ describe('a faulty plugin fails only the plans that it touches, by name', () => 
     ['an async utility', { utilities: [{ name: 'p', loss: down }] }, { utility: 'p' }],
   ])('%s', async (_, parts, more = {}) => {
     const controller = await scratchController({ plugins: [{ name: 'p', ...parts }] });
-    await controller.record([{ job: named('odd'), configuration: { resource: 'r', parameters: { nodes: 1 } }, runtimeS: 5 }]).catch(() => {});
+    await controller
+      .record([{ job: named('odd'), configuration: { resource: 'r', parameters: { nodes: 1 } }, runtimeS: 5 }])
+      .catch(() => {});
     const error = await controller.plan({ ...named('odd'), ...more }).catch((thrown) => thrown);
     expect([error instanceof PluginError, error.message]).toEqual([true, expect.stringContaining('"p" failed')]);
     expect(await nodesOf(controller)).toBe(8);
@@ -128,16 +152,25 @@ describe('a faulty plugin fails only the plans that it touches, by name', () => 
 
   test('a subscriber that throws only warns', async () => {
     const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    const factory = ({ get }) => (get(tokens.events).pipe(filter(({ type }) => type === 'planned')).subscribe(down), { name: 'p' });
+    const factory = ({ get }) => (
+      get(tokens.events)
+        .pipe(filter(({ type }) => type === 'planned'))
+        .subscribe(down),
+      { name: 'p' }
+    );
     expect(await nodesOf(await scratchController({ plugins: [factory] }))).toBe(8);
-    expect(warn.mock.calls.map(([{ message }]) => message)).toEqual(["a plugin's subscriber to the events failed: down"]);
+    expect(warn.mock.calls.map(([{ message }]) => message)).toEqual([
+      "a plugin's subscriber to the events failed: down",
+    ]);
     warn.mockRestore();
   });
 });
 
 test('each phase emits its event when it happens, also for a job that is refused', async () => {
   const seen = [];
-  const analyzers = [{ name: 'p', shape: (space) => (seen.push('shape'), space), check: () => (seen.push('check'), { reject: 'no' }) }];
+  const analyzers = [
+    { name: 'p', shape: (space) => (seen.push('shape'), space), check: () => (seen.push('check'), { reject: 'no' }) },
+  ];
   const controller = await scratchController({ plugins: [{ name: 'p', analyzers }] });
   controller.events$.subscribe(({ type }) => seen.push(type));
   await expect(controller.plan(job)).rejects.toThrow('no');

@@ -12,7 +12,8 @@ test('a job that waits runs on the inputs that it was submitted with, or fails a
   const controller = await scratchController({ plugins: [local({ vcpus: 1 })] });
   const busy = await controller.submit(shell('sleep 600'));
   const ids = [];
-  for (const f of ['a.txt', 'b.txt', '*.dat']) ids.push((await controller.submit(shell('cat *.*', { inputs: { f } }, { directory }))).id);
+  for (const f of ['a.txt', 'b.txt', '*.dat'])
+    ids.push((await controller.submit(shell('cat *.*', { inputs: { f } }, { directory }))).id);
   writeFileSync(join(directory, 'a.txt'), 'changed');
   rmSync(join(directory, 'b.txt'));
   writeFileSync(join(directory, 'new.dat'), 'new');
@@ -35,10 +36,16 @@ test.each([
   expect(job).toMatchObject({ status: 'failed', reason: expect.stringContaining(reason) });
 });
 
-test.each(['out', 'out/*', '**/*'])('%s lists an output whose name has a line break, beside a link to its folder', async (pattern) => {
-  const job = await finished(await scratchController(), shell(`mkdir out; touch out/ok 'out/a\nb'; ln -s . out/loop`, { outputs: [pattern] }));
-  expect(job.outputs.map(({ name }) => name)).toEqual(['out/a\nb', 'out/ok']);
-});
+test.each(['out', 'out/*', '**/*'])(
+  '%s lists an output whose name has a line break, beside a link to its folder',
+  async (pattern) => {
+    const job = await finished(
+      await scratchController(),
+      shell(`mkdir out; touch out/ok 'out/a\nb'; ln -s . out/loop`, { outputs: [pattern] }),
+    );
+    expect(job.outputs.map(({ name }) => name)).toEqual(['out/a\nb', 'out/ok']);
+  },
+);
 
 test('a /./ after a wildcard says which part of the path is kept', async () => {
   const source = scratch({ 'one/data/a.txt': 'a', 'two/data/b.txt': 'b' });

@@ -8,10 +8,14 @@ export const changesCommand = command('changes', "list the changes of jobs' stat
   .action(async (options: CommonOptions & { after?: number; owner?: string; limit?: number }) => {
     const { table, timestamp } = await import('../text.js');
     const { after, owner, limit } = options;
-    const page = await withController(options, (controller) => controller.changes({ after, owner, limit }), { reads: true });
+    const page = await withController(options, (controller) => controller.changes({ after, owner, limit }), {
+      reads: true,
+    });
     print(options, page, ({ changes, cursor }) => {
       const rows = changes.map((c) => [`${c.cursor}`, timestamp(c.atS), c.jobId, c.owner, c.status, c.reason ?? '']);
-      const list = rows.length ? table(['cursor', 'time', 'job', 'owner', 'status', 'reason'], rows) : 'There are no changes.';
+      const list = rows.length
+        ? table(['cursor', 'time', 'job', 'owner', 'status', 'reason'], rows)
+        : 'There are no changes.';
       return `${list}\n\nGo on with --after ${cursor}.`;
     });
   });

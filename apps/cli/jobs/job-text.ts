@@ -1,5 +1,14 @@
 import { relative } from 'node:path';
-import { combinedMeasures, describeConfiguration, formatDuration, formatNumber, pluralize, type Event, type JobTotals, type JobView } from '../../../core/index.js';
+import {
+  combinedMeasures,
+  describeConfiguration,
+  formatDuration,
+  formatNumber,
+  pluralize,
+  type Event,
+  type JobTotals,
+  type JobView,
+} from '../../../core/index.js';
 import { printable, table, timestamp } from '../text.js';
 import { formatInterval, gib } from './plan-text.js';
 
@@ -49,13 +58,23 @@ export function describeJob(job: JobView): string {
     const { runtimeS, peakMemoryGib } = combinedMeasures(parts);
     const where = describeConfiguration(configuration, ['nodes', 'vcpus', 'splits']);
     const outcome = `${end ?? phase}${reason ? `: ${reason}` : ''}`;
-    return [`${number}`, kind === 'merge' ? `merge on ${where}` : where, time(runtimeS), time(timeLimitS), gib(peakMemoryGib), gib(memoryGib), outcome];
+    return [
+      `${number}`,
+      kind === 'merge' ? `merge on ${where}` : where,
+      time(runtimeS),
+      time(timeLimitS),
+      gib(peakMemoryGib),
+      gib(memoryGib),
+      outcome,
+    ];
   });
   const lines = [
     `Job ${id} (${name}${owner && `, of ${owner}`}) ${endedAtS === undefined ? 'is ' : job.status === 'cancelled' ? 'was ' : ''}${stateOf(job)}.`,
     ...(job.isCancelling ? ['It is being cancelled.'] : []),
     `Submitted ${timestamp(submittedAtS)}${endedAtS === undefined ? '' : `, ended ${timestamp(endedAtS)}`}.`,
-    ...(coreHours ? [`It has used ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`] : []),
+    ...(coreHours
+      ? [`It has used ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`]
+      : []),
     ...(job.areFilesGone ? ['Its files have been deleted.'] : listOutputs(outputs)),
   ];
   const header = ['attempt', 'where', 'runtime', 'time limit', 'peak memory', 'memory limit', 'outcome'];
@@ -69,7 +88,9 @@ function listOutputs(outputs: JobView['outputs']): string[] {
 }
 
 export function describeTotals({ jobs, byStatus, coreHours, cost }: JobTotals): string {
-  const counts = Object.entries(byStatus).flatMap(([status, count]) => (count ? `${formatNumber(count)} ${status}` : []));
+  const counts = Object.entries(byStatus).flatMap(([status, count]) =>
+    count ? `${formatNumber(count)} ${status}` : [],
+  );
   return `${pluralize(jobs, 'job')} in all: ${counts.join(', ')}; ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`;
 }
 

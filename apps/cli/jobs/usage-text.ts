@@ -2,7 +2,14 @@ import { formatNumber, formatPercent } from '../../../core/index.js';
 import type { QuotaStatus, UsageReport, UsageGroup, UsageRow } from '../../../core/index.js';
 import { table, timestamp } from '../text.js';
 
-const TITLES = { attempts: 'attempts', coreHours: 'core-hours', gibHours: 'GiB-hours', savedGibHours: 'GiB-hours saved', gpuHours: 'GPU-hours', cost: 'cost' };
+const TITLES = {
+  attempts: 'attempts',
+  coreHours: 'core-hours',
+  gibHours: 'GiB-hours',
+  savedGibHours: 'GiB-hours saved',
+  gpuHours: 'GPU-hours',
+  cost: 'cost',
+};
 const UNITS = { coreHours: ' core-hours', cost: '', diskGib: ' GiB of disk' };
 
 export function describeUsage(usage: UsageReport & { quotas: QuotaStatus[] }, by: readonly UsageGroup[]): string {
@@ -16,7 +23,9 @@ export function describeUsage(usage: UsageReport & { quotas: QuotaStatus[] }, by
     attempts ? table([...by, ...columns.map((key) => TITLES[key])], rows) : 'Nothing was used.',
     savedGibHours && requestedGibHours ? saving : '',
     quotas.map(describeQuota).join('\n'),
-  ].filter(Boolean).join('\n\n');
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 function describeQuota({ measure, limit, used, reserved, days, resource, freesAtS }: QuotaStatus): string {

@@ -14,9 +14,15 @@ export const usageCommand = command('usage', 'show what jobs have consumed, and 
   .option('--by <groups>', 'any of owner, application, resource, day and month, with commas', 'owner')
   .option('--csv', 'print CSV')
   .action(async (options: Options) => {
-    const [{ describeUsage }, { usageCsv }] = await Promise.all([import('./usage-text.js'), import('../../report/usage-csv.js')]);
+    const [{ describeUsage }, { usageCsv }] = await Promise.all([
+      import('./usage-text.js'),
+      import('../../report/usage-csv.js'),
+    ]);
     const { owner, application, resource } = options;
-    const by = options.by.split(',').map((group) => group.trim().toLowerCase()).filter(Boolean) as UsageGroup[];
+    const by = options.by
+      .split(',')
+      .map((group) => group.trim().toLowerCase())
+      .filter(Boolean) as UsageGroup[];
     const query = { owner, application, resource, by, ...(await parsePeriod(options)) };
     const read = async (controller: Controller): Promise<UsageReport & { quotas: QuotaStatus[] }> => ({
       ...(await controller.usage(query)),

@@ -158,10 +158,16 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     const { owner, descriptor } = before;
     const usage = await jobs.usage({ owner }, ['application', 'month']);
     assert.deepEqual([usage.attempts, usage.cost], [1, ended.attempts[0]!.cost]);
-    assert.deepEqual(usage.groups.map(({ application, month }) => [application, month]), [[ended.attempts[0]!.order.name, '1970-01']]);
+    assert.deepEqual(
+      usage.groups.map(({ application, month }) => [application, month]),
+      [[ended.attempts[0]!.order.name, '1970-01']],
+    );
     const atS = ended.attempts[0]!.closedAtS!;
     const counts = [await jobs.usage({ sinceS: atS, untilS: atS + 1 }, []), await jobs.usage({ sinceS: atS + 1 }, [])];
-    assert.deepEqual(counts.map(({ attempts }) => attempts), [1, 0]);
+    assert.deepEqual(
+      counts.map(({ attempts }) => attempts),
+      [1, 0],
+    );
     const totals = await jobs.totals({ name: descriptor.job.application.name.slice(1).toUpperCase() });
     assert.deepEqual([totals.jobs, totals.byStatus.succeeded, totals.coreHours], [2, 1, usage.coreHours]);
     assert.equal((await jobs.totals({ name: '%' })).jobs, 0);
@@ -172,7 +178,10 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual([await jobs.get('a'), await jobs.pendingRemovals()], [undefined, ['a']]);
     assert.deepEqual((await jobs.get('b'))?.descriptor, dependant.descriptor);
     await jobs.finishRemovals(['a']);
-    assert.deepEqual([await jobs.pendingRemovals(), await jobs.usage({ owner }, ['application', 'month'])], [[], usage]);
+    assert.deepEqual(
+      [await jobs.pendingRemovals(), await jobs.usage({ owner }, ['application', 'month'])],
+      [[], usage],
+    );
 
     const first = await jobs.changes({ after: 0, limit: 3 });
     const rest = await jobs.changes({ after: first.cursor, limit: 3 });

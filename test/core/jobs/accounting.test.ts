@@ -7,7 +7,8 @@ import { finished, nodeJob, scratchController } from '../../support/controller.j
 import { jobOf, World } from '../../support/loop.js';
 import { scratch } from '../../support/scratch.js';
 
-const hourly = (options) => World.forTest({ backend: { script: () => ({ runtimeS: 3600, peakMemoryGib: 1 }), pollS: 600 }, ...options });
+const hourly = (options) =>
+  World.forTest({ backend: { script: () => ({ runtimeS: 3600, peakMemoryGib: 1 }), pollS: 600 }, ...options });
 const sized = (parameters, name = 'solver') => ({ application: { name }, resource: { maxRuntimeS: 7200, parameters } });
 const shell = (script, more) => nodeJob('', { command: ['sh', '-c', script], ...more });
 
@@ -20,7 +21,13 @@ test('usage counts every attempt, and can be filtered and grouped', async () => 
   await world.finish(sized({ vcpus: 1 }, 'mesher'), { owner: 'ada' });
   await world.finish(sized({ vcpus: 2 }, 'mesher'), { owner: 'bob' });
   const { controller } = world;
-  expect(await controller.usage({ owner: 'ada' })).toMatchObject({ attempts: 2, coreHours: 5, gibHours: 8, gpuHours: 2, cost: 3 });
+  expect(await controller.usage({ owner: 'ada' })).toMatchObject({
+    attempts: 2,
+    coreHours: 5,
+    gibHours: 8,
+    gpuHours: 2,
+    cost: 3,
+  });
   expect((await controller.usage({ sinceS })).coreHours).toBe(3);
   expect((await controller.usage({ by: ['month', 'application'] })).groups).toMatchObject([
     { month: '2027-01', application: 'solver', coreHours: 4 },
@@ -43,14 +50,18 @@ describe('a quota', () => {
     const quotas = (owner) => (owner === 'bob' ? { coreHours: 10, days: 1 } : undefined);
     const world = await hourly({ quotas, plugins: [constantModel] });
     const replicas = [world.controller, await world.start()];
-    await Promise.all(Array.from({ length: 50 }, (_, i) => replicas[i % 2].submit(jobOf(sized({ vcpus: 1 })), { owner: 'bob' })));
+    await Promise.all(
+      Array.from({ length: 50 }, (_, i) => replicas[i % 2].submit(jobOf(sized({ vcpus: 1 })), { owner: 'bob' })),
+    );
     const runHours = async (hours) => {
       for (let i = 0; i < hours; i++, world.clock.jump(3600)) for (const replica of replicas) await replica.tick();
     };
     await runHours(20);
     const { coreHours } = await world.controller.usage({ owner: 'bob' });
     expect(coreHours).toBe(9);
-    expect(await world.controller.quotas('bob')).toMatchObject([{ measure: 'coreHours', limit: 10, used: 9, freesAtS: expect.any(Number) }]);
+    expect(await world.controller.quotas('bob')).toMatchObject([
+      { measure: 'coreHours', limit: 10, used: 9, freesAtS: expect.any(Number) },
+    ]);
     const [{ reason }] = await world.controller.jobs({ status: 'waiting' });
     expect(reason).toContain('core-hours under the quota of bob for 24 h are free: of 10');
     expect((await replicas[0].submit(jobOf(), { owner: 'ada' })).status).toBe('queued');
@@ -61,7 +72,9 @@ describe('a quota', () => {
   test('that never frees up cuts the time limit, and then refuses with the figure', async () => {
     const world = await hourly({ quotas: { cost: 3, resource: 'site' } });
     expect((await world.finish(sized({ pricePerHour: 2 }))).attempts).toMatchObject([{ timeLimitS: 5400, cost: 2 }]);
-    await expect(world.submit(sized({ pricePerHour: 2 }))).rejects.toThrow('costs more than the 1 left of the quota on site');
+    await expect(world.submit(sized({ pricePerHour: 2 }))).rejects.toThrow(
+      'costs more than the 1 left of the quota on site',
+    );
   });
 
   test('of disk counts outputs and logs, until the job is removed', async () => {
@@ -82,7 +95,11 @@ describe('retention', () => {
     await controller.wait(id);
     await controller.remove(id);
     await expect(controller.logs(id)).rejects.toThrow(UnknownJobError);
-    expect([readdirSync(workspace), (await controller.history.list()).length, (await controller.usage()).attempts]).toEqual([[], 1, 1]);
+    expect([
+      readdirSync(workspace),
+      (await controller.history.list()).length,
+      (await controller.usage()).attempts,
+    ]).toEqual([[], 1, 1]);
   });
 
   test('a removal that was cut short is finished by the next controller', async () => {
@@ -114,14 +131,22 @@ describe('retention', () => {
     for (const owner of ['ada', 'bob']) await world.finish({}, { owner });
     const { controller } = world;
     expect(await controller.erase('ada')).toEqual({ jobs: 1, runs: 1 });
-    const left = [await controller.jobs(), await world.runs(), (await controller.changes()).changes, (await controller.usage({ by: ['owner'] })).groups];
+    const left = [
+      await controller.jobs(),
+      await world.runs(),
+      (await controller.changes()).changes,
+      (await controller.usage({ by: ['owner'] })).groups,
+    ];
     expect(left.map((rows) => [...new Set(rows.map(({ owner }) => owner))])).toEqual(left.map(() => ['bob']));
   });
 
   test('unchanged copies of inputs go when the attempt closes, and a job whose files are gone says so', async () => {
     const directory = scratch({ 'same.txt': 'one', 'edited.txt': 'two', 'result.txt': 'three' });
     const controller = await scratchController();
-    const job = { ...shell('printf TWO >edited.txt', { inputs: { all: '*.txt' }, outputs: ['result.txt'] }), directory };
+    const job = {
+      ...shell('printf TWO >edited.txt', { inputs: { all: '*.txt' }, outputs: ['result.txt'] }),
+      directory,
+    };
     const { id, attempts } = await finished(controller, job);
     expect(readdirSync(join(attempts[0].folder, 'part-0/work'))).toEqual(['edited.txt', 'result.txt']);
     expect(readdirSync(directory)).toHaveLength(3);
@@ -139,12 +164,18 @@ test('a cursor misses no ending, across restarts and replicas', async () => {
   ids.push(await world.submit());
   await world.run();
   const { changes } = await (await world.start()).changes({ after: cursor });
-  expect(changes.filter(({ status }) => status === 'succeeded').map(({ jobId }) => jobId).sort()).toEqual(ids.sort());
+  expect(
+    changes
+      .filter(({ status }) => status === 'succeeded')
+      .map(({ jobId }) => jobId)
+      .sort(),
+  ).toEqual(ids.sort());
 });
 
-test("a recorded key is unique for each owner, and only new runs are announced", async () => {
+test('a recorded key is unique for each owner, and only new runs are announced', async () => {
   const world = await hourly();
-  const record = (owner) => world.controller.record([{ job: jobOf(), configuration: { resource: 'site' }, runtimeS: 1, key: 'k', owner }]);
+  const record = (owner) =>
+    world.controller.record([{ job: jobOf(), configuration: { resource: 'site' }, runtimeS: 1, key: 'k', owner }]);
   expect([await record('ada'), await record('bob'), await record('ada')]).toEqual([1, 1, 0]);
   expect(world.events.map(({ owner }) => owner)).toEqual(['ada', 'bob']);
 });

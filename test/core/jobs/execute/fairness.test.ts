@@ -24,7 +24,8 @@ test("one owner's flood does not go before another's single job", async () => {
 
 test("a priority orders one owner's jobs", async () => {
   const world = await World.forTest({ backend: { capacity: pool(1), pollS: 60 }, plugins: [constantModel] });
-  for (const [name, priority] of [['running'], ['low', -1], ['usual'], ['high', 5]]) await world.submit(sized(name), { priority });
+  for (const [name, priority] of [['running'], ['low', -1], ['usual'], ['high', 5]])
+    await world.submit(sized(name), { priority });
   await world.run();
   expect(started(world)).toEqual(['running', 'high', 'usual', 'low']);
 });
@@ -42,7 +43,9 @@ test("a job that waits for its owner's slots holds back no other owner", async (
 test('of many deferred jobs only a few are planned again, and all start once the deferral is over', async () => {
   let [isDown, checks] = [true, 0];
   const check = () => (checks++, isDown ? { defer: 'the licence server is down' } : undefined);
-  const world = await World.forTest({ plugins: [constantModel, { name: 'p', analyzers: [{ name: 'licence', check }] }] });
+  const world = await World.forTest({
+    plugins: [constantModel, { name: 'p', analyzers: [{ name: 'licence', check }] }],
+  });
   await Promise.all(Array.from({ length: 200 }, (_, i) => world.submit({}, { owner: `user-${i % 50}` })));
   const perPlan = checks / 200;
   checks = 0;
@@ -57,7 +60,9 @@ test("a plan's time includes the wait on a full machine", async () => {
   const world = await World.forTest({ backend: { capacity: pool(1), script: () => ({ runtimeS: 100 }) } });
   for (let i = 0; i < 5; i++) await world.finish();
   for (let i = 0; i < 3; i++) await world.submit();
-  const { best } = await world.controller.plan((await world.controller.descriptor((await world.controller.jobs())[0].id)).job);
+  const { best } = await world.controller.plan(
+    (await world.controller.descriptor((await world.controller.jobs())[0].id)).job,
+  );
   expect(best.waitS / 300).toBeCloseTo(1, 1);
 });
 
@@ -68,37 +73,64 @@ const arrival = fc.record({
   seats: fc.constantFrom(0, 0, 1, 3),
   runtimeS: fc.integer({ min: 30, max: 300 }),
   gapS: fc.integer({ min: 0, max: 90 }),
-  fault: fc.constantFrom(...Array(12).fill(undefined), 'cancel', 'lost', 'start', 'poll', 'collect', 'release', 'restart'),
+  fault: fc.constantFrom(
+    ...Array(12).fill(undefined),
+    'cancel',
+    'lost',
+    'start',
+    'poll',
+    'collect',
+    'release',
+    'restart',
+  ),
 });
 
 test('whatever the sizes, claims, owners, caps, cancels and faults, every job ends and none is overtaken without bound', async () => {
-  const check = ({ parameters: { seats } }) => (seats ? { claims: [{ name: 'seats', amount: seats, limit: 3 }] } : undefined);
+  const check = ({ parameters: { seats } }) =>
+    seats ? { claims: [{ name: 'seats', amount: seats, limit: 3 }] } : undefined;
   const plugins = [constantModel, { name: 'seats', analyzers: [{ name: 'seats', check }] }];
-  const script = ({ token, parameters: { seconds, isLost } }) => ({ runtimeS: seconds, status: isLost && token.endsWith('-1') ? 'lost' : undefined });
-  const caps = fc.constantFrom({}, { jobsPerOwner: 3 }, { quotas: { coreHours: 3, days: 0.05 } });
-  const property = fc.asyncProperty(fc.array(arrival, { minLength: 60, maxLength: 60 }), caps, async (arrivals, options) => {
-    const world = new World(await openKnowledge(':memory:'), { capacity: pool(8, 32), pollS: 60, script }, { plugins, ...options });
-    await world.start();
-    // The first job needs all of everything, while the rest keep coming.
-    const all = [arrivals[0], { owner: 'dee', vcpus: 8, memoryGib: 32, seats: 3, runtimeS: 60, gapS: 0 }, ...arrivals.slice(1)];
-    const ids = [];
-    for (const { owner, runtimeS, gapS, fault, ...size } of all) {
-      const parameters = { ...size, seconds: runtimeS, isLost: fault === 'lost' };
-      ids.push(await world.submit({ resource: { parameters, maxRuntimeS: 600 } }, { owner }));
-      if (fault === 'cancel') await world.controller.cancel(ids.at(-1));
-      else if (fault === 'restart') await world.controller.close().then(() => world.start());
-      else if (fault && fault !== 'lost') world.backend.faults.failNext(fault, { when: 'after' });
-      await runFor(world, gapS);
-    }
-    await world.run(10 * 86_400);
-    const jobs = await Promise.all(ids.map((id) => world.job(id)));
-    const startS = ({ attempts }) => world.backend.attempts.get(attempts[0]?.token)?.startedAtS ?? NaN;
-    await world.close();
-
-    expect(jobs.map(({ status }, i) => (all[i].fault === 'cancel' ? 'succeeded' : status))).toEqual(ids.map(() => 'succeeded'));
-    expect([jobs.every(({ endedAtS }) => endedAtS), world.backend.held.size]).toEqual([true, 0]);
-    const overtakers = jobs.slice(2).filter((job) => startS(job) < startS(jobs[1]));
-    expect(overtakers.length).toBeLessThanOrEqual(12);
+  const script = ({ token, parameters: { seconds, isLost } }) => ({
+    runtimeS: seconds,
+    status: isLost && token.endsWith('-1') ? 'lost' : undefined,
   });
+  const caps = fc.constantFrom({}, { jobsPerOwner: 3 }, { quotas: { coreHours: 3, days: 0.05 } });
+  const property = fc.asyncProperty(
+    fc.array(arrival, { minLength: 60, maxLength: 60 }),
+    caps,
+    async (arrivals, options) => {
+      const world = new World(
+        await openKnowledge(':memory:'),
+        { capacity: pool(8, 32), pollS: 60, script },
+        { plugins, ...options },
+      );
+      await world.start();
+      // The first job needs all of everything, while the rest keep coming.
+      const all = [
+        arrivals[0],
+        { owner: 'dee', vcpus: 8, memoryGib: 32, seats: 3, runtimeS: 60, gapS: 0 },
+        ...arrivals.slice(1),
+      ];
+      const ids = [];
+      for (const { owner, runtimeS, gapS, fault, ...size } of all) {
+        const parameters = { ...size, seconds: runtimeS, isLost: fault === 'lost' };
+        ids.push(await world.submit({ resource: { parameters, maxRuntimeS: 600 } }, { owner }));
+        if (fault === 'cancel') await world.controller.cancel(ids.at(-1));
+        else if (fault === 'restart') await world.controller.close().then(() => world.start());
+        else if (fault && fault !== 'lost') world.backend.faults.failNext(fault, { when: 'after' });
+        await runFor(world, gapS);
+      }
+      await world.run(10 * 86_400);
+      const jobs = await Promise.all(ids.map((id) => world.job(id)));
+      const startS = ({ attempts }) => world.backend.attempts.get(attempts[0]?.token)?.startedAtS ?? NaN;
+      await world.close();
+
+      expect(jobs.map(({ status }, i) => (all[i].fault === 'cancel' ? 'succeeded' : status))).toEqual(
+        ids.map(() => 'succeeded'),
+      );
+      expect([jobs.every(({ endedAtS }) => endedAtS), world.backend.held.size]).toEqual([true, 0]);
+      const overtakers = jobs.slice(2).filter((job) => startS(job) < startS(jobs[1]));
+      expect(overtakers.length).toBeLessThanOrEqual(12);
+    },
+  );
   await fc.assert(property, { numRuns: 6, endOnFailure: true });
 });

@@ -11,7 +11,8 @@ const odd = { application: { name: 'odd' } };
 async function worldWith(method, fault, options = {}) {
   const world = await World.forTest({ backend: { pollS: 60 }, plugins: [constantModel] });
   const real = world.backend[method];
-  world.backend[method] = (first, ...rest) => ((first.order ?? first).name === 'odd' ? fault(real, first) : real(first, ...rest));
+  world.backend[method] = (first, ...rest) =>
+    (first.order ?? first).name === 'odd' ? fault(real, first) : real(first, ...rest);
   await world.restart(options);
   return world;
 }
@@ -51,7 +52,10 @@ describe('no job is stuck for ever', () => {
     const world = await worldWith('start', never, { timer: true });
     const hung = await Promise.all(Array.from({ length: 8 }, () => world.submit(odd)));
     const sound = await world.submit();
-    const after = (seconds, id) => expect.poll(async () => (world.clock.jump(seconds), void world.controller.tick(), world.job(id)), { timeout: 30_000 });
+    const after = (seconds, id) =>
+      expect.poll(async () => (world.clock.jump(seconds), void world.controller.tick(), world.job(id)), {
+        timeout: 30_000,
+      });
     await after(100, sound).toMatchObject({ status: 'succeeded' });
     expect((await world.job(hung[0])).stale.reason).toBe('the backend "fake" has not answered start() in 5 min');
     await world.controller.cancel(hung[0]);
@@ -69,7 +73,8 @@ describe('no job is stuck for ever', () => {
   test('a malformed report marks only its own job as stale', async () => {
     const world = await World.forTest();
     const { poll } = world.backend;
-    world.backend.poll = async (all) => (await poll(all)).map((report, i) => (all[i].order.name === 'odd' ? { token: report.token } : report));
+    world.backend.poll = async (all) =>
+      (await poll(all)).map((report, i) => (all[i].order.name === 'odd' ? { token: report.token } : report));
     await world.restart();
     const ids = [await world.submit(odd), await world.submit()];
     await world.run(100);
@@ -86,7 +91,10 @@ describe('no job is stuck for ever', () => {
     await world.run(3000);
     expect(await world.statuses([id])).toEqual(['waiting']);
     await world.run(1000);
-    expect(await world.job(id)).toMatchObject({ status: 'failed', reason: expect.stringContaining('the analyzer "licence" failed') });
+    expect(await world.job(id)).toMatchObject({
+      status: 'failed',
+      reason: expect.stringContaining('the analyzer "licence" failed'),
+    });
   });
 });
 
@@ -94,7 +102,10 @@ test("a queued job's reason is the scheduler's", async () => {
   const world = await World.forTest();
   const { poll } = world.backend;
   let reason = 'Priority';
-  world.backend.poll = async (all) => (reason ? all.map(({ order: { token } }) => ({ token, parts: [{ index: 0, status: 'queued', reason }] })) : poll(all));
+  world.backend.poll = async (all) =>
+    reason
+      ? all.map(({ order: { token } }) => ({ token, parts: [{ index: 0, status: 'queued', reason }] }))
+      : poll(all);
   await world.restart();
   const id = await world.submit();
   await world.run(10);
@@ -128,7 +139,9 @@ test('accepted jobs wait for a rolling cap, on the clock of the controller', asy
   for (let i = 0; i < 4; i++) ids.push(await world.submit({ resource }));
   await world.run(DAY_S / 2);
   expect(await world.statuses(ids)).toEqual(['succeeded', 'succeeded', 'waiting', 'waiting']);
-  expect((await world.job(ids[2])).reason).toMatch(/spending cap are free: of 10, 6 are used .* more frees up at 2027-01-1/);
+  expect((await world.job(ids[2])).reason).toMatch(
+    /spending cap are free: of 10, 6 are used .* more frees up at 2027-01-1/,
+  );
   await world.run();
   expect(await world.statuses(ids)).toEqual(ids.map(() => 'succeeded'));
 });

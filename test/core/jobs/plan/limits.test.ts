@@ -15,10 +15,22 @@ const declared = { resource: { maxRuntimeS: 7200, parameters: { memoryGib: 16 } 
 test('whatever the history, a job that succeeds under its declared limits succeeds', async () => {
   const magnitude = (min, max) => fc.integer({ min: 10 * min, max: 10 * max }).map((tenths) => 10 ** (tenths / 10));
   const measures = { runtimeS: magnitude(-1, 4), peakMemoryGib: magnitude(-2, 2) };
-  const run = fc.record({ ...measures, status: fc.constantFrom('succeeded', 'succeeded', 'succeeded', 'timeout', 'out-of-memory', 'failed') });
-  const history = fc.tuple(fc.array(run, { maxLength: 3 }), run, fc.nat(25)).map(([odd, same, count]) => [...odd, ...Array(count).fill(same)]);
+  const run = fc.record({
+    ...measures,
+    status: fc.constantFrom('succeeded', 'succeeded', 'succeeded', 'timeout', 'out-of-memory', 'failed'),
+  });
+  const history = fc
+    .tuple(fc.array(run, { maxLength: 3 }), run, fc.nat(25))
+    .map(([odd, same, count]) => [...odd, ...Array(count).fill(same)]);
   const headroom = fc.option(fc.constantFrom(1.01, 3, 100), { nil: undefined, freq: 3 });
-  const cases = fc.record({ history, truth: fc.record(measures), time: headroom, memory: headroom, attempts: fc.integer({ min: 1, max: 3 }), pool: fc.constantFrom(undefined, 'host') });
+  const cases = fc.record({
+    history,
+    truth: fc.record(measures),
+    time: headroom,
+    memory: headroom,
+    attempts: fc.integer({ min: 1, max: 3 }),
+    pool: fc.constantFrom(undefined, 'host'),
+  });
   const check = async ({ history: runs, truth, time, memory, attempts, pool }) => {
     const backend = { script: () => truth, pollS: 20_000, capacity: { pool, totalVcpus: 4, memoryGib: 1e5 } };
     const world = new World(await openKnowledge(':memory:'), backend, {});
@@ -50,7 +62,11 @@ describe('a learnt limit', () => {
     ['under a budget', { budget: 1000 }, {}],
     ['when the operator has switched them off', {}, { learntLimits: false }],
     ['on an idle machine of our own', {}, { backend: { capacity: { pool: 'host', totalVcpus: 8, memoryGib: 64 } } }],
-    ['on a machine that is rented whole', { resource: { maxRuntimeS: 7200, parameters: { memoryGib: 16, pricePerHour: 1 } } }, { backend: { rents: true }, spendingCap: 100 }],
+    [
+      'on a machine that is rented whole',
+      { resource: { maxRuntimeS: 7200, parameters: { memoryGib: 16, pricePerHour: 1 } } },
+      { backend: { rents: true }, spendingCap: 100 },
+    ],
   ])('does not apply %s', async (_, changes, options) => {
     expect(await limitsWith({ ...declared, ...changes }, options)).toEqual(asDeclared);
   });
@@ -86,9 +102,15 @@ test.each([{}, { pricePerHour: 1 }])('memory that is not needed is not taken, wi
 
 test.each(['deadline', 'budget'])('a refused %s says what would do', async (bound) => {
   const controller = await scratchController({ plugins: [knowing(({ nodes }) => logNormal(500 + 4000 / nodes, 0.1))] });
-  const job = { application: { name: 'a' }, resources: [{ name: 'r', parameters: { nodes: { min: 1, max: 4 }, pricePerHour: 1 } }] };
+  const job = {
+    application: { name: 'a' },
+    resources: [{ name: 'r', parameters: { nodes: { min: 1, max: 4 }, pricePerHour: 1 } }],
+  };
   const error = await controller.plan({ ...job, [bound]: 0.5 }).catch((thrown) => thrown);
-  expect([error instanceof InfeasibleError, error.message]).toEqual([true, expect.stringMatching(`a ${bound} of .* would do`)]);
+  expect([error instanceof InfeasibleError, error.message]).toEqual([
+    true,
+    expect.stringMatching(`a ${bound} of .* would do`),
+  ]);
   await controller.plan({ ...job, [bound]: error.wouldDo[bound] });
   await expect(controller.plan({ ...job, [bound]: 0.98 * error.wouldDo[bound] })).rejects.toThrow(InfeasibleError);
 });
@@ -97,9 +119,18 @@ test('a study is learnt whole: all its parts, whichever attempt ran them, and it
   const directory = scratch();
   for (const name of 'abcd') writeFileSync(join(directory, `${name}.dat`), 'x');
   const script = ({ isMerge, token }, part) =>
-    isMerge ? { runtimeS: 200 } : part ? { runtimeS: 1000, cpuS: 1 } : token.endsWith('-1') ? { status: 'lost', runtimeS: 5 } : { runtimeS: 10, cpuS: 1 };
+    isMerge
+      ? { runtimeS: 200 }
+      : part
+        ? { runtimeS: 1000, cpuS: 1 }
+        : token.endsWith('-1')
+          ? { status: 'lost', runtimeS: 5 }
+          : { runtimeS: 10, cpuS: 1 };
   const world = await World.forTest({ backend: { script, pollS: 60 }, workspace: scratch() });
-  const changes = { directory, application: { inputs: { data: '*.dat' }, split: { over: 'data', parts: 4, merge: { command: ['cat'] } } } };
+  const changes = {
+    directory,
+    application: { inputs: { data: '*.dat' }, split: { over: 'data', parts: 4, merge: { command: ['cat'] } } },
+  };
   const job = await world.finish(changes);
   expect([endsOf(job), job.runtimeS]).toEqual([['lost', 'succeeded', 'succeeded'], 1200]);
   expect(await world.runs()).toMatchObject([{ runtimeS: 1200, mergeS: 200, cpuS: 4, parameters: { splits: 4 } }]);
