@@ -1,7 +1,8 @@
-import { formatPercent, normalCdf, pluralize, type Choice, type PlanningProblem } from 'mapek/plugin';
+import { normalCdf, type Choice, type PlanningProblem } from 'mapek/plugin';
+import { describeExperiment } from './experiment-text.js';
 
 /** A run also informs the estimates of similar configurations, which multiplies its value by this factor. */
-const SPILLOVER = 1.5;
+const SPILLOVER = 1.25;
 /** A discretised standard normal. Only its lower side can yield an improvement. */
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
@@ -10,49 +11,58 @@ const SLICES = Array.from({ length: 12 }, (_, i) => {
 });
 /** An experiment must lower the reservation price by more than this share. */
 const MIN_GAIN = 0.002;
+/** A configuration whose variance is learnable beyond this share is untried: its first run will show if it works. */
+const UNTRIED_SHARE = 0.5;
+/** A failed run is assumed to stop after this share of its runtime. */
+const FAILED_SHARE = 0.5;
 
-/** Puts an experiment before `choices`, which are in order of expected loss, if one should pay for itself. */
-export function inOrderOfDecision(choices: Choice[], problem: PlanningProblem): Choice[] {
-  const [safest] = choices;
-  const later = problem.expectedRuns - 1;
-  if (!safest || choices.length < 2 || later <= 0) return choices;
-  let best = { choice: safest, ...reservationPrice(safest, later, problem) };
-  const bar = best.price - MIN_GAIN * Math.abs(best.price);
+/** The experiment that should pay for itself best, if any does. `choices` are in order of expected loss. */
+export function bestExperiment(choices: readonly Choice[], problem: PlanningProblem): Choice | undefined {
+  const safest = choices[0]!;
+  let best = { choice: safest, ...reservationPrice(safest, safest.loss, problem) };
+  best.price -= MIN_GAIN * Math.abs(best.price);
   for (const choice of choices.slice(1)) {
-    const worth = reservationPrice(choice, later, problem, Math.min(bar, best.price));
-    if (worth.price < Math.min(bar, best.price)) best = { choice, ...worth };
+    const priced = reservationPrice(choice, safest.loss, problem, best.price);
+    if (priced.price < best.price) best = { choice, ...priced };
   }
-  if (best.choice === safest) return choices;
+  if (best.choice === safest) return undefined;
   const chance = best.outcomes.reduce((sum, loss, i) => sum + (loss < safest.loss ? SLICES[i]!.chance : 0), 0);
-  const odds = chance < 0.01 ? 'a small' : `a ${formatPercent(chance)}`;
-  const experiment = `it has ${odds} chance of beating the safest choice, which would pay over ${pluralize(later, 'more run')}`;
-  return [{ ...best.choice, experiment }, ...choices.filter((choice) => choice !== best.choice)];
+  const success = 1 - (best.choice.estimate.failure ?? 0);
+  return { ...best.choice, experiment: describeExperiment(best.choice, safest, chance * success, problem) };
 }
 
 /**
- * A choice's reservation price, as in Weitzman's search problem: the sure loss per run at which one would as soon take
- * that as try this choice once and keep the better. The choice with the lowest price is the one to run.
+ * A choice's reservation price, as in Weitzman's search problem: the certain loss per run that is as good as trying
+ * the choice once and then keeping the better of the two. The choice with the lowest price is the one to run.
  */
 function reservationPrice(
   { configuration, estimate: { runtimeS, learnable = 0, failure = 0 }, loss }: Choice,
-  later: number,
+  safeLoss: number,
   problem: PlanningProblem,
   toBeat = Infinity,
 ): { price: number; outcomes: number[] } {
   if (!(learnable > 0) || failure >= 1) return { price: loss, outcomes: [] };
   const [lossOf, medianS] = [problem.lossOf(configuration), runtimeS.quantile(0.5)];
-  // What the scatter between runs and the failures add to the loss stays, as far as nothing is left to learn.
-  const lasting = (1 - learnable) * (loss - lossOf(medianS));
+  const isUntried = learnable > UNTRIED_SHARE;
+  // A utility formula may give a negative loss, whose share of retries is not separated.
+  const retryLoss = failure * Math.max(0, loss);
+  const runLoss = loss - retryLoss;
+  // An untried configuration that fails is given up for the safest one. A tried one keeps failing at its own rate.
+  const trialLoss = isUntried && loss > 0 ? Math.min(loss, runLoss + failure * (safeLoss - (1 - FAILED_SHARE) * runLoss)) : loss;
+  const lastingLoss = (1 - learnable) * (runLoss - lossOf(medianS)) + (isUntried ? 0 : retryLoss);
   const outcomeAt = (p: number): number =>
-    lossOf(medianS * (runtimeS.quantile(p) / medianS) ** Math.sqrt(learnable)) + lasting;
+    lossOf(medianS * (runtimeS.quantile(p) / medianS) ** Math.sqrt(learnable)) + lastingLoss;
   if (outcomeAt(SLICES[0]!.p) >= toBeat) return { price: loss, outcomes: [] };
   const outcomes = SLICES.map(({ p }) => outcomeAt(p));
-  // The price solves price + runs × E[max(0, price - outcome)] = loss, which is linear between the outcomes.
-  let [sum, weight] = [loss, 1];
-  for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weight; i++) {
-    const share = SPILLOVER * later * SLICES[i]!.chance;
-    sum += share * outcomes[i]!;
-    weight += share;
+
+  // The price solves price + laterRuns × E[weight × max(0, price - outcome)] = trialLoss, which is piecewise linear.
+  const laterRuns = SPILLOVER * (problem.expectedRuns - 1) * (1 - failure);
+  let [sum, weights] = [trialLoss, 1];
+  for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weights; i++) {
+    // Regret is relative to the best loss, so a rare large saving counts for more than frequent small ones.
+    const weight = laterRuns * SLICES[i]!.chance * (outcomes[i]! > 0 && safeLoss > 0 ? safeLoss / outcomes[i]! : 1);
+    sum += weight * outcomes[i]!;
+    weights += weight;
   }
-  return { price: sum / weight, outcomes };
+  return { price: sum / weights, outcomes };
 }

@@ -1,4 +1,4 @@
-import { TimeSlice, type Choice, type Configuration, type PlanningProblem } from 'mapek/plugin';
+import { TimeSlice, type Choice, type Configuration, type Estimate, type PlanningProblem } from 'mapek/plugin';
 
 /** An admitted configuration with a rough score. */
 export interface ScoredConfiguration {
@@ -8,6 +8,8 @@ export interface ScoredConfiguration {
   infeasible: boolean;
   /** Set if the configuration has been evaluated in full. */
   choice: Choice | undefined;
+  /** The estimate of an infeasible configuration. */
+  rejected?: Estimate;
 }
 
 /** How many configurations are evaluated in full. Rough scores are less reliable with fewer runs. */
@@ -26,7 +28,8 @@ export function scoreConfiguration(
   if (score !== undefined) return { configuration, score, infeasible: false, choice: undefined };
   const estimate = problem.predict(configuration);
   const choice = problem.weigh(configuration, estimate);
-  return { configuration, score: choice ? choice.loss : estimate.runtimeS.quantile(0.5), infeasible: !choice, choice };
+  if (choice) return { configuration, score: choice.loss, infeasible: false, choice };
+  return { configuration, score: estimate.runtimeS.quantile(0.5), infeasible: true, choice, rejected: estimate };
 }
 
 /** Yields in order of score. Sorts the best tenth first, since the rest is rarely needed. */

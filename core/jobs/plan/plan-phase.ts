@@ -247,12 +247,19 @@ class Search {
     private readonly signal?: AbortSignal,
   ) {}
 
-  get callbacks(): Pick<PlanningProblem, 'admit' | 'lossOf' | 'weigh' | 'quickLoss'> {
+  get callbacks(): Pick<PlanningProblem, 'admit' | 'lossOf' | 'outcomes' | 'deadline' | 'weigh' | 'quickLoss'> {
     const { evaluator, predict } = this;
     const { hasBounds } = evaluator;
     return {
       admit: (configuration) => this.admit(configuration),
       lossOf: (configuration) => evaluator.lossOf(configuration),
+      outcomes: (configuration) => evaluator.outcomes(configuration),
+      deadline: evaluator.deadline && {
+        probability: evaluator.deadline.probability,
+        chanceInTime: (configuration, estimate) => evaluator.chanceInTime(configuration, estimate),
+        weighAnyway: (configuration, estimate) =>
+          evaluator.otherViolation(configuration, estimate) ? undefined : evaluator.evaluate(configuration, estimate),
+      },
       weigh: (configuration, estimate) => this.weigh(configuration, estimate),
       quickLoss: (configuration) => {
         const rough = hasBounds ? undefined : predict.quickEstimate?.(configuration);

@@ -3,6 +3,7 @@ import type { Random } from '../../random.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Grid } from '../analyze/grid.js';
 import type { Estimate, Predictor } from '../learn/model.js';
+import type { Outcome } from './utility.js';
 
 export interface Choice {
   configuration: Configuration;
@@ -32,6 +33,16 @@ export interface PlanningProblem {
   quickLoss(configuration: Configuration): number | undefined;
   /** The loss of one run as a function of its runtime. */
   lossOf(configuration: Configuration): (runtimeS: number) => number;
+  /** The time, cost and energy of one run as a function of its runtime. */
+  outcomes(configuration: Configuration): (runtimeS: number) => Outcome;
+  /** Set if the job has a deadline. */
+  deadline?: {
+    /** How sure the job wants to be of meeting it. */
+    probability: number;
+    chanceInTime(configuration: Configuration, estimate: Estimate): number;
+    /** Like `weigh`, but ignores the deadline and counts no refusal. */
+    weighAnyway(configuration: Configuration, estimate: Estimate): Choice | undefined;
+  };
   /** The expected loss; nothing, and a counted refusal, where the deadline, budget or a limit would not hold. */
   weigh(configuration: Configuration, estimate: Estimate): Choice | undefined;
 }

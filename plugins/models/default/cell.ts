@@ -19,7 +19,13 @@ export interface CellSummary {
   isCensored: boolean;
   /** A robust estimate of the variance between the cell's runs. */
   scatter: number;
+  /** For a pseudo-observation, which is inferred from another cell: the variance of that inference. */
+  impliedVariance?: number;
 }
+
+/** The variance of a summary's value about the cell's true value, given the variance between repeats. */
+export const summaryNoise = ({ count, impliedVariance = 0 }: CellSummary, repeat: number): number =>
+  repeat / count + impliedVariance;
 
 /** The half-width of a standard normal's central 80%. */
 const Z_80 = 1.282;

@@ -43,7 +43,7 @@ interface Pair {
   nonZero: number;
 }
 
-const LEVEL_SD = 3;
+const LEVEL_SD = 1.5;
 const MAX_PAIR_COLUMNS = 64;
 const MAX_PAIRED_LEVELS = 6;
 
@@ -97,6 +97,11 @@ export class Design {
       named: 0,
       sourceCurves: [],
     };
+  }
+
+  /** The midpoint of the log cores of the runs and the space. */
+  get midLogCores(): number {
+    return this.factors[0]!.scale.centre;
   }
 
   /** Writes every factor's features and returns the row's key. Inputs and version are read from `setting`. */
@@ -168,7 +173,7 @@ export class Design {
 function pairSd(a: Factor, b: Factor): number {
   const has = (role: Role): boolean => a.role === role || b.role === role;
   if (has('resource')) return has('era') ? PRIORS.pairs.eraAndResource : 0;
-  if (Math.max(a.width, b.width) > MAX_PAIRED_LEVELS) return 0;
+  if (has('indicator') || Math.max(a.width, b.width) > MAX_PAIRED_LEVELS) return 0;
   if (has('tunable')) return PRIORS.pairs.tunable;
   if (!has('input') && !has('version') && !has('era')) return PRIORS.pairs.hardware;
   return has('cores') ? PRIORS.pairs.inputAndCores : has('hardware') ? PRIORS.pairs.hardware : PRIORS.pairs.input;

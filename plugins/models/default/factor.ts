@@ -1,7 +1,7 @@
 import type { Value } from 'mapek/plugin';
 import type { ModelInput } from './observation.js';
 
-export type Role = 'cores' | 'hardware' | 'resource' | 'tunable' | 'input' | 'version' | 'era';
+export type Role = 'cores' | 'hardware' | 'resource' | 'tunable' | 'input' | 'indicator' | 'version' | 'era';
 export type Reader = (input: ModelInput) => Value | undefined;
 
 export interface NumericPrior {
@@ -63,7 +63,7 @@ export class Factor {
 
   /** Whether the job fixes it, and not the planner. */
   get isSetting(): boolean {
-    return this.role === 'input' || this.role === 'version';
+    return this.role === 'input' || this.role === 'indicator' || this.role === 'version';
   }
 
   /** The columns of its main effect. */

@@ -11,6 +11,8 @@ const MAX_BENDS = 5;
 const DOUBLING = 0.7;
 /** The cores assumed for a node that does not state them. */
 const USUAL_VCPUS = 4;
+const MIN_POSITIVE_SHARE = 0.75;
+const INDICATOR: Scale = { isLog: false, centre: 0, half: 1, unit: 1, bends: 0 };
 const SIZE_UNIT = /(Bytes|[KMGT]i?b)$/;
 
 const isNumber = (value: unknown): value is number => typeof value === 'number';
@@ -55,13 +57,7 @@ export function selectFactors(modelInputs: readonly ModelInput[], space: SearchS
     undefined,
     distinctValues(modelInputs, (input) => input.version),
   );
-  const era = new Factor('era', 'era', ({ isOld }) => Number(isOld ?? 0), flat(PRIORS.levels.era), {
-    isLog: false,
-    centre: 0,
-    half: 1,
-    unit: 1,
-    bends: 0,
-  });
+  const era = new Factor('era', 'era', ({ isOld }) => Number(isOld ?? 0), flat(PRIORS.levels.era), INDICATOR);
   return [
     ...hardwareFactors(modelInputs, space, machine),
     ...[...space.tunables].map(([name, values]) => tunableFactor(name, values, modelInputs, space.tunables.size)),
@@ -71,7 +67,8 @@ export function selectFactors(modelInputs: readonly ModelInput[], space: SearchS
   ];
 }
 
-function hardwareFactors(modelInputs: readonly ModelInput[], { corners }: SearchSpace, machine: MachineSize): Factor[] {
+function hardwareFactors(modelInputs: readonly ModelInput[], space: SearchSpace, machine: MachineSize): Factor[] {
+  const { corners } = space;
   const all = [...modelInputs, ...corners];
   const has = (name: string): boolean => corners.some(({ parameters }) => name in parameters);
   const logarithmic = (name: string, prior: NumericPrior, read: Reader, role: Role = 'hardware'): Factor => {
@@ -92,9 +89,13 @@ function hardwareFactors(modelInputs: readonly ModelInput[], { corners }: Search
     has('splits') && logarithmic('splits', PRIORS.splits, ({ parameters }) => parameters.splits ?? 1),
   ];
   const resource: Reader = (input) => input.resource;
+  // Machine types such as c5.large and c5.xlarge share a processor, and the first word of their names.
+  const families = new Map([...space.hardware.keys()].map((name) => [name, name.split(/[-_.]/)[0]]));
+  const family: Reader = (input) => families.get(input.resource);
   const spread = has('vcpus') ? PRIORS.levels.resource : PRIORS.levels.unsizedResource;
   return [
     ...sizes.filter((factor) => factor !== false),
+    ...(space.hardware.size > 1 ? [new Factor('family', 'resource', family, flat(PRIORS.levels.family), undefined, distinctValues(modelInputs, family))] : []),
     new Factor('resource', 'resource', resource, flat(spread), undefined, distinctValues(modelInputs, resource)),
   ];
 }
@@ -126,10 +127,15 @@ function inputFactors(modelInputs: readonly ModelInput[], { inputs }: SearchSpac
   const measured = modelled.filter(({ name, values }) => SIZE_UNIT.test(name) && values.every(isNumber));
   const sized = modelled.find(({ values, distinct }) => !values.every(isNumber) && distinct > 1 && distinct <= 4);
 
-  return modelled.map((column) => {
+  return modelled.flatMap((column) => {
     const { name, read, values } = column;
-    if (values.every(isNumber))
-      return numericInput(name, read, values, measured.includes(column) ? measured.length : 0);
+    if (values.every(isNumber)) {
+      const factor = numericInput(name, read, values, measured.includes(column) ? measured.length : 0);
+      if (!factor.scale.isLog || values.every((value) => value > 0)) return factor;
+      // A value without a logarithm gets an effect of its own, so that it does not distort the slope.
+      const isZero: Reader = (input) => Number(Number(read(input)) <= 0);
+      return [factor, new Factor(name, 'indicator', isZero, flat(PRIORS.levels.zeroInput), INDICATOR)];
+    }
     const spread = column === sized ? PRIORS.levels.sizedInput : PRIORS.levels.input;
     const factor = new Factor(name, 'input', read, flat(spread), undefined, distinctValues(modelInputs, read));
     factor.isSize = column === sized;
@@ -139,7 +145,10 @@ function inputFactors(modelInputs: readonly ModelInput[], { inputs }: SearchSpac
 
 /** `sizes` is the number of inputs whose names end in a unit of size, or 0 if this input's name does not. */
 function numericInput(name: string, read: Reader, values: number[], sizes: number): Factor {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  // A few values of 0 or less are odd runs, and must not change the scale of all the others.
+  const positive = values.filter((value) => value > 0);
+  const typical = positive.length >= MIN_POSITIVE_SHARE * values.length && new Set(positive).size > 2 ? positive : values;
+  const [least, most] = [Math.min(...typical), Math.max(...typical)];
   const isCount = least > 0 && values.every(Number.isInteger);
   // A share may well be 0 next time, which has no logarithm.
   const isShare = !isCount && most <= 1 && most >= 0.1 && most <= 5 * least;

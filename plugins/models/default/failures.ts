@@ -18,8 +18,12 @@ const SLACK = 0.1;
 
 /** Whether a run counts against its configuration. A run stopped by a tighter limit than necessary does not. */
 function isFault(run: Observation, cell: Cell): boolean {
-  if (run.status === 'out-of-memory')
-    return !(availableMemory(run) < Math.exp(-SLACK) * Number(run.parameters.memoryGib ?? Infinity));
+  if (run.status === 'out-of-memory') {
+    const { memoryGib } = run.parameters;
+    // Without the node's memory, only a success in the same cell shows that a limit was the cause.
+    if (typeof memoryGib !== 'number') return !cell.some(({ status }) => status === 'succeeded');
+    return availableMemory(run) >= Math.exp(-SLACK) * memoryGib;
+  }
   const isOutrun = (other: Observation): boolean =>
     other.status === 'succeeded' && other.logRuntime > run.logRuntime + SLACK;
   return run.status === 'failed' || (run.status === 'timeout' && !cell.some(isOutrun));

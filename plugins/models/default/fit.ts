@@ -2,12 +2,14 @@ import { logNormal, type Configuration, type Estimate, type QuickEstimate } from
 import { peaks, MAX_CELL_RUNS, runtimes, type Cell } from './cell.js';
 import { Design, copyRow, type FeatureRow } from './design.js';
 import { findChangePoint, MIN_RUNS_AFTER_CHANGE } from './change-point.js';
+import { singleCoreRows } from './cpu-time.js';
 import { FailureModel } from './failures.js';
-import { memoryMeanFunction, runtimeMeanFunction } from './mean-function.js';
+import { memoryMeanFunction, runtimeMeanFunction, type WorkingSet } from './mean-function.js';
 import type { TransferPrior } from './transfer-prior.js';
 import { PRIORS } from './priors.js';
 import type { SearchSpace } from './search-space.js';
-import { toDistribution, ResponseSurface } from './response-surface.js';
+import { toDistribution } from './predictive.js';
+import { ResponseSurface } from './response-surface.js';
 import type { Observation, ModelInput } from './observation.js';
 import type { Resumable } from './resumable.js';
 
@@ -22,8 +24,8 @@ export interface Effort {
 const GUESS = { logRuntime: Math.log(600), sd: 1.4 };
 /** The log runtime at which small effects have their stated priors, and the distance at which their scaling stops. */
 const USUAL = { logRuntime: 5.5, reach: 2.5 };
-/** Peak memory follows its mean function less closely than runtime does. */
-const MEMORY_ROUGHNESS = 1.5;
+/** Peak memory depends less on the machine than runtime does, so its small effects are scaled down. */
+const MEMORY_ROUGHNESS = 0.5;
 /** A refit is due when the history has grown by this share. A repeat counts for less than a new cell. */
 const GROWTH = { young: 0.05, settled: 0.3 };
 const SETTLED_RUNS = 50;
@@ -44,6 +46,9 @@ export class Fit {
   private informativeRuns = 0;
   private growthLeft: number;
   private surprises = 0;
+  /** The runs that the fit includes, as they were given. Undefined once it is stale. */
+  private history: readonly Observation[] | undefined;
+  private readonly residuals = new WeakMap<Observation, number>();
   private readonly isInWholeSeconds: boolean;
 
   private constructor(
@@ -68,6 +73,7 @@ export class Fit {
     // Runs before the latest change point still inform the shape. Runs before the previous one are dropped.
     for (let changes = 0; ; changes++) {
       const fit = new Fit(runs, space, effort, transfer);
+      fit.history = history;
       yield* fit.fitRuntime();
       yield;
       const at = changes < 3 ? fit.change() : undefined;
@@ -76,13 +82,35 @@ export class Fit {
     }
   }
 
-  get size(): number {
-    return this.cells.size;
+  /**
+   * Adds the runs at the end of `history` that are new, without resampling. Returns false if a full refit is needed:
+   * the history has grown too much, or has changed other than at its ends.
+   */
+  extendTo(history: readonly Observation[]): boolean {
+    const old = this.history;
+    if (!old) return false;
+    const shared = history.lastIndexOf(old.at(-1)!) + 1;
+    const isContinued =
+      (shared > 0 || !old.length) &&
+      history.length >= old.length &&
+      history.every((run, i) => i >= shared || run === old[old.length - shared + i]);
+    const isCurrent = isContinued && history.slice(shared).every((run) => this.add(run));
+    this.history = isCurrent ? history : undefined;
+    return isCurrent;
   }
 
-  /** Adds a run without resampling. Returns false if a full refit is needed. */
-  add(sample: Observation): boolean {
-    const run = withHardware(sample, this.space);
+  /** A run's log runtime minus the fit's mean for it today. Cached, and so only as fresh as the last resampling. */
+  residual(run: Observation): number {
+    let residual = this.residuals.get(run);
+    if (residual === undefined) {
+      residual = run.logRuntime - this.runtime.smooth(this.locate(withHardware(run, this.space)), 2);
+      this.residuals.set(run, residual);
+    }
+    return residual;
+  }
+
+  private add(observation: Observation): boolean {
+    const run = withHardware(observation, this.space);
     this.growthLeft -= this.cells.has(this.design.keyOf(run)) ? REPEAT_WEIGHT : 1;
     if (this.growthLeft < 0 || this.design.needsColumn(run) || this.failures.needsRefit(run)) return false;
     if (run.peakMemoryGib && run.status === 'succeeded' && !this.memory) return false;
@@ -139,10 +167,10 @@ export class Fit {
     return this.runtime.quickEstimate(this.design.locate(configuration, setting), this.effort.curves);
   }
 
-  /** The configurations that succeeded lately. */
+  /** The configurations whose latest run succeeded or timed out. */
   tried(): Configuration[] {
-    const done = [...this.cells.values()].map((cell) => cell.at(-1)!).filter(({ status }) => status === 'succeeded');
-    return done.slice(-MAX_TRIED);
+    const latest = [...this.cells.values()].map((cell) => cell.at(-1)!);
+    return latest.filter(({ status }) => status === 'succeeded' || status === 'timeout').slice(-MAX_TRIED);
   }
 
   private runtimeAt(point: FeatureRow): Pick<Estimate, 'runtimeS' | 'learnable'> {
@@ -183,18 +211,21 @@ export class Fit {
       this.addToCell(run);
       yield;
     }
+    const cells = [...this.cells.values()];
+    const workingSet = this.workingSet();
     this.runtime = yield* ResponseSurface.fit(
       {
         ...this.effort,
         design,
         measure: runtimes,
         locate: (cell) => this.locate(cell[0]!),
-        meanFunction: (usesTransfer) => runtimeMeanFunction(design, transfer?.count ?? 0, usesTransfer),
+        meanFunction: (usesTransfer) => runtimeMeanFunction(design, transfer?.count ?? 0, usesTransfer, workingSet),
         transferredTerms: new Set(design.terms.filter((term) => transfer?.covers(term))),
         roughness: (mean) =>
           Math.exp(-PRIORS.shortness * Math.max(-USUAL.reach, Math.min(USUAL.reach, mean - USUAL.logRuntime))),
       },
-      [...this.cells.values()],
+      cells,
+      singleCoreRows(cells).filter(({ cell }) => !this.cells.has(design.keyOf(cell[0]!))),
     );
     if (!this.runtime.isEmpty) return;
     const corners = this.space.corners.map((corner) => copyRow(this.locate(corner)));
@@ -202,6 +233,16 @@ export class Fit {
       corners,
       corners.map(() => GUESS.logRuntime),
     );
+  }
+
+  /** The latest run whose peak memory left headroom, which shows that its data fitted. */
+  private workingSet(): WorkingSet | undefined {
+    const usedShare = ({ peakMemoryGib, parameters }: Observation): number =>
+      Number(peakMemoryGib) / Number(parameters.memoryGib);
+    const run = this.runs.findLast(
+      (each) => each.status === 'succeeded' && usedShare(each) > 0 && usedShare(each) < PRIORS.workingSet.fullShare,
+    );
+    return run && { point: copyRow(this.locate(run)), logUsedShare: Math.log(usedShare(run)) };
   }
 
   private *fitMemoryAndFailures(): Resumable<Fit> {
@@ -218,8 +259,8 @@ export class Fit {
           transferredTerms: new Set(),
           roughness: () => MEMORY_ROUGHNESS,
           sampled: effort.sampled,
-          steps: effort.steps / 3,
-          curves: Math.min(effort.curves, 8),
+          steps: effort.steps / 4,
+          curves: Math.ceil(effort.curves / 4) + 6,
         },
         cells,
       );

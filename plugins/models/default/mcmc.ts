@@ -1,5 +1,5 @@
 import { normalQuantile, seededRandom } from 'mapek/plugin';
-import type { CellSummary } from './cell.js';
+import { summaryNoise, type CellSummary } from './cell.js';
 import type { Design, FeatureRow, Term } from './design.js';
 import { MarginalLikelihood } from './marginal-likelihood.js';
 import type { Curve, MeanFunction } from './mean-function.js';
@@ -73,7 +73,7 @@ export function* sample(
   }
   // Each row keeps its posterior mean precision.
   posterior.excesses = precisions.map((share, i) =>
-    Math.max(0, posterior.randomEffect * (1 / share - 1) - problem.repeat / summaries[i]!.count),
+    Math.max(0, posterior.randomEffect * (1 / share - 1) - summaryNoise(summaries[i]!, problem.repeat)),
   );
   return posterior;
 }
@@ -128,10 +128,10 @@ class Chain {
   spread(): number {
     const { outlier } = PRIORS;
     const randomEffect = this.components.write(this.variances);
-    this.summaries.forEach(({ count, isCensored }, i) => {
+    this.summaries.forEach((summary, i) => {
       const rarity = outlier.chance / this.rows[i]!.share;
       this.noises[i] =
-        randomEffect + this.problem.repeat / count + (rarity > 1 && !isCensored ? outlier.sd ** 2 * rarity : 0);
+        randomEffect + summaryNoise(summary, this.problem.repeat) + (rarity > 1 && !summary.isCensored ? outlier.sd ** 2 * rarity : 0);
     });
     return randomEffect;
   }

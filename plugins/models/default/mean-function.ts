@@ -16,9 +16,9 @@ export interface MeanFunction {
 }
 
 /** A component of a mean function. `draw` returns its parameters for the latent variables' current values. */
-interface Component<T> {
+interface Component<T, Given = void> {
   moves: Proposal[];
-  draw(): T;
+  draw(given: Given): T;
 }
 
 /** An input that trades serial for parallel work leaves the runtime unchanged at this many cores. */
@@ -29,39 +29,45 @@ const LONE_WORKER = 0.8;
 /** A cliff may lie this far below the least log memory. */
 const CLIFF_MARGIN = 0.3;
 
+/** A run whose data fitted in memory, and the log of the share of memory that it used. */
+export interface WorkingSet {
+  point: FeatureRow;
+  logUsedShare: number;
+}
+
 /** Amdahl's law with a communication cost and a memory cliff, shrunk towards the source tasks. */
-export function runtimeMeanFunction(design: Design, sourceCount: number, usesTransfer: LatentVariable): MeanFunction {
-  const components = [
-    scalingComponent(),
-    cliffComponent(design),
-    inputComponent(design),
-    transferComponent(sourceCount, usesTransfer),
-  ] as const;
+export function runtimeMeanFunction(design: Design, sourceCount: number, usesTransfer: LatentVariable, workingSet: WorkingSet | undefined): MeanFunction {
+  const scaling = scalingComponent(design);
+  const cliff = cliffComponent(design, workingSet);
+  const inputs = inputComponent(design);
+  const transfer = transferComponent(sourceCount, usesTransfer);
   return {
-    moves: components.flatMap(({ moves }) => moves),
+    moves: [scaling, cliff, inputs, transfer].flatMap(({ moves }) => moves),
     pull: PRIORS.serial.pull,
     curve() {
-      const [scaling, cliff, inputs, transfer] = [
-        components[0].draw(),
-        components[1].draw(),
-        components[2].draw(),
-        components[3].draw(),
-      ];
-      return (point) => logRuntimeAt(point, scaling, cliff, inputs, transfer);
+      const effects = inputs.draw();
+      const drawn = { scaling: scaling.draw(), cliff: cliff.draw(effects), inputs: effects, transfer: transfer.draw() };
+      return (point) => logRuntimeAt(point, drawn);
     },
   };
 }
 
-function logRuntimeAt(
-  point: FeatureRow,
-  scaling: Scaling,
-  cliff: Cliff,
-  inputs: InputEffects,
-  transfer?: Transfer,
-): number {
+interface CurveParameters {
+  scaling: Scaling;
+  cliff: Cliff;
+  inputs: InputEffects;
+  transfer: Transfer | undefined;
+}
+
+const logNamedSize = ({ named }: FeatureRow, { namedSizes }: InputEffects): number =>
+  namedSizes.length ? namedSizes[named]! : 0;
+
+const logDataSize = (point: FeatureRow, inputs: InputEffects): number =>
+  logNamedSize(point, inputs) + (inputs.size < 0 ? 0 : point.sizes[inputs.size]!);
+
+function logRuntimeAt(point: FeatureRow, { scaling, cliff, inputs, transfer }: CurveParameters): number {
   const { nodes, logCores, logVcpus, sourceCurves } = point;
-  const namedSize = inputs.namedSizes.length ? inputs.namedSizes[point.named]! : 0;
-  const logSize = namedSize + (inputs.size < 0 ? 0 : point.sizes[inputs.size]!);
+  const logSize = logDataSize(point, inputs);
   let logSerial = -inputs.parallelShare * logSize;
   for (let i = 0; i < inputs.shifts.length; i++) logSerial += inputs.shifts[i]! * point.inputs[i]!;
 
@@ -82,7 +88,7 @@ function logRuntimeAt(
   const shortage = cliff.depth ? Math.min(1, (cliff.logWorkingSet + logSize - point.logMemory) / cliff.width) : 0;
   // Spilling slows the parallel work most, since that is what reads the data.
   if (shortage > 0) y += Math.log1p(Math.expm1(cliff.depth * shortage) * Math.sqrt(parallel / time));
-  return y + point.inputTrend + namedSize;
+  return y + point.inputTrend + logNamedSize(point, inputs);
 }
 
 interface Scaling {
@@ -97,7 +103,9 @@ interface Scaling {
   byNode: number;
 }
 
-function scalingComponent(): Component<Scaling> {
+function scalingComponent({ midLogCores }: Design): Component<Scaling> {
+  const { mean, sd, spaceWeight } = PRIORS.knee;
+  const kneePrior = { mean: mean - spaceWeight * Math.max(0, mean - midLogCores), sd };
   const { knee, power, isPoor } = namedVariables('knee', 'power', 'isPoor');
   const { layout, locality, overhead, byNode } = namedVariables('layout', 'locality', 'overhead', 'byNode');
   const extraNodes = (): number => {
@@ -115,11 +123,11 @@ function scalingComponent(): Component<Scaling> {
       [overhead, byNode],
     ],
     draw: () => ({
-      logKnee: knee.as(PRIORS.knee),
-      usualParallel: Math.exp(knee.as(PRIORS.knee)) / USUAL_CORES,
+      logKnee: knee.as(kneePrior),
+      usualParallel: Math.exp(knee.as(kneePrior)) / USUAL_CORES,
       power: power.as(isPoor.happens(PRIORS.poorPower.chance) ? PRIORS.poorPower : PRIORS.power),
       extraNodes: extraNodes(),
-      logOverhead: overhead.as(PRIORS.overhead),
+      logOverhead: overhead.as(PRIORS.overhead) - Math.log1p(PRIORS.overhead.minCores / Math.exp(knee.as(kneePrior))),
       byNode: byNode.share,
     }),
   };
@@ -132,16 +140,22 @@ interface Cliff {
   width: number;
 }
 
-function cliffComponent({ memory: [least, most], machine }: Design): Component<Cliff> {
-  const { exists, edge, depth, width } = namedVariables('exists', 'edge', 'depth', 'width');
+function cliffComponent({ memory: [least, most], machine }: Design, workingSet?: WorkingSet): Component<Cliff, InputEffects> {
+  const { exists, edge, depth, width, slack } = namedVariables('exists', 'edge', 'depth', 'width', 'slack');
   const chance = machine.knowsMemory ? PRIORS.cliff.chance : PRIORS.cliff.blindChance;
-  const whole = [exists, edge, depth, width];
+  const whole = [exists, edge, depth, width, slack];
+  // The cliff cannot lie much above a measured peak.
+  const highestEdge = (inputs: InputEffects): number => {
+    if (!workingSet) return Infinity;
+    const { point, logUsedShare } = workingSet;
+    return point.logMemory + logUsedShare - logDataSize(point, inputs) + slack.as(PRIORS.workingSet);
+  };
   // The chain starts without a cliff.
   exists.set(1);
   return {
     moves: [whole, whole, whole, ...singly(edge, edge, depth, width)],
-    draw: () => ({
-      logWorkingSet: least - CLIFF_MARGIN + (most - least + CLIFF_MARGIN) * edge.share,
+    draw: (inputs) => ({
+      logWorkingSet: Math.min(least - CLIFF_MARGIN + (most - least + CLIFF_MARGIN) * edge.share, highestEdge(inputs)),
       depth: exists.happens(chance) ? Math.exp(depth.as(PRIORS.cliffDepth)) : 0,
       width: Math.exp(width.as(PRIORS.cliffWidth)),
     }),
@@ -201,15 +215,17 @@ function transferComponent(count: number, usesTransfer: LatentVariable): Compone
   };
 }
 
-/** Each node holds a fixed part and its share of the rest. */
+/** Each node holds a fixed part and its share of the data. Some programs also take more memory when more is offered. */
 export function memoryMeanFunction(): MeanFunction {
-  const shared = new LatentVariable();
+  const { shared, elastic } = namedVariables('shared', 'elastic');
   return {
-    moves: singly(shared),
+    moves: singly(shared, elastic),
     pull: 0,
     curve() {
       const sharedData = Math.exp(shared.as(PRIORS.sharedData));
-      return ({ nodes, inputTrend }) => Math.log1p(sharedData / nodes) + inputTrend;
+      const elasticity = Math.max(0, elastic.as(PRIORS.memoryElasticity));
+      return ({ nodes, logMemory, inputTrend }) =>
+        Math.log1p(sharedData / nodes) + elasticity * (logMemory - Math.log(nodes)) + inputTrend;
     },
   };
 }

@@ -1,39 +1,43 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import type { Configuration, Grid, Job, Model, Predictor, Run } from 'mapek/plugin';
-import { RunHistory, type CachedFit } from './run-history.js';
-import { selectSourceTasks, fitSourceTask } from './source-tasks.js';
-import type { Effort, Fit } from './fit.js';
-import { TransferPrior, type SourceTask } from './transfer-prior.js';
-import { summariseSpace, type SearchSpace } from './search-space.js';
-import type { ModelInput } from './observation.js';
+import type { Configuration, Grid, Job, Model, ModelContext, Predictor, Run } from 'mapek/plugin';
+import { Fit, type Effort } from './fit.js';
+import { toObservation, type ModelInput, type Observation } from './observation.js';
 import { runToCompletion, type Resumable } from './resumable.js';
+import { dissimilarOwners, withoutInputFailures } from './run-selection.js';
+import { summariseSpace, type SearchSpace } from './search-space.js';
+import { fitSourceTask, selectSourceTasks } from './source-tasks.js';
+import { TransferPrior, type SourceTask } from './transfer-prior.js';
 
+const MAX_RUNS = 1000;
 /** Transfer learning is skipped for an application with more runs than this. */
 const MAX_RUNS_FOR_TRANSFER = 100;
 const MAX_FITS = 200;
 
 /** A long history gives a narrow posterior, which needs fewer draws. */
 function effortFor(runs: number): Effort {
-  const curves = Math.max(8, Math.min(64, Math.floor(3200 / runs)));
-  return { sampled: 40, curves, steps: 2400 + 150 * curves };
+  const curves = Math.max(8, Math.min(128, Math.floor(3200 / runs)));
+  return { sampled: 40, curves, steps: 2400 + 150 * Math.min(64, curves) };
 }
 
 /** A Bayesian performance model that needs no formula. See docs/model.md. */
 export class DefaultModel implements Model {
-  private readonly applications = new Map<string, RunHistory>();
-  private readonly fits = new LRUCache<string, CachedFit>({ max: MAX_FITS });
+  /** Each application's latest runs, oldest first. */
+  private readonly histories = new Map<string, Observation[]>();
+  private readonly fits = new LRUCache<string, Fit>({ max: MAX_FITS });
+  private readonly sourceTasks = new LRUCache<string, SourceTask>({ max: MAX_FITS });
   private readonly serial = pLimit(1);
 
   learn(run: Run): void {
-    const application = this.applications.get(run.application) ?? new RunHistory(run.application);
-    this.applications.set(run.application, application);
-    application.learn(run);
+    const runs = this.histories.get(run.application) ?? [];
+    this.histories.set(run.application, runs);
+    runs.splice(runs.findLastIndex(({ endedAtS }) => endedAtS <= run.endedAtS) + 1, 0, toObservation(run));
+    if (runs.length > MAX_RUNS) runs.shift();
   }
 
-  async forJob(job: Job, grids: readonly Grid[]): Promise<Predictor> {
+  async forJob(job: Job, grids: readonly Grid[], { owner }: ModelContext): Promise<Predictor> {
     const { name, version } = job.application;
-    const fit = await this.serial(() => runToCompletion(this.fitFor(name, summariseSpace(job, grids))));
+    const fit = await this.serial(() => runToCompletion(this.fitFor(name, summariseSpace(job, grids), owner)));
     const toInput = ({ resource, parameters }: Configuration): ModelInput => ({ resource, parameters, version });
     return Object.assign((configuration: Configuration) => fit.estimate(toInput(configuration)), {
       quickEstimate: (configuration: Configuration) => fit.quickEstimate(toInput(configuration)),
@@ -41,34 +45,41 @@ export class DefaultModel implements Model {
     });
   }
 
-  private *fitFor(name: string, space: SearchSpace): Resumable<Fit> {
-    const application = this.applications.get(name) ?? new RunHistory(name);
-    const wantsTransfer = application.runs.length <= MAX_RUNS_FOR_TRANSFER && space.corners.length > 1;
-    const sourceTasks = wantsTransfer ? yield* this.sourceTasksFor(name, space) : [];
-    const key = `own\0${name}\0${space.key}`;
-    const fitted = this.fits.get(key);
-    let transfer = fitted?.fit.transfer;
-    if (sourceTasks.length ? !transfer?.areFrom(sourceTasks) : transfer) {
-      transfer = sourceTasks.length ? new TransferPrior(sourceTasks, space) : undefined;
-    } else if (fitted && application.refresh(fitted)) return this.keep(key, fitted).fit;
-    return this.keep(key, yield* application.fit(space, effortFor(application.runs.length), { transfer })).fit;
+  private *fitFor(name: string, space: SearchSpace, owner: string | undefined): Resumable<Fit> {
+    // A copy, since `learn` may be called while the fit yields.
+    const runs = withoutInputFailures([...(this.histories.get(name) ?? [])], space);
+    const pooled = yield* this.cachedFit(name, [], runs, space);
+    const excluded = dissimilarOwners(owner, runs, pooled, space);
+    if (!excluded.length) return pooled;
+    const similar = runs.filter((run) => !excluded.includes(run.owner));
+    return yield* this.cachedFit(name, excluded, similar, space);
+  }
+
+  private *cachedFit(name: string, excluded: unknown[], runs: readonly Observation[], space: SearchSpace): Resumable<Fit> {
+    const wantsTransfer = runs.length <= MAX_RUNS_FOR_TRANSFER && space.corners.length > 1;
+    const sources = wantsTransfer ? yield* this.sourceTasksFor(name, space) : [];
+    const key = JSON.stringify([name, excluded]) + space.key;
+    const cached = this.fits.get(key);
+    const hasSameSources = cached?.transfer ? cached.transfer.isFrom(sources) : !sources.length;
+    if (hasSameSources && cached?.extendTo(runs)) return cached;
+    const transfer = hasSameSources ? cached?.transfer : sources.length ? new TransferPrior(sources, space) : undefined;
+    this.fits.delete(key);
+    const fit = yield* Fit.of(runs, space, effortFor(runs.length), transfer);
+    this.fits.set(key, fit);
+    return fit;
   }
 
   private *sourceTasksFor(name: string, space: SearchSpace): Resumable<SourceTask[]> {
-    const others = [...this.applications.values()].filter((other) => other.name !== name);
+    const others = [...this.histories].filter(([other]) => other !== name);
     const chosen = yield* selectSourceTasks(others, space);
-    const sourceTasks: SourceTask[] = [];
-    for (const other of chosen) {
-      const key = `sourceTask\0${other.name}\0${space.key}`;
-      const known = this.fits.get(key);
-      const fitted = known && other.refresh(known) ? known : yield* fitSourceTask(other, space, chosen.length);
-      sourceTasks.push(this.keep(key, fitted).sourceTask!);
+    const sources: SourceTask[] = [];
+    for (const [other, runs] of chosen) {
+      const key = JSON.stringify(other) + space.key;
+      const cached = this.sourceTasks.get(key);
+      const source = cached?.fit.extendTo(runs) ? cached : yield* fitSourceTask(runs, space, chosen.length);
+      this.sourceTasks.set(key, source);
+      sources.push(source);
     }
-    return sourceTasks;
-  }
-
-  private keep(key: string, fitted: CachedFit): CachedFit {
-    this.fits.set(key, fitted);
-    return fitted;
+    return sources;
   }
 }

@@ -4,9 +4,12 @@
  */
 export const PRIORS = {
   /** Start-up and serial work take a minute or two, so a short run is likely all overhead and a long one divides. */
-  serial: { logSeconds: 4.6, pull: 0.5 },
-  /** The log of the number of cores at which the parallel work takes as long as the serial. */
-  knee: { mean: 3.8, sd: 2.3 },
+  serial: { logSeconds: 4.6, pull: 0.8 },
+  /**
+   * The log of the number of cores at which the parallel work takes as long as the serial. A job that offers fewer
+   * cores is assumed to need fewer: the mean then moves by `spaceWeight` towards the middle of its range.
+   */
+  knee: { mean: 3.8, sd: 2.3, spaceWeight: 0.8 },
   /** The parallel work falls as cores to this power: about 1, or anything less where it divides badly. */
   power: { mean: 0.95, sd: 0.07 },
   poorPower: { mean: 0.7, sd: 0.25, chance: 0.3 },
@@ -14,21 +17,27 @@ export const PRIORS = {
   coordinator: 0.25,
   /** A small cluster reads more of its data locally, which may be worth some nodes: the log of how many. */
   locality: { mean: 1, sd: 1, chance: 0.3 },
-  /** The log of the time lost to communication at the knee, as a share of the serial time. */
-  overhead: { mean: -3.2, sd: 2 },
+  /** The log of the time lost to communication, as a share of the serial time, at `minCores` past the knee. */
+  overhead: { mean: -3.2, sd: 2, minCores: 8 },
   /** How far an input moves the serial work apart from the parallel. */
   serialShift: 0.35,
   /** How far the log size of one named input lies from another's. */
   namedSize: 0.65,
   /** Below some total memory a job spills. Where nodes do not give their memory, their price stands in for it. */
-  cliff: { chance: 0.55, blindChance: 0.15 },
+  cliff: { chance: 0.4, blindChance: 0.15 },
   /** The logs of the slowdown's log, and of the range of log memory over which it sets in. */
-  cliffDepth: { mean: -0.2, sd: 0.7 },
+  cliffDepth: { mean: 0.1, sd: 0.7 },
   cliffWidth: { mean: -1.1, sd: 1.1 },
+  /** The log of a cliff's greatest position over the measured peak, for a run that used under `fullShare` of its memory. */
+  workingSet: { mean: 0, sd: 0.25, fullShare: 0.85 },
+  /** The log speed-up as a share of the log of the busy cores, and its sd. Busy cores may spin or share caches. */
+  cpuTime: { efficiency: 0.85, sd: 0.04, sdPerLogCore: 0.1 },
   /** For peak memory: the log of the data that the nodes share, against what each holds anyway. */
   sharedData: { mean: 0, sd: 3 },
+  /** The power of a node's memory with which the peak grows, as with a garbage collector. Negative draws count as 0. */
+  memoryElasticity: { mean: 0.1, sd: 0.2 },
 
-  /** What each factor adds to that: a slope on its log, and a smooth bend. */
+  /** The linear model: each factor's slope on its log, and the sd of its nonlinear part. */
   cores: { mean: 0, sd: 0.08, bend: 0.1 },
   nodeSize: { mean: -0.09, sd: 0.1, bend: 0.02 },
   memory: { mean: -0.03, sd: 0.12, bend: 0.07 },
@@ -42,51 +51,53 @@ export const PRIORS = {
   tunable: { mean: 0, sd: 0.4, bend: 0.11 },
   /** The spread between the values of a factor that is not a number. */
   levels: {
-    resource: 0.04,
+    resource: 0.05,
+    family: 0.1,
     unsizedResource: 0.16,
     tunable: 0.28,
     input: 0.5,
     sizedInput: 0.15,
+    zeroInput: 4,
     version: 0.25,
     era: 0.5,
   },
   /** How far one factor changes the effect of another. */
   pairs: { tunable: 0.12, inputAndCores: 0.06, input: 0.05, hardware: 0.015, eraAndResource: 0.3 },
 
-  /** What is peculiar to one configuration, and how much its repeats differ. */
+  /** The sd of a cell's random effect, and the sd between its repeats. */
   randomEffect: 0.04,
   repeat: 0.02,
   /** A machine's speed wanders by this much over time, however well a cell's repeats agree. */
   wander: 0.05,
-  /** Tunable parameters interact beyond pairs, which adds this share of the second strongest's sd to the quirks. */
+  /** Tunable parameters interact beyond pairs, so the random effect gains this share of the second strongest's sd. */
   higherOrder: 0.3,
   /** The scatter that causes outside the job's description may bring, after one run. More runs soon rule it out. */
   hidden: 0.25,
-  /** The share of a lone far-off run that is put down to accident. */
+  /** The share of a single outlying run's deviation that is attributed to noise. */
   accident: 0.4,
-  /** The chance that a configuration is far off, and the least spread of those that are. */
+  /** The chance that a cell is an outlier, and the least sd of those that are. */
   outlier: { chance: 0.08, sd: 0.5 },
   /**
    * The sds above are themselves uncertain, by these sds of their logs: each alone, all the small ones together, and
    * all those of one tunable parameter together, since most matter little and a few a great deal.
    */
-  uncertainty: { main: 0.45, detail: 0.7, roughness: 0.7, tunable: 0.75 },
+  uncertainty: { main: 0.45, detail: 0.55, roughness: 0.55, tunable: 0.75 },
   /** Short runs are noisier: the small effects grow as runtime to minus this power. */
   shortness: 0.15,
   /** The sd that is added in the far upper tail, for runs that go wrong in ways that nothing foresees. */
   tail: 0.3,
 
   transfer: {
-    /** The chance that other applications say nothing of this one. */
+    /** The chance that the source tasks are irrelevant. */
     uselessChance: 0.1,
-    /** It lies as far from their mean as one of them does, times this. */
-    likeness: { mean: 0.6, sd: 0.8 },
-    /** The weight of the physics beside them, roughly. */
+    /** The target differs from the sources' mean as one source does, times this. */
+    likeness: { mean: 0.85, sd: 0.45 },
+    /** The approximate weight of the parametric curve beside them. */
     distrust: 0.06,
-    /** How much they leave of the effects that they measured, and of the quirks. */
-    left: 0.5,
-    leftDoubt: 0.5,
-    randomEffectLeft: 0.65,
+    /** The factor on the sds of the terms that they cover, the sd of its log, and the factor on the random effect. */
+    left: 0.3,
+    leftSd: 0.5,
+    randomEffectLeft: 0.5,
   },
   /** Probit of the chance of failure, its slope on log memory, and the spread of each factor's effect. */
   failure: { mean: -1.75, memorySlope: -0.12, sd: 0.4 },

@@ -1,6 +1,7 @@
-import { logNormal, mean, median, type Distribution } from 'mapek/plugin';
-import { summariseCell, repeatVariance, type Cell, type Measure, type CellSummary } from './cell.js';
+import { mean, median } from 'mapek/plugin';
+import { summariseCell, summaryNoise, repeatVariance, type Cell, type Measure, type CellSummary } from './cell.js';
 import { copyRow, type FeatureRow } from './design.js';
+import { summariseDraws, type Predictive } from './predictive.js';
 import { PRIORS } from './priors.js';
 import { sample, type Posterior, type SamplerInput } from './mcmc.js';
 import { truncation, KalmanFilter } from './kalman-filter.js';
@@ -16,35 +17,21 @@ export interface SurfaceSpec extends Omit<SamplerInput, 'roughness' | 'repeat'> 
   roughness(mean: number): number;
 }
 
-/** The predictive distribution of a log quantity: its centre, epistemic variance and aleatoric variance. */
-export interface Predictive {
-  centre: number;
-  learnable: number;
-  scatter: number;
-  /** Added to the variance above the centre, and subtracted below it. */
-  skew: number;
-}
-
-interface Row {
+export interface Row {
   cell: Cell;
   summary: CellSummary;
 }
 
-/** A reading further off than this many sds is an outlier. */
+/** A cell further off than this many sds is an outlier. */
 const OUTLIER_SDS = 3;
 /** Without repeats, this share of the random effect's variance is attributed to run-to-run noise. */
 const NOISE_SHARE = 0.15;
 /** Inflates the random effect's variance for untried cells, some of which will be outliers. */
 const OUTLIER_INFLATION = 1.8;
 /** With few rows the posterior is close to the prior, and the chain mixes in fewer steps. */
-const STEPS = { min: 1500, perRow: 700 };
+const STEPS = { min: 6000, perRow: 1000 };
 /** The centre is a trimmed mean, of this share of the draws. */
 const TRIMMED_SHARE = 0.3;
-
-export function toDistribution({ centre, learnable, scatter, skew }: Predictive): Distribution {
-  const [below, above] = [Math.sqrt(learnable + scatter - skew), Math.sqrt(learnable + scatter + skew)];
-  return logNormal(Math.exp(centre), { below, above, tail: PRIORS.tail });
-}
 
 /**
  * A log quantity over all configurations: a mean function, a linear model of its residuals, and a random effect for
@@ -67,8 +54,8 @@ export class ResponseSurface {
     this.values = new Float64Array(posterior.curves.length);
   }
 
-  /** `cells` are in the order of their latest runs. */
-  static *fit(spec: SurfaceSpec, cells: readonly Cell[]): Resumable<ResponseSurface> {
+  /** `cells` are in the order of their latest runs. `implied` are pseudo-observations. */
+  static *fit(spec: SurfaceSpec, cells: readonly Cell[], implied: readonly Row[] = []): Resumable<ResponseSurface> {
     const measured = cells.map(spec.measure);
     yield;
     const repeats = repeatVariance(measured.map(({ values }) => values));
@@ -76,6 +63,7 @@ export class ResponseSurface {
       const summary = summariseCell(measured[i]!, repeats.variance);
       return summary ? { cell, summary } : [];
     });
+    rows.unshift(...implied);
     yield;
     const chosen = subsample(rows, spec.sampled);
     const featureRows = chosen.map(({ cell }) => copyRow(spec.locate(cell)));
@@ -149,21 +137,17 @@ export class ResponseSurface {
     const trimmed = Math.floor((values.length * (1 - TRIMMED_SHARE)) / 2);
     let centre = 0;
     for (let i = trimmed; i < values.length - trimmed; i++) centre += values[i]! / (values.length - 2 * trimmed);
-    let uncertainty = this.weights.variance(point.features);
-    let skew = 0;
-    for (const value of values) {
-      uncertainty += (value - centre) ** 2 / values.length;
-      skew += ((value - centre) * Math.abs(value - centre)) / values.length;
-    }
+    const draws = summariseDraws(values, centre);
+    const uncertainty = draws.variance + this.weights.variance(point.features);
     const transient = (NOISE_SHARE * this.randomEffect) / (repeats.steps + 1);
     const scatter = repeats.variance + transient;
     const known = this.known.get(point.key);
     if (!known)
-      return { centre, learnable: uncertainty + OUTLIER_INFLATION * this.randomEffect - transient, scatter, skew };
+      return { centre, learnable: uncertainty + OUTLIER_INFLATION * this.randomEffect - transient, scatter, draws };
     if (known.isCensored) {
       const variance = uncertainty + this.randomEffect;
       const { mean: rise, loss } = truncation((known.value - centre) / Math.sqrt(variance));
-      return { centre: centre + rise * Math.sqrt(variance), learnable: variance * (1 - loss), scatter, skew: 0 };
+      return { centre: centre + rise * Math.sqrt(variance), learnable: variance * (1 - loss), scatter };
     }
     // A single outlying run may be noise rather than a property of the cell.
     const accident = known.count > 1 ? 0 : known.excess * PRIORS.accident;
@@ -176,7 +160,6 @@ export class ResponseSurface {
       centre: centre + share * (known.value - centre),
       learnable: share * noise + (1 - share) ** 2 * uncertainty,
       scatter: Math.max(scatter, known.scatter, known.count > 1 ? PRIORS.wander ** 2 : 0),
-      skew: 0,
     };
   }
 
@@ -202,7 +185,7 @@ export class ResponseSurface {
   }
 
   private observe(point: FeatureRow, summary: CellSummary, excess?: number): ForecastError | undefined {
-    const noise = this.repeats.variance / summary.count;
+    const noise = summaryNoise(summary, this.repeats.variance);
     let error: ForecastError | undefined;
     if (excess === undefined && !summary.isCensored) {
       error = { square: (summary.value - this.smooth(point)) ** 2, explained: this.linearVariance(point) + noise };
@@ -215,7 +198,7 @@ export class ResponseSurface {
       this.randomEffect + noise + (excess ?? 0),
       Number(summary.isCensored),
     );
-    this.known.set(point.key, { ...summary, excess: excess ?? 0 });
+    if (!summary.impliedVariance) this.known.set(point.key, { ...summary, excess: excess ?? 0 });
     return error;
   }
 }

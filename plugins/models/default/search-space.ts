@@ -1,7 +1,8 @@
 import type { Axis, Grid, Job, Value, Values } from 'mapek/plugin';
 import type { ModelInput } from './observation.js';
 
-export const HARDWARE = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus', 'pricePerHour'];
+const SIZES = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus'];
+const HARDWARE = [...SIZES, 'pricePerHour'];
 const NON_PREDICTORS = new Set([...HARDWARE, 'billingUnitS', 'powerWatts']);
 const MAX_TUNABLES = 48;
 const MAX_LISTED = 16;
@@ -21,6 +22,12 @@ export interface SearchSpace {
 
 export const isInput = (name: string, { tunables }: Pick<SearchSpace, 'tunables'>): boolean =>
   !NON_PREDICTORS.has(name) && !tunables.has(name);
+
+/** Whether two runs had the same resource, size and tunable parameters, whatever their inputs. */
+export function isSameConfiguration(a: ModelInput, b: ModelInput, { tunables }: SearchSpace): boolean {
+  const isEqual = (name: string): boolean => a.parameters[name] === b.parameters[name];
+  return a.resource === b.resource && SIZES.every(isEqual) && [...tunables.keys()].every(isEqual);
+}
 
 export function summariseSpace({ application }: Job, grids: readonly Grid[]): SearchSpace {
   const tunables = new Map<string, Value[]>();

@@ -1,10 +1,9 @@
-import type { RunHistory, CachedFit } from './run-history.js';
 import type { Factor } from './factor.js';
-import type { Effort } from './fit.js';
-import type { SourceTask } from './transfer-prior.js';
-import { HARDWARE, isInput, type SearchSpace } from './search-space.js';
+import { Fit, type Effort } from './fit.js';
 import type { Observation } from './observation.js';
 import type { Resumable } from './resumable.js';
+import { isInput, isSameConfiguration, type SearchSpace } from './search-space.js';
+import type { SourceTask } from './transfer-prior.js';
 
 const MAX_SOURCE_TASKS = 12;
 const MAX_SOURCE_CURVES = 24;
@@ -13,40 +12,38 @@ const MAX_SOURCE_RUNS = 400;
 const MIN_CONFIGURATIONS = 4;
 const EFFORT: Effort = { sampled: 24, steps: 800, curves: 2 };
 
-/** The most recently run applications that have enough configurations on the job's resources. */
-export function* selectSourceTasks(others: readonly RunHistory[], space: SearchSpace): Resumable<RunHistory[]> {
-  const lastRan = ({ runs }: RunHistory): number => runs.at(-1)!.endedAtS;
-  const byName = (a: RunHistory, b: RunHistory): number => (a.name < b.name ? -1 : 1);
-  const chosen: RunHistory[] = [];
-  for (const other of others.toSorted((a, b) => lastRan(b) - lastRan(a) || byName(a, b))) {
-    if (hasEnoughConfigurations(other.runs.slice(-MAX_SOURCE_RUNS), space) && chosen.push(other) === MAX_SOURCE_TASKS)
-      break;
+type History = [application: string, runs: Observation[]];
+
+/** The latest runs of the most recently run applications that have enough configurations on the job's resources. */
+export function* selectSourceTasks(others: readonly History[], space: SearchSpace): Resumable<History[]> {
+  const lastRan = ([, runs]: History): number => runs.at(-1)!.endedAtS;
+  const byName = ([a]: History, [b]: History): number => (a < b ? -1 : 1);
+  const chosen: History[] = [];
+  for (const [name, all] of others.toSorted((a, b) => lastRan(b) - lastRan(a) || byName(a, b))) {
+    const runs = all.slice(-MAX_SOURCE_RUNS);
+    if (hasEnoughConfigurations(runs, space) && chosen.push([name, runs]) === MAX_SOURCE_TASKS) break;
     yield;
   }
   return chosen.sort(byName);
 }
 
-/** Fits an application as one of `among` source tasks, on the target job's search space. */
-export function* fitSourceTask(application: RunHistory, space: SearchSpace, among: number): Resumable<CachedFit> {
-  const runs = application.runs.slice(-MAX_SOURCE_RUNS);
+/** Fits an application's runs as one of `among` source tasks, on the target job's search space. */
+export function* fitSourceTask(runs: readonly Observation[], space: SearchSpace, among: number): Resumable<SourceTask> {
   const inputs = Object.keys(runs.at(-1)!.parameters).filter((name) => isInput(name, space));
-  const { fit, learnt } = yield* application.fit({ ...space, inputs }, EFFORT, { latest: MAX_SOURCE_RUNS });
+  const fit = yield* Fit.of(runs, { ...space, inputs }, EFFORT);
   const differs = ({ read }: Factor): boolean => runs.some((run) => read(run) !== read(runs[0]!));
-  const settings = commonInputs(runs, inputs).slice(0, Math.ceil(MAX_SOURCE_CURVES / among));
-  const sourceTask: SourceTask = {
-    sourceCurves: settings.map((setting) => (configuration) => fit.sourceCurve(configuration, setting)),
+  return {
+    fit,
+    settings: commonInputs(runs, inputs).slice(0, Math.ceil(MAX_SOURCE_CURVES / among)),
     varied: new Set(fit.design.factors.filter(differs).map(({ name }) => name)),
   };
-  return { fit, learnt, sourceTask };
 }
 
-function hasEnoughConfigurations(runs: readonly Observation[], { hardware, tunables }: SearchSpace): boolean {
-  const names = [...HARDWARE.filter((name) => name !== 'pricePerHour'), ...tunables.keys()];
+function hasEnoughConfigurations(runs: readonly Observation[], space: SearchSpace): boolean {
   const distinct: Observation[] = [];
   return runs.some((run) => {
-    const isLike = ({ resource, parameters }: Observation): boolean =>
-      resource === run.resource && names.every((name) => parameters[name] === run.parameters[name]);
-    if (run.status === 'succeeded' && hardware.has(run.resource) && !distinct.some(isLike)) distinct.push(run);
+    const isNew = !distinct.some((other) => isSameConfiguration(run, other, space));
+    if (run.status === 'succeeded' && space.hardware.has(run.resource) && isNew) distinct.push(run);
     return distinct.length >= MIN_CONFIGURATIONS;
   });
 }

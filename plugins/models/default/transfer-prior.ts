@@ -1,11 +1,18 @@
+import { LRUCache } from 'lru-cache';
 import { mean, type Configuration } from 'mapek/plugin';
 import { Design, type Term } from './design.js';
+import type { ModelInput, Observation } from './observation.js';
 import type { SearchSpace } from './search-space.js';
 
 /** Another application, fitted on the target job's search space. */
 export interface SourceTask {
-  /** One curve for each of the application's common inputs: the log runtime of a configuration. */
-  sourceCurves: ((configuration: Configuration) => number)[];
+  fit: {
+    extendTo(runs: readonly Observation[]): boolean;
+    /** The log runtime of a configuration with the inputs of `setting`. */
+    sourceCurve(configuration: Configuration, setting: ModelInput): number;
+  };
+  /** The application's common inputs. Each gives one source curve. */
+  settings: ModelInput[];
   /** The names of the factors that its runs varied. */
   varied: ReadonlySet<string>;
 }
@@ -14,36 +21,29 @@ const MAX_CACHED = 20_000;
 
 /** The source tasks' log runtimes over a search space. */
 export class TransferPrior {
-  private readonly all: SourceTask['sourceCurves'];
-  private readonly cache = new Map<number, number[]>();
+  readonly count: number;
+  private readonly cache = new LRUCache<number, number[]>({ maxSize: MAX_CACHED, sizeCalculation: () => 1 });
   /** Tells configurations apart, whatever their inputs. */
   private readonly keys: Design;
 
   constructor(
-    private readonly sourceTasks: readonly SourceTask[],
+    private readonly sources: readonly SourceTask[],
     space: SearchSpace,
   ) {
     this.keys = new Design([], space);
-    this.all = sourceTasks.flatMap(({ sourceCurves }) => sourceCurves);
+    this.count = sources.flatMap(({ settings }) => settings).length;
   }
 
-  get count(): number {
-    return this.all.length;
-  }
-
-  areFrom(sourceTasks: readonly SourceTask[]): boolean {
-    return (
-      sourceTasks.length === this.sourceTasks.length &&
-      sourceTasks.every((sourceTask) => this.sourceTasks.includes(sourceTask))
-    );
+  isFrom(sources: readonly SourceTask[]): boolean {
+    return sources.length === this.sources.length && sources.every((source) => this.sources.includes(source));
   }
 
   /** Whether most source tasks varied all the factors of a term. */
   covers({ factors }: Term): boolean {
-    const measuring = this.sourceTasks.filter(({ varied }) =>
-      factors.every(({ name, role }) => role !== 'input' && varied.has(name)),
+    const measuring = this.sources.filter(({ varied }) =>
+      factors.every(({ name, isSetting }) => !isSetting && varied.has(name)),
     );
-    return factors.length > 0 && 2 * measuring.length > this.sourceTasks.length;
+    return factors.length > 0 && 2 * measuring.length > this.sources.length;
   }
 
   /** The log runtime on each source curve, followed by their mean. */
@@ -51,9 +51,8 @@ export class TransferPrior {
     const key = this.keys.keyOf(configuration);
     let values = this.cache.get(key);
     if (!values) {
-      values = this.all.map((sourceCurve) => sourceCurve(configuration));
+      values = this.sources.flatMap(({ fit, settings }) => settings.map((each) => fit.sourceCurve(configuration, each)));
       values.push(mean(values));
-      if (this.cache.size >= MAX_CACHED) this.cache.clear();
       this.cache.set(key, values);
     }
     return values;

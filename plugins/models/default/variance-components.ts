@@ -38,7 +38,7 @@ export class VarianceComponents {
   write(variances: Float64Array): number {
     const { uncertainty, transfer } = PRIORS;
     const isTransferred = this.transferredTerms.size > 0 && !this.usesTransfer.happens(transfer.uselessChance);
-    const left = isTransferred ? Math.min(1, transfer.left * Math.exp(transfer.leftDoubt * this.left.z)) : 1;
+    const left = isTransferred ? Math.min(1, transfer.left * Math.exp(transfer.leftSd * this.left.z)) : 1;
     const roughness = this.coarseness * Math.exp(uncertainty.roughness * this.roughness.z);
     let [strongest, second] = [0, 0];
     this.terms.forEach((term, i) => {

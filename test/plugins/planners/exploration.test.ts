@@ -38,6 +38,7 @@ test('nothing is tried that cannot pay, however many runs are to come', async ()
 
 test.each([
   ['cost', 20],
+  ['cost', 100],
   ['balanced', 100],
   ['time', 100],
 ])('twenty runs settle within 15%% of the best for %s, on %i GB', async (utility, dataGb) => {
@@ -61,7 +62,7 @@ test('a parameter that matters greatly is followed to its best value', async () 
 });
 
 test('a deadline is kept while a cheaper way to keep it is sought', async () => {
-  const solver = landscape(onNodes('solver', { utility: 'cost', deadline: 950 }), amdahl);
+  const solver = landscape(onNodes('solver', { utility: 'cost', deadline: 800 }), amdahl);
   const chosen = await recur(await scratchController(), solver, 12, seededRandom('deadline'));
   const sizes = chosen.map(({ configuration }) => configuration.parameters.nodes);
   // The first run is a guess.
