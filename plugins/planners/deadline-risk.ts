@@ -26,19 +26,20 @@ export function riskyExperiment(
     const chance = deadline.chanceInTime(configuration, estimate) * (1 - (estimate.failure ?? 0));
     const choice = chance >= MIN_CHANCE ? deadline.weighAnyway(configuration, estimate) : undefined;
     if (!choice) continue;
-    // The loss that later runs would have if this one is in time, against the extra loss of this one.
-    const lossInTime = problem.lossOf(configuration)(estimate.runtimeS.quantile(chance / 2));
+    // The loss that later runs would have if this one is just in time, against the extra loss of this one.
+    const lossInTime = problem.lossOf(configuration)(estimate.runtimeS.quantile(Math.min(0.5, chance)));
     const saving = chance * (safest.loss - lossInTime) - Math.max(0, choice.loss - safest.loss) / (expectedRuns - 1);
     if (saving > (best?.saving ?? MIN_SAVING * Math.abs(safest.loss))) best = { choice, chance, saving };
   }
   if (!best) return undefined;
 
-  const late = (predict.tried?.() ?? [])
+  const wasLate = (predict.tried?.() ?? [])
     .filter((tried) => grids.some(({ resource }) => resource.name === tried.resource))
-    .filter((tried) => deadline.chanceInTime(tried, predict(tried)) < 0.5);
+    .map((tried) => deadline.chanceInTime(tried, predict(tried)) < 0.5);
+  // Runs before the first one in time had no safe alternative, and do not count.
+  const lateRuns = wasLate.slice(Math.max(0, wasLate.indexOf(false))).filter(Boolean).length;
   const seriesRuns = expectedRuns + Math.min(expectedRuns, safest.estimate.runs);
-  // The first run was a guess, to which the deadline did not apply.
-  if (Math.max(0, late.length - 1) + 1 - best.chance > (1 - deadline.probability) * seriesRuns) return undefined;
+  if ((seriesRuns - lateRuns - 1) / seriesRuns < deadline.probability) return undefined;
   const risk = `It has a ${formatPercent(1 - best.chance)} risk of missing the deadline`;
   return { ...best.choice, experiment: `${describeExperiment(best.choice, safest, best.chance, problem)}. ${risk}` };
 }

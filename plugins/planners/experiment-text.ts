@@ -10,7 +10,9 @@ export function describeExperiment(trial: Choice, safest: Choice, chance: number
   const extra = (p: number): string => {
     const { cost, timeS } = outcome(trial, p);
     const time = `take ${describeRatio(timeS / usual.timeS, 'as long', 'more time', 'less time')}`;
-    return cost > 0 && usual.cost > 0 ? `cost ${describeRatio(cost / usual.cost, 'as much', 'more', 'less')} and ${time}` : time;
+    return cost > 0 && usual.cost > 0
+      ? `cost ${describeRatio(cost / usual.cost, 'as much', 'more', 'less')} and ${time}`
+      : time;
   };
   return (
     `it has ${odds} chance of beating the safest choice, which would pay over ${later}. ` +
@@ -19,16 +21,25 @@ export function describeExperiment(trial: Choice, safest: Choice, chance: number
   );
 }
 
-function describeChanges({ configuration: to }: Choice, { configuration: from }: Choice, { grids }: PlanningProblem): string {
+function describeChanges(
+  { configuration: to }: Choice,
+  { configuration: from }: Choice,
+  { grids }: PlanningProblem,
+): string {
   const { axes } = grids.find(({ resource }) => resource.name === to.resource)!;
   const changes = axes
     .filter(({ name }) => to.parameters[name] !== from.parameters[name])
-    .map(({ name }) => `${name} ${to.parameters[name]}${name in from.parameters ? ` instead of ${from.parameters[name]}` : ''}`);
+    .map(
+      ({ name }) =>
+        `${name} ${to.parameters[name]}${name in from.parameters ? ` instead of ${from.parameters[name]}` : ''}`,
+    );
   if (to.resource !== from.resource) changes.unshift(`${to.resource} instead of ${from.resource}`);
   return changes.join(', and ');
 }
 
 function describeRatio(ratio: number, same: string, more: string, less: string): string {
   if (Math.abs(ratio - 1) < 0.01) return `about ${same}`;
-  return ratio >= 2 ? `${formatNumber(ratio)} times ${same}` : `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? more : less}`;
+  return ratio >= 2
+    ? `${formatNumber(ratio)} times ${same}`
+    : `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? more : less}`;
 }

@@ -48,7 +48,8 @@ function reservationPrice(
   const retryLoss = failure * Math.max(0, loss);
   const runLoss = loss - retryLoss;
   // An untried configuration that fails is given up for the safest one. A tried one keeps failing at its own rate.
-  const trialLoss = isUntried && loss > 0 ? Math.min(loss, runLoss + failure * (safeLoss - (1 - FAILED_SHARE) * runLoss)) : loss;
+  const trialLoss =
+    isUntried && loss > 0 ? Math.min(loss, runLoss + failure * (safeLoss - (1 - FAILED_SHARE) * runLoss)) : loss;
   const lastingLoss = (1 - learnable) * (runLoss - lossOf(medianS)) + (isUntried ? 0 : retryLoss);
   const outcomeAt = (p: number): number =>
     lossOf(medianS * (runtimeS.quantile(p) / medianS) ** Math.sqrt(learnable)) + lastingLoss;

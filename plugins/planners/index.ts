@@ -13,7 +13,8 @@ async function rank(problem: PlanningProblem): Promise<Choice[]> {
   const candidates = await (size <= MAX_ENUMERATED ? enumerate : search)(problem);
   const choices = await shortlist(candidates, problem);
   const mayExperiment = problem.experiments && problem.expectedRuns > 1 && choices.length > 0;
-  const experiment = mayExperiment && (riskyExperiment(candidates, choices[0]!, problem) ?? bestExperiment(choices, problem));
+  const experiment =
+    mayExperiment && (riskyExperiment(candidates, choices[0]!, problem) ?? bestExperiment(choices, problem));
   if (!experiment) return choices.slice(0, problem.top);
   const others = choices.filter(({ configuration }) => configuration !== experiment.configuration);
   return [experiment, ...others].slice(0, problem.top);

@@ -27,7 +27,7 @@ export interface Used {
 
 const DEFAULT_PROBABILITY = 0.9;
 /** A job that may miss its deadline still runs if the history is this short and uncertain, and the chance this good. */
-const BEST_EFFORT = { maxRuns: 10, minLearnable: 0.5, minChance: 0.1 };
+const BEST_EFFORT = { maxRuns: 10, minLearnable: 0.5, minChance: 0.1, minChancePerRun: 0.03 };
 /** A free resource is compared by its core-hours at this price, so that its candidates do not all tie at 0. */
 const NOMINAL_PRICE = 1e-9;
 
@@ -153,14 +153,14 @@ export class UtilityEvaluator {
   }
 
   /**
-   * The probability of meeting the deadline, for a configuration rejected only by it. Returns 0 if that is under 10%, or
+   * The probability of meeting the deadline, for a configuration rejected only by it. Returns 0 if that is slight, or
    * the model has 10 or more runs. Refusing every uncertain job would keep its history short for ever.
    */
   bestEffortChance(configuration: Configuration, estimate: Estimate): number {
     const { runs, learnable = 0 } = estimate;
     if (runs >= BEST_EFFORT.maxRuns || learnable < BEST_EFFORT.minLearnable) return 0;
     const chance = this.chanceInTime(configuration, estimate);
-    return chance < BEST_EFFORT.minChance ? 0 : chance;
+    return chance < Math.min(BEST_EFFORT.minChance, BEST_EFFORT.minChancePerRun * runs) ? 0 : chance;
   }
 
   prediction(configuration: Configuration, estimate: Estimate): Prediction {

@@ -234,8 +234,8 @@ class Search {
   private readonly evaluated = new Map<Configuration, Choice | undefined>();
   private readonly candidates = new Map<Configuration, Candidate>();
   private readonly roughlyEvaluated: [Configuration, runtimeS: number][] = [];
-  /** The configuration with the best chance of meeting a deadline that none is sure enough to meet. */
-  private bestEffort?: { configuration: Configuration; estimate: Estimate; chance: number };
+  /** Where no configuration is sure enough to meet the deadline, the one with the best chance for its loss. */
+  private bestEffort?: { choice: Choice; chance: number; score: number };
   private leastLoss = Infinity;
 
   constructor(
@@ -273,9 +273,9 @@ class Search {
   finish(choices: Choice[]): void {
     this.choices = choices;
     if (this.bestEffort && !choices.length && !this.hasDeferred) {
-      const { configuration, estimate, chance } = this.bestEffort;
-      const experiment = `too few runs are known to promise the deadline, and it has the best chance, ${formatPercent(chance)}`;
-      this.choices = [{ ...this.evaluator.evaluate(configuration, estimate), experiment }];
+      const { choice, chance } = this.bestEffort;
+      const experiment = `too few runs are known to promise the deadline, and it has the best chance for its cost, ${formatPercent(chance)}`;
+      this.choices = [{ ...choice, experiment }];
     }
     this.leastLoss = this.choices.reduce((least, { loss }) => Math.min(least, loss), Infinity);
   }
@@ -338,9 +338,15 @@ class Search {
       const neededS = Math.ceil(roundUp(evaluator.deadlineNeededS(configuration, estimate)));
       wouldDo.deadline = Math.min(wouldDo.deadline ?? Infinity, neededS);
       const chance = evaluator.bestEffortChance(configuration, estimate);
-      if (chance > (this.bestEffort?.chance ?? 0)) this.bestEffort = { configuration, estimate, chance };
+      if (chance > 0) this.considerBestEffort(evaluator.evaluate(configuration, estimate), chance);
     }
     return undefined;
+  }
+
+  /** Twice the chance of meeting the deadline is worth four times the loss. */
+  private considerBestEffort(choice: Choice, chance: number): void {
+    const score = withRetries(choice.loss, 1 - chance ** 2);
+    if (score < (this.bestEffort?.score ?? Infinity)) this.bestEffort = { choice, chance, score };
   }
 }
 

@@ -95,7 +95,18 @@ function hardwareFactors(modelInputs: readonly ModelInput[], space: SearchSpace,
   const spread = has('vcpus') ? PRIORS.levels.resource : PRIORS.levels.unsizedResource;
   return [
     ...sizes.filter((factor) => factor !== false),
-    ...(space.hardware.size > 1 ? [new Factor('family', 'resource', family, flat(PRIORS.levels.family), undefined, distinctValues(modelInputs, family))] : []),
+    ...(space.hardware.size > 1
+      ? [
+          new Factor(
+            'family',
+            'resource',
+            family,
+            flat(PRIORS.levels.family),
+            undefined,
+            distinctValues(modelInputs, family),
+          ),
+        ]
+      : []),
     new Factor('resource', 'resource', resource, flat(spread), undefined, distinctValues(modelInputs, resource)),
   ];
 }
@@ -147,7 +158,8 @@ function inputFactors(modelInputs: readonly ModelInput[], { inputs }: SearchSpac
 function numericInput(name: string, read: Reader, values: number[], sizes: number): Factor {
   // A few values of 0 or less are odd runs, and must not change the scale of all the others.
   const positive = values.filter((value) => value > 0);
-  const typical = positive.length >= MIN_POSITIVE_SHARE * values.length && new Set(positive).size > 2 ? positive : values;
+  const typical =
+    positive.length >= MIN_POSITIVE_SHARE * values.length && new Set(positive).size > 2 ? positive : values;
   const [least, most] = [Math.min(...typical), Math.max(...typical)];
   const isCount = least > 0 && values.every(Number.isInteger);
   // A share may well be 0 next time, which has no logarithm.

@@ -38,6 +38,7 @@ const MAX_QUICK_ESTIMATES = 20_000;
 export class Fit {
   readonly design: Design;
   private readonly cells = new Map<number, Cell>();
+  private readonly firstRunOrder = new Map<number, number>();
   private readonly quickEstimates = new Map<number, QuickEstimate>();
   private runtime!: ResponseSurface;
   private memory?: ResponseSurface;
@@ -167,17 +168,20 @@ export class Fit {
     return this.runtime.quickEstimate(this.design.locate(configuration, setting), this.effort.curves);
   }
 
-  /** The configurations whose latest run succeeded or timed out. */
+  /** The recent configurations whose latest run succeeded or timed out, in the order of their first runs. */
   tried(): Configuration[] {
-    const latest = [...this.cells.values()].map((cell) => cell.at(-1)!);
-    return latest.filter(({ status }) => status === 'succeeded' || status === 'timeout').slice(-MAX_TRIED);
+    return [...this.cells]
+      .filter(([, cell]) => ['succeeded', 'timeout'].includes(cell.at(-1)!.status))
+      .slice(-MAX_TRIED)
+      .sort(([a], [b]) => this.firstRunOrder.get(a)! - this.firstRunOrder.get(b)!)
+      .map(([, cell]) => cell.at(-1)!);
   }
 
   private runtimeAt(point: FeatureRow): Pick<Estimate, 'runtimeS' | 'learnable'> {
     if (this.runtime.isEmpty) {
       // Break ties in favour of configurations near the middle of the space.
-      const sd = GUESS.sd + 1e-4 * Math.log(this.runtime.linearVariance(point));
-      return { runtimeS: logNormal(Math.exp(this.runtime.smooth(point)), sd), learnable: 0 };
+      const logMedian = this.runtime.smooth(point) + 1e-4 * Math.log(this.runtime.linearVariance(point));
+      return { runtimeS: logNormal(Math.exp(logMedian), GUESS.sd), learnable: 0 };
     }
     const predictive = this.runtime.at(point);
     const rounding = this.isInWholeSeconds ? Math.log1p(0.5 / Math.max(1, Math.exp(predictive.centre))) : 0;
@@ -198,6 +202,7 @@ export class Fit {
     const key = this.design.keyOf(run);
     this.quickEstimates.delete(key);
     const cell = this.cells.get(key) ?? [];
+    if (!cell.length) this.firstRunOrder.set(key, this.cells.size);
     if (cell.push(run) > MAX_CELL_RUNS) cell.shift();
     this.cells.delete(key);
     this.cells.set(key, cell);

@@ -131,7 +131,9 @@ class Chain {
     this.summaries.forEach((summary, i) => {
       const rarity = outlier.chance / this.rows[i]!.share;
       this.noises[i] =
-        randomEffect + summaryNoise(summary, this.problem.repeat) + (rarity > 1 && !summary.isCensored ? outlier.sd ** 2 * rarity : 0);
+        randomEffect +
+        summaryNoise(summary, this.problem.repeat) +
+        (rarity > 1 && !summary.isCensored ? outlier.sd ** 2 * rarity : 0);
     });
     return randomEffect;
   }

@@ -36,7 +36,12 @@ export interface WorkingSet {
 }
 
 /** Amdahl's law with a communication cost and a memory cliff, shrunk towards the source tasks. */
-export function runtimeMeanFunction(design: Design, sourceCount: number, usesTransfer: LatentVariable, workingSet: WorkingSet | undefined): MeanFunction {
+export function runtimeMeanFunction(
+  design: Design,
+  sourceCount: number,
+  usesTransfer: LatentVariable,
+  workingSet: WorkingSet | undefined,
+): MeanFunction {
   const scaling = scalingComponent(design);
   const cliff = cliffComponent(design, workingSet);
   const inputs = inputComponent(design);
@@ -140,7 +145,10 @@ interface Cliff {
   width: number;
 }
 
-function cliffComponent({ memory: [least, most], machine }: Design, workingSet?: WorkingSet): Component<Cliff, InputEffects> {
+function cliffComponent(
+  { memory: [least, most], machine }: Design,
+  workingSet?: WorkingSet,
+): Component<Cliff, InputEffects> {
   const { exists, edge, depth, width, slack } = namedVariables('exists', 'edge', 'depth', 'width', 'slack');
   const chance = machine.knowsMemory ? PRIORS.cliff.chance : PRIORS.cliff.blindChance;
   const whole = [exists, edge, depth, width, slack];

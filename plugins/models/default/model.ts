@@ -55,7 +55,12 @@ export class DefaultModel implements Model {
     return yield* this.cachedFit(name, excluded, similar, space);
   }
 
-  private *cachedFit(name: string, excluded: unknown[], runs: readonly Observation[], space: SearchSpace): Resumable<Fit> {
+  private *cachedFit(
+    name: string,
+    excluded: unknown[],
+    runs: readonly Observation[],
+    space: SearchSpace,
+  ): Resumable<Fit> {
     const wantsTransfer = runs.length <= MAX_RUNS_FOR_TRANSFER && space.corners.length > 1;
     const sources = wantsTransfer ? yield* this.sourceTasksFor(name, space) : [];
     const key = JSON.stringify([name, excluded]) + space.key;

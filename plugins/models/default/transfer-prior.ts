@@ -51,7 +51,9 @@ export class TransferPrior {
     const key = this.keys.keyOf(configuration);
     let values = this.cache.get(key);
     if (!values) {
-      values = this.sources.flatMap(({ fit, settings }) => settings.map((each) => fit.sourceCurve(configuration, each)));
+      values = this.sources.flatMap(({ fit, settings }) =>
+        settings.map((each) => fit.sourceCurve(configuration, each)),
+      );
       values.push(mean(values));
       this.cache.set(key, values);
     }

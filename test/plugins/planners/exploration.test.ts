@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { seededRandom } from 'mapek/plugin';
 import { scratchController } from '../../support/controller.js';
 import { cluster, landscape, on, onNodes, randomRuns, recur } from '../../support/landscapes.js';
@@ -84,4 +84,41 @@ test('a deadline is tried for while little is known, but not one that is out of 
   expect(best.configuration.parameters.nodes).toBeGreaterThanOrEqual(16);
   expect(reasons[0]).toMatch(/too few runs are known to promise the deadline/);
   await expect(controller.plan({ ...job, deadline: 10 })).rejects.toThrow('deadline');
+});
+
+test('an experiment says what it tries, why, and what it may cost extra', async () => {
+  const { best } = await (await taught([usual, usual])).plan({ ...tunable, expectedRuns: 50 });
+  expect(best.experiment).toMatch(/would pay over 49 more runs\. It tries method [bc] instead of a\./);
+  expect(best.experiment).toMatch(/one time in 20 it will cost (\d+% more|[\d.]+ times as much) and take/);
+});
+
+test('nothing is tried where the operator has switched experiments off', async () => {
+  const { best } = await (await taught([usual, usual], { experiments: false })).plan({ ...tunable, expectedRuns: 50 });
+  expect(best.configuration.parameters.method).toBe('a');
+  expect(best.experiment).toBeUndefined();
+});
+
+describe('a tight deadline that an expensive configuration is known to meet', () => {
+  const job = onNodes('flat', { utility: 'cost', deadline: 120 });
+  const known = Array(4).fill({ job, configuration: on(64), runtimeS: 100 });
+
+  test('does not keep a series of runs on it', async () => {
+    const flat = landscape(job, () => 100, { scatter: 0.01 });
+    const chosen = await recur(await taught(known), flat, 20, seededRandom('flat'));
+    expect(chosen[0].experiment).toMatch(/\d+% risk of missing the deadline/);
+    expect(chosen.at(-1).configuration.parameters.nodes).toBeLessThanOrEqual(4);
+  });
+
+  test('is missed by no more of a series than its probability allows', async () => {
+    const steep = landscape(job, ({ nodes }) => 6400 / nodes, { scatter: 0.01 });
+    const chosen = await recur(await taught(known), steep, 20, seededRandom('steep'));
+    expect(chosen.filter(({ configuration }) => configuration.parameters.nodes < 64).length).toBeLessThanOrEqual(2);
+  });
+
+  test('is never risked by a job that declares no series, or that wants to be all but certain', async () => {
+    const controller = await taught(Array(5).fill(known).flat());
+    for (const asked of [job, { ...job, expectedRuns: 20, deadline: { withinS: 140, probability: 0.99 } }]) {
+      expect((await controller.plan(asked)).best.configuration.parameters.nodes).toBe(64);
+    }
+  });
 });
