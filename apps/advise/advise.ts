@@ -7,17 +7,20 @@ import { groupNames } from './group-names.js';
 import type { JobLog } from './job-log.js';
 import { loadJobs, type LoadedLog } from './load.js';
 import { MIN_RUNS, RECENT_RUNS, recommend } from './recommend.js';
-import { MAX_SIZED, replay, Tally } from './replay.js';
+import { replay, Tally } from './replay.js';
 
 const HOUR_S = 3600;
+const DEFAULT_SAMPLE = 200_000;
 /** Reading takes about this share of the time. Its length is not known, so its progress slows as the jobs add up. */
-const [READING_SHARE, READING_HALF_JOBS] = [0.25, 300_000];
+const [READING_SHARE, READING_HALF_JOBS] = [0.4, 300_000];
 
 export interface AdviseOptions extends LogOptions {
   /** Reads only this owner's jobs. */
   owner?: string;
   /** Whether to take job names that differ only in a number or a sample's id for one application. Default true. */
   group?: boolean;
+  /** A log with more jobs is replayed on a sample of about this many. Default 200,000. */
+  sample?: number;
   /** Called with the share of the work that is done, from 0 to 1. */
   onProgress?: (share: number) => void;
 }
@@ -30,7 +33,8 @@ export async function advise(
   source: string | readonly string[] | History,
   options: AdviseOptions = {},
 ): Promise<Advice> {
-  const { group = true, onProgress = () => {} } = options;
+  const { group = true, sample = DEFAULT_SAMPLE, onProgress = () => {} } = options;
+  if (!(sample >= 1)) throw new InputError(`sample must be a number of at least 1, not ${sample}`);
   const loaded = await loadJobs(typeof source === 'string' ? [source] : source, options, (jobs) =>
     onProgress((READING_SHARE * jobs) / (jobs + READING_HALF_JOBS)),
   );
@@ -47,11 +51,16 @@ export async function advise(
   await replay({
     log,
     model,
+    applications: applications.length,
+    sample,
     runOf,
     tallyOf: (job) => tallies[applicationOf(job)]!,
     isAdvised: (job) => recent[applicationOf(job)]!.length >= MIN_RUNS,
     onProgress: (share) => onProgress(READING_SHARE + (0.99 - READING_SHARE) * share),
   });
+
+  // A ratio estimator: the sample's error in the requests, which are known, is taken out of the saving.
+  for (const tally of tallies) if (tally.sampledGib) tally.savedGib *= tally.sizableGib / tally.sampledGib;
 
   const slice = new TimeSlice();
   const advice: ApplicationAdvice[] = [];
@@ -79,7 +88,7 @@ export async function advise(
     used,
     applications: advice,
     files,
-    warnings: listWarnings(all, loaded),
+    warnings: listWarnings(all, loaded, sample),
   };
 }
 
@@ -136,7 +145,7 @@ const FIXES: Record<string, { request?: string; peak?: string }> = {
   csv: { request: 'add the columns requestedMemoryGib and requestedTimeS', peak: 'add the column peakMemoryGib' },
 };
 
-function listWarnings(all: Tally, { files, hasTimes }: LoadedLog): string[] {
+function listWarnings(all: Tally, { files, hasTimes }: LoadedLog, sample: number): string[] {
   const fixes = FIXES[files[0]?.format ?? ''] ?? {};
   const bad = files.reduce((count, file) => count + file.bad, 0);
   const sentence = (text: string, fix?: string): string => `${text}${fix ? `; ${fix}` : ''}.`;
@@ -146,8 +155,8 @@ function listWarnings(all: Tally, { files, hasTimes }: LoadedLog): string[] {
     !hasTimes &&
       all.jobs > 1 &&
       'The jobs have no times, so they were replayed one after another, which may overstate the saving.',
-    all.jobs > MAX_SIZED &&
-      `The log has over ${formatNumber(MAX_SIZED)} jobs, so the saving and the kills are estimated from a sample of about that many.`,
+    all.jobs > sample &&
+      `The log has over ${formatNumber(sample)} jobs, so the saving and the kills are estimated from a sample of about that many; --sample raises it.`,
     bad > 0 && `${pluralize(bad, 'row')} could not be read.`,
   ].filter((warning) => typeof warning === 'string');
 }

@@ -4,10 +4,8 @@ import type { JobLog } from './job-log.js';
 
 /** No scheduler is asked for less. */
 const MIN_GIB = 1 / 128;
-/** In a longer log, only about this many jobs are sized. All are still learnt. */
-export const MAX_SIZED = 250_000;
-/** An application's first jobs are always sized, so that a rare application's saving is exact. */
-const ALWAYS_SIZED = 100;
+/** Up to this many of an application's first jobs are always replayed, so that a rare one's saving is exact. */
+const MAX_ALWAYS_REPLAYED = 100;
 
 /** Sums over one application's jobs. Memory and cores are multiplied by seconds. */
 export class Tally {
@@ -19,6 +17,9 @@ export class Tally {
   requestedGib = 0;
   usedGib = 0;
   savedGib = 0;
+  /** The requests of the jobs that could be sized, and the sample's estimate of that. */
+  sizableGib = 0;
+  sampledGib = 0;
   requestedCores = 0;
   usedCores = 0;
   reservedCores = 0;
@@ -50,6 +51,9 @@ export interface Replay {
   model: StreamModel;
   /** The job as a run of its application. */
   runOf: (job: number) => Run;
+  applications: number;
+  /** In a longer log, about this many jobs are learnt, and about this many sized. */
+  sample: number;
   tallyOf: (job: number) => Tally;
   /** Whether the job's application gets advice. Other jobs keep their requests. */
   isAdvised: (job: number) => boolean;
@@ -58,26 +62,43 @@ export interface Replay {
 
 /**
  * Sizes each job at its submission, from the jobs that had ended by then, and adds the outcome to its tally. When it
- * returns, the model has learnt every job.
+ * returns, the model has learnt the whole log.
  */
-export async function replay({ log, model, runOf, tallyOf, isAdvised, onProgress }: Replay): Promise<void> {
+export async function replay({
+  log,
+  model,
+  applications,
+  sample,
+  runOf,
+  tallyOf,
+  isAdvised,
+  onProgress,
+}: Replay): Promise<void> {
   const { jobs: bySubmission, timesS: submittedAtS } = log.sorted('submittedAtS');
   const { jobs: byEnd, timesS: endedAtS } = log.sorted('endedAtS');
   const slice = new TimeSlice();
   const random = seededRandom(1);
+  const share = sample / log.length;
+  const always = Math.min(MAX_ALWAYS_REPLAYED, sample / applications);
+  const isSampling = ({ jobs }: Tally): boolean => share < 1 && jobs > always;
   let [sized, learnt] = [0, 0];
   while (learnt < log.length) {
     const [next, ended] = [bySubmission[sized], byEnd[learnt]!];
     if (next === undefined || endedAtS[ended]! < submittedAtS[next]!) {
-      model.learn(runOf(ended));
+      if (!isSampling(tallyOf(ended)) || random() < share) model.learn(runOf(ended));
       learnt++;
     } else {
       const run = runOf(next);
       const tally = tallyOf(next);
       countRequest(tally, run);
-      const chance =
-        run.status === 'succeeded' && isAdvised(next) ? chanceOfSizing(tally, run, MAX_SIZED / log.length) : 0;
-      if (chance === 1 || random() < chance) countOutcome(tally, run, limitsFor(model, run), 1 / chance);
+      const chance = isSampling(tally) ? chanceOfSizing(tally, run, share) : 1;
+      if (run.status === 'succeeded' && isAdvised(next)) {
+        const weight = random() < chance ? 1 / chance : 0;
+        const gib = sizeOfJob(run).nodes * (requestOf(run).memoryGib ?? 0) * run.runtimeS;
+        tally.sizableGib += gib;
+        tally.sampledGib += weight * gib;
+        if (weight) countOutcome(tally, run, limitsFor(model, run), weight);
+      }
       sized++;
     }
     if ((sized + learnt) % 64) continue;
@@ -88,7 +109,6 @@ export async function replay({ log, model, runOf, tallyOf, isAdvised, onProgress
 
 /** Longer jobs weigh more in the saving, so they are sampled more often. Each sized job then stands for 1 / chance. */
 function chanceOfSizing({ jobs, runtimeS }: Tally, run: Run, share: number): number {
-  if (share >= 1 || jobs <= ALWAYS_SIZED) return 1;
   return Math.min(1, (share / 2) * (1 + (run.runtimeS * jobs) / (runtimeS || 1)));
 }
 

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { Advice, AdviseOptions, SettingsFormat } from '../advise/index.js';
-import { command, print, type CommonOptions } from './command.js';
+import { asCount, command, print, type CommonOptions } from './command.js';
 import { configuredPlugins } from './config.js';
 import { withController } from './controller.js';
 import { printProblems, withLogOptions } from './history/log-options.js';
@@ -17,6 +17,7 @@ export const adviseCommand = withLogOptions(
     .option('--html <file>', 'write a report to send to a user')
     .addOption(new Option('--emit <tool>', 'print settings for this tool').choices(['sbatch', 'nextflow', 'snakemake']))
     .option('--owner <name>', "only this owner's jobs")
+    .option('--sample <n>', 'replay a longer log on about this many jobs (default: 200,000)', asCount)
     .option('--no-group', 'keep apart job names that differ only in a number or an id'),
 ).action(async (files: string[], flags: Flags) => {
   const { advise, adviceReport, describeSaving, emitSettings } = await import('../advise/index.js');

@@ -77,6 +77,14 @@ describe('the saving', () => {
     expect(calm.saved.gibHours - killed.saved.gibHours).toBeGreaterThan(32 + 2 * 2);
   });
 
+  test('is estimated closely from a sample of a long log, with exact totals and a warning', async () => {
+    const table = jobTable(3000, (i) => ({ runtimeS: 600 * (1 + (i % 7)) ** 2 }));
+    const [exact, sampled] = [await adviseOn(table), await adviseOn(table, { sample: 1000 })];
+    expect([sampled.jobs, sampled.requested, sampled.used]).toEqual([exact.jobs, exact.requested, exact.used]);
+    expect(sampled.saved.gibHours / exact.saved.gibHours).toBeCloseTo(1, 1);
+    expect([exact.warnings, sampled.warnings]).toEqual([[], [expect.stringContaining('from a sample')]]);
+  });
+
   test('counts a job that runs out of time', async () => {
     const { killed } = await adviseOn(jobTable(40, (i) => (i === 39 ? { runtimeS: 80_000 } : {})));
     expect(killed).toEqual({ memory: 0, time: 1 });
