@@ -1,4 +1,5 @@
 // Limits and predictions on streams of real jobs, against published methods, and their speed. See docs/sizing.md.
+import { crc32 } from 'node:zlib';
 import { backtest, createController } from 'mapek';
 import { mean, sum } from 'mapek/plugin';
 import { hasData } from '../support/data.js';
@@ -6,7 +7,15 @@ import { inOrder, readStream, replay, wasteOf } from '../support/streams.js';
 import { report } from './measure.js';
 import { MEMORY_PEERS, RUNTIME_PEERS } from './model/stream-peers.js';
 
-const STREAMS = process.argv.length > 2 ? process.argv.slice(2) : ['eager', 'iwd', 'rnaseq', 'sarek', 'metacentrum'];
+const isHeldOut = ({ application }) => crc32(application) % 2 === 1;
+const STREAMS = {
+  'eager (held out)': () => readStream('eager'),
+  'metacentrum (held-out users)': () => readStream('metacentrum').filter(isHeldOut),
+  iwd: () => readStream('iwd'),
+  rnaseq: () => readStream('rnaseq'),
+  sarek: () => readStream('sarek'),
+  'metacentrum (other users)': () => readStream('metacentrum').filter((job) => !isHeldOut(job)),
+};
 const MAX_KILLED = 0.025;
 
 const percent = (jobs, test) => (100 * jobs.filter(test).length) / jobs.length;
@@ -72,9 +81,10 @@ function reportRuntime(name, all) {
   report(`${name}: time limits over the requests`, reserved, '', '1');
 }
 
-for (const name of hasData('the sizing benchmark') ? STREAMS : []) {
+const total = { jobs: 0, replayMs: 0, predictions: 0, backtestMs: 0 };
+for (const [name, read] of hasData('the sizing benchmark') ? Object.entries(STREAMS) : []) {
   const controller = await createController({ knowledge: ':memory:' });
-  const stream = readStream(name);
+  const stream = read();
   const [replayMs, predicted] = await cpuMs(() => replay(controller, stream));
   const [backtestMs, { overall }] = await cpuMs(() => backtest(controller));
   await controller.close();
@@ -82,6 +92,12 @@ for (const name of hasData('the sizing benchmark') ? STREAMS : []) {
   const jobs = withPasts(predicted);
   if (jobs[0].peakMemoryGib) reportMemory(name, jobs);
   reportRuntime(name, jobs);
-  report(`${name}: CPU time to record a run and predict the next`, replayMs / jobs.length, 'ms', '1.5 ms');
-  report(`${name}: CPU time of a backtest, for 2,000 predictions`, (2 * backtestMs) / overall.predicted, 's', '10 s');
+  total.jobs += jobs.length;
+  total.replayMs += replayMs;
+  total.predictions += overall.predicted;
+  total.backtestMs += backtestMs;
+}
+if (total.jobs) {
+  report('CPU time to record a run and predict the next', total.replayMs / total.jobs, 'ms', '1.5 ms');
+  report('CPU time of a backtest, for 2,000 predictions', (2 * total.backtestMs) / total.predictions, 's', '10 s');
 }

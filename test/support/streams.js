@@ -35,7 +35,7 @@ export function recordOf(row) {
 
 /** Yields each job with the jobs that ended between the submission before and its own. */
 export function* inOrder(jobs) {
-  const unended = jobs.toSorted((a, b) => b.endedS - a.endedS);
+  const unended = jobs.toSorted((a, b) => a.endedS - b.endedS).reverse();
   for (const job of jobs) {
     const ended = [];
     while (unended.at(-1)?.endedS < job.askedS) ended.push(unended.pop());
