@@ -1,22 +1,21 @@
 import { z } from 'zod';
-
-const word = z.union([z.string().min(1), z.number().transform(String)]).optional();
+import { flagValue } from '../../sdk/kit/index.js';
 
 /** What a resource may give as its `options`. */
 export const optionsSchema = z.strictObject({
-  queue: word,
-  project: word,
-  account: word,
+  queue: flagValue,
+  project: flagValue,
+  account: flagValue,
   /** The parallel environment for several cores of one node. Default `smp`. */
-  pe: word,
+  pe: flagValue,
   /** The one for several nodes. Default `mpi`. Its allocation rule should be the `vcpus` of the resource. */
-  mpiPe: word,
+  mpiPe: flagValue,
   /** The complex under which memory is requested. Default `h_vmem`. */
-  memoryComplex: word,
+  memoryComplex: flagValue,
   /** Default `gpu`. */
-  gpuComplex: word,
+  gpuComplex: flagValue,
   /** The shell words before an `mpi` command. Default `mpirun -np "$MAPEK_RANKS"`. */
-  mpi: word,
+  mpi: flagValue,
   /** More arguments for `qsub`. */
   flags: z.array(z.string()).optional(),
 });

@@ -1,6 +1,7 @@
 import { formatDuration, formatNumber, pluralize, type Resource } from 'mapek/plugin';
 import { slurmSeconds } from '../../readers/index.js';
 import { outputOf, smallestRequest, type Host } from '../../sdk/kit/index.js';
+import { cpuMinutesLeft } from './limits.js';
 import type { SlurmResourceOptions } from './options.js';
 import { requestFlags } from './sbatch.js';
 import type { Offer } from './site.js';
@@ -12,12 +13,14 @@ export async function checkResource(
   options: SlurmResourceOptions,
   offer: Offer,
 ): Promise<string> {
-  const { nodes, limits, capacity } = offer;
+  const { nodes, policy, limits, capacity } = offer;
   const request = smallestRequest(resource, capacity);
   const open = nodes.filter(({ availability }) => availability === 'up');
   const working = new Set(open.filter((row) => row.working).map(({ node }) => node)).size;
   const flagS = slurmSeconds(/(?:^| )(?:--time[= ]|-t ?)(\S+)/.exec(options.flags?.join(' ') ?? '')?.[1] ?? '');
   const cores = request.nodes * (request.vcpus ?? 1);
+  const minutesLeft = await cpuMinutesLeft(client, nodes[0]!.partition, policy, options);
+  const minutesNeeded = policy.isSafe ? Math.ceil((cores * (request.timeLimitS ?? 60)) / 60) : 1;
   // `sbatch --test-only` passes all of these, unless the site rejects such jobs at submission.
   const faults: [boolean, string][] = [
     [open.length === 0, `the partition "${nodes[0]!.partition}" is in the state ${nodes[0]!.availability}`],
@@ -42,6 +45,10 @@ export async function checkResource(
     [
       flagS! > capacity.maxRuntimeS!,
       `the flags ask for more time than the site allows: at most ${formatDuration(capacity.maxRuntimeS ?? 0)}`,
+    ],
+    [
+      minutesLeft < minutesNeeded,
+      `the allocation has ${Math.max(0, minutesLeft)} core-minutes left, and a first run needs ${minutesNeeded}`,
     ],
     [Math.min(limits.running, limits.submitted) === 0, 'the account or QOS allows no jobs'],
   ];

@@ -1,7 +1,7 @@
 // The limits that Slurm's accounting policy puts on one job. See https://slurm.schedmd.com/resource_limits.html.
 import { slurmCount, slurmGib, slurmSeconds } from '../../readers/index.js';
 import { outputOf, shellCommand, type Host } from '../../sdk/kit/index.js';
-import { clusterFlag, type SlurmResourceOptions } from './options.js';
+import { clusterFlag, clustersOf, type SlurmResourceOptions } from './options.js';
 
 /** Where there is no limit, a maximum is `Infinity` and a minimum 0. */
 export interface JobLimits {
@@ -28,8 +28,11 @@ type Row = Record<string, string | undefined>;
 /** A cluster's configuration, and what its database says of the login account. */
 export interface Policy {
   maxArraySize: number;
+  /** Whether a job starts only if its whole time limit fits in what is left of an allocation. */
+  isSafe?: boolean;
   /** The QOS of each partition that has one. */
   partitionQos: Map<string, string>;
+  user?: string;
   defaultAccount?: string;
   associations: Row[];
   qos: Row[];
@@ -70,7 +73,15 @@ export async function readPolicy(client: Host, cluster?: string): Promise<Policy
   const pairs = [...partitions.matchAll(/^PartitionName=(\S+).* QoS=(\S+)/gm)].map(
     ([, name, qos]) => [name!, qos!] as const,
   );
-  return { maxArraySize, partitionQos: new Map(pairs), defaultAccount: users[0]?.DefaultAccount, associations, qos };
+  return {
+    maxArraySize,
+    isSafe: setting('AccountingStorageEnforce').includes('safe'),
+    partitionQos: new Map(pairs),
+    user: users[0]?.User,
+    defaultAccount: users[0]?.DefaultAccount,
+    associations,
+    qos,
+  };
 }
 
 /** The limits on a job with these options. With several partitions, it may run in whichever allows most. */
@@ -82,7 +93,12 @@ export function jobLimits(policy: Policy, options: SlurmResourceOptions, partiti
   ) as Record<keyof JobLimits, number>;
 }
 
-function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptions): JobLimits {
+/** The association of a job in this partition, and its QOS in their order of precedence. */
+function rowsFor(
+  partition: string,
+  policy: Policy,
+  options: SlurmResourceOptions,
+): { association?: Row; qos: (Row | undefined)[] } {
   const account = (options.account ?? policy.defaultAccount)?.toLowerCase();
   const ofAccount = policy.associations.filter((row) => row.Account === account);
   const association = ofAccount.find((row) => row.Partition === partition) ?? ofAccount.find((row) => !row.Partition);
@@ -91,7 +107,11 @@ function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptio
   const jobQos = qosNamed(options.qos ?? association?.DefaultQOS ?? onlyQos ?? 'normal');
   const partitionQos = qosNamed(policy.partitionQos.get(partition));
   const qos = jobQos?.Flags?.includes('OverPartQOS') ? [jobQos, partitionQos] : [partitionQos, jobQos];
+  return { association, qos };
+}
 
+function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptions): JobLimits {
+  const { association, qos } = rowsFor(partition, policy, options);
   // For each field, the first level that sets it decides.
   const levels = [
     ...qos,
@@ -123,4 +143,35 @@ function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptio
     submitted: limit(['MaxSubmitPU', 'MaxSubmitPA', 'GrpSubmit'], slurmCount),
     arraySize: policy.maxArraySize,
   };
+}
+
+/**
+ * The core-minutes that are left of the allocations (`GrpTRESMins`) of a job's account and QOS. Only slurmctld knows
+ * how much has been used.
+ */
+export async function cpuMinutesLeft(
+  client: Host,
+  partition: string,
+  policy: Policy,
+  options: SlurmResourceOptions,
+): Promise<number> {
+  const { association, qos } = rowsFor(partition, policy, options);
+  if (!association) return Infinity;
+  const names = qos.flatMap((row) => row?.Name ?? []);
+  const command = [
+    'scontrol',
+    ...clusterFlag(clustersOf(options)[0]),
+    '--oneliner',
+    'show',
+    'assoc_mgr',
+    'flags=assoc,qos',
+  ];
+  const text = await outputOf(client, [...command, `accounts=${association.Account}`, `qos=${names.join()}`]);
+  const applies = (line: string): boolean =>
+    line.startsWith('QOS=') || line.includes(' UserName= ') || line.includes(` UserName=${policy.user}(`);
+  const allocations = text
+    .split('\n')
+    .filter(applies)
+    .map((line) => / GrpTRESMins=cpu=(\d+)\((\d+)\)/.exec(line));
+  return Math.min(...allocations.map((match) => (match ? Number(match[1]) - Number(match[2]) : Infinity)));
 }

@@ -1,23 +1,22 @@
 import { z } from 'zod';
-
-const word = z.union([z.string().min(1), z.number().transform(String)]).optional();
+import { flagValue } from '../../sdk/kit/index.js';
 
 /** What a resource may give as its `options`. */
 export const optionsSchema = z.strictObject({
-  partition: word,
-  account: word,
-  qos: word,
-  constraint: word,
-  reservation: word,
+  partition: flagValue,
+  account: flagValue,
+  qos: flagValue,
+  constraint: flagValue,
+  reservation: flagValue,
   /** As in `--clusters`: another cluster than the login node's, or several, separated by commas. */
-  clusters: word,
+  clusters: flagValue,
   exclusive: z.boolean().optional(),
   /** Whether jobs ask for memory. Default: true, unless the nodes have none configured. */
   requestMemory: z.boolean().optional(),
   /** As in `--gres=gpu:a100:2`. */
-  gpuType: word,
+  gpuType: flagValue,
   /** The shell words before an `mpi` command. Default `srun`. */
-  mpi: word,
+  mpi: flagValue,
   /** More arguments for `sbatch`. */
   flags: z.array(z.string()).optional(),
 });

@@ -10,6 +10,7 @@ const CACHE = { max: 100, ttl: 300_000, allowStaleOnFetchRejection: true, noDele
 /** What a cluster offers to jobs with certain options. */
 export interface Offer {
   nodes: NodeRow[];
+  policy: Policy;
   limits: JobLimits;
   /** What the nodes have, held to the limits. */
   capacity: Capacity;
@@ -39,7 +40,7 @@ export class SlurmSite {
     ]);
     const nodes = selectNodes(listing, options);
     const limits = jobLimits(policy, options, [...new Set(nodes.map(({ partition }) => partition))]);
-    return { nodes, limits, capacity: withinLimits(nodeCapacity(nodes), limits) };
+    return { nodes, policy, limits, capacity: withinLimits(nodeCapacity(nodes), limits) };
   }
 }
 

@@ -3,7 +3,7 @@ export { reportOfOutcome, reportOfSpawned, type FolderState, type Outcome, type 
 export { AttemptFolders } from './folders.js';
 export { describeFailure, localHost, outputOf, scriptOutput, textOf } from './host.js';
 export type { Bytes, Host, Result, RunOptions } from './host.js';
-export { ownerOptions, resourceOptions } from './options.js';
+export { flagValue, ownerOptions, resourceOptions } from './options.js';
 export { commandLine, quoted, shellCommand } from './shell.js';
 export { sshHost, sshSchema, type SshOptions } from './ssh.js';
 export { taskScript } from './task.js';

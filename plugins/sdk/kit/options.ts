@@ -1,5 +1,8 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { errorMessage, RefusedError, validate, type Resource } from 'mapek/plugin';
+
+/** The value of a scheduler's flag, such as an account, which a job file may give as a number. */
+export const flagValue = z.union([z.string().min(1), z.number().transform(String)]).optional();
 
 /** A resource's `options`, over the backend's defaults. Throws a `RefusedError` if they do not fit the schema. */
 export function resourceOptions<S extends z.ZodObject>(

@@ -116,11 +116,11 @@ const CHECKS: Record<string, (trial: BackendTrial) => Promise<void>> = {
 
   async 'ends a part at its time limit, and goes on from its kept folder'(trial) {
     const inputs = [await trial.input('data', 'data\n')];
-    const partsOf = (script: string): PartOrder[] => [{ index: 0, command: ['sh', '-c', script], inputs }];
+    const partsRunning = (script: string): PartOrder[] => [{ index: 0, command: ['sh', '-c', script], inputs }];
     const first = trial.order('', {
       timeLimitS: 3,
       keepsWork: true,
-      parts: partsOf('mkdir state; echo half >state/done; sleep 600'),
+      parts: partsRunning('mkdir state; echo half >state/done; sleep 600'),
     });
     const attempt = await trial.start(first);
     const [part] = await trial.finish(attempt, true);
@@ -129,7 +129,7 @@ const CHECKS: Record<string, (trial: BackendTrial) => Promise<void>> = {
     await trial.release(first, attempt.handle);
 
     const resumes = { token: first.token, folder: first.folder };
-    const second = trial.order('', { resumes, parts: partsOf('cat state/done data') });
+    const second = trial.order('', { resumes, parts: partsRunning('cat state/done data') });
     assert.deepEqual(statusesOf(await trial.complete(second)), ['succeeded']);
     assert.equal(await trial.read(second, 'part-0/stdout'), 'half\ndata\n');
   },
@@ -148,7 +148,7 @@ const CHECKS: Record<string, (trial: BackendTrial) => Promise<void>> = {
 };
 
 /**
- * What every backend must do, as checks for any test runner. Each `run` throws if the backend falls short.
+ * What every backend must do, as checks for any test runner. Each `run` throws if the backend breaks the contract.
  *
  *     for (const { name, run } of backendSuite({ create: () => myBackend() })) test(name, run);
  */

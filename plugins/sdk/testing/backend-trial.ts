@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Backend, LaunchedAttempt, Order, PartReport, StagedFile } from 'mapek/plugin';
 
 export interface BackendSuiteOptions {
-  /** Makes the backend. It is called again to play a controller that has restarted. */
+  /** Makes the backend. It is called again to simulate a restart of the controller. */
   create(): Backend | Promise<Backend>;
   /** What every order should have, such as a `resource` with its `options`, or `vcpus`. */
   order?: Partial<Order>;
@@ -17,9 +17,9 @@ export interface BackendSuiteOptions {
 }
 
 const POLL_MS = 200;
-const isOver = ({ status }: PartReport): boolean => !['queued', 'running', 'unknown'].includes(status);
+const hasEnded = ({ status }: PartReport): boolean => !['queued', 'running', 'unknown'].includes(status);
 
-/** Plays the controller for one check, and frees what the check leaves behind. */
+/** Calls a backend as the controller would for one check, and releases the check's attempts afterwards. */
 export class BackendTrial {
   private readonly attempts = new Map<Order, LaunchedAttempt | undefined>();
   private readonly reports = new Map<string, Map<number, PartReport>>();
@@ -99,21 +99,21 @@ export class BackendTrial {
       const report = (await this.backend.poll([attempt])).find((report) => report.token === token);
       if (report?.handle) attempt.handle = JSON.parse(JSON.stringify(report.handle)) as LaunchedAttempt['handle'];
       for (const part of report?.parts ?? []) {
-        if (!known.has(part.index) || !isOver(known.get(part.index)!)) known.set(part.index, part);
+        if (!known.has(part.index) || !hasEnded(known.get(part.index)!)) known.set(part.index, part);
       }
       const last = parts.map(({ index }): PartReport => known.get(index) ?? { index, status: 'queued' });
       if (await isDone(last)) return last;
-      if (last.every(isOver) || performance.now() > deadline) {
-        throw new Error(`the attempt did not get to where it should: ${JSON.stringify(last)}`);
+      if (last.every(hasEnded) || performance.now() > deadline) {
+        throw new Error(`the attempt did not reach the expected state: ${JSON.stringify(last)}`);
       }
-      // A service that is slow to answer is left as long again for its work.
+      // A slow service spends at most half of its time on polls.
       await sleep(Math.max(POLL_MS, performance.now() - askedMs));
     }
   }
 
   /** Waits for all parts to end, and collects. */
   async finish(attempt: LaunchedAttempt, keepWork = false): Promise<PartReport[]> {
-    const parts = await this.until(attempt, (parts) => parts.every(isOver));
+    const parts = await this.until(attempt, (parts) => parts.every(hasEnded));
     await this.backend.collect?.(attempt, { keepWork });
     return parts;
   }
@@ -122,7 +122,7 @@ export class BackendTrial {
     return this.finish(await this.start(order), keepWork);
   }
 
-  /** Asks again, as the controller does, while the backend cannot yet confirm it. */
+  /** Retries, as the controller does, until the backend confirms the release. */
   async release(order: Order, handle?: LaunchedAttempt['handle']): Promise<void> {
     for (const deadline = this.deadline(); ; await sleep(POLL_MS)) {
       try {

@@ -80,9 +80,11 @@ add qos strict MaxWall=60 Flags=DenyOnLimit
 add qos few MaxSubmitJobsPerUser=4
 add qos closed MaxJobsPerUser=0
 add qos wide MinTRESPerJob=cpu=4
+add qos rationed GrpTRESMins=cpu=60
 add account chem
-add user root account=chem
-modify user root set qos=normal,strict,few,closed,wide defaultqos=normal
+add account spent GrpTRESMins=cpu=600
+add user root account=chem,spent
+modify user root set qos=normal,strict,few,closed,wide,rationed defaultqos=normal
 exit
 END
 }
@@ -107,7 +109,7 @@ start() {
   configure plain 7000 2 RealMemory=16384 "${memory[@]}" JobAcctGatherFrequency=1
   configure north 7200 1 '' "${ACCOUNTING[@]}" SelectTypeParameters=CR_Core
   configure full 7100 4 'RealMemory=16384 Features=demo' "${memory[@]}" "${ACCOUNTING[@]}" \
-    AccountingStorageEnforce=limits,qos AccountingStoreFlags=job_comment \
+    AccountingStorageEnforce=safe,qos AccountingStoreFlags=job_comment \
     PreemptType=preempt/partition_prio PreemptMode=CANCEL \
     'PartitionName=short Nodes=node[1-2] MaxTime=30 PreemptMode=OFF' \
     'PartitionName=large Nodes=ALL MinNodes=3 PreemptMode=OFF' \

@@ -147,6 +147,9 @@ describe.concurrent('a site', () => {
     [{ partition: 'short' }, { nodes: 3 }, 'at most 2 nodes'],
     [{ qos: 'closed' }, {}, 'allows no jobs'],
     [{ qos: 'wide' }, { vcpus: 2 }, 'only jobs of 4 cores or more'],
+    [{ account: 'spent' }, {}, 'has 600 core-minutes left, and a first run needs 2880'],
+    [{ account: 'spent', qos: 'strict' }, {}, undefined],
+    [{ qos: 'rationed' }, {}, 'has 60 core-minutes left'],
     [{ qos: 'nope' }, {}, 'Invalid qos'],
     [{ constraint: 'quantum' }, {}, 'meets the constraint'],
     [{ flags: ['--time=3-0'] }, {}, 'more time than the site allows'],
@@ -158,6 +161,28 @@ describe.concurrent('a site', () => {
     expect(findings.filter(({ ok }) => !ok)).toMatchObject(fault ? [{ what: expect.stringContaining(fault) }] : []);
   });
 });
+
+test('jobs beyond the submit limit wait with its name, and then run', async () => {
+  const folder = scratch();
+  const controller = await controllerIn(folder, [slurm({ qos: 'few', pollS: 0.5 })]);
+  const command = ['sh', '-c', 'until [ -e "$0" ]; do sleep 0.5; done', `${folder}/go`];
+  const job = { application: { name: 'many', command }, resources: [resourceWith({})] };
+  const jobs = await Promise.all(Array.from({ length: 5 }, () => controller.submit(job)));
+  const reasons = async () => (await controller.jobs()).map(({ reason }) => reason).join();
+  await expect.poll(reasons, { timeout: 60_000 }).toContain('QOSMaxSubmitJobPerUserLimit');
+  run('touch', `${folder}/go`);
+  for (const { id } of jobs) expect(await controller.wait(id)).toMatchObject({ status: 'succeeded', attempts: [{}] });
+});
+
+test(
+  'each rank of an MPI job gets a container',
+  trialWith({}, async (trial) => {
+    const container = process.env.MAPEK_TEST_IMAGE_FILE;
+    const order = trial.order('echo $(cat /etc/image) $SLURM_PROCID', { container, launch: 'mpi', nodes: 2 });
+    await trial.complete(order);
+    expect((await trial.read(order, 'part-0/stdout')).trim().split('\n').sort()).toEqual(['tiny 0', 'tiny 1']);
+  }),
+);
 
 test(
   'an MPI job that is preempted with a grace time is lost, and so runs again',

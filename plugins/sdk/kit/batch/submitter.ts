@@ -62,7 +62,7 @@ export class BatchSubmitter {
     folder: string,
     batches: readonly Batch[],
     known: readonly (string | undefined)[],
-  ): Promise<{ ids: string[]; error?: unknown }> {
+  ): Promise<{ ids: string[]; error?: Error }> {
     const ids: string[] = [];
     try {
       for (const [i, batch] of batches.entries()) {
@@ -72,7 +72,7 @@ export class BatchSubmitter {
       }
       return { ids };
     } catch (error) {
-      return { ids, error };
+      return { ids, error: error as Error };
     }
   }
 }
