@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { UnknownJobError } from '../../core/index.js';
+import { DiskQuotaError, formatNumber, UnknownJobError } from '../../core/index.js';
 import type { Controller, Event, JobFilter, JobView, LogOptions, Plan, PlanOptions } from '../../core/index.js';
-import type { DryRun, DryRunOptions, RunFilter, SubmitOptions } from '../../core/index.js';
+import type { DryRun, DryRunOptions, JobTotals, QuotaStatus, SubmitOptions, UsageReport } from '../../core/index.js';
 import { filter, type Observable } from 'rxjs';
 import { didYouMean, InputError, type Job } from '../../descriptors/index.js';
 import { isUpload, type NamedUpload } from './fields.js';
@@ -14,7 +14,7 @@ import type { Content, Upload, Uploads } from './uploads.js';
 
 export interface Caller {
   owner: string;
-  /** An operator also canSee and cancels the jobs of others. */
+  /** An operator also sees and cancels the jobs of others. */
   isOperator?: boolean;
 }
 
@@ -27,6 +27,9 @@ interface AccountDeps {
   plans: OwnerQueue;
   dryRuns: OwnerQueue;
 }
+
+const GIB = 2 ** 30;
+const isDisk = ({ measure }: QuotaStatus): boolean => measure === 'diskGib';
 
 /** What one caller can do. Another owner's job is treated as one that does not exist. */
 export class Account {
@@ -42,8 +45,11 @@ export class Account {
   }
 
   /** Stores a file for requests to name. */
-  upload(content: Content): Promise<Upload> {
-    return this.deps.uploadsFor(this.owner).add(content);
+  async upload(content: Content): Promise<Upload> {
+    const disk = (await this.deps.controller.quotas(this.owner)).find(isDisk);
+    return this.deps
+      .uploadsFor(this.owner)
+      .add(content, disk && { limitBytes: disk.limit * GIB, jobBytes: disk.used * GIB });
   }
 
   async plan(request: JobRequest, options: Omit<PlanOptions, 'owner'> = {}): Promise<Plan> {
@@ -70,6 +76,7 @@ export class Account {
     for (const id of options.after ?? []) {
       if (!this.canSee(await controller.job(id))) throw new InputError(`after: there is no job "${id}"`);
     }
+    await this.checkDiskQuota(options.key);
     if (!files.length) return controller.submit(job, { ...options, owner });
     const { key = randomUUID() } = options;
     const isRepeat = key === options.key && (await controller.jobs({ owner, key })).length > 0;
@@ -98,6 +105,10 @@ export class Account {
     return this.deps.controller.jobs(this.restrict(wanted));
   }
 
+  totals(wanted: JobFilter = {}): Promise<JobTotals> {
+    return this.deps.controller.totals(this.restrict(wanted));
+  }
+
   /** What was asked for in a job. */
   async request(id: string): Promise<PastRequest> {
     const { controller, listings, uploadsFor } = this.deps;
@@ -113,6 +124,26 @@ export class Account {
   async cancel(id: string): Promise<JobView> {
     await this.job(id);
     return this.deps.controller.cancel(id);
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.job(id);
+    return this.deps.controller.remove(id);
+  }
+
+  usage(query: Parameters<Controller['usage']>[0] = {}): Promise<UsageReport> {
+    return this.deps.controller.usage(this.restrict(query));
+  }
+
+  /** The caller's own. A disk quota counts their uploads as well as their jobs' files. */
+  async quotas(): Promise<QuotaStatus[]> {
+    const quotas = await this.deps.controller.quotas(this.owner);
+    const uploadBytes = quotas.some(isDisk) ? await this.deps.uploadsFor(this.owner).bytes() : 0;
+    return quotas.map((quota) => (isDisk(quota) ? { ...quota, used: quota.used + uploadBytes / GIB } : quota));
+  }
+
+  changes(query: Parameters<Controller['changes']>[0] = {}): ReturnType<Controller['changes']> {
+    return this.deps.controller.changes(this.restrict(query));
   }
 
   async logs(id: string, options?: LogOptions): Promise<string> {
@@ -133,9 +164,18 @@ export class Account {
     return this.deps.controller.events$.pipe(filter((event) => this.canSee(event)));
   }
 
-  /** Restricts a filter of jobs or runs to what this caller may see. */
-  restrict<F extends JobFilter | RunFilter>(wanted: F): F {
+  /** Restricts a filter to what this caller may see. */
+  restrict<F extends object>(wanted: F): F & { owner?: string } {
     return this.isOperator ? wanted : { ...wanted, owner: this.owner };
+  }
+
+  /** A repeat of an earlier submission takes no space, so it passes. */
+  private async checkDiskQuota(key: string | undefined): Promise<void> {
+    const { used = 0, limit = Infinity } = (await this.quotas()).find(isDisk) ?? {};
+    if (used < limit || (key !== undefined && (await this.deps.controller.jobs({ owner: this.owner, key })).length))
+      return;
+    const figures = `${formatNumber(used)} GiB of your disk quota of ${formatNumber(limit)} GiB`;
+    throw new DiskQuotaError(`your uploads and jobs' files take ${figures}; delete some ended jobs`);
   }
 
   private canSee(thing: { owner?: string } | undefined): boolean {

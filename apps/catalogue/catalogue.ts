@@ -20,6 +20,8 @@ export interface Catalogue {
   readonly offers: readonly Offer[];
   /** What this caller can do. It is cheap: make one for each request. */
   as(caller: string | Caller): Account;
+  /** Like the controller's `erase`, and deletes the owner's uploads too. */
+  erase(owner: string): ReturnType<Controller['erase']>;
   /** Deletes the uploads that have expired. A timer does this too. */
   sweep(): Promise<void>;
   /** Stops the timer, and leaves the controller open. */
@@ -87,6 +89,11 @@ export async function openCatalogue(controller: Controller, options: CatalogueOp
     controller,
     offers: [...listings.values()].map(({ offer }) => offer),
     as: (caller) => new Account(checkCaller(typeof caller === 'string' ? { owner: caller } : caller), deps),
+    async erase(owner) {
+      const erased = await controller.erase(owner);
+      await deps.uploadsFor(owner).clear();
+      return erased;
+    },
     sweep,
     async close() {
       clearInterval(timer);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SubmittedJob } from '../../core/index.js';
-import type { Values } from '../../descriptors/index.js';
+import { isObjectUrl, type Application, type Values } from '../../descriptors/index.js';
 import type { Listing } from './listing.js';
 import type { JobRequest } from './request.js';
 import type { Uploads } from './uploads.js';
@@ -12,7 +12,11 @@ export interface PastRequest extends Omit<JobRequest, 'application' | 'values' |
   values: Values;
   /** A file has an `upload` only while the caller can still name it in a request. */
   files: Record<string, { name: string; upload?: string }[]>;
+  /** The files that were named by URL. */
+  urls?: Record<string, string[]>;
 }
+
+const resultsOf = (application: Application): string[] => (application.split?.merge ?? application).outputs ?? [];
 
 /** Reads a request back from its job. `uploads` are the caller's. */
 export async function recoverRequest(
@@ -31,8 +35,11 @@ export async function recoverRequest(
 
   const { offer, job } = listing;
   const files: PastRequest['files'] = {};
+  const urls: Record<string, string[]> = {};
   for (const input of Object.keys(offer.files)) {
-    const [path] = [application.inputs?.[input] ?? []].flat();
+    const sources = [application.inputs?.[input] ?? []].flat();
+    const path = sources.find((source) => !isObjectUrl(source));
+    if (sources.some(isObjectUrl)) urls[input] = sources.filter(isObjectUrl);
     const prefix = `uploads/${input}/`;
     const staged = (submitted.inputs[input] ?? []).filter((file) => file.startsWith(prefix));
     files[input] =
@@ -44,6 +51,10 @@ export async function recoverRequest(
     name,
     values: Object.fromEntries(values) as Values,
     files,
+    urls: Object.keys(urls).length ? urls : undefined,
+    destination: resultsOf(application).find(
+      (output) => !resultsOf(job.application).includes(output) && isObjectUrl(output),
+    ),
     utility: offer.utilities.find((offered) => offered === utility && offered !== job.utility),
     deadline: typeof deadline === 'object' ? deadline.withinS : deadline,
     budget: typeof budget === 'object' ? budget.cost : budget,

@@ -26,6 +26,12 @@ export interface UploadLimits {
   keepS: number;
 }
 
+/** An owner's disk quota, and how much of it their jobs' files take. */
+interface DiskQuota {
+  limitBytes: number;
+  jobBytes: number;
+}
+
 /** A job that needs a bundle. It is identified by its key, which unlike its id is known before it is submitted. */
 export interface Hold {
   owner: string;
@@ -68,7 +74,7 @@ export class Uploads {
     private readonly limits: UploadLimits,
   ) {}
 
-  async add(content: Content): Promise<Upload> {
+  async add(content: Content, quota?: DiskQuota): Promise<Upload> {
     const temporary = this.temporaryPath();
     const hash = createHash('sha256');
     const chunks = typeof content === 'string' || content instanceof Uint8Array ? [Buffer.from(content)] : content;
@@ -78,7 +84,7 @@ export class Uploads {
         bytes += chunk.length;
         this.arrivingBytes += chunk.length;
         if (bytes > this.limits.mostFileBytes) throw new TooLargeError('the file is', this.limits.mostFileBytes);
-        this.checkSpace(ENTRY_BYTES);
+        this.checkSpace(ENTRY_BYTES, quota);
         hash.update(chunk);
         yield chunk;
       }
@@ -87,7 +93,7 @@ export class Uploads {
       const file = await this.mutex(async () => {
         await mkdir(this.folder, { recursive: true, mode: 0o700 });
         this.storedBytes ??= await this.measure();
-        this.checkSpace(ENTRY_BYTES);
+        this.checkSpace(ENTRY_BYTES, quota);
         // From here on the folder is not empty, so a sweep leaves it.
         // Read-only, since a backend may link it into a job's folder, where a program could rewrite it.
         return open(temporary, 'wx', 0o444);
@@ -106,6 +112,19 @@ export class Uploads {
     } finally {
       this.arrivingBytes -= bytes;
     }
+  }
+
+  /** What the uploads take on disk. Those that another process has stored count from the next sweep. */
+  bytes(): Promise<number> {
+    return this.mutex(async () => (this.storedBytes ??= await this.measure()));
+  }
+
+  /** Deletes all uploads. */
+  clear(): Promise<void> {
+    return this.mutex(async () => {
+      await rm(this.folder, { recursive: true, force: true });
+      this.storedBytes = 0;
+    });
   }
 
   /** The path to give a job for these files. It finds them under `uploads/INPUT` in its working folder. */
@@ -204,10 +223,13 @@ export class Uploads {
     return all.reduce((sum, stats) => sum + (stats ? stats.size + stats.nlink * ENTRY_BYTES : 0), 0);
   }
 
-  private checkSpace(bytes: number): void {
+  private checkSpace(bytes: number, quota?: DiskQuota): void {
     const { mostOwnerBytes } = this.limits;
-    if (this.storedBytes! + this.arrivingBytes + bytes <= mostOwnerBytes) return;
-    throw new TooLargeError('your uploads together would be', mostOwnerBytes);
+    const total = this.storedBytes! + this.arrivingBytes + bytes;
+    if (total > mostOwnerBytes) throw new TooLargeError('your uploads together would be', mostOwnerBytes);
+    if (quota && total + quota.jobBytes > quota.limitBytes) {
+      throw new TooLargeError("your disk quota is full: your uploads and jobs' files would be", quota.limitBytes);
+    }
   }
 
   private bundlePath(input: string, files: readonly NamedUpload[]): string {

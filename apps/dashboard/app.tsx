@@ -12,12 +12,14 @@ import { PlanPage } from './plan/page.js';
 import { SignIn } from './sign-in.js';
 import { SitePage } from './site/page.js';
 import { Badge, ErrorNotice, LoadStatus } from './ui/widgets.js';
+import { UsagePage } from './usage.js';
 
 const PAGES: { name: string; title: string; Page: (props: PageProps) => VNode; isForOperators?: boolean }[] = [
   { name: 'jobs', title: 'Jobs', Page: (props) => (props.query.id ? <JobPage {...props} /> : <JobsPage {...props} />) },
   { name: 'plan', title: 'Plan', Page: PlanPage },
   { name: 'history', title: 'History', Page: HistoryPage },
   { name: 'advice', title: 'Advice', Page: AdvicePage },
+  { name: 'usage', title: 'Usage', Page: UsagePage },
   { name: 'site', title: 'Site', Page: SitePage, isForOperators: true },
 ];
 

@@ -9,15 +9,18 @@ import { createApp } from './app.js';
 import { addDashboard } from './assets.js';
 import { createAuthenticator, type Authenticate } from './authentication.js';
 import { JsonReader } from './body.js';
+import { ChangeFeed } from './change-feed.js';
 import { EventStreams } from './event-streams.js';
 import { Metrics } from './metrics.js';
 import { createMounts, type Mounts } from './mounting.js';
 import { RateLimit } from './rate-limit.js';
 import { Replays } from './replays.js';
+import { eventRoutes } from './routes/events.js';
 import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
 import { planningRoutes } from './routes/planning.js';
 import { siteRoutes } from './routes/site.js';
+import { usageRoutes } from './routes/usage.js';
 import { monitoringRoutes } from './routes/monitoring.js';
 
 export interface ApiOptions<Request = IncomingMessage> {
@@ -77,8 +80,10 @@ export function createApi<Request = IncomingMessage>(catalogue: Catalogue, optio
     ...planningRoutes(catalogue),
     ...jobRoutes(rate, closing),
     ...historyRoutes(controller.history, new Replays(controller)),
+    ...usageRoutes(catalogue),
     ...siteRoutes(site, streams),
-    ...monitoringRoutes(controller.history, streams, metrics),
+    ...eventRoutes(streams, new ChangeFeed(controller)),
+    ...monitoringRoutes(controller.history, metrics),
   ];
   const identify = createAuthenticator({ token, tokens, authenticate });
   const bodies = new JsonReader(mostBodyBytes, rate);

@@ -1,4 +1,10 @@
-import { InfeasibleError, KeyConflictError, UnknownJobError, type Rejection } from '../../core/index.js';
+import {
+  DiskQuotaError,
+  InfeasibleError,
+  KeyConflictError,
+  UnknownJobError,
+  type Rejection,
+} from '../../core/index.js';
 import { InputError, type Problem } from '../../descriptors/index.js';
 import { KnowledgeError } from '../../knowledge/index.js';
 import { BusyError, MissingUploadError, TooLargeError, UnknownOutputError } from '../catalogue/index.js';
@@ -30,6 +36,7 @@ const STATUSES = [
   [UnknownOutputError, 404],
   [KeyConflictError, 409],
   [TooLargeError, 413],
+  [DiskQuotaError, 413],
   [InfeasibleError, 422],
   [BusyError, 429],
 ] as const;

@@ -35,12 +35,20 @@ export class EventStreams {
     return this.streams.size;
   }
 
-  open(events$: Observable<Event | SiteLoopEvent>, owner: string, outgoing: ServerResponse): Response {
+  /** `stored` yields frames that can wait, so it is read only as fast as the caller reads. If it fails, the stream ends. */
+  open(
+    events$: Observable<Event | SiteLoopEvent>,
+    owner: string,
+    outgoing: ServerResponse,
+    stored?: (signal: AbortSignal) => AsyncIterable<string>,
+  ): Response {
     if ([...this.streams].filter((stream) => stream.owner === owner).length >= this.maxPerOwner) {
       const message = `too many event streams: the limit is ${this.maxPerOwner} at once`;
       throw new HttpError(429, message, { 'retry-after': '5' });
     }
-    const source = new Readable({ read() {} });
+    const source = new Readable({ read: () => resume() });
+    const stopped = new AbortController();
+    let resume = (): void => {};
     const send = (frame: Buffer | string): void => {
       if (source.readableLength <= MAX_BACKLOG_BYTES) return void source.push(frame);
       this.dropped++;
@@ -48,6 +56,8 @@ export class EventStreams {
       outgoing.destroy();
     };
     const stop = (): void => {
+      stopped.abort();
+      resume();
       clearInterval(heartbeat);
       subscription.unsubscribe();
       this.streams.delete(stream);
@@ -66,6 +76,13 @@ export class EventStreams {
     this.streams.add(stream);
     source.once('close', stop);
     send('retry: 1000\n\n');
+    const pump = async (): Promise<void> => {
+      for await (const frames of stored?.(stopped.signal) ?? []) {
+        if (stopped.signal.aborted) return;
+        if (frames && !source.push(frames)) await new Promise<void>((resolve) => (resume = resolve));
+      }
+    };
+    pump().catch(() => stopped.signal.aborted || end());
     return streamed(source, outgoing, HEADERS);
   }
 

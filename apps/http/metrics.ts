@@ -31,10 +31,8 @@ export class Metrics {
       ...this.named('jobs', 'Jobs that have not ended.'),
       labelNames: ['status'],
       async collect() {
-        const jobs = await controller.jobs({ live: true, limit: 100_000 });
-        for (const status of JOB_STATUSES.filter((any) => !hasEnded(any))) {
-          this.set({ status }, jobs.filter((job) => job.status === status).length);
-        }
+        const { byStatus } = await controller.totals({ live: true });
+        for (const status of JOB_STATUSES.filter((any) => !hasEnded(any))) this.set({ status }, byStatus[status]);
       },
     });
     new Counter({

@@ -1,13 +1,17 @@
 import type {
   ApplicationSummary,
   Candidate,
+  ChangePage,
   Configuration,
   DryRun,
   Interval,
+  JobTotals,
   Plan,
+  QuotaStatus,
   SitePlan,
   SiteStatus,
   StoredRun,
+  UsageReport,
 } from '../../core/index.js';
 import type { Advice } from '../advise/index.js';
 import type { Caller, Offer, PastRequest, Upload } from '../catalogue/index.js';
@@ -31,6 +35,7 @@ export interface Responses {
   Applications: { applications: readonly Offer[] };
   Caller: Required<Caller>;
   Candidate: Candidate;
+  Changes: ChangePage;
   Configuration: Configuration;
   DryRun: DryRun;
   Error: ErrorBody;
@@ -39,10 +44,13 @@ export interface Responses {
   Job: JobDetail;
   Jobs: Page & { jobs: JobSummary[] };
   JobSummary: JobSummary;
-  JobTotals: { jobs: number; byStatus: Record<JobSummary['status'], number> };
+  JobTotals: JobTotals;
   LatestSitePlan: { plan?: SitePlan };
   PastRequest: PastRequest;
   Plan: Plan;
+  Quotas: { quotas: QuotaStatus[] };
+  /** How many were deleted. */
+  Removal: { jobs: number; runs: number };
   Run: StoredRun;
   RunCounts: { applications: ApplicationSummary[] };
   Runs: Page & { runs: StoredRun[] };
@@ -50,4 +58,5 @@ export interface Responses {
   SitePlan: SitePlan;
   SitePlans: { plans: SitePlan[] };
   Upload: Upload;
+  Usage: UsageReport;
 }

@@ -80,7 +80,7 @@ pre { max-height: 20rem; margin: 0; padding: 0.75rem; overflow: auto; background
 label { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.2rem; font-size: 0.9rem; font-weight: 500; }
 [aria-invalid='true'] { outline: 2px solid var(--bad); }
 .problem { margin-top: 0.25rem; color: var(--bad); font-size: 0.85rem; white-space: pre-line; }
-input, select, button, .button { min-width: 0; max-width: 100%; padding: 0.45rem 0.65rem; font: inherit; font-weight: 400; color: inherit;
+input, select, textarea, button, .button { min-width: 0; max-width: 100%; padding: 0.45rem 0.65rem; font: inherit; font-weight: 400; color: inherit;
   background: var(--card); border: 1px solid color-mix(in srgb, var(--quiet) 55%, transparent); border-radius: 7px; }
 input[type='checkbox'] { justify-self: start; width: 1.2rem; height: 1.2rem; accent-color: var(--accent); }
 button, .button { flex: none; font-weight: 600; cursor: pointer; white-space: nowrap; text-decoration: none; }

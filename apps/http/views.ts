@@ -14,7 +14,7 @@ export function withoutFolders(message: string): string {
   return message.replace(/(?<=^|[\s"'(])\/(?:[^\s"'/:,]+(?: [^\s"'/:,]+){0,3}\/)+/g, '…/');
 }
 
-function redactReason<T extends { reason?: string }>(thing: T): T {
+export function redactReason<T extends { reason?: string }>(thing: T): T {
   return thing.reason ? { ...thing, reason: withoutFolders(thing.reason) } : thing;
 }
 

@@ -127,6 +127,9 @@ test.each([
   await link(page, 'Advice').click();
   await check('advice', page.getByRole('region', { name: 'Advice for solver' }));
 
+  await link(page, 'Usage').click();
+  await check('usage', page.getByRole('region', { name: 'Usage' }));
+
   await link(page, 'Site').click();
   await page.getByText('Nothing has been recommended yet').waitFor();
   driver.fail('node-7');
@@ -145,6 +148,7 @@ test('each page says so when it is empty', async () => {
     Plan: 'The catalogue is empty',
     History: 'No runs yet',
     Advice: 'No runs to advise on',
+    Usage: 'Nothing was used',
     Site: 'No site is watched',
   };
   for (const [name, heading] of Object.entries(words)) {

@@ -8,6 +8,43 @@ const script = (name, code, rest) => ({
   job: { application: { name, command: ['sh', '-c', code], ...rest }, resources: nap.job.resources },
 });
 
+test('a job is found among many by name, owner, application and date, and the totals are of all pages', async () => {
+  const backend = fakeBackend({ pollS: 0.1, script: ({ name }) => ({ runtimeS: name === 'slow' ? 1000 : 0 }) });
+  const entry = (name) => ({
+    job: { application: { name, command: ['true'] }, resources: [{ name: 'far', backend: 'fake' }] },
+  });
+  const { url, catalogue } = await served({
+    applications: ['slow', 'quick'].map(entry),
+    plugins: [{ name: 'fake', backends: [backend] }],
+  });
+  const [ada, bob] = ['ada', 'bob'].map((owner) => catalogue.as(owner));
+  for (const name of ['Wing study', 'Tail study']) await ada.submit({ application: 'slow', name });
+  await Promise.all(Array.from({ length: 60 }, async () => bob.wait((await bob.submit({ application: 'quick' })).id)));
+  const page = await dashboard(url);
+  await expect.poll(() => tiles(page), PATIENTLY).toMatchObject({ Running: '2', Succeeded: '60' });
+  await page.getByRole('heading', { name: '62 jobs' }).waitFor();
+
+  const filters = [
+    ['Name', 'wing', '1 job'],
+    ['Owner', 'ada', '2 jobs'],
+    ['To', '2020-01-01', 'No job matches'],
+  ];
+  for (const [label, value, heading] of filters) {
+    await page.getByLabel(label, { exact: true }).fill(value);
+    await page.getByRole('heading', { name: heading, exact: true }).waitFor();
+    await page.getByLabel(label, { exact: true }).fill('');
+    await page.getByRole('heading', { name: '62 jobs' }).waitFor();
+  }
+
+  const application = page.getByRole('combobox', { name: 'Application' });
+  await application.focus();
+  for (const heading of ['60 jobs', '2 jobs']) {
+    await page.keyboard.press('ArrowDown');
+    await page.getByRole('heading', { name: heading, exact: true }).waitFor();
+  }
+  await link(page, 'Wing study').waitFor();
+});
+
 test('a long log is followed at its end, outlasts an error, and downloads whole; a cancel shows at once', async () => {
   const chatty = script('chatty', 'trap "" TERM; seq 1 50000; while :; do echo tick $((i += 1)); sleep 0.2; done');
   const { url, ada, controller } = await served({ applications: [chatty], api: { onError() {} } });

@@ -127,3 +127,12 @@ test("a dry run keeps the plan, and a chart's small labels fit", async () => {
   expect(labels.width).toBeGreaterThan(48);
   expect(labels.x).toBeGreaterThanOrEqual(whole.x);
 });
+
+test('an input may be named by URL, under the prefixes that the form states', async () => {
+  const entry = { ...shout, files: { texts: { many: true, prefixes: ['s3://data/shared/'] } } };
+  const page = await dashboard((await served({ applications: [entry] })).url, 'plan');
+  await page.getByText('under s3://data/shared/').waitFor();
+  await page.getByLabel('texts, by URL').fill('s3://data/private/a.txt\n');
+  await button(page, 'Plan').click();
+  await page.getByRole('alert').getByText('Must start with s3://data/shared/').waitFor();
+});

@@ -39,12 +39,19 @@ export function clientOf(url, own = {}) {
       return (await send(`/v1/jobs/${body.id}?waitS=50`)).body;
     },
     /** Opens a stream. Its `events` fill as they come. */
-    async watch(path = '/v1/events') {
-      const response = await open(path);
+    async watch(path = '/v1/events', headers = {}) {
+      const response = await open(path, { headers });
       const events = [];
+      let lastId;
       const lines = createInterface(Readable.fromWeb(response.body));
       lines.on('line', (line) => line.startsWith('data: ') && events.push(JSON.parse(line.slice(6))));
-      return { status: response.status, events, ended: once(lines, 'close').catch((error) => error) };
+      lines.on('line', (line) => line.startsWith('id: ') && (lastId = line.slice(4)));
+      return {
+        status: response.status,
+        events,
+        lastId: () => lastId,
+        ended: once(lines, 'close').catch((error) => error),
+      };
     },
   };
 }

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { describeConfiguration, formatDuration, hasEnded } from '../../../core/index.js';
 import type { PastRequest } from '../../catalogue/index.js';
 import type { JobDetail } from '../../http/views.js';
-import { download, post } from '../client.js';
+import { download, post, send } from '../client.js';
 import { capitalize, formatBytes, formatDate, formatInterval, formatPlacement, optional } from '../format.js';
 import { useNowS, useResource } from '../hooks.js';
 import { withQuery, type PageProps } from '../location.js';
@@ -38,6 +38,10 @@ export function JobPage({ query }: PageProps): VNode {
   const job = resource.data;
   if (!job) return <LoadStatus of={resource} />;
   const { id, name, status, stale, reason, attempts } = job;
+  const remove = async (): Promise<void> => {
+    await send(path, { method: 'DELETE' });
+    location.hash = 'jobs';
+  };
   return (
     <>
       <Heading title={name}>
@@ -51,6 +55,11 @@ export function JobPage({ query }: PageProps): VNode {
           <a class="button" href={withQuery('#plan', { again: id })}>
             Run again
           </a>
+        )}
+        {hasEnded(status) && (
+          <Button confirm={`Delete "${name}" with its outputs and logs? This cannot be undone.`} work={remove}>
+            Delete job
+          </Button>
         )}
       </Heading>
       <small>
@@ -78,8 +87,9 @@ export function JobPage({ query }: PageProps): VNode {
       )}
       <Figures job={job} />
       <LimitsAndUse job={job} />
-      {job.outputs.length > 0 && <Outputs job={job} path={path} />}
-      {attempts.length > 0 && <Logs job={job} path={path} />}
+      {job.areFilesGone && <Notice>Its outputs and logs have been deleted.</Notice>}
+      {job.outputs.length > 0 && !job.areFilesGone && <Outputs job={job} path={path} />}
+      {attempts.length > 0 && !job.areFilesGone && <Logs job={job} path={path} />}
       {request && <Inputs request={request} />}
       {attempts.length > 0 && (
         <Card title="Attempts">
@@ -123,7 +133,15 @@ function Outputs({ job, path }: { job: JobDetail; path: string }): VNode {
         label="Outputs"
         rows={job.outputs}
         columns={[
-          ['File', ({ name }) => name],
+          [
+            'File',
+            ({ name, url }) => (
+              <>
+                {name}
+                <small>{url}</small>
+              </>
+            ),
+          ],
           ['Size', ({ bytes }) => formatBytes(bytes), 'figure'],
           [
             'Save',
@@ -140,10 +158,11 @@ function Outputs({ job, path }: { job: JobDetail; path: string }): VNode {
   );
 }
 
-function Inputs({ request: { values, files } }: { request: PastRequest }): VNode | null {
+function Inputs({ request: { values, files, urls = {} } }: { request: PastRequest }): VNode | null {
   const rows = [
     ...Object.entries(values).map(([name, value]) => [name, String(value)]),
     ...Object.entries(files).flatMap(([input, list]) => list.map(({ name }) => [input, name])),
+    ...Object.entries(urls).flatMap(([input, list]) => list.map((url) => [input, url])),
   ];
   if (!rows.length) return null;
   return (

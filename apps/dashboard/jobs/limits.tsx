@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatPercent } from '../../../core/index.js';
+import { formatDuration } from '../../../core/index.js';
 import type { JobDetail } from '../../http/views.js';
 import { formatGib, optional } from '../format.js';
 import { Table, type Column } from '../ui/table.js';
-import { Card, Gauge } from '../ui/widgets.js';
+import { Card, ShareBar } from '../ui/widgets.js';
 
 interface Row {
   title: string;
@@ -24,13 +24,7 @@ const COLUMNS: Column<Row>[] = [
   ],
   [
     'Share',
-    ({ used, requested }) =>
-      requested && used !== undefined ? (
-        <div class="gauge bare">
-          <Gauge share={used / requested} tone={used >= requested ? 'bad' : ''} />
-          <span>{formatPercent(used / requested)}</span>
-        </div>
-      ) : undefined,
+    ({ used, requested }) => (requested && used !== undefined ? <ShareBar share={used / requested} /> : undefined),
     'wide',
   ],
 ];

@@ -1,20 +1,25 @@
 import type { VNode } from 'preact';
-import { formatDuration, JOB_STATUSES } from '../../../core/index.js';
+import { formatDuration, formatNumber, JOB_STATUSES, pluralize } from '../../../core/index.js';
 import type { Responses } from '../../http/responses.js';
 import type { JobSummary } from '../../http/views.js';
 import { formatDate, formatPlacement, optional } from '../format.js';
 import { useNowS, useResource } from '../hooks.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
-import { ChoiceFilter } from '../ui/filters.js';
+import { ChoiceFilter, DateFilters, TextFilter, toPeriod } from '../ui/filters.js';
 import { Table, type Column } from '../ui/table.js';
-import { Badge, Card, Empty, Heading, LoadStatus } from '../ui/widgets.js';
+import { Badge, Card, Empty, Heading, LoadStatus, Tiles } from '../ui/widgets.js';
 import { elapsedS, shownStatus } from './status.js';
 
 export function JobsPage({ query, isOperator }: PageProps): VNode {
-  const { status, after } = query;
-  const page = useResource<Responses['Jobs']>(withQuery('jobs', { status, after, limit: 50 }));
-  const isFiltered = Object.values({ status, after }).some(Boolean);
+  const { name, application, owner, status, after } = query;
+  const filter = { name, application, owner, ...toPeriod(query) };
+  const page = useResource<Responses['Jobs']>(withQuery('jobs', { ...filter, status, after, limit: 50 }));
+  const totals = useResource<Responses['JobTotals']>(withQuery('jobs/totals', filter)).data;
+  const offers = useResource<Responses['Applications']>('applications', { polls: false }).data?.applications ?? [];
+  const isFiltered = Object.values({ ...filter, status, after }).some(Boolean);
   const { jobs, next } = page.data ?? {};
+  const counts = totals?.byStatus;
+  const total = status ? counts?.[status as JobSummary['status']] : totals?.jobs;
   if (jobs?.length === 0 && !isFiltered && !page.isStale) {
     return (
       <>
@@ -29,12 +34,41 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
     <>
       <Heading title="Jobs" />
       <div class="filters">
+        <TextFilter label="Name" name="name" query={query} />
+        <ChoiceFilter
+          label="Application"
+          name="application"
+          query={query}
+          choices={[
+            ...new Set([
+              ...offers.map((offer) => offer.applicationName),
+              ...(jobs ?? []).map((job) => job.application),
+            ]),
+          ].sort()}
+        />
+        {isOperator && <TextFilter label="Owner" name="owner" query={query} />}
         <ChoiceFilter label="Status" name="status" query={query} choices={JOB_STATUSES} />
+        <DateFilters query={query} />
       </div>
       <LoadStatus of={page} />
+      {counts && (
+        <Tiles
+          tiles={[
+            [
+              'Running',
+              formatNumber(counts.running),
+              counts.unknown ? `and ${formatNumber(counts.unknown)} unknown` : undefined,
+            ],
+            ['Waiting or queued', formatNumber(counts.waiting + counts.queued)],
+            ['Succeeded', formatNumber(counts.succeeded)],
+            ['Failed', formatNumber(counts.failed)],
+            ['Cancelled', formatNumber(counts.cancelled)],
+          ]}
+        />
+      )}
       {jobs?.length === 0 && <Empty title="No job matches">Change the filters to see more.</Empty>}
       {jobs?.[0] && (
-        <Card title="Jobs">
+        <Card title={total ? pluralize(total, 'job') : 'Jobs'}>
           <JobTable jobs={jobs} showsOwner={isOperator && jobs.some((job) => job.owner)} />
           {next && <a href={withQuery('#jobs', { ...query, after: next })}>Older jobs</a>}
         </Card>

@@ -16,6 +16,9 @@ export interface Draft {
   /** As typed. */
   values: Record<string, string>;
   files: Record<string, DraftFile[]>;
+  /** For each input, URLs on separate lines. */
+  urls: Record<string, string>;
+  destination: string;
   name: string;
   utility: string;
   deadlineMin: string;
@@ -32,6 +35,8 @@ export function newDraft(offer: Offer, past?: PastRequest): Draft {
     offer,
     values: Object.fromEntries(values),
     files: past?.files ?? {},
+    urls: Object.fromEntries(Object.entries(past?.urls ?? {}).map(([name, list]) => [name, list.join('\n')])),
+    destination: past?.destination ?? '',
     name: past?.name ?? '',
     utility: past?.utility ?? '',
     deadlineMin: past?.deadline ? `${past.deadline / 60}` : '',
@@ -89,7 +94,7 @@ async function uploadAll(files: File[], { signal, onProgress }: Transfer): Promi
   }
 }
 
-function toRequest({ offer, values, files, name, utility, deadlineMin, budget }: Draft): JobRequest {
+function toRequest({ offer, values, files, urls, destination, name, utility, deadlineMin, budget }: Draft): JobRequest {
   const named = ({ name, file, upload }: DraftFile): { name: string; upload: string } => ({
     name,
     upload: file ? uploadIds.get(file)! : upload!,
@@ -99,7 +104,13 @@ function toRequest({ offer, values, files, name, utility, deadlineMin, budget }:
     values: Object.fromEntries(
       Object.entries(offer.values).map(([key, field]) => [key, parseValue(field, values[key]!)]),
     ),
-    files: Object.fromEntries(Object.entries(files).map(([key, list]) => [key, list.map(named)])),
+    files: Object.fromEntries(
+      Object.keys(offer.files).map((key) => [
+        key,
+        [...(files[key] ?? []).map(named), ...(urls[key]?.match(/\S.*\S/g) ?? [])],
+      ]),
+    ),
+    destination: destination.trim() || undefined,
     name: name.trim() || undefined,
     utility: utility || undefined,
     deadline: deadlineMin ? 60 * Number(deadlineMin) : undefined,

@@ -13,7 +13,7 @@ const onText = (set: (text: string) => void) => (event: Event) => set((event.cur
 
 /** The inputs that an application declares, and those that every request has. */
 export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
-  const { offer, values, files } = draft;
+  const { offer, values, files, urls } = draft;
   const field = (key: string, title: string, control: VNode, hint?: string): VNode => (
     <div key={key} class="field">
       <label>
@@ -30,7 +30,7 @@ export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
       </div>
     </div>
   );
-  const bind = (key: 'name' | 'utility' | 'deadlineMin' | 'budget' | 'priority'): object => ({
+  const bind = (key: 'name' | 'utility' | 'deadlineMin' | 'budget' | 'destination' | 'priority'): object => ({
     value: draft[key],
     onInput: onText((text) => onChange({ [key]: text })),
   });
@@ -46,6 +46,25 @@ export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
           describeEarlierFiles(files[name] ?? []) ?? file.description,
         );
       })}
+      {Object.entries(offer.files).map(([name, { title = name, prefixes }]) => {
+        const onInput = onText((text) => onChange({ urls: { ...urls, [name]: text } }));
+        return (
+          prefixes &&
+          field(
+            `urls.${name}`,
+            `${title}, by URL`,
+            <textarea value={urls[name] ?? ''} onInput={onInput} />,
+            `One on each line, under ${prefixes.join(' or ')}`,
+          )
+        );
+      })}
+      {offer.destinations &&
+        field(
+          'destination',
+          'Folder for the outputs',
+          <input {...bind('destination')} />,
+          `Optional, under ${offer.destinations.join(' or ')}`,
+        )}
       {Object.entries(offer.values).map(([name, value]) => {
         const control = valueInput(value, values[name]!, (text) => onChange({ values: { ...values, [name]: text } }));
         return field(`values.${name}`, value.title ?? name, control, value.description);
@@ -120,7 +139,7 @@ function valueInput(field: ValueField, text: string, set: (text: string) => void
 const isExpired = ({ file, upload }: DraftFile): boolean => !file && !upload;
 
 function fileInput(
-  { many, optional, extensions }: FileField,
+  { many, optional, extensions, prefixes }: FileField,
   files: DraftFile[],
   set: (files: DraftFile[]) => void,
 ): VNode {
@@ -129,7 +148,7 @@ function fileInput(
       type="file"
       multiple={many}
       accept={extensions?.join()}
-      required={files.length ? files.some(isExpired) : !optional}
+      required={files.length ? files.some(isExpired) : !optional && !prefixes}
       onChange={({ currentTarget }) => set([...currentTarget.files!].map((file) => ({ name: file.name, file })))}
     />
   );

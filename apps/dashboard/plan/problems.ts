@@ -5,7 +5,7 @@ import type { Draft } from './draft.js';
 /** Messages by the field that they are about, as in `values.cells`. The key `''` holds those about no one field. */
 export type Problems = Record<string, string[] | undefined>;
 
-const FIELDS = /^(values\..+|files\..+|name|utility|deadline|budget)$/;
+const FIELDS = /^(values\..+|files\..+|destination|name|utility|deadline|budget)$/;
 
 /** Sorts an error's causes by field, and leaves out their paths, which mean nothing to a user of the form. */
 export function problemsByField(error: Error | undefined, draft: Draft): Problems {

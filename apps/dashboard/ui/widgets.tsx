@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { formatPercent } from '../../../core/index.js';
 import { hasStatus } from '../client.js';
 import { capitalize } from '../format.js';
 import { useAction, type Resource } from '../hooks.js';
@@ -85,6 +86,13 @@ export const Gauge = ({ share, tone = '' }: { share: number; tone?: Tone }): VNo
   <span class={`track ${tone}`}>
     <span style={{ width: `${100 * Math.min(1, share)}%` }} />
   </span>
+);
+
+export const ShareBar = ({ share }: { share: number }): VNode => (
+  <div class="gauge bare">
+    <Gauge share={share} tone={share >= 1 ? 'bad' : ''} />
+    <span>{formatPercent(share)}</span>
+  </div>
 );
 
 interface ButtonProps {

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { RUN_STATUSES, runsIn, type ApplicationSummary, type History, type RunFilter } from '../../../core/index.js';
+import { RUN_STATUSES, type History } from '../../../core/index.js';
 import { exportHistory } from '../../history/index.js';
 import { attachment, streamed } from '../download.js';
 import { integer, operation, type Operation } from '../operation.js';
@@ -41,7 +41,7 @@ export const historyRoutes = (history: History, replays: Replays): Operation[] =
     path: '/v1/history/applications',
     summary: 'Each application that has runs, the most recently run first',
     response: 'RunCounts',
-    handle: async ({ account }) => ({ applications: await countRuns(history, account.restrict<RunFilter>({})) }),
+    handle: async ({ account }) => ({ applications: await history.applications(10_000, account.restrict({})) }),
   }),
   operation({
     id: 'getAccuracy',
@@ -82,14 +82,3 @@ export const historyRoutes = (history: History, replays: Replays): Operation[] =
     },
   }),
 ];
-
-/** The history keeps these counts only for all owners together. */
-async function countRuns(history: History, { owner }: RunFilter): Promise<ApplicationSummary[]> {
-  if (owner === undefined) return history.applications(10_000);
-  const summaries = new Map<string, ApplicationSummary>();
-  for await (const page of runsIn(history, { owner })) {
-    for (const { application: name, endedAtS } of page)
-      summaries.set(name, { name, runs: (summaries.get(name)?.runs ?? 0) + 1, lastEndedAtS: endedAtS });
-  }
-  return [...summaries.values()].sort((a, b) => b.lastEndedAtS - a.lastEndedAtS);
-}

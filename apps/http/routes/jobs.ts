@@ -11,8 +11,13 @@ import { toJobDetail, toJobSummary } from '../views.js';
 const MAX_LOG_BYTES = 2 ** 24;
 
 const search = z.strictObject({
+  name: z.string().optional().describe("Part of the job's name, in any case."),
+  application: z.string().optional(),
+  owner: z.string().optional().describe('For operators.'),
   status: z.enum(JOB_STATUSES).optional(),
   live: flag.optional().describe('With `true`, only jobs that have not ended.'),
+  sinceS: integer(0, 1e11).optional().describe('Submitted at or after this Unix time.'),
+  untilS: integer(0, 1e11).optional().describe('Submitted before this Unix time.'),
 });
 
 /** `closing` ends the long polls. */
@@ -54,6 +59,16 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
     },
   }),
   operation({
+    id: 'getJobTotals',
+    method: 'get',
+    path: '/v1/jobs/totals',
+    summary: 'How many jobs match, by status',
+    weight: 10,
+    query: search,
+    response: 'JobTotals',
+    handle: ({ account, query }) => account.totals(query),
+  }),
+  operation({
     id: 'getJob',
     method: 'get',
     path: '/v1/jobs/{id}',
@@ -62,6 +77,14 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
     response: 'Job',
     handle: async ({ account, params, query: { waitS }, signal }) =>
       toJobDetail(await (waitS ? longPoll(account, params.id!, waitS, [signal, closing]) : account.job(params.id!))),
+  }),
+  operation({
+    id: 'remove',
+    method: 'delete',
+    path: '/v1/jobs/{id}',
+    summary: 'Delete an ended job and its files. Its runs and usage stay',
+    response: 'Removal',
+    handle: ({ account, params }) => account.remove(params.id!).then(() => ({ jobs: 1, runs: 0 })),
   }),
   operation({
     id: 'getRequest',

@@ -71,6 +71,21 @@ test('owners take turns at dry runs, and one owner can queue only so many', asyn
   await expect.poll(() => calls.map(({ owner }) => owner)).toEqual(['bob', 'eve', 'ada']);
 });
 
+test.each([
+  ['plan', 'plans'],
+  ['dryRun', 'dry-runs'],
+])('a %s is aborted when its caller hangs up, and that is no error', async (method, path) => {
+  const errors = [];
+  const { ada, controller } = await served({ api: { onError: (error) => errors.push(error) } });
+  const calls = hold(controller, method);
+  const leaving = new AbortController();
+  ada.send(`/v1/${path}`, { method: 'POST', body: '{"application":"nap"}', signal: leaving.signal }).catch(() => {});
+  await expect.poll(() => calls).toHaveLength(1);
+  leaving.abort();
+  await expect.poll(() => calls[0].signal.aborted).toBe(true);
+  expect(errors).toEqual([]);
+});
+
 test('a dry run whose caller has left while it waited never starts', async () => {
   const { catalogue, controller } = await catalogueOf();
   const calls = hold(controller, 'dryRun');

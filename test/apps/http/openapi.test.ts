@@ -65,6 +65,11 @@ test('each operation takes and answers what the document says', async () => {
   await call('dryRun', { body: { application: 'solver', draws: 10 } });
   for (const plain of [
     'listApplications',
+    'getJobTotals',
+    'getUsage',
+    'exportUsage',
+    'listQuotas',
+    'listChanges',
     'listRuns',
     'countRuns',
     'getAdvice',
@@ -82,5 +87,7 @@ test('each operation takes and answers what the document says', async () => {
   await call('getLatestSitePlan');
   await call('recommend', { query: { drain: 'node-1' } });
   await call('watchSite');
+  await call('remove', { id });
+  await call('erase', { owner: 'ada' });
   expect([...untried.keys()]).toEqual([]);
 });

@@ -41,6 +41,9 @@ describe('callers', () => {
     expect((await bob.get('/v1/history/applications')).body.applications).toEqual([]);
     expect((await bob.get('/v1/history/accuracy?application=shout')).status).toBe(400);
     expect((await bob.get('/v1/advice?owner=ada')).body).toEqual({});
+    expect((await bob.get('/v1/jobs/totals?owner=ada')).body.jobs).toBe(0);
+    expect((await bob.get('/v1/changes')).body.changes).toEqual([]);
+    expect((await bob.get('/v1/usage?owner=ada')).body.attempts).toBe(0);
     expect(events).toEqual([]);
     expect((await operator.get(paths[3])).body).toBe('MINE');
   });

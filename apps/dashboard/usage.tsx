@@ -1,0 +1,124 @@
+import type { VNode } from 'preact';
+import { formatNumber, formatPercent, USAGE_GROUPS } from '../../core/index.js';
+import type { QuotaStatus, UsageGroup, UsageRow } from '../../core/index.js';
+import type { Responses } from '../http/responses.js';
+import { download, send } from './client.js';
+import { capitalize, formatDate, formatGib } from './format.js';
+import { useResource } from './hooks.js';
+import { setFilters, withQuery, type PageProps } from './location.js';
+import { DateFilters, TextFilter, toPeriod } from './ui/filters.js';
+import { Table, type Column } from './ui/table.js';
+import { Button, Card, Empty, Heading, LoadStatus, Select, ShareBar, Tiles } from './ui/widgets.js';
+
+const FIGURES = [
+  ['coreHours', 'Core-hours', 'figure'],
+  ['gibHours', 'GiB-hours', 'figure'],
+  ['gpuHours', 'GPU-hours', 'figure wide'],
+  ['cost', 'Cost', 'figure'],
+  ['attempts', 'Attempts', 'figure wide'],
+] as const;
+
+const MEASURES = { coreHours: 'Core-hours', cost: 'Cost', diskGib: 'Disk' };
+
+const formatQuota = ({ measure }: QuotaStatus, amount: number): string =>
+  (measure === 'diskGib' ? formatGib : formatNumber)(amount);
+
+const QUOTA_COLUMNS: Column<QuotaStatus>[] = [
+  [
+    'Quota',
+    ({ measure, resource, days, freesAtS }) => (
+      <>
+        {MEASURES[measure]}
+        {resource && ` on ${resource}`}
+        {days && `, over ${formatNumber(days)} days`}
+        {freesAtS && <small>More frees up {formatDate(freesAtS)}</small>}
+      </>
+    ),
+  ],
+  [
+    'Used',
+    (quota) => (
+      <>
+        {formatQuota(quota, quota.used)}
+        {quota.reserved > 0 && <small>and {formatQuota(quota, quota.reserved)} reserved</small>}
+      </>
+    ),
+    'figure',
+  ],
+  ['Limit', (quota) => formatQuota(quota, quota.limit), 'figure'],
+  ['Taken', ({ used, reserved, limit }) => <ShareBar share={limit ? (used + reserved) / limit : 1} />, 'wide'],
+];
+
+export function UsagePage({ query, isOperator }: PageProps): VNode {
+  const { owner } = query;
+  const by = (query.by ?? (isOperator && !owner ? 'owner' : 'application')) as UsageGroup;
+  const filter = { owner, by, ...toPeriod(query) };
+  const resource = useResource<Responses['Usage']>(withQuery('usage', filter));
+  const quotas = useResource<Responses['Quotas']>(withQuery('quotas', { owner }));
+  const usage = resource.isStale ? undefined : resource.data;
+  const figures = FIGURES.filter(([key]) => usage?.[key]);
+  const nameCell = (row: UsageRow): VNode | string =>
+    by === 'owner' && row.owner && isOperator ? (
+      <a href={withQuery('#usage', { ...query, owner: row.owner, by: undefined })}>{row.owner}</a>
+    ) : (
+      row[by] || '–'
+    );
+  return (
+    <>
+      <Heading title="Usage">
+        <Button work={() => download(withQuery('usage/export', filter), 'usage.csv')}>Export CSV</Button>
+        {isOperator && owner && (
+          <Button
+            confirm={`Delete all jobs, files, runs and usage of "${owner}"? This cannot be undone.`}
+            work={() => send(`owners/${encodeURIComponent(owner)}`, { method: 'DELETE' }).then(resource.reload)}
+          >
+            Erase owner
+          </Button>
+        )}
+      </Heading>
+      <div class="filters">
+        {isOperator && <TextFilter label="Owner" name="owner" query={query} />}
+        <DateFilters query={query} />
+        <label>
+          Group by
+          <Select label="Group by" value={by} choices={USAGE_GROUPS} onChange={(by) => setFilters({ by })} />
+        </label>
+      </div>
+      <LoadStatus of={resource} />
+      {!quotas.isStale && quotas.data?.quotas[0] && (owner || !isOperator) && (
+        <Card title="Quotas">
+          <Table label="Quotas" rows={quotas.data.quotas} columns={QUOTA_COLUMNS} />
+        </Card>
+      )}
+      {usage?.attempts === 0 && <Empty title="Nothing was used">An attempt counts here once it has ended.</Empty>}
+      {usage && usage.attempts > 0 && (
+        <>
+          <Tiles
+            tiles={[
+              ...figures.map(([key, title]): [string, string] => [title, formatNumber(usage[key])]),
+              usage.savedGibHours !== 0 && [
+                'GiB-hours saved',
+                formatNumber(usage.savedGibHours),
+                `${formatPercent(usage.savedGibHours / usage.requestedGibHours)} of those requested`,
+              ],
+            ]}
+          />
+          <Card title={`By ${by}${by === 'day' || by === 'month' ? ', in UTC' : ''}`}>
+            <Table
+              label="Usage"
+              rows={usage.groups}
+              columns={[
+                [capitalize(by), nameCell],
+                ...figures.map(([key, title, classes]): Column<UsageRow> => [
+                  title,
+                  (row) => formatNumber(row[key]),
+                  classes,
+                ]),
+              ]}
+            />
+          </Card>
+        </>
+      )}
+    </>
+  );
+}

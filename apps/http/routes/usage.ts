@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { USAGE_GROUPS } from '../../../core/index.js';
+import type { Catalogue } from '../../catalogue/index.js';
+import { usageCsv } from '../../report/usage-csv.js';
+import { attachment } from '../download.js';
+import { integer, operation, type Operation } from '../operation.js';
+
+const owner = z.string().optional().describe('For operators.');
+
+const usageQuery = z.strictObject({
+  owner,
+  application: z.string().optional(),
+  resource: z.string().optional(),
+  sinceS: integer(0, 1e11).optional().describe('Attempts that closed at or after this Unix time.'),
+  untilS: integer(0, 1e11).optional().describe('Attempts that closed before this Unix time.'),
+  by: z
+    .string()
+    .transform((text) => text.split(',').filter(Boolean))
+    .pipe(z.array(z.enum(USAGE_GROUPS)))
+    .optional()
+    .describe(`What to group by, with commas: ${USAGE_GROUPS.join(', ')}.`),
+});
+
+export const usageRoutes = (catalogue: Catalogue): Operation[] => [
+  operation({
+    id: 'getUsage',
+    method: 'get',
+    path: '/v1/usage',
+    summary: 'What jobs have consumed, and what sizing has saved',
+    weight: 10,
+    query: usageQuery,
+    response: 'Usage',
+    handle: ({ account, query }) => account.usage(query),
+  }),
+  operation({
+    id: 'exportUsage',
+    method: 'get',
+    path: '/v1/usage/export',
+    summary: 'The same usage as CSV',
+    weight: 100,
+    query: usageQuery,
+    response: ['text/csv'],
+    handle: async ({ account, query }) =>
+      new Response(usageCsv(await account.usage(query), query.by ?? []), {
+        headers: attachment('usage.csv', 'text/csv; charset=utf-8'),
+      }),
+  }),
+  operation({
+    id: 'listQuotas',
+    method: 'get',
+    path: '/v1/quotas',
+    summary: "An owner's quotas, and how much of each is taken",
+    weight: 10,
+    query: z.strictObject({ owner }),
+    response: 'Quotas',
+    async handle({ account, query }) {
+      const { owner } = account.restrict(query);
+      return { quotas: await (owner ? catalogue.as(owner) : account).quotas() };
+    },
+  }),
+  operation({
+    id: 'erase',
+    method: 'delete',
+    path: '/v1/owners/{owner}',
+    summary: "Delete all of an owner's jobs, files, uploads, runs and usage",
+    access: 'operator',
+    weight: 100,
+    response: 'Removal',
+    handle: ({ params }) => catalogue.erase(params.owner!),
+  }),
+];
