@@ -19,7 +19,7 @@ export * from './knowledge/configuration.js';
 export type * from './knowledge/history.js';
 export * from './knowledge/job-state.js';
 export * from './knowledge/job-store.js';
-export type * from './knowledge/knowledge.js';
+export * from './knowledge/knowledge.js';
 export type * from './knowledge/order.js';
 export { runsIn } from './knowledge/pages.js';
 export * from './knowledge/run.js';

@@ -1,5 +1,6 @@
 import type { SQL } from 'drizzle-orm';
 import { drizzle, type SqliteRemoteDatabase } from 'drizzle-orm/sqlite-proxy';
+import { KnowledgeError } from '../core/index.js';
 
 /** Runs one statement, with `?` for each parameter, and gives each row as a list. */
 export type Query = (sql: string, parameters: unknown[]) => Promise<unknown[][]>;
@@ -51,11 +52,6 @@ export async function transact<T>(session: Session, begin: string[], work: Work<
     await session.query('rollback', []).catch(() => {});
     throw error;
   }
-}
-
-/** The knowledge base could not be read or written. Nothing of the failed call is acknowledged. */
-export class KnowledgeError extends Error {
-  override readonly name = 'KnowledgeError';
 }
 
 /** drizzle wraps an error in one that quotes the query's parameters, which are users' data. */

@@ -2,7 +2,8 @@ import { sql } from 'drizzle-orm';
 import type pg from 'pg';
 import pLimit from 'p-limit';
 import { errorMessage } from '../descriptors/index.js';
-import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
+import { KnowledgeError } from '../core/index.js';
+import { sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
 import { Watchdog } from './postgres-watchdog.js';
 
 const WRITE_LOCK = 0x6d6170656b;

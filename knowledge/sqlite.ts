@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'drizzle-orm';
 import sqlite3 from 'sqlite3';
 import pLimit from 'p-limit';
-import { KnowledgeError, sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
+import { KnowledgeError } from '../core/index.js';
+import { sessionOf, transact, unwrapped, type Database, type Session } from './database.js';
 
 const BUSY_MS = 30_000;
 const MAX_STATEMENTS = 300;

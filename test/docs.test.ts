@@ -49,3 +49,21 @@ describe.each(globSync(['*.md', 'docs/**/*.md', 'examples/*/*.md']))('%s', (page
     expect(broken.map(([link]) => link)).toEqual([]);
   });
 });
+
+test("the manual lists exactly the root's exports", () => {
+  const source = typescript.createSourceFile(
+    'index.ts',
+    readFileSync('index.ts', 'utf8'),
+    typescript.ScriptTarget.Latest,
+  );
+  const exported = source.statements.flatMap(({ exportClause }) => exportClause.elements.map(({ name }) => name.text));
+  expect(
+    [
+      ...readFileSync('docs/library.md', 'utf8')
+        .split('| For | Values | Types |')[1]
+        .matchAll(/`(\w+)`/g),
+    ]
+      .map(([, name]) => name)
+      .sort(),
+  ).toEqual(exported.sort());
+});

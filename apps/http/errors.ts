@@ -6,7 +6,7 @@ import {
   type Rejection,
 } from '../../core/index.js';
 import { InputError, type Problem } from '../../descriptors/index.js';
-import { KnowledgeError } from '../../knowledge/index.js';
+import { KnowledgeError } from '../../core/index.js';
 import { BusyError, MissingUploadError, TooLargeError, UnknownOutputError } from '../catalogue/index.js';
 import { withoutFolders } from './views.js';
 

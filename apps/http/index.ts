@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { createApi, type Api, type ApiOptions } from './api.js';
 export type { Authenticate } from './authentication.js';
 export { listen, type Listener, type ListenOptions } from './listen.js';

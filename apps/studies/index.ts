@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { Engine, Timer } from '../../plugins/simulator/engine.js';
 export { forecast, type Forecast, type ForecastOptions, type ScheduledTask } from './forecast/forecast.js';
 export { replay, type ReplayOptions, type ReplayResult } from './site/replay.js';

@@ -27,3 +27,8 @@ export interface Knowledge {
   documents: Documents;
   close(): Promise<void>;
 }
+
+/** The knowledge base could not be read or written. Nothing of the failed call is acknowledged. */
+export class KnowledgeError extends Error {
+  override readonly name = 'KnowledgeError';
+}

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // `mapek/plugin`: all that a plugin may use of the framework. The built-in plugins use nothing else.
 
 export type {

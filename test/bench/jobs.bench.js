@@ -27,7 +27,7 @@ async function startUp() {
   report('`mapek --help`', await medianMs(() => mapek('--help'), 9), 'ms', '< 200');
   for (const form of ['json', 'xml']) {
     const plan = () => mapek('plan', example(`case-study/job.${form}`), '--knowledge', knowledge);
-    report(`\`mapek plan\`, the case study in ${form.toUpperCase()}`, await medianMs(plan, 7), 'ms', '< 1,000');
+    report(`\`mapek plan\`, the case study in ${form.toUpperCase()}`, await medianMs(plan, 7), 'ms', '< 400');
   }
 }
 

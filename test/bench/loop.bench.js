@@ -3,9 +3,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createController } from 'mapek';
+import { createController, openKnowledge } from 'mapek';
 import { fakeBackend, SimulatedClock } from 'mapek/testing';
-import { medianMs, peakMb, report } from './measure.js';
+import { cpuMs, medianMs, peakMb, report } from './measure.js';
 
 const CLIENTS = 200;
 
@@ -29,7 +29,7 @@ async function fromClients(clients, count, work) {
   await Promise.all(Array.from({ length: clients }, client));
 }
 
-async function throughput(folder, { count, nodes = 1, clients = CLIENTS }) {
+async function throughput(folder, { count, nodes = 1, clients = CLIENTS, runsBefore = 0 }) {
   const script = ({ parameters: { size, nodes } }) => ({ runtimeS: (size / nodes + Math.random()) / 1e4 });
   const controller = await open(folder, fakeBackend({ pollS: 0.01, script }));
   const [startMs, cpu] = [performance.now(), process.cpuUsage()];
@@ -39,7 +39,7 @@ async function throughput(folder, { count, nodes = 1, clients = CLIENTS }) {
     if (status !== 'succeeded') throw new Error(`a job ${status}: ${reason}`);
   });
   const [seconds, { user, system }] = [(performance.now() - startMs) / 1000, process.cpuUsage(cpu)];
-  if ((await controller.history.applications())[0].runs !== count) throw new Error('a run was not learnt');
+  if ((await controller.history.applications())[0].runs !== count + runsBefore) throw new Error('a run was not learnt');
   const what = `${count.toLocaleString('en')} distinct keyed jobs of ${nodes} configuration${nodes > 1 ? 's' : ''}`;
   report(`${what}, from ${clients.toLocaleString('en')} clients`, count / seconds, 'jobs/s', '500 jobs/s');
   report('their CPU time', (user + system) / 1000 / count, 'ms a job');
@@ -74,6 +74,75 @@ async function live(folder, count, target) {
   await controller.close();
 }
 
+async function deferred(folder, count) {
+  const clock = new SimulatedClock();
+  const check = (_, { job }) =>
+    job.application.name === 'solver' ? { defer: 'the licence server is down' } : undefined;
+  const plugins = [{ name: 'fake', backends: [fakeBackend({ clock })], analyzers: [{ name: 'licence', check }] }];
+  const controller = await open(folder, undefined, { clock, timer: false, plugins });
+  await fromClients(CLIENTS, count, (i) => controller.submit(jobOf(i, 40), { owner: `user-${i % 100}` }));
+  const what = `${count.toLocaleString('en')} deferred jobs`;
+  report(`${what}: an idle tick`, await cpuMs(() => (clock.jump(301), controller.tick()), 20), 'ms of CPU', '50 ms');
+  const other = { ...jobOf(0), application: { name: 'other', command: ['other'] } };
+  report(
+    `${what}: another application's submit`,
+    await cpuMs(() => controller.submit(other), 20),
+    'ms of CPU',
+    '50 ms',
+  );
+  await controller.close();
+}
+
+/** Commits one real ended job again and again, for 1,000 owners and 10 applications over a year. */
+async function withEndedJobs(folder, count) {
+  const first = await open(folder, fakeBackend({ pollS: 0.01, script: () => ({ runtimeS: 0.01 }) }));
+  const { id, endedAtS: nowS } = await first.wait((await first.submit(jobOf(0))).id);
+  await first.close();
+  const knowledge = await openKnowledge(join(folder, 'knowledge.db'));
+  const [template, lease] = [await knowledge.jobs.get(id), await knowledge.jobs.acquireLease(3600)];
+  const descriptors = Array.from({ length: 1000 }, (_, i) => ({
+    hash: `hash-${i}`,
+    job: { ...template.descriptor.job, name: `Sample ${i} run`, application: { name: `tool-${i % 10}` } },
+  }));
+  const copy = (i) => {
+    const [attempt, descriptor, atS] = [
+      template.attempts[0],
+      descriptors[i % 997],
+      nowS - 365 * 86_400 * (1 - i / count),
+    ];
+    const id = `ended-${String(i).padStart(7, '0')}`;
+    const order = { ...attempt.order, token: `${id}-1`, name: descriptor.job.application.name };
+    const attempts = [{ ...attempt, order, claims: [], closedAtS: atS }];
+    return {
+      job: { ...template, id, owner: `user-${i % 1000}`, descriptor, submittedAtS: atS, endedAtS: atS, attempts },
+    };
+  };
+  for (let i = 0; i < count; i += 10_000)
+    await knowledge.jobs.commit(
+      lease,
+      Array.from({ length: 10_000 }, (_, j) => copy(i + j)),
+      [],
+    );
+  await knowledge.close();
+
+  const controller = await open(folder, fakeBackend());
+  const month = { sinceS: nowS - 60 * 86_400, untilS: nowS - 30 * 86_400 };
+  const search = (filter) => () => Promise.all([controller.jobs(filter), controller.totals(filter)]);
+  const queries = {
+    "one owner's usage in a month": () => controller.usage({ owner: 'user-7', ...month, by: ['application'] }),
+    "all owners' usage in a month": () => controller.usage({ ...month, by: ['owner'] }),
+    "a search of one owner's jobs by name, with totals": search({ owner: 'user-7', name: 'sample 77' }),
+    'a search of all jobs by application and month, with totals': search({ application: 'tool-3', ...month }),
+    'a search of all jobs by name, with totals': search({ name: 'sample 777' }),
+    'the totals of all jobs': () => controller.totals(),
+  };
+  for (const [what, query] of Object.entries(queries)) {
+    report(`${count.toLocaleString('en')} ended jobs: ${what}`, await medianMs(query), 'ms', '100 ms');
+  }
+  await controller.close();
+  await throughput(folder, { count: 5000, runsBefore: 1 });
+}
+
 const CASES = {
   usual: (folder) => throughput(folder, { count: 2000 }),
   tenfold: (folder) => throughput(folder, { count: 20_000 }),
@@ -82,6 +151,8 @@ const CASES = {
   latency,
   few: (folder) => live(folder, 1000),
   many: (folder) => live(folder, 10_000, 'under 400 MB'),
+  deferred: (folder) => deferred(folder, 5000),
+  year: (folder) => withEndedJobs(folder, Number(process.argv[3] ?? 1_000_000)),
 };
 
 // Each case has a process of its own, so that its peak memory is its own.

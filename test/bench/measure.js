@@ -11,6 +11,14 @@ export async function medianMs(work, times = 5) {
   return samples.sort((a, b) => a - b)[Math.floor(times / 2)];
 }
 
+/** The mean CPU time of `times` runs of `work`, over all threads, in milliseconds. */
+export async function cpuMs(work, times) {
+  const before = process.cpuUsage();
+  for (let i = 0; i < times; i++) await work(i);
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000 / times;
+}
+
 export const peakMb = () => process.resourceUsage().maxRSS / 1024;
 
 /** Prints one row of a Markdown table. */

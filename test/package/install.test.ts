@@ -1,6 +1,6 @@
 // The package as users get it, outside the checkout: packed, and from a git URL.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -65,21 +65,20 @@ describe('packed', () => {
   });
 
   test('every entry that needs no optional peer loads through require', () => {
-    const entries = Object.keys(manifest.exports).filter((entry) => !/\*|kubernetes|ec2/.test(entry));
+    const entries = Object.keys(manifest.exports).filter((entry) => !/\*|kubernetes|ec2|s3/.test(entry));
     const script = `for (const entry of ${JSON.stringify(entries)}) console.log(Object.keys(require('mapek' + entry.slice(1))).length > 0)`;
     expect(run(project, ['node', '-e', script])).toBe('true\n'.repeat(entries.length));
   });
 
-  test('its schemas resolve, and its types check in a strict project', () => {
+  test('its schemas resolve', () => {
     expect(run(project, ['node', '-p', "require('mapek/schemas/job.schema.json').title"])).toBe('mapek job\n');
-    const source = `import { createController, type Job, type Plugin } from 'mapek';
-      const plugin: Plugin = { name: 'p', analyzers: [{ name: 'a', check: ({ resource }) => ({ reject: resource }) }] };
-      const job: Job = { application: { name: 'a' }, resources: [{ name: 'r' }] };
-      // @ts-expect-error A runtime is an interval.
-      export const runtimeS: number = (await (await createController({ plugins: [plugin] })).plan(job)).best.runtimeS;`;
-    writeFileSync(join(project, 'typed.mts'), source);
-    const options = ['--strict', '--noEmit', '--skipLibCheck', '--module', 'nodenext'];
-    expect(run(project, [resolve('node_modules/.bin/tsc'), ...options, 'typed.mts'])).toBe('');
+  });
+
+  test('its types, and the built-in resource analyzer, check in a strict project without skipLibCheck', () => {
+    copyFileSync('test/package/types.mts', join(project, 'types.mts'));
+    copyFileSync('plugins/analyzers/resource.ts', join(project, 'resource.mts'));
+    const options = ['--strict', '--noEmit', '--module', 'nodenext'];
+    expect(run(project, [resolve('node_modules/.bin/tsc'), ...options, 'types.mts', 'resource.mts'])).toBe('');
   });
 });
 

@@ -1,14 +1,24 @@
 import { inspect } from 'node:util';
 import { createController, openKnowledge } from 'mapek';
 import { storeSuite } from 'mapek/testing';
+import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { mapek } from '../../support/cli.js';
+import { expectFormat1ToMigrate } from '../../support/format-1.js';
 import { jobOf, World } from '../../support/loop.js';
 import { newDatabase, query, SERVER } from '../../support/postgres.js';
 import { scratch } from '../../support/scratch.js';
 
 describe('PostgreSQL', () => {
   for (const { name, run } of storeSuite({ location: newDatabase, open: openKnowledge })) test(name, run);
+});
+
+test('a base of format 1 opens whole, and its live jobs go on', async () => {
+  const url = await newDatabase();
+  const client = new pg.Client(url);
+  await client.connect();
+  onTestFinished(() => client.end());
+  await expectFormat1ToMigrate(url, (text, values) => client.query(text, values));
 });
 
 test('a history moves from SQLite to PostgreSQL and back, and plans alike on both', async () => {
