@@ -37,6 +37,15 @@ export function testOwnNodes(plugin, { secret }) {
     }),
   );
 
+  test.concurrent('an output that cannot be read on the second node is named', () =>
+    BackendTrial.run(suite, async (trial) => {
+      const script = `"$MAPEK_SSH" "$(tail -n 1 "$MAPEK_HOSTFILE")" 'ln -s out out'`;
+      const order = trial.order(script, { nodes: 2, outputs: ['out'] });
+      await trial.complete(order);
+      expect(await trial.read(order, 'part-0/uncollected')).toMatch(/out.* cannot be read/);
+    }),
+  );
+
   test('an MPI program runs on two nodes, each with the inputs and the set-up, and both send files back', () =>
     BackendTrial.run({ create: () => plugin({ mpi: MPIRUN }).backends[0] }, async (trial) => {
       const program = buildRanks(scratch(), 'openmpi');

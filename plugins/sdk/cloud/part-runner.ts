@@ -1,9 +1,8 @@
-import { mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
+import { appendFile, mkdir, mkdtemp, readdir, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import pLimit from 'p-limit';
-import type { Order, PartOrder, PartReport } from 'mapek/plugin';
+import { unlessMissing, type Order, type PartOrder, type PartReport } from 'mapek/plugin';
 import { AttemptFolders, commandLine, reportOfSpawned, type Host } from '../kit/index.js';
-import { checkUnchanged } from '../unchanged.js';
 import { setUpPeerSsh } from './peer-ssh.js';
 
 const MAX_CONCURRENT_NODES = 4;
@@ -75,8 +74,6 @@ export class PartRunner {
     };
     const limited = pLimit(MAX_CONCURRENT_NODES);
     await Promise.all(nodes.map((node, i) => limited(() => this.folders[i]!.stage(orderOn(node, i), placing))));
-    // Staging can be long after `start`, which is when the controller checks the inputs.
-    for (const input of part.inputs) await checkUnchanged(input);
   }
 
   async report(): Promise<PartReport> {
@@ -96,6 +93,8 @@ export class PartRunner {
         await mkdir(join(folder, work), { recursive: true });
         await folders.collect({ ...this.order, folder }, { keepWork });
         await moveNewer(join(folder, work), join(this.order.folder, work));
+        const uncollected = await readFile(join(folder, work, '../uncollected')).catch(unlessMissing);
+        if (uncollected) await appendFile(join(this.order.folder, work, '../uncollected'), uncollected);
       } finally {
         await rm(folder, { recursive: true, force: true });
       }
