@@ -77,7 +77,9 @@ export class Series {
     const hasOnlyRequest = !neighbours.hasInput && !Number.isNaN(request);
     const exact = normalize(tabulate(count, (i) => (runs[i]!.isCensored ? 0 : neighbours.weights[i]!)));
     const values = tabulate(count, (i) => runs[i]!.logValue);
-    const fit = fitLocally(values, exact, regressors, hasOnlyRequest ? priors.requestScatter : priors.scatter);
+    // Each further regressor narrows the weights, yet needs more runs for its slope, so the fit takes flatter ones.
+    const flatter = regressors.length > 1 ? normalize(exact.map((weight) => weight ** (1 / regressors.length))) : exact;
+    const fit = fitLocally(values, flatter, regressors, hasOnlyRequest ? priors.requestScatter : priors.scatter);
     const { adjusted: centres, variances, scatter } = fit;
 
     // A run counts as needing more than this job's request only by as much as it exceeded its own.
