@@ -77,8 +77,9 @@ function toRecord(cells: Cells, line: number): LogRecord {
   const [peakMemoryGib, cpuPercent] = [gib('peak_rss'), cells.amount('%cpu')];
   return {
     line,
-    // A resumed run lists a task again as CACHED, with the same hash.
-    key: hash && `nextflow:${hash}:${cells.text('native_id') ?? ''}:${name ?? application}`,
+    // A resumed run lists a task again as CACHED, with the same hash. The scheduler's id comes first, as keys that
+    // rise are quicker to index.
+    key: hash && `nextflow:${cells.text('native_id') ?? ''}:${hash}:${name ?? application}`,
     id: cells.text('task_id') ?? name,
     application,
     resource: cells.text('queue') ?? 'nextflow',

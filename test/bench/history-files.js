@@ -92,7 +92,7 @@ category     -l h_rt=864000,h_vmem=4G -pe smp ${nodes}`,
       `resources_used.mem=${kib * nodes}kb resources_used.walltime=${endS - startS}`,
   },
   nextflow: {
-    header: 'task_id hash name status exit cpus memory time submit duration realtime %cpu peak_rss rchar'.replaceAll(
+    header: 'task_id hash native_id name status exit cpus memory time submit duration realtime %cpu peak_rss rchar'.replaceAll(
       ' ',
       '\t',
     ),
@@ -100,7 +100,7 @@ category     -l h_rt=864000,h_vmem=4G -pe smp ${nodes}`,
       const hash = (Math.imul(id, 0x9e3779b1) >>> 0).toString(16).padStart(8, '0').replace(/^../, '$&/');
       const [request, ms] = [`8\t${2 ** 35}\t864000000`, 1000 * (endS - startS)];
       const usage = `${1000 * (startS - 30)}\t${ms + 30_000}\t${ms}\t310.5\t${kib * (1024 + 20 * sizeGb)}\t${1e9 * sizeGb + kib}`;
-      return `${id}\t${hash}\tSTEP_${application} (sample${id})\tCOMPLETED\t0\t${request}\t${usage}`;
+      return `${id}\t${hash}\t${id}\tSTEP_${application} (sample${id})\tCOMPLETED\t0\t${request}\t${usage}`;
     },
   },
   swf: {
