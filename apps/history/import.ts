@@ -53,7 +53,11 @@ export async function importHistory(
   try {
     report = await readRuns(file, { ...options, knownParameters }, async (read, rowsSoFar) => {
       rows = rowsSoFar;
-      for (const run of read) batch.push(run);
+      for (const run of read) {
+        // Aliases match only what an earlier import stored, and each costs a lookup.
+        if (!recent.length) run.aliases = undefined;
+        batch.push(run);
+      }
       if (batch.length >= BATCH) await store();
     });
     if (batch.length) await store();

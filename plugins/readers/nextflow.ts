@@ -1,7 +1,8 @@
 import { InputError, quoted, type LogRecord, type Reader, type RunStatus, type Value } from 'mapek/plugin';
 import { BYTES, GIB, SECONDS } from './cells/quantity.js';
 import { plainName } from './cells/split.js';
-import { isUndersampled, LEFT_OUT } from './scheduled-job.js';
+import { isUndersampled } from './sampling.js';
+import { LEFT_OUT } from './states.js';
 import { readKnownTable, type Cells } from './tables/known-table.js';
 import { hasHeader, readTable } from './tables/table.js';
 

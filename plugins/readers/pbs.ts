@@ -1,7 +1,9 @@
 import { InputError, quoted, type Reader } from 'mapek/plugin';
 import { GIB } from './cells/quantity.js';
 import { isComment, mapLines } from './lines.js';
-import { isUndersampled, toLogRecords, type ScheduledJob, type SchedulerState } from './scheduled-job.js';
+import { isUndersampled } from './sampling.js';
+import { toLogRecords, type ScheduledJob } from './scheduled-job.js';
+import type { SchedulerState } from './states.js';
 import { sgeSeconds } from './sge/values.js';
 
 /** `date time;type;id;message` */

@@ -1,11 +1,8 @@
-import { quoted, readLines, RUN_STATUSES } from 'mapek/plugin';
-import type { LoggedJob, LogRecord, Problem, ReadOptions, RunStatus, Value } from 'mapek/plugin';
+import { quoted, readLines } from 'mapek/plugin';
+import type { LoggedJob, LogRecord, Problem, ReadOptions, Value } from 'mapek/plugin';
 import { LENIENT } from './lines.js';
+import { isRunStatus, LEFT_OUT, type SchedulerState } from './states.js';
 import { extraColumns } from './tables/columns.js';
-
-/** `lost` means a node failure or preemption. `unknown` is a state that the reader does not know. */
-export type SchedulerState =
-  'queued' | 'running' | 'succeeded' | 'failed' | 'timeout' | 'out-of-memory' | 'cancelled' | 'lost' | 'unknown';
 
 /** One job, or one element of an array, in a scheduler's accounting. Fields that it does not give are missing. */
 export interface ScheduledJob {
@@ -70,22 +67,6 @@ export async function* parseFile(parser: LogParser, file: string): AsyncGenerato
   for await (const lines of readLines(file, LENIENT)) yield parser.read(lines);
   yield parser.end();
 }
-
-/** Why a job in this state is no evidence about its application. */
-export const LEFT_OUT: Record<Exclude<SchedulerState, RunStatus>, string> = {
-  queued: 'not finished',
-  running: 'not finished',
-  cancelled: 'cancelled',
-  lost: 'lost with a node or preempted',
-  unknown: 'in an unknown state',
-};
-
-export const isRunStatus = (state: SchedulerState): state is RunStatus => RUN_STATUSES.includes(state as RunStatus);
-
-const MIN_SAMPLES = 5;
-
-/** Whether memory that is sampled every `intervalS` may well have missed the peak of so short a run. */
-export const isUndersampled = (runtimeS: number, intervalS: number): boolean => runtimeS < MIN_SAMPLES * intervalS;
 
 /** Converts a scheduler's records to those of the `Reader` contract. */
 export async function* toLogRecords(

@@ -3,7 +3,7 @@ import { resolve, sep } from 'node:path';
 import { InputError, sum, type LogRecord, type Reader, type Value } from 'mapek/plugin';
 import { GIB, SECONDS } from './cells/quantity.js';
 import { isComment, isJsonLines, mapLines, parseJsonLine, readHead } from './lines.js';
-import { isUndersampled } from './scheduled-job.js';
+import { isUndersampled } from './sampling.js';
 import { Cells, readKnownTable } from './tables/known-table.js';
 import { hasHeader, readTable } from './tables/table.js';
 

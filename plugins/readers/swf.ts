@@ -1,7 +1,7 @@
 import { InputError, LATEST_S, quoted } from 'mapek/plugin';
 import type { LogRecord, Reader, TraceEntry, Value, Warn } from 'mapek/plugin';
 import { mapLines, readHead } from './lines.js';
-import { LEFT_OUT } from './scheduled-job.js';
+import { LEFT_OUT } from './states.js';
 import { readCsvTrace } from './traces/csv.js';
 import { parseWord, readEntries, splitWords } from './traces/lines.js';
 

@@ -1,6 +1,7 @@
 import { InputError, quoted } from 'mapek/plugin';
 import { parseTime, type TimeOptions } from '../cells/time.js';
-import type { SchedulerState, ScheduledJob } from '../scheduled-job.js';
+import type { ScheduledJob } from '../scheduled-job.js';
+import type { SchedulerState } from '../states.js';
 import { sgeGib, sgeSeconds } from './values.js';
 
 /** A field of an accounting record, by qacct's name for it. It is blank if the record has no such field. */

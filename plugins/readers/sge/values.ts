@@ -1,4 +1,4 @@
-import type { SchedulerState } from '../scheduled-job.js';
+import type { SchedulerState } from '../states.js';
 
 /** Reads a limit or a duration: seconds, `12.5s` or `H:M:S`, whose parts may be blank. No limit is `Infinity`. */
 export function sgeSeconds(text: string): number | undefined {

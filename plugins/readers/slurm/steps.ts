@@ -1,4 +1,5 @@
-import { isUndersampled, type ScheduledJob } from '../scheduled-job.js';
+import { isUndersampled } from '../sampling.js';
+import type { ScheduledJob } from '../scheduled-job.js';
 
 /** The default of `JobAcctGatherFrequency`. */
 const SAMPLE_INTERVAL_S = 30;

@@ -1,4 +1,4 @@
-import type { SchedulerState } from '../scheduled-job.js';
+import type { SchedulerState } from '../states.js';
 
 const STATES: Record<Exclude<SchedulerState, 'unknown'>, string> = {
   queued: 'PENDING PD REQUEUED RQ REQUEUE_HOLD RH REQUEUE_FED RF RESV_DEL_HOLD RD SPECIAL_EXIT SE CONFIGURING CF',

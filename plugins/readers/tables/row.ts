@@ -1,7 +1,7 @@
 import { didYouMean, formatDuration, InputError, quoted, RUN_STATUSES } from 'mapek/plugin';
 import type { ImportRules, LoggedJob, LogRecord, RunStatus, Value } from 'mapek/plugin';
 import { plainName } from '../cells/split.js';
-import { isRunStatus, LEFT_OUT, type SchedulerState } from '../scheduled-job.js';
+import { isRunStatus, LEFT_OUT, type SchedulerState } from '../states.js';
 import { slurmState } from '../slurm/values.js';
 import { isGuessed, isParameter } from './columns.js';
 import type { Column } from './fields.js';
