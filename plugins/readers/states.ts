@@ -14,4 +14,3 @@ export const LEFT_OUT: Record<Exclude<SchedulerState, RunStatus>, string> = {
 };
 
 export const isRunStatus = (state: SchedulerState): state is RunStatus => RUN_STATUSES.includes(state as RunStatus);
-

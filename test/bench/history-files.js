@@ -92,10 +92,11 @@ category     -l h_rt=864000,h_vmem=4G -pe smp ${nodes}`,
       `resources_used.mem=${kib * nodes}kb resources_used.walltime=${endS - startS}`,
   },
   nextflow: {
-    header: 'task_id hash native_id name status exit cpus memory time submit duration realtime %cpu peak_rss rchar'.replaceAll(
-      ' ',
-      '\t',
-    ),
+    header:
+      'task_id hash native_id name status exit cpus memory time submit duration realtime %cpu peak_rss rchar'.replaceAll(
+        ' ',
+        '\t',
+      ),
     row({ id, application, sizeGb, startS, endS, kib }) {
       const hash = (Math.imul(id, 0x9e3779b1) >>> 0).toString(16).padStart(8, '0').replace(/^../, '$&/');
       const [request, ms] = [`8\t${2 ** 35}\t864000000`, 1000 * (endS - startS)];

@@ -50,15 +50,15 @@ async function* arrivalsFromJobs(
   warn: Warn,
 ): AsyncGenerator<Arrival[]> {
   const arrivals: Arrival[] = [];
-  let skipped = 0;
+  const skipped = new Map<string, number>();
   for await (const records of readJobs(reader, file, options)) {
     for (const record of records) {
       if ('message' in record) throw new InputError({ file, ...record });
       if ('status' in record) arrivals.push(toArrival(record, file));
-      else skipped++;
+      else skipped.set(record.leftOut, (skipped.get(record.leftOut) ?? 0) + 1);
     }
   }
-  if (skipped) warn(`${file}: left out ${skipped} of the jobs, which have not started or not finished`);
+  for (const [reason, count] of skipped) warn(`${file}: left out ${count} of the rows: ${reason}`);
   arrivals.sort((a, b) => a.atS - b.atS);
   for (let first = 0; first < arrivals.length; first += BATCH) yield arrivals.slice(first, first + BATCH);
 }
