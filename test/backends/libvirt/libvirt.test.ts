@@ -86,7 +86,7 @@ test('placed VMs are defined and measured, and take their definitions with them'
   expect([await domainsOn('a', '--persistent'), await domainsOn('b', '--persistent')]).toEqual([['db-1'], ['db-2']]);
   const { vms, hosts } = await site.show({ vms: true, maxAgeS: 0 });
   expect(vms[0]).toMatchObject({ name: 'db-1', kind: 'db', cores: 1, memoryGib: 1 / 16 });
-  await expect.poll(async () => (await site.show({ maxAgeS: 0 })).hosts[0].load, PATIENTLY).toBeLessThan(1 / 8);
+  await expect.poll(async () => (await site.show({ maxAgeS: 0 })).hosts[0].vmLoad, PATIENTLY).toBeLessThan(1 / 8);
   expect(hosts[0].measuredLoad).toBeGreaterThan(0);
 
   expect(await site.apply((await site.recommend(CONSOLIDATE)).id)).toMatchObject({ status: 'applied' });
