@@ -46,12 +46,14 @@ export function runsIn(set) {
     for (const row of workload) jobs.set(row, job);
   }
   return rows.map((row) => {
-    const { application, cell, resource, nodes, config, pricePerHour, runtimeS, status } = row;
+    const { application, cell, resource, nodes, config, pricePerHour, runtimeS, status, cpuS, peakMemoryGib } = row;
     const record = {
       job: jobs.get(row),
       configuration: { resource, parameters: { nodes, ...config } },
       runtimeS,
       status,
+      cpuS,
+      peakMemoryGib,
     };
     return {
       application,
