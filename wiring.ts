@@ -13,7 +13,7 @@ import {
   tokens,
 } from './core/index.js';
 import type { Backend, BackendFor, Clock, Controller, ControllerOptions, Model, Plugin } from './core/index.js';
-import type { SiteController, SiteControllerOptions, Workspace } from './core/index.js';
+import type { Knowledge, SiteController, SiteControllerOptions, Workspace } from './core/index.js';
 import { parseInfrastructure, readInfrastructure, type Job } from './descriptors/index.js';
 import { DEFAULT_KNOWLEDGE, homeFolder, openKnowledge } from './knowledge/index.js';
 import { builtInAnalyzers } from './plugins/analyzers/index.js';
@@ -31,6 +31,7 @@ export interface StandIns {
   backends: Backend[];
   backendFor: BackendFor;
   workspace: Workspace;
+  knowledge(): Promise<Knowledge>;
 }
 
 /** Opens the knowledge base, wires the plugins together, and adopts the jobs that have no controller. */
@@ -58,7 +59,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   const backendFor: BackendFor = standIns?.backendFor ?? (({ backend = '' }) => backends.get(backend));
   const launcherNames = registry.launchers.map(({ name }) => name);
   const analyzers = inChainOrder(registry.analyzers, options.chain);
-  const knowledge = await (standIns ? openKnowledge(':memory:') : registry.knowledge(location));
+  const knowledge = await (standIns ?? registry).knowledge(location);
   provide({ knowledge, workspace });
 
   const clock = container.get<Clock>(tokens.clock);

@@ -1,21 +1,20 @@
-import { eq } from 'drizzle-orm';
-import { insertAll } from './bulk.js';
 import type { Session } from './database.js';
-import { counters } from './schema.js';
 
+// Every commit uses these, so they skip the query builder.
 type Name = 'version' | 'run' | 'lease' | 'revision' | 'change';
 
-export async function counter({ db }: Session, name: Name): Promise<number> {
-  const [row] = await db.select({ value: counters.value }).from(counters).where(eq(counters.name, name));
-  return row?.value ?? 0;
+export async function counter({ query }: Session, name: Name): Promise<number> {
+  return Number((await query('select value from mapek_counters where name = ?', [name]))[0]?.[0] ?? 0);
 }
 
-export function setCounter(session: Session, name: Name, value: number): Promise<void> {
-  return insertAll(session, counters, [{ name, value }], { key: ['name'], update: ['value'] });
+const upsert = (value: string): string =>
+  `insert into mapek_counters (name, value) values (?, ?) on conflict (name) do update set value = ${value} returning value`;
+
+export async function setCounter({ query }: Session, name: Name, value: number): Promise<void> {
+  await query(upsert('excluded.value'), [name, value]);
 }
 
-export async function increment(session: Session, name: Name): Promise<number> {
-  const value = (await counter(session, name)) + 1;
-  await setCounter(session, name, value);
-  return value;
+/** Returns the new value. */
+export async function increment({ query }: Session, name: Name, by = 1): Promise<number> {
+  return Number((await query(upsert('mapek_counters.value + excluded.value'), [name, by]))[0]![0]);
 }

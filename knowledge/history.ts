@@ -1,9 +1,9 @@
-import { and, asc, count, desc, eq, gt, gte, lt, max, sql, type SQL } from 'drizzle-orm';
+import { and, asc, count, desc, eq, gte, lt, max, sql, type SQL } from 'drizzle-orm';
 import type { History, NewRun, Run, RunFilter, RunStatus, StoredRun } from '../core/index.js';
 import { batchesOf, insertAll } from './bulk.js';
 import { counter, increment, setCounter } from './counters.js';
 import type { Database, Session } from './database.js';
-import { applications, counters, runs } from './schema.js';
+import { applications, runs } from './schema.js';
 
 /** Reading more than this at once would hold up the event loop. */
 const PAGE = 2000;
@@ -25,7 +25,7 @@ export function historyIn(database: Database): History {
       return found;
     },
 
-    since: (cursor, limit) => select(database, gt(runs.id, cursor), [asc(runs.id)], limit),
+    since: async (cursor, limit) => toRuns(await database.read(({ query }) => query(SINCE, [cursor, limit]))),
 
     async head() {
       const values = new Map((await database.read(({ query }) => query(HEAD, []))) as [string, number][]);
@@ -59,8 +59,11 @@ export function historyIn(database: Database): History {
   };
 }
 
-// Asked before every plan, so it skips the query builder.
-const HEAD = `select ${counters.name.name}, ${counters.value.name} from mapek_counters`;
+// These run for every plan or every new run, so they skip the query builder.
+const HEAD = 'select name, value from mapek_counters';
+const SINCE = `
+  select id, key, application, resource, status, owner, ended_at_s, body from mapek_runs where id > ? order by id limit ?`;
+const COUNT_NEW = 'select count(*), max(id) from mapek_runs where id > ?';
 
 // One statement for thousands of runs lets the database's thread work while the caller reads the next ones.
 const JSON_BATCH = 5000;
@@ -96,14 +99,11 @@ export async function appendRuns(session: Session, offered: readonly NewRun[], j
       await insertAll(session, runs, rows, { key: ['key'] });
     }
   }
-  const [stored] = await session.db
-    .select({ count: count(), last: max(runs.id) })
-    .from(runs)
-    .where(gt(runs.id, cursor));
-  if (!stored?.last) return 0;
-  await setCounter(session, 'run', stored.last);
+  const [[stored, last]] = (await session.query(COUNT_NEW, [cursor])) as [[number, number]];
+  if (!stored) return 0;
+  await setCounter(session, 'run', last);
   await summarize(session, cursor);
-  return stored.count;
+  return stored;
 }
 
 async function withoutKnownAliases(
@@ -153,15 +153,16 @@ function toBody(run: Run): Record<keyof Body, unknown> {
 }
 
 /** Adds the runs after `cursor` to their applications' summaries. */
-async function summarize({ db }: Session, cursor: number): Promise<void> {
+async function summarize({ query }: Session, cursor: number): Promise<void> {
   // The `|| ''` keeps SQLite from reading the whole history in order of application.
-  await db.run(sql`
-    insert into ${applications} (name, runs, last_ended_at_s)
-    select application || '', count(*), max(ended_at_s) from ${runs} where id > ${cursor} group by 1
+  const statement = `
+    insert into mapek_applications (name, runs, last_ended_at_s)
+    select application || '', count(*), max(ended_at_s) from mapek_runs where id > ? group by 1
     on conflict (name) do update set
-      runs = ${applications.runs} + excluded.runs,
-      last_ended_at_s = case when excluded.last_ended_at_s > ${applications.lastEndedAtS}
-        then excluded.last_ended_at_s else ${applications.lastEndedAtS} end`);
+      runs = mapek_applications.runs + excluded.runs,
+      last_ended_at_s = case when excluded.last_ended_at_s > mapek_applications.last_ended_at_s
+        then excluded.last_ended_at_s else mapek_applications.last_ended_at_s end`;
+  await query(statement, [cursor]);
 }
 
 function matching({ id, application, resource, status, owner, sinceS, untilS }: RunFilter): SQL | undefined {
@@ -188,6 +189,10 @@ async function select(database: Database, where: SQL | undefined, order: SQL[], 
       .limit(limit)
       .values(),
   );
+  return toRuns(rows);
+}
+
+function toRuns(rows: unknown[][]): StoredRun[] {
   return (rows as Row[]).map(([id, key, application, resource, status, owner, endedAtS, body]) => {
     const run = { id, key, application, resource, status, endedAtS, ...(JSON.parse(body) as object) } as StoredRun;
     if (owner !== null) run.owner = owner;

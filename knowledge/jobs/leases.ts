@@ -41,8 +41,8 @@ export async function renewLease(session: Session, { nowS }: Dialect, lease: Lea
 }
 
 /** The fence: under the write lock, nobody can retire the lease between this and the commit. */
-export async function checkLease({ db }: Session, lease: Lease): Promise<void> {
-  const held = await db.select({ pid: controllers.pid }).from(controllers).where(eq(controllers.lease, lease));
+export async function checkLease({ query }: Session, lease: Lease): Promise<void> {
+  const held = await query('select pid from mapek_controllers where lease = ?', [lease]);
   if (!held.length) throw new LeaseLostError();
 }
 

@@ -2,7 +2,7 @@ import { and, inArray, max, type InferSelectModel } from 'drizzle-orm';
 import { consumption, hasEnded, requiredBackends, sum, withoutLastAttempt } from '../../core/index.js';
 import type { Attempt, Change, Committed, JobState, Lease, Run } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
-import { counter, setCounter } from '../counters.js';
+import { increment } from '../counters.js';
 import type { Session } from '../database.js';
 import { appendRuns } from '../history.js';
 import { assignments, attempts, changes as changeLog, descriptors, inputs, jobs, parts } from '../schema.js';
@@ -88,12 +88,11 @@ async function logChanges(session: Session, changes: Change[], atS: number): Pro
   const changed = changes.filter(({ job, before }) => job.status !== before?.status);
   if (!changed.length) return;
   // Writers take turns, so cursors rise in the order of commits and a reader skips none.
-  let cursor = await counter(session, 'change');
+  let cursor = (await increment(session, 'change', changed.length)) - changed.length;
   const rows = changed.map(({ job: { id: jobId, owner, status, reason } }) => {
     return { cursor: ++cursor, jobId, owner, status, reason: reason?.replaceAll('\0', ' ') ?? null, atS };
   });
   await insertAll(session, changeLog, rows, { key: ['cursor'] });
-  await setCounter(session, 'change', cursor);
 }
 
 export function jobRow(job: JobState, lease: Lease, serial: number): InferSelectModel<typeof jobs> {

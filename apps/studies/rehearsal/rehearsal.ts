@@ -14,6 +14,7 @@ import { Engine } from '../../../plugins/simulator/engine.js';
 import { folderWorkspace } from '../../../plugins/workspace/index.js';
 import { wireJobLoop, type StandIns } from '../../../wiring.js';
 import { declaredArrivals, historicalArrivals, type Arrival, type JobOutcome } from './arrivals.js';
+import { scratchKnowledge } from './scratch-store.js';
 
 export interface RehearsalOptions extends Pick<
   ControllerOptions,
@@ -64,7 +65,13 @@ export async function rehearse(
   const truth = new GroundTruth();
   const periods = [options.spendingCap, options.quotas].flat().map((cap) => (typeof cap === 'object' && cap.days) || 0);
   const idleTimeoutS = IDLE_TIMEOUT_S + 1.1 * 86_400 * Math.max(...periods);
-  const settings = { ...options, spendingCap: options.spendingCap ?? Number.MAX_VALUE, clock: engine, timer: false };
+  const settings = {
+    ...options,
+    spendingCap: options.spendingCap ?? Number.MAX_VALUE,
+    clock: engine,
+    timer: false,
+    adopt: false,
+  };
   const controller = await wireJobLoop(settings, truth.standIns(engine, stream));
   try {
     const outcomes: Promise<JobView | InputError>[] = [];
@@ -141,7 +148,12 @@ class GroundTruth {
     const rented = new Set(resources.filter(({ rents }) => rents).map(({ name }) => name));
     const files = folderWorkspace('.');
     const workspace = { ...noFiles, inputsOf: files.inputsOf.bind(files) };
-    return { backends, backendFor: ({ name }) => backends[rented.has(name) ? 1 : 0], workspace };
+    return {
+      backends,
+      backendFor: ({ name }) => backends[rented.has(name) ? 1 : 0],
+      workspace,
+      knowledge: scratchKnowledge,
+    };
   }
 
   async submit(controller: Controller, arrival: Arrival): Promise<JobView | InputError> {

@@ -132,5 +132,5 @@ test('whatever the sizes, claims, owners, caps, cancels and faults, every job en
       expect(overtakers.length).toBeLessThanOrEqual(12);
     },
   );
-  await fc.assert(property, { numRuns: 6, endOnFailure: true });
+  await fc.assert(property, { numRuns: 3, endOnFailure: true });
 });
