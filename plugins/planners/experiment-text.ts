@@ -4,7 +4,7 @@ import { formatNumber, formatPercent, pluralize, type Choice, type PlanningProbl
 export function describeExperiment(trial: Choice, safest: Choice, chance: number, problem: PlanningProblem): string {
   const odds = chance < 0.01 ? 'a small' : `a ${formatPercent(chance)}`;
   const later = pluralize(problem.expectedRuns - 1, 'more run');
-  const outcome = ({ configuration, estimate }: Choice, p: number) =>
+  const outcome = ({ configuration, estimate }: Choice, p: number): { cost: number; timeS: number } =>
     problem.outcomes(configuration)(estimate.runtimeS.quantile(p));
   const usual = outcome(safest, 0.5);
   const extra = (p: number): string => {
