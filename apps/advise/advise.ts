@@ -1,4 +1,4 @@
-import { formatNumber, pluralize, TimeSlice, type History, type Run } from '../../core/index.js';
+import { formatNumber, formatPercent, pluralize, TimeSlice, type History, type Run } from '../../core/index.js';
 import { InputError, quoted } from '../../descriptors/index.js';
 import { StreamModel } from '../../plugins/models/index.js';
 import type { LogOptions } from '../history/index.js';
@@ -152,6 +152,7 @@ function listWarnings(all: Tally, { files, hasTimes }: LoadedLog, sample: number
   return [
     !all.requestedGib && sentence('No job has a memory request, so no saving of memory can be measured', fixes.request),
     !all.usedGib && sentence('No job has a measured peak of memory', fixes.peak),
+    all.usedGib > 0 && all.unmeasuredGib > all.requestedGib / 100 && `Jobs with no measured peak requested ${formatPercent(all.unmeasuredGib / all.requestedGib)} of the GiB-hours; they count in neither the use nor the saving.`,
     !hasTimes &&
       all.jobs > 1 &&
       'The jobs have no times, so they were replayed one after another, which may overstate the saving.',

@@ -15,6 +15,8 @@ export class Tally {
   killedForMemory = 0;
   killedForTime = 0;
   requestedGib = 0;
+  /** The part of `requestedGib` that is from jobs with no measured peak. */
+  unmeasuredGib = 0;
   usedGib = 0;
   savedGib = 0;
   /** The requests of the jobs that could be sized, and the sample's estimate of that. */
@@ -119,6 +121,7 @@ function countRequest(tally: Tally, run: Run): void {
   tally.jobs++;
   tally.runtimeS += runtimeS;
   tally.requestedGib += size.nodes * memoryGib * runtimeS;
+  if (!peakMemoryGib) tally.unmeasuredGib += size.nodes * memoryGib * runtimeS;
   tally.usedGib += size.nodes * peakMemoryGib * runtimeS;
   tally.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
   tally.usedCores += cpuS;
@@ -141,14 +144,12 @@ function countOutcome(tally: Tally, run: Run, limits: Limits, weight: number): v
       : requestedGib;
   let limitS = requestedS && (limits.timeS ?? requestedS);
   let [heldGib, reservedS, memoryKills, timeKills] = [0, 0, 0, 0];
-  const raised = (given: number, kills: number, requested: number): number =>
-    kills > 1 ? requested : Math.min(2 * given, requested);
   for (;;) {
     const isLate = limitS < Math.min(runtimeS, requestedS);
     heldGib += gib * (isLate ? limitS : runtimeS);
     reservedS += limitS;
-    if (isMeasured && gib < Math.min(peakMemoryGib, requestedGib)) gib = raised(gib, ++memoryKills, requestedGib);
-    else if (isLate) limitS = raised(limitS, ++timeKills, requestedS);
+    if (isMeasured && gib < Math.min(peakMemoryGib, requestedGib)) gib = Math.max(2 * gib, memoryKills++ ? requestedGib : 0);
+    else if (isLate) limitS = timeKills++ ? requestedS : Math.min(2 * limitS, requestedS);
     else break;
   }
 

@@ -87,7 +87,7 @@ function applicationSection(application: ApplicationAdvice): Section {
   return {
     title: name,
     note: sentences.filter(Boolean).join(' '),
-    header: ['', 'Requested', 'Most used', 'Advised'],
+    header: ['', 'Usual request', 'Most used lately', 'Advised'],
     rows,
   };
 }

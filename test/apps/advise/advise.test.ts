@@ -57,6 +57,8 @@ describe('advice', () => {
   test('says what a log lacks', async () => {
     const { warnings } = await adviseOn('application,runtimeS\na,1\na,2\n');
     expect(warnings.join()).toMatch(/add the columns requestedMemoryGib.*peakMemoryGib.*no times/);
+    const half = await adviseOn(jobTable(10, (i) => (i % 2 ? { peakMemoryGib: '' } : {})));
+    expect(half.warnings.join()).toContain('no measured peak requested 50%');
     await expect(adviseOn('JobID|JobName|State|Elapsed\n1|a|PENDING|00:00\n')).rejects.toThrow('(1 not finished)');
   });
 });
