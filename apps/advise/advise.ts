@@ -152,7 +152,9 @@ function listWarnings(all: Tally, { files, hasTimes }: LoadedLog, sample: number
   return [
     !all.requestedGib && sentence('No job has a memory request, so no saving of memory can be measured', fixes.request),
     !all.usedGib && sentence('No job has a measured peak of memory', fixes.peak),
-    all.usedGib > 0 && all.unmeasuredGib > all.requestedGib / 100 && `Jobs with no measured peak requested ${formatPercent(all.unmeasuredGib / all.requestedGib)} of the GiB-hours; they count in neither the use nor the saving.`,
+    all.usedGib > 0 &&
+      all.unmeasuredGib > all.requestedGib / 100 &&
+      `Jobs with no measured peak requested ${formatPercent(all.unmeasuredGib / all.requestedGib)} of the GiB-hours; they count in neither the use nor the saving.`,
     !hasTimes &&
       all.jobs > 1 &&
       'The jobs have no times, so they were replayed one after another, which may overstate the saving.',

@@ -148,7 +148,8 @@ function countOutcome(tally: Tally, run: Run, limits: Limits, weight: number): v
     const isLate = limitS < Math.min(runtimeS, requestedS);
     heldGib += gib * (isLate ? limitS : runtimeS);
     reservedS += limitS;
-    if (isMeasured && gib < Math.min(peakMemoryGib, requestedGib)) gib = Math.max(2 * gib, memoryKills++ ? requestedGib : 0);
+    if (isMeasured && gib < Math.min(peakMemoryGib, requestedGib))
+      gib = Math.max(2 * gib, memoryKills++ ? requestedGib : 0);
     else if (isLate) limitS = timeKills++ ? requestedS : Math.min(2 * limitS, requestedS);
     else break;
   }

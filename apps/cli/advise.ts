@@ -48,7 +48,12 @@ async function describe(advice: Advice): Promise<string> {
   const formulas = shown.flatMap((one) => describeFormulas(one).map((formula) => `${shorten(one.name)}: ${formula}`));
   const paragraphs = [
     describeSaving(advice),
-    rows.length ? ['Each cell is: the usual request / the most that a recent job with it used → advice.', ...table(header, rows).split('\n')] : [],
+    rows.length
+      ? [
+          'Each cell is: the usual request / the most that a recent job with it used → advice.',
+          ...table(header, rows).split('\n'),
+        ]
+      : [],
     formulas,
     describeNotes(advice, MAX_ROWS),
   ];
