@@ -12,7 +12,7 @@ import { Button, Card, Empty, Heading, LoadStatus, Select, ShareBar, Tiles } fro
 
 const FIGURES = [
   ['coreHours', 'Core-hours', 'figure'],
-  ['gibHours', 'GiB-hours', 'figure'],
+  ['gibHours', 'GiB-hours', 'figure wide'],
   ['gpuHours', 'GPU-hours', 'figure wide'],
   ['cost', 'Cost', 'figure'],
   ['attempts', 'Attempts', 'figure wide'],

@@ -66,6 +66,7 @@ table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nu
 th, td { padding: 0.5rem 0.6rem; text-align: left; }
 th { position: sticky; top: 0; background: var(--card); color: var(--quiet); font-size: 0.8rem; font-weight: 600; }
 td { border-top: 1px solid var(--line); overflow-wrap: anywhere; }
+td:first-child:not(.whole) { min-width: min(9rem, 18vw); }
 td a { font-weight: 600; text-decoration: none; }
 td small { display: block; }
 tbody tr:hover { background: var(--wash); }
@@ -100,7 +101,7 @@ td button, li button, header button, h3 ~ button { padding: 0.15rem 0.6rem; font
 
 @media (max-width: 760px) {
   nav { order: 1; width: 100%; }
-  nav a { flex: 1; padding-inline: 0; }
+  nav a { flex: auto; padding-inline: 0; }
   main { padding: 1rem 0.75rem; }
   .split { grid-template-columns: minmax(0, 1fr); }
   .card { padding: 0.85rem 0.75rem; }
@@ -108,7 +109,8 @@ td button, li button, header button, h3 ~ button { padding: 0.15rem 0.6rem; font
   .wide { display: none; }
   .tiles { grid-template-columns: repeat(auto-fit, minmax(100px, 1fr)); gap: 0.5rem; }
   .tiles > div { padding: 0.5rem 0.6rem; }
-  dd { font-size: 1.1rem; }
+  dd { font-size: 1rem; }
+  th, .figure small { white-space: normal; }
   .brand { gap: 0; font-size: 0; }
   th, td { padding-inline: 0.3rem; }
   .hosts { grid-template-columns: repeat(auto-fill, minmax(145px, 1fr)); }

@@ -20,10 +20,10 @@ const en = (count) => count.toLocaleString('en');
 const solving = (more) => ({ application: 'solver', values: { cells: upTo(1e6) }, ...more });
 
 /** Does `work` `count` times, so many at once. */
-async function inParallel(count, abreast, work) {
+async function inParallel(count, concurrency, work) {
   let next = 0;
   await Promise.all(
-    times(abreast, async () => {
+    times(concurrency, async () => {
       while (next < count) await work(next++);
     }),
   );
@@ -126,11 +126,11 @@ async function load(server, folder) {
 
   const [{ id }] = (await call('/v1/jobs')).jobs;
   // In each 25: a plan, a job, a page of jobs and one of runs, and 21 requests that cost little.
-  const dear = [['/v1/plans', solving], [`/v1/jobs/${id}`], ['/v1/jobs?limit=5'], ['/v1/history?limit=5']];
+  const costly = [['/v1/plans', solving], [`/v1/jobs/${id}`], ['/v1/jobs?limit=5'], ['/v1/history?limit=5']];
   const cheap = ['/v1/applications', '/v1/me', '/healthz'];
   const mixed = (count) =>
     inParallel(count, 32, (i) => {
-      const [path, bodyOf] = dear[i % 25] ?? [cheap[i % 3]];
+      const [path, bodyOf] = costly[i % 25] ?? [cheap[i % 3]];
       return drain(path, bodyOf?.());
     });
   await mixed(5000);
@@ -202,17 +202,28 @@ async function features({ open, drain, call, ask }, scale) {
   await timed(`cancel ${en(many)} jobs`, () => inParallel(many, 16, (i) => drain(`/v1/jobs/${ids[i]}/cancel`, {})), 1);
   while ((await call('/v1/jobs?live=true&limit=1')).jobs.length) await sleep(50);
 
+  await timed(`search ${en(many)} jobs by name`, () => drain('/v1/jobs?name=none'));
+  await timed(`totals of ${en(many)} jobs`, () => drain('/v1/jobs/totals'));
+  await timed(`usage of ${en(many)} jobs as CSV`, () => drain('/v1/usage/export?by=application,day'));
+  await timed('read a page of changes', () => drain('/v1/changes'));
+  const oversized = Buffer.from(
+    JSON.stringify({ application: 'copier', files: { data: Array(13e4 * scale).fill({}) } }),
+  );
+  await timed(`refuse a body of ${en(13e4 * scale)} files`, () => drain('/v1/plans', oversized).catch(() => {}));
+
   const streams = await Promise.all(times(some, () => open('/v1/events?phase=plan')));
-  const hearings = streams.map(async (stream) => {
+  const readers = streams.map(async (stream) => {
     let heard = 0;
     for await (const chunk of stream) if ((heard += String(chunk).split('}\n\n').length - 1) >= 100) return;
   });
   const told = () =>
-    Promise.all([inParallel(100, 1, () => drain('/v1/plans', { application: 'idler-0' })), ...hearings]);
+    Promise.all([inParallel(100, 1, () => drain('/v1/plans', { application: 'idler-0' })), ...readers]);
   await timed(`make 100 plans and tell ${some} event readers of each`, told, 1);
 
   await timed(`list ${en(many)} runs`, () => drain(`/v1/history?limit=${many}`));
   await timed(`export ${en(10_000 * scale)} runs as CSV`, () => drain('/v1/history/export?application=other'), 1);
+  await timed(`backtest beside ${en(10_000 * scale)} runs`, () => drain('/v1/history/accuracy?application=solver'), 1);
+  await timed(`advise from ${en(10_000 * scale)} runs`, () => drain('/v1/advice'), 1);
   await timed(`show ${en(many)} hosts and their VMs`, () => drain('/v1/site?vms=true'));
   await timed(`recommend a plan for ${en(many)} hosts`, () => drain('/v1/site/plans', {}));
   await timed(`list the plans for ${en(many)} hosts`, () => drain('/v1/site/plans'));

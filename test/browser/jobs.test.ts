@@ -109,3 +109,13 @@ test("a job's page says why it waits, and what it requested and used", async () 
   const rows = page.getByRole('region', { name: 'Requested and used' }).locator('tbody tr');
   await expect.poll(() => rows.allTextContents(), PATIENTLY).toEqual(['Time10 s0.5 s5%', 'Memory4 GiB1 GiB25%']);
 });
+
+test('a job that ran out of time says so in plain words', async () => {
+  const late = { ...nap, job: { ...nap.job, resources: [{ name: 'here', backend: 'local', maxRuntimeS: 1 }] } };
+  const { url, ada } = await served({ applications: [late] });
+  const { id } = await ada.run({ application: 'nap', values: { seconds: 60 } });
+  const page = await dashboard(url, `jobs?id=${id}`);
+  expect(await page.getByRole('alert').textContent()).toMatch(
+    /^Ran out of time at 1 s; it cannot be tried again: [\w ]+$/,
+  );
+});

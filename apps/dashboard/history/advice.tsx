@@ -35,6 +35,9 @@ export function AdvicePage({ query, isOperator }: PageProps): VNode {
         </Empty>
       )}
       {advice && <p>{describeSaving(advice).join(' ')}</p>}
+      {advice && (
+        <small>Requested is the usual request. Used is the most that a recent job with that request used.</small>
+      )}
       {advice?.warnings.map((warning) => (
         <Notice>{warning}</Notice>
       ))}
@@ -63,7 +66,7 @@ function Application({ advice }: { advice: ApplicationAdvice }): VNode {
         columns={[
           [pluralize(jobs, 'job'), ([, title]) => title],
           ['Requested', figure(requested), 'figure'],
-          ['Most used', figure(used), 'figure'],
+          ['Used', figure(used), 'figure'],
           ['Advised', figure(advised), 'figure'],
         ]}
       />

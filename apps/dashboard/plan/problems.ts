@@ -19,7 +19,8 @@ export function problemsByField(error: Error | undefined, draft: Draft): Problem
   } = error instanceof ApiError ? error.body : {};
   if (rejected.length) {
     add('', 'No configuration can run this job.');
-    for (const { by, reason } of rejected) add(by, `${capitalize(reason)}.`);
+    for (const { by, reason } of rejected)
+      add(by, FIELDS.test(by) ? `${capitalize(reason)}.` : `Some are ruled out: ${reason}.`);
     if (deadline) add('deadline', `${Math.ceil(deadline / 0.6) / 100} minutes would do.`);
     if (budget) add('budget', `${budget} would do.`);
   } else if (given.length) {

@@ -25,11 +25,7 @@ export function TextFilter({ label, name, query, type = 'search' }: FilterProps 
   return (
     <label>
       {label}
-      <input
-        type={type as 'search'}
-        value={typed ?? applied}
-        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-      />
+      <input type={type} value={typed ?? applied} onInput={({ currentTarget }) => setTyped(currentTarget.value)} />
     </label>
   );
 }

@@ -202,7 +202,11 @@ export class JobRunner {
     const sinceS = this.pluginFailsSinceS.get(job.id) ?? nowS;
     if (error instanceof PluginError) this.pluginFailsSinceS.set(job.id, sinceS);
     if (error instanceof InputError || (error instanceof PluginError && nowS - sinceS >= PLUGIN_GRACE_S)) {
-      return { type: 'unplannable', reason: [job.attempts.at(-1)?.reason, error.message].filter(Boolean).join('; ') };
+      const last = job.attempts.at(-1)?.reason;
+      // After a failed attempt, places in the descriptor and counts of configurations would only obscure the cause.
+      const causes = (error as { rejected?: { reason: string }[] }).rejected?.map(({ reason }) => reason).join('; ');
+      const next = last && causes ? `it cannot be tried again: ${causes}` : error.message;
+      return { type: 'unplannable', reason: [last, next].filter(Boolean).join('; ') };
     }
     this.deps.reservations.defer(job, error.message);
     return { type: 'deferred', reason: error.message };

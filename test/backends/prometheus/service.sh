@@ -1,5 +1,5 @@
 # Prometheus, scraping the hosts `one` and `two` every second. The tests start and stop their node exporters.
-DEBIAN+=(prometheus prometheus-node-exporter curl)
+DEBIAN+=(prometheus prometheus-node-exporter curl chromium)
 
 start() {
   cat >"$DIR/prometheus.yml" <<END

@@ -5,7 +5,7 @@
 #   north  1 node with no memory configured, in the same database
 #   plain  2 nodes with no accounting
 
-DEBIAN+=(slurm{ctld,d,-client,dbd} munge mariadb-{server,client}-core "${MPICH[@]}" "${SSH[@]}" "${CONTAINERS[@]}")
+DEBIAN+=(slurm{ctld,d,-client,dbd} munge mariadb-{server,client}-core "${MPICH[@]}" "${SSH[@]}" "${CONTAINERS[@]}" chromium)
 CONDA_FORGE[apptainer]=apptainer
 
 # configure NAME PORT NODES NODE_SETTINGS [SETTING...]
