@@ -3,7 +3,7 @@ import { mean, pluralize, quantile, type Limits, type Run } from '../../core/ind
 import type { Values } from '../../descriptors/index.js';
 import type { StreamModel } from '../../plugins/models/index.js';
 import type { ApplicationAdvice, Formula, Resources } from './advice.js';
-import { limitsFor, requestOf, sizeOfJob } from './replay.js';
+import { limitsFor, requestedLimits, jobSize } from './replay.js';
 
 /** With fewer successful runs than this, nothing is advised. */
 export const MIN_RUNS = 5;
@@ -27,8 +27,8 @@ type Recommendation = Pick<ApplicationAdvice, 'nodes' | 'advised' | 'note'> & { 
 /** What an application should request next. `recent` has its latest runs, the newest first, and successful ones if it has any. */
 export function recommend(model: StreamModel, recent: Run[]): Recommendation {
   const runs = withUsualRequest(recent);
-  const { nodes, vcpus } = sizeOfJob(runs[0]!);
-  const requested = { cores: vcpus, ...requestOf(runs[0]!) };
+  const { nodes, vcpus } = jobSize(runs[0]!);
+  const requested = { cores: vcpus, ...requestedLimits(runs[0]!) };
   const busyCores = runs.flatMap(({ cpuS, runtimeS }) => (cpuS && runtimeS >= 1 ? cpuS / runtimeS / nodes : []));
   const peaks = runs.flatMap(({ peakMemoryGib }) => peakMemoryGib ?? []);
   const used = { cores: max(busyCores), memoryGib: max(peaks), timeS: max(runs.map(({ runtimeS }) => runtimeS)) };
@@ -71,20 +71,20 @@ const max = (values: number[]): number | undefined => (values.length ? Math.max(
 function withUsualRequest(runs: Run[]): Run[] {
   const byRequest = new Map<string, Run[]>();
   for (const run of runs) {
-    const key = JSON.stringify([sizeOfJob(run), requestOf(run)]);
+    const key = JSON.stringify([jobSize(run), requestedLimits(run)]);
     (byRequest.get(key) ?? byRequest.set(key, []).get(key)!).push(run);
   }
   const usual = [...byRequest.values()].reduce((most, next) => (next.length > most.length ? next : most));
   if (usual.length >= MIN_RUNS) return usual;
   // Requests that are computed for each job seldom repeat. The largest is the one that served all.
-  const size = (run: Run): number => requestOf(run).memoryGib ?? requestOf(run).timeS ?? 0;
+  const size = (run: Run): number => requestedLimits(run).memoryGib ?? requestedLimits(run).timeS ?? 0;
   return runs.toSorted((a, b) => size(b) - size(a));
 }
 
 /** One figure for all of these runs, and a formula if that would be much tighter. */
 function adviseOn(resource: keyof Limits, runs: Run[], limits: Limits[]): { amount?: number; formula?: Formula } {
   const { headroom, steps, minGain } = RESOURCES[resource];
-  const requested = requestOf(runs[0]!)[resource] ?? Infinity;
+  const requested = requestedLimits(runs[0]!)[resource] ?? Infinity;
   const points = runs.map((run, i) => {
     const used = resource === 'timeS' ? run.runtimeS : (run.peakMemoryGib ?? 0);
     return {

@@ -29,7 +29,7 @@ export class Tally {
 }
 
 /** What a job asked for. Where a log has no request, the memory that the job was given stands in. */
-export function requestOf({ parameters }: Run): Limits {
+export function requestedLimits({ parameters }: Run): Limits {
   const positive = (value: unknown): number | undefined => (typeof value === 'number' && value > 0 ? value : undefined);
   return {
     memoryGib: positive(parameters.requestedMemoryGib ?? parameters.memoryGib),
@@ -37,13 +37,13 @@ export function requestOf({ parameters }: Run): Limits {
   };
 }
 
-export function sizeOfJob({ parameters }: Run): Size {
+export function jobSize({ parameters }: Run): Size {
   return { nodes: Number(parameters.nodes) || 1, vcpus: Number(parameters.vcpus) || undefined };
 }
 
 /** The limits that the controller would give this job, from what the model has learnt so far. */
 export function limitsFor(model: StreamModel, run: Run): Limits {
-  const request = requestOf(run);
+  const request = requestedLimits(run);
   const estimate = model.estimate(run);
   return estimate ? learntLimits(estimate, request) : request;
 }
@@ -96,7 +96,7 @@ export async function replay({
       const chance = isSampling(tally) ? chanceOfSizing(tally, run, share) : 1;
       if (run.status === 'succeeded' && isAdvised(next)) {
         const weight = random() < chance ? 1 / chance : 0;
-        const gib = sizeOfJob(run).nodes * (requestOf(run).memoryGib ?? 0) * run.runtimeS;
+        const gib = jobSize(run).nodes * (requestedLimits(run).memoryGib ?? 0) * run.runtimeS;
         tally.sizableGib += gib;
         tally.sampledGib += weight * gib;
         if (weight) countOutcome(tally, run, limitsFor(model, run), weight);
@@ -116,8 +116,8 @@ function chanceOfSizing({ jobs, runtimeS }: Tally, run: Run, share: number): num
 
 function countRequest(tally: Tally, run: Run): void {
   const { runtimeS, peakMemoryGib = 0, cpuS = 0 } = run;
-  const size = sizeOfJob(run);
-  const { memoryGib = 0, timeS = 0 } = requestOf(run);
+  const size = jobSize(run);
+  const { memoryGib = 0, timeS = 0 } = requestedLimits(run);
   tally.jobs++;
   tally.runtimeS += runtimeS;
   tally.requestedGib += size.nodes * memoryGib * runtimeS;
@@ -134,8 +134,8 @@ function countRequest(tally: Tally, run: Run): void {
  */
 function countOutcome(tally: Tally, run: Run, limits: Limits, weight: number): void {
   const { runtimeS, peakMemoryGib, peakIsLowerBound } = run;
-  const size = sizeOfJob(run);
-  const { memoryGib: requestedGib = 0, timeS: requestedS = 0 } = requestOf(run);
+  const size = jobSize(run);
+  const { memoryGib: requestedGib = 0, timeS: requestedS = 0 } = requestedLimits(run);
   // Without a reliable peak, the log cannot show that the job would have survived with less memory.
   const isMeasured = requestedGib > 0 && peakMemoryGib !== undefined && !peakIsLowerBound;
   let gib =

@@ -72,7 +72,7 @@ function toNumber(value: SlurmNumber | undefined): number | undefined {
   return value?.infinite ? Infinity : value?.set === false ? undefined : value?.number;
 }
 
-function countOf(tres: Tres | undefined, type: string, name = /^/): number | undefined {
+function tresCount(tres: Tres | undefined, type: string, name = /^/): number | undefined {
   const count = toNumber(tres?.find((one) => one.type === type && name.test(one.name ?? ''))?.count);
   return count! > 0 && count! < Number.MAX_SAFE_INTEGER ? count : undefined;
 }
@@ -88,9 +88,9 @@ function toRecord(json: JsonJob | null, index: number): ScheduledRecord {
     };
   }
   const granted = tres.allocated?.length ? tres.allocated : tres.requested;
-  const nodes = countOf(granted, 'node') ?? (toNumber(json.allocation_nodes) || 1);
-  const cpus = countOf(granted, 'cpu') ?? toNumber(required.CPUs);
-  const totalMib = countOf(granted, 'mem') ?? (toNumber(required.memory_per_cpu) ?? 0) * (cpus ?? 0);
+  const nodes = tresCount(granted, 'node') ?? (toNumber(json.allocation_nodes) || 1);
+  const cpus = tresCount(granted, 'cpu') ?? toNumber(required.CPUs);
+  const totalMib = tresCount(granted, 'mem') ?? (toNumber(required.memory_per_cpu) ?? 0) * (cpus ?? 0);
   const task = toNumber(array?.task_id);
   const arrayId = task === undefined ? undefined : toNumber(array?.job_id) || undefined;
   const [submittedAtS, startedAtS, endedAtS] = [time.submission, time.start, time.end].map(
@@ -114,7 +114,7 @@ function toRecord(json: JsonJob | null, index: number): ScheduledRecord {
     cpuS: (time.total?.seconds ?? 0) + (time.total?.microseconds ?? 0) / 1e6 || undefined,
     nodes,
     cpus,
-    gpus: countOf(granted, 'gres', /^gpu$/) ?? countOf(granted, 'gres', /^gpu:/),
+    gpus: tresCount(granted, 'gres', /^gpu$/) ?? tresCount(granted, 'gres', /^gpu:/),
     memoryGib: (totalMib / nodes || (toNumber(required.memory_per_node) ?? 0)) / 1024 || undefined,
     leftOut: toNumber(json.het?.job_id) ? HETEROGENEOUS : undefined,
     field(name) {
@@ -125,7 +125,7 @@ function toRecord(json: JsonJob | null, index: number): ScheduledRecord {
   for (const step of steps ?? []) {
     addStep(job, {
       isOutOfMemory: [step.state].flat().includes('OUT_OF_MEMORY'),
-      taskGib: (countOf(step.tres?.requested?.max, 'mem') ?? 0) / 2 ** 30,
+      taskGib: (tresCount(step.tres?.requested?.max, 'mem') ?? 0) / 2 ** 30,
       tasks: toNumber(step.tasks?.count),
       nodes: toNumber(step.nodes?.count),
     });
