@@ -11,10 +11,9 @@ install() {
 }
 
 start() {
-  mungekey --keyfile "$DIR/munge.key"
-  daemon munge munged --foreground --key-file="$DIR/munge.key" --socket="$DIR/munge.socket" \
-    --pid-file="$DIR/munge.pid" --seed-file="$DIR/munge.seed"
-  cluster plain 7000 2
+  start_munge
+  configure plain 7000 2 RealMemory=16384 SelectTypeParameters=CR_Core_Memory
+  start_cluster plain 2
   export MAPEK_TEST_SNAKEMAKE=$TOOLS/snakemake
   await is_idle plain
 }
