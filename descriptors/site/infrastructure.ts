@@ -18,11 +18,14 @@ const host = z.strictObject({
   features: list('feature', name).optional(),
   rack: name.optional(),
   location: name.optional(),
-  state: z.enum(['on', 'off', 'booting', 'failed']).optional(),
+  /** A `disabled` host runs and keeps its VMs, but takes no more. */
+  state: z.enum(['on', 'off', 'booting', 'disabled', 'failed']).optional(),
   bootS: amount.optional(),
   /** Power at evenly spaced loads from idle to full: two values make a straight line. */
   watts: z.array(amount).min(2).max(1001).meta({ xmlEntry: 'value' }).optional(),
   offWatts: amount.optional(),
+  /** The share of its CPU that is busy outside its VMs, which adds to its power. */
+  outsideLoad: amount.max(1).optional(),
   pricePerHour: amount.optional(),
   billingUnitS: positive.optional(),
 });

@@ -121,7 +121,6 @@ export {
   logNormal,
   makePolicies,
   markRetainsNoVms,
-  PolicyError,
   spareHostChanges,
   mean,
   multiplied,

@@ -45,7 +45,12 @@ export class SimulatedSite implements SiteDriver {
     private readonly inventory: Inventory,
     private readonly options: SimulatedSiteOptions,
   ) {
-    this.#hosts = new Map(inventory.hosts.map((host) => [host.name, { ...host, vms: [...host.vms!], outside: 0 }]));
+    this.#hosts = new Map(
+      inventory.hosts.map((host) => [
+        host.name,
+        { ...host, vms: [...host.vms!], outside: host.hardware?.outsideLoad ?? 0 },
+      ]),
+    );
     this.#waiting = inventory.waiting ?? [];
   }
 

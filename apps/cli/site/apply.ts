@@ -2,13 +2,17 @@ import type { SiteController, SitePlan } from '../../../core/index.js';
 import { print } from '../command.js';
 import { closeOnSignal, siteSubcommand, withSite, type SiteFlags } from './open.js';
 
+/** Whether every step was done, and a drained host is empty. */
+const hasSucceeded = ({ status, drains, unplaced }: SitePlan): boolean =>
+  status === 'applied' && (drains === undefined || unplaced.length === 0);
+
 /** Logs each step on standard error, and sets the exit status. */
 export async function applyPlan(site: SiteController, id: string): Promise<SitePlan> {
   const { describeEvent } = await import('./plan-text.js');
   site.events$.subscribe((event) => event.type === 'step' && console.error(describeEvent(event)));
   void closeOnSignal(site);
   const plan = await site.apply(id);
-  if (plan.status !== 'applied') process.exitCode = 1;
+  if (!hasSucceeded(plan)) process.exitCode = 1;
   return plan;
 }
 
@@ -18,7 +22,7 @@ export const dryRunCommand = siteSubcommand('dry-run', 'check each step of a pla
     const plan = await withSite(flags, (site) => site.dryRun(id));
     const { describePlan } = await import('./plan-text.js');
     print(flags, plan, () => describePlan(plan, `Plan ${id} would end ${plan.status}. Nothing was changed.`));
-    if (plan.status !== 'applied') process.exitCode = 1;
+    if (!hasSucceeded(plan)) process.exitCode = 1;
   });
 
 export const applyCommand = siteSubcommand('apply', 'carry out a plan, or resume an interrupted one')

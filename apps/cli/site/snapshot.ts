@@ -1,3 +1,4 @@
+import { readFileSync, statSync } from 'node:fs';
 import type { SiteController } from '../../../core/index.js';
 import type { Infrastructure } from '../../../descriptors/index.js';
 import { print } from '../command.js';
@@ -6,7 +7,7 @@ import { siteSubcommand, withSite, type SiteFlags } from './open.js';
 
 type Flags = SiteFlags & { out?: string };
 
-async function stored(site: SiteController, name: string): Promise<Infrastructure> {
+export async function requireSnapshot(site: SiteController, name: string): Promise<Infrastructure> {
   const snapshot = await site.storedSnapshot(name);
   if (snapshot) return snapshot;
   const { didYouMean } = await import('../../../descriptors/index.js');
@@ -18,12 +19,23 @@ async function stored(site: SiteController, name: string): Promise<Infrastructur
 const toJson = (snapshot: Infrastructure): string =>
   JSON.stringify(snapshot, null, 2).replace(/\[\n[-+\d\s.,e]+\]/g, (list) => JSON.stringify(JSON.parse(list)));
 
+/** Unlike a descriptor that was written by hand, a snapshot gives the state of every host and the age of every placed VM. */
+function isSnapshotFile(file: string): boolean {
+  try {
+    if (!statSync(file).isFile()) return false;
+    const { hosts, vms } = JSON.parse(readFileSync(file, 'utf8')) as Infrastructure;
+    return hosts.every(({ state }) => state) && vms!.every(({ host, ageS }) => !host || ageS !== undefined);
+  } catch {
+    return false;
+  }
+}
+
 /** Writes the snapshot to `--out`, and prints where it went. If it was neither written nor stored, prints it. */
 async function output(flags: Flags, snapshot: Infrastructure, storedAs?: string): Promise<void> {
   const text = (): string => toJson(snapshot);
   if (flags.out !== undefined) {
     const { checkReplaceable, writeOutput } = await import('../../../plugins/sdk/output-file.js');
-    checkReplaceable(flags.out, '{');
+    if (!isSnapshotFile(flags.out)) checkReplaceable(flags.out, text());
     writeOutput(flags.out, `${text()}\n`);
   }
   const places = [storedAs && `stored as ${storedAs}`, flags.out && `written to ${flags.out}`].filter(Boolean);
@@ -41,7 +53,7 @@ export const snapshotsCommand = siteSubcommand('snapshots', 'list the stored sna
   .argument('[name]')
   .option('--out <file>', 'write that one as JSON')
   .action(async (name: string | undefined, flags: Flags) => {
-    if (name !== undefined) return output(flags, await withSite(flags, (site) => stored(site, name)));
+    if (name !== undefined) return output(flags, await withSite(flags, (site) => requireSnapshot(site, name)));
     const all = await withSite(flags, (site) => site.snapshots());
     const rows = all.map((summary) => [summary.name, timestamp(summary.savedAtS)]);
     print(flags, all, () => (rows.length ? table(['name', 'taken'], rows) : 'There are no snapshots.'));

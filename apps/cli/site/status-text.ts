@@ -4,11 +4,14 @@ import {
   formatNumber,
   formatPercent,
   type Alarm,
+  type HostStatus,
   type SiteStatus,
 } from '../../../core/index.js';
 import { printable, table, timestamp } from '../text.js';
 
 const outOf = (part: number, whole?: number): string => `${formatNumber(part)} of ${whole ? formatNumber(whole) : '?'}`;
+
+const isMeasured = ({ watts, measuredWatts }: HostStatus): boolean => watts === measuredWatts;
 
 export function describeAlarm({ host, metric, sinceS, correlation }: Alarm): string {
   const name = metric === 'cpu' ? 'CPU' : metric;
@@ -20,7 +23,7 @@ export function describeStatus(status: SiteStatus): string {
   const hasMemory = hosts.some((host) => host.usedMemoryGib !== undefined);
   const headline =
     `${name === undefined ? '' : `${name}: `}${pluralize(vmCount, 'VM')} on ${outOf(hostsInUse, hosts.length)} hosts, ` +
-    `${overloadedHosts} overloaded, ${hosts.some((host) => host.measuredWatts) ? '' : 'about '}${formatNumber(watts)} W` +
+    `${overloadedHosts} overloaded, ${hosts.every((host) => host.state === 'off' || isMeasured(host)) ? '' : 'about '}${formatNumber(watts)} W` +
     (savableWatts >= 1 ? `, of which switching off the empty hosts would save ${formatNumber(savableWatts)}` : '');
   const hostRows = hosts.map((host) => [
     host.name,
@@ -31,7 +34,7 @@ export function describeStatus(status: SiteStatus): string {
     ...(hasMemory ? [host.usedMemoryGib === undefined ? '-' : formatNumber(host.usedMemoryGib)] : []),
     formatPercent(host.load),
     formatPercent(host.vmLoad),
-    formatNumber(host.watts) + (host.measuredWatts === undefined ? '' : ' (measured)'),
+    formatNumber(host.watts) + (isMeasured(host) ? ' (measured)' : ''),
   ]);
   const vmRows = vms?.map((vm) => [
     vm.name,

@@ -5,6 +5,7 @@ import { asAmount, asCount, print } from '../command.js';
 import { configUrl } from '../config.js';
 import { checkOutput, showSite, type OutputOptions } from '../simulation/output.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
+import { requireSnapshot } from './snapshot.js';
 
 interface ChangeFlags extends SiteFlags {
   lose?: string[];
@@ -38,15 +39,11 @@ async function readChanges(
   const readHosts = async (text: string): Promise<HostEntry[]> => {
     const [, count, model] = /^([1-9]\d*)[x×](?!.*\.(?:json|xml)$)(.+)$/.exec(text) ?? [];
     if (model === undefined) return (await readInfrastructure(text)).hosts;
-    const { hosts } = (await site.scenario({ snapshot })).infrastructure;
-    const host = hosts.find(({ name }) => name === model);
-    if (host) return [{ ...host, name: `${model}-copy`, count: Number(count), state: 'on' }];
-    throw new Error(
-      `there is no host "${model}" to copy${didYouMean(
-        model,
-        hosts.map(({ name }) => name),
-      )}`,
-    );
+    const { hosts } = await (snapshot === undefined ? site.snapshot() : requireSnapshot(site, snapshot));
+    const names = hosts.map(({ name }) => name);
+    const host = hosts[names.indexOf(model)];
+    if (!host) throw new Error(`there is no host "${model}" to copy${didYouMean(model, names)}`);
+    return [{ ...host, name: `${model}-copy`, count: Number(count), state: 'on', outsideLoad: undefined }];
   };
   return { snapshot, lose, growBy: grow, addHosts: (await Promise.all(addHosts.map(readHosts))).flat() };
 }

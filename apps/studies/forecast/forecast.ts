@@ -8,7 +8,7 @@ import type { StudyKind } from '../runner/study.js';
 import { drawAll, type StudyOptions } from '../runner/threads.js';
 import { summarise, type Summary } from '../summary.js';
 import { Broker, type Realisation } from './broker.js';
-import { calibrate, fitMakespans } from './calibration.js';
+import { calibrateAll, fitMakespans } from './calibration.js';
 import { STRATEGIES, type Strategy } from './fleet.js';
 import { alignRuns, estimatePerturbation, meanRuntimesS, recoverHosts, replay, withoutIncident } from './past.js';
 import type { PastRun, RunSource } from './past.js';
@@ -88,7 +88,7 @@ export const forecastStudy: StudyKind<ForecastInput, Realisation> = {
 };
 
 /**
- * Forecasts a workflow's makespan and bill on rented VMs. RunSource a list of its past runs, as files or objects, it learns
+ * Forecasts a workflow's makespan and bill on rented VMs. Given a list of its past runs, as files or objects, it learns
  * from them how runs vary; the first gives the graph and the estimates.
  */
 export async function forecast(
@@ -111,11 +111,8 @@ export async function forecast(
   const cloud = rentalTerms(workflow, terms);
   checkSize(workflow, cloud, runs, warn);
   const broker = new Broker(workflow, cloud, strategy);
-  const past = calibrateAll(
-    loaded,
-    (vms = cloud.vms) => new Broker(workflow, rentalTerms(workflow, { vms }), 'asap'),
-    warn,
-  );
+  const brokerFor = (vms: number): Broker => new Broker(workflow, rentalTerms(workflow, { vms }), 'asap');
+  const past = calibrateAll(loaded, cloud.vms, brokerFor, warn);
   const isCalibrated = past[0]!.delayS !== undefined;
   const canLearn = past.length > 1 || isCalibrated;
   const method = wanted ?? (canLearn && given === undefined ? 'learnt' : 'uniform');
@@ -187,14 +184,6 @@ function checkSize({ tasks }: Workflow, { vms }: Required<Rental>, runs: number,
   if (!wide) return;
   const lack = `needs ${wide.cores} cores, and there are only ${pluralize(vms, 'VM')} of one core`;
   warn(`the task ${quoted(wide.name)} ${lack}; such tasks are slowed in proportion`);
-}
-
-/** If any run recorded its makespan, returns those that did, calibrated. Otherwise returns all runs as they are. */
-function calibrateAll(runs: PastRun[], brokerFor: (vms?: number) => Broker, warn: Warn): PastRun[] {
-  const recorded = runs.filter(({ makespanS }) => makespanS);
-  if (recorded.length === 0) return runs;
-  for (const { name, makespanS } of runs) if (!makespanS) warn(`${name}: left out, since it records no makespan`);
-  return recorded.map((run) => calibrate(run, brokerFor(run.vms)));
 }
 
 function rentalTerms(workflow: Workflow, given: Rental): Required<Rental> {

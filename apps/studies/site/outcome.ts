@@ -1,4 +1,4 @@
-import { formatDuration, formatNumber, pluralize } from '../../../core/index.js';
+import { formatDuration, formatNumber, mean, pluralize } from '../../../core/index.js';
 import type { Details, SiteRun } from '../../../plugins/simulator/site/run.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { summarise, type Summary } from '../summary.js';
@@ -37,7 +37,7 @@ export function combineRuns(draws: readonly SiteRun[]): Omit<Outcome, 'policy'> 
   const keys = Object.keys(totals) as (keyof Totals)[];
   const spreads = keys.map((key) => [key, summarise(runs.map((run) => run[key]))] as const);
   return {
-    totals: { ...totals, ...Object.fromEntries(spreads.map(([key, { mean }]) => [key, mean])) },
+    totals: { ...totals, ...Object.fromEntries(spreads.map(([key, summary]) => [key, summary.mean])) },
     spread: Object.fromEntries(spreads) as Outcome['spread'],
     runs,
     hosts,
@@ -46,7 +46,7 @@ export function combineRuns(draws: readonly SiteRun[]): Omit<Outcome, 'policy'> 
   };
 }
 
-/** Warnings about VMs that were down or rejected, and about dropped requests. */
+/** Warnings about VMs that were down or rejected, jobs that never started, and dropped requests. */
 export function serviceWarnings(means: Totals, draws: readonly SiteRun[]): string[] {
   const { downVms, downVmHours, rejected, requests, droppedRequests } = means;
   const average = draws.length > 1 ? ' in an average run' : '';
@@ -61,6 +61,12 @@ export function serviceWarnings(means: Totals, draws: readonly SiteRun[]): strin
     const { vm, seconds } = downtimes.reduce((a, b) => (b.seconds > a.seconds ? b : a));
     const total = `${were(downVms)} down${average}, for ${formatDuration(3600 * downVmHours)} in total`;
     warnings.push(`${total}; the longest was ${vm}, for ${formatDuration(seconds)}`);
+  }
+  const queued = mean(draws.map(({ queuedJobs }) => queuedJobs));
+  if (queued > 0) {
+    warnings.push(
+      `the run ended with ${pluralize(queued, 'job')} queued${average}; waits count only jobs that started`,
+    );
   }
   if (rejected > 0) warnings.push(`${were(rejected)} rejected for lack of room${average}`);
   if (droppedRequests > NOTABLE.droppedShare * requests) {

@@ -57,7 +57,9 @@ export function differenceTable(result: SimulationResult): (Table & { title: str
     const round = (value: number): string => format(isNegligible(value, outcomes[baseline]!.totals[key]) ? 0 : value);
     const [size, margin] = [round(Math.abs(mean)), round((high ?? mean) - mean)];
     if (size === format(0) && margin === size) return 'same';
-    return `${mean < 0 ? '-' : '+'}${size}${high === undefined ? '' : ` ± ${margin}`}`;
+    const text = `${mean < 0 ? '-' : '+'}${size}${high === undefined ? '' : ` ± ${margin}`}`;
+    // Shares differ by percentage points, which a reader would otherwise take for a relative change.
+    return text.endsWith('%') ? `${text.replaceAll('%', '')} points` : text;
   };
   const measures = measuresIn(result).filter((measure) => comparisons.some((each) => cell(each, measure) !== 'same'));
   if (measures.length === 0) return undefined;

@@ -27,7 +27,7 @@ function measure({ site, readings }: LiveModel): Measured {
     running: new Uint8Array(count),
   };
   for (const host of site.hosts) {
-    const { state, load: reported = host.load, watts } = readings.get(host.name)!;
+    const { state, load: reported = host.load + host.outsideLoad, watts } = readings.get(host.name)!;
     const load = state === 'off' ? 0 : Math.max(reported, reported >= SATURATED ? host.load : 0);
     const isUp = state === 'on' || state === 'disabled';
     measured.loads[host.index] = load;
@@ -61,6 +61,11 @@ export class HostEstimates {
     return host.state !== 'failed' && this.load(host) > 1 + 1e-9;
   }
 
+  /** The factor that brings its VMs' assumed loads down to what the host measures. */
+  vmScale(host: Host): number {
+    return this.#measured.vmScales[host.index]!;
+  }
+
   calibration(host: Host): number {
     return this.#measured.calibrations[host.index]!;
   }
@@ -72,7 +77,7 @@ export class HostEstimates {
 
   /** Moves the load of `vm`, which is new if it comes `from` no host. */
   move(vm: Vm, from: Host | undefined, to: Host): void {
-    const scale = from ? this.#measured.vmScales[from.index]! : 1;
+    const scale = from ? this.vmScale(from) : 1;
     if (from) this.#loads[from.index]! -= (scale * vm.usedGhzOn(from)) / from.capacityGhz;
     this.#loads[to.index]! += (scale * vm.usedGhzOn(to)) / to.capacityGhz;
   }

@@ -3,18 +3,29 @@ import type { Host, Vm } from '../model/index.js';
 import type { LiveModel } from '../monitor/live-model.js';
 import { HostEstimates } from './metrics.js';
 
-/** The model as a descriptor. A migrating VM is listed on its target, and power curves are scaled to measured power. */
+const roundShare = (share: number): number => Number(share.toFixed(4));
+
+/**
+ * The model as a descriptor that draws the same power: curves are scaled to measured power, and unmeasured VMs to their
+ * host's measured load. A migrating VM is listed on its target.
+ */
 export function takeSnapshot(model: LiveModel): Infrastructure {
   const { site, readings, waiting } = model;
   const estimates = new HostEstimates(model);
-  const hostEntry = (entry: HostEntry, host: Host): HostEntry => {
+  const hostEntry = ({ outsideLoad: _, ...entry }: HostEntry, host: Host): HostEntry => {
     const calibration = estimates.calibration(host);
     const watts = host.watts.map((value) => Number((value * calibration).toFixed(1)));
-    return { ...entry, ...(calibration !== 1 && { watts }), state: host.state };
+    const outsideLoad = roundShare(Math.min(estimates.load(host) - host.load, 1));
+    const state = readings.get(host.name)!.state === 'disabled' ? 'disabled' : host.state;
+    return { ...entry, ...(calibration !== 1 && { watts }), ...(outsideLoad > 0 && { outsideLoad }), state };
   };
   const declaredHistories = new Map<string, VmEntry['loadHistory']>();
+  const unmeasured = new Set<string>();
   for (const { vms = [] } of readings.values()) {
-    for (const { name, loadHistory } of vms) if (loadHistory) declaredHistories.set(name, structuredClone(loadHistory));
+    for (const { name, load, loadHistory } of vms) {
+      if (loadHistory) declaredHistories.set(name, structuredClone(loadHistory));
+      if (load === undefined) unmeasured.add(name);
+    }
   }
   const vmEntry = (vm: Vm): VmEntry => {
     const { name, cores, memoryGib, diskGib, kind, frequencyGhz, spread, spreadBy, weight, capCores } = vm;
@@ -23,7 +34,7 @@ export function takeSnapshot(model: LiveModel): Infrastructure {
     const optional = { kind, frequencyGhz, needs, spread, spreadBy, weight, capCores };
     for (const [key, value] of Object.entries(optional))
       if (value !== undefined) Object.assign(entry, { [key]: value });
-    entry.load = Number(vm.load.toFixed(4));
+    entry.load = roundShare(vm.load * (unmeasured.has(name) ? estimates.vmScale(vm.host!) : 1));
     entry.ageS = Math.max(0, Math.round(site.nowS - vm.arrivedS));
     if (declaredHistories.has(name)) entry.loadHistory = declaredHistories.get(name);
     return entry;

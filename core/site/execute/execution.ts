@@ -57,8 +57,7 @@ export class Execution {
     }
     if (plan.steps.some(isOpen)) return;
     await observer.refresh();
-    finishPlan(plan, siteMetrics(model), model.site.nowS);
-    if (isLate && plan.steps.length === 0) plan.status = 'expired';
+    finishPlan(plan, siteMetrics(model), model.site);
     await store.savePlan(plan);
     emit({ phase: 'execute', type: 'ended', plan: structuredClone(plan) });
   }

@@ -8,8 +8,8 @@ const VERSIONED = /^(.+)@([1-9]\d*)$/s;
 const keyFor = (name: string, version: number): string => (version === 1 ? name : `${name}@${version}`);
 
 function parseKey(key: string): [name: string, version: number] {
-  const [, name = key, version = 1] = VERSIONED.exec(key) ?? [];
-  return [name, Number(version)];
+  const [, name, version = '1'] = VERSIONED.exec(key) ?? [];
+  return version === '1' ? [key, 1] : [name!, Number(version)];
 }
 
 /** Named snapshots. `name` means the latest version, and `name@1`, `name@2`, ... each one that was saved. */
@@ -29,8 +29,9 @@ export class SnapshotStore {
   }
 
   async get(name: string): Promise<Infrastructure | undefined> {
-    const key = VERSIONED.test(name) ? keyFor(...parseKey(name)) : keyFor(name, await this.#latestVersion(name));
-    return (await this.documents.get(KIND, key)) as Infrastructure | undefined;
+    const key = keyFor(name, (await this.#latestVersion(name)) || 1);
+    const stored = (await this.documents.get(KIND, key)) ?? (await this.documents.get(KIND, name.replace(/@1$/, '')));
+    return stored as Infrastructure | undefined;
   }
 
   /** The newest first. */

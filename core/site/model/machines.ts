@@ -48,6 +48,9 @@ export class Host {
   readonly location: string | undefined;
   readonly bootS: number;
   readonly offWatts: number;
+  /** As its descriptor gives them. A disabled host has the state `failed`, but runs. */
+  readonly outsideLoad: number;
+  readonly isDisabled: boolean;
   readonly pricePerHour: number;
   readonly billingUnitS: number | undefined;
 
@@ -71,7 +74,9 @@ export class Host {
     this.offWatts = entry.offWatts ?? 0;
     this.pricePerHour = entry.pricePerHour ?? 0;
     this.billingUnitS = entry.billingUnitS;
-    this.state = entry.state ?? 'on';
+    this.outsideLoad = entry.outsideLoad ?? 0;
+    this.isDisabled = entry.state === 'disabled';
+    this.state = entry.state === 'disabled' ? 'failed' : (entry.state ?? 'on');
   }
 
   /** Its VMs' CPU demand as a share of its capacity. Above 1 it is overloaded. */
@@ -102,6 +107,12 @@ export interface VmSpec extends VmShape {
   name: string;
   recordedHost?: string;
 }
+
+type Size = Pick<VmShape, 'cores' | 'memoryGib'>;
+
+/** Sorts by cores and then by memory, the largest first. */
+export const byDecreasingSize = (a: Size, b: Size): number =>
+  b.cores - a.cores || (b.memoryGib ?? 0) - (a.memoryGib ?? 0);
 
 /** Traces may number their VMs instead of naming them. */
 export type LabelledSpec = Omit<VmSpec, 'name'> & { name: string | number };

@@ -1,5 +1,5 @@
-import { didYouMean, errorMessage, InputError, type PolicyChoice } from '../../../descriptors/index.js';
-import { synchronous } from '../../plugin-error.js';
+import { didYouMean, InputError, type PolicyChoice } from '../../../descriptors/index.js';
+import { blame, PluginError, synchronous } from '../../plugin-error.js';
 import type { Random } from '../../random.js';
 import type { Control, MakeControl, SiteActions } from './control.js';
 import type { Host, Vm } from './machines.js';
@@ -26,14 +26,6 @@ const retainingNoVms = new WeakSet<Placement>();
 export function markRetainsNoVms(placement: Placement): Placement {
   retainingNoVms.add(placement);
   return placement;
-}
-
-/** A policy has thrown or has broken its contract. The message names the policy. */
-export class PolicyError extends InputError {
-  constructor(role: Role, choice: PolicyChoice, problem: string, cause?: unknown) {
-    super(`the ${role} policy "${choice[role]}" ${problem}`);
-    this.cause = cause;
-  }
 }
 
 /** The policies of one run. The loop and the simulator call them through this class, which enforces their contract. */
@@ -109,10 +101,10 @@ export class Policies {
     if (site.hosts[host.index] !== host) {
       // Throws for a promise. It is checked only here, to keep it off the simulator's hot path.
       this.#call('placement', 'place', () => host);
-      throw new PolicyError('placement', this.choice, `must return one of site.hosts, or undefined, for ${vm.name}`);
+      throw this.#breach('placement', `must return one of site.hosts, or undefined, for ${vm.name}`);
     }
     if (this.placement.overfills || whole.fits(vm, host)) return host;
-    throw new PolicyError('placement', this.choice, `chose ${host.name}, where ${vm.name} does not fit`);
+    throw this.#breach('placement', `chose ${host.name}, where ${vm.name} does not fit`);
   }
 
   /** Returns moves that separate VMs which break their `spread`, then the migration policy's. The site is left unchanged. */
@@ -121,8 +113,8 @@ export class Policies {
     if (!migration) return [];
     return site.draft((draft) => {
       for (const vm of draft.spreadViolations()) {
-        const isStillBroken = vm.host!.state !== 'failed' && draft.breaksSpread(vm, vm.host!);
-        const to = isStillBroken && this.place(vm, draft);
+        // An earlier move may have separated it already.
+        const to = draft.breaksSpread(vm, vm.host!) && this.place(vm, draft);
         if (to) draft.tryMove(vm, to, `separates the VMs of ${vm.spread}`);
       }
       this.#call('migration', 'propose', () => migration.propose(draft, cause));
@@ -133,11 +125,7 @@ export class Policies {
   rank(request: QueuedRequest, nowS: number): number {
     const rank = this.#call('order', 'rank', () => this.order.rank(request, nowS));
     if (Number.isFinite(rank)) return rank;
-    throw new PolicyError(
-      'order',
-      this.choice,
-      `must return a finite number from rank, not ${rank}, for ${request.name}`,
-    );
+    throw this.#breach('order', `must return a finite number from rank, not ${rank}, for ${request.name}`);
   }
 
   control(actions: SiteActions): void {
@@ -152,7 +140,7 @@ export class Policies {
       return moves.reduce((sum, move) => sum + (objective.moveLoss?.(move, site) ?? 0), hostLoss);
     });
     if (typeof total === 'number' && !Number.isNaN(total)) return total;
-    throw new PolicyError('migration', this.choice, 'has an objective whose loss is not a number');
+    throw this.#breach('migration', 'has an objective whose loss is not a number');
   }
 
   /** What the policies have learnt, by role and name, as JSON text. */
@@ -185,11 +173,7 @@ export class Policies {
     const policy =
       typeof make === 'function' && this.#call(role, 'factory', () => (make as (context: object) => T)(context));
     if (policy && typeof policy[method] === 'function') return policy;
-    throw new PolicyError(
-      role,
-      this.choice,
-      `must be a function that returns a policy, such as () => ({ ${method}() {…} })`,
-    );
+    throw this.#breach(role, `must be a function that returns a policy, such as () => ({ ${method}() {…} })`);
   }
 
   #call<T>(role: Role, method: string, call: () => T): T {
@@ -201,8 +185,15 @@ export class Policies {
   }
 
   #failure(role: Role, method: string, error: unknown): Error {
-    if (error instanceof InputError) return error;
-    return new PolicyError(role, this.choice, `failed in ${method}: ${errorMessage(error)}`, error);
+    return blame(`${method}() of ${this.#describe(role)}`, error);
+  }
+
+  #breach(role: Role, problem: string): Error {
+    return new PluginError(`${this.#describe(role)} ${problem}`);
+  }
+
+  #describe(role: Role): string {
+    return `the ${role} policy "${this.choice[role]}"`;
   }
 }
 

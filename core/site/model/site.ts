@@ -106,7 +106,7 @@ class Draft extends SiteSearch implements SiteDraft {
     if (!(vm instanceof Vm) || this.hosts[to?.index] !== to || !to) {
       throw new TypeError("tryMove takes one of the site's VMs and one of its hosts");
     }
-    if (!vm.host || vm.movingFrom || !this.fits(vm, to)) return false;
+    if (!vm.host || vm.host.state === 'failed' || vm.movingFrom || !this.fits(vm, to)) return false;
     this.moves.push({ vm, from: vm.host, to, reason });
     this.table.take(vm);
     this.table.put(vm, to);

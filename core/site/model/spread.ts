@@ -18,12 +18,9 @@ export class SpreadGroups {
     const [key, rack] = [vm.spread!, rackKey(host)];
     const racks = this.#groups.get(key) ?? new Map<string, Member[]>();
     const members = racks.get(rack) ?? [];
+    const isThis = (member: Member): boolean => member.vm === vm && member.host === host;
     if (sign > 0) members.push({ vm, host });
-    else
-      members.splice(
-        members.findIndex((member) => member.vm === vm && member.host === host),
-        1,
-      );
+    else members.splice(members.findIndex(isThis), 1);
     if (members.length > 0) racks.set(rack, members);
     else racks.delete(rack);
     if (racks.size > 0) this.#groups.set(key, racks);

@@ -69,7 +69,7 @@ export interface Move {
 export interface SiteDraft extends SiteView {
   /** The moves so far. Made in this order, none overfills a host. */
   readonly moves: readonly Move[];
-  /** Moves `vm` if it fits `to` and is not already migrating, and returns whether it did. */
+  /** Moves `vm` and returns true if it fits `to`, is not migrating already, and is not on a failed host. */
   tryMove(vm: Vm, to: Host, reason?: string): boolean;
   /** Undoes the last move, or all but the first `keep`. */
   undo(keep?: number): void;

@@ -14,7 +14,7 @@ export interface InventoryReaderDeps {
 
 /** Reads the driver and the monitors, and merges them with the operator's descriptor into one inventory. */
 export class InventoryReader {
-  /** The hosts that the descriptor marks as off or failed, on a site that has a driver. */
+  /** The hosts that the descriptor marks as off, disabled or failed, on a site that has a driver. */
   readonly declaredStates = new Map<string, HostReading['state']>();
   readonly #driver: Source<Inventory> | undefined;
   readonly #monitors: Source<Measurements>[];

@@ -3,7 +3,7 @@ import { describeProblem, infrastructureSchema, namesOf, problemsIn } from '../.
 import type { Infrastructure } from '../../../descriptors/index.js';
 import type { HostReading, Inventory, Measurements, VmReading } from '../driver.js';
 
-const STATES = { on: 'on', booting: 'on', off: 'off', failed: 'silent' } as const;
+const STATES = { on: 'on', booting: 'on', off: 'off', disabled: 'disabled', failed: 'silent' } as const;
 
 /** A descriptor as a driver would report it. */
 export function toInventory({ hosts, vms = [], ...settings }: Infrastructure): Inventory {

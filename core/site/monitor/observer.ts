@@ -67,6 +67,7 @@ export class SiteObserver {
       return { ...host, state: isDown ? 'silent' : 'disabled', note, hardware };
     };
     if (declared === 'silent') return disabled('the descriptor marks it as failed');
+    if (declared === 'disabled') return disabled('the descriptor marks it as disabled');
     if (marks.drained.has(name)) return disabled('it is drained for maintenance');
 
     const isDeclaredOff = declared === 'off' && !marks.on.has(name);

@@ -1,6 +1,6 @@
 import { pluralize } from '../../format.js';
 import type { Action, SitePlan, Step } from '../knowledge/plan.js';
-import { spareHostChanges } from '../model/index.js';
+import { byDecreasingSize, spareHostChanges } from '../model/index.js';
 import type { Host, Move, Policies, SiteView, Vm, VmSpec } from '../model/index.js';
 import { PINNED, type LiveModel } from '../monitor/live-model.js';
 import { ActionValidator } from './validator.js';
@@ -52,7 +52,7 @@ export function buildPlan(model: LiveModel, inputs: PlanInputs): PlanBody {
   });
 }
 
-function listNames(names: readonly string[]): string {
+export function listNames(names: readonly string[]): string {
   const more = names.length - MAX_NAMES_SHOWN;
   return names.slice(0, MAX_NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
@@ -115,16 +115,16 @@ class StepWriter {
   /** Moves every VM off `from`, the largest first, to where the placement policy puts it. */
   drain(from: Host): void {
     this.validator.disable(from);
-    const [pinned, homeless]: [string[], string[]] = [[], []];
-    for (const vm of from.vms.toSorted((a, b) => b.cores - a.cores || b.memoryGib - a.memoryGib)) {
+    const [pinned, withoutRoom]: [string[], string[]] = [[], []];
+    for (const vm of from.vms.toSorted(byDecreasingSize)) {
       const isMovable = !vm.movingFrom && !vm.needs.includes(PINNED);
       const to = isMovable && this.#chooseHost(vm);
       if (to) this.migrate({ vm, from, to, reason: `drains ${from.name}` });
-      else (isMovable ? homeless : pinned).push(vm.name);
+      else (isMovable ? withoutRoom : pinned).push(vm.name);
     }
-    this.unplaced.push(...homeless, ...pinned);
+    this.unplaced.push(...withoutRoom, ...pinned);
     const stay = `${from.name} will not be empty:`;
-    if (homeless.length > 0) this.warnings.push(`${stay} no other host has room for ${listNames(homeless)}.`);
+    if (withoutRoom.length > 0) this.warnings.push(`${stay} no other host has room for ${listNames(withoutRoom)}.`);
     if (pinned.length > 0) this.warnings.push(`${stay} ${listNames(pinned)} cannot be migrated now.`);
   }
 

@@ -1,6 +1,8 @@
 import { siteMetrics } from '../analyze/metrics.js';
 import type { SiteMetrics, SitePlan, Step, StepStatus } from '../knowledge/plan.js';
+import type { SiteView } from '../model/index.js';
 import type { LiveModel } from '../monitor/live-model.js';
+import { listNames } from './build-plan.js';
 import { ActionValidator } from './validator.js';
 
 export const EXPIRED = 'the plan has expired';
@@ -19,11 +21,18 @@ export function outcomeWithoutAction(
 }
 
 /** Sets the final status of a plan that has no open step. */
-export function finishPlan(plan: SitePlan, after: SiteMetrics, nowS: number): void {
-  const isUntouched = plan.steps.every(({ status, note }) => status === 'skipped' && note === EXPIRED);
-  plan.status = plan.steps.every(({ status }) => status === 'done') ? 'applied' : isUntouched ? 'expired' : 'abandoned';
-  plan.endedAtS = nowS;
+export function finishPlan(plan: SitePlan, after: SiteMetrics, site: SiteView): void {
+  const { steps, drains } = plan;
+  const wasLate = site.nowS > plan.expiresAtS && steps.every(({ note }) => note === EXPIRED);
+  plan.status = wasLate ? 'expired' : steps.every(({ status }) => status === 'done') ? 'applied' : 'abandoned';
+  plan.endedAtS = site.nowS;
   plan.after = after;
+  if (drains === undefined || wasLate) return;
+  // A step may have failed, or a VM may have come to the host since the plan was made.
+  const known = new Set(plan.unplaced);
+  plan.unplaced = site.hostNamed(drains)?.vms.map(({ name }) => name) ?? [];
+  const left = plan.unplaced.filter((name) => !known.has(name));
+  if (left.length > 0) plan.warnings.push(`${drains} still holds ${listNames(left)}; drain it again.`);
 }
 
 /** Updates `plan` as applying it now would, if no action failed. */
@@ -37,7 +46,7 @@ export function dryRunPlan(plan: SitePlan, model: LiveModel): void {
       if (!outcome) validator.take(step);
       [step.status, step.note] = outcome ?? ['done'];
     }
-    finishPlan(plan, validator.estimates.metrics(), model.site.nowS);
+    finishPlan(plan, validator.estimates.metrics(), model.site);
   });
 }
 
@@ -55,7 +64,7 @@ export function finishIfDoneByHand(plan: SitePlan, model: LiveModel): boolean {
     const isDone = 'vm' in step || validator.isDone(step);
     [step.status, step.note] = isDone ? ['done', 'done by hand'] : ['skipped', 'left to the next plan'];
   }
-  finishPlan(plan, siteMetrics(model), model.site.nowS);
+  finishPlan(plan, siteMetrics(model), model.site);
   plan.status = 'applied';
   return true;
 }

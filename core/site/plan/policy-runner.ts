@@ -1,7 +1,8 @@
 import { createContext, Script } from 'node:vm';
-import { errorMessage, InputError, type PolicyChoice } from '../../../descriptors/index.js';
+import { errorMessage, type PolicyChoice } from '../../../descriptors/index.js';
 import { wallClock } from '../../clock.js';
 import { formatDuration } from '../../format.js';
+import { PluginError } from '../../plugin-error.js';
 import type { Random } from '../../random.js';
 import type { EmitSiteEvent } from '../events.js';
 import { makePolicies, type Policies, type SiteEvent, type SitePlugin } from '../model/index.js';
@@ -43,7 +44,7 @@ export class PolicyRunner {
   run<T>(work: (policies: Policies) => T): T {
     const { model, timeoutS } = this.deps;
     const timedOut = (): Error =>
-      new InputError(`the policy "${this.label}" did not return within ${formatDuration(timeoutS)} (policyTimeoutS)`);
+      new PluginError(`the policy "${this.label}" did not return within ${formatDuration(timeoutS)} (policyTimeoutS)`);
     if (wallClock.nowS() < this.#suspendedUntilS) throw timedOut();
     if (this.#needsRestore) {
       this.#needsRestore = false;

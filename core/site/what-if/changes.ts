@@ -3,6 +3,7 @@ import { didYouMean, infrastructureSchema, InputError, namesOf } from '../../../
 import { parseInfrastructure, validate } from '../../../descriptors/index.js';
 import type { HostEntry, Infrastructure, VmEntry } from '../../../descriptors/index.js';
 import { formatNumber } from '../../format.js';
+import { byDecreasingSize } from '../model/index.js';
 import { PINNED } from '../monitor/live-model.js';
 
 const MAX_ENTRIES = 5e6;
@@ -68,6 +69,12 @@ export function changed(infrastructure: Infrastructure, changes: SiteChanges): I
   });
 }
 
+/** The same site, where the VMs of hosts that have failed already wait to be placed. */
+export function restartingStrandedVms(infrastructure: Infrastructure): Infrastructure {
+  const failed = new Set(infrastructure.hosts.filter(({ state }) => state === 'failed').flatMap(namesOf));
+  return { ...infrastructure, vms: infrastructure.vms?.map((vm) => (failed.has(vm.host!) ? toWaiting(vm) : vm)) };
+}
+
 function hostsNamed(name: string, hosts: HostEntry[]): string[] {
   const namesFor = ({ name, rack, location }: HostEntry): string[] => [name, rack ?? [], location ?? []].flat();
   const found = hosts.filter((host) => namesFor(host).includes(name)).map((host) => host.name);
@@ -80,9 +87,10 @@ function hostsNamed(name: string, hosts: HostEntry[]): string[] {
 function growth(vms: VmEntry[], share: number): VmEntry[] {
   const copies: VmEntry[] = [];
   let owedCores = 0;
-  for (const vm of vms.toSorted((a, b) => b.cores - a.cores || (b.memoryGib ?? 0) - (a.memoryGib ?? 0))) {
+  for (const vm of vms.toSorted(byDecreasingSize)) {
     owedCores += share * vm.cores;
-    for (let n = 1; owedCores >= vm.cores / 2; owedCores -= vm.cores) copies.push(copyVm(vm, `+${n++}`));
+    for (let n = 1; vm.cores > 0 && owedCores >= vm.cores / 2; owedCores -= vm.cores)
+      copies.push(copyVm(vm, `+${n++}`));
   }
   return copies;
 }

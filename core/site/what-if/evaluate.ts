@@ -6,10 +6,10 @@ import { toInventory } from '../monitor/inventory.js';
 import { LiveModel } from '../monitor/live-model.js';
 import type { PlanBody } from '../plan/build-plan.js';
 import { ActionValidator } from '../plan/validator.js';
-import { changed, type SiteChanges } from './changes.js';
+import { changed, restartingStrandedVms, type SiteChanges } from './changes.js';
 import { findCriticalHosts, type CriticalHost } from './host-loss.js';
 
-/** `before` is the site without the changes. The steps place the VMs that the changes leave without a host. */
+/** `before` is the site without the changes. The steps place the VMs that are new, or on a failed host. */
 export interface WhatIfResult extends Pick<SitePlan, 'steps' | 'unplaced' | 'warnings' | 'before' | 'expected'> {
   /** Whether every VM has a host, and no host is overloaded. */
   fits: boolean;
@@ -36,7 +36,7 @@ export async function evaluateChanges(
     return model;
   };
   const before = siteMetrics(modelOf(snapshot));
-  const model = modelOf(changed(snapshot, changes));
+  const model = modelOf(changed(restartingStrandedVms(snapshot), changes));
   const { steps, unplaced, warnings, expected } = deps.placeWaiting(model);
   const validator = new ActionValidator(model);
   for (const step of steps) validator.take(step);

@@ -1,5 +1,5 @@
 import { TimeSlice } from '../../concurrency.js';
-import type { Host, Site, Vm } from '../model/index.js';
+import { byDecreasingSize, type Host, type Site, type Vm } from '../model/index.js';
 import { PINNED, type LiveVm } from '../monitor/live-model.js';
 
 /** A host whose loss the site would not survive. */
@@ -16,7 +16,7 @@ export async function findCriticalHosts(site: Site): Promise<CriticalHost[]> {
   const critical: CriticalHost[] = [];
   const slice = new TimeSlice();
   for (const host of site.hosts) {
-    if (host.state === 'failed' || host.vms.length === 0) continue;
+    if (host.vms.length === 0) continue;
     const loss = tryLosing(host, site);
     if (loss.unplaced.length + loss.overloading.length > 0) critical.push(loss);
     if (slice.isDue) await slice.yield();
@@ -26,7 +26,7 @@ export async function findCriticalHosts(site: Site): Promise<CriticalHost[]> {
 
 function tryLosing(lost: Host, site: Site): CriticalHost {
   const loss: CriticalHost = { host: lost.name, unplaced: [], overloading: [] };
-  const vms = lost.vms.toSorted((a, b) => b.cores - a.cores || b.memoryGib - a.memoryGib) as LiveVm[];
+  const vms = lost.vms.toSorted(byDecreasingSize) as LiveVm[];
   const { state } = lost;
   site.setState(lost, 'failed');
   for (const vm of vms) site.remove(vm);

@@ -15,7 +15,7 @@ export function loopScenario(
   learnt: Record<string, string>,
 ): LoopScenario {
   return {
-    infrastructure: withoutUnavailableVms(infrastructure),
+    infrastructure: withFailedHostsRunning(infrastructure),
     policies: [policy],
     durationS: DAY_S,
     periodS: Math.max(1, periodS),
@@ -25,11 +25,8 @@ export function loopScenario(
   };
 }
 
-/**
- * The simulator restarts the VMs of a failed host elsewhere, but the loop leaves them where they are. So they are
- * dropped, and their host keeps drawing the power that it draws with them.
- */
-function withoutUnavailableVms(infrastructure: Infrastructure): Infrastructure {
+/** The loop counts a silent host as running while it holds VMs, so its `offWatts` become what it draws with them. */
+function withFailedHostsRunning(infrastructure: Infrastructure): Infrastructure {
   if (!infrastructure.hosts.some(({ state }) => state === 'failed')) return infrastructure;
   const site = new Site(infrastructure);
   site.populate(infrastructure);
@@ -37,8 +34,7 @@ function withoutUnavailableVms(infrastructure: Infrastructure): Infrastructure {
     ...infrastructure,
     hosts: infrastructure.hosts.map((entry) => {
       const host = site.hostNamed(entry.name);
-      return host?.state === 'failed' ? { ...entry, offWatts: host.expectedWatts } : entry;
+      return host && entry.state === 'failed' ? { ...entry, offWatts: host.expectedWatts } : entry;
     }),
-    vms: infrastructure.vms?.filter(({ host }) => host === undefined || site.hostNamed(host)!.state !== 'failed'),
   };
 }

@@ -16,7 +16,9 @@ export function installVms(state: SimulationState, scheduler: VmScheduler): Set<
       state.counters.submitted++;
       state.record(guest, 'arrived');
       all.add(guest);
-      if (host && host.state !== 'failed') scheduler.install(guest, host);
+      if (host && (host.state !== 'failed' || host.isDisabled)) scheduler.install(guest, host);
+      // The live loop does not restart the VMs of a failed host.
+      else if (host && state.setup.loop) guest.downSinceS = 0;
       else waiting.push(guest);
     }
   }

@@ -45,7 +45,7 @@ export class Machine extends ComputeNode {
     private readonly context: HostContext,
   ) {
     super(context.engine, host.cores, host.name, host.frequencyGhz);
-    if (host.state === 'on') this.#onSinceS = 0;
+    if (host.state === 'on' || host.isDisabled) this.#onSinceS = 0;
     if (host.state === 'booting' || (host.state === 'off' && context.idleOffS === Infinity)) this.#boot();
     this.occupancyChanged();
   }
@@ -175,7 +175,7 @@ export class Machine extends ComputeNode {
     meters[at + NEED] = need;
     meters[at + ASKED_CORES] = askedCores;
     this.#isInUse = vms > 0;
-    this.#isPowered = state === 'on' || state === 'booting';
+    this.#isPowered = state === 'on' || state === 'booting' || host.isDisabled;
     context.recorder?.host?.({
       atS,
       host: host.name,
@@ -187,6 +187,7 @@ export class Machine extends ComputeNode {
   }
 
   #wattsAt(askedCores: number): number {
-    return this.#isPowered ? this.host.wattsAt(askedCores / this.cores) : this.host.offWatts;
+    const { host } = this;
+    return this.#isPowered ? host.wattsAt(askedCores / this.cores + host.outsideLoad) : host.offWatts;
   }
 }

@@ -42,7 +42,7 @@ export class Migrations {
   abort(guest: Guest): void {
     this.#active.get(guest)?.cancel();
     this.#active.delete(guest);
-    this.state.migrating.delete(guest);
+    if (this.state.migrating.delete(guest)) this.#correctNeed(guest, 1);
     guest.slowdown = 0;
   }
 
@@ -67,6 +67,7 @@ export class Migrations {
     const copyS = Math.max(sending?.durationS ?? 0, receiving?.durationS ?? 0) + site.migrationS(guest.vm, from, to);
     site.beginMove(guest.vm, to);
     state.migrating.add(guest);
+    this.#correctNeed(guest, -1);
     target.occupancyChanged();
 
     const finish = (): void => {
@@ -88,6 +89,11 @@ export class Migrations {
     if (bootS > 0) this.#active.set(guest, new Operation(engine, bootS, [], copy));
     else if (copyS > 0) copy();
     else this.#complete(guest, from, to);
+  }
+
+  /** A migrating VM reserves cores on two hosts, but perfect packing needs them only once. */
+  #correctNeed({ vm }: Guest, sign: 1 | -1): void {
+    if (this.state.site.packBy === 'reserved') this.state.needChanged(sign * vm.cores);
   }
 
   #complete(guest: Guest, from: Host, to: Host): void {

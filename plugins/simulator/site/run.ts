@@ -3,7 +3,7 @@ import { openWorkload } from '../workload/workload.js';
 import { startRecording, type Keep, type Series } from './recording.js';
 import { Simulation, type RunOptions } from './simulation.js';
 import type { TimelinePoint } from './timeline.js';
-import type { Downtime, HostTotals, Totals } from './totals.js';
+import type { HostTotals, RunResult } from './totals.js';
 
 /** The details of a run that `Keep` asked for. */
 export interface Details {
@@ -12,11 +12,7 @@ export interface Details {
   series?: Series;
 }
 
-export interface SiteRun extends Details {
-  totals: Totals;
-  longestDown?: Downtime;
-  warnings: string[];
-}
+export type SiteRun = Details & Omit<RunResult, 'hosts'>;
 
 /** Runs a site through its workload once. `onProgress` is called with the share of the workload that has been read. */
 export async function runSite(
@@ -42,12 +38,10 @@ export async function runSite(
     recording.close();
     throw error;
   }
-  const { totals, hosts, longestDown } = result;
   return {
-    totals,
-    longestDown,
+    ...result,
     warnings: [...warnings, ...result.warnings],
-    hosts: keep.timeline ? hosts : undefined,
+    hosts: keep.timeline ? result.hosts : undefined,
     ...recording.close(),
   };
 }

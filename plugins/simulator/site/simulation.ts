@@ -14,7 +14,7 @@ import type { Ending, Recorder } from './series.js';
 import { Replica, Service, type ServiceArrival } from './service.js';
 import { SimulationState } from './state.js';
 import { startTicks } from './ticks.js';
-import { hostTotals, type Downtime, type HostTotals, type Totals } from './totals.js';
+import { hostTotals, type RunResult } from './totals.js';
 
 const DEFAULT_RESTARTS = 100;
 const DAY_S = 86_400;
@@ -83,14 +83,15 @@ export class Simulation implements JobOwner, FailureListener {
   }
 
   /** Runs to the end. */
-  finish(): { totals: Totals; hosts: HostTotals[]; warnings: string[]; longestDown?: Downtime } {
+  finish(): RunResult {
     const { engine, setup, counters, machines } = this.#state;
     if (setup.durationS === undefined) this.#runUntilDone();
     else engine.run(setup.durationS);
     for (const each of [...this.#longRunningVms, ...this.#services, ...machines]) each.close();
     this.#scheduler.cloud?.close();
     const totals = counters.totals(machines, engine.nowS(), setup.pricePerKwh ?? 0);
-    return { totals, hosts: machines.map(hostTotals), warnings: this.#warnings, longestDown: counters.longestDown };
+    const [hosts, queuedJobs] = [machines.map(hostTotals), this.#scheduler.queue.jobs];
+    return { totals, hosts, queuedJobs, longestDown: counters.longestDown, warnings: this.#warnings };
   }
 
   loadChanged(job: BatchJob): void {

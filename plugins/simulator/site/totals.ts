@@ -55,9 +55,18 @@ export interface HostTotals {
   energyKwh: number;
 }
 
-export interface Downtime {
+interface Downtime {
   vm: string;
   seconds: number;
+}
+
+export interface RunResult {
+  totals: Totals;
+  hosts: HostTotals[];
+  /** The jobs that are in the queue at the end. */
+  queuedJobs: number;
+  longestDown?: Downtime;
+  warnings: string[];
 }
 
 /** Percentiles are exact up to this many jobs, and from a uniform sample of this size beyond. */

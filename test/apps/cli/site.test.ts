@@ -1,5 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
@@ -64,3 +65,13 @@ test('the example consolidates, outlasts a failure and raises an alarm', async (
   const { stdout } = await promisify(execFile)(process.execPath, [join(EXAMPLE, 'main.js')]);
   expect(stdout).toMatch(/power-off old-[^]*new-1 unavailable[^]*place db-c → new-2[^]*alarm: cpu of new-0/);
 });
+
+test('a snapshot replaces an earlier one, but no other JSON file', async () => {
+  const descriptor = '{ "hosts": [{ "name": "mine", "cores": 4 }] }';
+  const cwd = scratch({ 'site.json': descriptor });
+  const write = (out) => mapek(['site', 'snapshot', '--infrastructure', 'site.json', '--out', out], { cwd });
+  expect(await write('site.json')).toMatchObject({ code: 1, stderr: expect.stringContaining('already there') });
+  expect(readFileSync(join(cwd, 'site.json'), 'utf8')).toBe(descriptor);
+  writeFileSync(join(cwd, 'old.json'), '{ "hosts": [{ "name": "old", "cores": 4, "state": "on" }], "vms": [] }');
+  expect((await write('old.json')).code).toBe(0);
+}, 180_000);

@@ -255,3 +255,11 @@ describe.runIf(hasData('the OMSSA runs')).each([
     },
   );
 });
+
+it.each([
+  [{ makespanS: 600 }, 'run 1: it does not record its VMs'],
+  [{ makespanS: 50, cloud: { vms: 1 } }, 'run 1: its tasks cannot end within its makespan on 1 VM'],
+])('warns of a recorded makespan that it cannot interpret: %j', async (recorded, warning) => {
+  const { warnings } = await forecast({ ...bag(100, 100), ...recorded }, { vms: 2, runs: 1 });
+  expect(warnings).toEqual([expect.stringContaining(warning)]);
+});

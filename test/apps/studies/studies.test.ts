@@ -55,7 +55,7 @@ describe('a study', () => {
     const config = join(scratch({ 'config.mjs': CONFIG }), 'config.mjs');
     const under = (placement, threads) => simulate(SWEEP, { config, policies: [{ placement }], threads });
     expect(await under('last', 2)).toEqual(await under('last', 1));
-    await expect(under('broken', 1)).rejects.toThrow('policy "broken" failed in place: out of order');
+    await expect(under('broken', 1)).rejects.toThrow('place() of the placement policy "broken" failed: out of order');
     await expect(under('best-fitt', 1)).rejects.toThrow('did you mean "best-fit"?');
   });
 

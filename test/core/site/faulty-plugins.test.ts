@@ -24,9 +24,12 @@ describe('a migration policy', () => {
   };
 
   test.each([
-    [{ propose: fail }, 'the migration policy "mine" failed in propose: it broke'],
-    [{ propose: moveLater }, 'the migration policy "mine" failed in propose: propose() must be synchronous'],
-    [{ propose: (draft) => draft.tryMove('v0.0', 'h-1') }, /"mine" failed in propose: tryMove takes/],
+    [{ propose: fail }, 'propose() of the migration policy "mine" failed: it broke'],
+    [{ propose: moveLater }, 'propose() of the migration policy "mine" failed: propose() must be synchronous'],
+    [
+      { propose: (draft) => draft.tryMove('v0.0', 'h-1') },
+      /propose\(\) of the migration policy "mine" failed: tryMove takes/,
+    ],
     [{ propose() {}, objective: { name: 'x', lossOf() {} } }, '"mine" has an objective whose loss is not a number'],
     [{ propose: hang }, 'the policy "utility + mine" did not return within 1 s'],
   ])('that is faulty fails its plan, and leaves the rest working: %#', async (policy, message) => {
@@ -41,7 +44,7 @@ describe('a migration policy', () => {
     const plan = await site.cycle();
     expect([actionsOf(plan), plan.warnings]).toEqual([
       ['migrate v0.0 h-1'],
-      [`the migration policy "mine" failed in ${method}: it broke`],
+      [`${method}() of the migration policy "mine" failed: it broke`],
     ]);
   });
 
@@ -52,7 +55,7 @@ describe('a migration policy', () => {
 
 test.each([
   [() => 'h-0', 'must return one of site.hosts'],
-  [async () => fail(), 'failed in place: place() must be synchronous'],
+  [async () => fail(), 'failed: place() must be synchronous'],
   [(vm, site) => site.hosts[0], 'chose h-0, where x does not fit'],
 ])('a placement policy is held to its contract: %#', async (place, message) => {
   const plugins = [{ name: 'p', placements: { mine: () => ({ place }) } }];

@@ -83,7 +83,7 @@ test('a plan that was carried out by hand is no longer recommended', async () =>
 describe("a host's state in the descriptor, beside a driver", () => {
   const declaring = (state) => ({ hosts: [{ name: 'h-1', cores: 8, state }] });
 
-  test.each(['failed', 'off'])('keeps VMs off a running host that is marked as %s', async (state) => {
+  test.each(['failed', 'disabled', 'off'])('keeps VMs off a running host that is marked as %s', async (state) => {
     const { site } = await openSite(hall([2], [4]), { infrastructure: declaring(state) });
     expect(actionsOf(await site.recommend())).toEqual([]);
     expect((await site.show()).hosts[1]).toMatchObject({ state: 'unavailable', note: expect.stringContaining(state) });
@@ -114,32 +114,93 @@ describe('the energy predicted from a snapshot', () => {
   const daily = ({ name }, atS) =>
     0.4 + 0.3 * Math.sin((2 * Math.PI * Math.floor(atS / 1800)) / 48 + name.slice(1) / 20);
 
-  /** Runs the loop for a day, and returns its kWh. */
-  async function runDay(site, driver) {
+  /** Runs the loop for a day, and returns its kWh. With `applies`, it applies each plan as `act` would. */
+  async function runDay(site, driver, applies = false) {
     let kwh = 0;
     for (let i = 0; i < 48; i++, driver.advance(1800)) {
-      await site.cycle();
+      const { id, steps } = await site.cycle();
+      if (applies && steps.length > 0) await site.apply(id);
       kwh += (await site.show({ maxAgeS: 0 })).watts / 2000;
     }
     return kwh;
   }
 
-  const cases = ['utility', 'drain', 'consolidation'].flatMap((name) => [
-    [name, true],
-    [name, false],
-  ]);
-  test.each(cases)(
-    'under %s, power switch %s, is within 1 percent of what the loop uses',
-    async (migration, hasSwitch) => {
-      const driver = simulatedSite(campus(), { load: daily });
-      const options = { driver: hasSwitch ? driver : withoutSwitch(driver), periodS: 1800, spareHosts: 1 };
-      const knowledge = join(scratch(), 'knowledge.db');
-      const watching = await openSite(undefined, { ...options, knowledge, policy: { migration } });
-      await runDay(watching.site, driver);
-      const { site } = await openSite(undefined, { ...options, knowledge, policy: { migration }, act: true });
-      const { totals } = (await simulate(await site.scenario())).outcomes[0];
-      expect(Math.abs(totals.energyKwh / (await runDay(site, driver)) - 1)).toBeLessThan(0.01);
-      expect(totals.migrations).toBeGreaterThan(0);
-    },
-  );
+  // A restart needs a database file, which is slow, so only the policy that learns is restarted with `act`.
+  test.each([
+    ['utility', true, true],
+    ['utility', false, true],
+    ['drain', true, false],
+    ['drain', false, false],
+    ['consolidation', true, false],
+    ['consolidation', false, false],
+  ])('under %s, power switch %s, is within 1 percent of what the loop uses', async (migration, hasSwitch, restarts) => {
+    const driver = simulatedSite(campus(), { load: daily });
+    if (!hasSwitch) withoutSwitch(driver);
+    const knowledge = restarts ? join(scratch(), 'knowledge.db') : ':memory:';
+    const options = { driver, knowledge, periodS: 1800, spareHosts: 1, policy: { migration } };
+    const watching = await openSite(undefined, options);
+    await runDay(watching.site, driver);
+    const { site } = restarts ? await openSite(undefined, { ...options, act: true }) : watching;
+    const { totals } = (await simulate(await site.scenario())).outcomes[0];
+    expect(Math.abs(totals.energyKwh / (await runDay(site, driver, !restarts)) - 1)).toBeLessThan(0.01);
+    expect(totals.migrations).toBeGreaterThan(0);
+  });
+
+  const unmeasuredVms = (driver) => {
+    const read = driver.read.bind(driver);
+    const strip = (host) => ({ ...host, vms: host.vms.map((vm) => ({ ...vm, load: undefined })) });
+    driver.read = async () => ({ hosts: (await read()).hosts.map(strip) });
+  };
+  test.each([
+    ['an empty drained host', async (site) => site.apply((await site.drain('h-2')).id)],
+    ['a drained host whose VM found no room', async (site) => site.apply((await site.drain('h-0')).id)],
+    ['load outside the VMs', (_, driver) => driver.loadOutside('h-1', 0.4)],
+    ['VMs that are not measured', (_, driver) => unmeasuredVms(driver)],
+  ])('is what the hosts draw, with %s', async (_, prepare) => {
+    const { site, driver } = await openSite(undefined, {
+      driver: withoutSwitch(simulatedSite(hall([8], [4], [2]))),
+      policy: { migration: 'none' },
+    });
+    await prepare(site, driver);
+    const { watts } = await site.show({ maxAgeS: 0 });
+    const { outcomes, warnings } = await simulate(await site.scenario());
+    expect(outcomes[0].totals.energyKwh).toBeCloseTo((24 * watts) / 1000);
+    expect(warnings).toEqual([]);
+    expect((await site.whatIf()).before.watts).toBeCloseTo(watts);
+  });
+});
+
+describe('the VMs of a silent host', () => {
+  async function openWithSilentHost(infrastructure, options) {
+    const { site, driver } = await openSite(infrastructure, options);
+    await site.show();
+    driver.fail('h-0');
+    return site;
+  }
+
+  test('are moved by no policy', async () => {
+    const site = await openWithSilentHost(hall([1], [4]), { policy: { migration: 'drain' } });
+    expect(actionsOf(await site.recommend())).toEqual([]);
+  });
+
+  test('are down in a simulation of the loop', async () => {
+    const site = await openWithSilentHost(hall([2], [4]));
+    const { outcomes, warnings } = await simulate(await site.scenario());
+    expect(outcomes[0].totals).toMatchObject({ downVms: 1, downVmHours: 24 });
+    expect(warnings).toEqual([expect.stringContaining('v0.0')]);
+  });
+
+  test('need room in a what-if', async () => {
+    const site = await openWithSilentHost(hall([6], [4], [4]));
+    expect(await site.whatIf()).toMatchObject({ fits: false, unplaced: ['v0.0'] });
+  });
+});
+
+test('a drain names a VM that came to the host after the plan was made', async () => {
+  const { site, driver } = await openSite(hall([2], [4]));
+  const { id } = await site.drain('h-0');
+  await driver.start({ name: 'late', cores: 1 }, 'h-0');
+  const outcome = { unplaced: ['late'], warnings: ['h-0 still holds late; drain it again.'] };
+  expect(await site.dryRun(id)).toMatchObject(outcome);
+  expect(await site.apply(id)).toMatchObject(outcome);
 });

@@ -187,3 +187,9 @@ it.each([
   });
   expect(await replay(file, { hosts: '2x1', loadScale: 0.5 })).toMatchObject({ durationS: 900, finished: 2 });
 });
+
+it('warns that the waits leave out jobs which are still queued at the end', async () => {
+  const jobs = [{ name: 'job', count: 3, durationS: 100 }];
+  const { longestWaitS, warnings } = await run(machine(1), { jobs }, { durationS: 50 });
+  expect([longestWaitS, warnings]).toEqual([0, [expect.stringContaining('ended with 2 jobs queued')]]);
+});

@@ -338,3 +338,14 @@ it('runs thousands of jobs at once, on the site and in the cloud', async () => {
   const totals = await run([{ name: 'h', count: 500, cores: 8 }], { jobs }, { cloud: { pricePerCoreHour: 1 } });
   expect(totals).toMatchObject({ finished: 6000, outsourced: 2000, coreHours: 4000, cloudCost: 2000 });
 });
+
+it('counts a migrating VM once in the bound on host-hours', async () => {
+  const vms = [0, 1].map((i) => ({ name: `v${i}`, host: `h-${i}`, cores: 2 }));
+  const { migrations, boundHostHours } = await run([{ name: 'h', count: 2, cores: 4 }], undefined, {
+    site: { vms },
+    policy: { placement: 'best-fit', migration: 'consolidation' },
+    overheads: { migrate: { durationS: 600 } },
+    durationS: 3600,
+  });
+  expect([migrations, boundHostHours]).toEqual([1, near(1)]);
+});
