@@ -13,7 +13,7 @@ import {
   tokens,
 } from './core/index.js';
 import type { Backend, BackendFor, Clock, Controller, ControllerOptions, Model, Plugin } from './core/index.js';
-import type { Knowledge, SiteController, SiteControllerOptions, Workspace } from './core/index.js';
+import type { Emit, Knowledge, SiteController, SiteControllerOptions, Workspace } from './core/index.js';
 import { parseInfrastructure, readInfrastructure, type Job } from './descriptors/index.js';
 import { DEFAULT_KNOWLEDGE, homeFolder, openKnowledge } from './knowledge/index.js';
 import { builtInAnalyzers } from './plugins/analyzers/index.js';
@@ -41,7 +41,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   checkOptions(options);
   const { knowledge: location = DEFAULT_KNOWLEDGE, adopt = true, leaseS = 30, timer: hasTimer = true } = options;
   const { seed = 1, learntLimits = true, experiments = true, spendingCap, jobsPerOwner, quotas, retention } = options;
-  const { container, plugins, events, emit, provide } = await loadPlugins(options);
+  const { container, plugins, events, provide } = await loadPlugins(options);
   const builtIns = [
     storage(location, options.workspace),
     builtInAnalyzers,
@@ -63,6 +63,9 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   provide({ knowledge, workspace });
 
   const clock = container.get<Clock>(tokens.clock);
+  const emit: Emit = (payload, { id: jobId, owner } = {}) => {
+    if (events.observed) events.next({ ...payload(), atS: clock.nowS(), jobId, owner });
+  };
   const shared = {
     ...{ ...registry, analyzers, backends, backendFor, workspace, knowledge, store: knowledge.jobs },
     ...{ clock, events, emit, seed, jobsPerOwner, retention, hasSpendingCap: spendingCap !== undefined },

@@ -80,3 +80,10 @@ export function batched<A, T>(call: (args: A[]) => Promise<T>): (args?: readonly
     return next.result;
   };
 }
+
+/** Throws if a method that must be synchronous returned a promise, and keeps its rejection from ending the process. */
+export function synchronous<T>(result: T, method: string): T {
+  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return result;
+  (result as PromiseLike<unknown>).then(undefined, () => {});
+  throw new Error(`${method}() must be synchronous, and no promise; do asynchronous work in a monitor`);
+}

@@ -2,7 +2,7 @@ import { Container, type ServiceIdentifier } from 'inversify';
 import { Observable, Subject, Subscriber, type Observer, type Operator, type Subscription } from 'rxjs';
 import { InputError } from '../descriptors/index.js';
 import { wallClock } from './clock.js';
-import type { Emit, Event } from './events.js';
+import type { Event } from './events.js';
 import type { Workspace } from './jobs/execute/workspace.js';
 import type { Knowledge } from './knowledge/knowledge.js';
 import type { CommonOptions } from './options.js';
@@ -17,7 +17,6 @@ export interface LoadedPlugins {
   container: Container;
   plugins: Plugin[];
   events: Subject<Event>;
-  emit: Emit;
   /** Supplies the services that plugins may themselves bring. Calls that factories made to them wait for this. */
   provide(services: { knowledge: Knowledge; workspace: Workspace }): void;
 }
@@ -42,11 +41,7 @@ export async function loadPlugins(options: CommonOptions): Promise<LoadedPlugins
     const name = typeof id === 'symbol' ? id.description : typeof id === 'function' ? id.name : String(id);
     throw new Error(`no service is bound to "${name}"; bind it in a ContainerModule, and list that in \`modules\``);
   };
-  const clock = get<typeof wallClock>(tokens.clock);
   const events = new Subject<Event>();
-  const emit: Emit = (payload, { id: jobId, owner } = {}) => {
-    if (events.observed) events.next({ ...payload(), atS: clock.nowS(), jobId, owner });
-  };
   container.bind(tokens.events).toConstantValue(new PluginEvents<Event>((subscriber) => events.subscribe(subscriber)));
 
   let provided: Parameters<LoadedPlugins['provide']>[0] | undefined;
@@ -61,7 +56,7 @@ export async function loadPlugins(options: CommonOptions): Promise<LoadedPlugins
   };
   container.bind(tokens.workspace).toConstantValue(lateBound((call) => call(workspace())));
 
-  return { container, plugins: resolvePlugins(plugins, { get }), events, emit, provide };
+  return { container, plugins: resolvePlugins(plugins, { get }), events, provide };
 }
 
 /** Stands in for a service that does not exist yet: each method call goes to the object that `forward` supplies. */

@@ -5,8 +5,8 @@ import type { Estimate, Model, Predictor } from './jobs/learn/model.js';
 import type { Launcher } from './jobs/plan/order-builder.js';
 import type { Planner } from './jobs/plan/planner.js';
 import type { Utility } from './jobs/plan/utility.js';
-import { withTimeout } from './concurrency.js';
-import { blame, synchronous } from './plugin-error.js';
+import { synchronous, withTimeout } from './concurrency.js';
+import { blame } from './plugin-error.js';
 import type { Plugin } from './plugin.js';
 
 const TIMEOUT_S = { model: 30, planner: 30, workspace: 600 };

@@ -10,10 +10,3 @@ export function blame(culprit: string, error: unknown): Error {
   if (error instanceof InputError || error instanceof PluginError) return error;
   return new PluginError(`${culprit} failed: ${errorMessage(error)}`, { cause: error });
 }
-
-/** Throws if a method that must be synchronous returned a promise, and keeps its rejection from ending the process. */
-export function synchronous<T>(result: T, method: string): T {
-  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return result;
-  (result as PromiseLike<unknown>).then(undefined, () => {});
-  throw new Error(`${method}() must be synchronous, and no promise; do asynchronous work in a monitor`);
-}

@@ -1,7 +1,6 @@
 import {
   coresClaimName,
   coresOf,
-  formatNumber,
   memoryClaimName,
   sizeOf,
   type Analyzer,
@@ -60,5 +59,5 @@ export const resourceAnalyzer: Analyzer = {
 const tooFew = (resource: string, min: number): string => `${resource} takes only jobs of ${min} nodes or more`;
 
 function tooMuch(resource: string, total: (typeof TOTALS)[number], max: number): string {
-  return `${resource} allows ${total} up to ${formatNumber(max)}`;
+  return `${resource} allows ${total} up to ${Math.floor(100 * max) / 100}`;
 }

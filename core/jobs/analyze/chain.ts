@@ -1,8 +1,9 @@
 import { definitionsOf, InputError, sharedDefinitions } from '../../../descriptors/index.js';
 import type { Job, Path, Problem } from '../../../descriptors/index.js';
+import { synchronous } from '../../concurrency.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { blame, synchronous } from '../../plugin-error.js';
+import { blame } from '../../plugin-error.js';
 import type { AnalyzerContext } from '../monitor/monitor.js';
 import type { Analyzer } from './analyzer.js';
 import { buildGrid, type Grid } from './grid.js';

@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { errorMessage, InputError, type Job, type Resource } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import { withTimeout } from '../../concurrency.js';
+import { synchronous, withTimeout } from '../../concurrency.js';
 import type { Inputs } from '../../knowledge/order.js';
-import { synchronous } from '../../plugin-error.js';
 import type { BackendFor, Capacity } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
 import type { Workspace } from '../execute/workspace.js';

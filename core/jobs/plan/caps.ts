@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { validate } from '../../../descriptors/index.js';
+import { synchronous } from '../../concurrency.js';
 import { formatDuration } from '../../format.js';
 import type { Claim } from '../../knowledge/claim.js';
-import { blame, synchronous } from '../../plugin-error.js';
+import { blame } from '../../plugin-error.js';
 
 /** The most that rented machines may cost, all jobs together: for ever, or in any `days` days. */
 export type SpendingCap = number | { cost: number; days?: number };

@@ -1,0 +1,162 @@
+import { formatPercent } from '../../format.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import { Rejections, type AnalyzerChain, type ChainResult, type InfeasibleError } from '../analyze/chain.js';
+import type { Reservations } from '../execute/reservations.js';
+import type { Estimate, Predictor } from '../learn/model.js';
+import { withRetries, type UtilityEvaluator } from './evaluator.js';
+import type { Candidate } from './plan.js';
+import type { Choice, PlanningProblem } from './planner.js';
+import { sigmoidUtility } from './utility.js';
+
+const MAX_ON_FRONTIER = 24;
+
+/** A configuration's place on the plot of time and cost. */
+interface Point {
+  configuration: Configuration;
+  timeS: number;
+  cost: number;
+}
+
+/** One run of the planner: answers its questions, and records what it looked at. */
+export class Search {
+  choices: Choice[] = [];
+  hasDeferred = false;
+  readonly rejections = new Rejections();
+  readonly violated: string[] = [];
+  readonly wouldDo: InfeasibleError['wouldDo'] = {};
+  private readonly evaluated = new Map<Configuration, Choice | undefined>();
+  private readonly candidates = new Map<Configuration, Candidate>();
+  private readonly roughlyEvaluated: [Configuration, runtimeS: number][] = [];
+  /** Where no configuration is sure enough to meet the deadline, the one with the best chance for its loss. */
+  private bestEffort?: { choice: Choice; chance: number; score: number };
+  private leastLoss = Infinity;
+
+  constructor(
+    private readonly chain: AnalyzerChain,
+    private readonly evaluator: UtilityEvaluator,
+    private readonly reservations: Reservations,
+    private readonly predict: Predictor,
+    private readonly admitsDeferred: boolean,
+    private readonly signal?: AbortSignal,
+  ) {}
+
+  get callbacks(): Pick<PlanningProblem, 'admit' | 'lossOf' | 'outcomes' | 'deadline' | 'weigh' | 'quickLoss'> {
+    const { evaluator, predict } = this;
+    const { hasBounds } = evaluator;
+    return {
+      admit: (configuration) => this.admit(configuration),
+      lossOf: (configuration) => evaluator.lossOf(configuration),
+      outcomes: (configuration) => evaluator.outcomes(configuration),
+      deadline: evaluator.deadline && {
+        probability: evaluator.deadline.probability,
+        chanceInTime: (configuration, estimate) => evaluator.chanceInTime(configuration, estimate),
+        weighAnyway: (configuration, estimate) =>
+          evaluator.otherViolation(configuration, estimate) ? undefined : evaluator.evaluate(configuration, estimate),
+      },
+      weigh: (configuration, estimate) => this.weigh(configuration, estimate),
+      quickLoss: (configuration) => {
+        const rough = hasBounds ? undefined : predict.quickEstimate?.(configuration);
+        if (!rough || evaluator.nearsTimeLimit(configuration, rough.runtimeS)) return undefined;
+        this.roughlyEvaluated.push([configuration, rough.runtimeS]);
+        return withRetries(evaluator.lossOf(configuration)(rough.runtimeS), rough.failure);
+      },
+    };
+  }
+
+  finish(choices: Choice[]): void {
+    this.choices = choices;
+    if (this.bestEffort && !choices.length && !this.hasDeferred) {
+      const { choice, chance } = this.bestEffort;
+      const experiment = `too few runs are known to promise the deadline, and it has the best chance for its cost, ${formatPercent(chance)}`;
+      this.choices = [{ ...choice, experiment }];
+    }
+    this.leastLoss = this.choices.reduce((least, { loss }) => Math.min(least, loss), Infinity);
+  }
+
+  candidate({ configuration, estimate, loss, experiment }: Choice): Candidate {
+    let candidate = this.candidates.get(configuration);
+    if (candidate) return candidate;
+    const { claims, refusal } = this.check(configuration);
+    if (refusal?.isFinal) throw new Error(`the planner chose what "${refusal.by}" rejects: ${refusal.reason}`);
+    const utility = sigmoidUtility(loss, this.leastLoss);
+    candidate = Object.assign(this.evaluator.prediction(configuration, estimate), { loss, utility, claims });
+    if (refusal) candidate.deferred = refusal.reason;
+    if (experiment) candidate.experiment = experiment;
+    this.candidates.set(configuration, candidate);
+    return candidate;
+  }
+
+  frontier(): Candidate[] {
+    const point = (configuration: Configuration, runtimeS: number): Point => {
+      const { timeS, cost } = this.evaluator.outcomes(configuration)(runtimeS);
+      return { configuration, timeS, cost };
+    };
+    for (const { configuration } of paretoFront(this.roughlyEvaluated.map((rough) => point(...rough)))) {
+      if (!this.evaluated.has(configuration)) this.weigh(configuration, this.predict(configuration));
+    }
+    const choices = [...this.evaluated.values()].filter((choice) => choice !== undefined);
+    const points = choices.map(({ configuration, estimate }) => point(configuration, estimate.runtimeS.quantile(0.5)));
+    return paretoFront(points).map(({ configuration }) => this.candidate(this.evaluated.get(configuration)!));
+  }
+
+  /** The analyzers' verdict. A claim that does not fit now, and that is not queued for, defers the configuration. */
+  private check(configuration: Configuration): ChainResult {
+    const result = this.chain.check(configuration);
+    const short = result.claims.find((claim) => !claim.queues && !this.reservations.fits(claim));
+    if (short) result.refusal ??= { by: short.by!, reason: this.reservations.describeShortage(short), isFinal: false };
+    return result;
+  }
+
+  private admit(configuration: Configuration): boolean {
+    this.signal?.throwIfAborted();
+    const { refusal } = this.check(configuration);
+    if (!refusal || (this.admitsDeferred && !refusal.isFinal)) return true;
+    this.hasDeferred ||= !refusal.isFinal;
+    this.rejections.add(refusal, configuration);
+    return false;
+  }
+
+  private weigh(configuration: Configuration, estimate: Estimate): Choice | undefined {
+    const { evaluator, wouldDo } = this;
+    const violation = evaluator.violation(configuration, estimate);
+    const choice = violation ? undefined : evaluator.evaluate(configuration, estimate);
+    this.evaluated.set(configuration, choice);
+    if (!violation) return choice;
+
+    this.rejections.add(violation, configuration);
+    if (!this.violated.includes(violation.by)) this.violated.push(violation.by);
+    if (violation.by === 'budget') {
+      wouldDo.budget = Math.min(wouldDo.budget ?? Infinity, roundUp(evaluator.budgetNeeded(configuration, estimate)));
+    } else if (violation.by === 'deadline' && !evaluator.otherViolation(configuration, estimate)) {
+      const neededS = Math.ceil(roundUp(evaluator.deadlineNeededS(configuration, estimate)));
+      wouldDo.deadline = Math.min(wouldDo.deadline ?? Infinity, neededS);
+      const chance = evaluator.bestEffortChance(configuration, estimate);
+      if (chance > 0) this.considerBestEffort(evaluator.evaluate(configuration, estimate), chance);
+    }
+    return undefined;
+  }
+
+  /** Twice the chance of meeting the deadline is worth four times the loss. */
+  private considerBestEffort(choice: Choice, chance: number): void {
+    const score = withRetries(choice.loss, 1 - chance ** 2);
+    if (score < (this.bestEffort?.score ?? Infinity)) this.bestEffort = { choice, chance, score };
+  }
+}
+
+/** Rounds up to three significant digits. */
+const roundUp = (value: number): number =>
+  Number((value + 10 ** (Math.floor(Math.log10(value)) - 2) / 2).toPrecision(3));
+
+/** The points with a cost that no other beats on both time and cost, fastest first, thinned evenly. */
+function paretoFront(points: Point[]): Point[] {
+  // The best-balanced point dominates most others, which leaves few to sort.
+  let pivot = { timeS: Infinity, cost: Infinity };
+  for (const point of points) if (point.timeS * point.cost < pivot.timeS * pivot.cost) pivot = point;
+  let cheapest = Infinity;
+  const front = points
+    .filter(({ timeS, cost }) => cost >= 0 && (timeS <= pivot.timeS || cost <= pivot.cost))
+    .sort((a, b) => a.timeS - b.timeS || a.cost - b.cost)
+    .filter(({ cost }) => cost < cheapest * (1 - 1e-9) && ((cheapest = cost), true));
+  const stride = Math.ceil(front.length / MAX_ON_FRONTIER);
+  return front.filter((_, i) => i % stride === 0 || i === front.length - 1);
+}
