@@ -117,7 +117,8 @@ function guardWorkspace(culprit: string, workspace: Workspace): Workspace {
     directoryOf: (job) => call(culprit, 'directoryOf', () => workspace.directoryOf(job), problemWith),
     folderOf: (...args) => call(culprit, 'folderOf', () => workspace.folderOf(...args), problemWith),
     inputsOf: (job) => callAsync(culprit, TIMEOUT_S.workspace, () => workspace.inputsOf(job)),
-    outputsOf: (...args) => workspace.outputsOf(...args),
+    // One value that cannot be stored would fail the commit of every job in its batch.
+    outputsOf: async (...args) => JSON.parse(JSON.stringify(await workspace.outputsOf(...args))) as never,
     logOf: (...args) => workspace.logOf(...args),
     checkInputs: workspace.checkInputs?.bind(workspace),
     cleanUp: workspace.cleanUp?.bind(workspace),

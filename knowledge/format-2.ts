@@ -24,7 +24,7 @@ export const format2 = {
     alter table mapek_jobs add column disk_bytes double precision not null default 0;
     drop index mapek_jobs_serial;
     create index mapek_jobs_serial on mapek_jobs (serial, search_name, submitted_at_s);
-    create index mapek_jobs_application on mapek_jobs (application, serial);
+    create index mapek_jobs_application on mapek_jobs (application, serial, search_name, submitted_at_s, status, core_hours, cost, disk_bytes);
     create index mapek_jobs_status on mapek_jobs (status, serial, search_name, submitted_at_s, application, core_hours, cost, disk_bytes);
     create index mapek_jobs_ended on mapek_jobs (ended_at_s) where ended_at_s is not null;
     create index mapek_jobs_descriptor on mapek_jobs (descriptor);

@@ -55,8 +55,11 @@ export function attemptCost(attempt: Attempt, nowS: number): number | undefined 
 }
 
 /** What an attempt was allocated, times how long its parts ran. */
-export function consumption({ configuration, order, parts, cost }: Attempt): Consumption {
-  const seconds = parts.reduce((total, { runtimeS = 0 }) => total + runtimeS, 0);
+export function consumption({ configuration, order, parts, cost, closedAtS = -Infinity }: Attempt): Consumption {
+  // A part that was lost, or whose cancel was not confirmed, has no runtime. It counts until the attempt closed.
+  const heldS = ({ runtimeS, startedAtS = Infinity }: Attempt['parts'][number]): number =>
+    runtimeS ?? Math.min(Math.max(0, closedAtS - startedAtS), order.timeLimitS ?? Infinity);
+  const seconds = parts.reduce((total, part) => total + heldS(part), 0);
   const nodeHours = (order.nodes * seconds) / 3600;
   const { requestedMemoryGib, memoryGib: declaredGib = order.memoryGib ?? 0 } = sizeOf(configuration);
   return {

@@ -117,6 +117,8 @@ export interface Attempt extends Assignment {
 }
 
 export interface PartState extends PartReport {
+  /** When a poll first saw it running. */
+  startedAtS?: number;
   outputs?: Output[];
 }
 

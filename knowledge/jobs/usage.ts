@@ -48,6 +48,9 @@ export async function recordUsage(session: Session, closed: readonly [JobState, 
   });
 }
 
+/** Keeps SQLite from reading every period in order of owner. */
+const unindexed = (column: unknown): SQL => sql`${column} || ''`;
+
 /** Whole days come from the daily sums, and only the ends of the period from single attempts. */
 export async function sumUsage({ db }: Session, filter: UsageFilter, by: readonly UsageGroup[]): Promise<UsageRow[]> {
   const { sinceS = -1e14, untilS = 1e14 } = filter;
@@ -66,7 +69,7 @@ export async function sumUsage({ db }: Session, filter: UsageFilter, by: readonl
   const groups = new Map<string, UsageRow>();
   for (const [table, period] of parts) {
     const keys = Object.fromEntries(
-      by.map((group) => (group === 'month' ? 'day' : group)).map((key) => [key, table[key]]),
+      by.map((group) => (group === 'month' ? 'day' : group)).map((key) => [key, key === 'owner' ? unindexed(table.owner) : table[key]]),
     );
     const sums = Object.fromEntries(
       FIGURES.map((key) => [key, sql`coalesce(sum(${table[key]}), 0)`.mapWith(Number).as(key)]),

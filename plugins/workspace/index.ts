@@ -1,4 +1,4 @@
-import { lstat, open, readdir, readFile, rm } from 'node:fs/promises';
+import { lstat, open, readdir, realpath, readFile, rm } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import {
@@ -64,9 +64,10 @@ export function folderWorkspace(root: string): Workspace {
         const { status, outputs = [] } = parts[i]!;
         // A later attempt may resume in this working folder.
         if (!inputs.length || (keepsWork && status !== 'succeeded')) continue;
-        const kept = new Set(outputs.map(({ name }) => name));
-        const copies = inputs.filter(({ name }) => !kept.has(name));
-        await forEachFile(copies, (file) => removeCopy(file, join(folder, `part-${index}`, 'work')));
+        const work = await realpath(join(folder, `part-${index}`, 'work')).catch(() => undefined);
+        // An output may be a link to an input's copy.
+        const kept = new Set(await Promise.all(outputs.map(({ path }) => realpath(path).catch(() => path))));
+        if (work) await forEachFile(inputs.filter(({ name }) => !kept.has(join(work, name))), (file) => removeCopy(file, work));
       }
       return folderBytes(folder);
     },
@@ -81,9 +82,8 @@ async function removeCopy({ source, name, bytes }: StagedFile, work: string): Pr
   const path = join(work, name);
   const stats = await lstat(path).catch(() => undefined);
   if (!stats?.isFile() || stats.size !== bytes) return;
-  const [original] = await Promise.allSettled([lstat(source)]);
-  // The path may lead to the original itself, through a link that the program made.
-  if (original.status === 'rejected' || (original.value.ino === stats.ino && original.value.dev === stats.dev)) return;
+  // Through a link that the program made, the path may lead out of the working folder, even to the original.
+  if ((await realpath(path)) !== path || (await realpath(source).catch(() => path)) === path) return;
   if (await haveSameContent(source, path).catch(() => false)) await rm(path, { force: true }).catch(() => {});
 }
 

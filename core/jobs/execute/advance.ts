@@ -75,7 +75,7 @@ function begin(job: JobState, assignment: Assignment, nowS: number): Step {
 /** A call that is in progress cannot be interrupted, so the cancel takes effect when it answers or times out. */
 function cancel(before: JobState, attempt: Attempt, nowS: number): Step {
   const job = { ...before, isCancelling: true, cancelledAtS: before.cancelledAtS ?? nowS };
-  if (attempt.phase !== 'active') return attempt.stale ? resume(job, attempt, nowS) : step(job);
+  if (attempt.phase !== 'active') return step(job);
   const timeout = { type: 'remind', atS: job.cancelledAtS + GIVE_UP_S.cancel } as const;
   return step(changed(job, { stopping: 'cancelled' }), { type: 'cancel' }, timeout);
 }
@@ -170,7 +170,8 @@ function applyReport(job: JobState, attempt: Attempt, report: Report, nowS: numb
   const parts = attempt.parts.map((part) => {
     const news = byIndex.get(part.index);
     if (!news || partHasEnded(part.status) || (news.status === part.status && news.reason === part.reason)) return part;
-    return { ...part, ...news, reason: news.reason };
+    const next = { ...part, ...news, reason: news.reason };
+    return news.status === 'running' ? { ...next, startedAtS: part.startedAtS ?? nowS } : next;
   });
   const isSame = parts.every((part, i) => part === attempt.parts[i]) && !attempt.stale;
   if (isSame && (handle === attempt.handle || JSON.stringify(handle) === JSON.stringify(attempt.handle)))

@@ -41,7 +41,8 @@ export interface BackendQueueDeps {
 
 /** The jobs that wait to make one kind of call, and that call's circuit breaker. */
 interface CallQueue {
-  waiting: FlatQueue<JobState>;
+  /** By owner. Owners take turns. */
+  waiting: Map<string, FlatQueue<JobState>>;
   failedIds: Set<string>;
   trips: number;
   opensAtS: number;
@@ -67,8 +68,10 @@ export class BackendQueue {
   private readonly failures = new Map<string, number>();
   /** The jobs whose `start` or `collect` has timed out and may still be moving files, with when it began. */
   private readonly slowTransfers = new Map<string, number>();
+  /** The owners whose starts meet a submit limit or a quota. Only their own starts back off. */
+  private readonly overQuota = new Map<string, { failures: number; untilS: number }>();
   private readonly queues = new Map<Call, CallQueue>(
-    PRECEDENCE.map((call) => [call, { waiting: new FlatQueue(), failedIds: new Set(), trips: 0, opensAtS: -Infinity }]),
+    PRECEDENCE.map((call) => [call, { waiting: new Map(), failedIds: new Set(), trips: 0, opensAtS: -Infinity }]),
   );
 
   constructor(
@@ -79,8 +82,8 @@ export class BackendQueue {
   get nextAtS(): number {
     let atS = this.poll || !this.active.size || !this.delayS(this.failedPolls) ? Infinity : this.pollAtS;
     for (const { startedAtS } of this.pending()) atS = Math.min(atS, startedAtS + CALL_TIMEOUT_S);
-    for (const { waiting, opensAtS } of this.calls.size < MAX_CONCURRENT_CALLS ? this.queues.values() : []) {
-      if (waiting.length) atS = Math.min(atS, opensAtS);
+    for (const [call, { waiting }] of this.calls.size < MAX_CONCURRENT_CALLS ? this.queues : []) {
+      for (const owner of waiting.keys()) atS = Math.min(atS, this.opensAtS(call, owner));
     }
     return atS;
   }
@@ -89,13 +92,18 @@ export class BackendQueue {
     const nowS = this.deps.clock.nowS();
     const isTransferring = nowS < (this.slowTransfers.get(job.id) ?? -Infinity) + TRANSFER_TIMEOUT_S;
     if (isTransferring && call !== 'release') return this.deps.retryAt(job, nowS + CALL_TIMEOUT_S);
-    this.queues.get(call)!.waiting.push(job, this.arrivals++);
+    const { waiting } = this.queues.get(call)!;
+    if (!waiting.has(job.owner)) waiting.set(job.owner, new FlatQueue());
+    waiting.get(job.owner)!.push(job, this.arrivals++);
     this.startCalls();
   }
 
   runDue(isClockSetBack: boolean): void {
     const nowS = this.deps.clock.nowS();
-    if (isClockSetBack) for (const queue of this.queues.values()) queue.opensAtS = this.pollAtS = -Infinity;
+    if (isClockSetBack) {
+      for (const queue of this.queues.values()) queue.opensAtS = this.pollAtS = -Infinity;
+      this.overQuota.clear();
+    }
     for (const call of this.pending()) if (nowS >= call.startedAtS + CALL_TIMEOUT_S) call.onTimeout();
     if (!this.poll && this.active.size && nowS >= this.pollAtS) this.startPoll();
     this.startCalls();
@@ -151,10 +159,20 @@ export class BackendQueue {
     const poll = (this.poll = this.track(answered, fail, 'poll'));
   }
 
+  private opensAtS(call: Call, owner: string): number {
+    return Math.max(this.queues.get(call)!.opensAtS, (call === 'start' && this.overQuota.get(owner)?.untilS) || -Infinity);
+  }
+
   private startCalls(): void {
-    for (const [call, { waiting, opensAtS }] of this.isStopped ? [] : this.queues) {
-      while (waiting.length && this.calls.size < MAX_CONCURRENT_CALLS && this.deps.clock.nowS() >= opensAtS) {
-        this.startCall(waiting.pop()!, call);
+    for (const [call, { waiting }] of this.isStopped ? [] : this.queues) {
+      // An owner who has more jobs goes to the back of the map, where this loop reaches it again.
+      for (const [owner, jobs] of waiting) {
+        if (this.calls.size >= MAX_CONCURRENT_CALLS) return;
+        if (this.deps.clock.nowS() < this.opensAtS(call, owner)) continue;
+        const job = jobs.pop()!;
+        waiting.delete(owner);
+        if (jobs.length) waiting.set(owner, jobs);
+        this.startCall(job, call);
       }
     }
   }
@@ -167,8 +185,12 @@ export class BackendQueue {
     const finish = (event: AttemptEvent | undefined): void => {
       const isOnTime = this.calls.delete(pending);
       if (!isOnTime) this.slowTransfers.delete(job.id);
-      const hasFailed = event?.type === 'unreachable' || (event?.type === 'refused' && event.cause === 'quota');
-      if (isOnTime) this.recordResult(job, call, hasFailed);
+      if (isOnTime) this.recordResult(job, call, event);
+      const { order, phase } = deps.current(job.id)?.attempts.at(-1) ?? {};
+      const isGivenUp = order?.token !== attempt.order.token || phase === 'releasing' || phase === 'closed';
+      // The attempt was released while its start hung, so what the start has made since is released too.
+      if (!isOnTime && !this.isStopped && event?.type === 'started' && isGivenUp)
+        deps.tasks.add(backend.release(attempt.order, event.handle));
       if (event) deps.onAnswer(job.id, event);
       this.startCalls();
     };
@@ -180,16 +202,21 @@ export class BackendQueue {
     this.calls.add(pending);
   }
 
-  private recordResult(job: JobState, call: Call, hasFailed: boolean): void {
+  private recordResult(job: JobState, call: Call, event: AttemptEvent | undefined): void {
     const [queue, nowS] = [this.queues.get(call)!, this.deps.clock.nowS()];
-    if (!hasFailed) {
+    const isOverQuota = event?.type === 'refused' && event.cause === 'quota';
+    if (!isOverQuota && event?.type !== 'unreachable') {
+      if (call === 'start') this.overQuota.delete(job.owner);
       queue.failedIds.clear();
       queue.trips = 0;
       // A `find` succeeds between any two failed starts.
       if (call !== 'find') this.failures.delete(job.id);
       return;
     }
-    if (queue.failedIds.add(job.id).size >= BREAKER_THRESHOLD && nowS >= queue.opensAtS) {
+    if (isOverQuota) {
+      const { failures = 0, untilS = -Infinity } = this.overQuota.get(job.owner) ?? {};
+      if (nowS >= untilS) this.overQuota.set(job.owner, { failures: failures + 1, untilS: nowS + this.delayS(failures + 1) });
+    } else if (queue.failedIds.add(job.id).size >= BREAKER_THRESHOLD && nowS >= queue.opensAtS) {
       queue.opensAtS = nowS + this.delayS(++queue.trips);
     }
     const failures = (this.failures.get(job.id) ?? 0) + 1;
@@ -234,9 +261,12 @@ export async function callBackend(
         }
         return { type: 'collected', token, parts: collected, transferS };
       }
-      case 'release':
+      case 'release': {
         await backend.release(order, handle, { keepFiles: isAbandoned ?? false });
-        return { type: 'released', token, diskBytes: await workspace.cleanUp?.(order, parts) };
+        // Files that cannot be tidied or measured must not keep the attempt open.
+        const bytes = await (async () => workspace.cleanUp?.(order, parts))().catch(() => undefined);
+        return { type: 'released', token, diskBytes: Number.isFinite(bytes) ? bytes : undefined };
+      }
     }
   } catch (error) {
     const reason = errorMessage(error);

@@ -59,7 +59,9 @@ export class WaitQueue {
 
   /** A job that is already waiting keeps its place. */
   add({ id, owner, priority = 0, submittedAtS, descriptor }: JobState, obstacle: Obstacle, nowS: number): void {
-    const { deferral, claims = [], runtimeS = 0 } = obstacle as Partial<Entry & { deferral: string }>;
+    const { deferral: reason, claims = [], runtimeS = 0 } = obstacle as Partial<Entry & { deferral: string }>;
+    // Reasons that differ only in a figure, such as a count or a time, are one deferral.
+    const deferral = reason?.replace(/\d+/g, '');
     const subject =
       deferral === undefined ? claims.map(({ name }) => name) : [descriptor.job.application.name, deferral];
     const key = [owner, ...subject].join('\0');
@@ -70,7 +72,7 @@ export class WaitQueue {
       count(before, -1);
       return count(Object.assign(before, { claims, runtimeS }), 1);
     }
-    this.remove(id, nowS);
+    this.remove(id, nowS, deferral !== undefined);
     const lane = this.lanes.get(key) ?? {
       key,
       owner,
@@ -90,7 +92,7 @@ export class WaitQueue {
     [this.changedAtS, this.recheckAtS] = [nowS, Math.min(this.recheckAtS, nowS + RECHECK.minS)];
   }
 
-  remove(id: string, nowS: number): void {
+  remove(id: string, nowS: number, isStillDeferred = false): void {
     const entry = this.entries.get(id);
     if (!entry) return;
     const { lane } = entry;
@@ -100,7 +102,7 @@ export class WaitQueue {
     count(entry, -1);
     for (const ids of [this.entries, this.granted, this.woken]) ids.delete(id);
     if (!lane.entries.length) this.lanes.delete(lane.key);
-    if (lane.deferral !== undefined) this.wakeAfter(lane);
+    if (lane.deferral !== undefined && !isStillDeferred) this.wakeAfter(lane);
     this.changedAtS = nowS;
     if (this.entries.size) return;
     this.recheckAtS = Infinity;
@@ -176,9 +178,9 @@ export class WaitQueue {
   /** A deferral that is over for one job is probably over for more, so each job that leaves wakes others. */
   private wakeAfter(lane: Lane): void {
     for (let i = 0; i < 2 && lane.entries.length; i++) this.wakeNext(lane);
-    for (const other of this.lanes.values()) {
-      if (other !== lane && other.deferral === lane.deferral) return this.wakeNext(other);
-    }
+    const others = [...this.lanes.values()].filter((other) => other !== lane && other.deferral !== undefined);
+    const alike = others.filter(({ deferral }) => deferral === lane.deferral);
+    for (const other of (alike.length ? alike : others).slice(0, 2)) this.wakeNext(other);
   }
 
   /** Wakes one job of a lane, and moves the lane to the back, so that all lanes get their rechecks in turn. */

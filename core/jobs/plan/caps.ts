@@ -79,7 +79,7 @@ export function quotasOf({ quotas }: CapOptions, owner: string): Quota[] {
 }
 
 export function quotaCapsOf(options: CapOptions, owner: string): Cap[] {
-  return quotasOf(options, owner).flatMap(({ days, resource, ...limits }) =>
+  const caps = quotasOf(options, owner).flatMap(({ days, resource, ...limits }) =>
     (['coreHours', 'cost'] as const).flatMap((measure): Cap[] => {
       const limit = limits[measure];
       if (limit === undefined) return [];
@@ -97,6 +97,8 @@ export function quotaCapsOf(options: CapOptions, owner: string): Cap[] {
       return [{ name, title, label, limit, measure, spentForS, days, resource, isPerOwner: true }];
     }),
   );
+  // Of two quotas on the same thing, the smaller holds.
+  return [...new Map(caps.sort((a, b) => b.limit - a.limit).map((cap) => [cap.name, cap])).values()];
 }
 
 export const slotClaim = (limit: number, owner: string): Claim => ({

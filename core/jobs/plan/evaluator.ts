@@ -108,13 +108,13 @@ export class UtilityEvaluator {
       const reason = `less than ${formatPercent(budget.probability)} sure to stay within ${formatNumber(budget.cost)}${spent}`;
       return { by: 'budget', reason };
     }
-    const cap = resource.caps.find(({ left, measure }) => partS(0.5) > resource.affordableS(size, left, measure));
+    // A rolling cap frees up, so only a job that needs more than all of it is ruled out.
+    const available = ({ days, limit, left }: (typeof resource.caps)[number]): number => (days ? limit : left);
+    const cap = resource.caps.find((each) => partS(0.5) > resource.affordableS(size, available(each), each.measure));
     if (cap) {
       const verb = cap.measure === 'cost' ? 'costs more than the' : 'needs more core-hours than the';
-      return {
-        by: cap.isPerOwner ? 'quota' : 'spending',
-        reason: `${verb} ${formatNumber(cap.left)} left of ${cap.title}`,
-      };
+      const reason = `${verb} ${formatNumber(available(cap))} ${cap.days ? '' : 'left '}of ${cap.title}`;
+      return { by: cap.isPerOwner ? 'quota' : 'spending', reason };
     }
     const { maxTimeS } = resource;
     if (

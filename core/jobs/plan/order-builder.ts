@@ -1,10 +1,10 @@
-import { fill, fillCommand, isObjectUrl, splitObjectUrl } from '../../../descriptors/index.js';
+import { fill, fillCommand, InputError, isObjectUrl, splitObjectUrl } from '../../../descriptors/index.js';
 import type { TemplateValues, Values } from '../../../descriptors/index.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { finishedParts, finishedWork, partOutputs, type Assignment, type JobState } from '../../knowledge/job-state.js';
 import type { InputFile, Inputs, Order, PartOrder, StagedFile } from '../../knowledge/order.js';
-import { coresOf, sizeOf } from '../cost.js';
+import { coresOf, fitsWithin, sizeOf } from '../cost.js';
 import type { BackendFor } from '../execute/backend.js';
 import type { Workspace } from '../execute/workspace.js';
 import { slotClaim } from './caps.js';
@@ -66,7 +66,7 @@ export class OrderBuilder {
       ...(jobsPerOwner === undefined ? [] : [slotClaim(jobsPerOwner, state.owner)]),
       ...resource.caps.map(({ title, days, resource: where, left, ...claim }) => {
         const worstCase = resource.worstCase({ ...size, splits: order.parts.length }, limits.timeS ?? 0, claim.measure);
-        return { ...claim, amount: worstCase, queues: true };
+        return { ...claim, amount: Math.min(worstCase, claim.limit), queues: true };
       }),
     ];
     const isElsewhere = ({ configuration: other }: Candidate): boolean =>
@@ -232,6 +232,7 @@ function combined(claims: Claim[]): Claim[] {
     const { amount = 0, limit = Infinity } = byName.get(claim.name) ?? {};
     // JSON has no Infinity.
     const least = Math.min(limit, claim.limit, Number.MAX_VALUE);
+    if (!fitsWithin(amount, { amount: claim.amount, limit: least })) throw new InputError(`needs more than the ${least} ${claim.name}`);
     byName.set(claim.name, { ...claim, amount: amount + claim.amount, limit: least });
   }
   return [...byName.values()];

@@ -56,8 +56,6 @@ export interface PlanTerms extends Used {
   exceeded?: Limits;
   /** An accepted job has its place in the queue, and runs even if it will be late. */
   isAccepted?: boolean;
-  /** Lets the attempt reserve the whole of a rolling cap, and wait until that is free. */
-  usesWholeCaps?: boolean;
   signal?: AbortSignal;
 }
 
@@ -119,7 +117,7 @@ export class PlanPhase {
     terms: PlanTerms,
   ): UtilityEvaluator {
     const { backendFor, models, reservations, settings } = this.deps;
-    const { isLastTry, exceeded = {}, isAccepted, usesWholeCaps = !!exceeded.timeS || isLastTry } = terms;
+    const { isLastTry, exceeded = {}, isAccepted } = terms;
     const costUnit = grids.some((grid) => namesOf(grid).includes('pricePerHour')) ? 'price' : 'core-hours';
     const quotas = settings.quotas ? quotaCapsOf(settings, owner) : [];
     const modelOf = (grid: Grid): [string, ResourceModel] => {
@@ -129,11 +127,7 @@ export class PlanPhase {
         (rents && spendingCapOf(settings)) || [],
         quotas.filter(({ resource = name }) => resource === name),
       ];
-      const caps = applies.flat().map((cap) => {
-        const left = Math.max(0, cap.limit - reservations.spent(cap.name));
-        // A rolling cap frees up, so rather than run with a sliver of it, the job waits for at least half.
-        return { ...cap, left: cap.days ? Math.max(left, cap.limit / (usesWholeCaps ? 1 : 2)) : left };
-      });
+      const caps = applies.flat().map((cap) => ({ ...cap, left: Math.max(0, cap.limit - reservations.spent(cap.name)) }));
       const { pool, totalVcpus } = capacity;
       const poolWaitS =
         pool && totalVcpus
@@ -180,11 +174,9 @@ export class PlanPhase {
       const lenient = this.evaluator(relaxed, grids, allowed);
       return this.rank({ ...analysis, observation: relaxed }, allowed, lenient, predict);
     };
-    const brokeAny = (...bounds: string[]): boolean => found.violated.some((by) => bounds.includes(by));
-    if (brokeAny('spending', 'quota') && !terms.usesWholeCaps) return retry({ usesWholeCaps: true });
-    if (brokeAny('limits')) return retry({ ignoresTimeLimits: true }, { utility: 'time' });
+    if (found.violated.includes('limits')) return retry({ ignoresTimeLimits: true }, { utility: 'time' });
     // The job was accepted, and a late result is worth more than none.
-    if (brokeAny('deadline') && terms.isAccepted) return retry({}, { deadline: undefined, utility: 'time' });
+    if (found.violated.includes('deadline') && terms.isAccepted) return retry({}, { deadline: undefined, utility: 'time' });
 
     const { deadline, budget } = found.wouldDo;
     const advice = {

@@ -27,7 +27,7 @@ export interface ResourceState {
   rents: boolean;
   /** Cost is counted in core-hours where no resource has a price. */
   costUnit: 'price' | 'core-hours';
-  /** The spending cap and the quotas that apply here, each with how much of it this attempt may use. */
+  /** The spending cap and the quotas that apply here, each with how much of it is not yet spent. */
   caps: (Cap & { left: number })[];
   /** For a pool, whose queue is the controller's own: the expected wait for a number of cores. */
   poolWaitS?: (cores: number) => number | undefined;
@@ -41,6 +41,9 @@ const GIB_PER_CORE = 4;
 /** Each GiB raises the cost by this share, so that of two otherwise equal candidates the smaller wins. */
 const MEMORY_TIE_BREAK = 1e-6;
 const RETRY_GROWTH = 2;
+/** Under a rolling cap: the runtime to assume with no history, and the multiple of the runtime that a last try waits for. */
+const GUESSED_TIME_S = 3600;
+const LAST_TRY_MARGIN = 8;
 
 /** Turns a runtime on one resource into time, cost and energy, and an estimate into the limits of an attempt. */
 export class ResourceModel {
@@ -145,12 +148,26 @@ export class ResourceModel {
 
     const defaultS = this.caps.length && !policy.isLastTry ? CAPPED_TIME_LIMIT_S : Infinity;
     let timeS = Math.min(Math.ceil(wanted('timeS') ?? defaultS), this.affordableS(size, budgetLeft));
-    for (const { left, measure } of this.caps) timeS = Math.min(timeS, this.affordableS(size, left, measure));
+    for (const cap of this.caps) timeS = Math.min(timeS, this.timeUnderCapS(cap, size, estimate, timeS));
     const memoryGib = wanted('memoryGib', capacity.pool ? undefined : capacity.memoryGib);
     const limits: Limits = timeS < Infinity ? { timeS: Math.max(timeS, 1) } : {};
     if (finite(memoryGib))
       limits.memoryGib = Math.min(Math.ceil(memoryGib! * 1024) / 1024, capacity.memoryGib ?? Infinity);
     return limits;
+  }
+
+  /**
+   * The time limit that a cap allows: what is left of it. A rolling cap frees up, so there the job rather waits for the
+   * time that it wants, if that takes at most half of the cap, and otherwise for well over the time that it should need.
+   */
+  private timeUnderCapS({ days, limit, left, measure }: this['caps'][number], size: Size, estimate: Estimate, wantedS: number): number {
+    const affordable = (amount: number): number => this.affordableS(size, amount, measure);
+    if (!days) return affordable(left);
+    if (wantedS <= affordable(limit / 2)) return wantedS;
+    const { exceeded, isLastTry } = this.state.policy;
+    const expectedS = estimate.runs ? estimate.runtimeS.quantile(0.95) : GUESSED_TIME_S;
+    const neededS = Math.max(expectedS, exceeded.timeS ?? 0) * (isLastTry ? LAST_TRY_MARGIN : RETRY_GROWTH);
+    return Math.min(Math.max(affordable(left), Math.ceil(neededS)), affordable(limit));
   }
 
   /** Whether a limit below the request frees anything for other jobs, and a kill cannot cost the job its success. */

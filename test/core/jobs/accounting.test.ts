@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController, DiskQuotaError, UnknownJobError } from 'mapek';
 import { describe, expect, test } from 'vitest';
@@ -67,6 +67,21 @@ describe('a quota', () => {
     expect((await replicas[0].submit(jobOf(), { owner: 'ada' })).status).toBe('queued');
     await runHours(20);
     expect((await world.controller.usage({ owner: 'bob' })).coreHours).toBe(18);
+  });
+
+  test.each([{}, { retry: { attempts: 1 } }])('that rolls lets a job start on what is left, with %j', async (more) => {
+    const world = await hourly({ quotas: [1000, 2000].map((coreHours) => ({ coreHours, days: 30 })) });
+    await world.finish(sized({ vcpus: 600 }, 'wide'));
+    expect((await world.finish({ resource: { parameters: { vcpus: 32 } }, ...more })).status).toBe('succeeded');
+  });
+
+  test('counts an attempt that was lost before its runtime was measured', async () => {
+    const world = await World.forTest({ backend: { script: () => ({ runtimeS: 3600 }), pollS: 600 } });
+    const id = await world.submit();
+    await world.run(1900);
+    await world.controller.cancel(id);
+    await world.run();
+    expect((await world.controller.usage()).coreHours).toBeCloseTo(2400 / 3600);
   });
 
   test('that never frees up cuts the time limit, and then refuses with the figure', async () => {
@@ -138,6 +153,15 @@ describe('retention', () => {
       (await controller.usage({ by: ['owner'] })).groups,
     ];
     expect(left.map((rows) => [...new Set(rows.map(({ owner }) => owner))])).toEqual(left.map(() => ['bob']));
+  });
+
+  test('an input stays if an output links to it, and its original stays whatever the program links', async () => {
+    const directory = scratch({ 'a.txt': 'a', 'data/b.txt': 'b' });
+    symlinkSync(join(directory, 'data/b.txt'), join(directory, 'c.txt'));
+    const script = `ln -s a.txt out; rm -r data; ln -s '${directory}/data' data`;
+    const job = { ...shell(script, { inputs: { all: ['*.txt', 'data'] }, outputs: ['out'] }), directory };
+    const { outputs } = await finished(await scratchController(), job);
+    expect([existsSync(outputs[0].path), existsSync(join(directory, 'data/b.txt'))]).toEqual([true, true]);
   });
 
   test('unchanged copies of inputs go when the attempt closes, and a job whose files are gone says so', async () => {

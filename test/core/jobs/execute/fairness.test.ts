@@ -42,7 +42,7 @@ test("a job that waits for its owner's slots holds back no other owner", async (
 
 test('of many deferred jobs only a few are planned again, and all start once the deferral is over', async () => {
   let [isDown, checks] = [true, 0];
-  const check = () => (checks++, isDown ? { defer: 'the licence server is down' } : undefined);
+  const check = () => (checks++, isDown ? { defer: `the licence server is down after ${checks} tries` } : undefined);
   const world = await World.forTest({
     plugins: [constantModel, { name: 'p', analyzers: [{ name: 'licence', check }] }],
   });

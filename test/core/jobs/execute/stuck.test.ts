@@ -145,3 +145,40 @@ test('accepted jobs wait for a rolling cap, on the clock of the controller', asy
   await world.run();
   expect(await world.statuses(ids)).toEqual(ids.map(() => 'succeeded'));
 });
+
+test("one owner's submit limit does not hold up another's start", async () => {
+  const script = ({ owner }) => {
+    if (owner === 'ada') throw new QuotaError('MaxSubmitJobs');
+    return {};
+  };
+  const world = await World.forTest({ backend: { script }, plugins: [constantModel] });
+  await Promise.all(Array.from({ length: 40 }, () => world.submit({}, { owner: 'ada' })));
+  await world.run(200);
+  const id = await world.submit({}, { owner: 'bob' });
+  await world.run(100);
+  expect(await world.statuses([id])).toEqual(['succeeded']);
+});
+
+test('a cancel during a repeated start waits for its answer, and leaves no machine', async () => {
+  const world = await World.forTest();
+  world.faults.failNext('start');
+  const id = await world.submit();
+  await world.controller.tick();
+  let open;
+  const [{ start }, opened] = [world.backend, new Promise((resolve) => (open = resolve))];
+  const reached = new Promise((arrive) => (world.backend.start = async (order) => (arrive(), await opened, start(order))));
+  await world.restart();
+  const running = world.run();
+  await reached;
+  await world.controller.cancel(id);
+  await world.job(id);
+  open();
+  await running;
+  expect([await world.statuses([id]), world.backend.held.size]).toEqual([['cancelled'], 0]);
+});
+
+test('claims of one name that add up past their limit are refused', async () => {
+  const analyzers = ['a', 'b'].map((name) => ({ name, check: () => ({ claims: [{ name: 'seats', amount: 2, limit: 3 }] }) }));
+  const world = await World.forTest({ plugins: [{ name: 'p', analyzers }] });
+  await expect(world.submit()).rejects.toThrow('needs more than the 3 seats');
+});
