@@ -1,4 +1,5 @@
 // Bundles the package into dist/. The command and the library share chunks, so each class exists once.
+import { chmod } from 'node:fs/promises';
 import { defineConfig } from 'rolldown';
 
 /** The entries of `exports` in package.json, the command, and the files that are started by URL. */
@@ -34,6 +35,7 @@ export default defineConfig([
     input,
     external,
     platform: 'node',
+    plugins: [{ name: 'executable', writeBundle: () => chmod('dist/cli.js', 0o755) }],
     resolve: { mainFields: ['module', 'main'] },
     output: { dir: 'dist', cleanDir: true, comments: { jsdoc: false, annotation: false } },
   },

@@ -1,11 +1,11 @@
 // The composition root: which plugins are built in, and how each loop's components are made from the container.
 import { join, resolve } from 'node:path';
 import type { Newable, ResolutionContext } from 'inversify';
-import { checkOptions, createRegistry, DryRunner, Executor, inChainOrder, JobController } from './core/index.js';
+import { checkOptions, createRegistry, diskQuotaRule, DryRunner, Executor, inChainOrder, JobController } from './core/index.js';
 import { loadPlugins, ModelCache, MonitorPhase, obstaclesToRunning, OrderBuilder, PlanPhase } from './core/index.js';
 import {
   Reservations,
-  Retention,
+  JobRemover,
   SchedulingCycle,
   SiteLoop,
   siteSettingsOf,
@@ -74,12 +74,17 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
     obstaclesTo: (job: Job) => (standIns ? [] : obstaclesToRunning(job, backendFor, launcherNames)),
     loadSimulator: async () => (await import('./plugins/simulator/backend.js')).simulation,
   };
+  if (quotas && !standIns) {
+    const { monitor, analyzer } = diskQuotaRule(shared);
+    shared.monitors.push(monitor);
+    shared.analyzers.push(analyzer);
+  }
   const bind = <T>(type: Newable<T>, create: (get: ResolutionContext['get']) => T): void =>
     void container.bind(type).toDynamicValue((context) => create(context.get.bind(context)));
 
   bind(Reservations, () => new Reservations(clock));
   bind(ModelCache, () => new ModelCache(knowledge.history, shared.newModel));
-  bind(Retention, () => new Retention(shared));
+  bind(JobRemover, () => new JobRemover(shared));
   bind(OrderBuilder, () => new OrderBuilder(shared));
   bind(MonitorPhase, (get) => new MonitorPhase({ ...shared, reservations: get(Reservations) }));
   bind(PlanPhase, (get) => new PlanPhase({ ...shared, models: get(ModelCache), reservations: get(Reservations) }));
@@ -91,7 +96,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   bind(Executor, (get) => {
     const cycle = get(SchedulingCycle);
     const [schedule, learn] = [cycle.schedule.bind(cycle), cycle.learn.bind(cycle)];
-    const housekeeping = get(Retention);
+    const housekeeping = get(JobRemover);
     return new Executor(
       { ...shared, schedule, learn, housekeeping, reservations: get(Reservations) },
       { adopt, leaseS, hasTimer },
@@ -99,7 +104,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   });
   bind(JobController, (get) => {
     const phases = { cycle: get(SchedulingCycle), monitorPhase: get(MonitorPhase), executor: get(Executor) };
-    return new JobController({ ...shared, ...phases, dryRunner: get(DryRunner), remover: get(Retention) });
+    return new JobController({ ...shared, ...phases, dryRunner: get(DryRunner), jobRemover: get(JobRemover) });
   });
 
   try {

@@ -85,5 +85,5 @@ export function batched<A, T>(call: (args: A[]) => Promise<T>): (args?: readonly
 export function synchronous<T>(result: T, method: string): T {
   if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return result;
   (result as PromiseLike<unknown>).then(undefined, () => {});
-  throw new Error(`${method}() must be synchronous, and no promise; do asynchronous work in a monitor`);
+  throw new Error(`${method}() must be synchronous and return no promise; do asynchronous work in a monitor`);
 }

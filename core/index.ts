@@ -31,8 +31,8 @@ export * from './jobs/cost.js';
 export { SchedulingCycle } from './jobs/cycle.js';
 export { finding } from './jobs/doctor.js';
 export { checkOptions, inChainOrder, type ControllerOptions } from './jobs/options.js';
-export { DiskQuotaError, type QuotaStatus } from './jobs/quotas.js';
-export { Retention } from './jobs/retention.js';
+export { DiskQuotaError, diskQuotaRule, type QuotaStatus } from './jobs/quotas.js';
+export { JobRemover } from './jobs/retention.js';
 export { KeyConflictError } from './jobs/submission.js';
 
 export { coresClaimName, memoryClaimName, MonitorPhase } from './jobs/monitor/monitor-phase.js';
@@ -45,7 +45,7 @@ export type { GivenConfiguration } from './jobs/analyze/pinned-configuration.js'
 export { obstaclesToRunning } from './jobs/analyze/rules.js';
 export type { Axis, Bounds, Branch, Space } from './jobs/analyze/space.js';
 
-export type { Quota, SpendingCap } from './jobs/plan/caps.js';
+export { quotaClaimPrefix, type Quota, type SpendingCap } from './jobs/plan/caps.js';
 export * from './jobs/plan/limits.js';
 export { OrderBuilder, type Launcher } from './jobs/plan/order-builder.js';
 export { PlanPhase } from './jobs/plan/plan-phase.js';

@@ -29,6 +29,10 @@ export const format2 = {
     create index mapek_jobs_ended on mapek_jobs (ended_at_s) where ended_at_s is not null;
     create index mapek_jobs_descriptor on mapek_jobs (descriptor);
     create table mapek_inputs (job_id text primary key, body text not null);
+    alter table mapek_cancellations add column at_s double precision not null default 0;
+    create table mapek_demands (
+      lease ${bigint} not null, name text not null, amount double precision not null, since_s double precision not null,
+      primary key (lease, name));
     create table mapek_removals (job_id text primary key);
     create table mapek_changes (
       position ${bigint} primary key, job_id text not null, owner text not null, status text not null, reason text,

@@ -37,11 +37,11 @@ import { explain } from './plan/explanation.js';
 import type { Plan, Prediction } from './plan/plan.js';
 import { checkDiskQuota, DiskQuotaError, quotaStatuses, type QuotaDeps } from './quotas.js';
 import { runsFromRecords } from './records.js';
-import type { Retention } from './retention.js';
+import type { JobRemover } from './retention.js';
 import { KeyConflictError, Submissions } from './submission.js';
 
 export interface ControllerDeps extends DoctorDeps, QuotaDeps {
-  remover: Retention;
+  jobRemover: JobRemover;
   cycle: SchedulingCycle;
   monitorPhase: MonitorPhase;
   executor: Executor;
@@ -208,18 +208,18 @@ export class JobController implements Controller {
   async remove(id: string): Promise<void> {
     const { status } = await this.stored(id);
     if (!hasEnded(status)) throw new InputError(`job ${id} is ${status}; cancel it, and remove it once it has ended`);
-    const isRemoved = (await this.deps.remover.remove({ id })) > 0 || !(await this.store.get(id));
+    const isRemoved = (await this.deps.jobRemover.remove({ id })) > 0 || !(await this.store.get(id));
     if (!isRemoved) throw new InputError(`a live job comes after job ${id}; remove it once that one has ended`);
   }
 
   async removeEnded(filter: { endedBeforeS: number; owner?: string }): Promise<number> {
     this.checkOpen();
-    return this.deps.remover.remove(validate(ageFilter, filter));
+    return this.deps.jobRemover.remove(validate(ageFilter, filter));
   }
 
   async erase(owner: string): ReturnType<Controller['erase']> {
     this.checkOpen();
-    return this.deps.remover.erase(validate(ownerName, owner));
+    return this.deps.jobRemover.erase(validate(ownerName, owner));
   }
 
   async doctor(jobs: readonly Job[] = []): ReturnType<Controller['doctor']> {

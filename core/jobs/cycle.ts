@@ -5,7 +5,7 @@ import type { Clock } from '../clock.js';
 import { TimeSlice } from '../concurrency.js';
 import type { Emit } from '../events.js';
 import type { Configuration } from '../knowledge/configuration.js';
-import { countTries, finishedWork, maxTries, nextKind, type JobState } from '../knowledge/job-state.js';
+import { countTries, finishedWork, maxTries, mayHaveLackedMemory, nextKind, type JobState } from '../knowledge/job-state.js';
 import type { Inputs } from '../knowledge/order.js';
 import type { Run } from '../knowledge/run.js';
 import type { Analyzer } from './analyze/analyzer.js';
@@ -59,7 +59,7 @@ const TOP_WITH_MAX_WAIT = 1000;
 
 export class SchedulingCycle {
   /** Each application's jobs are scheduled in order of arrival. A slow or hung plan delays no other application. */
-  private readonly lanes = new Map<string, LimitFunction>();
+  private readonly queues = new Map<string, LimitFunction>();
   private readonly slice = new TimeSlice();
 
   constructor(private readonly deps: CycleDeps) {}
@@ -78,7 +78,7 @@ export class SchedulingCycle {
     // Monitoring waits for the outside, so it begins before the job's turn.
     const monitoring = this.monitor(request);
     monitoring.catch(() => {});
-    return this.inLane(request.job.application.name, async () => {
+    return this.inTurn(request.job.application.name, async () => {
       const decision = await this.decide(request, monitoring);
       return this.reserve(request, decision);
     });
@@ -189,7 +189,7 @@ export class SchedulingCycle {
       ...{ top, signal, isAccepted, isMerge: kind === 'merge' },
       elapsedS: this.nowS(request) - state.submittedAtS,
       spent: request.spent ?? budgetSpent(state.attempts),
-      isLastTry: countTries(state, kind) + 1 >= maxTries(job),
+      isLastTry: countTries(state, kind) + 1 >= maxTries(job) || attempts.some(mayHaveLackedMemory),
       exceeded: {
         timeS: Math.max(0, ...attempts.map(timeExceededS)),
         memoryGib: Math.max(0, ...attempts.map(memoryExceededGib)),
@@ -197,16 +197,16 @@ export class SchedulingCycle {
     };
   }
 
-  private inLane<T>(application: string, work: () => Promise<T>): Promise<T> {
-    const lane = this.lanes.get(application) ?? pLimit(1);
-    this.lanes.set(application, lane);
-    return lane(async () => {
+  private inTurn<T>(application: string, work: () => Promise<T>): Promise<T> {
+    const queue = this.queues.get(application) ?? pLimit(1);
+    this.queues.set(application, queue);
+    return queue(async () => {
       try {
         // A burst of jobs must not hold up commits, polls and the lease.
         if (this.slice.isDue) await this.slice.yield();
         return await work();
       } finally {
-        if (!lane.pendingCount) this.lanes.delete(application);
+        if (!queue.pendingCount) this.queues.delete(application);
       }
     });
   }

@@ -2,6 +2,8 @@ import { InputError } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
 import { formatNumber } from '../format.js';
 import type { JobStore } from '../knowledge/job-store.js';
+import type { Analyzer } from './analyze/analyzer.js';
+import type { Monitor } from './monitor/monitor.js';
 import { quotaCapsOf, quotasOf, type CapOptions } from './plan/caps.js';
 
 /** One limit of an owner's quota, and how much of it is taken. */
@@ -40,13 +42,25 @@ export async function quotaStatuses(owner: string, deps: QuotaDeps): Promise<Quo
 }
 
 export async function checkDiskQuota(owner: string, deps: QuotaDeps): Promise<void> {
+  const problem = await diskProblem(owner, deps);
+  if (problem) throw new DiskQuotaError(problem);
+}
+
+/** Defers the accepted jobs of an owner whose earlier jobs have since filled the disk quota. */
+export function diskQuotaRule(deps: QuotaDeps): { monitor: Monitor; analyzer: Analyzer } {
+  const monitor: Monitor<string | undefined> = { name: 'disk quota', freshS: 0, read: (_, { owner }) => diskProblem(owner, deps) };
+  const check: Analyzer['check'] = (_, { reading }) => {
+    const defer = reading(monitor);
+    return defer ? { defer } : undefined;
+  };
+  return { monitor, analyzer: { name: monitor.name, check } };
+}
+
+async function diskProblem(owner: string, deps: QuotaDeps): Promise<string | undefined> {
   const { used = 0, limit = Infinity } = (await diskStatus(owner, deps)) ?? {};
-  if (used < limit) return;
-  const frees = deps.retention
-    ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended`
-    : '';
-  const figures = `the jobs' files take ${formatNumber(used)} GiB of the disk quota of ${formatNumber(limit)} GiB`;
-  throw new DiskQuotaError(`${figures}; remove some ended jobs${frees}`);
+  if (used < limit) return undefined;
+  const frees = deps.retention ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended` : '';
+  return `the jobs' files take ${formatNumber(used)} GiB of the disk quota of ${formatNumber(limit)} GiB; remove some ended jobs${frees}`;
 }
 
 async function diskStatus(owner: string, { settings, store }: QuotaDeps): Promise<QuotaStatus | undefined> {

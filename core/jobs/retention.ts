@@ -4,7 +4,7 @@ import type { RemovalFilter } from '../knowledge/job-store.js';
 import type { Knowledge } from '../knowledge/knowledge.js';
 import type { Workspace } from './execute/workspace.js';
 
-export interface RetentionDeps {
+export interface JobRemoverDeps {
   knowledge: Knowledge;
   workspace: Workspace;
   clock: Clock;
@@ -13,8 +13,8 @@ export interface RetentionDeps {
 }
 
 /** Deletes ended jobs and their files. The store forgets a job first and lists its files as pending, so a crash loses no step. */
-export class Retention {
-  constructor(private readonly deps: RetentionDeps) {}
+export class JobRemover {
+  constructor(private readonly deps: JobRemoverDeps) {}
 
   /** Returns how many jobs were removed. A job that a live job comes `after` is kept. */
   async remove(filter: RemovalFilter): Promise<number> {

@@ -22,3 +22,10 @@ export interface Claim {
 
 /** By claim name: what open attempts hold, what closed ones have spent, and when some of that next expires. */
 export type ClaimUsage = ReadonlyMap<string, { live: number; spent: number; expiresAtS?: number }>;
+
+/** What a controller's longest-waiting job needs of a claim. Other controllers leave that much for it. */
+export interface Demand {
+  name: string;
+  amount: number;
+  sinceS: number;
+}

@@ -176,3 +176,14 @@ export function combinedMeasures(parts: readonly PartState[]): Partial<Measures>
   if (parts.some((part) => part.peakIsLowerBound)) measures.peakIsLowerBound = true;
   return measures;
 }
+
+/**
+ * Whether a program that exited with an error may only have lacked memory, as after a failed allocation: its limit was
+ * below its request, and it was not seen to stay far below that limit.
+ */
+export function mayHaveLackedMemory({ order: { memoryGib = Infinity, parameters }, parts }: Attempt): boolean {
+  const requestGib = Number(parameters.requestedMemoryGib ?? parameters.memoryGib ?? Infinity);
+  const isSuspect = ({ status, exitCode, peakMemoryGib = Infinity, peakIsLowerBound }: PartState): boolean =>
+    status === 'failed' && !!exitCode && (peakMemoryGib >= memoryGib / 5 || !!peakIsLowerBound);
+  return memoryGib < requestGib && parts.some(isSuspect);
+}

@@ -1,4 +1,4 @@
-import type { ClaimUsage } from './claim.js';
+import type { ClaimUsage, Demand } from './claim.js';
 import type { Attempt, JobState, JobStatus } from './job-state.js';
 import type { Run } from './run.js';
 import type { UsageReport, UsageFilter, UsageGroup } from './usage.js';
@@ -34,6 +34,8 @@ export interface StoreChanges {
   cancelled: string[];
   /** What is spent, and what other controllers hold. */
   usage: ClaimUsage;
+  /** Those of other controllers. */
+  demands?: Demand[];
   /** Whether there are jobs for it to adopt. */
   hasOrphans: boolean;
 }
@@ -112,12 +114,17 @@ export interface JobStore extends JobRecords {
   releaseLease(lease: Lease): Promise<void>;
   /** `backends` are those that the controller has. Spending expires by `nowS`, the controller's clock. */
   pollChanges(lease: Lease | undefined, backends: readonly string[], nowS?: number): Promise<StoreChanges>;
-  /** Takes over, oldest first, the live jobs whose controller has left, died or lost its lease: all, or `only` these. */
-  adopt(lease: Lease, backends: readonly string[], only?: readonly string[]): Promise<JobState[]>;
+  /**
+   * Takes over, oldest first, the live jobs whose controller has left, died or lost its lease: all, or `only` these. A job
+   * that needs another backend is taken only to cancel it: at once if it is waiting, and otherwise an hour after the request.
+   */
+  adopt(lease: Lease, backends: readonly string[], only?: readonly string[], nowS?: number): Promise<JobState[]>;
+  /** Replaces the lease's demands. They end with the lease. */
+  setDemands(lease: Lease, demands: readonly Demand[]): Promise<void>;
   /** Writes jobs, claims, usage, changes and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
   commit(lease: Lease, changes: readonly Change[], runs: readonly Run[], nowS?: number): Promise<Committed>;
   /** Needs no lease: the job's controller sees it in `pollChanges`. */
-  requestCancel(id: string): Promise<void>;
+  requestCancel(id: string, nowS?: number): Promise<void>;
   get(id: string): Promise<JobState | undefined>;
   list(filter?: JobFilter): Promise<JobState[]>;
   /** Leaves out ids that are unknown. */

@@ -5,7 +5,7 @@ import { eq, inArray, sql } from 'drizzle-orm';
 import { LeaseLostError, type Lease } from '../../core/index.js';
 import { increment } from '../counters.js';
 import type { Dialect, Session } from '../database.js';
-import { claims, controllers, jobs, ORPHANED } from '../schema.js';
+import { claims, controllers, demands, jobs, ORPHANED } from '../schema.js';
 
 let host: string | undefined;
 
@@ -23,7 +23,7 @@ function hostIdentity(): string {
 }
 
 export async function acquireLease(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
-  await retire(session, await deadLeases(session, nowS, undefined));
+  await retire(session, (await otherLeases(session, nowS, undefined)).dead);
   const lease = await increment(session, 'lease');
   await session.db
     .insert(controllers)
@@ -46,21 +46,23 @@ export async function checkLease({ query }: Session, lease: Lease): Promise<void
   if (!held.length) throw new LeaseLostError();
 }
 
-/** The leases, other than `own`, that have run out or whose process on this host is gone. */
-export async function deadLeases({ db }: Session, nowS: Dialect['nowS'], own: Lease | undefined): Promise<Lease[]> {
+/** The leases other than `own`: the `dead`, which have run out or whose process on this host is gone, and the `others`. */
+export async function otherLeases({ db }: Session, nowS: Dialect['nowS'], own: Lease | undefined): Promise<Record<'dead' | 'others', Lease[]>> {
   const { lease, host, pid } = controllers;
   const all = await db
     .select({ lease, host, pid, leftS: sql<number>`${controllers.expiresAtS} - ${nowS}` })
     .from(controllers);
   const isDead = (row: (typeof all)[number]): boolean =>
     row.leftS < 0 || (row.host === hostIdentity() && !isAlive(row.pid));
-  return all.filter((row) => row.lease !== own && isDead(row)).map((row) => row.lease);
+  const leases = (dead: boolean): Lease[] => all.filter((row) => row.lease !== own && isDead(row) === dead).map((row) => row.lease);
+  return { dead: leases(true), others: leases(false) };
 }
 
 /** Ends leases, and leaves their jobs for adoption. Their claims stay held. */
 export async function retire({ db }: Session, leases: Lease[]): Promise<void> {
   if (!leases.length) return;
   await db.delete(controllers).where(inArray(controllers.lease, leases));
+  await db.delete(demands).where(inArray(demands.lease, leases));
   await db.update(jobs).set({ lease: ORPHANED }).where(inArray(jobs.lease, leases));
   await db.update(claims).set({ lease: ORPHANED }).where(inArray(claims.lease, leases));
 }

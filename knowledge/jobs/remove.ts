@@ -1,8 +1,8 @@
 import { and, eq, inArray, isNotNull, isNull, like, lt, notExists, sql } from 'drizzle-orm';
-import type { JobState, RemovalFilter } from '../../core/index.js';
+import { quotaClaimPrefix, type JobState, type RemovalFilter } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
 import type { Session } from '../database.js';
-import { assignments, attempts, cancellations, changes, dailyUsage, descriptors, inputs } from '../schema.js';
+import { assignments, attempts, cancellations, changes, claims, dailyUsage, descriptors, inputs } from '../schema.js';
 import { jobs, parts, removals, usage } from '../schema.js';
 
 /** Bounds how long one removal holds the write lock. */
@@ -59,4 +59,6 @@ export async function removeJobs(session: Session, { id, owner, endedBeforeS }: 
 
 export async function eraseRecords({ db }: Session, owner: string): Promise<void> {
   for (const table of [usage, dailyUsage, changes]) await db.delete(table).where(eq(table.owner, owner));
+  const prefix = quotaClaimPrefix(owner);
+  await db.delete(claims).where(sql`substr(${claims.name}, 1, ${[...prefix].length}) = ${prefix}`);
 }

@@ -1,14 +1,16 @@
-import { and, asc, desc, eq, inArray, sql, type SQL } from 'drizzle-orm';
+import { and, asc, desc, eq, inArray, lte, or, sql, type SQL } from 'drizzle-orm';
 import { batched, wallClock } from '../../core/index.js';
 import type { Attempt, JobState, JobStatus, JobStore, Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Database, Session } from '../database.js';
-import { attempts, cancellations, claims, jobs, ORPHANED } from '../schema.js';
+import { attempts, cancellations, claims, demands, jobs, ORPHANED } from '../schema.js';
 import { claimUsageBeside } from './claims.js';
-import { acquireLease, checkLease, deadLeases, renewLease, retire } from './leases.js';
+import { acquireLease, checkLease, otherLeases, renewLease, retire } from './leases.js';
 import { jobRecordsIn, matching } from './records.js';
 import { loadJobs } from './read.js';
 import { commit } from './write.js';
+
+const CANCEL_WAIT_S = 3600;
 
 // Asked before every submission with a key, so it skips the query builder and the snapshot.
 const FIND_KEY = 'select id from mapek_jobs where owner = ? and key = ?';
@@ -45,19 +47,30 @@ export function jobStoreIn(database: Database): JobStore {
 
     pollChanges: (lease, backends, nowS = wallClock.nowS()) =>
       database.read(async (session) => {
-        const dead = await deadLeases(session, dialect.nowS, lease);
+        const { dead, others } = await otherLeases(session, dialect.nowS, lease);
+        const { covered, hasOthers } = await adoptable(session, [ORPHANED, ...dead], backends);
+        const { name, amount, sinceS } = demands;
         return {
-          hasOrphans: (await adoptable(session, [ORPHANED, ...dead], backends)).length > 0,
+          hasOrphans: covered.length > 0 || (hasOthers && (await abandoned(session, [ORPHANED, ...dead], nowS)).length > 0),
+          demands: others.length ? await session.db.select({ name, amount, sinceS }).from(demands).where(inArray(demands.lease, others)) : [],
           cancelled: lease === undefined ? [] : await cancelledUnder(session, lease),
           usage: await claimUsageBeside(session, lease, nowS),
         };
       }),
 
-    adopt: (lease, backends, only) =>
+    setDemands: (lease, wanted) =>
       database.write(async (session) => {
         await checkLease(session, lease);
-        await retire(session, await deadLeases(session, dialect.nowS, lease));
-        const isFor = inArray(jobs.backends, await adoptable(session, [ORPHANED], backends));
+        await session.db.delete(demands).where(eq(demands.lease, lease));
+        await insertAll(session, demands, wanted.map((demand) => ({ ...demand, lease })), { key: ['lease', 'name'] });
+      }),
+
+    adopt: (lease, backends, only, nowS = wallClock.nowS()) =>
+      database.write(async (session) => {
+        await checkLease(session, lease);
+        await retire(session, (await otherLeases(session, dialect.nowS, lease)).dead);
+        const { covered } = await adoptable(session, [ORPHANED], backends);
+        const isFor = or(inArray(jobs.backends, covered), inArray(jobs.id, await abandoned(session, [ORPHANED], nowS)));
         const found = session.db
           .select({ id: jobs.id })
           .from(jobs)
@@ -69,11 +82,11 @@ export function jobStoreIn(database: Database): JobStore {
         return adopted;
       }),
 
-    requestCancel: (jobId) =>
+    requestCancel: (jobId, atS = wallClock.nowS()) =>
       database.write(async (session) => {
         const hasEnded = sql`(select ${jobs.lease} from ${jobs} where ${jobs.id} = ${cancellations.jobId}) is null`;
         await session.db.delete(cancellations).where(hasEnded);
-        await insertAll(session, cancellations, [{ jobId }], { key: ['jobId'] });
+        await insertAll(session, cancellations, [{ jobId, atS }], { key: ['jobId'] });
       }),
 
     get: async (id) => (id.includes('\0') ? undefined : (await getAll([id])).get(id)),
@@ -111,12 +124,18 @@ async function takeOver(session: Session, lease: Lease, ids: string[]): Promise<
   return loadJobs(session, await db.select().from(jobs).where(inArray(jobs.id, ids)).orderBy(asc(jobs.serial)));
 }
 
-/** The lists of backends, as stored, that jobs under `leases` need and that `backends` cover. */
-async function adoptable({ db }: Session, leases: Lease[], backends: readonly string[]): Promise<string[]> {
+/** The lists of backends, as stored, that jobs under `leases` need and that `backends` cover, and whether there are others. */
+async function adoptable({ db }: Session, leases: Lease[], backends: readonly string[]): Promise<{ covered: string[]; hasOthers: boolean }> {
   const needs = await db.selectDistinct({ list: jobs.backends }).from(jobs).where(inArray(jobs.lease, leases));
-  return needs
-    .map(({ list }) => list)
-    .filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
+  const covered = needs.map(({ list }) => list).filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
+  return { covered, hasOthers: covered.length < needs.length };
+}
+
+/** The jobs under `leases` whose cancel need not wait any longer for a controller that has their backend. */
+async function abandoned({ db }: Session, leases: Lease[], nowS: number): Promise<string[]> {
+  const isDue = or(eq(jobs.status, 'waiting'), lte(cancellations.atS, nowS - CANCEL_WAIT_S));
+  const cancelled = db.select({ id: jobs.id }).from(cancellations).innerJoin(jobs, eq(jobs.id, cancellations.jobId));
+  return (await cancelled.where(and(inArray(jobs.lease, leases), isDue)).limit(500)).map(({ id }) => id);
 }
 
 async function cancelledUnder({ db }: Session, lease: Lease): Promise<string[]> {

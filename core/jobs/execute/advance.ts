@@ -1,6 +1,6 @@
 import { match } from 'ts-pattern';
 import { formatDuration, formatNumber, pluralize } from '../../format.js';
-import { countTries, hasEnded, maxTries, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
+import { countTries, hasEnded, maxTries, mayHaveLackedMemory, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
 import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
 import { attemptCost, sizeOf } from '../cost.js';
 import type { Report } from './backend.js';
@@ -246,7 +246,7 @@ function nextJobStatus(job: JobState, attempt: Attempt): { status: JobStatus; re
   if (end === 'cancelled') return { status: 'cancelled', reason };
   if (end === 'succeeded') return { status: 'running' };
   if (end === 'waited-too-long' || isOverQuota) return { status: 'waiting', reason };
-  const isPlainFailure = parts.some(({ status }) => status === 'failed');
+  const isPlainFailure = parts.some(({ status }) => status === 'failed') && !mayHaveLackedMemory(attempt);
   if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
 
   const [tries, max] =

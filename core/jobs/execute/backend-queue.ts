@@ -225,6 +225,12 @@ export class BackendQueue {
   }
 }
 
+/** Stands in for a backend that has left the config, so that a cancel of its jobs times out and ends them. */
+export function missingBackend(name: string): Backend {
+  const fail = (): Promise<never> => Promise.reject(new Error(`the backend "${name}" is not among the plugins`));
+  return { name, start: fail, find: fail, poll: fail, cancel: fail, release: fail };
+}
+
 /** Makes one call about an open attempt. Returns nothing for `cancel`: its result arrives in a later poll. */
 export async function callBackend(
   call: Call,
@@ -296,6 +302,7 @@ const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transf
 /** Drops what cannot have been measured, such as a negative time after a clock was set back. */
 function validReport(given: PartReport): PartReport {
   const { index, status, reason, exitCode } = given;
+  if (!Number.isInteger(index)) throw new Error('each part needs its index');
   if (!(status === 'running' || status === 'queued' || status === 'unknown' || partHasEnded(status))) {
     return { index, status: 'unknown', reason: `the backend reports "${String(status)}"` };
   }

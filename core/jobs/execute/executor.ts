@@ -40,6 +40,7 @@ export class Executor {
   private renewAtMs = 0;
   private sweptAtS = -Infinity;
   private isClosed = false;
+  private publishedDemands = '';
   /** The jobs of earlier runners. Even a controller that adopts no other jobs takes these back. */
   private jobsToReclaim: string[] = [];
 
@@ -74,7 +75,7 @@ export class Executor {
   async cancel(id: string): Promise<void> {
     if (this.runs(id)) await this.runner!.cancel(id);
     else {
-      await this.deps.store.requestCancel(id);
+      await this.deps.store.requestCancel(id, this.deps.clock.nowS());
       this.heartbeatAtMs = 0;
     }
     this.scheduleTimer();
@@ -98,7 +99,7 @@ export class Executor {
   async close(): Promise<void> {
     this.isClosed = true;
     clearTimeout(this.timer);
-    if (this.runner) this.runner.plansNothing = true;
+    if (this.runner) this.runner.isClosing = true;
     const done = new AbortController();
     await Promise.race([this.tasks.idle(), sleep(ANSWER_TIMEOUT_MS, undefined, { signal: done.signal })]);
     done.abort();
@@ -144,22 +145,30 @@ export class Executor {
     const { store, backends, reservations, clock } = this.deps;
     await this.renewLease();
     const [names, runner] = [[...backends.keys()], this.runner?.isStopped ? await this.currentRunner() : this.runner];
-    const { cancelled, usage, hasOrphans } = await store.pollChanges(runner?.lease, names, clock.nowS());
-    if (runner === this.runner) reservations.others = usage;
+    const { cancelled, usage, demands = [], hasOrphans } = await store.pollChanges(runner?.lease, names, clock.nowS());
+    if (runner === this.runner) [reservations.stored, reservations.foreignDemands] = [usage, demands];
     for (const id of cancelled) this.tasks.add(runner!.cancel(id));
     if (hasOrphans && (this.options.adopt || this.jobsToReclaim.length) && !this.isClosed) await this.adopt(names);
     await this.completions.check(this.runner?.jobs, 'all');
     this.runner?.retryWaiting();
+    if (runner && !runner.isStopped) await this.publishDemands(runner);
+  }
+
+  private async publishDemands({ lease }: JobRunner): Promise<void> {
+    const demands = this.deps.reservations.demands();
+    const text = demands.length ? JSON.stringify([lease, demands]) : '';
+    if (text !== this.publishedDemands) await this.deps.store.setDemands(lease, demands);
+    this.publishedDemands = text;
   }
 
   private async adopt(backends: string[]): Promise<void> {
     const { store, reservations, clock } = this.deps;
     const runner = await this.currentRunner();
     try {
-      const jobs = await store.adopt(runner.lease, backends, this.options.adopt ? undefined : this.jobsToReclaim);
+      const jobs = await store.adopt(runner.lease, backends, this.options.adopt ? undefined : this.jobsToReclaim, clock.nowS());
       const { usage, cancelled } = await store.pollChanges(runner.lease, backends, clock.nowS());
       if (runner.isStopped) return;
-      [reservations.others, this.jobsToReclaim] = [usage, []];
+      [reservations.stored, this.jobsToReclaim] = [usage, []];
       runner.adopt(jobs, cancelled);
     } catch (error) {
       // The store may have given us the jobs although its answer was lost.
@@ -193,7 +202,7 @@ export class Executor {
     if (this.runner) await store.releaseLease(this.runner.lease);
     const lease = await store.acquireLease(options.leaseS);
     this.renewAtMs = performance.now() + (1000 * options.leaseS) / 4;
-    reservations.others = (await store.pollChanges(lease, [], clock.nowS())).usage;
+    reservations.stored = (await store.pollChanges(lease, [], clock.nowS())).usage;
     this.jobsToReclaim = [...this.jobsToReclaim, ...(this.runner?.ownedJobIds ?? [])];
     const [onlyWatches, wake] = [options.adopt === 'watch', () => this.scheduleTimer()];
     return (this.runner = new JobRunner(lease, { ...this.deps, completions, tasks, onlyWatches, wake }));

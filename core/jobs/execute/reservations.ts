@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../clock.js';
 import { formatNumber } from '../../format.js';
-import type { Claim, ClaimUsage } from '../../knowledge/claim.js';
+import type { Claim, ClaimUsage, Demand } from '../../knowledge/claim.js';
 import { openAttempt, type Assignment, type Attempt, type JobState } from '../../knowledge/job-state.js';
 import { fitsWithin, spentUnder } from '../cost.js';
 import { WaitQueue } from './wait-queue.js';
@@ -11,8 +11,10 @@ type Holder = Assignment & Partial<Attempt>;
 
 /** Which claims are held and which jobs wait, as far as this controller knows. The store checks again at commit. */
 export class Reservations {
-  /** Other controllers' claims, and all that is spent. */
-  others: ClaimUsage = new Map();
+  /** What the store last said: other controllers' claims, and all that is spent. */
+  stored: ClaimUsage = new Map();
+  /** What other controllers' waiting jobs need. */
+  foreignDemands: readonly Demand[] = [];
   private readonly own = new Map<string, number>();
   private readonly holders = new Map<string, Holder>();
   private readonly byApplication = new Map<string, Map<string, Holder>>();
@@ -24,12 +26,12 @@ export class Reservations {
   constructor(private readonly clock: Clock) {}
 
   held(name: string): number {
-    const others = this.others.get(name);
+    const others = this.stored.get(name);
     return (this.own.get(name) ?? 0) + (others ? others.live + others.spent : 0);
   }
 
   spent(name: string): number {
-    return this.others.get(name)?.spent ?? 0;
+    return this.stored.get(name)?.spent ?? 0;
   }
 
   fits(claim: Claim): boolean {
@@ -46,7 +48,8 @@ export class Reservations {
       this.waitQueue().add(job, obstacle, nowS);
       return this.describeShortage(short.find(({ spentForS }) => spentForS) ?? short[0]!);
     }
-    if (this.queue?.mayStart(job, obstacle, nowS) === false) {
+    const queue = this.foreignDemands.length ? this.waitQueue() : this.queue;
+    if (queue?.mayStart(job, obstacle, nowS) === false) {
       return `the free ${claims.map(({ name, label = name }) => label).join(' or ')} are reserved for jobs ahead of it`;
     }
     this.queue?.remove(job.id, nowS);
@@ -64,8 +67,8 @@ export class Reservations {
     const [before, last] = [this.holders.get(job.id), job.attempts.at(-1)];
     if (before && last?.phase === 'closed' && last.order === before.order) {
       for (const claim of last.claims.filter(({ spentForS }) => spentForS)) {
-        const { live = 0, spent = 0, expiresAtS } = this.others.get(claim.name) ?? {};
-        this.others = new Map(this.others).set(claim.name, {
+        const { live = 0, spent = 0, expiresAtS } = this.stored.get(claim.name) ?? {};
+        this.stored = new Map(this.stored).set(claim.name, {
           live,
           spent: spent + spentUnder(claim, last),
           expiresAtS,
@@ -89,6 +92,10 @@ export class Reservations {
   /** The waiting jobs that are worth planning now. */
   due(): string[] {
     return this.queue?.due(this.clock.nowS()) ?? [];
+  }
+
+  demands(): Demand[] {
+    return this.queue?.demands() ?? [];
   }
 
   get nextAtS(): number {
@@ -125,7 +132,7 @@ export class Reservations {
 
   describeShortage({ name, label = name, amount, limit, spentForS }: Claim): string {
     if (!spentForS) return `not enough ${label} are free`;
-    const { spent = 0, expiresAtS = Infinity } = this.others.get(name) ?? {};
+    const { spent = 0, expiresAtS = Infinity } = this.stored.get(name) ?? {};
     const [used, reserved, needed] = [spent, this.held(name) - spent, amount].map(formatNumber);
     const isSoon = expiresAtS - this.clock.nowS() < 1000 * 86_400;
     const when = isSoon ? `; more frees up at ${new Date(1000 * expiresAtS).toISOString().slice(0, 16)}Z` : '';
@@ -135,7 +142,7 @@ export class Reservations {
   private waitQueue(): WaitQueue {
     return (this.queue ??= new WaitQueue({
       held: (name) => this.held(name),
-      turn: (owner) => this.turns.peek(owner) ?? 0,
+      foreignDemands: () => this.foreignDemands, turn: (owner) => this.turns.peek(owner) ?? 0,
     }));
   }
 

@@ -8,7 +8,7 @@ import type { Committed, JobStore, Lease } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
 import { PluginError } from '../../plugin-error.js';
 import { advance, performEffects, type EffectHandlers } from './advance.js';
-import { BackendQueue } from './backend-queue.js';
+import { BackendQueue, missingBackend } from './backend-queue.js';
 import type { Backend } from './backend.js';
 import { CommitBatcher, type PendingChange } from './commit-batcher.js';
 import type { CompletionWatcher } from './completion-watcher.js';
@@ -45,11 +45,11 @@ export interface RunnerDeps {
  */
 export class JobRunner {
   readonly jobs = new Map<string, JobState>();
-  /** Set while the controller closes. */
-  plansNothing = false;
+  /** While the controller closes, no job is planned. */
+  isClosing = false;
   private readonly aborter = new AbortController();
   private readonly batcher: CommitBatcher;
-  private readonly queues: Map<string, BackendQueue>;
+  private readonly queues = new Map<string, BackendQueue>();
   private readonly timers = new JobTimers();
   private readonly planning = new Set<string>();
   private readonly pluginFailsSinceS = new Map<string, number>();
@@ -58,7 +58,7 @@ export class JobRunner {
     plan: ({ id }) => this.plan(id),
     remind: (job, atS) => this.timers.set(job, atS),
     call: (job, call) => {
-      if (call !== 'start' || !this.deps.onlyWatches) this.queues.get(job.attempts.at(-1)!.backend)!.enqueue(job, call);
+      if (call !== 'start' || !this.deps.onlyWatches) this.queueFor(job.attempts.at(-1)!.backend).enqueue(job, call);
     },
   };
 
@@ -67,13 +67,6 @@ export class JobRunner {
     private readonly deps: RunnerDeps,
   ) {
     this.batcher = new CommitBatcher((changes) => this.commit(changes).catch((error) => this.fail(error)), deps.tasks);
-    const queueDeps = {
-      ...deps,
-      current: (id: string) => this.jobs.get(id),
-      onAnswer: (id: string, event: JobEvent) => this.apply(id, event),
-      retryAt: (job: JobState, atS: number) => this.timers.set(job, atS),
-    };
-    this.queues = new Map([...deps.backends].map(([name, backend]) => [name, new BackendQueue(backend, queueDeps)]));
     deps.reservations.clear();
   }
 
@@ -152,6 +145,19 @@ export class JobRunner {
     for (const queue of this.queues.values()) queue.stop();
   }
 
+  private queueFor(name: string): BackendQueue {
+    let queue = this.queues.get(name);
+    if (queue) return queue;
+    queue = new BackendQueue(this.deps.backends.get(name) ?? missingBackend(name), {
+      ...this.deps,
+      current: (id) => this.jobs.get(id),
+      onAnswer: (id, event) => this.apply(id, event),
+      retryAt: (job, atS) => this.timers.set(job, atS),
+    });
+    this.queues.set(name, queue);
+    return queue;
+  }
+
   private apply(id: string, event: JobEvent): void {
     const before = this.jobs.get(id);
     if (!before || this.isStopped) return;
@@ -168,9 +174,9 @@ export class JobRunner {
     const before = this.jobs.get(id);
     const [was, is] = [before && openAttempt(before), job && openAttempt(job)];
     if (job) reservations.update(job);
-    if (is?.phase === 'active') this.queues.get(is.backend)!.active.set(id, { order: is.order, handle: is.handle! });
-    else if (is) this.queues.get(is.backend)!.active.delete(id);
-    else if (was) this.queues.get(was.backend)!.forget(id);
+    if (is?.phase === 'active') this.queueFor(is.backend).active.set(id, { order: is.order, handle: is.handle! });
+    else if (is) this.queueFor(is.backend).active.delete(id);
+    else if (was) this.queueFor(was.backend).forget(id);
     if (job && !hasEnded(job.status)) return void this.jobs.set(id, job);
     this.jobs.delete(id);
     this.pluginFailsSinceS.delete(id);
@@ -180,7 +186,7 @@ export class JobRunner {
   private plan(id: string): void {
     const { completions, onlyWatches, tasks, reservations, wake } = this.deps;
     const job = this.jobs.get(id);
-    if (!job || openAttempt(job) || this.planning.has(id) || onlyWatches || this.plansNothing) return;
+    if (!job || openAttempt(job) || this.planning.has(id) || onlyWatches || this.isClosing) return;
     const obstacle = !job.attempts.length && completions.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
     if (obstacle) return this.apply(id, obstacle);
     this.planning.add(id);
@@ -248,7 +254,7 @@ export class JobRunner {
     this.publish({ ...change, job, effects: [] });
     if (isCancelling) return this.apply(job.id, { type: 'cancel' });
     const changes = await store.pollChanges(this.lease, [], clock.nowS()).catch(() => undefined);
-    reservations.others = changes?.usage ?? reservations.others;
+    reservations.stored = changes?.usage ?? reservations.stored;
     this.apply(job.id, { type: 'resumed' });
   }
 

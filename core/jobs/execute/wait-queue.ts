@@ -1,4 +1,4 @@
-import type { Claim } from '../../knowledge/claim.js';
+import type { Claim, Demand } from '../../knowledge/claim.js';
 import type { JobState } from '../../knowledge/job-state.js';
 import { fitsWithin } from '../cost.js';
 
@@ -40,6 +40,7 @@ interface Lane {
 
 export interface WaitQueueDeps {
   held(name: string): number;
+  foreignDemands(): readonly Demand[];
   /** Rises each time an owner starts a job. Owners with lower turns go first. */
   turn(owner: string): number;
 }
@@ -111,7 +112,8 @@ export class WaitQueue {
 
   /** Whether a job whose claims fit may take them now, or must leave them to jobs ahead of it. */
   mayStart(job: JobState, obstacle: Extract<Obstacle, { claims: unknown }>, nowS: number): boolean {
-    if (this.granted.has(job.id) || !obstacle.claims.some(({ name }) => this.limits.has(name))) return true;
+    const isWanted = ({ name }: Claim): boolean => this.limits.has(name) || this.deps.foreignDemands().some((demand) => demand.name === name);
+    if (this.granted.has(job.id) || !obstacle.claims.some(isWanted)) return true;
     this.add(job, obstacle, nowS);
     return this.grant(nowS).has(job.id);
   }
@@ -129,6 +131,19 @@ export class WaitQueue {
     return ids;
   }
 
+  /** For each shared claim, what the lane head that has waited longest needs, unless its owner's own limit holds it back. */
+  demands(): Demand[] {
+    const byName = new Map<string, Demand>();
+    for (const { entries, headSinceS: sinceS } of this.lanes.values()) {
+      const { claims } = entries[0]!;
+      if (claims.some((claim) => isOwn(claim) && !fitsWithin(this.deps.held(claim.name), claim))) continue;
+      for (const { name, amount } of claims.filter((claim) => !isOwn(claim))) {
+        if (sinceS < (byName.get(name)?.sinceS ?? Infinity)) byName.set(name, { name, amount, sinceS });
+      }
+    }
+    return [...byName.values()];
+  }
+
   /** The expected work on one claim that would start before a new job of `owner`, as amount times seconds. */
   backlogAhead(name: string, owner: string): number {
     const lanes = [...this.lanes.values()].filter(({ backlog }) => backlog.has(name));
@@ -137,15 +152,17 @@ export class WaitQueue {
     return lanes.reduce((total, lane) => total + Math.min(lane.backlog.get(name)!, own), 0);
   }
 
-  /** Hands out what is free on paper: lanes take turns, one job at a time, with backfilling inside each lane. */
+  /** Works out which jobs could start now, without reserving anything: lanes take turns, one job at a time, with backfilling inside each lane. */
   private grant(nowS: number): Set<string> {
     const used = new Map<string, number>();
     const held = (name: string): number => used.get(name) ?? used.set(name, this.deps.held(name)).get(name)!;
     const take = (claims: readonly Claim[]): void =>
       claims.forEach(({ name, amount }) => used.set(name, held(name) + amount));
     const limitOf = ({ name, limit }: Claim): number => Math.max(limit, this.limits.get(name)!);
-    const isShort = (claim: Claim): boolean =>
-      !fitsWithin(held(claim.name), { amount: claim.amount, limit: limitOf(claim) });
+    // What a job of another controller has waited longer for is left to it.
+    const owed = (name: string, sinceS: number): number =>
+      this.deps.foreignDemands().reduce((total, demand) => total + (demand.name === name && demand.sinceS < sinceS ? demand.amount : 0), 0);
+    const isShort = (claim: Claim, sinceS: number): boolean => !fitsWithin(held(claim.name) + owed(claim.name, sinceS), { amount: claim.amount, limit: limitOf(claim) });
     const starvingSinceS = ({ headSinceS }: Lane): number => Math.min(headSinceS, nowS - STARVATION_S);
     const reserved = new Set<string>();
     this.granted = new Set();
@@ -154,10 +171,9 @@ export class WaitQueue {
       const { entries, headSinceS } = cursor.lane;
       while (cursor.next < entries.length && cursor.skipped < BACKFILL_DEPTH) {
         const { id, claims, sinceS } = entries[cursor.next++]!;
-        const short = claims.filter(isShort);
+        const short = claims.filter((claim) => isShort(claim, headSinceS));
         if (!short.length) return (take(claims), this.granted.add(id), true);
-        // Waiting for an owner's own limit, or for a cap to roll over, must not hold back what others could use.
-        const own = short.filter(({ isPerOwner, spentForS }) => isPerOwner ?? spentForS);
+        const own = short.filter(isOwn);
         const lacking = (own.length ? own : short).filter(({ name }) => !reserved.has(name));
         if (nowS - sinceS > BACKFILL_S && lacking.length) {
           for (const { name } of lacking) reserved.add(name);
@@ -191,6 +207,9 @@ export class WaitQueue {
     this.lanes.set(lane.key, lane);
   }
 }
+
+/** Waiting for an owner's own limit, or for a cap to roll over, must not hold back what others could use. */
+const isOwn = ({ isPerOwner, spentForS }: Claim): boolean => !!isPerOwner || !!spentForS;
 
 const byPriority = (a: Entry, b: Entry): number => b.priority - a.priority || a.submittedAtS - b.submittedAtS;
 

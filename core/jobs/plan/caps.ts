@@ -78,6 +78,9 @@ export function quotasOf({ quotas }: CapOptions, owner: string): Quota[] {
   }
 }
 
+/** What the names of an owner's quota claims start with. */
+export const quotaClaimPrefix = (owner: string): string => `quota ${JSON.stringify(owner)} `;
+
 export function quotaCapsOf(options: CapOptions, owner: string): Cap[] {
   const caps = quotasOf(options, owner).flatMap(({ days, resource, ...limits }) =>
     (['coreHours', 'cost'] as const).flatMap((measure): Cap[] => {
@@ -92,7 +95,7 @@ export function quotaCapsOf(options: CapOptions, owner: string): Cap[] {
       ]
         .filter(Boolean)
         .join(' ');
-      const name = JSON.stringify(['quota', owner, measure, days, resource]);
+      const name = quotaClaimPrefix(owner) + JSON.stringify([measure, days, resource]);
       const label = `${measure === 'cost' ? 'funds' : 'core-hours'} under ${title}`;
       return [{ name, title, label, limit, measure, spentForS, days, resource, isPerOwner: true }];
     }),

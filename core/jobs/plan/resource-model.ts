@@ -12,7 +12,7 @@ import type { Outcome } from './utility.js';
 /** What decides the limits of one attempt, besides the estimate and the resource. */
 export interface LimitPolicy {
   learntLimits: LimitOptions | false;
-  /** Whether no further attempt is permitted. */
+  /** Whether no further attempt is permitted, or an earlier one may have failed on a learnt limit. */
   isLastTry: boolean;
   /** The largest limits that earlier attempts were killed at; 0 or missing where none was. */
   exceeded: Limits;
@@ -173,8 +173,8 @@ export class ResourceModel {
   /** Whether a limit below the request frees anything for other jobs, and a kill cannot cost the job its success. */
   private learntLimitPays(key: keyof Limits, size: Size): boolean {
     const { job, grid, capacity, rents } = this.state;
-    // A killed attempt would use up part of a budget, or one of the attempts that a resumable job needs.
-    if (rents || job.budget || job.application.resumeCommand) return false;
+    // A killed attempt would use up part of a budget or a fixed quota, or an attempt that a resumable job needs.
+    if (rents || job.budget || this.caps.some(({ days }) => !days) || job.application.resumeCommand) return false;
     if (key === 'timeS') return !capacity.pool;
     const { memoryGib = 0 } = size;
     if (capacity.pool && memoryGib * this.parallelParts(size) <= (capacity.freeMemoryGib ?? Infinity)) return false;

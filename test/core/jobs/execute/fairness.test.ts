@@ -22,6 +22,16 @@ test("one owner's flood does not go before another's single job", async () => {
   expect(started(world).indexOf('single')).toBe(2);
 });
 
+test("a flood on one replica does not go before a job on another", async () => {
+  const world = await World.forTest({ backend: { capacity: pool(1), pollS: 60 }, plugins: [constantModel] });
+  const flooded = world.controller;
+  for (let i = 0; i < 10; i++) await world.submit(sized('flood'), { owner: 'bob' });
+  const replicas = [flooded, await world.start()];
+  await world.submit(sized('single'), { owner: 'ada' });
+  for (let i = 0; i < 30; i++, world.clock.jump(30)) for (const replica of replicas) await replica.tick();
+  expect(started(world).slice(0, 4)).toEqual(['flood', 'flood', 'single', 'flood']);
+});
+
 test("a priority orders one owner's jobs", async () => {
   const world = await World.forTest({ backend: { capacity: pool(1), pollS: 60 }, plugins: [constantModel] });
   for (const [name, priority] of [['running'], ['low', -1], ['usual'], ['high', 5]])

@@ -1,6 +1,7 @@
 import { QuotaError } from 'mapek';
 import { describe, expect, test } from 'vitest';
 import { constantModel } from '../../../support/constant-model.js';
+import { scratchController } from '../../../support/controller.js';
 import { endsOf, World } from '../../../support/loop.js';
 
 const DAY_S = 86_400;
@@ -181,4 +182,19 @@ test('claims of one name that add up past their limit are refused', async () => 
   const analyzers = ['a', 'b'].map((name) => ({ name, check: () => ({ claims: [{ name: 'seats', amount: 2, limit: 3 }] }) }));
   const world = await World.forTest({ plugins: [{ name: 'p', analyzers }] });
   await expect(world.submit()).rejects.toThrow('needs more than the 3 seats');
+});
+
+test('jobs whose backend has left the config can be cancelled', async () => {
+  const world = await World.forTest({ backend: { script: () => ({ runtimeS: 1e6 }) }, jobsPerOwner: 1 });
+  const ids = [await world.submit(), await world.submit()];
+  await world.run(10);
+  await world.controller.close();
+  const { jobs, history, documents } = world.knowledge;
+  const plugins = [{ name: 'store', knowledge: async () => ({ jobs, history, documents, close: async () => {} }) }];
+  const controller = await scratchController({ clock: world.clock, timer: false, plugins });
+  const statuses = async () => (await world.clock.run(controller), Promise.all(ids.map(async (id) => (await controller.job(id)).status)));
+  for (const id of ids) await controller.cancel(id);
+  expect(await statuses()).toEqual(['running', 'cancelled']);
+  world.clock.jump(3600);
+  expect(await statuses()).toEqual(['cancelled', 'cancelled']);
 });

@@ -71,6 +71,16 @@ describe('a learnt limit', () => {
     expect(await limitsWith({ ...declared, ...changes }, options)).toEqual(asDeclared);
   });
 
+  test.each([
+    ['that may lack memory runs again with all that was declared', {}, ['failed', 'succeeded']],
+    ['that was far below its limit is not repeated', { peakMemoryGib: 0.01 }, ['failed']],
+  ])('a program that exits with an error and %s', async (_, measured, ends) => {
+    const script = ({ memoryGib }) => (memoryGib < 16 ? { exitCode: 1, ...measured } : {});
+    const world = await World.forTest({ backend: { script } });
+    await teach(world, declared, usual);
+    expect(endsOf(await world.finish(declared))).toEqual(ends);
+  });
+
   test('lets more jobs share a machine whose memory is short', async () => {
     const world = await World.forTest({ backend: { capacity: { pool: 'host', totalVcpus: 8, memoryGib: 24 } } });
     await teach(world, declared, usual);
