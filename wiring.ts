@@ -1,7 +1,15 @@
 // The composition root: which plugins are built in, and how each loop's components are made from the container.
 import { join, resolve } from 'node:path';
 import type { Newable, ResolutionContext } from 'inversify';
-import { checkOptions, createRegistry, diskQuotaRule, DryRunner, Executor, inChainOrder, JobController } from './core/index.js';
+import {
+  checkOptions,
+  createRegistry,
+  diskQuotaRule,
+  DryRunner,
+  Executor,
+  inChainOrder,
+  JobController,
+} from './core/index.js';
 import { loadPlugins, ModelCache, MonitorPhase, obstaclesToRunning, OrderBuilder, PlanPhase } from './core/index.js';
 import {
   Reservations,

@@ -18,7 +18,7 @@ export interface LoadedPlugins {
   plugins: Plugin[];
   events: Subject<Event>;
   /** Supplies the services that plugins may themselves bring. Calls that factories made to them wait for this. */
-  provide(services: { knowledge: Knowledge; workspace: Workspace }): void;
+  provide: (services: { knowledge: Knowledge; workspace: Workspace }) => void;
 }
 
 /** Binds the host's modules and mapek's services, and then calls the plugin factories. */

@@ -49,7 +49,10 @@ export const jobs = sqliteTable('mapek_jobs', {
 /** A job's input files as they were first found. Written once. */
 export const inputs = sqliteTable('mapek_inputs', { jobId: text('job_id').notNull(), body: text('body').notNull() });
 
-export const cancellations = sqliteTable('mapek_cancellations', { jobId: text('job_id').notNull(), atS: real('at_s').notNull() });
+export const cancellations = sqliteTable('mapek_cancellations', {
+  jobId: text('job_id').notNull(),
+  atS: real('at_s').notNull(),
+});
 
 /** For each controller and claim, what its longest-waiting job needs. */
 export const demands = sqliteTable('mapek_demands', {

@@ -5,7 +5,14 @@ import type { Clock } from '../clock.js';
 import { TimeSlice } from '../concurrency.js';
 import type { Emit } from '../events.js';
 import type { Configuration } from '../knowledge/configuration.js';
-import { countTries, finishedWork, maxTries, mayHaveLackedMemory, nextKind, type JobState } from '../knowledge/job-state.js';
+import {
+  countTries,
+  finishedWork,
+  maxTries,
+  mayHaveLackedMemory,
+  nextKind,
+  type JobState,
+} from '../knowledge/job-state.js';
 import type { Inputs } from '../knowledge/order.js';
 import type { Run } from '../knowledge/run.js';
 import type { Analyzer } from './analyze/analyzer.js';

@@ -48,7 +48,11 @@ export async function checkDiskQuota(owner: string, deps: QuotaDeps): Promise<vo
 
 /** Defers the accepted jobs of an owner whose earlier jobs have since filled the disk quota. */
 export function diskQuotaRule(deps: QuotaDeps): { monitor: Monitor; analyzer: Analyzer } {
-  const monitor: Monitor<string | undefined> = { name: 'disk quota', freshS: 0, read: (_, { owner }) => diskProblem(owner, deps) };
+  const monitor: Monitor<string | undefined> = {
+    name: 'disk quota',
+    freshS: 0,
+    read: (_, { owner }) => diskProblem(owner, deps),
+  };
   const check: Analyzer['check'] = (_, { reading }) => {
     const defer = reading(monitor);
     return defer ? { defer } : undefined;
@@ -59,7 +63,9 @@ export function diskQuotaRule(deps: QuotaDeps): { monitor: Monitor; analyzer: An
 async function diskProblem(owner: string, deps: QuotaDeps): Promise<string | undefined> {
   const { used = 0, limit = Infinity } = (await diskStatus(owner, deps)) ?? {};
   if (used < limit) return undefined;
-  const frees = deps.retention ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended` : '';
+  const frees = deps.retention
+    ? `, or wait: each is deleted ${formatNumber(deps.retention.days)} days after it has ended`
+    : '';
   return `the jobs' files take ${formatNumber(used)} GiB of the disk quota of ${formatNumber(limit)} GiB; remove some ended jobs${frees}`;
 }
 

@@ -47,14 +47,19 @@ export async function checkLease({ query }: Session, lease: Lease): Promise<void
 }
 
 /** The leases other than `own`: the `dead`, which have run out or whose process on this host is gone, and the `others`. */
-export async function otherLeases({ db }: Session, nowS: Dialect['nowS'], own: Lease | undefined): Promise<Record<'dead' | 'others', Lease[]>> {
+export async function otherLeases(
+  { db }: Session,
+  nowS: Dialect['nowS'],
+  own: Lease | undefined,
+): Promise<Record<'dead' | 'others', Lease[]>> {
   const { lease, host, pid } = controllers;
   const all = await db
     .select({ lease, host, pid, leftS: sql<number>`${controllers.expiresAtS} - ${nowS}` })
     .from(controllers);
   const isDead = (row: (typeof all)[number]): boolean =>
     row.leftS < 0 || (row.host === hostIdentity() && !isAlive(row.pid));
-  const leases = (dead: boolean): Lease[] => all.filter((row) => row.lease !== own && isDead(row) === dead).map((row) => row.lease);
+  const leases = (dead: boolean): Lease[] =>
+    all.filter((row) => row.lease !== own && isDead(row) === dead).map((row) => row.lease);
   return { dead: leases(true), others: leases(false) };
 }
 

@@ -51,8 +51,11 @@ export function jobStoreIn(database: Database): JobStore {
         const { covered, hasOthers } = await adoptable(session, [ORPHANED, ...dead], backends);
         const { name, amount, sinceS } = demands;
         return {
-          hasOrphans: covered.length > 0 || (hasOthers && (await abandoned(session, [ORPHANED, ...dead], nowS)).length > 0),
-          demands: others.length ? await session.db.select({ name, amount, sinceS }).from(demands).where(inArray(demands.lease, others)) : [],
+          hasOrphans:
+            covered.length > 0 || (hasOthers && (await abandoned(session, [ORPHANED, ...dead], nowS)).length > 0),
+          demands: others.length
+            ? await session.db.select({ name, amount, sinceS }).from(demands).where(inArray(demands.lease, others))
+            : [],
           cancelled: lease === undefined ? [] : await cancelledUnder(session, lease),
           usage: await claimUsageBeside(session, lease, nowS),
         };
@@ -62,7 +65,12 @@ export function jobStoreIn(database: Database): JobStore {
       database.write(async (session) => {
         await checkLease(session, lease);
         await session.db.delete(demands).where(eq(demands.lease, lease));
-        await insertAll(session, demands, wanted.map((demand) => ({ ...demand, lease })), { key: ['lease', 'name'] });
+        await insertAll(
+          session,
+          demands,
+          wanted.map((demand) => ({ ...demand, lease })),
+          { key: ['lease', 'name'] },
+        );
       }),
 
     adopt: (lease, backends, only, nowS = wallClock.nowS()) =>
@@ -125,9 +133,15 @@ async function takeOver(session: Session, lease: Lease, ids: string[]): Promise<
 }
 
 /** The lists of backends, as stored, that jobs under `leases` need and that `backends` cover, and whether there are others. */
-async function adoptable({ db }: Session, leases: Lease[], backends: readonly string[]): Promise<{ covered: string[]; hasOthers: boolean }> {
+async function adoptable(
+  { db }: Session,
+  leases: Lease[],
+  backends: readonly string[],
+): Promise<{ covered: string[]; hasOthers: boolean }> {
   const needs = await db.selectDistinct({ list: jobs.backends }).from(jobs).where(inArray(jobs.lease, leases));
-  const covered = needs.map(({ list }) => list).filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
+  const covered = needs
+    .map(({ list }) => list)
+    .filter((list) => (JSON.parse(list) as string[]).every((name) => backends.includes(name)));
   return { covered, hasOthers: covered.length < needs.length };
 }
 

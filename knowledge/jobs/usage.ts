@@ -69,7 +69,9 @@ export async function sumUsage({ db }: Session, filter: UsageFilter, by: readonl
   const groups = new Map<string, UsageRow>();
   for (const [table, period] of parts) {
     const keys = Object.fromEntries(
-      by.map((group) => (group === 'month' ? 'day' : group)).map((key) => [key, key === 'owner' ? unindexed(table.owner) : table[key]]),
+      by
+        .map((group) => (group === 'month' ? 'day' : group))
+        .map((key) => [key, key === 'owner' ? unindexed(table.owner) : table[key]]),
     );
     const sums = Object.fromEntries(
       FIGURES.map((key) => [key, sql`coalesce(sum(${table[key]}), 0)`.mapWith(Number).as(key)]),
@@ -89,7 +91,7 @@ export async function sumUsage({ db }: Session, filter: UsageFilter, by: readonl
         group === 'day' || group === 'month' ? date.slice(0, group === 'day' ? 10 : 7) : row[group],
       ]);
       const key = values.map(([, value]) => value).join('\0');
-      groups.set(key, addUsage(groups.get(key) ?? { ...Object.fromEntries(values), ...emptyUsage() }, row));
+      groups.set(key, addUsage(groups.get(key) ?? { ...(Object.fromEntries(values) as object), ...emptyUsage() }, row));
     }
   }
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);

@@ -1,12 +1,4 @@
-import {
-  coresClaimName,
-  coresOf,
-  memoryClaimName,
-  sizeOf,
-  type Analyzer,
-  type Claim,
-  type Space,
-} from 'mapek/plugin';
+import { coresClaimName, coresOf, memoryClaimName, sizeOf, type Analyzer, type Claim, type Space } from 'mapek/plugin';
 
 const TOTALS = ['nodes', 'vcpus', 'memoryGib', 'gpus'] as const;
 

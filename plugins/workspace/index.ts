@@ -67,7 +67,11 @@ export function folderWorkspace(root: string): Workspace {
         const work = await realpath(join(folder, `part-${index}`, 'work')).catch(() => undefined);
         // An output may be a link to an input's copy.
         const kept = new Set(await Promise.all(outputs.map(({ path }) => realpath(path).catch(() => path))));
-        if (work) await forEachFile(inputs.filter(({ name }) => !kept.has(join(work, name))), (file) => removeCopy(file, work));
+        if (work)
+          await forEachFile(
+            inputs.filter(({ name }) => !kept.has(join(work, name))),
+            (file) => removeCopy(file, work),
+          );
       }
       return folderBytes(folder);
     },

@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { Option } from 'commander';
 import type { History } from '../../../core/index.js';
-import type { ExportOptions } from '../../../index.js';
+import type { ExportOptions } from '../../history/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { tally } from '../tally.js';
@@ -19,7 +19,7 @@ export const exportCommand = withFilters(command('export', 'write runs as JSON L
   .option('--force', 'replace the file if it exists')
   .action(async (file: string | undefined, options: Options) => {
     const [{ exportHistory }, { pluralize }] = await Promise.all([
-      import('../../../index.js'),
+      import('../../history/index.js'),
       import('../../../core/index.js'),
     ]);
     if (file && !options.force && existsSync(file)) throw new Error(`${file} exists; add --force to replace it`);

@@ -7,7 +7,7 @@ export const forgetCommand = withFilters(command('forget', 'delete runs, so that
   .option('--yes', 'delete them; without this they are only counted')
   .action(async (options: CommonOptions & FilterOptions & { all?: boolean; yes?: boolean }) => {
     const [{ forgetHistory }, { pluralize }] = await Promise.all([
-      import('../../../index.js'),
+      import('../../history/index.js'),
       import('../../../core/index.js'),
     ]);
     const chosen = { ...(await parseFilter(options)), all: options.all, dryRun: !options.yes };

@@ -1,4 +1,4 @@
-import type { ImportOptions, ImportReport } from '../../../index.js';
+import type { ImportOptions, ImportReport } from '../../history/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { tally } from '../tally.js';
@@ -11,7 +11,7 @@ export const importCommand = withLogOptions(
   .argument('<file...>', 'the files, which may be gzipped; - is standard input')
   .option('--dry-run', 'show how the files would be read, and store nothing')
   .action(async (files: string[], options: CommonOptions & ImportOptions) => {
-    const { importHistory } = await import('../../../index.js');
+    const { importHistory } = await import('../../history/index.js');
     const reports: ImportReport[] = [];
     await withController(options, async ({ history, readers }) => {
       for (const file of files) {

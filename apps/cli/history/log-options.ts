@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { ImportReport } from '../../../index.js';
+import type { ImportReport } from '../../history/index.js';
 import { printable } from '../text.js';
 
 const MAX_SHOWN = 20;

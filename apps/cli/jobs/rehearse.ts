@@ -1,3 +1,4 @@
+import { readJobStream } from '../../../descriptors/index.js';
 import { asIndex, command, print, type CommonOptions } from '../command.js';
 import { loadConfig } from '../config.js';
 import { withController } from '../controller.js';
@@ -9,8 +10,8 @@ export const rehearseCommand = command(
   .argument('<file>', 'a job stream, in JSON or XML')
   .option('--seed <n>', 'for the runtimes and the planner', asIndex)
   .action(async (file: string, options: CommonOptions & { seed?: number }) => {
-    const [{ readJobStream, rehearse }, { describeRehearsal }] = await Promise.all([
-      import('../../../index.js'),
+    const [{ rehearse }, { describeRehearsal }] = await Promise.all([
+      import('../../studies/rehearsal/index.js'),
       import('./dry-run-text.js'),
     ]);
     const [stream, config] = await Promise.all([readJobStream(file), loadConfig(options)]);

@@ -100,11 +100,11 @@ class DryRunSampler {
       if (behaviour?.[0] !== order) behaviour = [order, this.behaviour(job, runtimeQuantile, memoryQuantile, random)];
       return behaviour[1];
     });
-    let answer: JobEvent | Promise<JobEvent | undefined> | undefined = { type: 'planned', assignment: first };
+    let answer: Promise<JobEvent | undefined> | undefined = Promise.resolve({ type: 'planned', assignment: first });
     let remindAtS = Infinity;
     const handlers: EffectHandlers = {
       plan: (state) => ([answer, remindAtS] = [this.replan(state, engine.nowS()), Infinity]),
-      call: (state, call) => (answer = callBackend(call, state.attempts.at(-1)!, backend, noFiles)),
+      call: (state, call) => void (answer = callBackend(call, state.attempts.at(-1)!, backend, noFiles)),
       remind: (_, atS) => (remindAtS = atS),
     };
     while (job.endedAtS === undefined) {

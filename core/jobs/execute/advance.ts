@@ -1,6 +1,14 @@
 import { match } from 'ts-pattern';
 import { formatDuration, formatNumber, pluralize } from '../../format.js';
-import { countTries, hasEnded, maxTries, mayHaveLackedMemory, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
+import {
+  countTries,
+  hasEnded,
+  maxTries,
+  mayHaveLackedMemory,
+  openAttempt,
+  PART_ENDS,
+  partHasEnded,
+} from '../../knowledge/job-state.js';
 import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
 import { attemptCost, sizeOf } from '../cost.js';
 import type { Report } from './backend.js';

@@ -160,7 +160,10 @@ export class BackendQueue {
   }
 
   private opensAtS(call: Call, owner: string): number {
-    return Math.max(this.queues.get(call)!.opensAtS, (call === 'start' && this.overQuota.get(owner)?.untilS) || -Infinity);
+    return Math.max(
+      this.queues.get(call)!.opensAtS,
+      (call === 'start' && this.overQuota.get(owner)?.untilS) || -Infinity,
+    );
   }
 
   private startCalls(): void {
@@ -215,7 +218,8 @@ export class BackendQueue {
     }
     if (isOverQuota) {
       const { failures = 0, untilS = -Infinity } = this.overQuota.get(job.owner) ?? {};
-      if (nowS >= untilS) this.overQuota.set(job.owner, { failures: failures + 1, untilS: nowS + this.delayS(failures + 1) });
+      if (nowS >= untilS)
+        this.overQuota.set(job.owner, { failures: failures + 1, untilS: nowS + this.delayS(failures + 1) });
     } else if (queue.failedIds.add(job.id).size >= BREAKER_THRESHOLD && nowS >= queue.opensAtS) {
       queue.opensAtS = nowS + this.delayS(++queue.trips);
     }

@@ -165,7 +165,12 @@ export class Executor {
     const { store, reservations, clock } = this.deps;
     const runner = await this.currentRunner();
     try {
-      const jobs = await store.adopt(runner.lease, backends, this.options.adopt ? undefined : this.jobsToReclaim, clock.nowS());
+      const jobs = await store.adopt(
+        runner.lease,
+        backends,
+        this.options.adopt ? undefined : this.jobsToReclaim,
+        clock.nowS(),
+      );
       const { usage, cancelled } = await store.pollChanges(runner.lease, backends, clock.nowS());
       if (runner.isStopped) return;
       [reservations.stored, this.jobsToReclaim] = [usage, []];

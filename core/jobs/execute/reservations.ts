@@ -142,7 +142,8 @@ export class Reservations {
   private waitQueue(): WaitQueue {
     return (this.queue ??= new WaitQueue({
       held: (name) => this.held(name),
-      foreignDemands: () => this.foreignDemands, turn: (owner) => this.turns.peek(owner) ?? 0,
+      foreignDemands: () => this.foreignDemands,
+      turn: (owner) => this.turns.peek(owner) ?? 0,
     }));
   }
 

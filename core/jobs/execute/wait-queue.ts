@@ -112,7 +112,8 @@ export class WaitQueue {
 
   /** Whether a job whose claims fit may take them now, or must leave them to jobs ahead of it. */
   mayStart(job: JobState, obstacle: Extract<Obstacle, { claims: unknown }>, nowS: number): boolean {
-    const isWanted = ({ name }: Claim): boolean => this.limits.has(name) || this.deps.foreignDemands().some((demand) => demand.name === name);
+    const isWanted = ({ name }: Claim): boolean =>
+      this.limits.has(name) || this.deps.foreignDemands().some((demand) => demand.name === name);
     if (this.granted.has(job.id) || !obstacle.claims.some(isWanted)) return true;
     this.add(job, obstacle, nowS);
     return this.grant(nowS).has(job.id);
@@ -161,8 +162,11 @@ export class WaitQueue {
     const limitOf = ({ name, limit }: Claim): number => Math.max(limit, this.limits.get(name)!);
     // What a job of another controller has waited longer for is left to it.
     const owed = (name: string, sinceS: number): number =>
-      this.deps.foreignDemands().reduce((total, demand) => total + (demand.name === name && demand.sinceS < sinceS ? demand.amount : 0), 0);
-    const isShort = (claim: Claim, sinceS: number): boolean => !fitsWithin(held(claim.name) + owed(claim.name, sinceS), { amount: claim.amount, limit: limitOf(claim) });
+      this.deps
+        .foreignDemands()
+        .reduce((total, demand) => total + (demand.name === name && demand.sinceS < sinceS ? demand.amount : 0), 0);
+    const isShort = (claim: Claim, sinceS: number): boolean =>
+      !fitsWithin(held(claim.name) + owed(claim.name, sinceS), { amount: claim.amount, limit: limitOf(claim) });
     const starvingSinceS = ({ headSinceS }: Lane): number => Math.min(headSinceS, nowS - STARVATION_S);
     const reserved = new Set<string>();
     this.granted = new Set();

@@ -47,9 +47,9 @@ export interface Overhead {
 export class ModelCache {
   private model: Model;
   /** For each application that has been read: when its latest runs ended, and their merge shares. */
-  private applications = new Map<string, { endedAtS: number[]; mergeShare?: number }>();
+  private readonly applications = new Map<string, { endedAtS: number[]; mergeShare?: number }>();
   /** Each resource's latest runs that have a wait, boot or transfer time. */
-  private resources = new Map<string, Run[]>();
+  private readonly resources = new Map<string, Run[]>();
   private head?: { cursor: number; revision: number };
   private learnt = 0;
   private readonly updateAll = batched((applications: string[]) => this.update(new Set(applications)));
@@ -99,7 +99,7 @@ export class ModelCache {
     const wanted = new Set(planned);
     if (!known || known.revision !== head.revision || head.cursor - known.cursor > RUNS_PER_APPLICATION) {
       [this.model, this.learnt] = [this.newModel(), 0];
-      [this.applications, this.resources] = [new Map(), new Map()];
+      for (const byName of [this.applications, this.resources]) byName.clear();
       for (const { name } of await this.history.applications(MAX_APPLICATIONS)) wanted.add(name);
     } else if (head.cursor > known.cursor) {
       const runs = await this.history.since(known.cursor, head.cursor - known.cursor);

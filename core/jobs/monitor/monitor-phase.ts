@@ -61,7 +61,7 @@ export class MonitorPhase {
       inputs: inputs instanceof InputError ? undefined : inputs,
       inputError: inputs instanceof InputError ? inputs : undefined,
       readings: [...readings.values()].map(({ value, ...status }) => status),
-      reading: reading as Observation['reading'],
+      reading,
       capacity,
     };
   }

@@ -232,7 +232,8 @@ function combined(claims: Claim[]): Claim[] {
     const { amount = 0, limit = Infinity } = byName.get(claim.name) ?? {};
     // JSON has no Infinity.
     const least = Math.min(limit, claim.limit, Number.MAX_VALUE);
-    if (!fitsWithin(amount, { amount: claim.amount, limit: least })) throw new InputError(`needs more than the ${least} ${claim.name}`);
+    if (!fitsWithin(amount, { amount: claim.amount, limit: least }))
+      throw new InputError(`needs more than the ${least} ${claim.name}`);
     byName.set(claim.name, { ...claim, amount: amount + claim.amount, limit: least });
   }
   return [...byName.values()];

@@ -127,7 +127,9 @@ export class PlanPhase {
         (rents && spendingCapOf(settings)) || [],
         quotas.filter(({ resource = name }) => resource === name),
       ];
-      const caps = applies.flat().map((cap) => ({ ...cap, left: Math.max(0, cap.limit - reservations.spent(cap.name)) }));
+      const caps = applies
+        .flat()
+        .map((cap) => ({ ...cap, left: Math.max(0, cap.limit - reservations.spent(cap.name)) }));
       const { pool, totalVcpus } = capacity;
       const poolWaitS =
         pool && totalVcpus
@@ -170,13 +172,17 @@ export class PlanPhase {
     }
 
     const retry = (newTerms: Partial<PlanTerms>, newJob: Partial<Job> = {}): Promise<Ranking> => {
-      const [relaxed, allowed] = [{ ...observation, job: { ...job, ...newJob } }, { ...terms, ...newTerms }];
+      const [relaxed, allowed] = [
+        { ...observation, job: { ...job, ...newJob } },
+        { ...terms, ...newTerms },
+      ];
       const lenient = this.evaluator(relaxed, grids, allowed);
       return this.rank({ ...analysis, observation: relaxed }, allowed, lenient, predict);
     };
     if (found.violated.includes('limits')) return retry({ ignoresTimeLimits: true }, { utility: 'time' });
     // The job was accepted, and a late result is worth more than none.
-    if (found.violated.includes('deadline') && terms.isAccepted) return retry({}, { deadline: undefined, utility: 'time' });
+    if (found.violated.includes('deadline') && terms.isAccepted)
+      return retry({}, { deadline: undefined, utility: 'time' });
 
     const { deadline, budget } = found.wouldDo;
     const advice = {

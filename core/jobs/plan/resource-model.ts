@@ -160,7 +160,12 @@ export class ResourceModel {
    * The time limit that a cap allows: what is left of it. A rolling cap frees up, so there the job rather waits for the
    * time that it wants, if that takes at most half of the cap, and otherwise for well over the time that it should need.
    */
-  private timeUnderCapS({ days, limit, left, measure }: this['caps'][number], size: Size, estimate: Estimate, wantedS: number): number {
+  private timeUnderCapS(
+    { days, limit, left, measure }: this['caps'][number],
+    size: Size,
+    estimate: Estimate,
+    wantedS: number,
+  ): number {
     const affordable = (amount: number): number => this.affordableS(size, amount, measure);
     if (!days) return affordable(left);
     if (wantedS <= affordable(limit / 2)) return wantedS;

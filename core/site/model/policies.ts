@@ -1,5 +1,6 @@
 import { didYouMean, InputError, type PolicyChoice } from '../../../descriptors/index.js';
-import { blame, PluginError, synchronous } from '../../plugin-error.js';
+import { synchronous } from '../../concurrency.js';
+import { blame, PluginError } from '../../plugin-error.js';
 import type { Random } from '../../random.js';
 import type { Control, MakeControl, SiteActions } from './control.js';
 import type { Host, Vm } from './machines.js';

@@ -94,9 +94,14 @@ describe('a quota', () => {
 
   test('of disk also holds back the jobs that were accepted before it was full', async () => {
     const controller = await scratchController({ quotas: { diskGib: 1 / 1024 }, jobsPerOwner: 1 });
-    const [first, second] = [await controller.submit(shell('sleep 0.3; head -c 2M /dev/zero')), await controller.submit(shell('true'))];
+    const [first, second] = [
+      await controller.submit(shell('sleep 0.3; head -c 2M /dev/zero')),
+      await controller.submit(shell('true')),
+    ];
     await controller.wait(first.id);
-    await expect.poll(async () => (await controller.job(second.id)).reason, { timeout: 30_000 }).toContain('of the disk quota');
+    await expect
+      .poll(async () => (await controller.job(second.id)).reason, { timeout: 30_000 })
+      .toContain('of the disk quota');
   });
 
   test('of disk counts outputs and logs, until the job is removed', async () => {

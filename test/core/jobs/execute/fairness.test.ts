@@ -22,7 +22,7 @@ test("one owner's flood does not go before another's single job", async () => {
   expect(started(world).indexOf('single')).toBe(2);
 });
 
-test("a flood on one replica does not go before a job on another", async () => {
+test('a flood on one replica does not go before a job on another', async () => {
   const world = await World.forTest({ backend: { capacity: pool(1), pollS: 60 }, plugins: [constantModel] });
   const flooded = world.controller;
   for (let i = 0; i < 10; i++) await world.submit(sized('flood'), { owner: 'bob' });

@@ -167,7 +167,9 @@ test('a cancel during a repeated start waits for its answer, and leaves no machi
   await world.controller.tick();
   let open;
   const [{ start }, opened] = [world.backend, new Promise((resolve) => (open = resolve))];
-  const reached = new Promise((arrive) => (world.backend.start = async (order) => (arrive(), await opened, start(order))));
+  const reached = new Promise(
+    (arrive) => (world.backend.start = async (order) => (arrive(), await opened, start(order))),
+  );
   await world.restart();
   const running = world.run();
   await reached;
@@ -179,7 +181,10 @@ test('a cancel during a repeated start waits for its answer, and leaves no machi
 });
 
 test('claims of one name that add up past their limit are refused', async () => {
-  const analyzers = ['a', 'b'].map((name) => ({ name, check: () => ({ claims: [{ name: 'seats', amount: 2, limit: 3 }] }) }));
+  const analyzers = ['a', 'b'].map((name) => ({
+    name,
+    check: () => ({ claims: [{ name: 'seats', amount: 2, limit: 3 }] }),
+  }));
   const world = await World.forTest({ plugins: [{ name: 'p', analyzers }] });
   await expect(world.submit()).rejects.toThrow('needs more than the 3 seats');
 });
@@ -192,7 +197,10 @@ test('jobs whose backend has left the config can be cancelled', async () => {
   const { jobs, history, documents } = world.knowledge;
   const plugins = [{ name: 'store', knowledge: async () => ({ jobs, history, documents, close: async () => {} }) }];
   const controller = await scratchController({ clock: world.clock, timer: false, plugins });
-  const statuses = async () => (await world.clock.run(controller), Promise.all(ids.map(async (id) => (await controller.job(id)).status)));
+  const statuses = async () => (
+    await world.clock.run(controller),
+    Promise.all(ids.map(async (id) => (await controller.job(id)).status))
+  );
   for (const id of ids) await controller.cancel(id);
   expect(await statuses()).toEqual(['running', 'cancelled']);
   world.clock.jump(3600);
