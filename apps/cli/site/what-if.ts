@@ -4,6 +4,7 @@ import type { HostEntry } from '../../../descriptors/index.js';
 import { asAmount, asCount, print } from '../command.js';
 import { configUrl } from '../config.js';
 import { checkOutput, showSite, type OutputOptions } from '../simulation/output.js';
+import { withProgress } from '../simulation/progress.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
 import { requireSnapshot } from './snapshot.js';
 
@@ -81,5 +82,6 @@ export const simulateCommand = changeCommand(
       durationS: flags.hours * 3600,
       policies: [...migrations].map((migration) => ({ ...policy, name: migration, migration })),
     };
-    await showSite(flags, await simulate(scenario, { config: configUrl(flags), timeline: flags.html !== undefined }));
+    const options = { config: configUrl(flags), timeline: flags.html !== undefined };
+    await showSite(flags, await withProgress((onProgress) => simulate(scenario, { ...options, onProgress })));
   });

@@ -46,9 +46,9 @@ export function combineRuns(draws: readonly SiteRun[]): Omit<Outcome, 'policy'> 
   };
 }
 
-/** Warnings about VMs that were down or rejected, jobs that never started, and dropped requests. */
+/** Warnings about VMs that were down or rejected, jobs that did not start or finish, and dropped requests. */
 export function serviceWarnings(means: Totals, draws: readonly SiteRun[]): string[] {
-  const { downVms, downVmHours, rejected, requests, droppedRequests } = means;
+  const { downVms, downVmHours, rejected, abandoned, requests, droppedRequests } = means;
   const average = draws.length > 1 ? ' in an average run' : '';
   const were = (count: number): string => `${pluralize(count, 'VM')} ${count === 1 ? 'was' : 'were'}`;
   const warnings: string[] = [];
@@ -68,6 +68,7 @@ export function serviceWarnings(means: Totals, draws: readonly SiteRun[]): strin
       `the run ended with ${pluralize(queued, 'job')} queued${average}; waits count only jobs that started`,
     );
   }
+  if (abandoned > 0) warnings.push(`${pluralize(abandoned, 'job')} did not finish after too many restarts${average}`);
   if (rejected > 0) warnings.push(`${were(rejected)} rejected for lack of room${average}`);
   if (droppedRequests > NOTABLE.droppedShare * requests) {
     const share = `${formatNumber((100 * droppedRequests) / requests)}% of all`;

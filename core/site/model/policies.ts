@@ -67,6 +67,10 @@ export class Policies {
     return this.#observers.length > 0;
   }
 
+  get isLearning(): boolean {
+    return this.#distinct.some(([, policy]) => policy.save !== undefined);
+  }
+
   get isControlling(): boolean {
     return this.#control !== undefined;
   }

@@ -71,6 +71,7 @@ export class PolicyRunner {
 
   /** What the policies have learnt. If they fail to say, this is what they last saved. */
   save(): Record<string, string> {
+    if (!this.#policies.isLearning) return this.saved;
     this.#attempt((policies) => (this.saved = { ...this.saved, ...policies.save(this.deps.model.site) }));
     return this.saved;
   }
@@ -99,7 +100,7 @@ export class PolicyRunner {
 
 let sandbox: { script: Script; context: { work?: () => unknown } } | undefined;
 
-/** A script's timeout is Node's only way to interrupt synchronous code. It is not used for isolation. */
+/** A script's timeout is Node's only way to interrupt synchronous code. Each call starts a thread. It is not used for isolation. */
 function runWithTimeout<T>(work: () => T, timeoutS: number): T {
   const { script, context } = (sandbox ??= { script: new Script('work()'), context: createContext() });
   context.work = work;

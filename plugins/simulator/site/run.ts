@@ -2,8 +2,12 @@ import type { Setup } from 'mapek/plugin';
 import { openWorkload } from '../workload/workload.js';
 import { startRecording, type Keep, type Series } from './recording.js';
 import { Simulation, type RunOptions } from './simulation.js';
+import { DEFAULT_PERIOD_S } from './ticks.js';
 import type { TimelinePoint } from './timeline.js';
 import type { HostTotals, RunResult } from './totals.js';
+
+/** After the last arrival, progress is reported this often, which also lets a signal stop the run. */
+const PERIODS_PER_REPORT = 12;
 
 /** The details of a run that `Keep` asked for. */
 export interface Details {
@@ -14,7 +18,7 @@ export interface Details {
 
 export type SiteRun = Details & Omit<RunResult, 'hosts'>;
 
-/** Runs a site through its workload once. `onProgress` is called with the share of the workload that has been read. */
+/** Runs a site through its workload once. `onProgress` is called with the share of the run that is done. */
 export async function runSite(
   setup: Setup,
   options: Omit<RunOptions, 'recorder'>,
@@ -27,11 +31,19 @@ export async function runSite(
   let result;
   try {
     const simulation = new Simulation(setup, { ...options, recorder: recording.recorder });
-    let taken = 0;
+    const { durationS = Infinity, periodS = DEFAULT_PERIOD_S } = setup;
+    let [taken, share] = [0, 0];
+    const report = (atS: number): Promise<void> | void =>
+      onProgress((share = Math.min(0.99, Math.max(share, taken / expectedEntries || 0, atS / durationS))));
     for await (const batch of entries) {
       if (!batch.every((entry) => simulation.take(entry))) break;
-      const timeShare = (batch.at(-1)?.atS ?? 0) / (setup.durationS ?? Infinity);
-      await onProgress(Math.min(0.99, Math.max((taken += batch.length) / expectedEntries, timeShare)));
+      taken += batch.length;
+      await report(batch.at(-1)?.atS ?? 0);
+    }
+    const stepS = PERIODS_PER_REPORT * periodS;
+    for (let atS = simulation.nowS + stepS; atS < (setup.durationS ?? 0); atS += stepS) {
+      simulation.runUntil(atS);
+      await report(atS);
     }
     result = simulation.finish();
   } catch (error) {

@@ -63,6 +63,14 @@ export class Simulation implements JobOwner, FailureListener {
     startTicks({ state: this.#state, scheduler: this.#scheduler, services: this.#services, scale: this.#scale });
   }
 
+  get nowS(): number {
+    return this.#state.engine.nowS();
+  }
+
+  runUntil(atS: number): void {
+    this.#state.engine.run(atS);
+  }
+
   /** Runs up to the time of `entry` and applies it. Returns false once the run's `durationS` has passed. */
   take(entry: TraceEntry): boolean {
     const { engine, setup, counters } = this.#state;

@@ -1,7 +1,7 @@
 import { Timer } from '../engine.js';
 import { withActions, type ActionDeps } from './actions.js';
 
-const DEFAULT_PERIOD_S = 300;
+export const DEFAULT_PERIOD_S = 300;
 
 /** Schedules the periodic measurement of loads, and the decisions that follow each. */
 export function startTicks(deps: ActionDeps): void {

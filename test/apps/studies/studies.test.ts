@@ -67,6 +67,12 @@ describe('a study', () => {
     );
     expect(shares[0]).toBeLessThan(1);
   });
+
+  it('stops at a signal in a run that has no arrivals', async () => {
+    const infrastructure = { hosts: [{ name: 'h', count: 1000, cores: 4 }] };
+    const scenario = { infrastructure, loop: { powerSwitch: true }, periodS: 1, durationS: 1e9 };
+    await expect(simulate(scenario, { signal: AbortSignal.timeout(1) })).rejects.toThrow('timeout');
+  });
 });
 
 describe('a comparison', () => {

@@ -349,3 +349,9 @@ it('counts a migrating VM once in the bound on host-hours', async () => {
   });
   expect([migrations, boundHostHours]).toEqual([1, near(1)]);
 });
+
+it('warns of abandoned jobs', async () => {
+  const failures = { planned: [{ host: 'h', atS: 10, repairS: 1 }], restarts: 0 };
+  const { warnings } = await onOneCore([{ name: 'a', durationS: 100 }], { failures });
+  expect(warnings).toEqual(['1 job did not finish after too many restarts']);
+});
