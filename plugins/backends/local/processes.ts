@@ -22,12 +22,16 @@ function statFields(pid: number): string[] {
   return text.slice(text.lastIndexOf(')') + 2).split(' ');
 }
 
-export function identify(pid: number): ProcessIdentity {
-  return { pid, birth: `${readText('/proc/sys/kernel/random/boot_id')} ${statFields(pid)[19] ?? ''}` };
-}
+let bootId: string | undefined;
+const birthIn = (fields: string[]): string =>
+  `${(bootId ??= readText('/proc/sys/kernel/random/boot_id'))} ${fields[19] ?? ''}`;
+
+export const identify = (pid: number): ProcessIdentity => ({ pid, birth: birthIn(statFields(pid)) });
 
 export function isAlive({ pid, birth }: ProcessIdentity): boolean {
-  return signal(pid, 0) && identify(pid).birth === birth && statFields(pid)[0] !== 'Z';
+  if (!signal(pid, 0)) return false;
+  const fields = statFields(pid);
+  return birthIn(fields) === birth && fields[0] !== 'Z';
 }
 
 /** How long after `first` the process `second` started. Missing without /proc. */

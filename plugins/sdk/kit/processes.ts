@@ -1,5 +1,10 @@
 // Shell functions that identify a part's processes. The wrapper and the scripts that inspect it share them.
 
+/** Matches the line of /proc/PID/limits that holds the tag. */
+const TAG_LINE = '^Max file locks  *$tag ';
+/** Beyond this, searching all processes is as quick. */
+const MAX_IDS_CHECKED = 500;
+
 /**
  * `identify PID` sets `$identity` to the boot id and start time of a live process, which no later process with that
  * id shares. It fails if the process has ended.
@@ -22,7 +27,7 @@ export const IDENTIFY_FUNCTION = `identify() {
  */
 export const TAG_FUNCTIONS = `make_tag() { tag=$((\${2#*/} + 0)); tag=$((tag * 4194304 + $1)); }
 set_tag() { ulimit -S -x "$1" || ulimit -S -w "$1"; } 2>/dev/null
-tagged() { LC_ALL=C grep -ls "^Max file locks  *$tag " /proc/[0-9]*/limits; }
+tagged() { LC_ALL=C grep -ls "${TAG_LINE}" /proc/[0-9]*/limits; }
 descendants() { for child in $(pgrep -P "$1" 2>/dev/null); do echo "$child"; descendants "$child"; done; }
 find_processes() {
   pids=
@@ -36,24 +41,54 @@ kill_processes() {
 }`;
 
 /**
- * Prints four figures for the processes whose /proc files it is given, in KiB but for the last: the memory that they
- * hold, with shared pages counted once and mapped files left out; the highest high-water mark, less the files now
- * mapped; the most that one has mapped; and 1 if one is a scheduler's launcher, whose tasks are out of sight.
+ * `is_alone` succeeds if no process that was started since the calling shell has the tag. It checks only the ids that
+ * were given out meanwhile, and so is for a shell that is too young for ids to have been reused. It fails if in doubt.
  */
-export const MEASURE_MEMORY = `awk '
+export const IS_ALONE_FUNCTION = `is_alone() {
+  : & wait $!
+  pid=$$
+  [ $! -gt $$ ] && [ $! -lt $(($$ + ${MAX_IDS_CHECKED})) ] || return
+  while [ $((pid += 1)) -lt $! ]; do [ ! -e /proc/$pid ] || set -- "$@" /proc/$pid/limits; done
+  [ $# = 0 ] || ! LC_ALL=C grep -qs "${TAG_LINE}" "$@"
+}`;
+
+/**
+ * A command that prints four figures for the tagged processes, in KiB but for the last: the memory that they hold,
+ * with shared pages counted once and mapped files left out; the highest high-water mark, less the files now mapped; the
+ * most that one has mapped; and 1 if one is a scheduler's launcher, whose tasks are out of sight.
+ *
+ * The /proc folders of all other processes follow. Given back as `$untagged`, they are not read again.
+ *
+ * Finding shared pages walks the page tables, which is slow for a large process. It is left out where the plain sum is
+ * no new `$peak`, or is within 2% of the largest process.
+ */
+export const MEASURE_MEMORY = `LC_ALL=C awk '
 function load(file,  line, word) {
   while ((getline line < file) > 0) { split(line, word); of[word[1]] = word[2] }
   close(file)
 }
+function is_tagged(file,  line, found) {
+  while (!found && (getline line < file) > 0) found = line ~ ARGV[1]
+  close(file)
+  return found
+}
 BEGIN {
-  for (i = 1; i < ARGC; i++) {
-    split("", of); folder = ARGV[i]; sub(/limits$/, "", folder)
-    load(folder "status")
-    if (ARGC > 2) load(folder "smaps_rollup")
-    held += ("Pss_Anon:" in of) ? of["Pss_Anon:"] + of["Pss_Shmem:"] : of["RssAnon:"] + of["RssShmem:"]
+  for (i = 3; ARGV[i] != "-"; i++) known[ARGV[i]]
+  while (++i < ARGC) {
+    folder = ARGV[i]
+    if (folder in known || !is_tagged(folder "/limits")) { untagged[folder]; continue }
+    split("", of); load(folder "/status")
+    held += resident[folder] = of["RssAnon:"] + of["RssShmem:"]
+    if (resident[folder] > largest) largest = resident[folder]
     if (of["VmHWM:"] - of["RssFile:"] > high) high = of["VmHWM:"] - of["RssFile:"]
     if (of["RssFile:"] + 0 > mapped) mapped = of["RssFile:"] + 0
     if (of["Name:"] == "srun") launcher = 1
   }
+  if (held > ARGV[2] + 0 && held > 1.02 * largest) for (folder in resident) {
+    split("", of); load(folder "/status"); load(folder "/smaps_rollup")
+    held -= resident[folder]
+    held += ("Pss_Anon:" in of) ? of["Pss_Anon:"] + of["Pss_Shmem:"] : of["RssAnon:"] + of["RssShmem:"]
+  }
   printf "%.0f %.0f %.0f %d", held, high, mapped, launcher
-}'`;
+  for (folder in untagged) printf " %s", folder
+}' "${TAG_LINE}" $peak $untagged - /proc/[0-9]*`;

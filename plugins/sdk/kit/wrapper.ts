@@ -1,6 +1,6 @@
 import type { Order } from 'mapek/plugin';
 import { removeContainer } from './container.js';
-import { IDENTIFY_FUNCTION, MEASURE_MEMORY, TAG_FUNCTIONS } from './processes.js';
+import { IDENTIFY_FUNCTION, IS_ALONE_FUNCTION, MEASURE_MEMORY, TAG_FUNCTIONS } from './processes.js';
 
 /** What the wrapper needs to know about the place where it runs. Shell text is evaluated on the first node. */
 export interface LaunchHints {
@@ -39,6 +39,7 @@ export function wrapperScript(order: Order, hints: LaunchHints): string {
 root=
 ${IDENTIFY_FUNCTION}
 ${TAG_FUNCTIONS}
+${IS_ALONE_FUNCTION}
 clean_up() { kill_processes; ${removeContainer(order)}; }
 if [ "$1" = watchdog ]; then
   tag=$3
@@ -49,7 +50,7 @@ fi
 
 case $0 in */*) cd "\${0%/*}" || exit 1 ;; esac
 cd "part-$1" || exit 1
-mkdir claim 2>/dev/null || exit 0
+LC_ALL=C mkdir claim 2>/dev/null || exit 0
 export MAPEK_FOLDER="$PWD"
 
 # In hundredths of a second. The kernel's uptime does not jump when the clock is set.
@@ -58,11 +59,16 @@ now() {
   now=$((\${now%.*} * 100 + 1\${now#*.} - 100))
 }
 sample_memory() {
-  set -- $(${MEASURE_MEMORY} $(tagged) 2>/dev/null) 0 0 0 0
+  # Every tenth time all processes are read, since an id may have been reused.
+  [ $(((samples += 1) % 10)) != 0 ] || untagged=
+  set -- $(${MEASURE_MEMORY} 2>/dev/null)
+  [ $# -ge 4 ] || return
   [ "$1" -le "$peak" ] || peak=$1
   [ "$2" -le "$high" ] || high=$2
   [ "$3" -le "$mapped" ] || mapped=$3
   [ "$4" = 0 ] || is_measurable=
+  shift 4
+  untagged=$*
 }
 write_outcome() {
   [ "$mapped" -gt ${MAX_MAPPED_KIB} ] || [ "$high" -le "$peak" ] || peak=$high
@@ -73,8 +79,9 @@ end_with() { cause=\${cause:-$1}; [ -z "$sleeper" ] || kill -s KILL "$sleeper" 2
 # Time spent suspended counts neither as runtime nor towards the limit.
 resume() { before=$now; now; [ $((now - before)) -le 100 ] || began=$((began + now - before - 100)); }
 
-cause= sleeper= watchdog= code=143 user=0m0s system=0m0s peak=0 high=0 mapped=0 ticks=2 is_measurable=1
-now; began=$now
+cause= sleeper= watchdog= code=143 user=0m0s system=0m0s peak=0 high=0 mapped=0 ticks=2
+is_measurable=1 samples=0 untagged=
+now; began=$now born=$now
 trap 'end_with signal' TERM INT HUP USR1 USR2 XCPU
 trap 'end_with exit' ALRM
 trap resume CONT
@@ -106,7 +113,7 @@ root=$!
 while [ -z "$cause" ]; do
   ticks=$((ticks + 1))
   case $ticks in ?) pause=0.0$ticks ;; [12]?) pause=0.2 ;; *) pause=1 ;; esac
-  sleep $pause &
+  LC_ALL=C sleep $pause &
   sleeper=$!
   [ -n "$cause" ] || wait $sleeper 2>/dev/null
   [ -z "$cause" ] || break
@@ -119,6 +126,8 @@ while [ -z "$cause" ]; do
   if [ -e ../cancelled ] || [ ! -d claim ] || ! kill -0 $root 2>/dev/null; then end_with signal; fi
 done
 end_with signal
+# A container's first process may never reap orphans.
+[ "$cause" != exit ] || wait $sleeper $root 2>/dev/null
 sleeper=
 
 now
@@ -128,7 +137,8 @@ if [ "$cause" = exit ]; then
 fi
 # Written first, because a scheduler may kill the wrapper before the grace period is over.
 write_outcome
-if find_processes; then
+# Searching all of the host's processes would cost a short part more than the rest of this script.
+if ! { [ "$cause" = exit ] && now && [ $((now - born)) -lt 100 ] && is_alone; } && find_processes; then
   if [ "$cause" != memory ]; then
     kill -s TERM $pids 2>/dev/null
     now; deadline=$((now + ${GRACE_S * 100}))

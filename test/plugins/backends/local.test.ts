@@ -69,6 +69,31 @@ test.concurrent.for([
   }),
 );
 
+test.concurrent('a daemon ends with a part that exits at once, and so does one that starts late', () =>
+  trying(async (trial) => {
+    for (const script of ['setsid sleep 600 &', 'sleep 1.2; setsid sleep 600 &']) {
+      const order = trial.order(script);
+      await trial.complete(order);
+      expect(processesIn(order)).toEqual([]);
+    }
+  }),
+);
+
+test.concurrent('the memory of several processes adds up, and pages that they share count once', () =>
+  trying(async (trial) => {
+    const hold = 'text=$(head -c 40000000 /dev/zero | tr "\\0" x)';
+    const peakOf = async (script) => (await trial.complete(trial.order(script)))[0].peakMemoryGib * 1024;
+    const forks = (count, script) => `for i in $(seq ${count}); do (${script}; :) & done; wait`;
+    const meet = 'touch $i; until [ $(ls | wc -l) = 5 ]; do sleep 0.1; done; sleep 2.5';
+    const [apart, shared] = await Promise.all([
+      peakOf(forks(5, `${hold}; ${meet}`)),
+      peakOf(`${hold}; ${forks(10, 'sleep 2.5')}`),
+    ]);
+    expect(apart).toBeGreaterThan(190);
+    expect(shared).toBeLessThan(190);
+  }),
+);
+
 test.concurrent('a program that signals its own process group does not stop its wrapper', () =>
   trying(async (trial) => {
     expect(await trial.complete(trial.order('trap "" TERM; kill 0; sleep 0.2'))).toMatchObject([
