@@ -23,33 +23,41 @@ export const IDENTIFY_FUNCTION = `identify() {
  * control group would need privileges, and programs change their process group, session and environment.
  *
  * `make_tag PID IDENTITY` sets `$tag`, and `set_tag TAG` tags the calling shell; dash calls the limit -w, and bash -x.
- * Where tags do not work, the live descendants of `$root` stand in for the tagged processes.
+ *
+ * `find_processes [ID]` sets `$pids` to the tagged processes, and fails if there are none. With an id, it searches only
+ * those that were started after that process. A daemon can fork and exit during the search, so one that finds nothing
+ * goes on with the ids that were given out meanwhile. Where tags do not work, the live descendants of `$root` stand in
+ * for the tagged processes.
  */
 export const TAG_FUNCTIONS = `make_tag() { tag=$((\${2#*/} + 0)); tag=$((tag * 4194304 + $1)); }
 set_tag() { ulimit -S -x "$1" || ulimit -S -w "$1"; } 2>/dev/null
-tagged() { LC_ALL=C grep -ls "${TAG_LINE}" /proc/[0-9]*/limits; }
 descendants() { for child in $(pgrep -P "$1" 2>/dev/null); do echo "$child"; descendants "$child"; done; }
 find_processes() {
-  pids=
-  for pid in $(tagged); do pid=\${pid%/*}; pid=\${pid##*/}; identify "$pid" && pids="$pids $pid"; done
+  pids= after=$1
+  for round in 1 2 3 4 5 6; do
+    # The id of this empty command is the latest that was given out.
+    : & wait $!
+    files='/proc/[0-9]*/limits'
+    if [ -n "$after" ] && [ $! -gt $after ] && [ $! -le $((after + ${MAX_IDS_CHECKED})) ]; then
+      [ $! -gt $((after + 1)) ] || break
+      files=
+      while [ $((after += 1)) -lt $! ]; do
+        if [ -n "$files" ] || [ -e /proc/$after ]; then files="$files /proc/$after/limits"; fi
+      done
+    fi
+    after=$!
+    [ -z "$files" ] || for pid in $(LC_ALL=C grep -ls "${TAG_LINE}" $files); do
+      pid=\${pid%/*}; pid=\${pid##*/}
+      identify "$pid" && pids="$pids $pid"
+    done
+    [ -z "$pids" ] || break
+  done
   [ -n "$pids" ] || [ -z "$root" ] || pids=$(descendants "$root")
   [ -n "$pids" ]
 }
 kill_processes() {
   rounds=0
   while find_processes && [ $((rounds += 1)) -le 100 ]; do kill -s KILL $pids 2>/dev/null; sleep 0.05; done
-}`;
-
-/**
- * `is_alone` succeeds if no process that was started since the calling shell has the tag. It checks only the ids that
- * were given out meanwhile, and so is for a shell that is too young for ids to have been reused. It fails if in doubt.
- */
-export const IS_ALONE_FUNCTION = `is_alone() {
-  : & wait $!
-  pid=$$
-  [ $! -gt $$ ] && [ $! -lt $(($$ + ${MAX_IDS_CHECKED})) ] || return
-  while [ $((pid += 1)) -lt $! ]; do [ ! -e /proc/$pid ] || set -- "$@" /proc/$pid/limits; done
-  [ $# = 0 ] || ! LC_ALL=C grep -qs "${TAG_LINE}" "$@"
 }`;
 
 /**

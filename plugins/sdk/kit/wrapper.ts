@@ -1,6 +1,6 @@
 import type { Order } from 'mapek/plugin';
 import { removeContainer } from './container.js';
-import { IDENTIFY_FUNCTION, IS_ALONE_FUNCTION, MEASURE_MEMORY, TAG_FUNCTIONS } from './processes.js';
+import { IDENTIFY_FUNCTION, MEASURE_MEMORY, TAG_FUNCTIONS } from './processes.js';
 
 /** What the wrapper needs to know about the place where it runs. Shell text is evaluated on the first node. */
 export interface LaunchHints {
@@ -39,7 +39,6 @@ export function wrapperScript(order: Order, hints: LaunchHints): string {
 root=
 ${IDENTIFY_FUNCTION}
 ${TAG_FUNCTIONS}
-${IS_ALONE_FUNCTION}
 clean_up() { kill_processes; ${removeContainer(order)}; }
 if [ "$1" = watchdog ]; then
   tag=$3
@@ -137,8 +136,9 @@ if [ "$cause" = exit ]; then
 fi
 # Written first, because a scheduler may kill the wrapper before the grace period is over.
 write_outcome
-# Searching all of the host's processes would cost a short part more than the rest of this script.
-if ! { [ "$cause" = exit ] && now && [ $((now - born)) -lt 100 ] && is_alone; } && find_processes; then
+# Process ids do not wrap around within a second, so a short part need not search the older processes.
+now; [ $((now - born)) -lt 100 ] && since=$$ || since=
+if find_processes $since; then
   if [ "$cause" != memory ]; then
     kill -s TERM $pids 2>/dev/null
     now; deadline=$((now + ${GRACE_S * 100}))

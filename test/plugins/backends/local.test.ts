@@ -69,14 +69,16 @@ test.concurrent.for([
   }),
 );
 
-test.concurrent('a daemon ends with a part that exits at once, and so does one that starts late', () =>
-  trying(async (trial) => {
-    for (const script of ['setsid sleep 600 &', 'sleep 1.2; setsid sleep 600 &']) {
-      const order = trial.order(script);
+test.concurrent.for([0, 1.1])('a daemon that is still forking when its part exits after %s s ends with it', (runtimeS) =>
+  trying(
+    async (trial) => {
+      const command = ['sh', '-c', `sleep ${runtimeS}; setsid -f sh -c 'sh -c "sleep 600 &" &' &`];
+      const order = trial.order('', { parts: Array.from({ length: 30 }, (_, index) => ({ index, command, inputs: [] })) });
       await trial.complete(order);
       expect(processesIn(order)).toEqual([]);
-    }
-  }),
+    },
+    { vcpus: 30 },
+  ),
 );
 
 test.concurrent('the memory of several processes adds up, and pages that they share count once', () =>
