@@ -127,7 +127,7 @@ export function buildJob(order: Order, site: Site, template: Template, lingerS: 
 }
 
 function buildPod(order: Order, site: Site, template: Template, lingerS: number): V1PodSpec {
-  const image = order.container ?? site.image;
+  const image = order.container?.replace(/^docker:\/\//, '') ?? site.image;
   if (!image)
     throw new RefusedError(
       `the resource ${order.resource.name} needs the option image, or the application a container`,

@@ -110,7 +110,7 @@ test('a Job shows its application and owner, runs their container, tolerates GPU
   let sent;
   const backend = await backendOn({ jobs: (_, body) => (sent = body) }, { annotations: { team: 'x' } });
   const metadataFor = async (owner) => {
-    await backend.start(orderIn({ name: 'blast', owner, container: 'blast:2', gpus: 1 }));
+    await backend.start(orderIn({ name: 'blast', owner, container: 'docker://blast:2', gpus: 1 }));
     return sent.spec.template.metadata;
   };
   const { labels, annotations } = await metadataFor('ada@example.org');
