@@ -60,10 +60,11 @@ export function consumption({ configuration, order, parts, cost, closedAtS = -In
   const heldS = ({ runtimeS, startedAtS = Infinity }: Attempt['parts'][number]): number =>
     runtimeS ?? Math.min(Math.max(0, closedAtS - startedAtS), order.timeLimitS ?? Infinity);
   const seconds = parts.reduce((total, part) => total + heldS(part), 0);
+  const coreSeconds = parts.reduce((total, part) => total + (part.allocatedCores ?? coresOf(order)) * heldS(part), 0);
   const nodeHours = (order.nodes * seconds) / 3600;
   const { requestedMemoryGib, memoryGib: declaredGib = order.memoryGib ?? 0 } = sizeOf(configuration);
   return {
-    coreHours: coreHours(order, seconds),
+    coreHours: coreSeconds / 3600,
     gibHours: nodeHours * (order.memoryGib ?? 0),
     requestedGibHours: nodeHours * (requestedMemoryGib ?? declaredGib),
     gpuHours: nodeHours * (order.gpus ?? 0),

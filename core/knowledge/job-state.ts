@@ -23,6 +23,8 @@ export interface PartReport extends Partial<Measures> {
   index: number;
   status: PartStatus;
   exitCode?: number;
+  /** On all of its nodes, where a scheduler says so. It may allocate more than was asked for, such as whole nodes. */
+  allocatedCores?: number;
   /** Why it ended as it did or, while it is queued, why it waits, in the scheduler's words. */
   reason?: string;
 }

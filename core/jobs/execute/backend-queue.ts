@@ -301,7 +301,7 @@ export async function pollBackend(backend: Backend, attempts: LaunchedAttempt[])
   });
 }
 
-const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS'] as const;
+const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS', 'allocatedCores'] as const;
 
 /** Drops what cannot have been measured, such as a negative time after a clock was set back. */
 function validReport(given: PartReport): PartReport {

@@ -2,7 +2,7 @@ import { slurmId, slurmSeconds, slurmState } from '../../readers/index.js';
 import type { SchedulerJob } from '../../sdk/kit/index.js';
 
 const MAX_NAMES = 200;
-const ROW = /^mapek\|([^|]+)\|([^|]+)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]*)\|?(.*)$/;
+const ROW = /^mapek\|([^|]+)\|([^|]+)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]*)\|([^|]*)\|?([^|]*)\|?(\d*)$/;
 
 /** Pending reasons that hold however idle the cluster is. InvalidAccount is not one: Slurm also shows it in passing. */
 const PERMANENT_REASON =
@@ -18,12 +18,13 @@ const squeue = (names: ReadonlySet<string>, ...flags: string[]): string[] => [
 
 /** Lists ended jobs too, which Slurm keeps for some minutes even where it has no accounts. */
 export const squeueCommand = (names: ReadonlySet<string>): string[] =>
-  squeue(names, '--states=all', '--format=mapek|%i|%T|%V|%S|%M|%j|%r|%P');
+  squeue(names, '--states=all', '--format=mapek|%i|%T|%V|%S|%M|%j|%r|%P|%C');
 
 /** Times must be in seconds since 1970. */
 export function parseSqueue(text: string): SchedulerJob[] {
   return text.split('\n').flatMap((line) => {
-    const [, written = '', word = '', submitted, started, used = '', name, why = '', partitions] = ROW.exec(line) ?? [];
+    const [, written = '', word = '', submitted, started, used = '', name, why = '', partitions, cpus] =
+      ROW.exec(line) ?? [];
     const { id, tasks = [undefined] } = slurmId(written) ?? {};
     if (!id || isRevoked(word)) return [];
     const isOld = Date.now() / 1000 - Number(submitted) > PRECISE_REASON_WITHIN_S;
@@ -35,7 +36,8 @@ export function parseSqueue(text: string): SchedulerJob[] {
     const prefix = isStuck ? 'Slurm can never start it' : word;
     const reason = state === 'queued' ? detail : [prefix, detail].filter(Boolean).join(': ');
     const times = { submittedAtS: Number(submitted) || undefined, startedAtS: Number(started) || undefined };
-    return tasks.map((task) => ({ id, task, name, state, isStuck, reason, ...times, runtimeS: slurmSeconds(used) }));
+    const usage = { runtimeS: slurmSeconds(used), cpus: Number(cpus) || undefined };
+    return tasks.map((task) => ({ id, task, name, state, isStuck, reason, ...times, ...usage }));
   });
 }
 

@@ -178,7 +178,8 @@ export class PartDriver {
       const nowS = this.clock.nowS();
       task.collectFailsSinceS = report && (task.collectFailsSinceS ?? nowS);
       if (report && (nowS - task.collectFailsSinceS! > COLLECT_TIMEOUT_S || error instanceof RefusedError)) {
-        await end(task, { status: 'failed', reason: `its files could not be collected: ${errorMessage(error)}` });
+        const reason = `its files could not be collected: ${errorMessage(error)}`;
+        await end(task, { status: 'failed', runtimeS: report.runtimeS, reason });
       } else if (!report && nowS - (task.failure?.sinceS ?? nowS) >= (group.lostAfterS ?? Infinity)) {
         await end(task, { status: 'lost', reason: errorMessage(error) });
       }

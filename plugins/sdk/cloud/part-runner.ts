@@ -60,7 +60,7 @@ export class PartRunner {
     const hosts = nodes.map(({ host }) => host);
     const peers = nodes.length > 1 ? await setUpPeerSsh(hosts, layout.root) : undefined;
     const env = { ...(order.launch === 'mpi' && MPI_ENV), ...peers?.env, ...order.env };
-    const placing = {
+    const hints = {
       mpi: layout.mpi,
       nodes: peers && commandLine(['printf', '%s\\n', ...nodes.map(({ address }) => address)]),
     };
@@ -73,7 +73,7 @@ export class PartRunner {
       return { ...order, env, resource: { ...order.resource, setup } };
     };
     const limited = pLimit(MAX_CONCURRENT_NODES);
-    await Promise.all(nodes.map((node, i) => limited(() => this.folders[i]!.stage(orderOn(node, i), placing))));
+    await Promise.all(nodes.map((node, i) => limited(() => this.folders[i]!.stage(orderOn(node, i), hints))));
   }
 
   async report(): Promise<PartReport> {

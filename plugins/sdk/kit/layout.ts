@@ -24,9 +24,8 @@ export async function listEntries(order: Order, hints: LaunchHints, linksInputs:
   const add = (entry: FolderEntry): unknown => entries.set(entry.name, entry);
   for (const part of order.parts) {
     const work = `part-${part.index}/work`;
-    const linked = linksInputs && order.container ? [...new Set(part.inputs.map(({ source }) => source))] : [];
     add({ kind: 'folder', name: work });
-    add({ kind: 'script', name: `part-${part.index}/task.sh`, text: taskScript(order, part, hints, linked) });
+    add({ kind: 'script', name: `part-${part.index}/task.sh`, text: taskScript(order, part, hints, linksInputs) });
     if (order.resumes) (await listKept(order.resumes.folder, work)).forEach(add);
     for (const input of part.inputs) {
       const { name, source } = input;

@@ -69,16 +69,20 @@ test.concurrent.for([
   }),
 );
 
-test.concurrent.for([0, 1.1])('a daemon that is still forking when its part exits after %s s ends with it', (runtimeS) =>
-  trying(
-    async (trial) => {
-      const command = ['sh', '-c', `sleep ${runtimeS}; setsid -f sh -c 'sh -c "sleep 600 &" &' &`];
-      const order = trial.order('', { parts: Array.from({ length: 30 }, (_, index) => ({ index, command, inputs: [] })) });
-      await trial.complete(order);
-      expect(processesIn(order)).toEqual([]);
-    },
-    { vcpus: 30 },
-  ),
+test.concurrent.for([0, 1.1])(
+  'a daemon that is still forking when its part exits after %s s ends with it',
+  (runtimeS) =>
+    trying(
+      async (trial) => {
+        const command = ['sh', '-c', `sleep ${runtimeS}; setsid -f sh -c 'sh -c "sleep 600 &" &' &`];
+        const order = trial.order('', {
+          parts: Array.from({ length: 30 }, (_, index) => ({ index, command, inputs: [] })),
+        });
+        await trial.complete(order);
+        expect(processesIn(order)).toEqual([]);
+      },
+      { vcpus: 30 },
+    ),
 );
 
 test.concurrent('the memory of several processes adds up, and pages that they share count once', () =>

@@ -21,6 +21,8 @@ export interface SchedulerJob {
   submittedAtS?: number;
   startedAtS?: number;
   runtimeS?: number;
+  /** Allocated, on all nodes together. */
+  cpus?: number;
   cpuS?: number;
   peakMemoryGib?: number;
   peakIsLowerBound?: boolean;

@@ -20,13 +20,17 @@ export function decideEnd(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
   const { order, index, isCancelled, claim, end, accounts, goneS } = evidence;
   const outcome = claim?.outcome;
   const unknown = (reason: string): PartReport => ({ index, status: 'unknown', reason });
-  if (isCancelled && outcome?.cause !== 'exit') return { index, status: 'cancelled', runtimeS: outcome?.runtimeS };
+  const allocation = end?.cpus ? { allocatedCores: end.cpus } : {};
+  // A killed wrapper writes no outcome, and a shared file system may show one late.
+  const ranS = outcome?.runtimeS ?? (end?.runtimeS || undefined);
+  const cancelled: PartReport = { index, status: 'cancelled', runtimeS: ranS, ...allocation };
+  if (isCancelled && outcome?.cause !== 'exit') return cancelled;
   if (end?.isStuck) return { index, status: 'failed', reason: end.reason };
   if ((accounts === 'awaited' || accounts === 'unreadable') && goneS < lagS) {
     return unknown('has left the queue, and is not yet in the accounts');
   }
 
-  const measures = mergeMeasures(end, outcome);
+  const measures = { ...mergeMeasures(end, outcome), ...allocation };
   const fromOutcome = (known: Outcome): PartReport => ({ ...reportOfOutcome(order, index, known, false), ...measures });
   if (outcome?.cause === 'timeout') return fromOutcome(outcome);
   // A program that is told to stop may exit with any status, so the scheduler's reason comes first.
@@ -37,8 +41,7 @@ export function decideEnd(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
     return { ...measures, index, status, runtimeS, reason: end.reason };
   }
   if (outcome && (outcome.cause === 'exit' || end || accounts !== 'unreadable')) {
-    if (isCancelled && outcome.exitCode !== 0) return { index, status: 'cancelled', runtimeS: outcome.runtimeS };
-    return fromOutcome(outcome);
+    return isCancelled && outcome.exitCode !== 0 ? cancelled : fromOutcome(outcome);
   }
 
   if (end) {

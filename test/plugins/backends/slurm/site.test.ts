@@ -1,3 +1,5 @@
+import { rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { RefusedError } from 'mapek';
 import { QuotaError } from 'mapek/plugin';
 import { slurm } from 'mapek/slurm';
@@ -120,6 +122,43 @@ test("a peak that only Slurm's samples saw is a lower bound for a short run", as
   cluster.says('sacct', 'JobID|JobName|State|ElapsedRaw|MaxRSS\n9|t|TIMEOUT|36|\n9.0|x|CANCELLED|36|16M');
   expect(await partsOf(backend, attempt)).toMatchObject([{ peakMemoryGib: 1 / 64, peakIsLowerBound: true }]);
 });
+
+test("a cancelled job that left no outcome has the scheduler's runtime and cores, so that it counts as usage", async () => {
+  const { cluster, backend } = setUp();
+  const attempt = await started(backend, cluster.order('t'));
+  await backend.cancel(attempt);
+  cluster.says('squeue', row(9, 'CANCELLED', 'None', 'main|32'));
+  expect(await partsOf(backend, attempt)).toEqual([
+    { index: 0, status: 'cancelled', runtimeS: 5, allocatedCores: 32, transferS: 0 },
+  ]);
+});
+
+test.each([
+  ['is left alone', () => {}, undefined],
+  ['grows', (path) => (writeFileSync(path, 'longer'), utimesSync(path, 1000.25, 1000.25)), 'has changed'],
+  ['is rewritten within the second', (path) => utimesSync(path, 1000.5, 1000.5), 'has changed'],
+  ['is replaced by an older file', (path) => utimesSync(path, 900, 900), 'has changed'],
+  ['is deleted', (path) => rmSync(path), 'has been deleted'],
+])(
+  'a job runs on a linked input only as it was submitted: one that %s while the job is queued',
+  async (_, change, problem) => {
+    const { cluster, backend } = setUp();
+    const inputs = ['a', "it's $(b)", 'c'].map((name) => {
+      const source = join(cluster.folder, name);
+      writeFileSync(source, 'old');
+      if (name !== 'a') utimesSync(source, 1000.25, 1000.25);
+      return { name, source, bytes: 3, modifiedMs: statSync(source).mtimeMs };
+    });
+    const attempt = await started(backend, cluster.order('t', { parts: [{ index: 0, command: ['true'], inputs }] }));
+    change(inputs[1].source);
+    cluster.run(attempt.order, '9');
+    expect(await partsOf(backend, attempt)).toMatchObject([
+      problem
+        ? { status: 'failed', reason: expect.stringContaining(`the input ${inputs[1].source} ${problem}`) }
+        : { status: 'succeeded' },
+    ]);
+  },
+);
 
 test("the job's name and comment show the application and the owner as text", async () => {
   const { cluster, backend } = setUp();

@@ -204,7 +204,7 @@ describe('running', () => {
       await trial.until(attempt, ([part]) => part.status === 'unknown');
       cloud.nowS += 601;
       expect(await trial.finish(attempt)).toMatchObject([
-        { status: 'failed', reason: expect.stringContaining('bad option') },
+        { status: 'failed', runtimeS: expect.any(Number), reason: expect.stringContaining('bad option') },
       ]);
     }),
   );
