@@ -120,7 +120,8 @@ describe('the energy predicted from a snapshot', () => {
     for (let i = 0; i < 48; i++, driver.advance(1800)) {
       const { id, steps } = await site.cycle();
       if (applies && steps.length > 0) await site.apply(id);
-      kwh += (await site.show({ maxAgeS: 0 })).watts / 2000;
+      // A cycle and a plan each end with a reading of the site, which `show` reuses.
+      kwh += (await site.show()).watts / 2000;
     }
     return kwh;
   }
