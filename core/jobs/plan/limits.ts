@@ -41,7 +41,7 @@ export function learntLimits(estimate: Estimate, request: Limits, { killShare = 
   const share = isCalibrated ? killShare : Math.min(killShare, UNCALIBRATED.killShare);
   const delayGib = (DELAY_COST * meanGibS) / runtimeS.quantile(0.5);
   return {
-    timeS: timeLimit(runtimeS, ceilingOf(runtimeS, request.timeS, 1), share),
+    timeS: timeLimit(runtimeS, request.timeS, share),
     memoryGib: memoryGib
       ? memoryLimit(memoryGib, ceilingOf(memoryGib, request.memoryGib, MIB), share, delayGib)
       : request.memoryGib,
@@ -54,10 +54,12 @@ function ceilingOf(need: Distribution, requested: number | undefined, unit: numb
   return isTooLow ? roundUp(2 * need.quantile(0.5), unit) : requested;
 }
 
-function timeLimit(runtimeS: Distribution, ceiling: number | undefined, killShare: number): number | undefined {
+function timeLimit(runtimeS: Distribution, requestedS: number | undefined, killShare: number): number | undefined {
   const tailS = runtimeS.quantile(1 - Math.min(killShare, TIME.killShare));
-  if (tailS > TIME.maxHeadroom * runtimeS.quantile(0.5) && ceiling === undefined) return undefined;
-  return Math.min(Math.ceil(tailS * TIME.margin + TIME.slackS), ceiling ?? Infinity);
+  if (tailS > TIME.maxHeadroom * runtimeS.quantile(0.5) && requestedS === undefined) return undefined;
+  // The margin never takes a limit past the request: only the expected need does.
+  const limitS = Math.min(tailS * TIME.margin + TIME.slackS, Math.max(tailS, requestedS ?? Infinity));
+  return Math.min(Math.ceil(limitS), ceilingOf(runtimeS, requestedS, 1) ?? Infinity);
 }
 
 /**

@@ -24,8 +24,11 @@ const BANDWIDTH = { share: 0.2, power: -0.3 };
 const MISMATCH_WORTH = 0.1;
 /** The kernel for a run unlike any so far: its weight in runs, and its bandwidth over the scatter. */
 const NOVELTY = { runs: 0.5, width: 2 };
-/** The kernel for a job of which only the request is known: its weight in runs, least share and bandwidth. */
-const REQUEST = { runs: 0.2, minShare: 0.02, bandwidth: 1 };
+/**
+ * The kernel for a job of which only the request is known: its weight in runs, its base share and its bandwidth. Where
+ * the runs spread less than `steadySpread` times the prior's scatter, the share falls as the square of their spread.
+ */
+const REQUEST = { runs: 0.2, baseShare: 0.02, bandwidth: 1, steadySpread: 0.5 };
 /** A censored run is taken to have needed at least this much more than it was seen to, in logs. */
 const MIN_CENSORED_EXCESS = 0.2;
 /** No forecast exceeds both the request and every past run by more than this, in logs. */
@@ -113,7 +116,8 @@ export class Series {
     const spread = Math.sqrt(Math.max(scatter, meanError) ** 2 + dot(exact, variances));
     addKernel(mean, NOVELTY.width * spread, NOVELTY.runs / (NOVELTY.runs + evidence));
     if (hasOnlyRequest) {
-      const share = REQUEST.minShare + REQUEST.runs / (REQUEST.runs + evidence);
+      const unsteadiness = matches ? Math.min(1, spread / (REQUEST.steadySpread * priors.requestScatter)) ** 2 : 1;
+      const share = unsteadiness * (REQUEST.baseShare + REQUEST.runs / (REQUEST.runs + evidence));
       addKernel(request + Math.log(priors.requestShare), REQUEST.bandwidth, share);
     }
     const isExtrapolated = regressors.some(

@@ -202,6 +202,26 @@ describe('owners', () => {
   });
 });
 
+describe('time limits', () => {
+  const limitAfter = (runtimeS, timeS, changes) => {
+    const parameters = { requestedTimeS: timeS, vcpus: 16 };
+    const model = taught(times(30, () => ({ parameters, runtimeS })));
+    return learntLimits(model.estimate(queryOf({ ...parameters, ...changes })), { timeS }).timeS;
+  };
+
+  test.each([86_400, 14 * 86_400])('follow steady runs, and not a request of %d s', (timeS) => {
+    expect(limitAfter(3600, timeS)).toSatisfy((limitS) => limitS > 3600 && limitS < 2.5 * 3600);
+  });
+
+  test('stay loose on hardware that the steady runs did not have', () => {
+    expect(limitAfter(3600, 86_400, { vcpus: 1 })).toBeGreaterThan(5 * 3600);
+  });
+
+  test('pass a request that is steadily overrun by little more than the runs do', () => {
+    expect(limitAfter(90_000, 86_400)).toSatisfy((limitS) => limitS > 90_000 && limitS < 1.15 * 90_000);
+  });
+});
+
 describe('through the controller', () => {
   const requested = { application: 'a', requestedTimeS: 7200, requestedMemoryGib: 16 };
   const predict = (controller, row) => controller.predict(descriptorOf(row).job, descriptorOf(row).configuration);
