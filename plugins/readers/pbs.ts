@@ -8,7 +8,7 @@ import { sgeSeconds } from './sge/values.js';
 
 /** `date time;type;id;message` */
 const RECORD = /^\s*(\d\d\/\d\d\/\d{4} [\d:.]+);([a-z]);([^;]*);(.*)$/i;
-const ATTRIBUTE = /([\w.]+)=(?:"([^"]*)"|'([^']*)'|(\S*))/g;
+const ATTRIBUTE = /(?<![\w.])([\w.]+)=(?:"([^"]*)"|'([^']*)'|(\S*))/g;
 /** `71.head`, the element `71[3].head` or `71-3.head`, or the array `71[].head`. */
 const ID = /^(\d+)(?:\[(\d*)\]|-(\d+))?/;
 /** PBS polls a job's memory every 10 to 120 s, and Torque every 45 s. */
@@ -34,7 +34,8 @@ function parseRecord(text: string, line: number): ScheduledJob | undefined {
   const [, stamp, type, written, message] = RECORD.exec(text) ?? [];
   if (!stamp && !isComment(text))
     throw new InputError('expected "date;type;id;message"; the line is malformed or cut off');
-  if (type?.toUpperCase() !== 'E') return undefined;
+  // In lower case, `e` is the last phase of a job that released nodes. That job has an `E` record too.
+  if (type !== 'E') return undefined;
   const [, id, index, torqueIndex] = ID.exec(written!) ?? [];
   if (!id) throw new InputError(`${quoted(written!)} is not a job id`);
 
@@ -56,12 +57,17 @@ function parseRecord(text: string, line: number): ScheduledJob | undefined {
   }
   const runtimeS = usedS ?? (startedAtS && endedAtS ? endedAtS - startedAtS : 0);
   const torque = parseNodes(attributes.get('resource_list.nodes'));
-  const nodes = read('unique_node_count') || read('resource_list.nodect') || torque?.nodes || 1;
+  // `nodect` counts the chunks of a request, and several may share a host.
+  const hosts = countHosts(attributes.get('exec_host'));
+  const nodes = read('unique_node_count') || hosts || read('resource_list.nodect') || torque?.nodes || 1;
   const cpus =
     read('total_execution_slots') || torque?.cpus || read('resource_list.ncpus') || read('resource_list.procs');
-  const requestedGib =
-    read('resource_list.mem', parseGib) || (read('resource_list.pmem', parseGib) ?? 0) * (cpus ?? 1) || undefined;
-  const usedGib = read('resources_used.mem', parseGib) || undefined;
+  const requested = (kind: string): number | undefined =>
+    read(`resource_list.${kind}`, parseGib) || (read(`resource_list.p${kind}`, parseGib) ?? 0) * (cpus ?? 1) || undefined;
+  // Some sites limit only virtual memory. The peak is taken in the measure that the request limits.
+  const kind = !requested('mem') && requested('vmem') ? 'vmem' : 'mem';
+  const requestedGib = requested(kind);
+  const usedGib = read(`resources_used.${kind}`, parseGib) || undefined;
   const limitS = read('resource_list.walltime', sgeSeconds) || undefined;
   return {
     line,
@@ -100,6 +106,9 @@ function classify(exitCode: number, isLate: boolean, isFull: boolean): Scheduler
   if (exitCode === DELETED) return 'cancelled';
   return exitCode < 0 ? 'lost' : 'failed';
 }
+
+/** Reads `node1/0*4+node1/1*4+node2/0-3`. */
+const countHosts = (text = ''): number => new Set(text.match(/(?<=^|\+)[^+/]+/g)).size;
 
 /** Reads Torque's request, such as `2:ppn=8+node7:ppn=4`. */
 function parseNodes(text: string | undefined): { nodes: number; cpus: number } | undefined {

@@ -48,10 +48,11 @@ export function toScheduledJob(line: number, at: Fields, options: TimeOptions): 
   const runtimeS = needed('ru_wallclock', sgeSeconds);
   const limitS = sgeSeconds(requested(H_RT));
   const cpus = parseInt(at('slots')) || undefined;
-  const slotGib = sgeGib(requested(H_VMEM) || requested(M_MEM_FREE) || requested(MEM_FREE));
+  const virtualLimit = requested(H_VMEM);
+  const slotGib = sgeGib(virtualLimit || requested(M_MEM_FREE) || requested(MEM_FREE));
   const memoryGib = slotGib ? slotGib * (cpus ?? 1) : undefined;
-  const peakMemoryGib = peakGib(at, Boolean(requested(H_VMEM)));
-  const isFull = Boolean(requested(H_VMEM) && memoryGib && peakMemoryGib && peakMemoryGib >= 0.99 * memoryGib);
+  const { peakMemoryGib, peakIsLowerBound } = readPeak(at, Boolean(virtualLimit));
+  const isFull = Boolean(virtualLimit && memoryGib && peakMemoryGib && peakMemoryGib >= 0.99 * memoryGib);
   const isLate = limitS === undefined ? undefined : runtimeS >= limitS - 1;
   return {
     line,
@@ -73,6 +74,7 @@ export function toScheduledJob(line: number, at: Fields, options: TimeOptions): 
     cpus,
     memoryGib,
     peakMemoryGib,
+    peakIsLowerBound,
     field: (name) => at(name.toLowerCase()) || undefined,
   };
 }
@@ -94,8 +96,13 @@ function classify(failed: number, exitCode: number, isLate: boolean | undefined,
  * The peak in the measure that the request limits: `h_vmem` limits virtual memory. Only newer releases give `maxrss`.
  * `ru_maxrss` (KiB) covers one process, but catches the short peaks that sampling misses.
  */
-function peakGib(at: Fields, isVirtual: boolean): number | undefined {
-  const processGib = sgeGib(at('ru_maxrss').replace(/\d$/, '$&K')) ?? 0;
+function readPeak(at: Fields, isVirtual: boolean): Pick<ScheduledJob, 'peakMemoryGib' | 'peakIsLowerBound'> {
+  const written = at('ru_maxrss');
+  const processGib = Number(written) / 2 ** 20 || (sgeGib(written) ?? 0);
   const [resident, virtual] = [sgeGib(at('maxrss')), sgeGib(at('maxvmem'))];
-  return Math.max(processGib, (isVirtual ? virtual || resident : resident || virtual) ?? 0) || undefined;
+  const sampledGib = (isVirtual ? virtual || resident : resident || virtual) ?? 0;
+  const peakMemoryGib = Math.max(processGib, sampledGib) || undefined;
+  // Virtual memory is never less than resident memory, so here sampling missed its peak.
+  const isMissed = isVirtual && peakMemoryGib !== undefined && (virtual ?? 0) < peakMemoryGib;
+  return { peakMemoryGib, peakIsLowerBound: isMissed || undefined };
 }

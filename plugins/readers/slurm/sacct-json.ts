@@ -1,4 +1,4 @@
-import { errorMessage, InputError, readText, type Reader } from 'mapek/plugin';
+import { errorMessage, InputError, readText, sum, type Reader } from 'mapek/plugin';
 import { isComment, LENIENT } from '../lines.js';
 import { toLogRecords, type ScheduledJob, type ScheduledRecord } from '../scheduled-job.js';
 import { addStep, HETEROGENEOUS } from './steps.js';
@@ -8,6 +8,7 @@ import { slurmState } from './values.js';
 type SlurmNumber = number | null | { set?: boolean; infinite?: boolean; number?: number };
 type Tres = { type?: string; name?: string | null; count?: SlurmNumber }[];
 type State = string | string[];
+type CpuTime = { total?: { seconds?: number; microseconds?: number } };
 
 /** What is read of a job, in the forms of Slurm 21.08 to 25.05. */
 interface JsonJob {
@@ -22,10 +23,9 @@ interface JsonJob {
   state?: { current?: State };
   required?: Partial<Record<'CPUs' | 'memory_per_cpu' | 'memory_per_node', SlurmNumber>>;
   tres?: { allocated?: Tres; requested?: Tres };
-  time?: Partial<Record<'elapsed' | 'submission' | 'start' | 'end' | 'limit', SlurmNumber>> & {
-    total?: { seconds?: number; microseconds?: number };
-  };
+  time?: Partial<Record<'elapsed' | 'submission' | 'start' | 'end' | 'limit', SlurmNumber>> & CpuTime;
   steps?: {
+    time?: CpuTime;
     state?: State;
     tasks?: { count?: SlurmNumber };
     nodes?: { count?: SlurmNumber };
@@ -77,6 +77,8 @@ function tresCount(tres: Tres | undefined, type: string, name = /^/): number | u
   return count! > 0 && count! < Number.MAX_SAFE_INTEGER ? count : undefined;
 }
 
+const cpuSeconds = (time?: CpuTime): number => (time?.total?.seconds ?? 0) + (time?.total?.microseconds ?? 0) / 1e6;
+
 function toRecord(json: JsonJob | null, index: number): ScheduledRecord {
   const { time = {}, tres = {}, required = {}, array, steps } = json ?? {};
   const [id, runtimeS] = [toNumber(json?.job_id), toNumber(time?.elapsed)];
@@ -111,7 +113,8 @@ function toRecord(json: JsonJob | null, index: number): ScheduledRecord {
     endedAtS,
     runtimeS,
     limitS: 60 * (toNumber(time.limit) ?? 0) || undefined,
-    cpuS: (time.total?.seconds ?? 0) + (time.total?.microseconds ?? 0) / 1e6 || undefined,
+    // Slurm measures CPU time on the steps, and the job's own total may be left at 0.
+    cpuS: cpuSeconds(time) || sum((steps ?? []).map((step) => cpuSeconds(step.time))) || undefined,
     nodes,
     cpus,
     gpus: tresCount(granted, 'gres', /^gpu$/) ?? tresCount(granted, 'gres', /^gpu:/),

@@ -36,6 +36,10 @@ export const sacctReader: Reader = {
       const fix = "add it to sacct's --format, or use --format csv if each row is a whole job";
       throw new InputError({ file, line: 1, message: `this sacct output has no ${field}; ${fix}` });
     }
+    if (declared && !declared.includes('jobname') && !options.application && !options.rules?.columns) {
+      const message = "this sacct output has no JobName; add it to sacct's --format, or use --application";
+      throw new InputError({ file, line: 1, message });
+    }
     yield* toLogRecords('slurm', parseFile(new SacctParser({ ...options, expand: false }), file), options);
   },
 };

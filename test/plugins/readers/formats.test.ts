@@ -174,6 +174,18 @@ describe('sacct', () => {
     expect(await runsIn(text, { rules })).toMatchObject([{ application: 'blast', parameters: { reads: 12 } }]);
   });
 
+  test('without job names is refused once, with the fix', async () => {
+    const text = lines('JobID|State|Elapsed', '1|COMPLETED|01:00');
+    await expect(imported(text)).rejects.toThrow(/no JobName.*--application/);
+    expect(await runsIn(text, { application: 'a' })).toHaveLength(1);
+  });
+
+  test("as JSON has the CPU time of its steps where the job's own is 0", async () => {
+    const steps = [{ time: { total: { seconds: 7, microseconds: 5e5 } } }, { time: { total: { seconds: 100 } } }, {}];
+    const job = sacctJob({ time: { elapsed: 60, total: { seconds: 0, microseconds: 0 } }, steps });
+    expect(await runsIn(JSON.stringify({ jobs: [job] }))).toMatchObject([{ cpuS: 107.5 }]);
+  });
+
   test('as JSON may be in the plain numbers of older releases, and on one long line', async () => {
     const old = {
       array: { job_id: 5, task_id: 0 },
@@ -192,6 +204,7 @@ test.each([
   [{ failed: 52, exit_status: 137 }, { status: 'out-of-memory' }],
   [{ maxrss: '1G' }, { peakMemoryGib: 1 }],
   [{ maxrss: '1G', category: REQUEST }, { peakMemoryGib: 1.5 }],
+  [{ maxvmem: '0.000B', ru_maxrss: 2 ** 20, category: REQUEST }, { peakMemoryGib: 1, peakIsLowerBound: true }],
 ])('qacct reads %j as %j', async (fields, run) => expect(await runsIn(qacctRecord(fields))).toMatchObject([run]));
 
 describe('PBS', () => {
@@ -203,6 +216,22 @@ describe('PBS', () => {
     ['Exit_status=271 resources_used.mem=8gb', 'out-of-memory'],
     ['Exit_status=271', undefined],
   ])('reads %s as %s', async (changes, status) => expect((await runsIn(pbs(changes)))[0]?.status).toBe(status));
+
+  test('counts a job once if its last phase has a record too', async () => {
+    const phase = pbs('resources_used.walltime=00:02:00').replace(';E;', ';e;');
+    expect(await runsIn(phase + pbs())).toMatchObject([{ runtimeS: 300 }]);
+  });
+
+  test('takes chunks on one host for one node', async () => {
+    const [run] = await runsIn(pbs('exec_host=n1/0*2+n1/1*2 Resource_List.nodect=2'));
+    expect(run).toMatchObject({ parameters: { nodes: 1, vcpus: 4, requestedMemoryGib: 8 }, peakMemoryGib: 1.5 });
+    expect(run.peakIsLowerBound).toBeUndefined();
+  });
+
+  test.each(['vmem=8gb', 'pvmem=2gb'])('measures virtual memory where the request is %s', async (request) => {
+    const text = pbs('resources_used.vmem=3gb').replace('mem=8gb', request);
+    expect(await runsIn(text)).toMatchObject([{ parameters: { requestedMemoryGib: 8 }, peakMemoryGib: 3 }]);
+  });
 
   test("shares Torque's totals among its nodes, and counts an array's elements alone", async () => {
     const runs = await runsIn(
