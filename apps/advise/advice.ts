@@ -1,3 +1,4 @@
+import type { Limits } from '../../core/index.js';
 import type { LogReport } from '../history/index.js';
 
 /** A request for one node. What is unknown, or not advised, is missing. */
@@ -49,12 +50,14 @@ export interface ApplicationAdvice extends Outcome {
   requested: Resources & Totals;
   /** The most that a recent job with the usual request used, and the totals over all jobs. */
   used: Resources & Totals;
+  /** The most that any recent successful job requested and used, whatever its request. */
+  largest: { requested: Limits; used: Limits };
   /** What to request in place of the usual request, whatever the input. Missing where the evidence is too thin. */
   advised?: Resources & {
     /** Tighter advice, where the need depends on the input's size. */
     formulas?: { memoryGib?: Formula; timeS?: Formula };
   };
-  /** Why some or all of the advice is missing. */
+  /** Why advice is missing, keeps the request or does not fit all jobs. `; ` separates several reasons. */
   note?: string;
 }
 

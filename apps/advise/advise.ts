@@ -6,7 +6,7 @@ import type { Advice, ApplicationAdvice, Outcome } from './advice.js';
 import { groupNames } from './group-names.js';
 import type { JobLog } from './job-log.js';
 import { loadJobs, type LoadedLog } from './load.js';
-import { MIN_RUNS, RECENT_RUNS, recommend } from './recommend.js';
+import { MIN_RUNS, RECENT_RUNS, recommend, type RecentRuns } from './recommend.js';
 import { replay, Tally } from './replay.js';
 
 const HOUR_S = 3600;
@@ -55,7 +55,7 @@ export async function advise(
     sample,
     runOf,
     tallyOf: (job) => tallies[applicationOf(job)]!,
-    isAdvised: (job) => recent[applicationOf(job)]!.length >= MIN_RUNS,
+    isAdvised: (job) => recent[applicationOf(job)]!.succeeded.length >= MIN_RUNS,
     onProgress: (share) => onProgress(READING_SHARE + (0.99 - READING_SHARE) * share),
   });
 
@@ -65,11 +65,13 @@ export async function advise(
   const slice = new TimeSlice();
   const advice: ApplicationAdvice[] = [];
   for (const [i, application] of applications.entries()) {
-    const { requested, used, ...rest } = recommend(model, recent[i]!.map(runOf));
+    const outcome = toOutcome(tallies[i]!);
+    const runs = { succeeded: recent[i]!.succeeded.map(runOf), stopped: recent[i]!.stopped.map(runOf) };
+    const { requested, used, ...rest } = recommend(model, runs, outcome);
     const totals = toTotals(tallies[i]!);
     advice.push({
       ...application,
-      ...toOutcome(tallies[i]!),
+      ...outcome,
       requested: { ...requested, ...totals.requested },
       used: { ...used, ...totals.used },
       ...rest,
@@ -92,16 +94,19 @@ export async function advise(
   };
 }
 
-/** Each application's latest successful jobs, the newest first; or one of its jobs, if none succeeded. */
-function recentJobs(log: JobLog, applications: number, applicationOf: (job: number) => number): number[][] {
-  const recent = Array.from({ length: applications }, (): number[] => []);
-  const latest = new Uint32Array(applications);
+/** Each application's latest successful jobs, and its latest other jobs since the first of those. The newest come first. */
+function recentJobs(
+  log: JobLog,
+  applications: number,
+  applicationOf: (job: number) => number,
+): Record<keyof RecentRuns, number[]>[] {
+  const recent = Array.from({ length: applications }, () => ({ succeeded: [] as number[], stopped: [] as number[] }));
   for (const job of log.sorted('endedAtS').jobs.reverse()) {
-    const jobs = recent[applicationOf(job)]!;
-    latest[applicationOf(job)] = job;
-    if (jobs.length < RECENT_RUNS && log.hasSucceeded(job)) jobs.push(job);
+    const { succeeded, stopped } = recent[applicationOf(job)]!;
+    const jobs = log.status(job) === 'succeeded' ? succeeded : stopped;
+    if (succeeded.length < RECENT_RUNS && jobs.length < RECENT_RUNS) jobs.push(job);
   }
-  return recent.map((jobs, i) => (jobs.length ? jobs : [latest[i]!]));
+  return recent;
 }
 
 function toOutcome({ jobs, killed, killedForMemory, killedForTime, savedGib, savedReservedCores }: Tally): Outcome {
@@ -155,6 +160,9 @@ function listWarnings(all: Tally, { files, hasTimes }: LoadedLog, sample: number
     all.usedGib > 0 &&
       all.unmeasuredGib > all.requestedGib / 100 &&
       `Jobs with no measured peak requested ${formatPercent(all.unmeasuredGib / all.requestedGib)} of the GiB-hours; they count in neither the use nor the saving.`,
+    all.requestedGib > 0 &&
+      all.unrequestedGib > all.usedGib / 100 &&
+      `Jobs with no memory request used ${formatPercent(all.unrequestedGib / all.usedGib)} of the GiB-hours; they count in neither the requests nor the saving.`,
     !hasTimes &&
       all.jobs > 1 &&
       'The jobs have no times, so they were replayed one after another, which may overstate the saving.',

@@ -31,6 +31,7 @@ function comments(mark: string, application: Advised): string[] {
   const lines = [
     `"${application.name}": ${pluralize(application.jobs, 'job')}`,
     ...describeFormulas(application).map((formula) => `Or by input: ${formula}`),
+    ...(application.note ? [`Note: ${application.note}`] : []),
   ];
   return lines.map((line) => `${mark} ${commentText(line)}`);
 }
@@ -51,7 +52,8 @@ function sbatch(applications: Advised[]): string[] {
     return ['', ...comments('#', application), ...flags.flatMap((flag) => (flag ? `#SBATCH ${flag}` : []))];
   });
   return [
-    "# From mapek advise. Put each block in its job's script, in place of the lines for cores, memory and time.",
+    "# From mapek advise. Put each block in its job's script, in place of the lines that set the same things.",
+    '# --mem also replaces --mem-per-cpu, and --cpus-per-task is for a job with one task.',
     '# Slurm cannot retry with other limits: submit a job that is killed again with its old request.',
     ...blocks,
   ];
@@ -59,13 +61,12 @@ function sbatch(applications: Advised[]): string[] {
 
 function nextflow(applications: Advised[]): string[] {
   const blocks = applications.flatMap((application) => {
-    const { name, group, requested, advised } = application;
+    const { largest, advised } = application;
     const directive = (key: 'memoryGib' | 'timeS', label: string, format: (amount: number) => string): string[] => {
-      const [first, old = 0] = [advised[key], requested[key]];
+      const [first, old = 0] = [advised[key], largest.requested[key]];
       if (!first) return [];
-      return [
-        `${label} = { task.attempt == 1 ? ${format(first)} : ${format(old >= first ? old : RETRY_FACTOR * first)} }`,
-      ];
+      const retry = Math.max(old >= first ? old : RETRY_FACTOR * first, largest.used[key] ?? 0);
+      return [`${label} = { task.attempt == 1 ? ${format(first)} : ${format(retry)} }`];
     };
     const cores = fewerCores(application);
     const settings = [
@@ -76,19 +77,30 @@ function nextflow(applications: Advised[]): string[] {
       "errorStrategy = { task.attempt == 1 ? 'retry' : 'finish' }",
       'maxRetries = 1',
     ];
-    // The selector is a regular expression in a Groovy string. A code point is text in both.
-    const selector = name.replace(/[^\w:]/gu, (sign) =>
-      group && sign === '*' ? '.*' : `\\\\x{${sign.codePointAt(0)!.toString(16)}}`,
-    );
-    return [...comments('//', application), `withName: '${selector}' {`, ...settings.map((line) => `    ${line}`), '}'];
+    return [
+      ...comments('//', application),
+      `withName: '${processSelector(application)}' {`,
+      ...settings.map((line) => `    ${line}`),
+      '}',
+    ];
   });
   return [
     '// From mapek advise. Use it with: nextflow run PIPELINE -c THIS_FILE',
-    '// A task that fails is tried once more, with its old request.',
+    '// A task that fails is tried once more, with the largest of its old requests.',
     'process {',
     ...blocks.map((line) => `    ${line}`),
     '}',
   ];
+}
+
+/** A regular expression in a Groovy string. A code point is text in both. */
+function processSelector({ name, group }: Advised): string {
+  // A cluster's log has a task of `WORKFLOW:ALIGN` as `nf-WORKFLOW_ALIGN_(tag)`.
+  const process = /^nf-(.+?)(?:_\(.*)?$/s.exec(name)?.[1];
+  const selector = (process ?? name).replace(/[^\w:]/gu, (sign) =>
+    group && sign === '*' ? '.*' : `\\\\x{${sign.codePointAt(0)!.toString(16)}}`,
+  );
+  return process ? selector.replaceAll('_', '[_:]') : selector;
 }
 
 function snakemake(applications: Advised[]): string[] {
@@ -104,12 +116,17 @@ function snakemake(applications: Advised[]): string[] {
       continue;
     }
     rules.add(rule);
-    const { memoryGib, timeS } = application.advised;
+    // A profile replaces the rule's own request for all of its jobs, with no retry.
+    const { advised, used, largest } = application;
+    const [memoryGib, timeS] = (['memoryGib', 'timeS'] as const).map((key) =>
+      largest.used[key]! > Math.max(advised[key] ?? 0, used[key] ?? 0) ? undefined : advised[key],
+    );
     const cores = fewerCores(application);
     const settings = [memoryGib && `mem_mb=${mib(memoryGib)}`, timeS && `runtime=${minutes(timeS)}`].filter(Boolean);
     if (cores) threads.push(`  - "${rule}=${cores}"`);
     if (settings.length)
       resources.push(...comments('  #', application), ...settings.map((setting) => `  - "${rule}:${setting}"`));
+    else skipped.push(...comments('#', application));
   }
   return [
     '# From mapek advise. Save it as FOLDER/config.yaml, and use it with: snakemake --profile FOLDER',

@@ -58,8 +58,8 @@ export class JobLog {
     return this.read(job, NAME);
   }
 
-  hasSucceeded(job: number): boolean {
-    return this.templates[this.read(job, TEMPLATE)]!.status === 'succeeded';
+  status(job: number): RunStatus {
+    return this.templates[this.read(job, TEMPLATE)]!.status;
   }
 
   /** The jobs in order of this time, and the time of each job by its number. */

@@ -1,71 +1,107 @@
-import { linearRegression } from 'simple-statistics';
-import { mean, pluralize, quantile, type Limits, type Run } from '../../core/index.js';
-import type { Values } from '../../descriptors/index.js';
+import { pluralize, quantile, type Limits, type Run } from '../../core/index.js';
 import type { StreamModel } from '../../plugins/models/index.js';
-import type { ApplicationAdvice, Formula, Resources } from './advice.js';
+import type { ApplicationAdvice, Outcome, Resources } from './advice.js';
+import { fitRequest, usedBy } from './fit-request.js';
 import { limitsFor, requestedLimits, jobSize } from './replay.js';
 
 /** With fewer successful runs than this, nothing is advised. */
 export const MIN_RUNS = 5;
 /** Advice is for jobs like the application's latest. */
 export const RECENT_RUNS = 100;
-/** One figure must serve jobs whose limits differ. It covers this share of their limits, and all that they used. */
-const COVERED = 0.75;
-/** For each resource: the factor over what was used, the steps to a unit, and the least gain that is worth a formula. */
-const RESOURCES = {
-  memoryGib: { headroom: 1.1, steps: 1024, minGain: 0.1 },
-  timeS: { headroom: 1.5, steps: 1 / 60, minGain: 1800 },
-};
-/** A formula is given only if it asks for at most this share of the single figure, on average. */
-const FORMULA_SHARE = 0.8;
 /** A job's mean use of cores hides its parallel phases, so the advice leaves this much room above it. */
 const CORE_HEADROOM = 1.25;
-const NOT_INPUTS = /^(nodes|splits|vcpus|memoryGib|gpus|pricePerHour|billingUnitS|powerWatts|requested\w+)$/;
+/** A request that killed this share of the recent jobs is not cut. */
+const MAX_KILLED_SHARE = 0.05;
+/** For each limit: its name, the status of a job that it killed, and its key in `Saving`. */
+const LIMITS = {
+  memoryGib: { name: 'memory', status: 'out-of-memory', saving: 'gibHours' },
+  timeS: { name: 'time', status: 'timeout', saving: 'reservedCoreHours' },
+} as const;
 
-type Recommendation = Pick<ApplicationAdvice, 'nodes' | 'advised' | 'note'> & { requested: Resources; used: Resources };
+/** An application's latest runs, the newest first. */
+export interface RecentRuns {
+  succeeded: Run[];
+  /** Those that failed or were killed. */
+  stopped: Run[];
+}
 
-/** What an application should request next. `recent` has its latest runs, the newest first, and successful ones if it has any. */
-export function recommend(model: StreamModel, recent: Run[]): Recommendation {
-  const runs = withUsualRequest(recent);
+type Recommendation = Pick<ApplicationAdvice, 'nodes' | 'largest' | 'advised' | 'note'> & {
+  requested: Resources;
+  used: Resources;
+};
+
+/** What an application should request next. `replayed` is how its jobs fared in the replay. */
+export function recommend(model: StreamModel, recent: RecentRuns, replayed: Outcome): Recommendation {
+  const { succeeded, stopped } = recent;
+  const runs = withUsualRequest(succeeded.length ? succeeded : stopped);
   const { nodes, vcpus } = jobSize(runs[0]!);
   const requested = { cores: vcpus, ...requestedLimits(runs[0]!) };
   const busyCores = runs.flatMap(({ cpuS, runtimeS }) => (cpuS && runtimeS >= 1 ? cpuS / runtimeS / nodes : []));
-  const peaks = runs.flatMap(({ peakMemoryGib }) => peakMemoryGib ?? []);
-  const used = { cores: max(busyCores), memoryGib: max(peaks), timeS: max(runs.map(({ runtimeS }) => runtimeS)) };
-  const succeeded = recent.filter(({ status }) => status === 'succeeded').length;
-  if (succeeded < MIN_RUNS) {
-    return {
-      nodes,
-      requested,
-      used,
-      note: `too few runs: ${pluralize(succeeded, 'successful run')}, and advice needs ${MIN_RUNS}`,
-    };
+  const used = { cores: max(busyCores), ...maxLimits(runs.map(usedBy)) };
+  const largest = { requested: maxLimits(succeeded.map(requestedLimits)), used: maxLimits(succeeded.map(usedBy)) };
+  const facts = { nodes, requested, used, largest };
+  if (succeeded.length < MIN_RUNS) {
+    const note = `too few runs: ${pluralize(succeeded.length, 'successful run')}, and advice needs ${MIN_RUNS}`;
+    return { ...facts, note };
   }
 
   const limits = runs.map((run) => limitsFor(model, run));
-  const reliable = recent.filter(({ peakMemoryGib, peakIsLowerBound }) => peakMemoryGib && !peakIsLowerBound);
-  const memory = reliable.length < MIN_RUNS ? {} : adviseOn('memoryGib', runs, limits);
-  const time = adviseOn('timeS', runs, limits);
-  // A scheduler often misses the CPU time of processes on other nodes.
-  const hasCpuTime = nodes === 1 && busyCores.length >= MIN_RUNS;
-  const enough =
-    hasCpuTime && Math.max(1, Math.round(CORE_HEADROOM * quantile(busyCores, 0.95)), Math.round(used.cores!));
-  const cores = enough ? Math.min(enough, vcpus ?? Infinity) : undefined;
-  const formulas = (memory.formula ?? time.formula) ? { memoryGib: memory.formula, timeS: time.formula } : undefined;
-  const missing =
-    peaks.length < MIN_RUNS
-      ? 'too few runs have a measured peak'
-      : 'the runs are too short for their sampled peaks to be reliable';
-  return {
-    nodes,
-    requested,
-    used,
-    advised: { cores, memoryGib: memory.amount, timeS: time.amount, formulas },
-    note: reliable.length < MIN_RUNS ? `no advice on memory: ${missing}` : undefined,
+  const notes: string[] = [];
+  const adviseOn = (resource: keyof Limits): ReturnType<typeof fitRequest> => {
+    const { name } = LIMITS[resource];
+    const missing = resource === 'memoryGib' ? whyPeaksAreMissing(succeeded) : undefined;
+    const fit = missing ? {} : fitRequest(resource, runs, limits);
+    const request = requested[resource];
+    const risk = fit.amount! < request! && whyCutIsRisky(resource, request!, recent, replayed);
+    const { amount, formula } = risk ? { amount: request, formula: undefined } : fit;
+    if (risk) notes.push(`${name} is not cut, as ${risk}`);
+    if (!amount)
+      notes.push(`no advice on ${name}, as ${missing ?? 'the runs differ too much in their requests or their use'}`);
+    else if (largest.used[resource]! > Math.max(amount, used[resource] ?? 0)) {
+      notes.push(`jobs with other requests used more ${name} than is advised for the usual one`);
+    }
+    return { amount, formula };
   };
+  const [memory, time] = [adviseOn('memoryGib'), adviseOn('timeS')];
+  // A scheduler often misses the CPU time of processes on other nodes.
+  const cores = nodes === 1 && busyCores.length >= MIN_RUNS ? enoughCores(busyCores, vcpus) : undefined;
+  const formulas = (memory.formula ?? time.formula) ? { memoryGib: memory.formula, timeS: time.formula } : undefined;
+  const advised = { cores, memoryGib: memory.amount, timeS: time.amount, formulas };
+  return { ...facts, advised, note: notes.join('; ') || undefined };
+}
+
+function enoughCores(busyCores: number[], requested = Infinity): number {
+  const enough = Math.max(1, CORE_HEADROOM * quantile(busyCores, 0.95), ...busyCores);
+  return Math.min(Math.round(enough), requested);
+}
+
+function whyPeaksAreMissing(runs: Run[]): string | undefined {
+  const measured = runs.filter(({ peakMemoryGib }) => peakMemoryGib);
+  if (measured.length < MIN_RUNS) return 'too few runs have a measured peak';
+  if (measured.filter(({ peakIsLowerBound }) => !peakIsLowerBound).length >= MIN_RUNS) return undefined;
+  return 'the peaks are only lower bounds, such as those of runs that are too short to sample';
+}
+
+function whyCutIsRisky(
+  resource: keyof Limits,
+  request: number,
+  { succeeded, stopped }: RecentRuns,
+  { killed, saved }: Outcome,
+): string | undefined {
+  const { name, status, saving } = LIMITS[resource];
+  const kills = stopped.filter((run) => run.status === status && requestedLimits(run)[resource]! >= request).length;
+  if (kills >= MAX_KILLED_SHARE * (kills + succeeded.length)) {
+    return `at least ${100 * MAX_KILLED_SHARE}% of the recent jobs ran out of it`;
+  }
+  return killed[name] > 0 && saved[saving] < 0 ? "the replay's kills cost more than it saved" : undefined;
 }
 
 const max = (values: number[]): number | undefined => (values.length ? Math.max(...values) : undefined);
+
+const maxLimits = (all: Limits[]): Limits => ({
+  memoryGib: max(all.flatMap(({ memoryGib }) => memoryGib ?? [])),
+  timeS: max(all.flatMap(({ timeS }) => timeS ?? [])),
+});
 
 /** The runs that share the most common request; of requests that are equally common, the newest. */
 function withUsualRequest(runs: Run[]): Run[] {
@@ -79,48 +115,4 @@ function withUsualRequest(runs: Run[]): Run[] {
   // Requests that are computed for each job seldom repeat. The largest is the one that served all.
   const size = (run: Run): number => requestedLimits(run).memoryGib ?? requestedLimits(run).timeS ?? 0;
   return runs.toSorted((a, b) => size(b) - size(a));
-}
-
-/** One figure for all of these runs, and a formula if that would be much tighter. */
-function adviseOn(resource: keyof Limits, runs: Run[], limits: Limits[]): { amount?: number; formula?: Formula } {
-  const { headroom, steps, minGain } = RESOURCES[resource];
-  const requested = requestedLimits(runs[0]!)[resource] ?? Infinity;
-  const points = runs.map((run, i) => {
-    const used = resource === 'timeS' ? run.runtimeS : (run.peakMemoryGib ?? 0);
-    return {
-      parameters: run.parameters,
-      limit: limits[i]![resource] ?? Infinity,
-      floor: Math.min(headroom * used, requested),
-    };
-  });
-  /** The least constant that is enough when it is added to `term`. */
-  const cover = (term: (parameters: Values) => number): number => {
-    const gaps = points.map(({ parameters, limit }) => limit - term(parameters)).sort((a, b) => a - b);
-    const floors = points.map(({ parameters, floor }) => floor - term(parameters));
-    return Math.max(0, gaps[Math.floor(COVERED * gaps.length)]!, ...floors);
-  };
-  const needed = cover(() => 0);
-  if (!Number.isFinite(needed)) return {};
-  const rounded = Math.ceil(roundUp(needed) * steps - 1e-9) / steps;
-  const amount = needed <= requested ? Math.min(rounded, requested) : rounded;
-
-  let best: Formula | undefined;
-  let bestAverage = Math.min(FORMULA_SHARE * amount, amount - minGain);
-  for (const parameter of Object.keys(runs[0]!.parameters)) {
-    const inputs = points.map(({ parameters }) => parameters[parameter]);
-    if (NOT_INPUTS.test(parameter) || !inputs.every((input) => typeof input === 'number')) continue;
-    const slope = linearRegression(inputs.map((input, i) => [input, points[i]!.floor])).m;
-    const base = cover((parameters) => slope * (parameters[parameter] as number));
-    const average = base + slope * mean(inputs);
-    if (!(slope > 0 && average < bestAverage)) continue;
-    [best, bestAverage] = [{ parameter, base, slope, min: Math.min(...inputs), max: Math.max(...inputs) }, average];
-  }
-  return { amount, formula: best };
-}
-
-/** Rounds up to two significant digits. */
-export function roundUp(value: number): number {
-  if (value <= 0) return 0;
-  const step = 10 ** (Math.floor(Math.log10(value)) - 1);
-  return Number((Math.ceil(value / step - 1e-9) * step).toPrecision(2));
 }

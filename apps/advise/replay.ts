@@ -18,6 +18,8 @@ export class Tally {
   /** The part of `requestedGib` that is from jobs with no measured peak. */
   unmeasuredGib = 0;
   usedGib = 0;
+  /** The part of `usedGib` that is from jobs with no memory request. */
+  unrequestedGib = 0;
   savedGib = 0;
   /** The requests of the jobs that could be sized, and the sample's estimate of that. */
   sizableGib = 0;
@@ -123,6 +125,7 @@ function countRequest(tally: Tally, run: Run): void {
   tally.requestedGib += size.nodes * memoryGib * runtimeS;
   if (!peakMemoryGib) tally.unmeasuredGib += size.nodes * memoryGib * runtimeS;
   tally.usedGib += size.nodes * peakMemoryGib * runtimeS;
+  if (!memoryGib) tally.unrequestedGib += size.nodes * peakMemoryGib * runtimeS;
   tally.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
   tally.usedCores += cpuS;
   tally.reservedCores += coresOf(size) * timeS;

@@ -4,7 +4,7 @@ import type { Advice, ApplicationAdvice, Resources } from './advice.js';
 import { describeFormulas, describeNotes, describeSaving, FORMATTERS, formatShare, nameShortener } from './summary.js';
 
 const [MAX_PLOTTED, MAX_DETAILED, MAX_LABEL] = [12, 100, 36];
-const COLOURS = { Requested: '#9aa5b1', 'With advice': '#4c84d6', Used: '#2e9e6b' };
+const COLOURS = { Requested: '#9aa5b1', Replayed: '#4c84d6', Used: '#2e9e6b' };
 const LABELS: Record<keyof Resources, string> = { cores: 'Cores', memoryGib: 'Memory', timeS: 'Time limit' };
 const METHOD =
   'The log was replayed in order, and each job was sized from the jobs that had ended before its submission. A job that ' +
@@ -24,8 +24,8 @@ export function adviceReport(advice: Advice): Promise<string> {
   if (used.gibHours) figures.push(['GiB-hours used', formatNumber(used.gibHours)]);
   if (saved.gibHours) {
     figures.push([
-      'GiB-hours saved',
-      `${formatNumber(saved.gibHours)} (${formatPercent(saved.gibHours / requested.gibHours)})`,
+      saved.gibHours < 0 ? 'GiB-hours added' : 'GiB-hours saved',
+      `${formatNumber(Math.abs(saved.gibHours))} (${formatPercent(Math.abs(saved.gibHours) / requested.gibHours)})`,
     ]);
   }
   if (requested.gibHours || requested.reservedCoreHours)
@@ -56,7 +56,7 @@ function savingPlot(applications: ApplicationAdvice[], shorten: (name: string) =
     shorten(applications[row]!.name).replace(new RegExp(`^.+(.{${MAX_LABEL}})$`, 'u'), '…$1');
   return {
     title: 'Memory held by the largest applications',
-    note: 'Grey is what was requested, blue what the advice would have allocated, and green what was used.',
+    note: 'Grey is what was requested, blue what the replay allocated, and green what was used.',
     plot: (plot) => ({
       height: 70 + 44 * applications.length,
       marginLeft: 40 + 7.5 * Math.max(...applications.map((_, row) => label(row).length)),
@@ -80,8 +80,8 @@ function applicationSection(application: ApplicationAdvice): Section {
   const formulas = describeFormulas(application);
   const sentences = [
     `${formatNumber(jobs)} jobs${nodes > 1 ? `, usually on ${nodes} nodes; cores and memory are for each node` : ''}.`,
-    saved.gibHours > 0 &&
-      `The replay saved ${formatNumber(saved.gibHours)} GiB-hours and killed ${formatShare(killedShare)} of them.`,
+    saved.gibHours !== 0 &&
+      `The replay ${saved.gibHours < 0 ? 'added' : 'saved'} ${formatNumber(Math.abs(saved.gibHours))} GiB-hours and killed ${formatShare(killedShare)} of the jobs.`,
     formulas.length > 0 && `By the size of the input: ${formulas.join('; ')}.`,
   ];
   return {

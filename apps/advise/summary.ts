@@ -1,6 +1,7 @@
 import { formatDuration, formatNumber, formatPercent, pluralize } from '../../core/index.js';
 import type { Advice, ApplicationAdvice, Formula, Resources } from './advice.js';
-import { MIN_RUNS, roundUp } from './recommend.js';
+import { roundUp } from './fit-request.js';
+import { MIN_RUNS } from './recommend.js';
 
 const MAX_LISTED = 5;
 
@@ -67,13 +68,15 @@ export function adviceTable({ applications }: Advice, maxRows: number): { header
       cell(application, 'cores'),
       cell(application, 'memoryGib'),
       cell(application, 'timeS'),
-      formatNumber(Number(application.saved.gibHours.toFixed(2))),
+      application.requested.gibHours && application.used.gibHours
+        ? formatNumber(Number(application.saved.gibHours.toFixed(2)))
+        : '-',
       formatShare(application.killedShare),
     ]),
   };
 }
 
-/** `memory = 1.2 GiB + 0.5 GiB for each GiB of input, for 2 GiB to 9 GiB`, for each formula of the application. */
+/** `memory = 1.2 GiB + 512 MiB per GiB of input (seen from 2 GiB to 9 GiB)`, for each formula of the application. */
 export function describeFormulas({ advised }: ApplicationAdvice): string[] {
   const describe = (label: string, formula: Formula | undefined, format: (amount: number) => string): string[] => {
     if (!formula) return [];
@@ -102,9 +105,9 @@ export function describeNotes({ applications, files }: Advice, maxRows: number):
     group ? `${name} (${pluralize(group.names, 'name')}, such as ${group.examples[0]})` : [],
   );
   const thin = applications.flatMap(({ name, advised }) => (advised ? [] : shorten(name)));
-  const partial = [...new Set(advised.flatMap(({ note }) => note ?? []))].map((note) => {
-    const names = advised.flatMap((application) => (application.note === note ? shorten(application.name) : []));
-    return `For ${list(names)}, there is ${note}.`;
+  const partial = [...new Set(advised.flatMap(({ note }) => note?.split('; ') ?? []))].map((reason) => {
+    const names = advised.flatMap(({ name, note }) => (note?.includes(reason) ? shorten(name) : []));
+    return `For ${list(names)}: ${reason}.`;
   });
   const leftOut = new Map<string, number>();
   for (const [reason, count] of files.flatMap((file) => Object.entries(file.leftOut))) {

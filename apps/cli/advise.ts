@@ -50,7 +50,7 @@ async function describe(advice: Advice): Promise<string> {
     describeSaving(advice),
     rows.length
       ? [
-          'Each cell is: the usual request / the most that a recent job with it used → advice.',
+          'Each cell is: the usual request / the most that a recent job with it used → advice, for one node.',
           ...table(header, rows).split('\n'),
         ]
       : [],

@@ -63,7 +63,9 @@ function parseRecord(text: string, line: number): ScheduledJob | undefined {
   const cpus =
     read('total_execution_slots') || torque?.cpus || read('resource_list.ncpus') || read('resource_list.procs');
   const requested = (kind: string): number | undefined =>
-    read(`resource_list.${kind}`, parseGib) || (read(`resource_list.p${kind}`, parseGib) ?? 0) * (cpus ?? 1) || undefined;
+    read(`resource_list.${kind}`, parseGib) ||
+    (read(`resource_list.p${kind}`, parseGib) ?? 0) * (cpus ?? 1) ||
+    undefined;
   // Some sites limit only virtual memory. The peak is taken in the measure that the request limits.
   const kind = !requested('mem') && requested('vmem') ? 'vmem' : 'mem';
   const requestedGib = requested(kind);

@@ -29,7 +29,7 @@ describe('advice', () => {
     expect(advised.memoryGib).toBeGreaterThan(2.04);
     expect(advised.memoryGib).toBeLessThan(4);
     expect(advised.timeS).toBeGreaterThan(3600);
-    expect(advised.timeS).toBeLessThan(86_400 / 2);
+    expect(advised.timeS).toBeLessThanOrEqual(2.5 * 3600);
   });
 
   test('is a formula where the need follows the input', async () => {
@@ -54,11 +54,44 @@ describe('advice', () => {
     expect(applications[0].note).toContain('too short');
   });
 
+  test.each([
+    ['out-of-memory', 'memoryGib', 32, 'memory is not cut'],
+    ['timeout', 'timeS', 86_400, 'time is not cut'],
+  ])('keeps a request under which jobs often end as %s', async (status, resource, request, note) => {
+    const [application] = (await adviseOn(jobTable(40, (i) => ({ status: i % 8 ? 'succeeded' : status }))))
+      .applications;
+    expect([application.advised[resource], application.note]).toEqual([request, expect.stringContaining(note)]);
+  });
+
+  test('keeps the request where the replay lost by cutting it', async () => {
+    const usual = { peakMemoryGib: 12, runtimeS: 60, requestedTimeS: '' };
+    const table = jobTable(90, (i) => (i === 20 ? { ...usual, peakMemoryGib: 20, runtimeS: 80_000 } : usual));
+    const [{ saved, advised, note }] = (await adviseOn(table)).applications;
+    expect([saved.gibHours < 0, advised.memoryGib, note]).toEqual([
+      true,
+      32,
+      expect.stringContaining('kills cost more'),
+    ]);
+  });
+
+  test('on time stays near the longest of many runs, however they scatter', async () => {
+    const [{ advised }] = (await adviseOn(jobTable(30, (i) => ({ runtimeS: 3600 / (1 + ((7 * i) % 10)) }))))
+      .applications;
+    expect(advised.timeS).toBe(3 * 3600);
+  });
+
+  test('covers jobs that succeeded with more than they requested', async () => {
+    const [{ advised }] = (await adviseOn(jobTable(30, (i) => (i % 3 ? {} : { peakMemoryGib: 50 })))).applications;
+    expect(advised.memoryGib).toBeGreaterThan(50);
+  });
+
   test('says what a log lacks', async () => {
     const { warnings } = await adviseOn('application,runtimeS\na,1\na,2\n');
     expect(warnings.join()).toMatch(/add the columns requestedMemoryGib.*peakMemoryGib.*no times/);
     const half = await adviseOn(jobTable(10, (i) => (i % 2 ? { peakMemoryGib: '' } : {})));
     expect(half.warnings.join()).toContain('no measured peak requested 50%');
+    const unasked = await adviseOn(jobTable(10, (i) => (i % 2 ? { requestedMemoryGib: '' } : {})));
+    expect(unasked.warnings.join()).toContain('no memory request used 50%');
     await expect(adviseOn('JobID|JobName|State|Elapsed\n1|a|PENDING|00:00\n')).rejects.toThrow('(1 not finished)');
   });
 });

@@ -57,6 +57,20 @@ test("Nextflow's settings retry at the old request", async () => {
   ]);
 });
 
+test('settings that apply to all jobs of a name do not fail those with a larger request', async () => {
+  const advice = await adviseOn(jobTable(30, (i) => (i % 3 ? {} : { requestedMemoryGib: 128, peakMemoryGib: 100 })));
+  expect(advice.applications[0].note).toContain('other requests used more memory');
+  expect(emitSettings(advice, 'nextflow')).toMatch(/memory = .* : 131072\.MB/);
+  expect(emitSettings(advice, 'snakemake')).toContain('align:runtime=');
+  expect(emitSettings(advice, 'snakemake')).not.toContain('mem_mb');
+});
+
+test("a scheduler's name for a Nextflow task selects its process", async () => {
+  const advice = await adviseOn(jobTable(30, (i) => ({ application: `nf-WF_BWA_MEM_(s${i})` })));
+  const [, selector] = /withName: '(.*)'/.exec(emitSettings(advice, 'nextflow'));
+  expect('WF:BWA_MEM').toMatch(new RegExp(`^${selector}$`));
+});
+
 test('names from a log stay text', async () => {
   const advice = await hostileAdvice();
   for (const line of statements(emitSettings(advice, 'sbatch'), '# '))

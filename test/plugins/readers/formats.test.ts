@@ -204,7 +204,10 @@ test.each([
   [{ failed: 52, exit_status: 137 }, { status: 'out-of-memory' }],
   [{ maxrss: '1G' }, { peakMemoryGib: 1 }],
   [{ maxrss: '1G', category: REQUEST }, { peakMemoryGib: 1.5 }],
-  [{ maxvmem: '0.000B', ru_maxrss: 2 ** 20, category: REQUEST }, { peakMemoryGib: 1, peakIsLowerBound: true }],
+  [
+    { maxvmem: '0.000B', ru_maxrss: 2 ** 20, category: REQUEST },
+    { peakMemoryGib: 1, peakIsLowerBound: true },
+  ],
 ])('qacct reads %j as %j', async (fields, run) => expect(await runsIn(qacctRecord(fields))).toMatchObject([run]));
 
 describe('PBS', () => {
