@@ -35,6 +35,19 @@ export type {
 export { parseJob, readJob } from './descriptors/index.js';
 export type { Application, Job, Layer, Parameter, Resource, Value, Values } from './descriptors/index.js';
 
+// Pipelines
+export { isPipeline, parsePipeline, readPipeline } from './descriptors/index.js';
+export type { Pipeline, Step } from './descriptors/index.js';
+export type {
+  PipelineDryRun,
+  PipelineId,
+  PipelinePlan,
+  PipelineSubmitOptions,
+  PipelineView,
+  StepPlan,
+  StepView,
+} from './core/index.js';
+
 // Errors
 export { InputError } from './descriptors/index.js';
 export type { Problem } from './descriptors/index.js';

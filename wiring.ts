@@ -8,10 +8,11 @@ import {
   DryRunner,
   Executor,
   inChainOrder,
-  JobController,
+  PipelineController,
 } from './core/index.js';
 import { loadPlugins, ModelCache, MonitorPhase, obstaclesToRunning, OrderBuilder, PlanPhase } from './core/index.js';
 import {
+  PipelineStore,
   Reservations,
   JobRemover,
   SchedulingCycle,
@@ -78,6 +79,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
     ...{ ...registry, analyzers, backends, backendFor, workspace, knowledge, store: knowledge.jobs },
     ...{ clock, events, emit, seed, jobsPerOwner, retention, hasSpendingCap: spendingCap !== undefined },
     settings: { seed, experiments, spendingCap, quotas, learntLimits: learntLimits === true ? {} : learntLimits },
+    pipelines: new PipelineStore(knowledge.documents, clock),
     newModel: (): Model => stackedModel(registry.models.map((create) => create())),
     obstaclesTo: (job: Job) => (standIns ? [] : obstaclesToRunning(job, backendFor, launcherNames)),
     loadSimulator: async () => (await import('./plugins/simulator/backend.js')).simulation,
@@ -110,14 +112,22 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
       { adopt, leaseS, hasTimer },
     );
   });
-  bind(JobController, (get) => {
+  bind(PipelineController, (get) => {
     const phases = { cycle: get(SchedulingCycle), monitorPhase: get(MonitorPhase), executor: get(Executor) };
-    return new JobController({ ...shared, ...phases, dryRunner: get(DryRunner), jobRemover: get(JobRemover) });
+    return new PipelineController({
+      ...shared,
+      ...phases,
+      planPhase: get(PlanPhase),
+      adopt,
+      hasTimer,
+      dryRunner: get(DryRunner),
+      jobRemover: get(JobRemover),
+    });
   });
 
   try {
     await container.get(Executor).start();
-    return container.get(JobController);
+    return container.get(PipelineController);
   } catch (error) {
     await knowledge.close();
     throw error;

@@ -120,6 +120,7 @@ function guardWorkspace(culprit: string, workspace: Workspace): Workspace {
     // One value that cannot be stored would fail the commit of every job in its batch.
     outputsOf: async (...args) => JSON.parse(JSON.stringify(await workspace.outputsOf(...args))) as never,
     logOf: (...args) => workspace.logOf(...args),
+    checkOutputs: workspace.checkOutputs?.bind(workspace),
     checkInputs: workspace.checkInputs?.bind(workspace),
     cleanUp: workspace.cleanUp?.bind(workspace),
     hasFiles: workspace.hasFiles?.bind(workspace),

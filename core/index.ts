@@ -20,13 +20,13 @@ export type * from './knowledge/history.js';
 export * from './knowledge/job-state.js';
 export * from './knowledge/job-store.js';
 export * from './knowledge/knowledge.js';
-export type * from './knowledge/order.js';
+export * from './knowledge/order.js';
 export { runsIn } from './knowledge/pages.js';
 export * from './knowledge/run.js';
 export * from './knowledge/usage.js';
 
 export type * from './jobs/api.js';
-export { JobController, UnknownJobError } from './jobs/controller.js';
+export { UnknownJobError } from './jobs/controller.js';
 export * from './jobs/cost.js';
 export { SchedulingCycle } from './jobs/cycle.js';
 export { finding } from './jobs/doctor.js';
@@ -69,6 +69,10 @@ export type * from './jobs/learn/model.js';
 export { DryRunner, type Simulator } from './jobs/dry-run/dry-runner.js';
 export { noFiles } from './jobs/dry-run/no-files.js';
 export type * from './jobs/dry-run/result.js';
+
+export { PipelineController } from './jobs/pipeline/controller.js';
+export { PipelineStore } from './jobs/pipeline/pipeline-store.js';
+export * from './jobs/pipeline/results.js';
 
 export * from './site/index.js';
 export * from './site/model/index.js';

@@ -8,13 +8,14 @@ export {
   COMMAND_NAMES,
   definitionsOf,
   OUTCOME_NAMES,
+  outputReferences,
   parseJob,
   sharedDefinitions,
   valueProblem,
   type Definition,
 } from './job/job-rules.js';
 export { configurationSchema, jobFileKind, jobSchema, valueSchema } from './job/job.js';
-export type { Application, Job, Layer, Parameter, Resource } from './job/job.js';
+export type { Application, Job, Layer, OutputReference, Parameter, Resource } from './job/job.js';
 export { parseJson, type Parsed } from './syntax/json.js';
 export { describeProblem, didYouMean, InputError, located, errorMessage } from './problem.js';
 export type { Locate, Path, Place, Problem } from './problem.js';
@@ -34,3 +35,6 @@ export {
   type SimulatedResource,
   type StreamedJobs,
 } from './job/job-stream.js';
+export * from './pipeline/pipeline.js';
+export * from './pipeline/pipeline-file.js';
+export * from './pipeline/pipeline-rules.js';

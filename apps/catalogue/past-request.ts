@@ -37,7 +37,7 @@ export async function recoverRequest(
   const files: PastRequest['files'] = {};
   const urls: Record<string, string[]> = {};
   for (const input of Object.keys(offer.files)) {
-    const sources = [application.inputs?.[input] ?? []].flat();
+    const sources = [application.inputs?.[input] ?? []].flat().filter((source) => typeof source === 'string');
     const path = sources.find((source) => !isObjectUrl(source));
     if (sources.some(isObjectUrl)) urls[input] = sources.filter(isObjectUrl);
     const prefix = `uploads/${input}/`;

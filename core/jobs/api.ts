@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { Job } from '../../descriptors/index.js';
+import type { Job, Pipeline } from '../../descriptors/index.js';
 import type { DryRun, DryRunOptions } from './dry-run/result.js';
 import type { Event } from '../events.js';
 import type { Finding } from './execute/backend.js';
@@ -13,6 +13,7 @@ import type { UsageReport, UsageFilter, UsageGroup } from '../knowledge/usage.js
 import type { QuotaStatus } from './quotas.js';
 import type { Reader } from '../readers.js';
 import type { Model } from './learn/model.js';
+import type { PipelineDryRun, PipelineId, PipelinePlan, PipelineView } from './pipeline/results.js';
 import type { Plan, Prediction } from './plan/plan.js';
 import type { GivenConfiguration } from './analyze/pinned-configuration.js';
 
@@ -35,6 +36,11 @@ export interface SubmitOptions {
   after?: string[];
 }
 
+export interface PipelineSubmitOptions extends Omit<SubmitOptions, 'configuration'> {
+  /** Gives the owner's live pipeline with the same descriptor and input files, if there is one, and starts no other. */
+  resume?: boolean;
+}
+
 /** A run that was made elsewhere. */
 export interface RunRecord extends Measures {
   job: Job;
@@ -51,23 +57,31 @@ export interface RunRecord extends Measures {
 /** The job loop. Whatever is wrong with a job or an argument is thrown as an `InputError`. */
 export interface Controller {
   /** Runs nothing and stores nothing. */
+  plan(pipeline: Pipeline, options?: PlanOptions): Promise<PipelinePlan>;
   plan(job: Job, options?: PlanOptions): Promise<Plan>;
   predict(job: Job, configuration: GivenConfiguration, options?: { owner?: string }): Promise<Prediction>;
   /** Takes the leading candidates through the job loop in simulated time. Runs nothing and stores nothing. */
+  dryRun(pipeline: Pipeline, options?: DryRunOptions): Promise<PipelineDryRun>;
   dryRun(job: Job, options?: DryRunOptions): Promise<DryRun>;
   /** Stores all or none, and says how many were new. */
   record(records: readonly RunRecord[]): Promise<number>;
 
   /** Resolves once the job is stored durably. */
+  submit(pipeline: Pipeline, options?: PipelineSubmitOptions): Promise<PipelineView>;
   submit(job: Job, options?: SubmitOptions): Promise<JobView>;
   /** Resolves when the job has ended, however it did. */
+  wait(id: PipelineId, options?: { signal?: AbortSignal }): Promise<PipelineView>;
   wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView>;
   /** Resolves once the request is stored; `wait` for the job to stop. Does nothing to a job that has ended. */
+  cancel(id: PipelineId): Promise<PipelineView>;
   cancel(id: string): Promise<JobView>;
+  job(id: PipelineId): Promise<PipelineView | undefined>;
   job(id: string): Promise<JobView | undefined>;
   /** The job as it was submitted. */
   descriptor(id: string): Promise<SubmittedJob>;
   jobs(filter?: JobFilter): Promise<JobView[]>;
+  /** The newest first; by default 100. `jobs` lists their steps' jobs. */
+  pipelines(filter?: { owner?: string; limit?: number }): Promise<PipelineView[]>;
   logs(id: string, options?: LogOptions): Promise<string>;
 
   /** Counts and sums over all the jobs that `jobs` would list, on every page. */

@@ -1,9 +1,17 @@
 import type { Observable, Subject } from 'rxjs';
-import { describeProblem, InputError, locatedInJob, parseJob, validate } from '../../descriptors/index.js';
+import {
+  describeProblem,
+  InputError,
+  locatedInJob,
+  outputReferences,
+  parseJob,
+  validate,
+} from '../../descriptors/index.js';
 import type { Job, Problem } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
 import { withTimeout } from '../concurrency.js';
 import type { Emit, Event } from '../events.js';
+import type { Configuration } from '../knowledge/configuration.js';
 import type { History } from '../knowledge/history.js';
 import { hasEnded, type JobState } from '../knowledge/job-state.js';
 import type { JobFilter, JobStore } from '../knowledge/job-store.js';
@@ -32,6 +40,7 @@ import { toJobView, type JobView, type SubmittedJob } from './execute/job-view.j
 import { readLog, type LogOptions } from './execute/logs.js';
 import type { Workspace } from './execute/workspace.js';
 import type { Model } from './learn/model.js';
+import { referencedFiles } from './monitor/job-outputs.js';
 import type { MonitorPhase } from './monitor/monitor-phase.js';
 import { explain } from './plan/explanation.js';
 import type { Plan, Prediction } from './plan/plan.js';
@@ -67,7 +76,7 @@ export class UnknownJobError extends InputError {
 }
 
 /** The job loop's facade: validates what callers pass, and hands it to the cycle, the executor or the store. */
-export class JobController implements Controller {
+export class JobController {
   readonly history: History;
   readonly documents: Documents;
   readonly readers: readonly Reader[];
@@ -78,7 +87,7 @@ export class JobController implements Controller {
   private readonly waiters = new Set<(reason: Error) => void>();
   private closing?: Promise<void>;
 
-  constructor(private readonly deps: ControllerDeps) {
+  constructor(protected readonly deps: ControllerDeps) {
     ({ history: this.history, documents: this.documents } = deps.knowledge);
     ({ readers: this.readers, newModel: this.newModel } = deps);
     this.events$ = deps.events.asObservable();
@@ -124,9 +133,13 @@ export class JobController implements Controller {
     return added;
   }
 
-  async submit(given: Job, options: SubmitOptions = {}): Promise<JobView> {
+  submit(given: Job, options: SubmitOptions = {}): Promise<JobView> {
+    return this.submitJob(given, options);
+  }
+
+  protected async submitJob(given: Job, options: SubmitOptions, preferred?: Configuration): Promise<JobView> {
     return this.withJob(given, async (job) => {
-      const state = this.initialState(job, options);
+      const state = { ...this.initialState(job, options), ...(preferred && { preferred }) };
       const earlier = await this.withSameKey(state);
       if (earlier) return toJobView(earlier);
       const obstacles = this.deps.obstaclesTo(job);
@@ -244,15 +257,10 @@ export class JobController implements Controller {
   /** Validates a job, and adds the file and line to whatever `use` finds wrong with it. */
   private async withJob<T>(given: Job, use: (job: Job) => Promise<T>): Promise<T> {
     this.checkOpen();
-    try {
-      return await use(parseJob(given));
-    } catch (error) {
-      if (!(error instanceof InputError) || error instanceof KeyConflictError || error instanceof DiskQuotaError)
-        throw error;
-      const problems = locatedInJob(given, error.problems);
-      if (error instanceof InfeasibleError) throw new InfeasibleError(error.rejected, problems, error.wouldDo);
-      throw new InputError(problems);
-    }
+    return withLocatedProblems(
+      () => use(parseJob(given)),
+      (problems) => locatedInJob(given, problems),
+    );
   }
 
   private initialState(job: Job, options: SubmitOptions): JobState {
@@ -269,6 +277,7 @@ export class JobController implements Controller {
   /** A job that comes `after` others is planned later, as its inputs may not exist yet. Its names are checked now. */
   private async checkDependant({ after, descriptor: { job }, owner }: JobState): Promise<void> {
     const { knowledge, cycle, monitorPhase } = this.deps;
+    for (const reference of outputReferences(job.application)) await referencedFiles(reference, owner, this.deps);
     const statuses = await knowledge.jobs.statuses(after);
     const unknown = after.find((id) => !statuses.has(id));
     if (unknown !== undefined) throw new InputError(`after: there is no job "${unknown}"`);
@@ -292,7 +301,24 @@ export class JobController implements Controller {
     return this.deps.store;
   }
 
-  private checkOpen(): void {
+  protected checkOpen(): void {
     if (this.closing) throw new Error('the controller is closed');
+  }
+}
+
+/** Runs `work`, and passes the problems of an `InputError` about the descriptor through `locate`. */
+export async function withLocatedProblems<T>(
+  work: () => Promise<T>,
+  locate: (problems: readonly Problem[]) => Problem[],
+): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof InputError) || error instanceof KeyConflictError || error instanceof DiskQuotaError)
+      throw error;
+    const problems = locate(error.problems);
+    throw error instanceof InfeasibleError
+      ? new InfeasibleError(error.rejected, problems, error.wouldDo)
+      : new InputError(problems);
   }
 }

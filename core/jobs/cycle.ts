@@ -52,6 +52,8 @@ export interface CycleRequest extends Partial<Pick<PlanTerms, 'top' | 'isAccepte
   owner: string;
   /** The submitted job, with its attempts so far. */
   state?: JobState;
+  /** Takes the place of the job's input files, for a pipeline's step whose files do not exist yet. */
+  inputs?: Inputs;
   /** Whether the result will be run, and so needs a backend and its input files. */
   isToRun?: boolean;
   /** A dry run has a time of its own, and its retries emit no events. */
@@ -74,6 +76,17 @@ export class SchedulingCycle {
   /** Monitor, analyze, plan. Plans and dry runs stop here. */
   async decide(request: CycleRequest, monitoring = this.monitor(request)): Promise<Decision> {
     const observation = await monitoring;
+    const { state } = request;
+    if (state?.preferred && !state.attempts.length) {
+      try {
+        return await this.decide(
+          { ...request, state: { ...state, preferred: undefined, configuration: state.preferred } },
+          monitoring,
+        );
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+      }
+    }
     const analysis = this.analyze(request, observation);
     const ranking = await this.plan(request, analysis);
     return { ...analysis, ...ranking };
@@ -96,7 +109,7 @@ export class SchedulingCycle {
     const { monitorPhase, models } = this.deps;
     const { job, owner, state } = request;
     const [observation] = await Promise.all([
-      monitorPhase.observe(job, owner, state?.inputs),
+      monitorPhase.observe(job, owner, request.inputs ?? state?.inputs),
       models.catchUp(job.application.name),
     ]);
     this.emit(request, () => ({ phase: 'monitor', type: 'monitored', readings: observation.readings }));
@@ -169,9 +182,9 @@ export class SchedulingCycle {
   }
 
   /** One configuration's estimate, whether or not it is feasible. */
-  async predict(job: Job, owner: string, given: Configuration): Promise<Prediction> {
+  async predict(job: Job, owner: string, given: Configuration, inputs?: Inputs): Promise<Prediction> {
     const { planPhase, clock } = this.deps;
-    const request = { job, owner, simulatedNowS: clock.nowS() };
+    const request = { job, owner, inputs, simulatedNowS: clock.nowS() };
     const observation = await this.monitor(request);
     const grids = this.wholeSpace(observation);
     namingMissingInputs(observation, () => checkNames(job, grids));

@@ -7,6 +7,7 @@ import type { Workspace } from './execute/workspace.js';
 export interface JobRemoverDeps {
   knowledge: Knowledge;
   workspace: Workspace;
+  pipelines: { remove(filter: RemovalFilter): Promise<void> };
   clock: Clock;
   /** Ended jobs are removed after this many days. Without it, none is. */
   retention?: { days: number };
@@ -18,6 +19,7 @@ export class JobRemover {
 
   /** Returns how many jobs were removed. A job that a live job comes `after` is kept. */
   async remove(filter: RemovalFilter): Promise<number> {
+    if (filter.id === undefined) await this.deps.pipelines.remove(filter);
     for (let total = 0; ;) {
       const ids = await this.deps.knowledge.jobs.remove(filter);
       if (ids.length) await this.removeFiles(ids);

@@ -52,6 +52,8 @@ export interface JobState {
   after: string[];
   /** The values that the job is pinned to. */
   configuration?: Configuration;
+  /** The values that its pipeline's plan chose. The first attempt runs with them, unless they have become infeasible. */
+  preferred?: Configuration;
   /** Higher goes first among one owner's waiting jobs. Default 0. */
   priority?: number;
   /** The input files as they were first found. Every attempt runs on these. */

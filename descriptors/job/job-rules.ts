@@ -1,5 +1,5 @@
 import { parseFormula, type Value } from '../syntax/formula.js';
-import { jobSchema, type Job, type Layer, type Parameter } from './job.js';
+import { jobSchema, type Application, type Job, type Layer, type OutputReference, type Parameter } from './job.js';
 import { didYouMean, InputError, located, errorMessage, type Locate, type Path, type Problem } from '../problem.js';
 import { validate } from '../validation.js';
 
@@ -53,6 +53,12 @@ export function parseJob(value: unknown, locate: Locate = () => ({})): Job {
   }
   if (problems.length) throw new InputError(located(problems.slice(0, 100), locate));
   return job;
+}
+
+export function outputReferences({ inputs = {} }: Application): OutputReference[] {
+  return Object.entries(inputs).flatMap(([input, given]) =>
+    [given].flat().flatMap((source) => (typeof source === 'string' ? [] : { ...source, input })),
+  );
 }
 
 export function definitionsOf({ parameters = {} }: Layer, path: Path): Definition[] {

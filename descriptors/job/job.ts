@@ -33,6 +33,15 @@ const pathOrUrl = text.min(1).superRefine((given, context) => {
   const problem = isObjectUrl(given) && objectUrlProblem(given);
   if (problem) context.addIssue(problem);
 });
+const outputReference = z.strictObject({
+  from: name,
+  files: text.min(1).max(4096).optional(),
+  into: text
+    .max(1000)
+    .regex(/^(?!(.*\/)?\.{0,2}(\/|$))/s, "must be a folder inside the job's folder, with no slash at its end")
+    .optional(),
+});
+const source = [pathOrUrl, outputReference] as const;
 const outputs = list('output', pathOrUrl.regex(/^(?!\/|(.*\/)?\.\.(\/|$))/, "must stay inside the job's folder"));
 const env = map(
   'variable',
@@ -56,7 +65,7 @@ const application = z.strictObject({
   version: name.optional(),
   command: command.optional(),
   resumeCommand: command.optional(),
-  inputs: map('input', z.union([pathOrUrl, list('path', pathOrUrl)])).optional(),
+  inputs: map('input', z.union([...source, list('path', z.union(source))])).optional(),
   outputs: outputs.optional(),
   env: env.optional(),
   launch: name.optional(),
@@ -82,6 +91,9 @@ const resource = z.strictObject({
 });
 
 const weight = z.number().min(0).optional();
+const target = z
+  .strictObject({ content: z.number().min(0), worthless: positive })
+  .refine(({ content, worthless }) => content < worthless, '"worthless" must be above "content"');
 
 export const jobSchema = z.strictObject({
   $schema: z.string().optional(),
@@ -94,6 +106,10 @@ export const jobSchema = z.strictObject({
   constraints: list('constraint', formula).optional(),
   requires: list('tag', name).optional(),
   utility: z.union([formula, z.strictObject({ time: weight, cost: weight, energy: weight })]).optional(),
+  targets: z
+    .strictObject({ timeS: target.optional(), cost: target.optional() })
+    .refine(({ timeS, cost }) => timeS ?? cost, 'needs a target for timeS or cost')
+    .optional(),
   deadline: z.union([positive, z.strictObject({ withinS: positive, probability: probability.optional() })]).optional(),
   budget: z.union([positive, z.strictObject({ cost: positive, probability: probability.optional() })]).optional(),
   expectedRuns: z.int().min(1).optional(),
@@ -117,6 +133,8 @@ export const configurationSchema = z.strictObject({
 export type Job = z.output<typeof jobSchema>;
 export type Application = Job['application'];
 export type Resource = Job['resources'][number];
+/** The outputs of another job, or of a pipeline's step, as (part of) the input named `input`. */
+export type OutputReference = z.output<typeof outputReference> & { input: string };
 /** An environment or a store. */
 export type Layer = NonNullable<Job['environments']>[number];
 /** A fixed value, a choice, a range, or a formula over other parameters. */

@@ -138,6 +138,7 @@ export {
   RUN_STATUSES,
   seededRandom,
   Site,
+  checkDistinctNames,
   sizeOf,
   sum,
   TimeSlice,

@@ -1,7 +1,8 @@
-import { lstat, open, readdir, realpath, readFile, rm } from 'node:fs/promises';
-import { basename, isAbsolute, join, relative, resolve } from 'node:path';
+import { lstat, open, readdir, readFile, realpath, rm, stat } from 'node:fs/promises';
+import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import pLimit from 'p-limit';
 import {
+  checkDistinctNames,
   InputError,
   sum,
   unlessMissing,
@@ -28,6 +29,11 @@ export function folderWorkspace(root: string): Workspace {
     directoryOf,
     folderOf: (jobId, attempt) => join(root, jobId, `attempt-${attempt}`),
     inputsOf: (job) => findInputs(job, directoryOf(job)),
+
+    async checkOutputs(jobId, files) {
+      const limit = pLimit(FILES_AT_ONCE);
+      return Promise.all(files.map((file) => limit(checkOutput, file, join(root, jobId))));
+    },
 
     async checkInputs({ parts }) {
       const distinct = new Map(parts.flatMap(({ inputs }) => inputs.map((file) => [file.source, file])));
@@ -81,6 +87,16 @@ export function folderWorkspace(root: string): Workspace {
   };
 }
 
+/** A job can make a symbolic link to any file that the controller can read, so only its own files are passed on. */
+async function checkOutput(file: InputFile, jobFolder: string): Promise<InputFile> {
+  const path = await realpath(file.source).catch(unlessMissing);
+  if (!path) throw new InputError(`the output "${file.name}" is no longer there`);
+  if (!path.startsWith((await realpath(jobFolder)) + sep))
+    throw new InputError(`the output "${file.name}" is a link to a file outside its job's folder`);
+  const { size, mtimeMs } = await stat(path);
+  return { ...file, bytes: size, modifiedMs: mtimeMs };
+}
+
 /** Deletes a staged input if the original still has the same content. A copy that cannot be compared stays. */
 async function removeCopy({ source, name, bytes }: StagedFile, work: string): Promise<void> {
   const path = join(work, name);
@@ -110,7 +126,7 @@ async function findInputs({ application: { inputs = {} } }: Job, directory: stri
     const inputError = (message: string): InputError =>
       new InputError({ path: ['application', 'inputs', input], message });
     const files = new Map<string, InputFile>();
-    for (const pattern of [patterns].flat()) {
+    for (const pattern of [patterns].flat().filter((source) => typeof source === 'string')) {
       const { files: matches, problem } = await filesMatching(pattern, directory);
       if (problem || !matches.length) throw inputError(problem ?? `no file matches "${pattern}" in ${directory}`);
       // As in rsync, a `/./` says where the part of the path that is kept begins. A wildcard may come before it.
@@ -137,16 +153,4 @@ function stagedNames(directory: string): (path: string) => string {
     if (!elsewhere.has(source)) elsewhere.set(source, elsewhere.size + 1);
     return `inputs-${elsewhere.get(source)}/${basename(path)}`;
   };
-}
-
-export function checkDistinctNames(inputs: Inputs): void {
-  const sources = new Map<string, string>();
-  for (const [input, files] of Object.entries(inputs)) {
-    for (const { name, source } of files) {
-      const other = sources.get(name) ?? source;
-      const message = `${other} and ${source} would both be staged as ${name}`;
-      if (other !== source) throw new InputError({ path: ['application', 'inputs', input], message });
-      sources.set(name, source);
-    }
-  }
 }

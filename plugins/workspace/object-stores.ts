@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
+  checkDistinctNames,
   InputError,
   isObjectUrl,
   type InputFile,
@@ -9,7 +10,6 @@ import {
   type ObjectStore,
   type Workspace,
 } from 'mapek/plugin';
-import { checkDistinctNames } from './index.js';
 import { RemoteFiles } from './remote-files.js';
 
 /** Adds inputs and outputs in object stores to a workspace, which itself sees only local files. */
@@ -19,7 +19,9 @@ export function withObjectStores(workspace: Workspace, stores: readonly ObjectSt
   async function inputsOf(job: Job): Promise<Inputs> {
     const { application } = job;
     await remote.checkDestinations(job).catch(locatedAt('outputs'));
-    const entries = Object.entries(application.inputs ?? {}).map(([input, given]) => [input, [given].flat()] as const);
+    const entries = Object.entries(application.inputs ?? {}).map(
+      ([input, given]) => [input, [given].flat().filter((source) => typeof source === 'string')] as const,
+    );
     if (!entries.some(([, patterns]) => patterns.some(isObjectUrl))) return workspace.inputsOf(job);
 
     const paths = entries.map(

@@ -1,6 +1,6 @@
 import type { Job } from '../../../descriptors/index.js';
 import type { PartState } from '../../knowledge/job-state.js';
-import type { Inputs, Order, Output } from '../../knowledge/order.js';
+import type { InputFile, Inputs, Order, Output } from '../../knowledge/order.js';
 import type { LogQuery } from './backend.js';
 
 /** The files on the controller's host. */
@@ -10,6 +10,8 @@ export interface Workspace {
   folderOf(jobId: string, attempt: number): string;
   /** Called once a job. Throws an `InputError` if a pattern matches nothing. */
   inputsOf(job: Job): Promise<Inputs>;
+  /** Called before a job's outputs become another's inputs. Adds their stats, or throws an `InputError` if one cannot be used. */
+  checkOutputs?(jobId: string, files: readonly InputFile[]): Promise<InputFile[]>;
   /** Called before each start. Throws an `InputError` that names an input which has changed since `inputsOf`. */
   checkInputs?(order: Order): Promise<void>;
   /** A part's collected outputs. The part fails if a pattern is `missing`, or with any other `problem`. */

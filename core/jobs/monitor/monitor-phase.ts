@@ -5,7 +5,7 @@ import { synchronous, withTimeout } from '../../concurrency.js';
 import type { Inputs } from '../../knowledge/order.js';
 import type { BackendFor, Capacity } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
-import type { Workspace } from '../execute/workspace.js';
+import { findInputs, type JobOutputsDeps } from './job-outputs.js';
 import type { AnalyzerContext, Monitor, MonitorContext, ReadingStatus } from './monitor.js';
 
 /** The result of the Monitor phase: all that was found outside for one plan. */
@@ -15,10 +15,9 @@ export interface Observation extends AnalyzerContext {
   inputError?: InputError;
 }
 
-export interface MonitorDeps {
+export interface MonitorDeps extends JobOutputsDeps {
   monitors: readonly Monitor[];
   backendFor: BackendFor;
-  workspace: Workspace;
   reservations: Reservations;
   clock: Clock;
 }
@@ -39,10 +38,10 @@ export class MonitorPhase {
 
   /** `knownInputs` are the files that a submitted job was accepted with. */
   async observe(job: Job, owner: string, knownInputs?: Inputs): Promise<Observation> {
-    const { monitors, workspace } = this.deps;
+    const { monitors } = this.deps;
     const capacityMonitors = job.resources.flatMap((resource) => this.capacityMonitor(resource) ?? []);
     const [inputs, ...taken] = await Promise.all([
-      knownInputs ?? workspace.inputsOf(job).catch(keepInputError),
+      knownInputs ?? findInputs(job, owner, this.deps).catch(keepInputError),
       ...[...monitors, ...capacityMonitors].map((monitor) => this.cache.read(monitor, job, owner)),
     ]);
     const readings = new Map<string, Reading>(taken.flatMap((reading) => (reading ? [[reading.name, reading]] : [])));

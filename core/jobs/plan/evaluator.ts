@@ -2,7 +2,9 @@ import { InputError, type Job } from '../../../descriptors/index.js';
 import { intervalOf, type Interval } from '../../distribution.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
+import { maxTries } from '../../knowledge/job-state.js';
 import type { Run } from '../../knowledge/run.js';
+import { mean } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
 import { coreHours, energyKwh, sizeOf } from '../cost.js';
 import type { Estimate } from '../learn/model.js';
@@ -31,6 +33,9 @@ const BEST_EFFORT = { maxRuns: 10, minLearnable: 0.5, minChance: 0.1, minChanceP
 /** A free resource is compared by its core-hours at this price, so that its candidates do not all tie at 0. */
 const NOMINAL_PRICE = 1e-9;
 
+/** A sigmoid is too steep for quadrature on a few nodes, so it is averaged over these equally likely quantiles. */
+const QUANTILES = Array.from({ length: 50 }, (_, i) => (i + 0.5) / 50);
+
 /** Koehler's utility calculator: evaluates estimates against one job's utility, deadline and budget. */
 export class UtilityEvaluator {
   readonly deadline?: { withinS: number; probability: number };
@@ -42,10 +47,7 @@ export class UtilityEvaluator {
     readonly resources: ReadonlyMap<string, ResourceModel>,
     private readonly used: Used = {},
   ) {
-    const { deadline, budget } = job;
-    const probability = DEFAULT_PROBABILITY;
-    if (deadline) this.deadline = { probability, ...(typeof deadline === 'number' ? { withinS: deadline } : deadline) };
-    if (budget) this.budget = { probability, ...(typeof budget === 'number' ? { cost: budget } : budget) };
+    ({ deadline: this.deadline, budget: this.budget } = boundsOf(job));
   }
 
   /** Throws if the utility or the budget needs a price or a power that some resources do not give. */
@@ -58,9 +60,12 @@ export class UtilityEvaluator {
     if (needs.includes('energyKwh')) this.require('powerWatts', all, `the utility "${name}"`);
   }
 
-  /** Whether a deadline, a budget, a spending cap or a quota could rule a configuration out. */
+  /** Whether a deadline, a budget, a cap, a quota or soft targets make a median runtime too little to judge by. */
   get hasBounds(): boolean {
-    return !!(this.deadline ?? this.budget) || [...this.resources.values()].some(({ caps }) => caps.length);
+    return (
+      !!(this.deadline ?? this.budget ?? this.job.targets) ||
+      [...this.resources.values()].some(({ caps }) => caps.length)
+    );
   }
 
   outcomes(configuration: Configuration): (runtimeS: number) => Outcome {
@@ -71,10 +76,25 @@ export class UtilityEvaluator {
   lossOf(configuration: Configuration): (runtimeS: number) => number {
     const outcomeOf = this.outcomes(configuration);
     const memoryFactor = this.resourceOf(configuration).memoryFactor(sizeOf(configuration));
+    if (this.job.targets)
+      return (runtimeS) => lossOfOutcome(this.utility, this.inAll(outcomeOf(runtimeS)), configuration);
     return (runtimeS) => lossOfOutcome(this.utility, outcomeOf(runtimeS), configuration, memoryFactor);
   }
 
+  /** The expected sigmoid utility, if the job has soft targets. */
+  satisfaction(configuration: Configuration, estimate: Estimate): number | undefined {
+    const outcomeOf = this.outcomes(configuration);
+    return (
+      this.job.targets &&
+      this.meanOverTries(estimate, (runtimeS) => this.utility.satisfaction!(this.inAll(outcomeOf(runtimeS))), 0)
+    );
+  }
+
   evaluate(configuration: Configuration, estimate: Estimate): Choice {
+    if (this.job.targets) {
+      const lossOf = this.lossOf(configuration);
+      return { configuration, estimate, loss: this.meanOverTries(estimate, lossOf, lossOf(Number.MAX_SAFE_INTEGER)) };
+    }
     const once = estimate.runtimeS.expect(this.lossOf(configuration));
     if (Number.isNaN(once)) throw new Error(`the utility "${this.utility.name}" or the model gave no number`);
     const loss = withRetries(once, estimate.failure ?? 0);
@@ -189,12 +209,46 @@ export class UtilityEvaluator {
     return this.resources.get(resource)!;
   }
 
+  /** Targets are for the whole job, so earlier attempts count. */
+  private inAll(outcome: Outcome): Outcome {
+    outcome.timeS += this.used.elapsedS ?? 0;
+    outcome.cost += this.used.spent ?? 0;
+    return outcome;
+  }
+
+  /** The mean of `f` over the total runtime when failed runs are repeated. `otherwise` counts if every try fails. */
+  private meanOverTries(
+    { runtimeS, failure = 0 }: Estimate,
+    f: (runtimeS: number) => number,
+    otherwise: number,
+  ): number {
+    const runtimes = QUANTILES.map((p) => runtimeS.quantile(p));
+    let [total, chance] = [0, 1];
+    for (let tries = 1; tries <= maxTries(this.job) && chance > 1e-4; tries++, chance *= failure)
+      total += chance * (1 - failure) * mean(runtimes.map((seconds) => f(tries * seconds)));
+    return total + chance * otherwise;
+  }
+
   private require(parameter: string, resources: ResourceModel[], who: string): void {
     const lacking = resources.flatMap(({ grid }) => (namesOf(grid).includes(parameter) ? [] : grid.resource.name));
     if (!lacking.length) return;
     const path = ['resources', this.job.resources.findIndex((resource) => resource.name === lacking[0])];
     throw new InputError({ path, message: `${who} needs ${parameter}, which is missing on ${lacking.join(', ')}` });
   }
+}
+
+/** The deadline and the budget in their long forms. */
+export function boundsOf({
+  deadline,
+  budget,
+}: Pick<Job, 'deadline' | 'budget'>): Pick<UtilityEvaluator, 'deadline' | 'budget'> {
+  const probability = DEFAULT_PROBABILITY;
+  return {
+    deadline: deadline
+      ? { probability, ...(typeof deadline === 'number' ? { withinS: deadline } : deadline) }
+      : undefined,
+    budget: budget ? { probability, ...(typeof budget === 'number' ? { cost: budget } : budget) } : undefined,
+  };
 }
 
 /** The expected loss when a failed run is paid for and repeated. */
@@ -229,5 +283,5 @@ export function utilityOfRun(
     cost: run.cost ?? coreHours(size, seconds),
     energyKwh: energyKwh(size, seconds),
   };
-  return sigmoidUtility(lossOfOutcome(utility, outcome, run), leastLoss);
+  return utility.satisfaction?.(outcome) ?? sigmoidUtility(lossOfOutcome(utility, outcome, run), leastLoss);
 }

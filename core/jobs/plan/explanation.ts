@@ -4,7 +4,7 @@ import type { Grid } from '../analyze/grid.js';
 import type { Analysis, Ranking } from './plan-phase.js';
 import type { Candidate, Plan } from './plan.js';
 
-const tunableNames = (grids: readonly Grid[]): string[] => [
+export const tunableNames = (grids: readonly Grid[]): string[] => [
   ...new Set(grids.flatMap(({ axes }) => axes.map(({ name }) => name))),
 ];
 
@@ -34,7 +34,7 @@ export function reasonsFor({ ranked, evaluator }: Ranking, grids: readonly Grid[
   const verdict = best.experiment
     ? `${name(best)} is an experiment: ${best.experiment}.`
     : rival
-      ? `${name(best)} has the least expected loss for "${goal}".`
+      ? `${name(best)} has the ${evaluator.utility.satisfaction ? 'highest expected utility' : 'least expected loss'} for "${goal}".`
       : `${name(best)} is the only feasible configuration.`;
   return [
     verdict,
@@ -77,6 +77,7 @@ function warningsFor({ observation: { job, readings }, ranked, evaluator }: Anal
           `It is expected to run past the ${formatDuration(resource.maxTimeS)} that ${best.configuration.resource} allows.`,
         ]
       : []),
+    ...(job.targets && best.utility < 0.01 ? ['No configuration is expected to meet the targets.'] : []),
     ...(best.guess && job.deadline ? ['With no runs to go by, the deadline could not be checked.'] : []),
     ...(best.guess && job.budget ? ['With no runs to go by, the budget is held only by a time limit.'] : []),
   ];

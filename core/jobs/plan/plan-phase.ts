@@ -107,7 +107,7 @@ export class PlanPhase {
     return models.predictorFor(job, wholeSpace, { owner, running, configuration });
   }
 
-  utility(job: Job, grids: readonly Grid[] = []): Utility {
+  utility(job: Pick<Job, 'utility' | 'targets'>, grids: readonly Grid[] = []): Utility {
     return resolveUtility(job, this.deps.utilities, grids);
   }
 
@@ -179,10 +179,11 @@ export class PlanPhase {
       const lenient = this.evaluator(relaxed, grids, allowed);
       return this.rank({ ...analysis, observation: relaxed }, allowed, lenient, predict);
     };
-    if (found.violated.includes('limits')) return retry({ ignoresTimeLimits: true }, { utility: 'time' });
+    if (found.violated.includes('limits'))
+      return retry({ ignoresTimeLimits: true }, { utility: 'time', targets: undefined });
     // The job was accepted, and a late result is worth more than none.
     if (found.violated.includes('deadline') && terms.isAccepted)
-      return retry({}, { deadline: undefined, utility: 'time' });
+      return retry({}, { deadline: undefined, utility: 'time', targets: undefined });
 
     const { deadline, budget } = found.wouldDo;
     const advice = {

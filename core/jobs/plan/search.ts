@@ -78,7 +78,7 @@ export class Search {
     if (candidate) return candidate;
     const { claims, refusal } = this.check(configuration);
     if (refusal?.isFinal) throw new Error(`the planner chose what "${refusal.by}" rejects: ${refusal.reason}`);
-    const utility = sigmoidUtility(loss, this.leastLoss);
+    const utility = this.evaluator.satisfaction(configuration, estimate) ?? sigmoidUtility(loss, this.leastLoss);
     candidate = Object.assign(this.evaluator.prediction(configuration, estimate), { loss, utility, claims });
     if (refusal) candidate.deferred = refusal.reason;
     if (experiment) candidate.experiment = experiment;
@@ -144,7 +144,7 @@ export class Search {
 }
 
 /** Rounds up to three significant digits. */
-const roundUp = (value: number): number =>
+export const roundUp = (value: number): number =>
   Number((value + 10 ** (Math.floor(Math.log10(value)) - 2) / 2).toPrecision(3));
 
 /** The points with a cost that no other beats on both time and cost, fastest first, thinned evenly. */

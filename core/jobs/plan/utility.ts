@@ -1,6 +1,7 @@
 import { didYouMean, InputError, OUTCOME_NAMES, parseFormula, type Job } from '../../../descriptors/index.js';
 import { describeConfiguration, type Configuration } from '../../knowledge/configuration.js';
 import { namesOf, unknownNames, type Grid } from '../analyze/grid.js';
+import { defaultUtility, describeTargets, satisfactionWith, type Targets } from './targets.js';
 
 /** The figures of one run that a utility can read. */
 export interface Outcome {
@@ -20,6 +21,8 @@ export interface Utility {
   needs?: readonly ('cost' | 'energyKwh')[];
   /** Lower is better. Candidates are ranked by its mean over the predicted runtime. */
   loss(outcome: Outcome, configuration: Configuration): number;
+  /** Set for soft targets: how well an outcome meets them, in [0, 1]. */
+  satisfaction?(outcome: Outcome): number;
 }
 
 export interface Weights {
@@ -45,12 +48,13 @@ export function weightedUtility(name: string, { time = 0, cost = 0, energy = 0 }
   };
 }
 
-/** The utility that a job asks for: a registered name, weights, or a formula for the loss. */
+/** The utility that a job asks for: soft targets, a registered name, weights, or a formula for the loss. */
 export function resolveUtility(
-  { utility = 'balanced' }: Job,
+  { targets, utility = defaultUtility(targets) }: Pick<Job, 'utility' | 'targets'>,
   registered: readonly Utility[],
   grids: readonly Grid[],
 ): Utility {
+  if (targets) return targetUtility(targets, resolveUtility({ utility }, registered, grids));
   if (typeof utility === 'object') {
     const weights = Object.entries(utility).map(([aim, weight]) => `${aim} ${weight}`);
     return weightedUtility(weights.join(', '), utility);
@@ -63,6 +67,22 @@ export function resolveUtility(
     throw inputError(`there is no utility "${utility}"${didYouMean(utility, names)}`);
   }
   return formulaUtility(utility, grids);
+}
+
+/** With soft targets, the other utility's loss falling by a factor of e is worth this much satisfaction. */
+const TARGET_TIE_BREAK = 1e-3;
+
+function targetUtility(targets: Targets, tieBreak: Utility): Utility {
+  return {
+    name: describeTargets(targets),
+    needs: [...(tieBreak.needs ?? []), ...(targets.cost ? ['cost' as const] : [])],
+    satisfaction: (outcome) => satisfactionWith(targets, outcome),
+    // asinh is a logarithm that also takes a formula's zero or negative loss.
+    loss: (outcome, configuration) =>
+      1 -
+      satisfactionWith(targets, outcome) +
+      TARGET_TIE_BREAK * Math.asinh(1e15 * tieBreak.loss(outcome, configuration)),
+  };
 }
 
 const inputError = (message: string): InputError => new InputError({ path: ['utility'], message });

@@ -1,0 +1,313 @@
+// Submits a pipeline's tasks as ordinary jobs when they are ready. Every action may be repeated, by any controller.
+import pLimit from 'p-limit';
+import { errorMessage, InputError, stepJob, type Job } from '../../../descriptors/index.js';
+import { batched, PendingTasks } from '../../concurrency.js';
+import type { Emit } from '../../events.js';
+import { formatNumber } from '../../format.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import { hasEnded, requiredBackends } from '../../knowledge/job-state.js';
+import { sum } from '../../statistics.js';
+import type { SubmitOptions } from '../api.js';
+import type { Backend } from '../execute/backend.js';
+import type { Executor, ExecutorOptions } from '../execute/executor.js';
+import { toJobView, type JobView } from '../execute/job-view.js';
+import { defaultUtility } from '../plan/targets.js';
+import { KeyConflictError } from '../submission.js';
+import { PipelineGraph, type Task } from './graph.js';
+import type { PipelineRecord, PipelineStore, TaskRecord } from './pipeline-store.js';
+import { planPipeline, type Planned, type PlannerDeps } from './planner.js';
+import { tunedPart } from './step-options.js';
+import { jobFor } from './task-job.js';
+import { failureOf, ownJobs } from './view.js';
+
+export interface PipelineRunnerDeps extends PlannerDeps, Pick<ExecutorOptions, 'adopt' | 'hasTimer'> {
+  pipelines: PipelineStore;
+  executor: Executor;
+  backends: ReadonlyMap<string, Backend>;
+  emit: Emit;
+}
+
+/** Submits one job, whose first attempt takes the `preferred` configuration. */
+export type SubmitJob = (job: Job, options: SubmitOptions, preferred?: Configuration) => Promise<JobView>;
+
+/** A live pipeline that this controller runs or waits for. */
+interface Followed {
+  advance(): Promise<void>;
+  /** Whether this controller submitted it. */
+  isOwn: boolean;
+  jobs: Map<string, JobView>;
+  /** For each job that is listened to, how to stop. */
+  listening: Map<string, () => void>;
+  waiters: Set<(error?: Error) => void>;
+  /** The latest plan, with how many steps and tasks had succeeded when it was made. */
+  latest?: Planned & { steps: number; tasks: number };
+}
+
+/** How often the store is asked what other processes have done, and a failed action is tried again. */
+const POLL_MS = 2000;
+/** Within a step, the rest is planned again whenever this share of all tasks has ended. */
+const REPLAN_SHARE = 0.1;
+const SUBMISSIONS_AT_ONCE = 64;
+
+export class PipelineRunner {
+  private readonly followed = new Map<string, Followed>();
+  private readonly pending: PendingTasks;
+  private timer?: NodeJS.Timeout;
+  private adoptAtMs = 0;
+  private hasAdvanced = false;
+  private isStopped = false;
+
+  constructor(
+    private readonly deps: PipelineRunnerDeps,
+    private readonly submitJob: SubmitJob,
+  ) {
+    this.pending = new PendingTasks((error) => {
+      if (!this.isStopped) deps.emit(() => ({ phase: 'execute', type: 'trouble', message: errorMessage(error) }));
+    });
+    if (deps.adopt === true && deps.hasTimer) this.pending.add(this.poll());
+    this.updateTimer();
+  }
+
+  /** Takes a pipeline as far as it can go now, and goes on as its jobs end. `planned` is given for a new one. */
+  async follow(id: string, own?: { planned?: Planned }): Promise<void> {
+    const followed = this.entry(id);
+    followed.isOwn ||= own !== undefined;
+    if (own?.planned) followed.latest ??= { ...own.planned, steps: NaN, tasks: NaN };
+    // A failure is reported as trouble, and the next poll tries again.
+    await this.trigger(followed).catch(() => {});
+  }
+
+  /** Resolves when the pipeline has ended. */
+  wait(id: string, signal?: AbortSignal): Promise<void> {
+    const followed = this.entry(id);
+    return new Promise((resolve, reject) => {
+      const abort = (): void => settle(signal!.reason as Error);
+      const settle = (error?: Error): void => {
+        followed.waiters.delete(settle);
+        signal?.removeEventListener('abort', abort);
+        if (error) reject(error);
+        else resolve();
+      };
+      followed.waiters.add(settle);
+      signal?.addEventListener('abort', abort);
+      void this.follow(id);
+    });
+  }
+
+  /** Adopts the live pipelines, if this controller adopts jobs, and looks at all that it follows. */
+  async poll(): Promise<void> {
+    if (this.deps.adopt === true && performance.now() >= this.adoptAtMs && !this.isStopped) {
+      this.adoptAtMs = performance.now() + POLL_MS / 2;
+      for (const id of await this.deps.pipelines.liveIds()) this.entry(id);
+    }
+    for (const followed of this.followed.values()) void this.trigger(followed);
+  }
+
+  /** Waits for the actions in progress, and says whether there have been any since the last call. */
+  async settle(): Promise<boolean> {
+    await this.pending.idle();
+    const { hasAdvanced } = this;
+    this.hasAdvanced = false;
+    return hasAdvanced;
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    for (const id of this.followed.keys())
+      this.unfollow(id, new Error('the controller was closed before the pipeline ended'));
+    clearInterval(this.timer);
+  }
+
+  /** The graph with its jobs as they are stored now. `jobs` keeps them, so that only those that changed are read again. */
+  async load(record: PipelineRecord, jobs = new Map<string, JobView>()): Promise<PipelineGraph> {
+    const { store } = this.deps;
+    for (const [key, task] of Object.entries(record.tasks)) {
+      // A controller may have died between submitting a job and storing its id.
+      if (!task.id && !task.problem)
+        task.id = (await store.list({ owner: record.owner, key: `${record.id}/${key}` }))[0]?.id;
+    }
+    const open = Object.values(record.tasks).flatMap(({ id }) =>
+      id && !hasEnded(jobs.get(id)?.status ?? 'waiting') ? id : [],
+    );
+    const statuses = await store.statuses(open);
+    const changed = open.filter((id) => statuses.get(id) !== jobs.get(id)?.status);
+    for (const id of changed) {
+      const job = await store.get(id);
+      if (job) jobs.set(id, toJobView(job));
+      else jobs.delete(id);
+    }
+    return new PipelineGraph(record, jobs);
+  }
+
+  private entry(id: string): Followed {
+    let followed = this.followed.get(id);
+    if (followed) return followed;
+    const advance = batched(() => this.advance(id, followed!));
+    followed = { advance, isOwn: false, jobs: new Map(), listening: new Map(), waiters: new Set() };
+    this.followed.set(id, followed);
+    this.updateTimer();
+    return followed;
+  }
+
+  private trigger(followed: Followed): Promise<void> {
+    const advancing = followed.advance();
+    this.hasAdvanced = true;
+    this.pending.add(advancing);
+    return advancing;
+  }
+
+  private unfollow(id: string, error?: Error): void {
+    const { listening, waiters } = this.followed.get(id) ?? {};
+    this.followed.delete(id);
+    for (const stop of listening?.values() ?? []) stop();
+    for (const settle of waiters ?? []) settle(error);
+    this.updateTimer();
+  }
+
+  /** The timer keeps the process alive only while a pipeline is followed. */
+  private updateTimer(): void {
+    if (!this.deps.hasTimer || this.isStopped) return;
+    this.timer ??= setInterval(() => this.pending.add(this.poll()), POLL_MS);
+    if (this.followed.size) this.timer.ref();
+    else this.timer.unref();
+  }
+
+  private async advance(id: string, followed: Followed): Promise<void> {
+    const { pipelines, executor, clock } = this.deps;
+    while (this.followed.get(id) === followed) {
+      const record = await pipelines.get(id);
+      if (!record || record.end) {
+        await pipelines.retire(id, record);
+        return this.unfollow(id);
+      }
+      const graph = await this.load(record, followed.jobs);
+      const live = ownJobs(graph).filter(({ status }) => !hasEnded(status));
+      const mayStart = this.mayStart(record, followed);
+      if (!mayStart && !followed.waiters.size && !record.isCancelling) return this.unfollow(id);
+      for (const job of live) {
+        if (!followed.listening.has(job.id))
+          followed.listening.set(
+            job.id,
+            executor.completions.listen(job.id, () => void this.trigger(followed)),
+          );
+      }
+      if (record.isCancelling) await Promise.all(live.map((job) => executor.cancel(job.id)));
+
+      const ready = record.isCancelling ? [] : graph.ready();
+      if (ready.length ? !mayStart : live.length) return;
+      if (ready.length) await this.start(ready, record, graph, followed);
+      else {
+        const hasSucceeded = [...graph.steps.values()].every((step) => step.hasSucceeded);
+        const status = hasSucceeded ? 'succeeded' : record.isCancelling ? 'cancelled' : 'failed';
+        const reason = status === 'failed' ? failureOf(graph) : undefined;
+        await pipelines.update(record, (stored) => (stored.end ??= { status, reason, atS: clock.nowS() }));
+      }
+    }
+  }
+
+  private mayStart({ pipeline }: PipelineRecord, { isOwn }: Followed): boolean {
+    const { adopt, backends } = this.deps;
+    const hasBackends = (step: string): boolean =>
+      requiredBackends(stepJob(pipeline, step)).every((name) => backends.has(name));
+    return isOwn || (adopt === true && Object.keys(pipeline.steps).every(hasBackends));
+  }
+
+  private async start(ready: Task[], record: PipelineRecord, graph: PipelineGraph, followed: Followed): Promise<void> {
+    const { pipelines, executor } = this.deps;
+    const { id, owner, priority, after, pipeline } = record;
+    const planned = await this.replan(record, graph, followed);
+    const budgetOf = budgetShares(record, graph, planned);
+    const entries: Record<string, TaskRecord> = {};
+    const noting = async (key: string, work: () => unknown): Promise<void> => {
+      try {
+        await work();
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        // After a conflict, another controller has submitted the task, and `load` finds its job.
+        if (!(error instanceof KeyConflictError)) entries[key] = { problem: error.message };
+      }
+    };
+    const submissions: [key: string, submit: () => Promise<JobView>][] = [];
+    for (const task of ready) {
+      await noting(task.key, () => {
+        const [{ job, signature }, cost] = [jobFor(task, graph), budgetOf(task)];
+        const step = planned?.plan.steps.find(({ name }) => name === task.step.name);
+        // The plan has already made sure of the budget, so the job's own check is lenient.
+        const terms = {
+          utility: job.utility ?? defaultUtility(pipeline.targets),
+          budget: cost && { cost, probability: 0.5 },
+        };
+        const options = { key: `${id}/${task.key}`, owner, priority, after: task.step.parents.length ? [] : after };
+        entries[task.key] = { signature, budget: cost };
+        submissions.push([
+          task.key,
+          () =>
+            this.submitJob(
+              { ...job, ...(terms as Partial<Job>) },
+              options,
+              step && tunedPart(step.configuration, step.tunable),
+            ),
+        ]);
+      });
+    }
+    const store = async (): Promise<boolean> => {
+      const stored = await pipelines.update(record, ({ tasks }) => {
+        for (const [key, entry] of Object.entries(entries)) if (!tasks[key]?.id) tasks[key] = entry;
+      });
+      return !stored.isCancelling && !stored.end;
+    };
+    if (!(await store())) return;
+    const limit = pLimit(SUBMISSIONS_AT_ONCE);
+    await Promise.all(
+      submissions.map(([key, submit]) => limit(noting, key, async () => (entries[key]!.id = (await submit()).id))),
+    );
+    // Another controller may have ended a cancelled pipeline without seeing these jobs.
+    if (!(await store())) for (const entry of Object.values(entries)) if (entry.id) await executor.cancel(entry.id);
+  }
+
+  /** Returns nothing if some step cannot be planned. Each job is then planned alone, and says what is wrong with it. */
+  private async replan(record: PipelineRecord, graph: PipelineGraph, followed: Followed): Promise<Planned | undefined> {
+    const steps = [...graph.steps.values()].filter(({ hasSucceeded }) => hasSucceeded).length;
+    const tasks = graph.tasks.filter(({ job }) => job?.status === 'succeeded').length;
+    const { latest, jobs } = followed;
+    if (latest && Number.isNaN(latest.steps)) Object.assign(latest, { steps, tasks });
+    if (latest?.steps === steps && tasks - latest.tasks < REPLAN_SHARE * graph.tasks.length) return latest;
+    const used = { elapsedS: this.deps.clock.nowS() - record.submittedAtS, spent: spentBy(graph) };
+    try {
+      const planned = await planPipeline(
+        { source: record, owner: record.owner, jobs, isAccepted: true, isToRun: true, ...used },
+        this.deps,
+      );
+      followed.latest = { ...planned, steps, tasks };
+      return planned;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return (followed.latest = undefined);
+    }
+  }
+}
+
+const spentBy = (graph: PipelineGraph): number =>
+  sum(ownJobs(graph).map((job) => (hasEnded(job.status) ? (job.cost ?? job.coreHours) : 0)));
+
+/** Divides what is neither spent nor given to live jobs among the unstarted tasks, so that the sum never exceeds the budget. */
+function budgetShares(
+  { pipeline: { budget }, tasks }: PipelineRecord,
+  graph: PipelineGraph,
+  planned?: Planned,
+): (task: Task) => number | undefined {
+  if (!budget) return () => undefined;
+  const limit = typeof budget === 'number' ? budget : budget.cost;
+  const held = sum(graph.tasks.map(({ key, job }) => (job && !hasEnded(job.status) ? (tasks[key]!.budget ?? 0) : 0)));
+  const left = limit - spentBy(graph) - held;
+  const weightOf = ({ step, key }: Task): number =>
+    (planned?.budgetWeights.get(step.name)?.ofTask.get(key) ?? 0) + 1e-12;
+  const unexpanded = [...graph.steps.values()].filter((step) => !step.tasks.size);
+  const total =
+    sum(graph.tasks.filter(({ job, problem }) => !job && !problem).map(weightOf)) +
+    sum(unexpanded.map(({ name }) => planned?.budgetWeights.get(name)?.total ?? 1e-12));
+  return (task) => {
+    if (left <= 0) throw new InputError(`the pipeline's budget of ${formatNumber(limit)} is spent`);
+    return (left * weightOf(task)) / total;
+  };
+}
