@@ -194,6 +194,7 @@ export class BackendQueue {
       // The attempt was released while its start hung, so what the start has made since is released too.
       if (!isOnTime && !this.isStopped && event?.type === 'started' && isGivenUp)
         deps.tasks.add(backend.release(attempt.order, event.handle));
+      if (!this.failedPolls) this.pollAtS = Math.min(this.pollAtS, deps.clock.nowS() + this.delayS(0));
       if (event) deps.onAnswer(job.id, event);
       this.startCalls();
     };

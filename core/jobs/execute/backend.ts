@@ -80,7 +80,7 @@ export interface Backend<H extends Handle = Handle> {
   name: string;
   /** Whether it rents machines. It is then used only under a spending cap. */
   rents?: boolean;
-  /** Seconds between polls. Default 5. With 0 it is polled on every tick, and asks for none. */
+  /** Seconds between polls, read anew after each call. Default 5. With 0 it is polled on every tick, and asks for none. */
   pollS?: number;
   /**
    * Stages the inputs and starts every part. Any error but the two above leaves it unclear whether the order

@@ -30,6 +30,9 @@ const PASSED_ON =
 /** A login shell's profile would replace the controller's PATH. */
 const HINTS: LaunchHints = { nodes: false, mpi: 'mpiexec -n "$MAPEK_RANKS"', limitsMemory: true, loginShell: false };
 
+/** Polls slow down while no job starts or is cancelled: the interval is this share of the time since one did. */
+const POLL = { share: 0.05, minS: 0.05, maxS: 0.25 };
+
 /** Runs jobs on this machine, as processes that outlive the controller. */
 export function local(options: LocalOptions = {}): Plugin {
   return { name: 'local', backends: [localBackend(options)] };
@@ -42,10 +45,13 @@ function localBackend({
 }: LocalOptions): Backend<LocalHandle> {
   const capacity: Capacity = { nodes: 1, vcpus, totalVcpus: vcpus, memoryGib, pool: hostname() };
   const ended = new WeakMap<Order, Map<number, PartReport>>();
+  let lastCallMs = performance.now();
 
   return {
     name: 'local',
-    pollS: 0.05,
+    get pollS() {
+      return Math.min(POLL.maxS, Math.max(POLL.minS, (POLL.share * (performance.now() - lastCallMs)) / 1000));
+    },
     capacity: async () => capacity,
     find: readClaim,
 
@@ -55,6 +61,7 @@ function localBackend({
       await writeEntries(order.folder, await listEntries(order, HINTS, linkInputs));
       const fitting = Math.min(vcpus / (order.vcpus ?? 1), memoryGib / (order.memoryGib ?? 0), order.parts.length);
       const env = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name) || passEnv.includes(name));
+      lastCallMs = performance.now();
       return launch(order, {
         parallelParts: Math.max(1, Math.floor(fitting)),
         env: Object.fromEntries(env),
@@ -69,6 +76,7 @@ function localBackend({
       }),
 
     async cancel({ order, handle }) {
+      lastCallMs = performance.now();
       // Appending nothing keeps the time of the first cancel. Each wrapper looks for the marker at least once a second.
       await appendFile(cancelMarker(order, handle), '').catch(unlessMissing);
     },

@@ -15,7 +15,7 @@ export const cancelMarker = ({ folder }: Order, { supervisor }: LocalHandle): st
 
 /**
  * Reports on an attempt's parts, up to the first that is still queued. The files are read here and not through the
- * kit's script, since a poll comes 20 times a second.
+ * kit's script, since a poll comes up to 20 times a second.
  *
  * @param ended The reports that are final, by part. They are added to, and not read again.
  */

@@ -132,6 +132,17 @@ test.concurrent('a file that is only mapped does not count as memory', () =>
   }),
 );
 
+test('polls slow down while nothing starts, and speed up again with the next job', () =>
+  trying(async (trial) => {
+    const later = performance.now() + 60_000;
+    const now = vi.spyOn(performance, 'now').mockReturnValue(later);
+    onTestFinished(() => now.mockRestore());
+    expect(trial.backend.pollS).toBe(0.25);
+    await trial.start(trial.order('true'));
+    expect(trial.backend.pollS).toBe(0.05);
+    now.mockRestore();
+  }));
+
 test('parts run no more at a time than the cores allow', () =>
   trying(
     async (trial) => {
