@@ -1,15 +1,24 @@
 import { randomUUID } from 'node:crypto';
-import { DiskQuotaError, formatNumber, UnknownJobError } from '../../core/index.js';
+import {
+  DiskQuotaError,
+  formatNumber,
+  isPipelineId,
+  UnknownJobError,
+  type PipelineDryRun,
+  type PipelinePlan,
+  type PipelineView,
+} from '../../core/index.js';
 import type { Controller, Event, JobFilter, JobView, LogOptions, Plan, PlanOptions } from '../../core/index.js';
 import type { DryRun, DryRunOptions, JobTotals, QuotaStatus, SubmitOptions, UsageReport } from '../../core/index.js';
 import { filter, type Observable } from 'rxjs';
 import { didYouMean, InputError, type Job } from '../../descriptors/index.js';
 import { isUpload, type NamedUpload } from './fields.js';
-import { mapValues, type Listing } from './listing.js';
+import type { Listing } from './listing.js';
 import { openLog, openOutput, type OpenedOutput } from './outputs.js';
 import type { OwnerQueue } from './owner-queue.js';
 import { recoverRequest, type PastRequest } from './past-request.js';
 import type { JobRequest } from './request.js';
+import { mapValues } from './template.js';
 import type { Content, Upload, Uploads } from './uploads.js';
 
 export interface Caller {
@@ -52,19 +61,30 @@ export class Account {
       .add(content, disk && { limitBytes: disk.limit * GIB, jobBytes: disk.used * GIB });
   }
 
-  async plan(request: JobRequest, options: Omit<PlanOptions, 'owner'> = {}): Promise<Plan> {
+  /** For an application that is a pipeline, call it as `plan<PipelinePlan>`. */
+  async plan<P extends Plan | PipelinePlan = Plan>(
+    request: JobRequest,
+    options: Omit<PlanOptions, 'owner'> = {},
+  ): Promise<P> {
     const { controller, plans } = this.deps;
     const { owner } = this;
-    return plans.run(owner, options.signal, async () =>
-      controller.plan(await this.prepareJob(request), { ...options, owner }),
+    return plans.run(
+      owner,
+      options.signal,
+      async () => controller.plan(await this.prepareJob(request), { ...options, owner }) as Promise<P>,
     );
   }
 
-  async dryRun(request: JobRequest, options: Omit<DryRunOptions, 'owner'> = {}): Promise<DryRun> {
+  async dryRun<D extends DryRun | PipelineDryRun = DryRun>(
+    request: JobRequest,
+    options: Omit<DryRunOptions, 'owner'> = {},
+  ): Promise<D> {
     const { controller, dryRuns } = this.deps;
     const { owner } = this;
-    return dryRuns.run(owner, options.signal, async () =>
-      controller.dryRun(await this.prepareJob(request), { ...options, owner }),
+    return dryRuns.run(
+      owner,
+      options.signal,
+      async () => controller.dryRun(await this.prepareJob(request), { ...options, owner }) as Promise<D>,
     );
   }
 
@@ -85,7 +105,13 @@ export class Account {
       for (const [input, list] of isRepeat ? [] : files) {
         releases.push(await uploadsFor(owner).hold(input, list, { owner, key, atS: Date.now() / 1000 }));
       }
-      return await controller.submit(job, { ...options, owner, key });
+      const submitted = await controller.submit(job, { ...options, owner, key });
+      if (!isPipelineId(submitted.id)) return submitted;
+      // A pipeline cannot be looked up by its key.
+      const hold = { owner, key, id: submitted.id, atS: Date.now() / 1000 };
+      for (const [input, list] of files) await uploadsFor(owner).hold(input, list, hold);
+      for (const release of releases.splice(0)) await release();
+      return submitted;
     } catch (error) {
       // After any other failure the job may yet have been stored.
       if (error instanceof InputError) for (const release of releases) await release();
@@ -103,6 +129,10 @@ export class Account {
   async jobs(wanted: JobFilter = {}): Promise<JobView[]> {
     if (wanted.after !== undefined) await this.job(wanted.after);
     return this.deps.controller.jobs(this.restrict(wanted));
+  }
+
+  pipelines(wanted: { owner?: string; limit?: number } = {}): Promise<PipelineView[]> {
+    return this.deps.controller.pipelines(this.restrict(wanted));
   }
 
   totals(wanted: JobFilter = {}): Promise<JobTotals> {
@@ -127,8 +157,9 @@ export class Account {
   }
 
   async remove(id: string): Promise<void> {
-    await this.job(id);
-    return this.deps.controller.remove(id);
+    const { owner, key } = await this.job(id);
+    await this.deps.controller.remove(id);
+    if (key !== undefined) await this.deps.uploadsFor(owner).release(key);
   }
 
   usage(query: Parameters<Controller['usage']>[0] = {}): Promise<UsageReport> {
@@ -157,7 +188,13 @@ export class Account {
   }
 
   async output(id: string, name: string): Promise<OpenedOutput> {
-    return openOutput(await this.job(id), name);
+    const job = await this.job(id);
+    const path = job.outputs.find((output) => output.name === name)?.path;
+    // A pipeline's output is in the folder of one of its steps' jobs.
+    const source = (job as Partial<PipelineView>).steps
+      ?.flatMap(({ jobs }) => jobs)
+      .find((step) => path?.includes(step.id));
+    return openOutput(source ? { ...job, attempts: (await this.job(source.id)).attempts } : job, name);
   }
 
   get events$(): Observable<Event> {
@@ -203,10 +240,13 @@ export class Account {
     const uploads = mapValues(checked.files, (files) => files.filter(isUpload));
     const inputs = mapValues(uploads, (files, input) => [
       ...(files.length ? [uploadsFor(this.owner).inputPath(input, files)] : []),
-      ...checked.files[input]!.filter((file) => typeof file === 'string'),
+      ...checked.files[input]!.flatMap((file) =>
+        isUpload(file) ? [] : typeof file === 'string' ? file : { ...file, into: `uploads/${input}` },
+      ),
     ]);
     return {
-      job: listing.jobFor(checked, inputs),
+      // The controller's methods take a pipeline too, but have no overload for the union.
+      job: listing.jobFor(checked, inputs) as Job,
       files: Object.entries(uploads).filter(([, list]) => list.length),
     };
   }

@@ -67,8 +67,8 @@ export async function openCatalogue(controller: Controller, options: CatalogueOp
     uploadsFor: (owner: string) => storeIn(`owner-${shortHash(owner)}`),
   };
 
-  const isLive = async ({ owner, key, atS }: Hold): Promise<boolean> => {
-    const [job] = await controller.jobs({ owner, key });
+  const isLive = async ({ owner, key, id, atS }: Hold): Promise<boolean> => {
+    const [job] = id ? [await controller.job(id)] : await controller.jobs({ owner, key });
     return job ? !hasEnded(job.status) : atS > Date.now() / 1000 - UNKNOWN_JOB_HOLD_S;
   };
   const sweeps = pLimit(1);

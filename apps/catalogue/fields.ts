@@ -49,7 +49,15 @@ export interface NamedUpload {
   upload: string;
 }
 
-export const isUpload = (file: NamedUpload | string): file is NamedUpload => typeof file !== 'string';
+/** The outputs of one of the caller's own jobs: all, or those that match a pattern. */
+export const jobOutputs = z.strictObject({
+  from: z.string().regex(/^[0-9a-z]{18}$/, "must be a job's id"),
+  files: z.string().min(1).max(255).optional(),
+});
+
+export type GivenFile = NamedUpload | string | z.output<typeof jobOutputs>;
+
+export const isUpload = (file: GivenFile): file is NamedUpload => typeof file !== 'string' && 'upload' in file;
 
 export const MAX_FILES = 10_000;
 
@@ -86,21 +94,19 @@ export function valueFieldSchema(field: ValueField): z.ZodType<Value> {
 }
 
 /** What a caller may give for `field`. A single file need not be in a list. */
-export function fileFieldSchema({
-  many,
-  optional,
-  extensions,
-  prefixes,
-}: FileField): z.ZodType<(NamedUpload | string)[]> {
+export function fileFieldSchema({ many, optional, extensions, prefixes }: FileField): z.ZodType<GivenFile[]> {
   const fits = (name: string): boolean =>
     extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;
   const wrongEnding = `must end in ${extensions?.join(' or ')}`;
   const upload = namedUpload.extend({ name: fileName.refine(fits, wrongEnding) });
+  const outputs = jobOutputs
+    .refine(({ files = '' }) => fits(files), `its "files" ${wrongEnding}`)
+    .refine(({ files = '*' }) => many || !/[*?[{(!/]/.test(files), 'takes one file, so name it in "files"');
   const url = objectUrl
     .refine(fits, wrongEnding)
     .refine((given) => many || !given.endsWith('/'), 'takes one file, not a folder');
   const files = z
-    .array(prefixes ? z.union([url, upload]) : upload)
+    .array(z.union([upload, outputs, ...(prefixes ? [url] : [])]))
     .min(optional ? 0 : 1, 'needs a file')
     .superRefine((given, context) => {
       const seen = new Set<string>();

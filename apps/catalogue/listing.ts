@@ -1,9 +1,20 @@
 import { z } from 'zod';
-import { fill, InputError, parseJob, placeholdersIn, problemsIn, readJob, validate } from '../../descriptors/index.js';
-import type { Application, Job, Problem, Values } from '../../descriptors/index.js';
-import { labels, fileField, fileFieldSchema, valueFieldSchema, valueField, type NamedUpload } from './fields.js';
+import {
+  InputError,
+  isPipeline,
+  outputReferences,
+  parseJob,
+  parsePipeline,
+  problemsIn,
+  readJobOrPipeline,
+  validate,
+} from '../../descriptors/index.js';
+import type { Job, Pipeline, Problem, Values } from '../../descriptors/index.js';
+import { labels, fileField, fileFieldSchema, valueFieldSchema, valueField, type GivenFile } from './fields.js';
+import { injectionProblems } from './injection.js';
 import { checkPrefix, prefixes } from './prefixes.js';
 import { checkRequestSize, requestSchema, type JobRequest } from './request.js';
+import { fillTemplate, mapValues, stepTakes, type Filling } from './template.js';
 
 const offerFields = {
   ...labels,
@@ -16,7 +27,10 @@ const offerFields = {
 export const entrySchema = z.strictObject({
   ...offerFields,
   name: z.string().min(1).optional(),
-  job: z.custom<Job | string>((job) => job && /^(string|object)$/.test(typeof job), 'must be a job, or its file'),
+  job: z.custom<Job | Pipeline | string>(
+    (job) => job && /^(string|object)$/.test(typeof job),
+    'must be a job or a pipeline, or its file',
+  ),
 });
 
 /** One application, as the operator lists it. */
@@ -29,7 +43,7 @@ export type Offer = Omit<z.output<typeof entrySchema>, 'job' | 'name'> & {
 };
 export type CheckedRequest = Omit<JobRequest, 'values' | 'files'> & {
   values: Values;
-  files: Record<string, (NamedUpload | string)[]>;
+  files: Record<string, GivenFile[]>;
 };
 
 /** Turns requests for one application into jobs. */
@@ -38,7 +52,7 @@ export class Listing {
 
   private constructor(
     readonly offer: Offer,
-    readonly job: Job,
+    readonly job: Job | Pipeline,
   ) {
     const values = mapValues(offer.values, (field) =>
       field.default === undefined ? valueFieldSchema(field) : valueFieldSchema(field).default(field.default),
@@ -57,15 +71,13 @@ export class Listing {
   /** Throws an `InputError` if the entry and its job do not fit together. */
   static async load({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
     const inputs = mapValues(rest.files, () => []);
-    const job = typeof given === 'string' ? await readJob(given) : parseJob(withInputs(given, inputs));
-    const listing = new Listing(
-      { name: name ?? job.application.name, applicationName: job.application.name, ...rest },
-      job,
-    );
-    const problems = [...listing.defaultProblems(), ...listing.injectionProblems()];
+    const job = typeof given === 'string' ? await readJobOrPipeline(given) : parse(withInputs(given, inputs));
+    const applicationName = isPipeline(job) ? (job.name ?? 'pipeline') : job.application.name;
+    const listing = new Listing({ name: name ?? applicationName, applicationName, ...rest }, job);
+    const problems = [...listing.defaultProblems(), ...listing.usageProblems()];
     if (problems.length) throw new InputError(problems);
     const values = mapValues(rest.values, () => 1);
-    parseJob(listing.jobFor({ values }, inputs));
+    parse(listing.jobFor({ values }, inputs));
     return listing;
   }
 
@@ -82,24 +94,19 @@ export class Listing {
   }
 
   /** `inputs` says where the caller's files are. */
-  jobFor(request: Partial<CheckedRequest>, inputs: Record<string, string[]>): Job {
+  jobFor(request: Partial<CheckedRequest>, inputs: Filling['inputs']): Job | Pipeline {
     const { name = this.job.name, utility = this.job.utility, values, deadline, budget, destination } = request;
-    const { application, deadline: latest, budget: most } = this.job;
+    const { deadline: latest, budget: most } = this.job;
     const deadlineTerms = typeof latest === 'number' ? { withinS: latest } : latest;
     const budgetTerms = typeof most === 'number' ? { cost: most } : most;
     return {
-      ...this.job,
+      ...fillTemplate(this.job, { values, inputs, destination }),
       name,
       utility,
       deadline: deadline
         ? { ...deadlineTerms, withinS: Math.min(deadline, deadlineTerms?.withinS ?? Infinity) }
         : latest,
       budget: budget ? { ...budgetTerms, cost: Math.min(budget, budgetTerms?.cost ?? Infinity) } : most,
-      application: {
-        ...(destination ? withDestination(application, destination) : application),
-        parameters: { ...application.parameters, ...values },
-        inputs: { ...application.inputs, ...inputs },
-      },
     };
   }
 
@@ -109,44 +116,33 @@ export class Listing {
     );
   }
 
-  /** Finds where a caller's text or file name would become the program, or part of a shell script. */
-  private *injectionProblems(): Generator<Problem> {
-    const { values, files } = this.offer;
-    const isFromCaller = (name: string): boolean => Object.hasOwn(files, name) || values[name]?.type === 'text';
-    const { command, resumeCommand, split } = this.job.application;
-    for (const words of [command, resumeCommand, split?.merge?.command]) {
-      for (const [i, word] of (words ?? []).entries()) {
-        const names = placeholdersIn(word);
-        // The names of a study's outputs may be made from those of its files.
-        const name = names.find(
-          (used) => isFromCaller(used) || (used === 'outputs' && isFromCaller(split?.over ?? '')),
-        );
-        const around = fill(word, Object.fromEntries(names.map((used) => [used, ''])));
-        const isScript = /^(.*\/)?(ba|da|k|z)?sh$/.test(words![i - 2] ?? '') && /^-\w*c$/.test(words![i - 1]!);
-        if (name === undefined || (i > 0 && !isScript && /^[\w.,:=/+@%-]*$/.test(around))) continue;
-        const remedy = `pass \${${name}} to a fixed program as an argument of its own`;
-        yield { path: ['job'], message: `a caller could send a command through "${word}"; ${remedy}` };
-      }
+  private *usageProblems(): Generator<Problem> {
+    const { job, offer } = this;
+    const isGiven = (name: string): boolean => Object.hasOwn(offer.files, name) || offer.values[name]?.type === 'text';
+    if (!isPipeline(job)) {
+      yield* injectionProblems(job.application, isGiven);
+      return;
     }
+
+    const applications = Object.values(job.steps).map(({ application }) => application);
+    const hasFiles = Object.keys(offer.files).length > 0;
+    for (const application of applications) {
+      // The names of a step's outputs may be made from those of the caller's files. A sample's name is always plain.
+      const isDerived = (name: string): boolean => outputReferences(application).some(({ input }) => input === name);
+      yield* injectionProblems(application, (name) => isGiven(name) || (hasFiles && isDerived(name)));
+    }
+    for (const name of Object.keys({ ...offer.values, ...offer.files })) {
+      if (!applications.some((application) => stepTakes(application, name)))
+        yield { path: ['job'], message: `no step uses "${name}"` };
+    }
+    if (offer.destinations) yield { path: ['destinations'], message: 'cannot be offered for a pipeline' };
   }
 }
 
-/** Uploads the job's results to a folder: the outputs of a study's merge, or else the application's. */
-function withDestination(application: Application, folder: string): Application {
-  const { split, outputs = [] } = application;
-  if (!split?.merge) return { ...application, outputs: [...outputs, folder] };
-  return {
-    ...application,
-    split: { ...split, merge: { ...split.merge, outputs: [...(split.merge.outputs ?? []), folder] } },
-  };
-}
+const parse = (given: Job | Pipeline): Job | Pipeline => (isPipeline(given) ? parsePipeline(given) : parseJob(given));
 
 /** A study may be split over files that only callers provide. */
-function withInputs(job: Job, inputs: Record<string, string[]>): Job {
-  const { application } = job;
-  return application ? { ...job, application: { ...application, inputs: { ...inputs, ...application.inputs } } } : job;
-}
-
-export function mapValues<A, B>(record: Record<string, A>, change: (value: A, name: string) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, name)]));
+function withInputs(job: Job | Pipeline, inputs: Record<string, string[]>): Job | Pipeline {
+  if (isPipeline(job) || !job.application) return job;
+  return { ...job, application: { ...job.application, inputs: { ...inputs, ...job.application.inputs } } };
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SubmittedJob } from '../../core/index.js';
-import { isObjectUrl, type Application, type Values } from '../../descriptors/index.js';
+import { isObjectUrl, isPipeline, type Application, type Values } from '../../descriptors/index.js';
 import type { Listing } from './listing.js';
 import type { JobRequest } from './request.js';
 import type { Uploads } from './uploads.js';
@@ -25,7 +25,9 @@ export async function recoverRequest(
   uploads: Uploads,
 ): Promise<PastRequest> {
   const { name, application, resources, utility, deadline, budget } = submitted.job;
-  const candidates = [...listings].filter(({ job }) => job.application.name === application.name);
+  const candidates = [...listings].flatMap(({ offer, job }) =>
+    !isPipeline(job) && job.application.name === application.name ? { offer, job } : [],
+  );
   // Several entries may offer one application on different terms.
   const listing =
     candidates.find(({ job }) =>

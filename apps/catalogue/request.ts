@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { formatNumber } from '../../core/index.js';
 import { InputError, valueSchema } from '../../descriptors/index.js';
-import { MAX_FILES, namedUpload } from './fields.js';
+import { jobOutputs, MAX_FILES, namedUpload } from './fields.js';
 import { objectUrl } from './prefixes.js';
 
-const file = z.union([namedUpload, objectUrl.describe("A URL under one of the file's `prefixes`.")]);
+const file = z.union([namedUpload, jobOutputs, objectUrl.describe("A URL under one of the file's `prefixes`.")]);
 
 /** All that a caller can say about a job. Its application narrows `values`, `files` and `utility`. */
 export const requestSchema = z.strictObject({

@@ -36,6 +36,8 @@ interface DiskQuota {
 export interface Hold {
   owner: string;
   key: string;
+  /** Set for a pipeline. */
+  id?: string;
   atS: number;
 }
 
@@ -159,24 +161,26 @@ export class Uploads {
     return () => rm(file, { force: true });
   }
 
+  /** Drops the holds of a job that has been removed, which a sweep would take for a job that it does not know. */
+  release(key: string): Promise<void> {
+    return this.mutex(async () => {
+      for (const name of await listFolder(this.folder)) {
+        if (name.endsWith('.holds')) await dropHolds(join(this.folder, name), async (hold) => hold.key !== key);
+      }
+    });
+  }
+
   /** Deletes what has not been used for `keepS` and no job needs. Returns whether anything is left. */
   sweep(isLive: (hold: Hold) => Promise<boolean>): Promise<boolean> {
     const isOld = ({ mtimeMs }: Stats): boolean => mtimeMs < Date.now() - this.limits.keepS * 1000;
-    const isHeld = async (bundle: string): Promise<boolean> => {
-      for (const name of await listFolder(`${bundle}.holds`)) {
-        const file = join(`${bundle}.holds`, name);
-        if (await isLive(JSON.parse(await readFile(file, 'utf8')) as Hold)) return true;
-        await rm(file, { force: true });
-      }
-      return false;
-    };
     return this.mutex(async () => {
       // Bundles sort before files, so a deleted bundle's links are gone when its files are checked.
       for (const name of (await listFolder(this.folder)).filter((entry) => !entry.endsWith('.holds')).sort()) {
         const path = join(this.folder, name);
         const stats = await stat(path).catch(unlessMissing);
         if (!stats || !isOld(stats)) continue;
-        if (name.startsWith('bundle-') ? await isHeld(path) : stats.isFile() && stats.nlink > 1) continue;
+        if (name.startsWith('bundle-') ? await dropHolds(`${path}.holds`, isLive) : stats.isFile() && stats.nlink > 1)
+          continue;
         // Renamed first, so that a crash leaves no bundle with half its files.
         const temporary = this.temporaryPath();
         await rm(`${path}.holds`, { recursive: true, force: true });
@@ -244,6 +248,18 @@ export class Uploads {
   private filePath(id: string): string {
     return join(this.folder, `file-${id}`);
   }
+}
+
+/** Deletes the holds in a folder that are not to be kept, and returns whether any is left. */
+async function dropHolds(folder: string, keeps: (hold: Hold) => Promise<boolean>): Promise<boolean> {
+  let isHeld = false;
+  for (const name of await listFolder(folder)) {
+    const file = join(folder, name);
+    const text = await readFile(file, 'utf8').catch(unlessMissing);
+    if (text && (await keeps(JSON.parse(text) as Hold))) isHeld = true;
+    else await rm(file, { force: true });
+  }
+  return isHeld;
 }
 
 /** Updates the modification time, and returns whether the path exists. */

@@ -6,6 +6,8 @@ import type {
   DryRun,
   Interval,
   JobTotals,
+  PipelineDryRun,
+  PipelinePlan,
   Plan,
   QuotaStatus,
   SitePlan,
@@ -38,6 +40,7 @@ export interface Responses {
   Changes: ChangePage;
   Configuration: Configuration;
   DryRun: DryRun;
+  DryRunResult: DryRun | PipelineDryRun;
   Error: ErrorBody;
   Health: { status: 'ok' };
   Interval: Interval;
@@ -47,7 +50,10 @@ export interface Responses {
   JobTotals: JobTotals;
   LatestSitePlan: { plan?: SitePlan };
   PastRequest: PastRequest;
+  PipelinePlan: PipelinePlan;
+  Pipelines: { pipelines: JobSummary[] };
   Plan: Plan;
+  PlanResult: Plan | PipelinePlan;
   Quotas: { quotas: QuotaStatus[] };
   /** How many were deleted. */
   Removal: { jobs: number; runs: number };

@@ -90,6 +90,13 @@ button.primary { color: var(--on-accent); background: var(--accent); border-colo
 button[aria-busy='true'], [aria-busy='true'] button { opacity: 0.55; cursor: progress; }
 td button, li button, header button, h3 ~ button { padding: 0.15rem 0.6rem; font-size: 0.85rem; }
 
+.graph { position: relative; margin: auto; }
+.graph svg { position: absolute; overflow: visible; fill: none; stroke: var(--quiet); stroke-width: 1.5; }
+.step { position: absolute; display: grid; grid-template-columns: minmax(0, 1fr); justify-items: center; align-content: center; gap: 0.1rem;
+  padding: 0 0.5rem; background: var(--card); border: 1px solid var(--tone, var(--quiet)); border-radius: 8px; }
+.step > * { max-width: 100%; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.step.critical { border-width: 3px; }
+
 .hosts { display: grid; grid-template-columns: repeat(auto-fill, minmax(165px, 1fr)); gap: 0.6rem; padding: 0; list-style: none; }
 .hosts li { display: grid; gap: 0.3rem; align-content: start; padding: 0.6rem 0.7rem; border: 1px solid var(--line); border-radius: 8px; }
 .hosts .row { overflow-wrap: anywhere; justify-content: space-between; gap: 0.2rem; }

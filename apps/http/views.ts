@@ -1,13 +1,24 @@
-import type { AttemptView, Event, JobView, PartState, Plan, ReadingStatus, SiteLoopEvent } from '../../core/index.js';
+import type {
+  AttemptView,
+  Event,
+  JobView,
+  PartState,
+  PipelineView,
+  Plan,
+  ReadingStatus,
+  SiteLoopEvent,
+} from '../../core/index.js';
 
 // Jobs, plans and events as callers get them: without any path on the server.
 
 export type JobSummary = Omit<JobView, 'outputs' | 'attempts'> & {
   outputs: { name: string; bytes: number; url?: string }[];
 };
-export type JobDetail = JobSummary & {
-  attempts: (Omit<AttemptView, 'folder' | 'token' | 'parts'> & { parts: Omit<PartState, 'outputs'>[] })[];
-};
+/** Only a pipeline has `steps` and `plan`. */
+export type JobDetail = JobSummary &
+  Partial<Pick<PipelineView, 'steps' | 'plan'>> & {
+    attempts: (Omit<AttemptView, 'folder' | 'token' | 'parts'> & { parts: Omit<PartState, 'outputs'>[] })[];
+  };
 
 /** Keeps only the file name of each absolute path in a message. A folder's name may hold single spaces. */
 export function withoutFolders(message: string): string {
@@ -18,7 +29,14 @@ export function redactReason<T extends { reason?: string }>(thing: T): T {
   return thing.reason ? { ...thing, reason: withoutFolders(thing.reason) } : thing;
 }
 
-export function toJobSummary({ outputs, attempts, stale, ...job }: JobView): JobSummary {
+export function toJobSummary({
+  outputs,
+  attempts,
+  stale,
+  steps,
+  plan,
+  ...job
+}: JobView & Partial<Pick<PipelineView, 'steps' | 'plan'>>): JobSummary {
   const named = outputs.map(({ name, bytes, url }) => ({ name, bytes, url }));
   return { ...redactReason(job), stale: stale && redactReason(stale), outputs: named };
 }
@@ -28,7 +46,8 @@ export function toJobDetail(job: JobView): JobDetail {
     ...redactReason(attempt),
     parts: parts.map(({ outputs, ...part }) => redactReason(part)),
   }));
-  return { ...toJobSummary(job), attempts };
+  const { steps, plan } = job as Partial<PipelineView>;
+  return { ...toJobSummary(job), attempts, steps, plan: plan && toPlanView(plan) };
 }
 
 function redactReadings(readings: ReadingStatus[]): ReadingStatus[] {

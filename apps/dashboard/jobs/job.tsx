@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, hasEnded } from '../../../core/index.js';
+import { describeConfiguration, formatDuration, hasEnded, isPipelineId } from '../../../core/index.js';
 import type { PastRequest } from '../../catalogue/index.js';
 import type { JobDetail } from '../../http/views.js';
 import { download, post, send } from '../client.js';
@@ -10,6 +10,7 @@ import { Table, type Column } from '../ui/table.js';
 import { Badge, Button, Card, Heading, LoadStatus, Notice, Tiles } from '../ui/widgets.js';
 import { LimitsAndUse } from './limits.js';
 import { Logs } from './logs.js';
+import { PipelineForecast, PipelineGraph, StepJobs } from './pipeline.js';
 import { elapsedS, shownStatus } from './status.js';
 
 const ATTEMPT_COLUMNS: Column<JobDetail['attempts'][number]>[] = [
@@ -34,10 +35,12 @@ const ATTEMPT_COLUMNS: Column<JobDetail['attempts'][number]>[] = [
 export function JobPage({ query }: PageProps): VNode {
   const path = `jobs/${encodeURIComponent(query.id!)}`;
   const resource = useResource<JobDetail>(path);
-  const request = useResource<PastRequest>(`${path}/request`, { polls: false }).data;
+  const request = useResource<PastRequest>(isPipelineId(query.id) ? undefined : `${path}/request`, {
+    polls: false,
+  }).data;
   const job = resource.data;
   if (!job) return <LoadStatus of={resource} />;
-  const { id, name, status, stale, reason, attempts } = job;
+  const { id, name, status, stale, reason, attempts, steps, plan } = job;
   const remove = async (): Promise<void> => {
     await send(path, { method: 'DELETE' });
     location.hash = 'jobs';
@@ -86,10 +89,13 @@ export function JobPage({ query }: PageProps): VNode {
         </Notice>
       )}
       <Figures job={job} />
+      {plan && <PipelineForecast plan={plan} />}
+      {plan && steps && <PipelineGraph steps={steps} plan={plan} />}
       <LimitsAndUse job={job} />
       {job.areFilesGone && <Notice>Its outputs and logs have been deleted.</Notice>}
       {job.outputs.length > 0 && !job.areFilesGone && <Outputs job={job} path={path} />}
       {attempts.length > 0 && !job.areFilesGone && <Logs job={job} path={path} />}
+      {steps && <StepJobs steps={steps} />}
       {request && <Inputs request={request} />}
       {attempts.length > 0 && (
         <Card title="Attempts">
@@ -106,10 +112,10 @@ function Figures({ job }: { job: JobDetail }): VNode {
   return (
     <Tiles
       tiles={[
-        ['Runs on', configuration && formatPlacement(configuration)],
+        !job.steps && ['Runs on', configuration && formatPlacement(configuration)],
         estimate?.runs
           ? ['Estimate', formatDuration(estimate.runtimeS.p50), formatInterval(estimate.runtimeS)]
-          : ['Estimate', undefined, estimate && 'no earlier runs'],
+          : !job.steps && ['Estimate', undefined, estimate && 'no earlier runs'],
         soFarS === undefined
           ? [
               'Runtime',

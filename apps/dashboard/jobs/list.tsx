@@ -16,11 +16,13 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
   const page = useResource<Responses['Jobs']>(withQuery('jobs', { ...filter, status, after, limit: 50 }));
   const totals = useResource<Responses['JobTotals']>(withQuery('jobs/totals', filter)).data;
   const offers = useResource<Responses['Applications']>('applications', { polls: false }).data?.applications ?? [];
+  const pipelines =
+    useResource<Responses['Pipelines']>(withQuery('pipelines', { owner, limit: 10 })).data?.pipelines ?? [];
   const isFiltered = Object.values({ ...filter, status, after }).some(Boolean);
   const { jobs, next } = page.data ?? {};
   const counts = totals?.byStatus;
   const total = status ? counts?.[status as JobSummary['status']] : totals?.jobs;
-  if (jobs?.length === 0 && !isFiltered && !page.isStale) {
+  if (jobs?.length === 0 && !pipelines.length && !isFiltered && !page.isStale) {
     return (
       <>
         <Heading title="Jobs" />
@@ -66,10 +68,15 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
           ]}
         />
       )}
+      {pipelines.length > 0 && !Object.values({ ...filter, owner: undefined, status, after }).some(Boolean) && (
+        <Card title="The newest pipelines">
+          <JobTable label="Pipelines" jobs={pipelines} showsOwner={isOperator} />
+        </Card>
+      )}
       {jobs?.length === 0 && <Empty title="No job matches">Change the filters to see more.</Empty>}
       {jobs?.[0] && (
         <Card title={total ? pluralize(total, 'job') : 'Jobs'}>
-          <JobTable jobs={jobs} showsOwner={isOperator && jobs.some((job) => job.owner)} />
+          <JobTable label="Jobs" jobs={jobs} showsOwner={isOperator && jobs.some((job) => job.owner)} />
           {next && <a href={withQuery('#jobs', { ...query, after: next })}>Older jobs</a>}
         </Card>
       )}
@@ -77,7 +84,7 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
   );
 }
 
-function JobTable({ jobs, showsOwner }: { jobs: JobSummary[]; showsOwner: boolean }): VNode {
+function JobTable({ label, jobs, showsOwner }: { label: string; jobs: JobSummary[]; showsOwner: boolean }): VNode {
   const nowS = useNowS(jobs.some(({ status }) => status === 'running'));
   const columns: (Column<JobSummary> | false)[] = [
     [
@@ -107,5 +114,5 @@ function JobTable({ jobs, showsOwner }: { jobs: JobSummary[]; showsOwner: boolea
     jobs.some(({ cost }) => cost !== undefined) && ['Cost', (job) => optional(job.cost), 'figure wide'],
     ['Submitted', (job) => formatDate(job.submittedAtS), 'figure wide'],
   ];
-  return <Table label="Jobs" rows={jobs} columns={columns} rowKey={({ id }) => id} />;
+  return <Table label={label} rows={jobs} columns={columns} rowKey={({ id }) => id} />;
 }

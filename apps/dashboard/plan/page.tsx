@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Configuration, DryRun, Plan } from '../../../core/index.js';
+import type { Configuration, DryRun, PipelinePlan, Plan } from '../../../core/index.js';
 import type { JobRequest, Offer, PastRequest } from '../../catalogue/index.js';
 import type { Responses } from '../../http/responses.js';
 import { post } from '../client.js';
 import { useAction, useResource } from '../hooks.js';
+import { PipelineForecast, PipelineGraph } from '../jobs/pipeline.js';
 import { jobLink, type PageProps } from '../location.js';
 import { Empty, Heading, LoadStatus, Notice, Select } from '../ui/widgets.js';
 import { newDraft, withRequest, type Draft } from './draft.js';
@@ -34,7 +35,9 @@ export function PlanPage({ query: { again } }: PageProps): VNode {
 function Planner({ offers, past }: { offers: readonly Offer[]; past?: PastRequest }): VNode {
   const offerNamed = (name?: string): Offer => offers.find((offer) => offer.name === name) ?? offers[0]!;
   const [draft, setDraft] = useState(() => newDraft(offerNamed(past?.application), past));
-  const [results, setResults] = useState<{ draft?: Draft; plan?: Plan; dryRun?: DryRun }>({});
+  const [results, setResults] = useState<{ draft?: Draft; plan?: Plan | PipelinePlan; dryRun?: DryRun | PipelinePlan }>(
+    {},
+  );
   const [progress, setProgress] = useState<string>();
   const action = useAction();
   const [form, output] = [useRef<HTMLFormElement>(null), useRef<HTMLDivElement>(null)];
@@ -44,6 +47,7 @@ function Planner({ offers, past }: { offers: readonly Offer[]; past?: PastReques
     [draft],
   );
   const { plan, dryRun } = results.draft === draft ? results : {};
+  const pipeline = [dryRun, plan].find((result) => result !== undefined && 'steps' in result);
   const problems = problemsByField(action.error, draft);
 
   const edit = (changes: Partial<Draft>): void => {
@@ -62,7 +66,7 @@ function Planner({ offers, past }: { offers: readonly Offer[]; past?: PastReques
   };
   const makeDryRun = (): void =>
     start(async (request, signal) => setResults({ draft, plan, dryRun: await post('dry-runs', request, { signal }) }));
-  const run = (configuration: Configuration): void =>
+  const run = (configuration?: Configuration): void =>
     start(async (request) => {
       location.hash = jobLink(
         (
@@ -109,8 +113,19 @@ function Planner({ offers, past }: { offers: readonly Offer[]; past?: PastReques
         {(plan ?? dryRun)?.warnings.map((warning) => (
           <Notice>{warning}</Notice>
         ))}
-        {dryRun && <DryRunResult dryRun={dryRun} onRun={run} />}
-        {plan && <PlanResult plan={plan} onRun={run} />}
+        {pipeline && (
+          <>
+            <PipelineForecast plan={pipeline} />
+            <div class="row">
+              <button type="button" class="primary" onClick={() => run()}>
+                Run the pipeline
+              </button>
+            </div>
+            <PipelineGraph steps={pipeline.steps.map(({ name, needs }) => ({ name, needs }))} plan={pipeline} />
+          </>
+        )}
+        {dryRun && 'candidates' in dryRun && <DryRunResult dryRun={dryRun} onRun={run} />}
+        {plan && 'ranked' in plan && <PlanResult plan={plan} onRun={run} />}
         {!plan && !dryRun && (
           <Empty title={results.draft ? 'The form has changed, so plan again' : 'Nothing is planned yet'}>
             A plan ranks the ways to run a job. A dry run simulates the best of them. Neither runs anything.

@@ -59,6 +59,16 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
     },
   }),
   operation({
+    id: 'listPipelines',
+    method: 'get',
+    path: '/v1/pipelines',
+    summary: "The newest pipelines. The other operations on jobs take a pipeline's id too",
+    weight: 10,
+    query: search.pick({ owner: true }).extend({ limit: integer(1, 100).default(20) }),
+    response: 'Pipelines',
+    handle: async ({ account, query }) => ({ pipelines: (await account.pipelines(query)).map(toJobSummary) }),
+  }),
+  operation({
     id: 'getJobTotals',
     method: 'get',
     path: '/v1/jobs/totals',

@@ -29,7 +29,7 @@ export const planningRoutes = ({ offers }: Catalogue): Operation[] => [
     path: '/v1/plans',
     summary: 'Rank the ways to run a job, and run nothing',
     body: requestSchema.extend({ top: z.int().min(1).max(500).default(10).describe('How many candidates to rank.') }),
-    response: 'Plan',
+    response: 'PlanResult',
     handle: async ({ account, signal, body: { top, ...request } }) =>
       toPlanView(await account.plan(request, { top, signal })),
   }),
@@ -43,7 +43,7 @@ export const planningRoutes = ({ offers }: Catalogue): Operation[] => [
       top: z.int().min(1).max(20).default(5).describe('How many candidates to try.'),
       draws: z.int().min(1).max(5000).default(500).describe('How many times to run each.'),
     }),
-    response: 'DryRun',
+    response: 'DryRunResult',
     handle: async ({ account, signal, body: { top, draws, ...request } }) =>
       toPlanView(await account.dryRun(request, { top, draws, signal })),
   }),

@@ -70,6 +70,7 @@ test('each operation takes and answers what the document says', async () => {
     'exportUsage',
     'listQuotas',
     'listChanges',
+    'listPipelines',
     'listRuns',
     'countRuns',
     'getAdvice',

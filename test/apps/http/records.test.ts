@@ -106,3 +106,10 @@ test('a stream resumes after its Last-Event-ID, and has the changes that another
   expect(changesIn(resumed)).toMatchObject(changes);
   expect((await ada.get('/v1/events', { 'last-event-id': 'x' })).status).toBe(400);
 });
+
+test("a removed job's uploads expire as usual", async () => {
+  const { ada, catalogue, folder } = await served({ uploads: { keepS: 2 } });
+  const { id } = await ada.run(await shouting(ada));
+  await ada.send(`/v1/jobs/${id}`, { method: 'DELETE' });
+  await expect.poll(() => catalogue.sweep().then(() => readdirSync(join(folder, 'uploads'))), PATIENTLY).toEqual([]);
+});

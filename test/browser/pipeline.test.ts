@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { chorus } from '../support/pipeline-entry.js';
+import { served } from '../support/served.js';
+import { downloadOf, overflowOf, PHONE, screenshot } from './browser.js';
+import { button, dashboard, link, text } from './dashboard.js';
+
+test("a pipeline is shown as a graph, with each step's forecast and then its state", async () => {
+  const { url, ada } = await served({ applications: [chorus] });
+  await ada.run({ application: 'chorus', files: { texts: await ada.file('first.txt', 'first') } });
+  const page = await dashboard(url, 'plan');
+  const [shout, join] = ['shout', 'join, after shout'].map((name) => page.getByRole('group', { name, exact: true }));
+  await page.getByLabel('texts').setInputFiles([text('a.txt', 'one\n'), text('b.txt', 'two\n')]);
+  await page.getByLabel('Job name').fill('duet');
+  await button(page, 'Plan').click();
+  expect(await shout.textContent()).toMatch(/2 jobsForecast [\d.]+ s$/);
+  await screenshot(page, 'pipeline-plan');
+
+  await button(page, 'Run the pipeline').click();
+  await join.getByText('succeeded').waitFor();
+  expect(await shout.textContent()).toContain('2 of 2 jobs done');
+  expect((await downloadOf(page, () => button(page, 'Download all.txt').click())).text).toBe('Untitled\nONE\nTWO\n');
+  await screenshot(page, 'pipeline');
+
+  await page.setViewportSize(PHONE.viewport);
+  expect(await overflowOf(page)).toEqual([]);
+  await link(page, 'Jobs').click();
+  await page.getByRole('region', { name: 'Pipelines' }).getByText('duet').waitFor();
+});
