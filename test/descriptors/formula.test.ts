@@ -1,6 +1,5 @@
-import { InputError } from 'mapek';
 import { expect, test } from 'vitest';
-import { parseFormula } from '../../descriptors/index.js';
+import { InputError, parseFormula } from '../../descriptors/index.js';
 
 const SCOPE = { nodes: 4, vcpus: 8, codec: 'a#%\u00a0b' };
 
