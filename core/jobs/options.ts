@@ -9,7 +9,7 @@ export interface ControllerOptions extends CommonOptions, CapOptions {
   workspace?: string;
   /** `false` gives every attempt its request. `killShare` is the share of jobs that learnt limits may kill. */
   learntLimits?: boolean | LimitOptions;
-  /** Whether the planner may try a configuration in order to learn from it. Default true. */
+  /** Whether the planner may try a configuration in order to learn from it, or risk a deadline. Default true. */
   experiments?: boolean;
   /** Removes each job, with its files, this many days after it has ended. By default none is removed. */
   retention?: { days: number };

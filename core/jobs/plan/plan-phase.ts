@@ -160,7 +160,7 @@ export class PlanPhase {
     const given = { job, grids, predict, expectedRuns, top: Math.max(2, terms.top), experiments: settings.experiments };
     const search = async (admitsDeferred: boolean): Promise<Search> => {
       const state = new Search(analysis.chain, evaluator, reservations, predict, admitsDeferred, terms.signal);
-      state.finish(await planner.rank({ ...given, ...state.callbacks, random }));
+      state.finish(await planner.rank({ ...given, ...state.callbacks, random }), settings.experiments);
       return state;
     };
     let found = await search(false);

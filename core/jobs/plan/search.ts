@@ -63,9 +63,9 @@ export class Search {
     };
   }
 
-  finish(choices: Choice[]): void {
+  finish(choices: Choice[], mayExperiment: boolean): void {
     this.choices = choices;
-    if (this.bestEffort && !choices.length && !this.hasDeferred) {
+    if (mayExperiment && this.bestEffort && !choices.length && !this.hasDeferred) {
       const { choice, chance } = this.bestEffort;
       const experiment = `too few runs are known to promise the deadline, and it has the best chance for its cost, ${formatPercent(chance)}`;
       this.choices = [{ ...choice, experiment }];

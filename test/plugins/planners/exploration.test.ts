@@ -98,6 +98,12 @@ test('nothing is tried where the operator has switched experiments off', async (
   expect(best.experiment).toBeUndefined();
 });
 
+test('with experiments off, a deadline that no configuration is sure to meet is refused and not risked', async () => {
+  const job = onNodes('solver', { utility: 'cost' });
+  const controller = await taught([{ job, configuration: on(2), runtimeS: 2100 }], { experiments: false });
+  await expect(controller.plan({ ...job, deadline: 600 })).rejects.toThrow(/a deadline of .* would do/);
+});
+
 describe('a tight deadline that an expensive configuration is known to meet', () => {
   const job = onNodes('flat', { utility: 'cost', deadline: 120 });
   const known = Array(4).fill({ job, configuration: on(64), runtimeS: 100 });
