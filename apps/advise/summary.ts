@@ -41,12 +41,20 @@ export function describeSaving({ jobs, applications, requested, used, saved, kil
   ];
 }
 
-/** Returns a function that drops the workflows from a name such as `SAREK:ALIGN:BWA_MEM`, if the rest is unique. */
+/**
+ * Returns a function that drops the workflows from a name such as `SAREK:ALIGN:BWA_MEM`. Where processes share a name,
+ * it keeps the innermost workflow that tells them apart.
+ */
 export function nameShortener(applications: readonly ApplicationAdvice[]): (name: string) => string {
-  const lastPart = (name: string): string => /^\w+(?::\w+)*:([A-Za-z]\w+)$/.exec(name)?.[1] ?? name;
+  const shortForms = (name: string): string[] => {
+    if (!/^\w+(:\w+)*:[A-Za-z]\w+$/.test(name)) return [name];
+    const [process, ...workflows] = name.split(':').reverse();
+    return [process!, ...workflows.map((workflow, i) => `${workflow}:${i ? '…:' : ''}${process}`)];
+  };
   const counts = new Map<string, number>();
-  for (const { name } of applications) counts.set(lastPart(name), (counts.get(lastPart(name)) ?? 0) + 1);
-  return (name) => (counts.get(lastPart(name)) === 1 ? lastPart(name) : name);
+  for (const form of applications.flatMap(({ name }) => shortForms(name)))
+    counts.set(form, (counts.get(form) ?? 0) + 1);
+  return (name) => shortForms(name).find((form) => counts.get(form) === 1) ?? name;
 }
 
 /** One row for each application that has advice, at most `maxRows`. */

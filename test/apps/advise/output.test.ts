@@ -71,6 +71,13 @@ test("a scheduler's name for a Nextflow task selects its process", async () => {
   expect('WF:BWA_MEM').toMatch(new RegExp(`^${selector}$`));
 });
 
+test('the table keeps only the workflow that tells processes apart', async () => {
+  const names = ['WF:SOMATIC:CALL:BAYES', 'WF:GERMLINE:CALL:BAYES', 'WF:QC:STATS'];
+  const cwd = scratch({ 'jobs.csv': jobTable(30, (i) => ({ application: names[i % 3] })) });
+  const { stdout } = await mapek(['advise', 'jobs.csv'], { cwd });
+  expect(stdout.match(/^\S+(?= +10 )/gm).sort()).toEqual(['GERMLINE:…:BAYES', 'SOMATIC:…:BAYES', 'STATS']);
+});
+
 test('names from a log stay text', async () => {
   const advice = await hostileAdvice();
   for (const line of statements(emitSettings(advice, 'sbatch'), '# '))
