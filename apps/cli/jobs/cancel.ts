@@ -4,8 +4,8 @@ import { withController } from '../controller.js';
 
 const TIMEOUT_MS = 30_000;
 
-export const cancelCommand = command('cancel', 'stop a job, and wait until it has stopped')
-  .argument('<id>', "the job's id")
+export const cancelCommand = command('cancel', 'stop a job or a pipeline, and wait until it has stopped')
+  .argument('<id>', 'its id')
   .action(async (id: string, options: CommonOptions) => {
     const cancel = async (controller: Controller): Promise<JobView> => {
       const asked = await controller.cancel(id);
@@ -13,7 +13,8 @@ export const cancelCommand = command('cancel', 'stop a job, and wait until it ha
     };
     const job = await withController(options, cancel, { reads: true, adopt: 'watch' });
     print(options, job, ({ status, endedAtS }) => {
-      if (status === 'cancelled') return `Job ${id} is cancelled.`;
-      return endedAtS ? `Job ${id} had already ${status}.` : `Job ${id} is still ${status}. The request is stored.`;
+      const it = `${'steps' in job ? 'Pipeline' : 'Job'} ${id}`;
+      if (status === 'cancelled') return `${it} is cancelled.`;
+      return endedAtS ? `${it} had already ${status}.` : `${it} is still ${status}. The request is stored.`;
     });
   });

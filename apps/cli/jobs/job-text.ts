@@ -8,8 +8,10 @@ import {
   type Event,
   type JobTotals,
   type JobView,
+  type PipelineView,
 } from '../../../core/index.js';
 import { printable, table, timestamp } from '../text.js';
+import { describeSteps } from './pipeline-text.js';
 import { formatInterval, gib } from './plan-text.js';
 
 const MAX_OUTPUTS_SHOWN = 20;
@@ -28,6 +30,8 @@ export function progressOf(event: Event): string[] {
   return [printable(`Job ${event.job.id} is ${stateOf(event.job)}`)];
 }
 
+const nounFor = (job: JobView): string => ('steps' in job ? 'Pipeline' : 'Job');
+
 function stateOf({ status, reason, stale }: JobView): string {
   return `${status}${reason ? `: ${reason}` : ''}${stale ? ` (out of date: ${stale.reason})` : ''}`;
 }
@@ -35,7 +39,7 @@ function stateOf({ status, reason, stale }: JobView): string {
 export function describeResult(job: JobView, log: string): string {
   const { id, status, reason, runtimeS, cost, outputs } = job;
   const time = runtimeS === undefined ? '' : ` ${status === 'succeeded' ? 'in' : 'after'} ${formatDuration(runtimeS)}`;
-  const verdict = `Job ${id} ${status === 'cancelled' ? 'was ' : ''}${status}${time}`;
+  const verdict = `${nounFor(job)} ${id} ${status === 'cancelled' ? 'was ' : ''}${status}${time}`;
   return [
     ...(log.trim()
       ? log
@@ -69,7 +73,7 @@ export function describeJob(job: JobView): string {
     ];
   });
   const lines = [
-    `Job ${id} (${name}${owner && `, of ${owner}`}) ${endedAtS === undefined ? 'is ' : job.status === 'cancelled' ? 'was ' : ''}${stateOf(job)}.`,
+    `${nounFor(job)} ${id} (${name}${owner && `, of ${owner}`}) ${endedAtS === undefined ? 'is ' : job.status === 'cancelled' ? 'was ' : ''}${stateOf(job)}.`,
     ...(job.isCancelling ? ['It is being cancelled.'] : []),
     `Submitted ${timestamp(submittedAtS)}${endedAtS === undefined ? '' : `, ended ${timestamp(endedAtS)}`}.`,
     ...(coreHours
@@ -77,6 +81,7 @@ export function describeJob(job: JobView): string {
       : []),
     ...(job.areFilesGone ? ['Its files have been deleted.'] : listOutputs(outputs)),
   ];
+  if ('steps' in job) return `${lines.map(printable).join('\n')}\n\n${describeSteps(job as PipelineView)}`;
   const header = ['attempt', 'where', 'runtime', 'time limit', 'peak memory', 'memory limit', 'outcome'];
   return lines.map(printable).join('\n') + (rows.length ? `\n\n${table(header, rows)}` : '');
 }

@@ -4,7 +4,7 @@ import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 
 export const jobCommand = command('job', 'show one job: why it waits, and what its attempts were given and used')
-  .argument('<id>', "the job's id")
+  .argument('<id>', 'the id of a job or a pipeline')
   .action(async (id: string, options: CommonOptions) => {
     const { describeJob } = await import('./job-text.js');
     const find = async (controller: Controller): Promise<JobView | undefined> => {

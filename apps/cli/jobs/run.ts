@@ -1,7 +1,8 @@
 import { constants } from 'node:fs';
 import { copyFile, mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Controller, JobView } from '../../../core/index.js';
+import type { Controller, Event, JobView, SubmitOptions } from '../../../core/index.js';
+import type { Job, Pipeline } from '../../../descriptors/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 
@@ -17,7 +18,7 @@ interface Options extends CommonOptions {
 const LOG_BYTES_SHOWN = 2000;
 
 export const runCommand = command('run', 'plan a job, run it, wait for it and learn from it')
-  .argument('<file>', 'a job, in JSON or XML')
+  .argument('<file>', 'a job or a pipeline, in JSON or XML')
   .option('--utility <name|formula>', "in place of the job's own")
   .option('--out <folder>', 'copy the outputs there; files of the same name are not overwritten')
   .option('--key <key>', 'running again with the same key waits for the same job')
@@ -25,22 +26,17 @@ export const runCommand = command('run', 'plan a job, run it, wait for it and le
   .option('--priority <n>', "higher goes first among the owner's waiting jobs (default: 0)", Number)
   .option('--after <ids...>', 'jobs that must succeed first')
   .action(async (file: string, options: Options) => {
-    const [{ readJob }, text] = await Promise.all([import('../../../descriptors/index.js'), import('./job-text.js')]);
-    const job = await readJob(file);
+    const [{ isPipeline, readJobOrPipeline }, text] = await Promise.all([
+      import('../../../descriptors/index.js'),
+      import('./job-text.js'),
+    ]);
+    const job = await readJobOrPipeline(file);
     const { key, owner, after, priority, utility = job.utility, out } = options;
     const work = async (controller: Controller): Promise<void> => {
-      const lines: [jobId: string | undefined, line: string][] = [];
-      let id: string | undefined = undefined;
-      const flush = (): void => {
-        for (const [jobId, line] of id ? lines.splice(0) : []) if ((jobId ?? id) === id) console.error(line);
-      };
-      controller.events$.subscribe((event) => {
-        for (const line of text.progressOf(event)) lines.push([event.jobId, line]);
-        flush();
-      });
-      ({ id } = await controller.submit({ ...job, utility }, { key, owner, after, priority }));
-      flush();
-
+      const submission = { key, owner, after, priority };
+      const id = await (isPipeline(job)
+        ? submitPipeline(controller, { ...job, utility }, submission)
+        : submitJob(controller, { ...job, utility }, submission));
       const ended = await waitOrCancel(controller, id);
       const stream = ended.status === 'succeeded' ? 'stdout' : 'stderr';
       const log = await controller.logs(id, { stream, mostBytes: LOG_BYTES_SHOWN });
@@ -50,6 +46,37 @@ export const runCommand = command('run', 'plan a job, run it, wait for it and le
     };
     await withController(options, work, { adopt: true });
   });
+
+/** Submits a job, and prints its progress from then on. */
+async function submitJob(controller: Controller, job: Job, options: SubmitOptions): Promise<string> {
+  const { progressOf } = await import('./job-text.js');
+  const printWith = holdEvents(controller);
+  const { id } = await controller.submit(job, options);
+  printWith((event) => ((event.jobId ?? id) === id ? progressOf(event) : []));
+  return id;
+}
+
+/** A pipeline that an earlier command left running is resumed. */
+async function submitPipeline(controller: Controller, pipeline: Pipeline, options: SubmitOptions): Promise<string> {
+  const { describeSubmission, stepProgressOf } = await import('./pipeline-text.js');
+  const printWith = holdEvents(controller);
+  const view = await controller.submit(pipeline, { ...options, resume: true });
+  console.error(describeSubmission(view));
+  printWith((event) => stepProgressOf(event, view.id));
+  return view.id;
+}
+
+/** Holds events back until the returned function is told how to word them, which needs the submission's id. */
+function holdEvents({ events$ }: Controller): (linesOf: (event: Event) => string[]) => void {
+  const held: Event[] = [];
+  const holding = events$.subscribe((event) => held.push(event));
+  return (linesOf) => {
+    const show = (event: Event): void => linesOf(event).forEach((line) => console.error(line));
+    holding.unsubscribe();
+    held.forEach(show);
+    events$.subscribe(show);
+  };
+}
 
 /** The first Ctrl-C cancels the job. The second leaves at once, and a later command finishes the cancelling. */
 async function waitOrCancel(controller: Controller, id: string): Promise<JobView> {

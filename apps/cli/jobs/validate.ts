@@ -1,22 +1,26 @@
+import type { Controller } from '../../../core/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { printable } from '../text.js';
 
 export const validateCommand = command('validate', 'check a job, layer against layer, and that it can be planned')
-  .argument('<file>', 'a job, in JSON or XML')
+  .argument('<file>', 'a job or a pipeline, in JSON or XML')
   .action(async (file: string, options: CommonOptions) => {
-    const [{ readJob }, { pluralize }] = await Promise.all([
+    const [{ isPipeline, readJobOrPipeline }, { pluralize }] = await Promise.all([
       import('../../../descriptors/index.js'),
       import('../../../core/index.js'),
     ]);
-    const job = await readJob(file);
-    const { size, warnings } = await withController(options, (controller) => controller.plan(job, { top: 1 }), {
-      reads: true,
-    });
+    const job = await readJobOrPipeline(file);
+    const check = async (controller: Controller): Promise<{ size: number; warnings: string[]; contents: string }> => {
+      if (isPipeline(job)) {
+        const plan = await controller.plan(job);
+        return { ...plan, size: plan.steps.length, contents: (await import('./pipeline-text.js')).describeSize(plan) };
+      }
+      const plan = await controller.plan(job, { top: 1 });
+      return { ...plan, contents: pluralize(plan.size, 'configuration') };
+    };
+    const { size, warnings, contents } = await withController(options, check, { reads: true });
     print(options, { valid: true, size, warnings }, () =>
-      [
-        `${file} is valid, with ${pluralize(size, 'configuration')}.`,
-        ...warnings.map((text) => `Warning: ${printable(text)}`),
-      ].join('\n'),
+      [`${file} is valid, with ${contents}.`, ...warnings.map((text) => `Warning: ${printable(text)}`)].join('\n'),
     );
   });

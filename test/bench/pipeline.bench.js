@@ -1,0 +1,46 @@
+// How a pipeline's plan grows with its samples.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createController } from 'mapek';
+import { fakeBackend } from 'mapek/testing';
+import { cpuMs, report } from './measure.js';
+
+const resources = [4, 16].map((vcpus) => ({
+  name: `${vcpus} cores`,
+  backend: 'fake',
+  parameters: { nodes: { values: [1, 2, 4, 8, 16] }, vcpus, pricePerHour: vcpus ** 1.1 / 20 },
+}));
+const application = (i, data) => ({
+  name: `step ${i}`,
+  command: ['run'],
+  launch: 'mpi',
+  inputs: { data },
+  outputs: ['out'],
+});
+
+for (const samples of [100, 1000]) {
+  const directory = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
+  for (let i = 0; i < samples; i++) writeFileSync(join(directory, `${i}.in`), 'x'.repeat(1000 + (i % 100) * 10));
+  const steps = Array.from({ length: 10 }, (_, i) => [
+    `s${i}`,
+    { each: 'data', application: application(i, i ? { from: `s${i - 1}` } : '*.in') },
+  ]);
+  const backends = [fakeBackend({ capacity: { totalVcpus: 20 * samples } })];
+  const controller = await createController({ knowledge: ':memory:', plugins: [{ name: 'site', backends }] });
+  for (let i = 0; i < 10; i++) {
+    const job = { directory, resources, application: application(i, '0.in') };
+    const runs = Array.from({ length: 30 }, (_, k) => {
+      const [{ name, parameters }, nodes, inputBytes] = [resources[k % 2], 2 ** (k % 5), 1000 + 33 * k];
+      const runtimeS = (30 + ((i + 3) * inputBytes) / (nodes * parameters.vcpus)) * (1 + 0.05 * Math.sin(k * k));
+      return { job, configuration: { resource: name, parameters: { nodes, inputBytes } }, runtimeS };
+    });
+    await controller.record(runs);
+  }
+  const pipeline = { directory, resources, steps: Object.fromEntries(steps), utility: 'cost', deadline: 20_000 };
+  const plan = () => controller.plan(pipeline);
+  report(`The first plan of 10 steps × ${samples} samples, CPU time`, await cpuMs(plan, 1), 'ms');
+  report(`A later plan, CPU time`, await cpuMs(plan, 3), 'ms', samples === 100 ? '1,000 ms' : 'about ten times that');
+  await controller.close();
+  rmSync(directory, { recursive: true });
+}
