@@ -2,13 +2,11 @@
 export { wallClock, type Clock } from './clock.js';
 export { backoff, batched, TimeSlice, withTimeout } from './concurrency.js';
 export { loadPlugins } from './container.js';
-export * from './distribution.js';
 export type * from './events.js';
 export * from './format.js';
 export type { CommonOptions } from './options.js';
 export { PluginError } from './plugin-error.js';
 export type * from './plugin.js';
-export { seededRandom, type Random } from './random.js';
 export type * from './readers.js';
 export { createRegistry } from './registry.js';
 export * from './statistics.js';

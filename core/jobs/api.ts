@@ -6,6 +6,7 @@ import type { Finding } from './execute/backend.js';
 import type { LogOptions } from './execute/logs.js';
 import type { JobView, SubmittedJob } from './execute/job-view.js';
 import type { History } from '../knowledge/history.js';
+import type { PipelineId } from '../knowledge/job-state.js';
 import type { ChangePage, JobFilter, JobTotals } from '../knowledge/job-store.js';
 import type { Documents } from '../knowledge/knowledge.js';
 import type { Measures, RunStatus } from '../knowledge/run.js';
@@ -13,7 +14,7 @@ import type { UsageReport, UsageFilter, UsageGroup } from '../knowledge/usage.js
 import type { QuotaStatus } from './quotas.js';
 import type { Reader } from '../readers.js';
 import type { Model } from './learn/model.js';
-import type { PipelineDryRun, PipelineId, PipelinePlan, PipelineView } from './pipeline/results.js';
+import type { PipelineDryRun, PipelinePlan, PipelineView } from './pipeline/results.js';
 import type { Plan, Prediction } from './plan/plan.js';
 import type { GivenConfiguration } from './analyze/pinned-configuration.js';
 

@@ -1,5 +1,5 @@
 import type { Job } from '../../descriptors/index.js';
-import type { Interval } from '../distribution.js';
+import type { Interval } from '../statistics.js';
 import type { Claim } from './claim.js';
 import type { Configuration } from './configuration.js';
 import type { Inputs, Order, Output } from './order.js';
@@ -191,3 +191,8 @@ export function mayHaveLackedMemory({ order: { memoryGib = Infinity, parameters 
     status === 'failed' && !!exitCode && (peakMemoryGib >= memoryGib / 5 || !!peakIsLowerBound);
   return memoryGib < requestGib && parts.some(isSuspect);
 }
+
+/** Calls that take a job's id also take a pipeline's, which has this prefix. */
+export type PipelineId = `pipeline-${string}`;
+
+export const isPipelineId = (id: unknown): id is PipelineId => /^pipeline-[0-9a-z]{1,40}$/.test(String(id));

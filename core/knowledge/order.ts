@@ -1,4 +1,4 @@
-import { InputError, type Resource, type Values } from '../../descriptors/index.js';
+import type { Resource, Values } from '../../descriptors/index.js';
 
 /** A file that a part needs. */
 export interface StagedFile {
@@ -74,17 +74,4 @@ export interface Order {
   outputs: string[];
   /** The outputs that the controller uploads, to the URL `folder`, with `part-N/` if `isPerPart`, and then their names. */
   uploads?: { patterns: string[]; folder: string; isPerPart?: boolean }[];
-}
-
-/** Throws an `InputError` if two different files would be staged under one name. */
-export function checkDistinctNames(inputs: Inputs): void {
-  const sources = new Map<string, string>();
-  for (const [input, files] of Object.entries(inputs)) {
-    for (const { name, source } of files) {
-      const other = sources.get(name) ?? source;
-      const message = `${other} and ${source} would both be staged as ${name}`;
-      if (other !== source) throw new InputError({ path: ['application', 'inputs', input], message });
-      sources.set(name, source);
-    }
-  }
 }

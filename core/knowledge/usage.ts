@@ -27,6 +27,16 @@ export interface UsageTotals extends Consumption {
   savedGibHours: number;
 }
 
+export const USAGE_FIGURES = [
+  'attempts',
+  'coreHours',
+  'gibHours',
+  'requestedGibHours',
+  'savedGibHours',
+  'gpuHours',
+  'cost',
+] as const;
+
 /** `day` is as `2027-01-04` and `month` as `2027-01`, in UTC. */
 export type UsageRow = UsageTotals & Partial<Record<UsageGroup, string>>;
 

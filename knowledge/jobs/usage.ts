@@ -1,26 +1,16 @@
 import { and, eq, gte, lt, sql, type InferSelectModel, type SQL } from 'drizzle-orm';
-import { consumption } from '../../core/index.js';
+import { consumption, USAGE_FIGURES } from '../../core/index.js';
 import type { Attempt, JobState, UsageFilter, UsageGroup, UsageRow, UsageTotals } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
 import type { Session } from '../database.js';
 import { dailyUsage, usage } from '../schema.js';
 
 const DAY_S = 86_400;
-const FIGURES = [
-  'attempts',
-  'coreHours',
-  'gibHours',
-  'requestedGibHours',
-  'savedGibHours',
-  'gpuHours',
-  'cost',
-] as const;
-
 export const emptyUsage = (): UsageTotals =>
-  Object.fromEntries(FIGURES.map((key) => [key, 0])) as unknown as UsageTotals;
+  Object.fromEntries(USAGE_FIGURES.map((key) => [key, 0])) as unknown as UsageTotals;
 
 export function addUsage(total: UsageTotals, more: UsageTotals): UsageTotals {
-  for (const key of FIGURES) total[key] += more[key];
+  for (const key of USAGE_FIGURES) total[key] += more[key];
   return total;
 }
 
@@ -44,7 +34,7 @@ export async function recordUsage(session: Session, closed: readonly [JobState, 
   await insertAll(session, usage, rows, { key: ['token'] });
   await insertAll(session, dailyUsage, [...days.values()], {
     key: ['day', 'owner', 'application', 'resource'],
-    add: [...FIGURES],
+    add: [...USAGE_FIGURES],
   });
 }
 
@@ -74,7 +64,7 @@ export async function sumUsage({ db }: Session, filter: UsageFilter, by: readonl
         .map((key) => [key, key === 'owner' ? unindexed(table.owner) : table[key]]),
     );
     const sums = Object.fromEntries(
-      FIGURES.map((key) => [key, sql`coalesce(sum(${table[key]}), 0)`.mapWith(Number).as(key)]),
+      USAGE_FIGURES.map((key) => [key, sql`coalesce(sum(${table[key]}), 0)`.mapWith(Number).as(key)]),
     );
     const filters = (['owner', 'application', 'resource'] as const).map((key) =>
       filter[key] === undefined ? undefined : eq(table[key], filter[key]),

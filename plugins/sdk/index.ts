@@ -138,7 +138,6 @@ export {
   RUN_STATUSES,
   seededRandom,
   Site,
-  checkDistinctNames,
   sizeOf,
   sum,
   TimeSlice,

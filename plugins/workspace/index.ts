@@ -2,7 +2,6 @@ import { lstat, open, readdir, readFile, realpath, rm, stat } from 'node:fs/prom
 import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import pLimit from 'p-limit';
 import {
-  checkDistinctNames,
   InputError,
   sum,
   unlessMissing,
@@ -139,7 +138,6 @@ async function findInputs({ application: { inputs = {} } }: Job, directory: stri
     }
     found[input] = [...files.values()];
   }
-  checkDistinctNames(found);
   return found;
 }
 

@@ -1,7 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
-  checkDistinctNames,
   InputError,
   isObjectUrl,
   type InputFile,
@@ -37,7 +36,6 @@ export function withObjectStores(workspace: Workspace, stores: readonly ObjectSt
         ...new Map<string, InputFile>(objects.map((file) => [file.source, file])).values(),
       ];
     }
-    checkDistinctNames(inputs);
     return inputs;
   }
 

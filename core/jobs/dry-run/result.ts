@@ -1,4 +1,4 @@
-import type { Interval } from '../../distribution.js';
+import type { Interval } from '../../statistics.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Plan } from '../plan/plan.js';
 

@@ -1,9 +1,9 @@
 // Inputs that are other jobs' outputs.
 import picomatch from 'picomatch';
-import { InputError, outputReferences, type Job, type OutputReference } from '../../../descriptors/index.js';
+import { InputError, type OutputReference } from '../../../descriptors/index.js';
 import { hasEnded } from '../../knowledge/job-state.js';
 import type { JobStore } from '../../knowledge/job-store.js';
-import { checkDistinctNames, type InputFile, type Inputs, type Output } from '../../knowledge/order.js';
+import type { InputFile, Output } from '../../knowledge/order.js';
 import { toJobView } from '../execute/job-view.js';
 import type { Workspace } from '../execute/workspace.js';
 
@@ -31,39 +31,20 @@ export function describeNoMatch(source: string, outputs: readonly Output[], patt
   return `no output of ${source} matches "${pattern}"; it made ${names.join(', ')}${outputs.length > NAMES_SHOWN ? ' and more' : ''}`;
 }
 
-/** All of a job's input files: those that the workspace finds, and then those that other jobs made. */
-export async function findInputs(job: Job, owner: string, deps: JobOutputsDeps): Promise<Inputs> {
-  const references = outputReferences(job.application);
-  if (!references.length) return deps.workspace.inputsOf(job);
-  const paths = Object.entries(job.application.inputs!).map(
-    ([input, given]) => [input, [given].flat().filter((source) => typeof source === 'string')] as const,
-  );
-  const application = { ...job.application, inputs: Object.fromEntries(paths) };
-  const found = await deps.workspace.inputsOf({ ...job, application });
-  const inputs = Object.fromEntries(paths.map(([input]) => [input, [...(found[input] ?? [])]]));
-  for (const reference of references) {
-    const files = await referencedFiles(reference, owner, deps);
-    if (!files) throw inputError(reference, `job ${reference.from} has not ended yet`);
-    for (const file of files) inputs[reference.input]!.push(file);
-  }
-  checkDistinctNames(inputs);
-  return inputs;
-}
-
 /** Returns nothing while the job is live. Another owner's job is treated as one that does not exist. */
 export async function referencedFiles(
   reference: OutputReference,
   owner: string,
   { store, workspace }: JobOutputsDeps,
 ): Promise<InputFile[] | undefined> {
-  const { from, files: pattern, into } = reference;
+  const { input, from, files: pattern, into } = reference;
   const source = await store.get(from);
-  if (source?.owner !== owner) throw inputError(reference, `there is no job "${from}"`);
+  if (source?.owner !== owner) throw inputError(input, `there is no job "${from}"`);
   if (!hasEnded(source.status)) return undefined;
-  if (source.status !== 'succeeded') throw inputError(reference, `job ${from} did not succeed, so it has no outputs`);
+  if (source.status !== 'succeeded') throw inputError(input, `job ${from} did not succeed, so it has no outputs`);
   const { outputs } = toJobView(source);
   const matching = outputsMatching(outputs, pattern);
-  if (!matching.length) throw inputError(reference, describeNoMatch(`job ${from}`, outputs, pattern));
+  if (!matching.length) throw inputError(input, describeNoMatch(`job ${from}`, outputs, pattern));
   const files = matching.map(({ name, path, bytes }) => ({
     source: path,
     name: into ? `${into}/${name}` : name,
@@ -72,9 +53,9 @@ export async function referencedFiles(
   try {
     return (await workspace.checkOutputs?.(from, files)) ?? files;
   } catch (error) {
-    throw error instanceof InputError ? inputError(reference, error.message) : error;
+    throw error instanceof InputError ? inputError(input, error.message) : error;
   }
 }
 
-const inputError = ({ input }: OutputReference, message: string): InputError =>
+export const inputError = (input: string, message: string): InputError =>
   new InputError({ path: ['application', 'inputs', input], message });

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { errorMessage, InputError, type Job, type Resource } from '../../../descriptors/index.js';
+import { errorMessage, InputError, outputReferences, type Job, type Resource } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { synchronous, withTimeout } from '../../concurrency.js';
 import type { Inputs } from '../../knowledge/order.js';
 import type { BackendFor, Capacity } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
-import { findInputs, type JobOutputsDeps } from './job-outputs.js';
+import { inputError, referencedFiles, type JobOutputsDeps } from './job-outputs.js';
 import type { AnalyzerContext, Monitor, MonitorContext, ReadingStatus } from './monitor.js';
 
 /** The result of the Monitor phase: all that was found outside for one plan. */
@@ -88,6 +88,37 @@ export class MonitorPhase {
         };
       },
     };
+  }
+}
+
+/** All of a job's input files: those that the workspace finds, and then those that other jobs made. */
+export async function findInputs(job: Job, owner: string, deps: JobOutputsDeps): Promise<Inputs> {
+  const inputs = { ...(await deps.workspace.inputsOf(withoutReferences(job))) };
+  for (const reference of outputReferences(job.application)) {
+    const files = await referencedFiles(reference, owner, deps);
+    if (!files) throw inputError(reference.input, `job ${reference.from} has not ended yet`);
+    inputs[reference.input] = (inputs[reference.input] ?? []).concat(files);
+  }
+  checkDistinctNames(inputs);
+  return inputs;
+}
+
+function withoutReferences(job: Job): Job {
+  if (!outputReferences(job.application).length) return job;
+  const paths = Object.entries(job.application.inputs!).map(
+    ([input, given]) => [input, [given].flat().filter((source) => typeof source === 'string')] as const,
+  );
+  return { ...job, application: { ...job.application, inputs: Object.fromEntries(paths) } };
+}
+
+function checkDistinctNames(inputs: Inputs): void {
+  const sources = new Map<string, string>();
+  for (const [input, files] of Object.entries(inputs)) {
+    for (const { name, source } of files) {
+      const other = sources.get(name) ?? source;
+      if (other !== source) throw inputError(input, `${other} and ${source} would both be staged as ${name}`);
+      sources.set(name, source);
+    }
   }
 }
 

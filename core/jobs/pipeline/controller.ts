@@ -8,6 +8,7 @@ import {
   problemsInStep,
 } from '../../../descriptors/index.js';
 import { stepJob, validate, type Job, type Pipeline, type Problem } from '../../../descriptors/index.js';
+import { isPipelineId, type PipelineId } from '../../knowledge/job-state.js';
 import type { Inputs } from '../../knowledge/order.js';
 import type { Controller, PipelineSubmitOptions, PlanOptions, SubmitOptions } from '../api.js';
 import { dryRunOptions, jobFilter, planOptions } from '../arguments.js';
@@ -15,14 +16,15 @@ import { JobController, UnknownJobError, withLocatedProblems, type ControllerDep
 import type { DryRun, DryRunOptions } from '../dry-run/result.js';
 import { toJobView, type JobView, type SubmittedJob } from '../execute/job-view.js';
 import type { LogOptions } from '../execute/logs.js';
-import { findInputs, referencedFiles } from '../monitor/job-outputs.js';
+import { referencedFiles } from '../monitor/job-outputs.js';
+import { findInputs } from '../monitor/monitor-phase.js';
 import type { Plan } from '../plan/plan.js';
 import { checkDiskQuota } from '../quotas.js';
 import { canonical, hashOf, KeyConflictError, newId, submitOptions } from '../submission.js';
 import { PipelineGraph, type GraphSource } from './graph.js';
 import type { PipelineRecord } from './pipeline-store.js';
 import { planPipeline, type Planned, type PlanRequest } from './planner.js';
-import { isPipelineId, type PipelineDryRun, type PipelineId, type PipelinePlan, type PipelineView } from './results.js';
+import type { PipelineDryRun, PipelinePlan, PipelineView } from './results.js';
 import { PipelineRunner, type PipelineRunnerDeps } from './runner.js';
 import { jobFor } from './task-job.js';
 import { toPipelineView } from './view.js';

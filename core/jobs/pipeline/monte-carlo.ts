@@ -1,7 +1,7 @@
 // Simulates a pipeline task by task, many times, with runtimes drawn from the steps' predicted distributions.
 import FlatQueue from 'flatqueue';
 import { TimeSlice } from '../../concurrency.js';
-import type { Random } from '../../random.js';
+import type { Random } from '../../statistics.js';
 import { normalScore, shuffled, strata, triesFor, type Node, type Option } from './stage.js';
 
 /** One value for each draw. */

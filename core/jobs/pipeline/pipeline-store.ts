@@ -1,10 +1,11 @@
 import type { Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
+import type { PipelineId } from '../../knowledge/job-state.js';
 import type { RemovalFilter } from '../../knowledge/job-store.js';
 import type { Documents } from '../../knowledge/knowledge.js';
 import type { Inputs } from '../../knowledge/order.js';
 import { hashOf } from '../submission.js';
-import type { PipelineId, PipelinePlan } from './results.js';
+import type { PipelinePlan } from './results.js';
 
 /** What is stored of one task. It is written before the task's job is submitted, and again with the job's id. */
 export interface TaskRecord {

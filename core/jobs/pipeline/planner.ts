@@ -1,12 +1,10 @@
 // Plans what is left of a pipeline as a whole.
 import { InputError, problemsInStep, stepJob, type Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import type { Interval } from '../../distribution.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import { hasEnded, type JobState } from '../../knowledge/job-state.js';
 import type { JobStore } from '../../knowledge/job-store.js';
-import { seededRandom } from '../../random.js';
-import { mean, quantileSorted } from '../../statistics.js';
+import { seededRandom, mean, quantileSorted, type Interval } from '../../statistics.js';
 import { InfeasibleError } from '../analyze/chain.js';
 import type { SchedulingCycle } from '../cycle.js';
 import type { JobView } from '../execute/job-view.js';

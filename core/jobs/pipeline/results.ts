@@ -1,13 +1,9 @@
 // What callers get for a pipeline.
-import type { Interval } from '../../distribution.js';
+import type { Interval } from '../../statistics.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import type { JobStatus } from '../../knowledge/job-state.js';
+import type { JobStatus, PipelineId } from '../../knowledge/job-state.js';
 import type { JobView } from '../execute/job-view.js';
 import type { Plan } from '../plan/plan.js';
-
-export type PipelineId = `pipeline-${string}`;
-
-export const isPipelineId = (id: unknown): id is PipelineId => /^pipeline-[0-9a-z]{1,40}$/.test(String(id));
 
 export interface StepPlan {
   name: string;

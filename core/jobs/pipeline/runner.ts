@@ -11,7 +11,7 @@ import type { SubmitOptions } from '../api.js';
 import type { Backend } from '../execute/backend.js';
 import type { Executor, ExecutorOptions } from '../execute/executor.js';
 import { toJobView, type JobView } from '../execute/job-view.js';
-import { defaultUtility } from '../plan/targets.js';
+import { defaultUtility } from '../plan/utility.js';
 import { KeyConflictError } from '../submission.js';
 import { PipelineGraph, type Task } from './graph.js';
 import type { PipelineRecord, PipelineStore, TaskRecord } from './pipeline-store.js';

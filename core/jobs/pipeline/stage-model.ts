@@ -1,6 +1,5 @@
 // A quick model of a pipeline, for the search: each stage is one block, which starts when its parents have ended.
-import type { Random } from '../../random.js';
-import { mean } from '../../statistics.js';
+import { mean, type Random } from '../../statistics.js';
 import { normalScore, shuffled, slotsOf, strata, triesFor, type Option, type Stage } from './stage.js';
 
 const DRAWS = 256;

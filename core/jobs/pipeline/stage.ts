@@ -1,7 +1,6 @@
 // The planning problem: stages of tasks, and the options that each stage has.
 import jStat from 'jstat';
-import { normalCdf, type Distribution } from '../../distribution.js';
-import type { Random } from '../../random.js';
+import { normalCdf, type Distribution, type Random } from '../../statistics.js';
 import type { Outcome } from '../plan/utility.js';
 
 /** One way to run the tasks of a stage. */

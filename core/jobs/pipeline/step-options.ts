@@ -1,6 +1,6 @@
 // A step's options, from the job loop's own monitors, analyzers and model.
 import type { Job } from '../../../descriptors/index.js';
-import { logNormal, normalQuantile } from '../../distribution.js';
+import { logNormal, normalQuantile } from '../../statistics.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Inputs } from '../../knowledge/order.js';
 import { coresOf, sizeOf } from '../cost.js';

@@ -1,10 +1,9 @@
 import { InputError, type Job } from '../../../descriptors/index.js';
-import { intervalOf, type Interval } from '../../distribution.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { maxTries } from '../../knowledge/job-state.js';
 import type { Run } from '../../knowledge/run.js';
-import { mean } from '../../statistics.js';
+import { intervalOf, mean, type Interval } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
 import { coreHours, energyKwh, sizeOf } from '../cost.js';
 import type { Estimate } from '../learn/model.js';

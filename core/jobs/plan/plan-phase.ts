@@ -1,9 +1,8 @@
 import type { Job } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import { exactly } from '../../distribution.js';
 import { formatDuration, formatNumber } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { seededRandom, type Random } from '../../random.js';
+import { exactly, seededRandom, type Random } from '../../statistics.js';
 import { InfeasibleError, type AnalyzerChain, type Rejection, type Rejections } from '../analyze/chain.js';
 import { namesOf, type Grid } from '../analyze/grid.js';
 import type { BackendFor } from '../execute/backend.js';

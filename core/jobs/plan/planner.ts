@@ -1,5 +1,5 @@
 import type { Job } from '../../../descriptors/index.js';
-import type { Random } from '../../random.js';
+import type { Random } from '../../statistics.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Grid } from '../analyze/grid.js';
 import type { Estimate, Predictor } from '../learn/model.js';

@@ -16,10 +16,6 @@ function sigmoid(value: number, target: Target | undefined): number {
   return (1 / (1 + Math.exp(STEEPNESS * (position - 0.5))) - EDGE) / (1 - 2 * EDGE);
 }
 
-/** The utility that breaks ties where a job names none: it saves what has no target. */
-export const defaultUtility = (targets: Targets | undefined): string =>
-  !targets || (targets.timeS && targets.cost) ? 'balanced' : targets.timeS ? 'cost' : 'time';
-
 /** How well a time and a cost meet the targets, in [0, 1]. */
 export const satisfactionWith = (targets: Targets, { timeS, cost }: { timeS: number; cost: number }): number =>
   sigmoid(timeS, targets.timeS) * sigmoid(cost, targets.cost);

@@ -1,7 +1,7 @@
 import { didYouMean, InputError, OUTCOME_NAMES, parseFormula, type Job } from '../../../descriptors/index.js';
 import { describeConfiguration, type Configuration } from '../../knowledge/configuration.js';
 import { namesOf, unknownNames, type Grid } from '../analyze/grid.js';
-import { defaultUtility, describeTargets, satisfactionWith, type Targets } from './targets.js';
+import { describeTargets, satisfactionWith, type Targets } from './targets.js';
 
 /** The figures of one run that a utility can read. */
 export interface Outcome {
@@ -47,6 +47,10 @@ export function weightedUtility(name: string, { time = 0, cost = 0, energy = 0 }
         : ({ timeS, cost, energyKwh }) => timeS ** a * (b ? cost ** b : 1) * (c ? energyKwh ** c : 1),
   };
 }
+
+/** The utility that breaks ties where a job names none: it saves what has no target. */
+export const defaultUtility = (targets: Targets | undefined): string =>
+  !targets || (targets.timeS && targets.cost) ? 'balanced' : targets.timeS ? 'cost' : 'time';
 
 /** The utility that a job asks for: soft targets, a registered name, weights, or a formula for the loss. */
 export function resolveUtility(
