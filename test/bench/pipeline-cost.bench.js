@@ -7,7 +7,7 @@ import { hasData } from '../support/data.js';
 import { report } from './measure.js';
 import { grouped, mean, runsIn } from './model/grids.js';
 
-const { PIPELINES = 60, SEED = 'held out' } = process.env;
+const { PIPELINES = 100, SEED = 'held out' } = process.env;
 const retry = { onFailure: true };
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 

@@ -42,6 +42,8 @@ export interface StepRequest {
 
 const CANDIDATES = 200;
 const MAX_OPTIONS = 24;
+/** A search favours the estimates that err low, so each is raised by this many standard deviations of the model's error. */
+const SELECTION_BIAS = 0.6;
 /** Inputs that differ by less than this factor count as equal. */
 const SAME_SIZE = 1.05;
 
@@ -108,13 +110,14 @@ function optionFor(configuration: Configuration, estimate: Belief, decision: Dec
   const [outcomes, waitS] = [resource.outcomes(size), resource.waitS(size)];
   const { pool } = resource.state.capacity;
   const { budgetProbability } = request;
+  const [runtimeAt, commonVariance] = [tabulated(estimate.runtimeS), Math.min(1, estimate.learnable ?? 0)];
   // A pool's wait is for the jobs that hold it now, and passes once. A site's queue delays every task.
   const poolWaitS = pool ? Math.max(0, waitS - resource.state.overhead.freeWaitS) : 0;
   const neededS =
     budgetProbability && estimate.runs ? resource.partS(estimate.runtimeS.quantile(budgetProbability)) : 0;
   return {
-    runtimeAt: tabulated(estimate.runtimeS),
-    commonVariance: Math.min(1, estimate.learnable ?? 0),
+    runtimeAt: (z) => runtimeAt(z + SELECTION_BIAS * Math.sqrt(commonVariance)),
+    commonVariance,
     failure: estimate.failure ?? 0,
     outcomeOf(runtimeS) {
       const outcome = outcomes(runtimeS);
