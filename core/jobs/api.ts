@@ -82,7 +82,7 @@ export interface Controller {
   descriptor(id: string): Promise<SubmittedJob>;
   jobs(filter?: JobFilter): Promise<JobView[]>;
   /** The newest first; by default 100. `jobs` lists their steps' jobs. */
-  pipelines(filter?: { owner?: string; limit?: number }): Promise<PipelineView[]>;
+  pipelines(filter?: { owner?: string; live?: boolean; limit?: number }): Promise<PipelineView[]>;
   logs(id: string, options?: LogOptions): Promise<string>;
 
   /** Counts and sums over all the jobs that `jobs` would list, on every page. */

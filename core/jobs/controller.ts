@@ -222,7 +222,10 @@ export class JobController {
     const { status } = await this.stored(id);
     if (!hasEnded(status)) throw new InputError(`job ${id} is ${status}; cancel it, and remove it once it has ended`);
     const isRemoved = (await this.deps.jobRemover.remove({ id })) > 0 || !(await this.store.get(id));
-    if (!isRemoved) throw new InputError(`a live job comes after job ${id}; remove it once that one has ended`);
+    if (!isRemoved)
+      throw new InputError(
+        `a live job comes after job ${id}, or a live pipeline uses it; remove it once that one has ended`,
+      );
   }
 
   async removeEnded(filter: { endedBeforeS: number; owner?: string }): Promise<number> {

@@ -7,7 +7,11 @@ import type { Workspace } from './execute/workspace.js';
 export interface JobRemoverDeps {
   knowledge: Knowledge;
   workspace: Workspace;
-  pipelines: { remove(filter: RemovalFilter): Promise<void> };
+  pipelines: {
+    remove(filter: RemovalFilter): Promise<void>;
+    jobsInUse(): Promise<string[]>;
+    live(): Promise<{ id: string; owner: string }[]>;
+  };
   clock: Clock;
   /** Ended jobs are removed after this many days. Without it, none is. */
   retention?: { days: number };
@@ -17,11 +21,12 @@ export interface JobRemoverDeps {
 export class JobRemover {
   constructor(private readonly deps: JobRemoverDeps) {}
 
-  /** Returns how many jobs were removed. A job that a live job comes `after` is kept. */
+  /** Returns how many jobs were removed. A job that a live job comes `after`, or that a live pipeline uses, is kept. */
   async remove(filter: RemovalFilter): Promise<number> {
     if (filter.id === undefined) await this.deps.pipelines.remove(filter);
+    const keep = await this.deps.pipelines.jobsInUse();
     for (let total = 0; ;) {
-      const ids = await this.deps.knowledge.jobs.remove(filter);
+      const ids = await this.deps.knowledge.jobs.remove({ ...filter, keep });
       if (ids.length) await this.removeFiles(ids);
       total += ids.length;
       if (!ids.length || filter.id !== undefined) return total;
@@ -33,6 +38,8 @@ export class JobRemover {
     const { jobs: store, history } = this.deps.knowledge;
     const [live] = await store.list({ owner, live: true, limit: 1 });
     if (live) throw new InputError(`job ${live.id} of "${owner}" has not ended; cancel the owner's live jobs first`);
+    const pipeline = (await this.deps.pipelines.live()).find((other) => other.owner === owner);
+    if (pipeline) throw new InputError(`${pipeline.id} of "${owner}" has not ended; cancel it first`);
     const jobs = await this.remove({ owner });
     const [needed] = await store.list({ owner, limit: 1 });
     if (needed)

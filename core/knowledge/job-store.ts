@@ -88,6 +88,8 @@ export interface RemovalFilter {
   id?: string;
   owner?: string;
   endedBeforeS?: number;
+  /** The ids of jobs that must stay. */
+  keep?: readonly string[];
 }
 
 /** What a store answers about past jobs, and how it deletes them. None of it needs a lease. */

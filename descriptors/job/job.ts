@@ -36,6 +36,7 @@ const pathOrUrl = text.min(1).superRefine((given, context) => {
 const outputReference = z.strictObject({
   from: name,
   files: text.min(1).max(4096).optional(),
+  all: z.boolean().optional(),
   into: text
     .max(1000)
     .regex(/^(?!(.*\/)?\.{0,2}(\/|$))/s, "must be a folder inside the job's folder, with no slash at its end")

@@ -1,9 +1,9 @@
-// How a pipeline's plan grows with its samples.
+// How a pipeline's plan grows with its samples, and what running one costs the controller.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createController } from 'mapek';
-import { fakeBackend } from 'mapek/testing';
+import { fakeBackend, SimulatedClock } from 'mapek/testing';
 import { cpuMs, report } from './measure.js';
 
 const resources = [4, 16].map((vcpus) => ({
@@ -44,3 +44,28 @@ for (const samples of [100, 1000]) {
   await controller.close();
   rmSync(directory, { recursive: true });
 }
+
+const directory = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
+for (let i = 0; i < 100; i++) writeFileSync(join(directory, `${i}.in`), 'x');
+const clock = new SimulatedClock();
+let started = 0;
+const backends = [fakeBackend({ clock, pollS: 10, script: () => ({ runtimeS: 60 + ((37 * started++) % 100) }) })];
+const controller = await createController({
+  knowledge: ':memory:',
+  clock,
+  timer: false,
+  plugins: [{ name: 'site', backends }],
+});
+const steps = Array.from({ length: 10 }, (_, i) => [
+  `s${i}`,
+  { each: 'data', application: { ...application(i, '*.in'), outputs: [] }, after: i ? [`s${i - 1}`] : [] },
+]);
+const run = async () => {
+  const { id } = await controller.submit({ directory, resources, steps: Object.fromEntries(steps) });
+  await clock.run(controller);
+  const { status, reason } = await controller.job(id);
+  if (status !== 'succeeded') throw new Error(reason);
+};
+report('Running 10 steps × 100 samples on a fake backend, CPU time a job', (await cpuMs(run, 1)) / 1000, 'ms');
+await controller.close();
+rmSync(directory, { recursive: true });

@@ -42,6 +42,7 @@ test('another process cancels a pipeline', async () => {
   run.stderr.on('data', (chunk) => (progress += chunk));
   await expect.poll(() => progress, { timeout: 30_000 }).toMatch(/^count\/\w+ .*running/m);
   const [id] = /pipeline-\w+/.exec(progress);
+  expect((await mapek(['jobs'], { cwd })).stdout).toContain(`Pipeline ${id} is running.`);
   expect((await mapek(['cancel', id], { cwd })).stdout).toBe(`Pipeline ${id} is cancelled.\n`);
   expect((await exit)[0]).toBe(1);
   expect((await mapek(['job', id], { cwd })).stdout).toMatch(/prepare +succeeded[^]*merge +cancelled/);

@@ -1,4 +1,4 @@
-import type { Controller, JobFilter, JobTotals, JobView } from '../../../core/index.js';
+import type { Controller, JobFilter, JobTotals, JobView, PipelineView } from '../../../core/index.js';
 import { asCount, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { parsePeriod, type PeriodOptions } from '../period.js';
@@ -17,12 +17,22 @@ export const jobsCommand = command('jobs', 'list and search jobs, the newest fir
     const { describeJobs, describeTotals } = await import('./job-text.js');
     const { name, application, owner, status, live, limit } = options;
     const filter = { name, application, owner, status, live, limit, ...(await parsePeriod(options)) };
-    const search = async (controller: Controller): Promise<[JobView[], JobTotals]> => {
+    const search = async (controller: Controller): Promise<[JobView[], JobTotals, PipelineView[]]> => {
       // A job that has no controller may have a newer status on its backend.
       await controller.tick();
-      return Promise.all([controller.jobs(filter), controller.totals(filter)]);
+      return Promise.all([
+        controller.jobs(filter),
+        controller.totals(filter),
+        controller.pipelines({ owner, live: true }),
+      ]);
     };
-    const [jobs, totals] = await withController(options, search, { reads: true, adopt: 'watch', timer: false });
+    const [jobs, totals, pipelines] = await withController(options, search, {
+      reads: true,
+      adopt: 'watch',
+      timer: false,
+    });
+    const running = pipelines.map(({ id, status }) => `\nPipeline ${id} is ${status}.`).join('');
     if (options.totals) print(options, totals, describeTotals);
-    else print(options, jobs, () => describeJobs(jobs) + (jobs.length ? `\n\n${describeTotals(totals)}` : ''));
+    else
+      print(options, jobs, () => describeJobs(jobs) + (jobs.length ? `\n\n${describeTotals(totals)}` : '') + running);
   });

@@ -39,7 +39,18 @@ export function describePipelinePlan(plan: PipelinePlan | PipelineDryRun): strin
     printable(
       `${describeSize(plan)}, for "${plan.goal}"${'draws' in plan ? `, simulated ${pluralize(plan.draws, 'time')}` : ''}:`,
     ),
-    table(['step', 'jobs', 'where', 'runtime', 'ends after', costUnit === 'price' ? 'cost' : 'core-hours', ''], rows),
+    table(
+      [
+        'step',
+        'jobs',
+        'where',
+        'median runtime',
+        'ends after',
+        `median ${costUnit === 'price' ? 'cost' : 'core-hours'}`,
+        '',
+      ],
+      rows,
+    ),
     summary.map(printable).join('\n'),
   ].join('\n\n');
 }

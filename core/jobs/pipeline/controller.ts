@@ -35,9 +35,9 @@ const pipelineOptions = submitOptions.extend({
   configuration: z.undefined("cannot be pinned for a pipeline; fix the values in its steps' descriptors").optional(),
   resume: z.boolean().optional(),
 });
-const pipelineFilter = jobFilter.pick({ owner: true, limit: true });
-/** How many of an owner's latest pipelines are searched for jobs to reuse. */
-const EARLIER_PIPELINES = 20;
+const pipelineFilter = jobFilter.pick({ owner: true, limit: true, live: true });
+/** How many of a pipeline's latest runs are searched for jobs to reuse. */
+const EARLIER_RUNS = 20;
 
 /** The job loop's facade, which also takes a pipeline wherever it takes a job. */
 export class PipelineController extends JobController implements Controller {
@@ -67,6 +67,7 @@ export class PipelineController extends JobController implements Controller {
   override submit(pipeline: Pipeline, options?: PipelineSubmitOptions): Promise<PipelineView>;
   override submit(job: Job, options?: SubmitOptions): Promise<JobView>;
   override async submit(given: Job | Pipeline, options: PipelineSubmitOptions = {}): Promise<JobView> {
+    checkNamesNoPipeline(given, options);
     if (!isPipeline(given)) return super.submit(given, options);
     const checked = validate(pipelineOptions, options);
     const { id, planned } = await this.withPipeline(given, (pipeline) => this.accept(pipeline, checked));
@@ -78,7 +79,7 @@ export class PipelineController extends JobController implements Controller {
   override wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView>;
   override async wait(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<JobView> {
     if (!isPipelineId(id)) return super.wait(id, { signal });
-    if (!(await this.storedPipeline(id)).end) {
+    while (!(await this.storedPipeline(id)).end) {
       signal?.throwIfAborted();
       this.checkOpen();
       await this.runner.wait(id, signal);
@@ -107,10 +108,13 @@ export class PipelineController extends JobController implements Controller {
     return record && this.viewOf(record);
   }
 
-  async pipelines(filter: { owner?: string; limit?: number } = {}): Promise<PipelineView[]> {
+  async pipelines(filter: { owner?: string; live?: boolean; limit?: number } = {}): Promise<PipelineView[]> {
     this.checkOpen();
-    const { owner, limit = 100 } = validate(pipelineFilter, filter);
-    return Promise.all((await this.deps.pipelines.list(owner, limit)).map((record) => this.viewOf(record)));
+    const { owner, live, limit = 100 } = validate(pipelineFilter, filter);
+    const records = live
+      ? (await this.deps.pipelines.live()).filter((record) => record.owner === (owner ?? record.owner)).slice(0, limit)
+      : await this.deps.pipelines.list(owner, limit);
+    return Promise.all(records.map((record) => this.viewOf(record)));
   }
 
   override async descriptor(id: string): Promise<SubmittedJob> {
@@ -187,19 +191,18 @@ export class PipelineController extends JobController implements Controller {
     const pipeline = { ...given, directory: workspace.directoryOf(stepJob(given, Object.keys(given.steps)[0]!)) };
     const obstacles = this.obstaclesTo(pipeline);
     if (obstacles.length) throw new InputError(obstacles);
+    const running = resume && key === undefined ? await pipelines.live() : [];
     const source: GraphSource = { pipeline, inputs: await this.givenInputs(pipeline, owner), tasks: {} };
-    const earlier = await pipelines.list(owner, EARLIER_PIPELINES);
     const isSame = (other: PipelineRecord): boolean =>
       other.fingerprint === fingerprint && canonical(other.inputs) === canonical(source.inputs);
-    const live =
-      resume && key === undefined && earlier.find((other) => !other.end && !other.isCancelling && isSame(other));
+    const live = running.find((other) => other.owner === owner && !other.isCancelling && isSame(other));
     if (live) return { id: live.id };
 
     if (settings.quotas) await checkDiskQuota(owner, this.deps);
     const statuses = await store.statuses(after);
     const unknown = after.find((other) => !statuses.has(other));
     if (unknown !== undefined) throw new InputError(`after: there is no job "${unknown}"`);
-    const jobs = await this.reuse(source, owner, earlier);
+    const jobs = await this.reuse(source, owner, await pipelines.runsOf(owner, pipeline, EARLIER_RUNS));
     const planned = await planPipeline({ source, owner, jobs, isToRun: true }, this.deps);
     const record = { ...source, id, owner, key, priority, after, fingerprint, submittedAtS, plan: planned.plan };
     return { ...sameAs(await pipelines.add(record)), planned };
@@ -284,4 +287,13 @@ export class PipelineController extends JobController implements Controller {
   private async viewOf(record: PipelineRecord): Promise<PipelineView> {
     return toPipelineView(record, await this.runner.load(record));
   }
+}
+
+/** `after` and `from` take jobs' ids. The arguments have not been validated yet. */
+function checkNamesNoPipeline(given: Job | Pipeline, options: PipelineSubmitOptions): void {
+  const entries = Object.values((given as Partial<Job> | undefined)?.application?.inputs ?? {}).flat();
+  const named = [options?.after, ...entries.map((entry) => (entry as { from?: string } | null)?.from)]
+    .flat()
+    .find(isPipelineId);
+  if (named) throw new InputError(`"${named}" is a pipeline's id; name the job of one of its steps`);
 }

@@ -5,6 +5,7 @@ import { formatNumber } from '../../format.js';
 import type { InputFile } from '../../knowledge/order.js';
 import type { JobView } from '../execute/job-view.js';
 import { describeNoMatch, outputsMatching } from '../monitor/job-outputs.js';
+import { canonical } from '../submission.js';
 import type { PipelineRecord } from './pipeline-store.js';
 import { groupBySample, hasDuplicates } from './samples.js';
 
@@ -30,8 +31,12 @@ export interface Task {
 export interface StepNode {
   name: string;
   parents: StepNode[];
-  /** The parents that have the same samples. A task waits only for their task of its own sample. */
+  /** Where its samples come from, as the descriptor says. Missing for a step that runs once. */
+  origin?: string;
+  /** The parents with the same origin. A task reads only their task of its own sample, unless an input asks for `all`. */
   paired: Set<StepNode>;
+  /** The parents that an input asks `all` of. */
+  gathered: Set<StepNode>;
   /** By sample; a step that runs once has one under ''. Empty while the samples are not known. */
   tasks: Map<string, Task>;
   hasSucceeded: boolean;
@@ -39,7 +44,7 @@ export interface StepNode {
   error?: InputError;
 }
 
-export type GraphSource = Pick<PipelineRecord, 'pipeline' | 'inputs' | 'tasks'>;
+export type GraphSource = Pick<PipelineRecord, 'pipeline' | 'inputs' | 'tasks' | 'end'>;
 
 export class PipelineGraph {
   /** Each comes after its parents. */
@@ -56,12 +61,21 @@ export class PipelineGraph {
     this.pipeline = source.pipeline;
     for (const name of stepOrder(this.pipeline)) {
       const parents = parentsOf(this.pipeline, name).map((parent) => this.steps.get(parent)!);
-      const step: StepNode = { name, parents, paired: new Set(), tasks: new Map(), hasSucceeded: false };
+      const step: StepNode = {
+        name,
+        parents,
+        paired: new Set(),
+        gathered: new Set(),
+        tasks: new Map(),
+        hasSucceeded: false,
+      };
+      for (const { from, all } of stepReferences(this.pipeline, name))
+        if (all) step.gathered.add(this.steps.get(from)!);
       this.steps.set(name, step);
       try {
         const unknown = (): [string][] =>
           Array.from({ length: predictSamples?.(step, this) ?? 0 }, (_, i) => [`?${i}`]);
-        this.addTasks(step, this.samplesOf(step) ?? unknown());
+        this.addTasks(step, this.samplesOf(step) ?? (source.end ? recordedSamples(source, name) : unknown()));
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         step.error = error;
@@ -73,14 +87,14 @@ export class PipelineGraph {
   ready(): Task[] {
     return this.tasks.filter(({ step, sample, job, problem }) => {
       const isDone = (parent: StepNode): boolean =>
-        step.paired.has(parent) ? parent.tasks.get(sample!)!.job?.status === 'succeeded' : parent.hasSucceeded;
+        waitsForOwnSample(step, parent) ? parent.tasks.get(sample!)!.job?.status === 'succeeded' : parent.hasSucceeded;
       return !job && !problem && step.parents.every(isDone);
     });
   }
 
   /** The tasks of `parent` whose outputs `task` reads. */
-  sourcesOf({ step, sample }: Task, parent: StepNode): Task[] {
-    return step.paired.has(parent) ? [parent.tasks.get(sample!)!] : [...parent.tasks.values()];
+  sourcesOf({ step, sample }: Task, parent: StepNode, all = false): Task[] {
+    return step.paired.has(parent) && !all ? [parent.tasks.get(sample!)!] : [...parent.tasks.values()];
   }
 
   /** The matching outputs of tasks that have succeeded. Where two have one name, every name starts with its sample. */
@@ -115,11 +129,19 @@ export class PipelineGraph {
     const references = stepReferences(this.pipeline, step.name).filter(({ input }) => input === fanOut.input);
     const parents = references.map(({ from }) => this.steps.get(from)!);
     const given = this.source.inputs[step.name]?.[fanOut.input] ?? [];
-    if (!given.length && parents.length && fanOut.sample === undefined) {
-      const [first] = parents as [StepNode];
-      const sharesSamples = parents.every((parent) => steps[parent.name]!.each && haveSameSamples(parent, first));
-      if (sharesSamples) return [...first.tasks.keys()].map((sample) => [sample]);
+    const [first] = parents;
+    const isShared = (parent: StepNode): boolean => parent.origin === first!.origin && haveSameSamples(parent, first!);
+    if (
+      first?.origin &&
+      !given.length &&
+      !fanOut.sample &&
+      !references.some(({ all }) => all) &&
+      parents.every(isShared)
+    ) {
+      step.origin = first.origin;
+      return [...first.tasks.keys()].map((sample) => [sample]);
     }
+    step.origin = canonical([[steps[step.name]!.application.inputs![fanOut.input]].flat(), fanOut.sample]);
     if (!parents.every(({ hasSucceeded }) => hasSucceeded)) return undefined;
     const files = [
       ...given.map((file) => ({ ...file, entry: entryFor(file) })),
@@ -141,10 +163,17 @@ export class PipelineGraph {
       this.tasks.push(task);
     }
     step.hasSucceeded = step.tasks.size > 0 && [...step.tasks.values()].every(({ job }) => job?.status === 'succeeded');
-    if (!step.tasks.has(''))
-      for (const parent of step.parents) if (haveSameSamples(step, parent)) step.paired.add(parent);
+    for (const parent of step.origin ? step.parents : [])
+      if (parent.origin === step.origin && haveSameSamples(step, parent)) step.paired.add(parent);
   }
 }
+
+export const waitsForOwnSample = (step: StepNode, parent: StepNode): boolean =>
+  step.paired.has(parent) && !step.gathered.has(parent);
+
+/** For a pipeline that has ended, whose samples came from a job that has been removed. */
+const recordedSamples = ({ tasks }: GraphSource, step: string): [string][] =>
+  Object.keys(tasks).flatMap((key) => (key.startsWith(`${step}/`) ? [[key.slice(step.length + 1)] as [string]] : []));
 
 const haveSameSamples = (a: StepNode, b: StepNode): boolean =>
   a.tasks.size === b.tasks.size && [...a.tasks.keys()].every((sample) => b.tasks.has(sample));

@@ -67,8 +67,8 @@ export class InputForecast {
         if (reference.input !== input) return [];
         const parent = graph.steps.get(reference.from)!;
         const inAll = (): Amount =>
-          added(graph.sourcesOf(task, parent).map((source) => this.madeBy(source, reference, graph)));
-        if (step.paired.has(parent)) return inAll();
+          added(graph.sourcesOf(task, parent, reference.all).map((source) => this.madeBy(source, reference, graph)));
+        if (step.paired.has(parent) && !reference.all) return inAll();
         const { files, bytes } = this.once([step.name, input, reference.from, reference.files], inAll);
         const shares = input === divided || reference.files?.includes('${sample}') ? step.tasks.size : 1;
         return { files: Math.ceil(files / shares), bytes: Math.round(bytes / shares) };

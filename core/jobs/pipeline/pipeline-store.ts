@@ -1,4 +1,4 @@
-import type { Pipeline } from '../../../descriptors/index.js';
+import { outputReferences, type Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import type { PipelineId } from '../../knowledge/job-state.js';
 import type { RemovalFilter } from '../../knowledge/job-store.js';
@@ -40,10 +40,13 @@ export interface PipelineRecord {
 const RECORD = 'pipeline';
 const LIVE = 'live pipeline';
 const ofOwner = (owner: string): string => `pipeline of ${hashOf(owner)}`;
+/** The runs of one pipeline. Its descriptor may be edited between them. */
+const ofSeries = ({ owner, pipeline }: Pick<PipelineRecord, 'owner' | 'pipeline'>): string =>
+  `pipeline run of ${hashOf(owner, pipeline.directory ?? '', pipeline.name ?? Object.keys(pipeline.steps)[0]!)}`;
 /** An index entry is written before its record. One that stays alone for this long was left by a crash. */
 const ORPHAN_AGE_S = 3600;
 
-/** Pipelines as documents, with an index of the live ones and one for each owner. */
+/** Pipelines as documents, with indexes of the live ones, of each owner's, and of each pipeline's runs. */
 export class PipelineStore {
   constructor(
     private readonly documents: Documents,
@@ -57,7 +60,7 @@ export class PipelineStore {
   /** Returns the record that is stored under this id, which is an earlier one if there was any. */
   async add(record: PipelineRecord): Promise<PipelineRecord> {
     const { id, owner, submittedAtS } = record;
-    for (const index of [LIVE, ofOwner(owner)]) await this.documents.put(index, id, {}, submittedAtS);
+    for (const index of [LIVE, ofOwner(owner), ofSeries(record)]) await this.documents.put(index, id, {}, submittedAtS);
     return this.documents.update(RECORD, id, (earlier) => (earlier ?? record) as PipelineRecord, submittedAtS);
   }
 
@@ -71,9 +74,28 @@ export class PipelineStore {
   }
 
   /** The newest first. */
-  async list(owner: string | undefined, limit?: number): Promise<PipelineRecord[]> {
-    const entries = await this.documents.list(owner === undefined ? RECORD : ofOwner(owner), limit);
-    return (await Promise.all(entries.map(({ name }) => this.get(name)))).filter((record) => record !== undefined);
+  list(owner: string | undefined, limit?: number): Promise<PipelineRecord[]> {
+    return this.indexed(owner === undefined ? RECORD : ofOwner(owner), limit);
+  }
+
+  /** An owner's earlier runs of this pipeline, the newest first. */
+  runsOf(owner: string, pipeline: Pipeline, limit: number): Promise<PipelineRecord[]> {
+    return this.indexed(ofSeries({ owner, pipeline }), limit);
+  }
+
+  async live(): Promise<PipelineRecord[]> {
+    return (await this.indexed(LIVE)).filter(({ end }) => !end);
+  }
+
+  /** The ids of the jobs that live pipelines have run or will read. */
+  async jobsInUse(): Promise<string[]> {
+    return (await this.live()).flatMap(({ tasks, after, pipeline }) => [
+      ...after,
+      ...Object.values(tasks).flatMap(({ id }) => id ?? []),
+      ...Object.values(pipeline.steps).flatMap(({ application }) =>
+        outputReferences(application).map(({ from }) => from),
+      ),
+    ]);
   }
 
   async liveIds(): Promise<string[]> {
@@ -92,7 +114,13 @@ export class PipelineStore {
     for (const name of id ? [id] : entries.flatMap(({ name, savedAtS }) => (savedAtS < endedBeforeS ? name : []))) {
       const record = await this.get(name);
       if (!record?.end || record.end.atS >= endedBeforeS) continue;
-      for (const kind of [LIVE, RECORD, ofOwner(record.owner)]) await this.documents.remove(kind, name);
+      for (const kind of [LIVE, RECORD, ofOwner(record.owner), ofSeries(record)])
+        await this.documents.remove(kind, name);
     }
+  }
+
+  private async indexed(index: string, limit?: number): Promise<PipelineRecord[]> {
+    const entries = await this.documents.list(index, limit);
+    return (await Promise.all(entries.map(({ name }) => this.get(name)))).filter((record) => record !== undefined);
   }
 }

@@ -11,14 +11,15 @@ import type { JobView } from '../execute/job-view.js';
 import { boundsOf } from '../plan/evaluator.js';
 import type { PlanPhase } from '../plan/plan-phase.js';
 import { roundUp } from '../plan/search.js';
-import { PipelineGraph, type GraphSource, type StepNode, type Task } from './graph.js';
+import type { Outcome } from '../plan/utility.js';
+import { PipelineGraph, waitsForOwnSample, type GraphSource, type StepNode, type Task } from './graph.js';
 import { InputForecast } from './input-forecast.js';
 import { MonteCarlo, type Draws } from './monte-carlo.js';
 import type { PipelinePlan, StepPlan } from './results.js';
 import { solve, type Goal, type Solution } from './search.js';
 import { StageModel } from './stage-model.js';
 import type { Node, Stage } from './stage.js';
-import { stepOptions, type StepOptions } from './step-options.js';
+import { stepOptions, type StepOptions, type StepRequest } from './step-options.js';
 
 export interface PlannerDeps {
   cycle: SchedulingCycle;
@@ -45,8 +46,8 @@ export interface PlanRequest extends Partial<Pick<Goal, 'elapsedS' | 'spent'>> {
 export interface Planned {
   plan: PipelinePlan;
   draws: Draws;
-  /** For each step, the claims of its unstarted tasks on the budget: in all, and by key. */
-  budgetWeights: Map<string, { total: number; ofTask: Map<string, number> }>;
+  /** For each step, the budget that its unstarted tasks need: in all, and by key. A guess needs none. */
+  budgetNeeds: Map<string, { total: number; ofTask: Map<string, number> }>;
 }
 
 /** The tasks of a step that have no job yet, or those whose jobs are live. */
@@ -84,15 +85,14 @@ export async function planPipeline(request: PlanRequest, deps: PlannerDeps): Pro
   );
   if (!request.isAccepted) checkBounds(plan, solution, goal);
 
-  const budgetWeights: Planned['budgetWeights'] = new Map();
+  const budgetNeeds: Planned['budgetNeeds'] = new Map();
   for (const [s, { step, tasks, scales, found }] of stages.entries()) {
-    const { reserve, meanCost } = model.chosen(solution.choice)[s]!;
-    const total = reserve || meanCost;
+    const total = model.chosen(solution.choice)[s]!.reserve;
     const perScale = total / (tasks.length * mean(scales));
     if (found)
-      budgetWeights.set(step.name, { total, ofTask: new Map(tasks.map(({ key }, i) => [key, perScale * scales[i]!])) });
+      budgetNeeds.set(step.name, { total, ofTask: new Map(tasks.map(({ key }, i) => [key, perScale * scales[i]!])) });
   }
-  return { plan, draws: solution.draws, budgetWeights };
+  return { plan, draws: solution.draws, budgetNeeds };
 }
 
 async function pastJobs({ steps }: Pipeline, store: JobStore): Promise<Map<string, JobState[]>> {
@@ -126,7 +126,10 @@ async function stagesOf(
       const [live, tasks] = [open.filter(({ job }) => job), open.filter(({ job }) => !job)];
       const bytesOf = (task: Task): number => forecast.bytes(task, graph);
       const bySize = (tasks.length ? tasks : live).toSorted((a, b) => bytesOf(a) - bytesOf(b));
-      const sized = (task: Task) => ({ inputs: forecast.inputs(task, graph), bytes: bytesOf(task) });
+      const sized = (task: Task): StepRequest['largest'] => ({
+        inputs: forecast.inputs(task, graph),
+        bytes: bytesOf(task),
+      });
       const terms = {
         owner: request.owner,
         signal: request.signal,
@@ -175,7 +178,7 @@ function linked(graph: PipelineGraph, stages: readonly TaskStage[]): Node[] {
     for (const [stage, { tasks, scales }] of [...stages.entries()].filter(([, other]) => other.step === step)) {
       for (const [i, task] of tasks.entries()) {
         const parents = step.parents.flatMap(
-          (parent) => indices.get(step.paired.has(parent) ? parent.tasks.get(task.sample!)! : parent) ?? [],
+          (parent) => indices.get(waitsForOwnSample(step, parent) ? parent.tasks.get(task.sample!)! : parent) ?? [],
         );
         indices.set(task, nodes.length);
         own.push(nodes.push({ stage, scale: scales[i]!, parents }) - 1);
@@ -222,7 +225,7 @@ function describe(
   });
   const share = (values: Float64Array, limit: number): number =>
     values.filter((value) => value <= limit).length / values.length;
-  const outcome = (d: number) => ({
+  const outcome = (d: number): Outcome => ({
     timeS: elapsedS + draws.timeS[d]!,
     cost: spent + draws.cost[d]!,
     runtimeS: 0,

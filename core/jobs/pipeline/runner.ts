@@ -3,16 +3,15 @@ import pLimit from 'p-limit';
 import { errorMessage, InputError, stepJob, type Job } from '../../../descriptors/index.js';
 import { batched, PendingTasks } from '../../concurrency.js';
 import type { Emit } from '../../events.js';
-import { formatNumber } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { hasEnded, requiredBackends } from '../../knowledge/job-state.js';
-import { sum } from '../../statistics.js';
 import type { SubmitOptions } from '../api.js';
 import type { Backend } from '../execute/backend.js';
 import type { Executor, ExecutorOptions } from '../execute/executor.js';
 import { toJobView, type JobView } from '../execute/job-view.js';
 import { defaultUtility } from '../plan/utility.js';
 import { KeyConflictError } from '../submission.js';
+import { budgetShares, spentBy } from './budget.js';
 import { PipelineGraph, type Task } from './graph.js';
 import type { PipelineRecord, PipelineStore, TaskRecord } from './pipeline-store.js';
 import { planPipeline, type Planned, type PlannerDeps } from './planner.js';
@@ -64,7 +63,8 @@ export class PipelineRunner {
     this.pending = new PendingTasks((error) => {
       if (!this.isStopped) deps.emit(() => ({ phase: 'execute', type: 'trouble', message: errorMessage(error) }));
     });
-    if (deps.adopt === true && deps.hasTimer) this.pending.add(this.poll());
+    // They go on at the first poll, so that a `submit` with `resume` finds a pipeline before it can end.
+    if (deps.hasTimer) this.pending.add(this.adopt());
     this.updateTimer();
   }
 
@@ -96,10 +96,7 @@ export class PipelineRunner {
 
   /** Adopts the live pipelines, if this controller adopts jobs, and looks at all that it follows. */
   async poll(): Promise<void> {
-    if (this.deps.adopt === true && performance.now() >= this.adoptAtMs && !this.isStopped) {
-      this.adoptAtMs = performance.now() + POLL_MS / 2;
-      for (const id of await this.deps.pipelines.liveIds()) this.entry(id);
-    }
+    await this.adopt();
     for (const followed of this.followed.values()) void this.trigger(followed);
   }
 
@@ -137,6 +134,13 @@ export class PipelineRunner {
       else jobs.delete(id);
     }
     return new PipelineGraph(record, jobs);
+  }
+
+  private async adopt(): Promise<void> {
+    if (this.deps.adopt !== true || performance.now() < this.adoptAtMs || this.isStopped) return;
+    this.adoptAtMs = performance.now() + POLL_MS / 2;
+    const ids = await this.deps.pipelines.liveIds();
+    if (!this.isStopped) for (const id of ids) this.entry(id);
   }
 
   private entry(id: string): Followed {
@@ -216,7 +220,7 @@ export class PipelineRunner {
     const { pipelines, executor } = this.deps;
     const { id, owner, priority, after, pipeline } = record;
     const planned = await this.replan(record, graph, followed);
-    const budgetOf = budgetShares(record, graph, planned);
+    const budgetOf = budgetShares(ready, record, graph, planned);
     const entries: Record<string, TaskRecord> = {};
     const noting = async (key: string, work: () => unknown): Promise<void> => {
       try {
@@ -285,29 +289,4 @@ export class PipelineRunner {
       return (followed.latest = undefined);
     }
   }
-}
-
-const spentBy = (graph: PipelineGraph): number =>
-  sum(ownJobs(graph).map((job) => (hasEnded(job.status) ? (job.cost ?? job.coreHours) : 0)));
-
-/** Divides what is neither spent nor given to live jobs among the unstarted tasks, so that the sum never exceeds the budget. */
-function budgetShares(
-  { pipeline: { budget }, tasks }: PipelineRecord,
-  graph: PipelineGraph,
-  planned?: Planned,
-): (task: Task) => number | undefined {
-  if (!budget) return () => undefined;
-  const limit = typeof budget === 'number' ? budget : budget.cost;
-  const held = sum(graph.tasks.map(({ key, job }) => (job && !hasEnded(job.status) ? (tasks[key]!.budget ?? 0) : 0)));
-  const left = limit - spentBy(graph) - held;
-  const weightOf = ({ step, key }: Task): number =>
-    (planned?.budgetWeights.get(step.name)?.ofTask.get(key) ?? 0) + 1e-12;
-  const unexpanded = [...graph.steps.values()].filter((step) => !step.tasks.size);
-  const total =
-    sum(graph.tasks.filter(({ job, problem }) => !job && !problem).map(weightOf)) +
-    sum(unexpanded.map(({ name }) => planned?.budgetWeights.get(name)?.total ?? 1e-12));
-  return (task) => {
-    if (left <= 0) throw new InputError(`the pipeline's budget of ${formatNumber(limit)} is spent`);
-    return (left * weightOf(task)) / total;
-  };
 }

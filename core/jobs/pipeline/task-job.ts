@@ -1,5 +1,5 @@
 // The job that runs a task.
-import { fanOutOf, stepJob, type Job } from '../../../descriptors/index.js';
+import { fanOutOf, stepJob, valueProblem, type Job } from '../../../descriptors/index.js';
 import { canonical, hashOf } from '../submission.js';
 import type { NamedFile, PipelineGraph, Task } from './graph.js';
 
@@ -24,7 +24,7 @@ export function jobFor(task: Task, graph: PipelineGraph): { job: Job; signature:
     const resolved = [entries].flat().flatMap((entry): NamedFile['entry'][] => {
       const parent = typeof entry === 'object' && graph.steps.get(entry.from);
       if (!parent) return [entry];
-      const sources = graph.sourcesOf(task, parent);
+      const sources = graph.sourcesOf(task, parent, entry.all);
       let outputs = graph.outputsOf(sources, { ...entry, input });
       if (!outputs.every(isFree))
         outputs = graph.outputsOf(sources, { ...entry, input, into: entry.into ?? parent.name });
@@ -37,7 +37,9 @@ export function jobFor(task: Task, graph: PipelineGraph): { job: Job; signature:
   });
 
   const application = { ...job.application, inputs: inputs.length ? Object.fromEntries(inputs) : undefined };
-  const parents = step.parents.flatMap((parent) => graph.sourcesOf(task, parent).map(({ job }) => job!.id));
+  const parents = step.parents.flatMap((parent) =>
+    graph.sourcesOf(task, parent, step.gathered.has(parent)).map(({ job }) => job!.id),
+  );
   const versions = [...given, ...(files ?? [])].map(({ name, bytes, modifiedMs, etag }) => [
     name,
     bytes,
@@ -48,7 +50,27 @@ export function jobFor(task: Task, graph: PipelineGraph): { job: Job; signature:
   return {
     job: { ...job, name, application },
     signature: hashOf(
-      canonical([task.key, application, job.environments, job.storage, job.directory, parents, versions]),
+      canonical([
+        task.key,
+        application,
+        job.environments,
+        job.storage,
+        resourceSettings(job),
+        job.directory,
+        parents,
+        versions,
+      ]),
     ),
   };
+}
+
+/** What in the resources can change a result. Sizes and prices cannot, unless the application is told of them. */
+function resourceSettings({ application, resources }: Job): string[] {
+  const text = JSON.stringify(application);
+  // Only the parameters that the controller understands refuse a text.
+  const isSize = (name: string): boolean => valueProblem(name, '') !== undefined && !text.includes(`\${${name}}`);
+  const settings = resources.map(({ parameters = {}, env, setup }) =>
+    canonical([Object.fromEntries(Object.entries(parameters).filter(([name]) => !isSize(name))), env, setup]),
+  );
+  return [...new Set(settings)].sort();
 }

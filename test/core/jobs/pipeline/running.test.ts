@@ -95,6 +95,26 @@ describe('with real files', () => {
     });
   });
 
+  test('a sample can read all samples of a step, and the results outlive the job that made the samples', async () => {
+    const inputs = { own: { from: 'copy' }, cohort: { from: 'copy', all: true } };
+    const steps = {
+      split: { application: shell('split', 'echo x >a.txt; echo y >b.txt', [], {}, ['*.txt']) },
+      copy: {
+        each: 'text',
+        application: shell('copy', 'cp "$1" ${sample}.db', ['${text}'], { text: { from: 'split' } }, ['*.db']),
+      },
+      compare: {
+        each: 'own',
+        application: shell('compare', 'cat "$@" >${sample}.out', ['${own}', '${cohort}'], inputs, ['*.out']),
+      },
+    };
+    const controller = await scratchController();
+    const { id, steps: ran } = await finished(controller, { resources, steps });
+    await controller.remove(ran[0].jobs[0].id);
+    expect(contents(await controller.job(id))).toEqual({ 'a.out': 'x\nx\ny\n', 'b.out': 'y\nx\ny\n' });
+    await expect(controller.submit({ resources, steps }, { after: [id] })).rejects.toThrow("is a pipeline's id");
+  });
+
   test('running a failed pipeline again repeats only what failed, changed or was deleted', async () => {
     const directory = scratch({ 'a.txt': 'a\n', 'b.txt': 'bad\n', 'c.txt': 'c\n' });
     const check = shell('check', 'grep -v bad "$1" >${sample}.ok', ['${text}'], { text: '*.txt' }, ['*.ok']);
@@ -166,6 +186,29 @@ describe('in simulated time', () => {
     await expect(second.submit(chain({ name: 'other' }), { key: 'k' })).rejects.toThrow('already used');
   });
 
+  test.each([
+    [{ reference: 'old', memoryGib: 8 }, 'abb'],
+    [{ reference: 'new', memoryGib: 4 }, 'abab'],
+  ])('after a failure, a change of the resource to %o runs %s', async (parameters, ran) => {
+    const world = await World.forTest({
+      backend: { script: ({ name }) => (name === 'b' ? { status: 'failed' } : {}) },
+    });
+    for (const given of [{ reference: 'old', memoryGib: 4 }, parameters]) {
+      await world.controller.submit(chain({}, given));
+      await world.run();
+    }
+    expect(world.orders.map(({ name }) => name).join('')).toBe(ran);
+  });
+
+  test('an owner is not erased while their pipeline is between steps', async () => {
+    const world = await World.forTest();
+    const { id } = await world.controller.submit(chain(), { owner: 'ann' });
+    await world.run(10);
+    await world.restart({ adopt: 'watch' });
+    await world.run();
+    await expect(world.controller.erase('ann')).rejects.toThrow(`${id} of "ann" has not ended`);
+  });
+
   test('cancelling stops the running step and starts no other', async () => {
     const world = await World.forTest();
     const { id } = await world.controller.submit(chain());
@@ -187,6 +230,24 @@ describe('in simulated time', () => {
     expect(world.orders.map((order) => order.nodes)).toEqual(nodes);
     const { endedAtS, submittedAtS } = await world.job(id);
     expect(endedAtS - submittedAtS).toBeLessThan(3200);
+  });
+
+  test('the jobs of a live pipeline are not removed', async () => {
+    const world = await World.forTest();
+    const { id, steps } = await world.controller.submit(chain());
+    await world.run(100);
+    await expect(world.controller.remove(steps[0].jobs[0].id)).rejects.toThrow('a live pipeline uses it');
+    expect(await world.controller.removeEnded({ endedBeforeS: world.clock.nowS() })).toBe(0);
+    await world.run();
+    expect((await world.job(id)).status).toBe('succeeded');
+  });
+
+  test('a step that overruns may use all of the budget that later steps do not need', async () => {
+    const script = ({ name }) => ({ runtimeS: name === 'a' ? 20_000 : 1000 });
+    const world = await World.forTest({ plugins, backend: { script, pollS: 500 } });
+    const { id } = await world.controller.submit(chain({ utility: 'cost', budget: 7 }, sizes));
+    await world.run();
+    expect((await world.job(id)).status).toBe('succeeded');
   });
 
   test('steps that overrun cannot spend more than the budget', async () => {
