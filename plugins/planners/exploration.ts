@@ -3,7 +3,12 @@ import { describeExperiment } from './experiment-text.js';
 
 /** A run also informs the estimates of similar configurations, which multiplies its value by this factor. */
 const SPILLOVER = 1.25;
-/** A discretised standard normal. Only its lower side can yield an improvement. */
+/**
+ * Regret is relative to the best loss, so a saving is weighted by the safest loss over the new one, to this power. At 1
+ * the planner pays for too many expensive long shots, and at 0.5 it misses memory cliffs.
+ */
+const RELATIVE_POWER = 0.75;
+/** A discretised standard normal. Its upper tail is left out, as it yields no improvement. */
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
   const z = (i - 8) * STEP;
@@ -60,8 +65,10 @@ function reservationPrice(
   const laterRuns = SPILLOVER * (problem.expectedRuns - 1) * (1 - failure);
   let [sum, weights] = [trialLoss, 1];
   for (let i = 0; i < outcomes.length && outcomes[i]! < sum / weights; i++) {
-    // Regret is relative to the best loss, so a rare large saving counts for more than frequent small ones.
-    const weight = laterRuns * SLICES[i]!.chance * (outcomes[i]! > 0 && safeLoss > 0 ? safeLoss / outcomes[i]! : 1);
+    const weight =
+      laterRuns *
+      SLICES[i]!.chance *
+      (outcomes[i]! > 0 && safeLoss > 0 ? (safeLoss / outcomes[i]!) ** RELATIVE_POWER : 1);
     sum += weight * outcomes[i]!;
     weights += weight;
   }

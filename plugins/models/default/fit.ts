@@ -20,10 +20,11 @@ export interface Effort {
   curves: number;
 }
 
-/** With no runs, a job is assumed to take ten minutes, within a factor of ten. */
-const GUESS = { logRuntime: Math.log(600), sd: 1.4 };
-/** The log runtime at which small effects have their stated priors, and the distance at which their scaling stops. */
-const USUAL = { logRuntime: 5.5, reach: 2.5 };
+/**
+ * With no runs, a job is assumed to take ten minutes, within a factor of ten. Only a share of the prior's speed-up is
+ * assumed, since too large a first machine can waste much more than too small a one.
+ */
+const GUESS = { logRuntime: Math.log(600), sd: 1.4, speedUpShare: 0.85 };
 /** Peak memory depends less on the machine than runtime does, so its small effects are scaled down. */
 const MEMORY_ROUGHNESS = 0.5;
 /** A refit is due when the history has grown by this share. A repeat counts for less than a new cell. */
@@ -31,6 +32,8 @@ const GROWTH = { young: 0.05, settled: 0.3 };
 const SETTLED_RUNS = 50;
 const REPEAT_WEIGHT = 0.2;
 const SURPRISING_SDS = 3;
+const MAX_QUICK_DRAWS = 16;
+const MAX_MEMORY_DRAWS = 38;
 const MAX_TRIED = 64;
 const MAX_QUICK_ESTIMATES = 20_000;
 
@@ -158,7 +161,9 @@ export class Fit {
     const point = this.locate(input);
     const overflows = this.memory && Math.exp(this.memory.quickEstimate(point, 1)) > Number(input.parameters.memoryGib);
     return {
-      runtimeS: Math.exp(this.runtime.quickEstimate(point, Math.ceil(this.effort.curves / 8))),
+      runtimeS: Math.exp(
+        this.runtime.quickEstimate(point, Math.min(MAX_QUICK_DRAWS, Math.ceil(this.effort.curves / 8))),
+      ),
       failure: this.failures.at(point, undefined, overflows ? 0.9 : 0),
     };
   }
@@ -179,8 +184,9 @@ export class Fit {
 
   private runtimeAt(point: FeatureRow): Pick<Estimate, 'runtimeS' | 'learnable'> {
     if (this.runtime.isEmpty) {
+      const shape = (this.runtime.smooth(point) - GUESS.logRuntime) * (this.transfer ? 1 : GUESS.speedUpShare);
       // Break ties in favour of configurations near the middle of the space.
-      const logMedian = this.runtime.smooth(point) + 1e-4 * Math.log(this.runtime.linearVariance(point));
+      const logMedian = GUESS.logRuntime + shape + 1e-4 * Math.log(this.runtime.linearVariance(point));
       return { runtimeS: logNormal(Math.exp(logMedian), GUESS.sd), learnable: 0 };
     }
     const predictive = this.runtime.at(point);
@@ -226,8 +232,7 @@ export class Fit {
         locate: (cell) => this.locate(cell[0]!),
         meanFunction: (usesTransfer) => runtimeMeanFunction(design, transfer?.count ?? 0, usesTransfer, workingSet),
         transferredTerms: new Set(design.terms.filter((term) => transfer?.covers(term))),
-        roughness: (mean) =>
-          Math.exp(-PRIORS.shortness * Math.max(-USUAL.reach, Math.min(USUAL.reach, mean - USUAL.logRuntime))),
+        roughness: 1,
       },
       cells,
       singleCoreRows(cells).filter(({ cell }) => !this.cells.has(design.keyOf(cell[0]!))),
@@ -262,10 +267,10 @@ export class Fit {
           measure: peaks,
           meanFunction: memoryMeanFunction,
           transferredTerms: new Set(),
-          roughness: () => MEMORY_ROUGHNESS,
+          roughness: MEMORY_ROUGHNESS,
           sampled: effort.sampled,
           steps: effort.steps / 4,
-          curves: Math.ceil(effort.curves / 4) + 6,
+          curves: Math.min(MAX_MEMORY_DRAWS, Math.ceil(effort.curves / 4) + 6),
         },
         cells,
       );

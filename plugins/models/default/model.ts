@@ -14,9 +14,12 @@ const MAX_RUNS = 1000;
 const MAX_RUNS_FOR_TRANSFER = 100;
 const MAX_FITS = 200;
 
-/** A long history gives a narrow posterior, which needs fewer draws. */
-function effortFor(runs: number): Effort {
-  const curves = Math.max(8, Math.min(128, Math.floor(3200 / runs)));
+/**
+ * The first experiments depend on the posterior's tails, which need as many draws as the size of the space allows. A
+ * long history gives a narrow posterior, which needs few.
+ */
+function effortFor(runs: number, { isSmall }: SearchSpace): Effort {
+  const curves = Math.max(8, Math.min(isSmall ? 384 : 128, Math.floor(3200 / runs)));
   return { sampled: 40, curves, steps: 2400 + 150 * Math.min(64, curves) };
 }
 
@@ -69,7 +72,7 @@ export class DefaultModel implements Model {
     if (hasSameSources && cached?.extendTo(runs)) return cached;
     const transfer = hasSameSources ? cached?.transfer : sources.length ? new TransferPrior(sources, space) : undefined;
     this.fits.delete(key);
-    const fit = yield* Fit.of(runs, space, effortFor(runs.length), transfer);
+    const fit = yield* Fit.of(runs, space, effortFor(runs.length, space), transfer);
     this.fits.set(key, fit);
     return fit;
   }

@@ -52,7 +52,7 @@ export const PRIORS = {
   /** The spread between the values of a factor that is not a number. */
   levels: {
     resource: 0.05,
-    family: 0.1,
+    family: 0.17,
     unsizedResource: 0.16,
     tunable: 0.28,
     input: 0.5,
@@ -82,8 +82,6 @@ export const PRIORS = {
    * all those of one tunable parameter together, since most matter little and a few a great deal.
    */
   uncertainty: { main: 0.45, detail: 0.55, roughness: 0.55, tunable: 0.75 },
-  /** Short runs are noisier: the small effects grow as runtime to minus this power. */
-  shortness: 0.15,
   /** The sd that is added in the far upper tail, for runs that go wrong in ways that nothing foresees. */
   tail: 0.3,
 

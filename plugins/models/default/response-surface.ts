@@ -7,14 +7,12 @@ import { sample, type Posterior, type SamplerInput } from './mcmc.js';
 import { truncation, KalmanFilter } from './kalman-filter.js';
 import type { Resumable } from './resumable.js';
 
-export interface SurfaceSpec extends Omit<SamplerInput, 'roughness' | 'repeat'> {
+export interface SurfaceSpec extends Omit<SamplerInput, 'repeat'> {
   measure: Measure;
   /** A cell's feature row, valid until the next call. */
   locate(cell: Cell): FeatureRow;
   /** How many cells MCMC sees. The others only update the linear weights. */
   sampled: number;
-  /** Multiplies the priors' small effects, given the mean of the readings. */
-  roughness(mean: number): number;
 }
 
 export interface Row {
@@ -29,7 +27,7 @@ const NOISE_SHARE = 0.15;
 /** Inflates the random effect's variance for untried cells, some of which will be outliers. */
 const OUTLIER_INFLATION = 1.8;
 /** With few rows the posterior is close to the prior, and the chain mixes in fewer steps. */
-const STEPS = { min: 6000, perRow: 1000 };
+const STEPS = { min: 3000, perRow: 1000 };
 /** The centre is a trimmed mean, of this share of the draws. */
 const TRIMMED_SHARE = 0.3;
 
@@ -68,9 +66,8 @@ export class ResponseSurface {
     const chosen = subsample(rows, spec.sampled);
     const featureRows = chosen.map(({ cell }) => copyRow(spec.locate(cell)));
     const summaries = chosen.map(({ summary }) => summary);
-    const roughness = rows.length ? spec.roughness(mean(summaries.map(({ value }) => value))) : 1;
     const steps = Math.min(spec.steps, STEPS.min + STEPS.perRow * rows.length);
-    const posterior = yield* sample({ ...spec, steps, roughness, repeat: repeats.variance }, featureRows, summaries);
+    const posterior = yield* sample({ ...spec, steps, repeat: repeats.variance }, featureRows, summaries);
     const surface = new ResponseSurface(spec, posterior, repeats);
     surface.level(
       featureRows,

@@ -6,10 +6,13 @@ const HARDWARE = [...SIZES, 'pricePerHour'];
 const NON_PREDICTORS = new Set([...HARDWARE, 'billingUnitS', 'powerWatts']);
 const MAX_TUNABLES = 48;
 const MAX_LISTED = 16;
+const MAX_SMALL_SPACE = 128;
 
 /** A summary of a job's configurations. Jobs with the same `key` share a fit, whatever the values of their inputs. */
 export interface SearchSpace {
   key: string;
+  /** Whether there are few enough configurations to predict each from many draws. */
+  isSmall: boolean;
   /** The smallest, middle and largest configuration of each resource. */
   corners: ModelInput[];
   /** The values of each tunable parameter. Long axes are subsampled. */
@@ -53,7 +56,9 @@ export function summariseSpace({ application }: Job, grids: readonly Grid[]): Se
     }
   }
   const named = [...inputs].filter((name) => isInput(name, { tunables })).sort();
-  return { key: key + JSON.stringify([[...tunables], named]), corners, tunables, inputs: named, hardware };
+  const isSmall = grids.reduce((total, { size }) => total + size, 0) <= MAX_SMALL_SPACE;
+  key += JSON.stringify([[...tunables], named, isSmall]);
+  return { key, isSmall, corners, tunables, inputs: named, hardware };
 }
 
 const pick = (values: Value[], share: number): Value => values[Math.round(share * (values.length - 1))]!;

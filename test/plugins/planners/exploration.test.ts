@@ -41,7 +41,7 @@ test.each([
   ['cost', 100],
   ['balanced', 100],
   ['time', 100],
-])('twenty runs settle within 15%% of the best for %s, on %i GB', async (utility, dataGb) => {
+])('twenty runs settle within 15 per cent of the best for %s, on %i GB', async (utility, dataGb) => {
   const [random, { job, ...rest }] = [seededRandom('settling'), cluster('recurring', 16, 3, dataGb)];
   const lossOf = (configuration) => {
     const { pricePerHour } = job.resources.find(({ name }) => name === configuration.resource).parameters;
