@@ -28,6 +28,7 @@ module.exports = {
       '^core/jobs/cycle',
       '^core/jobs/dry-run/',
       '^core/jobs/controller',
+      '^core/jobs/pipeline/',
     ]),
     ...layers('site-phases', [
       '^core/site/model/',
