@@ -236,7 +236,7 @@ function describe(
   return {
     timeS: intervalOfDraws(draws.timeS, elapsedS),
     cost: intervalOfDraws(draws.cost, spent),
-    withinDeadline: deadline && share(draws.timeS, deadline.withinS - elapsedS),
+    withinDeadline: deadline && !guesses.length ? share(draws.timeS, deadline.withinS - elapsedS) : undefined,
     withinBudget: budget && share(draws.cost, budget - spent),
     utility: utility.satisfaction && mean(draws.timeS.map((_, d) => utility.satisfaction!(outcome(d)))),
     steps,

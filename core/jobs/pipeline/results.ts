@@ -34,7 +34,7 @@ export interface PipelinePlan extends Pick<Plan, 'goal' | 'costUnit' | 'warnings
   /** From submission to the end of the last step. */
   timeS: Interval;
   cost: Interval;
-  /** The chances of keeping to the deadline and to the budget, if there are any. */
+  /** The chances of keeping to the deadline and to the budget, if there are any. A guess gives none for the deadline. */
   withinDeadline?: number;
   withinBudget?: number;
   /** The expected sigmoid utility, if there are soft targets. */

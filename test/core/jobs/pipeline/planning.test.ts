@@ -57,6 +57,12 @@ describe('the plan', () => {
     expect(nodesOf(await controller.plan({ ...diamond, utility: 'time' }))).toEqual([8, 8, 1, 8]);
   });
 
+  test('states no chance of meeting a deadline from guesses', async () => {
+    const plan = await (await scratchController()).plan({ ...diamond, deadline: 60 });
+    expect(plan.withinDeadline).toBeUndefined();
+    expect(plan.warnings.join()).toContain('the deadline could not be checked');
+  });
+
   test('names the deadline or the budget that would do', async () => {
     const controller = await planner(0.2);
     for (const [bound, value] of [
