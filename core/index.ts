@@ -55,7 +55,7 @@ export { advance } from './jobs/execute/advance.js';
 export * from './jobs/execute/backend.js';
 export { Executor } from './jobs/execute/executor.js';
 export type * from './jobs/execute/job-event.js';
-export { toJobView, type AttemptView, type JobView, type SubmittedJob } from './jobs/execute/job-view.js';
+export { type AttemptView, type JobView, type SubmittedJob } from './jobs/execute/job-view.js';
 export type { LogOptions } from './jobs/execute/logs.js';
 export { Reservations } from './jobs/execute/reservations.js';
 export type * from './jobs/execute/object-store.js';

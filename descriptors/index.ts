@@ -1,4 +1,4 @@
-export { readDescriptor, type DescriptorKind } from './descriptor.js';
+export { readDescriptor } from './descriptor.js';
 export { readBytes, readLines, readText, unlessMissing, unreadable, type Decoding } from './syntax/file.js';
 export { parseFormula, type Formula, type Value, type Values } from './syntax/formula.js';
 export * from './import-rules.js';
@@ -12,13 +12,12 @@ export {
   parseJob,
   sharedDefinitions,
   valueProblem,
-  type Definition,
 } from './job/job-rules.js';
-export { configurationSchema, jobFileKind, jobSchema, valueSchema } from './job/job.js';
+export { configurationSchema, jobFileKind, valueSchema } from './job/job.js';
 export type { Application, Job, Layer, OutputReference, Parameter, Resource } from './job/job.js';
 export { parseJson, type Parsed } from './syntax/json.js';
-export { describeProblem, didYouMean, InputError, located, errorMessage } from './problem.js';
-export type { Locate, Path, Place, Problem } from './problem.js';
+export { describeProblem, didYouMean, InputError, errorMessage } from './problem.js';
+export type { Path, Place, Problem } from './problem.js';
 export { shapeOf } from './syntax/shape.js';
 export { fill, fillCommand, placeholdersIn, type TemplateValues } from './syntax/template.js';
 export { callable, problemsIn, validate } from './validation.js';

@@ -2,7 +2,7 @@ export type { HostStatus, SiteStatus, VmStatus } from './analyze/status.js';
 export type * from './api.js';
 export { SiteLoop } from './controller.js';
 export type * from './driver.js';
-export type { Alarm, SiteEventPayload, SiteLoopEvent } from './events.js';
+export type { Alarm, SiteLoopEvent } from './events.js';
 export type * from './knowledge/plan.js';
 export type { LoadProfile } from './knowledge/profiles.js';
 export { toInventory } from './monitor/inventory.js';

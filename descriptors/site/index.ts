@@ -11,7 +11,6 @@ export type {
   PolicyChoice,
   ProfileEntry,
   Scenario,
-  SiteSettings,
   Synthetic,
   Workload,
 } from './scenario.js';

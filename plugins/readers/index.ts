@@ -1,9 +1,8 @@
 export { csvLine } from './cells/line.js';
 export { parseNumber } from './cells/number.js';
 export { plainName } from './cells/split.js';
-export { isTimeZone, parseTime } from './cells/time.js';
+export { parseTime } from './cells/time.js';
 export { findReader, readJobs, type ReaderOptions } from './registry.js';
-export type { ScheduledJob } from './scheduled-job.js';
 export type { SchedulerState } from './states.js';
 export { parseAccounting } from './sge/accounting.js';
 export { parseQacct } from './sge/qacct.js';

@@ -210,7 +210,7 @@ function outputFields(templates: string[], parameters: Values, isStudy: boolean)
 }
 
 /** Partitions files into groups of about equal bytes, none empty. They keep their order, so merged results do too. */
-export function partitionFiles(files: readonly InputFile[], parts: number): InputFile[][] {
+function partitionFiles(files: readonly InputFile[], parts: number): InputFile[][] {
   const weightOf = ({ bytes }: InputFile): number => bytes + 1;
   let left = files.reduce((sum, file) => sum + weightOf(file), 0);
   let next = 0;

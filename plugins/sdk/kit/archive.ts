@@ -86,7 +86,7 @@ async function addEntries(archive: Pack, entries: readonly FolderEntry[]): Promi
 /** A file name as one character for each byte, which also holds a name that is not UTF-8. */
 export type RawName = string;
 export const decodeName = (name: RawName): string => Buffer.from(name, 'latin1').toString();
-export const rawPath = (folder: string, name: RawName): Buffer =>
+const rawPath = (folder: string, name: RawName): Buffer =>
   Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(name, 'latin1')]);
 
 /**
