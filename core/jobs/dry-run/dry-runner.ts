@@ -7,7 +7,7 @@ import { seededRandom, type Random } from '../../statistics.js';
 import { budgetSpent, coresOf, sizeOf } from '../cost.js';
 import type { Decision, SchedulingCycle } from '../cycle.js';
 import { advance, performEffects, type EffectHandlers } from '../execute/advance.js';
-import { callBackend } from '../execute/backend-queue.js';
+import { callBackend } from '../execute/backend-calls.js';
 import type { Backend } from '../execute/backend.js';
 import type { JobEvent } from '../execute/job-event.js';
 import type { Estimate } from '../learn/model.js';
