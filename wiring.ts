@@ -35,7 +35,7 @@ import { withObjectStores } from './plugins/workspace/object-stores.js';
 
 export { loadPlugins };
 
-/** For a rehearsal: what stands in for the plugins' backends, workspace and knowledge base. */
+/** For a rehearsal: replacements for the plugins' backends, workspace and knowledge base. */
 export interface StandIns {
   backends: Backend[];
   backendFor: BackendFor;

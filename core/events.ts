@@ -12,9 +12,9 @@ export type EventPayload =
   | { phase: 'analyze'; type: 'analyzed'; size: number; rejected: Rejection[] }
   | { phase: 'plan'; type: 'planned'; best: Candidate; reasons: string[]; rejected: Rejection[] }
   | { phase: 'plan'; type: 'infeasible'; rejected: Rejection[] }
-  /** Sent once the change is stored. The job's own status says what it has become. */
+  /** Sent once the change is stored. `job.status` is the new status. */
   | { phase: 'execute'; type: 'submitted' | 'changed' | 'ended'; job: JobView }
-  /** Machines with a token that this database does not know to have ended. They are left alone. */
+  /** Machines whose token belongs to no attempt in this database. They are not removed. */
   | { phase: 'execute'; type: 'strays'; backend: string; machines: Machine[] }
   /** Something failed in the background, and will be tried again. */
   | { phase: 'execute'; type: 'trouble'; message: string }

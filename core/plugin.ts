@@ -19,16 +19,16 @@ import type { SitePlugin } from './site/model/index.js';
 export interface Plugin extends SitePlugin {
   name: string;
   monitors?: Monitor[];
-  /** They join the end of the chain. */
+  /** Appended to the chain of analyzers. */
   analyzers?: Analyzer[];
-  /** Makes a model that has learnt nothing. It is asked before those of earlier plugins. */
+  /** Creates an untrained model, which takes precedence over the models of earlier plugins. */
   model?: () => Model;
   utilities?: Utility[];
   backends?: Backend[];
   launchers?: Launcher[];
   readers?: Reader[];
   objectStores?: ObjectStore[];
-  /** Of these three, the last plugin's is used. */
+  /** For each of the next three, only the last plugin that supplies one is used. */
   planner?: Planner;
   workspace?: Workspace;
   /** Opens the knowledge base that the `knowledge` option names. */

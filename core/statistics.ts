@@ -28,14 +28,14 @@ export const median = (values: ArrayLike<number>): number => quantile(values, 0.
 /** Draws from [0, 1). */
 export type Random = () => number;
 
-/** A stream of its own for each list of labels, such as `(seed, draw)`. Hashing keeps near seeds apart. */
+/** An independent random stream for each list of labels, such as `(seed, draw)`. Hashing keeps near seeds apart. */
 export function seededRandom(...labels: (number | string)[]): Random {
   const hash = createHash('sha256').update(labels.join('\0')).digest();
   const generator = xoroshiro128plusFromState([0, 4, 8, 12].map((offset) => hash.readInt32LE(offset)));
   return () => uniformFloat64(generator);
 }
 
-/** What a model believes about a positive quantity, such as a runtime. */
+/** The probability distribution of a positive quantity, such as a runtime. */
 export interface Distribution {
   quantile(p: number): number;
   cdf(x: number): number;
@@ -60,7 +60,7 @@ export function exactly(value: number): Distribution {
 
 export const normalCdf = (z: number): number => jStat.normal.cdf(z, 0, 1);
 
-/** Every candidate is asked for the same few quantiles, so the first ones asked for are remembered. */
+/** Every candidate needs the same few quantiles, so the first ones requested are cached. */
 const quantiles = new Map([[0.5, 0]]);
 
 export function normalQuantile(p: number): number {

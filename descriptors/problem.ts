@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-/** The way from a document's root to one of its values: `['resources', 0, 'name']`. */
+/** The keys that lead from a document's root to one of its values: `['resources', 0, 'name']`. */
 export type Path = readonly (string | number)[];
 
 export interface Place {
@@ -8,7 +8,7 @@ export interface Place {
   line?: number;
 }
 
-/** One thing that is wrong with what a user brought. */
+/** One error in a user's input. */
 export interface Problem extends Place {
   message: string;
   path?: Path;
@@ -44,7 +44,7 @@ export function located(problems: readonly Problem[], locate: Locate): Problem[]
   return problems.map((problem) => (problem.file ? problem : { ...locate(problem.path ?? []), ...problem }));
 }
 
-/** The end of a sentence about an unknown name: its nearest right spelling, or else what there is to choose from. */
+/** The end of a message about an unknown name: the closest valid name, or else the valid choices. */
 export function didYouMean(name: string, known: Iterable<string>): string {
   const choices = [...known];
   const gaps = choices.map((choice) => distance(name.slice(0, 100).toLowerCase(), choice.toLowerCase()));

@@ -33,7 +33,7 @@ export function problemsIn(schema: z.ZodType, value: unknown, path: Path): Probl
   return problemsOf(schema.safeParse(value, { error: wording }).error?.issues ?? [], path);
 }
 
-/** Comes before the schema, which would word a complaint about each of any number of keys. */
+/** Runs before the schema, which would build an error message for each of an unbounded number of keys. */
 function excessIn(value: unknown, depth: number): Problem | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   if (depth === 0) return { message: `nesting is deeper than the limit of ${DEEPEST_NESTING}` };

@@ -2,7 +2,7 @@ import { coresOf, learntLimits, seededRandom, TimeSlice, type Limits, type Run, 
 import type { StreamModel } from '../../plugins/models/index.js';
 import type { JobLog } from './job-log.js';
 
-/** No scheduler is asked for less. */
+/** The smallest memory request. */
 const MIN_GIB = 1 / 128;
 /** Up to this many of an application's first jobs are always replayed, so that a rare one's saving is exact. */
 const MAX_ALWAYS_REPLAYED = 100;

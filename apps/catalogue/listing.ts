@@ -14,7 +14,7 @@ import { labels, fileField, fileFieldSchema, valueFieldSchema, valueField, type 
 import { injectionProblems } from './injection.js';
 import { checkPrefix, prefixes } from './prefixes.js';
 import { checkRequestSize, requestSchema, type JobRequest } from './request.js';
-import { fillTemplate, mapValues, stepTakes, type Filling } from './template.js';
+import { fillTemplate, mapValues, stepTakes, type TemplateArguments } from './template.js';
 
 const offerFields = {
   ...labels,
@@ -94,7 +94,7 @@ export class Listing {
   }
 
   /** `inputs` says where the caller's files are. */
-  jobFor(request: Partial<CheckedRequest>, inputs: Filling['inputs']): Job | Pipeline {
+  jobFor(request: Partial<CheckedRequest>, inputs: TemplateArguments['inputs']): Job | Pipeline {
     const { name = this.job.name, utility = this.job.utility, values, deadline, budget, destination } = request;
     const { deadline: latest, budget: most } = this.job;
     const deadlineTerms = typeof latest === 'number' ? { withinS: latest } : latest;

@@ -2,21 +2,21 @@
 import { isPipeline, type Application, type Job, type Pipeline } from '../../descriptors/index.js';
 import type { Values } from '../../descriptors/index.js';
 
-export interface Filling {
+export interface TemplateArguments {
   values?: Values;
   inputs: NonNullable<Application['inputs']>;
   /** The folder that the results are uploaded to. */
   destination?: string;
 }
 
-export function fillTemplate<T extends Job | Pipeline>(template: T, filling: Filling): T {
-  if (!isPipeline(template)) return { ...template, application: fillApplication(template.application, filling) };
+export function fillTemplate<T extends Job | Pipeline>(template: T, args: TemplateArguments): T {
+  if (!isPipeline(template)) return { ...template, application: fillApplication(template.application, args) };
   const steps = mapValues(template.steps, (step) => {
     const taken = <V>(given: Record<string, V> = {}): Record<string, V> =>
       Object.fromEntries(Object.entries(given).filter(([name]) => stepTakes(step.application, name)));
     return {
       ...step,
-      application: fillApplication(step.application, { values: taken(filling.values), inputs: taken(filling.inputs) }),
+      application: fillApplication(step.application, { values: taken(args.values), inputs: taken(args.inputs) }),
     };
   });
   return { ...template, steps };
@@ -29,7 +29,7 @@ export function stepTakes(application: Application, name: string): boolean {
   return application.parameters?.[name] !== undefined || JSON.stringify(application).includes(`\${${name}}`);
 }
 
-function fillApplication(application: Application, { values, inputs, destination }: Filling): Application {
+function fillApplication(application: Application, { values, inputs, destination }: TemplateArguments): Application {
   return {
     ...(destination ? withDestination(application, destination) : application),
     parameters: { ...application.parameters, ...values },

@@ -41,7 +41,7 @@ export interface Hold {
   atS: number;
 }
 
-/** What was sent is past a limit of size. */
+/** An upload exceeds a size limit. */
 export class TooLargeError extends InputError {
   override readonly name = 'TooLargeError';
 

@@ -5,13 +5,13 @@ import type { CommonOptions } from './command.js';
 import { loadConfig } from './config.js';
 
 /** How a command uses the knowledge base. One that only `reads` does not make a file that is not there. */
-export type Use = Pick<ControllerOptions, 'adopt' | 'timer'> & { reads?: boolean };
+export type OpenOptions = Pick<ControllerOptions, 'adopt' | 'timer'> & { reads?: boolean };
 
 /** Runs `work` on a controller made from the config file and the options. By default it adopts no jobs. */
 export async function withController<T>(
   options: CommonOptions,
   work: (controller: Controller) => Promise<T>,
-  { reads = false, ...use }: Use = {},
+  { reads = false, ...use }: OpenOptions = {},
 ): Promise<T> {
   const [{ createController }, config] = await Promise.all([import('../../wiring.js'), loadConfig(options)]);
   let knowledge = options.knowledge ?? config.knowledge ?? DEFAULT_KNOWLEDGE;

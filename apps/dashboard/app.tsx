@@ -48,9 +48,9 @@ export function App(): VNode {
   const { page: name, query } = useLocation();
   const link = useTokenLink(name, () => me.reload());
   const me = useResource<Responses['Caller']>(link.isChecking ? undefined : 'me');
-  const refusal = !link.isChecking && hasStatus(me.error, 401) ? me.error : undefined;
+  const authError = !link.isChecking && hasStatus(me.error, 401) ? me.error : undefined;
   const isOffline = hasStatus(me.error, 0) || hasStatus(me.error, 503);
-  const caller = refusal ? undefined : me.data;
+  const caller = authError ? undefined : me.data;
   const pages = PAGES.filter(({ isForOperators }) => caller && (!isForOperators || caller.isOperator));
   const page = pages.find((candidate) => candidate.name === name) ?? pages[0];
 
@@ -83,7 +83,7 @@ export function App(): VNode {
             </button>
           )}
           <span role="status">
-            {(me.data ?? me.error) && <Badge text={refusal ? 'signed out' : isOffline ? 'offline' : 'live'} />}
+            {(me.data ?? me.error) && <Badge text={authError ? 'signed out' : isOffline ? 'offline' : 'live'} />}
           </span>
         </span>
       </header>
@@ -94,8 +94,8 @@ export function App(): VNode {
       )}
       <main ref={main} tabIndex={-1}>
         <ErrorNotice error={link.error} />
-        {refusal && <SignIn refusal={refusal} onSignIn={() => location.reload()} />}
-        {!refusal && !caller && <LoadStatus of={me} />}
+        {authError && <SignIn authError={authError} onSignIn={() => location.reload()} />}
+        {!authError && !caller && <LoadStatus of={me} />}
         {page && (
           <page.Page
             key={JSON.stringify([caller, query.id, query.again])}

@@ -15,7 +15,7 @@ export interface QuotaStatus {
   reserved: number;
   days?: number;
   resource?: string;
-  /** When some of what is used next stops counting. */
+  /** The next time at which some of the counted usage expires. */
   freesAtS?: number;
 }
 

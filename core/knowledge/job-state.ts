@@ -45,7 +45,7 @@ export interface JobState {
   id: string;
   owner: string;
   key?: string;
-  /** Of all that was submitted, to tell a repeat from a different job under the same key. */
+  /** A hash of the submission, which distinguishes a repeat from a different job under the same key. */
   fingerprint: string;
   descriptor: Descriptor;
   /** Jobs that must succeed first. */

@@ -32,7 +32,7 @@ export interface Committed {
 export interface StoreChanges {
   /** Its jobs that someone asked to cancel. */
   cancelled: string[];
-  /** What is spent, and what other controllers hold. */
+  /** The amounts of claims that are spent, or held by other controllers. */
   usage: ClaimUsage;
   /** Those of other controllers. */
   demands?: Demand[];
@@ -112,7 +112,7 @@ export interface JobStore extends JobRecords {
   acquireLease(ttlS: number): Promise<Lease>;
   /** Throws a `LeaseLostError` if it is too late. */
   renewLease(lease: Lease, ttlS: number): Promise<void>;
-  /** Hands the lease's jobs to whoever adopts them. */
+  /** Releases the lease, so that another controller can adopt its jobs. */
   releaseLease(lease: Lease): Promise<void>;
   /** `backends` are those that the controller has. Spending expires by `nowS`, the controller's clock. */
   pollChanges(lease: Lease | undefined, backends: readonly string[], nowS?: number): Promise<StoreChanges>;

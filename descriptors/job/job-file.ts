@@ -5,7 +5,7 @@ import { jobFileKind, type Job } from './job.js';
 import type { Parsed } from '../syntax/json.js';
 import { InputError, located, type Locate, type Problem } from '../problem.js';
 
-type Piece = Parsed<Partial<Job>> & { file: string };
+type Fragment = Parsed<Partial<Job>> & { file: string };
 
 const MAX_FILES = 100;
 
@@ -17,18 +17,18 @@ const origins = new WeakMap<object, Locate>();
  * Relative paths start at the file that holds the application.
  */
 export async function readJob(file: string): Promise<Job> {
-  const pieces = await readPieces(file, [], new Set());
-  const holders = (key: unknown): Piece[] => pieces.filter(({ value }) => Object.hasOwn(value, String(key)));
+  const fragments = await readFragments(file, [], new Set());
+  const holders = (key: unknown): Fragment[] => fragments.filter(({ value }) => Object.hasOwn(value, String(key)));
   const merged: Record<string, unknown> = {};
-  for (const key of new Set(pieces.flatMap(({ value }) => Object.keys(value) as (keyof Job)[]))) {
-    const [first, second] = holders(key) as [Piece, Piece?];
+  for (const key of new Set(fragments.flatMap(({ value }) => Object.keys(value) as (keyof Job)[]))) {
+    const [first, second] = holders(key) as [Fragment, Fragment?];
     const isList = Array.isArray(first.value[key]);
     if (second && !isList) {
       throw new InputError({ ...second.locate([key]), path: [key], message: `is also given in ${first.file}` });
     }
     merged[key] = isList ? holders(key).flatMap(({ value }) => value[key] as unknown[]) : first.value[key];
   }
-  const home = holders('directory')[0] ?? holders('application')[0] ?? pieces[0]!;
+  const home = holders('directory')[0] ?? holders('application')[0] ?? fragments[0]!;
   merged.directory = resolve(dirname(home.file), home.value.directory ?? '.');
 
   const locate: Locate = ([key, index, ...rest]) => {
@@ -39,7 +39,7 @@ export async function readJob(file: string): Promise<Job> {
       }
       index -= entries.length;
     }
-    return pieces[0]!.locate([]);
+    return fragments[0]!.locate([]);
   };
   const job = parseJob(merged, locate);
   origins.set(job.application, locate);
@@ -51,23 +51,23 @@ export function locatedInJob(job: Job, problems: readonly Problem[]): Problem[] 
   return located(problems, origins.get(job?.application) ?? (() => ({})));
 }
 
-async function readPieces(file: string, above: string[], seen: Set<string>): Promise<Piece[]> {
+async function readFragments(file: string, above: string[], seen: Set<string>): Promise<Fragment[]> {
   seen.add(resolve(file));
   const { value, locate } = await readDescriptor(file, jobFileKind);
   const { include = [], $schema, ...keys } = value;
-  const pieces: Piece[] = [{ file, value: keys, locate }];
+  const fragments: Fragment[] = [{ file, value: keys, locate }];
   const chain = [...above, resolve(file)];
   for (const [i, name] of include.entries()) {
     const next = isAbsolute(name) ? name : join(dirname(file), name);
-    const refusal = (message: string): InputError => new InputError({ ...locate(['include', i]), message });
-    if (chain.includes(resolve(next))) throw refusal(`including ${name} makes a cycle`);
+    const inputError = (message: string): InputError => new InputError({ ...locate(['include', i]), message });
+    if (chain.includes(resolve(next))) throw inputError(`including ${name} makes a cycle`);
     if (seen.has(resolve(next))) continue;
-    if (seen.size >= MAX_FILES) throw refusal(`a job can include at most ${MAX_FILES} files`);
-    const included = await readPieces(next, chain, seen).catch((error: unknown) => {
+    if (seen.size >= MAX_FILES) throw inputError(`a job can include at most ${MAX_FILES} files`);
+    const included = await readFragments(next, chain, seen).catch((error: unknown) => {
       const hasNoLine = error instanceof InputError && !error.problems[0]?.line;
-      throw hasNoLine ? refusal(`cannot include ${error.message}`) : error;
+      throw hasNoLine ? inputError(`cannot include ${error.message}`) : error;
     });
-    pieces.push(...included);
+    fragments.push(...included);
   }
-  return pieces;
+  return fragments;
 }

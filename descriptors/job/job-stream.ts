@@ -10,7 +10,7 @@ const truth = z.union([z.number().min(0), z.string().min(1)]);
 
 const simulatedResource = z.strictObject({
   name: z.string().min(1),
-  /** Jobs queue, first come first served, for this many cores. Default: no end of them. */
+  /** Jobs queue, first come first served, for this many cores. Default: unlimited. */
   totalVcpus: z.number().positive().optional(),
   bootS: seconds.optional(),
   /** Whether its machines are paid from launch to release, under the spending cap. */

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { InputError, errorMessage } from '../problem.js';
 
-const LONGEST_LINE = 2 ** 20;
+const MAX_LINE_LENGTH = 2 ** 20;
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file',
@@ -76,7 +76,7 @@ export async function* readLines(file: string, decoding?: Decoding): AsyncGenera
     rest = lines.pop()!;
     count += lines.length;
     yield lines;
-    if (rest.length > LONGEST_LINE) {
+    if (rest.length > MAX_LINE_LENGTH) {
       throw new InputError({ file, line: count + 1, message: 'the line is longer than the limit of 1 MiB' });
     }
   }

@@ -17,11 +17,11 @@ export interface Formula {
 type Evaluate = (scope: Values) => Value;
 type Build = (...operands: Evaluate[]) => Evaluate;
 
-const LONGEST = 2000;
+const MAX_LENGTH = 2000;
 
 /**
- * A string, to be passed over, or what mathjs must not see. To it a line's end starts a second formula, and `%` may be
- * a percentage, which it finds out by parsing the rest twice: nested thirty deep, that takes hours.
+ * Matches a string, which is skipped, or text that must not reach mathjs. In mathjs a newline starts a second formula,
+ * and `%` may be a percentage, which it decides by parsing the rest twice: nested thirty deep, that takes hours.
  */
 const RESPELT = /("(?:[^"\\]|\\.)*"|'[^']*')|#.*|[\s%]/g;
 const ADVICE: [slip: RegExp, advice: string][] = [
@@ -91,7 +91,8 @@ export function parseFormula(text: string): Formula {
 }
 
 function parse(text: string): mathjs.MathNode {
-  if (text.length > LONGEST) throw new InputError(`the formula is longer than the limit of ${LONGEST} characters`);
+  if (text.length > MAX_LENGTH)
+    throw new InputError(`the formula is longer than the limit of ${MAX_LENGTH} characters`);
   const line = text.replace(RESPELT, (found, string?: string) => string ?? (found === '%' ? ' mod ' : ' '));
   if (!line.trim()) throw new InputError('the formula is empty');
   math ??= create({ parseDependencies: parseDependencies! });

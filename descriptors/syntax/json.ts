@@ -5,7 +5,7 @@ import { InputError, type Locate, type Path } from '../problem.js';
 
 export const DEEPEST_NESTING = 32;
 
-/** A file's content as plain data, and the way back to its lines. */
+/** A file's content as plain data, and a function that finds the line of each value. */
 export interface Parsed<T = unknown> {
   value: T;
   locate: Locate;
@@ -13,7 +13,7 @@ export interface Parsed<T = unknown> {
 
 const LENIENT = { allowTrailingComma: true };
 
-/** What to do about the usual slips, by the parser's complaint and the text from there on. */
+/** Hints for common mistakes, chosen by the parser's error and the text that follows it. */
 const ADVICE: [slip: RegExp, advice: string][] = [
   [/^invalid escape character/, 'write a backslash as \\\\'],
   [/^invalid symbol at ['“”„‘’]/, 'use straight double quotes'],

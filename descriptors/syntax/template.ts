@@ -10,7 +10,7 @@ export function placeholdersIn(template: string): string[] {
   return [...template.matchAll(PLACEHOLDER)].flatMap(([, name]) => name ?? []);
 }
 
-/** Replaces each `${name}` once. What it puts in is never looked at again. */
+/** Replaces each `${name}` once. Substituted text is not scanned for placeholders. */
 export function fill(template: string, fillings: TemplateValues): string {
   return template.replace(PLACEHOLDER, (_, name?: string) => (name === undefined ? '${' : String(fillings[name])));
 }

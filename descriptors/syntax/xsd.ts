@@ -10,7 +10,7 @@ const tag = (name: string, attributes: string, content: string[] = []): string[]
 const AS_WRITTEN = tag('attribute', ' name="type" fixed="string"');
 const TEXT = tag('complexType', ' name="text" mixed="true"', AS_WRITTEN);
 
-/** Writes the XSD of a descriptor whose root element is `root`. Rules that join several values are beyond it. */
+/** Writes the XSD of a descriptor whose root element is `root`. It cannot express rules that involve several values. */
 export function writeXsd(root: string, shape: Shape): string {
   const schema = tag('schema', ' xmlns:xs="http://www.w3.org/2001/XMLSchema"', [...element(root, shape, ''), ...TEXT]);
   return ['<?xml version="1.0" encoding="UTF-8"?>', ...schema, ''].join('\n');

@@ -31,7 +31,7 @@ export async function acquireLease(session: Session, { nowS }: Dialect, ttlS: nu
   return lease;
 }
 
-/** A lease that has run out is still good if nobody has retired it. */
+/** An expired lease stays valid until another controller retires it. */
 export async function renewLease(session: Session, { nowS }: Dialect, lease: Lease, ttlS: number): Promise<void> {
   await checkLease(session, lease);
   await session.db

@@ -45,7 +45,7 @@ export const exportCommand = withFilters(command('export', 'write runs as JSON L
 async function save(file: string, text: AsyncIterable<string>): Promise<void> {
   const partial = `${file}.${randomUUID().slice(0, 8)}.partial`;
   try {
-    // Like the knowledge base, it tells who ran what.
+    // Like the knowledge base, the export reveals which user ran each job.
     const stream = createWriteStream(partial, { mode: 0o600, flush: true });
     await (/\.gz$/i.test(file) ? pipeline(text, createGzip(), stream) : pipeline(text, stream));
     await rename(partial, file);

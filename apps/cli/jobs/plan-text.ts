@@ -36,7 +36,7 @@ export function describePlan(plan: Plan): string {
   const name = (c: Candidate): string => describeConfiguration(c.configuration, tunable);
   const ends =
     frontier.length > 1 ? [`The fastest is ${name(frontier[0]!)}; the cheapest is ${name(frontier.at(-1)!)}.`] : [];
-  const refusals = rejected.map(({ by, reason, count }) => `  ${formatNumber(count)} by ${by}: ${reason}`);
+  const rejections = rejected.map(({ by, reason, count }) => `  ${formatNumber(count)} by ${by}: ${reason}`);
   const paragraphs = [
     [`The best ${ranked.length} of ${pluralize(size, 'configuration')}, for "${plan.goal}":`],
     table(
@@ -44,7 +44,7 @@ export function describePlan(plan: Plan): string {
       ranked.map((c) => columns.map(([, cell]) => cell(c))),
     ).split('\n'),
     [...plan.reasons, ...ends],
-    refusals.length ? ['Rejected:', ...refusals] : [],
+    rejections.length ? ['Rejected:', ...rejections] : [],
     plan.warnings.map((warning) => `Warning: ${warning}`),
   ];
   return paragraphs.flatMap((lines) => (lines.length ? lines.map(printable).join('\n') : [])).join('\n\n');

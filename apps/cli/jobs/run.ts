@@ -66,7 +66,7 @@ async function submitPipeline(controller: Controller, pipeline: Pipeline, option
   return view.id;
 }
 
-/** Holds events back until the returned function is told how to word them, which needs the submission's id. */
+/** Buffers events until the returned function is called with their formatter, which needs the submission's id. */
 function holdEvents({ events$ }: Controller): (linesOf: (event: Event) => string[]) => void {
   const held: Event[] = [];
   const holding = events$.subscribe((event) => held.push(event));

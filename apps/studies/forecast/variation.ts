@@ -18,7 +18,7 @@ export interface ByMakespan {
 }
 
 /** A model of each task's runtime. A draw takes the boots and the delay of one past run. */
-type ByTask = { meansS: number[]; overheads: Pick<PastRun, 'boots' | 'delayS'>[] } & (Uniform | Learnt);
+type ByTask = { meansS: number[]; overheads: Pick<PastRun, 'boots' | 'delayS'>[] } & (Uniform | PastDeviations);
 
 /** Bertot, Genaud and Gossa's model: independent runtimes, uniform within this share of their means. */
 interface Uniform {
@@ -26,7 +26,7 @@ interface Uniform {
 }
 
 /** Past deviations: relative ones that a whole run or a VM shares, and each task's residuals in seconds. */
-interface Learnt {
+interface PastDeviations {
   ofRuns: number[];
   ofVms: number[];
   ofTasksS: number[][];
@@ -42,7 +42,7 @@ const shrinkage = (total: number, noise: number): number => (total > noise ? Mat
  * Splits the deviations of two or more runs into those of the run, of the VM and of the task. A group's mean
  * includes its members' noise, which a draw adds again, so each level is shrunk by the variance of the level below.
  */
-export function learn(runs: readonly PastRun[], hosts: readonly number[][]): ByTask & Learnt {
+export function learn(runs: readonly PastRun[], hosts: readonly number[][]): ByTask & PastDeviations {
   const meansS = meanRuntimesS(runs);
   const ofTasksS = meansS.map((): number[] => []);
   const [ofRuns, ofVms]: [number[], number[]] = [[], []];

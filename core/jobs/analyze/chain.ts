@@ -13,7 +13,7 @@ import { Space } from './space.js';
 export interface ChainResult {
   claims: Claim[];
   /** A rejection, or if it is not final a deferral. */
-  refusal?: { by: string; reason: string; isFinal: boolean; path?: Path };
+  rejection?: { by: string; reason: string; isFinal: boolean; path?: Path };
 }
 
 /** The Analyze phase: the analyzers, in order, bound to one observation. */
@@ -46,13 +46,13 @@ export class AnalyzerChain {
         const verdict = analyzer.check?.(configuration, this.context);
         if (!verdict) continue;
         if ('reject' in verdict)
-          return { claims: [], refusal: { by, reason: String(verdict.reject), isFinal: true, path: verdict.path } };
-        if ('defer' in verdict) result.refusal ??= { by, reason: String(verdict.defer), isFinal: false };
+          return { claims: [], rejection: { by, reason: String(verdict.reject), isFinal: true, path: verdict.path } };
+        if ('defer' in verdict) result.rejection ??= { by, reason: String(verdict.defer), isFinal: false };
         else {
           for (const claim of verdict.claims ?? malformed(verdict)) {
             const { name, amount, limit } = checked(claim);
             if (amount > limit) {
-              return { claims: [], refusal: { by, reason: `needs more than the ${limit} ${name}`, isFinal: true } };
+              return { claims: [], rejection: { by, reason: `needs more than the ${limit} ${name}`, isFinal: true } };
             }
             // Several times faster than a spread, and this runs for each configuration.
             result.claims.push(Object.assign({}, claim, { by }));

@@ -153,7 +153,7 @@ function onAnswer(job: JobState, attempt: Attempt, event: AttemptEvent, nowS: nu
     case 'reported': {
       if (phase !== 'active') return step(job);
       const next = applyReport(job, attempt, event, nowS);
-      // Only after a fresh report: what was stored before a restart or an outage may call a running job queued.
+      // Only after a fresh report: a status stored before a restart or an outage may show a running job as queued.
       if (nowS < moveAtS(next.job, next.job.attempts.at(-1)!)) return next;
       const reason = `still queued after ${formatDuration(job.descriptor.job.maxWaitS!)}`;
       return step(changed(next.job, { stopping: 'waited-too-long', reason }), { type: 'cancel' });

@@ -20,7 +20,7 @@ export interface ExecutorDeps extends Omit<RunnerDeps, 'completions' | 'tasks' |
   housekeeping: { recover(): Promise<void>; maintain(): Promise<void> };
 }
 
-/** How often the store is asked what other processes have done. */
+/** How often the store is polled for changes by other processes. */
 const HEARTBEAT_MS = 500;
 const SWEEP_S = 300;
 /** How long `tick` and `close` wait for a backend's answer. The next controller looks up a call that was cut off. */

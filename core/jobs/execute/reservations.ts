@@ -109,7 +109,7 @@ export class Reservations {
 
   /**
    * How long a job would wait for an amount of a claim, by the estimates of the jobs that hold it and, for a new job
-   * of `owner`, of those queued before it. The function gives nothing where other controllers hold what is missing.
+   * of `owner`, of those queued before it. The result is undefined if other controllers hold the missing amount.
    */
   expectedWait(name: string, limit: number, owner?: string): (amount: number) => number | undefined {
     const nowS = this.clock.nowS();

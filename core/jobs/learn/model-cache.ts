@@ -8,7 +8,7 @@ import type { Model, ModelContext, Predictor } from './model.js';
 
 /** How much of one application's history is read. */
 const RUNS_PER_APPLICATION = 1000;
-/** How much is read of applications that have not been planned, for what they teach about others. */
+/** Limits the history that is loaded for applications not yet planned, which informs estimates for others. */
 const RUNS_OF_OTHERS = 10_000;
 const MAX_APPLICATIONS = 200;
 const RECENT_S = 30 * 86_400;
@@ -31,7 +31,7 @@ export function stackedModel(models: readonly Model[]): Model {
 
 /** What is added to the runtime of a job's parts, learnt from the latest runs. */
 export interface Overhead {
-  /** The queue wait when nothing is known of what is free. */
+  /** The queue wait when the free capacity is unknown. */
   waitS: number;
   /** The latest queue waits. */
   waitsS: number[];
@@ -43,7 +43,7 @@ export interface Overhead {
   mergeShare: number;
 }
 
-/** What has been learnt from the history: the model and the overheads. It follows what any controller stores. */
+/** The model and the overheads, learnt from the history and updated with the runs that any controller stores. */
 export class ModelCache {
   private model: Model;
   /** For each application that has been read: when its latest runs ended, and their merge shares. */

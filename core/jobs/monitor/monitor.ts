@@ -32,7 +32,7 @@ export interface ReadingStatus {
   error?: string;
 }
 
-/** What an analyzer knows of one plan. */
+/** The inputs that an analyzer gets for one plan. */
 export interface AnalyzerContext {
   job: Job;
   owner: string;

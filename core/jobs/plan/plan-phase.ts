@@ -46,7 +46,7 @@ export interface Analysis {
   wholeSpace: Grid[];
 }
 
-/** What a plan is asked for, and what earlier attempts leave to it. */
+/** The terms of one plan, with the constraints that follow from the job's earlier attempts. */
 export interface PlanTerms extends Used {
   top: number;
   isLastTry: boolean;

@@ -26,10 +26,10 @@ export interface PlanningProblem {
   /** Whether a choice may be put first in order to learn from it. An operator can switch this off. */
   experiments: boolean;
   random: Random;
-  /** Asks the analyzers. Refusals are counted for the plan's reasons, so ask once for each configuration. */
+  /** Asks the analyzers. Rejections are counted for the plan's reasons, so ask once for each configuration. */
   admit(configuration: Configuration): boolean;
   predict: Predictor;
-  /** A rough loss, much quicker than `weigh`; nothing where only `weigh` can tell. */
+  /** A rough loss, much quicker than `weigh`; undefined if the configuration needs `weigh`. */
   quickLoss(configuration: Configuration): number | undefined;
   /** The loss of one run as a function of its runtime. */
   lossOf(configuration: Configuration): (runtimeS: number) => number;
@@ -37,13 +37,13 @@ export interface PlanningProblem {
   outcomes(configuration: Configuration): (runtimeS: number) => Outcome;
   /** Set if the job has a deadline. */
   deadline?: {
-    /** How sure the job wants to be of meeting it. */
+    /** The required probability of meeting the deadline. */
     probability: number;
     chanceInTime(configuration: Configuration, estimate: Estimate): number;
-    /** Like `weigh`, but ignores the deadline and counts no refusal. */
+    /** Like `weigh`, but ignores the deadline and counts no rejection. */
     weighAnyway(configuration: Configuration, estimate: Estimate): Choice | undefined;
   };
-  /** The expected loss; nothing, and a counted refusal, where the deadline, budget or a limit would not hold. */
+  /** The expected loss. If the deadline, budget or a limit would not hold, counts a rejection and returns undefined. */
   weigh(configuration: Configuration, estimate: Estimate): Choice | undefined;
 }
 

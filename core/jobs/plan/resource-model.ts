@@ -157,8 +157,8 @@ export class ResourceModel {
   }
 
   /**
-   * The time limit that a cap allows: what is left of it. A rolling cap frees up, so there the job rather waits for the
-   * time that it wants, if that takes at most half of the cap, and otherwise for well over the time that it should need.
+   * The time limit that fits in the remainder of a cap. A rolling cap refills, so under one the job waits for `wantedS`
+   * if that takes at most half of the cap, and otherwise for a limit well above its estimated runtime.
    */
   private timeUnderCapS(
     { days, limit, left, measure }: this['caps'][number],

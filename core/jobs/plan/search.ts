@@ -17,7 +17,7 @@ interface Point {
   cost: number;
 }
 
-/** One run of the planner: answers its questions, and records what it looked at. */
+/** One run of the planner: evaluates configurations for it, and records the candidates and rejections. */
 export class Search {
   choices: Choice[] = [];
   hasDeferred = false;
@@ -76,11 +76,11 @@ export class Search {
   candidate({ configuration, estimate, loss, experiment }: Choice): Candidate {
     let candidate = this.candidates.get(configuration);
     if (candidate) return candidate;
-    const { claims, refusal } = this.check(configuration);
-    if (refusal?.isFinal) throw new Error(`the planner chose what "${refusal.by}" rejects: ${refusal.reason}`);
+    const { claims, rejection } = this.check(configuration);
+    if (rejection?.isFinal) throw new Error(`the planner chose what "${rejection.by}" rejects: ${rejection.reason}`);
     const utility = this.evaluator.satisfaction(configuration, estimate) ?? sigmoidUtility(loss, this.leastLoss);
     candidate = Object.assign(this.evaluator.prediction(configuration, estimate), { loss, utility, claims });
-    if (refusal) candidate.deferred = refusal.reason;
+    if (rejection) candidate.deferred = rejection.reason;
     if (experiment) candidate.experiment = experiment;
     this.candidates.set(configuration, candidate);
     return candidate;
@@ -103,16 +103,17 @@ export class Search {
   private check(configuration: Configuration): ChainResult {
     const result = this.chain.check(configuration);
     const short = result.claims.find((claim) => !claim.queues && !this.reservations.fits(claim));
-    if (short) result.refusal ??= { by: short.by!, reason: this.reservations.describeShortage(short), isFinal: false };
+    if (short)
+      result.rejection ??= { by: short.by!, reason: this.reservations.describeShortage(short), isFinal: false };
     return result;
   }
 
   private admit(configuration: Configuration): boolean {
     this.signal?.throwIfAborted();
-    const { refusal } = this.check(configuration);
-    if (!refusal || (this.admitsDeferred && !refusal.isFinal)) return true;
-    this.hasDeferred ||= !refusal.isFinal;
-    this.rejections.add(refusal, configuration);
+    const { rejection } = this.check(configuration);
+    if (!rejection || (this.admitsDeferred && !rejection.isFinal)) return true;
+    this.hasDeferred ||= !rejection.isFinal;
+    this.rejections.add(rejection, configuration);
     return false;
   }
 

@@ -14,7 +14,7 @@ export interface Outcome {
   energyKwh: number;
 }
 
-/** What a stakeholder wants. A job names one in its `utility`. */
+/** The objective by which plans are ranked. A job names one in its `utility`. */
 export interface Utility {
   name: string;
   /** The figures that it needs. A resource that lacks its price or its watts is then an error. */

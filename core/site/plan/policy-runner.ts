@@ -69,7 +69,7 @@ export class PolicyRunner {
     this.#attempt((policies) => events.forEach((event) => policies.notify(event, this.deps.model.site)));
   }
 
-  /** What the policies have learnt. If they fail to say, this is what they last saved. */
+  /** The policies' learnt state, or their last saved state if saving fails. */
   save(): Record<string, string> {
     if (!this.#policies.isLearning) return this.saved;
     this.#attempt((policies) => (this.saved = { ...this.saved, ...policies.save(this.deps.model.site) }));

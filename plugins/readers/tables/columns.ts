@@ -6,7 +6,7 @@ import { orProblem } from '../lines.js';
 import { readCell } from './cell.js';
 import { FIELDS, FIELDS_BY_NAME, type Column } from './fields.js';
 
-type Meaning = Omit<Column, 'index' | 'written'>;
+type ColumnMapping = Omit<Column, 'index' | 'written'>;
 
 const PREFIXED = /^(?:inputs?|config|params?|parameters?)(\s*[.:]\s*|[ _-]+)(.+)$/is;
 const EXPORTED = 'parameters.';
@@ -43,7 +43,7 @@ export function resolveColumns(names: readonly string[], options: ReadOptions): 
 /** Whether the column's meaning comes from a synonym, and not from a rule or the field's own name. */
 export const isGuessed = ({ rank }: Column): boolean => rank >= 0;
 
-export function resolveColumn(written: string, options: ReadOptions): Meaning | undefined {
+export function resolveColumn(written: string, options: ReadOptions): ColumnMapping | undefined {
   const plain = plainName(written);
   const rule = Object.entries(options.rules?.columns ?? {}).find(([name]) => plainName(name) === plain)?.[1];
   if (rule) return fromRule(typeof rule === 'string' ? { to: rule } : rule, plain);
@@ -93,9 +93,9 @@ export function extraColumns(
     });
 }
 
-export const isParameter = ({ field }: Meaning): boolean => !field || Boolean(field.isParameter);
+export const isParameter = ({ field }: ColumnMapping): boolean => !field || Boolean(field.isParameter);
 
-function fromRule({ to, unit }: { to: string; unit?: string }, plain: string): Meaning | undefined {
+function fromRule({ to, unit }: { to: string; unit?: string }, plain: string): ColumnMapping | undefined {
   if (to === 'ignore') return undefined;
   const field = FIELDS_BY_NAME.get(to === 'endedAtS' ? 'endedAt' : to);
   const name = field ? undefined : PREFIXED.exec(to)?.[2];
@@ -113,7 +113,7 @@ function fromRule({ to, unit }: { to: string; unit?: string }, plain: string): M
   return { ...meaning, factor };
 }
 
-function fromAlias(plain: string): Meaning | undefined {
+function fromAlias(plain: string): ColumnMapping | undefined {
   for (const field of FIELDS) {
     for (const [rank, alias] of field.aliases.entries()) {
       if (!plain.startsWith(alias)) continue;
@@ -131,12 +131,12 @@ function fromAlias(plain: string): Meaning | undefined {
 }
 
 /** `cores` may be those of one node or of all, so it is read only in a file with no column for nodes. */
-function loneCores(written: string, names: readonly string[]): Meaning | undefined {
+function loneCores(written: string, names: readonly string[]): ColumnMapping | undefined {
   if (!/^(cpus|cores)$/.test(plainName(written))) return undefined;
   return names.some((name) => fromAlias(plainName(name))?.name === 'nodes') ? undefined : parameter('vcpus', 99);
 }
 
-function parameter(name: string, rank: number): Meaning {
+function parameter(name: string, rank: number): ColumnMapping {
   if (name === '__proto__') throw new InputError('"__proto__" cannot be the name of a parameter');
   const field = FIELDS_BY_NAME.get(name);
   return { name, field: field?.isParameter ? field : undefined, factor: 1, rank };

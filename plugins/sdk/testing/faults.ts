@@ -8,12 +8,12 @@ export interface Fault {
   error?: Error;
 }
 
-type Armed = Required<Omit<Fault, 'error'>> & { method?: string; error?: Error };
+type PendingFault = Required<Omit<Fault, 'error'>> & { method?: string; error?: Error };
 
 /** Makes calls fail on demand. One can stand around several objects, and then counts their calls as one sequence. */
 export class Faults {
   private readonly counts = new Map<string, number>();
-  private armed: Armed[] = [];
+  private armed: PendingFault[] = [];
 
   /** Fails the next call of `method`, or with none the next call of any. */
   failNext(method?: string, { skip = 0, times = 1, when = 'before', error }: Fault = {}): void {

@@ -51,11 +51,11 @@ interface Hypervisor {
   service: { host: string };
 }
 
-type Stocks = Partial<Record<string, { total: number; reserved: number; allocation_ratio: number }>>;
+type Inventories = Partial<Record<string, { total: number; reserved: number; allocation_ratio: number }>>;
 
 interface Provider {
   readAtS: number;
-  stocks: Stocks;
+  inventories: Inventories;
   traits: string[];
 }
 
@@ -87,23 +87,30 @@ export class NovaInventory {
       // Without aggregates a plan is still safe, as Nova's scheduler refuses the steps that break them.
       this.#list<Aggregate>('/os-aggregates', 'aggregates').catch(() => this.#aggregates),
     ]);
-    const hasDedicatedCpus = providers.some(({ stocks }) => stocks.PCPU);
+    const hasDedicatedCpus = providers.some(({ inventories }) => inventories.PCPU);
     const hosts = ours.map(({ service: { host } }, i) => {
-      const { stocks, traits } = providers[i]!;
+      const { inventories, traits } = providers[i]!;
       const service = this.services.get(host)!;
       const features = [
         `zone:${service.zone}`,
         ...traits.filter((trait) => trait !== 'COMPUTE_STATUS_DISABLED').sort(),
         ...aggregateFeatures(host, this.#aggregates),
-        ...(hasDedicatedCpus && stocks.VCPU ? [SHARED_CPUS] : []),
-        ...(stocks.PCPU ? [DEDICATED_CPUS] : []),
+        ...(hasDedicatedCpus && inventories.VCPU ? [SHARED_CPUS] : []),
+        ...(inventories.PCPU ? [DEDICATED_CPUS] : []),
       ];
-      return { ...hostState(service), hardware: { ...hostSize(stocks), location: service.zone, features }, vms: [] };
+      return {
+        ...hostState(service),
+        hardware: { ...hostSize(inventories), location: service.zone, features },
+        vms: [],
+      };
     });
     await this.#addServers(servers, hosts);
     // Memory is not overcommitted unless the operator's descriptor says so.
     const minRatio = (resource: string, max: number): number =>
-      providers.reduce((ratio, { stocks }) => Math.min(ratio, stocks[resource]?.allocation_ratio ?? max), max);
+      providers.reduce(
+        (ratio, { inventories }) => Math.min(ratio, inventories[resource]?.allocation_ratio ?? max),
+        max,
+      );
     const overcommit = { cpu: minRatio('VCPU', 1000), memory: minRatio('MEMORY_MB', 1) };
     return { hosts: hosts.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true })), overcommit };
   }
@@ -149,11 +156,12 @@ export class NovaInventory {
   async #provider(id: string): Promise<Provider> {
     const readAtS = wallClock.nowS();
     const kept = this.#providers.get(id);
-    if (kept && (kept.stocks.VCPU ?? kept.stocks.PCPU) && readAtS - kept.readAtS < HARDWARE_CACHE_S) return kept;
+    if (kept && (kept.inventories.VCPU ?? kept.inventories.PCPU) && readAtS - kept.readAtS < HARDWARE_CACHE_S)
+      return kept;
     const get = <T>(part: string): Promise<T> =>
       this.client.request('placement', `/resource_providers/${id}/${part}`, PLACEMENT);
-    const { inventories: stocks } = await get<{ inventories: Stocks }>('inventories');
-    const provider = { readAtS, stocks, traits: (await get<{ traits: string[] }>('traits')).traits };
+    const { inventories } = await get<{ inventories: Inventories }>('inventories');
+    const provider = { readAtS, inventories, traits: (await get<{ traits: string[] }>('traits')).traits };
     this.#providers.set(id, provider);
     return provider;
   }
@@ -163,8 +171,9 @@ export class NovaInventory {
   }
 }
 
-function hostSize(stocks: Stocks): HostReading['hardware'] {
-  const usable = (resource: string): number => (stocks[resource]?.total ?? 0) - (stocks[resource]?.reserved ?? 0);
+function hostSize(inventories: Inventories): HostReading['hardware'] {
+  const usable = (resource: string): number =>
+    (inventories[resource]?.total ?? 0) - (inventories[resource]?.reserved ?? 0);
   const [shared, dedicated] = [usable('VCPU'), usable('PCPU')];
   const cores = shared + dedicated;
   return {
@@ -172,7 +181,7 @@ function hostSize(stocks: Stocks): HostReading['hardware'] {
     memoryGib: usable('MEMORY_MB') / 1024 || undefined,
     diskGib: usable('DISK_GB') || undefined,
     // Dedicated CPUs are never overcommitted.
-    cpuOvercommit: dedicated ? (shared * (stocks.VCPU?.allocation_ratio ?? 1) + dedicated) / cores : undefined,
+    cpuOvercommit: dedicated ? (shared * (inventories.VCPU?.allocation_ratio ?? 1) + dedicated) / cores : undefined,
   };
 }
 

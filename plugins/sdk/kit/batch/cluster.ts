@@ -8,7 +8,7 @@ const DEFAULT_FOLDER = '.mapek/attempts';
 
 /** The options of every batch backend. */
 export const clusterSchema = z.strictObject({
-  /** What resources give as their `backend`. Needed to tell two clusters apart. */
+  /** The name that resources use as their `backend`. Needed to distinguish two clusters. */
   name: z.string().min(1).optional(),
   /** The login node. Default: this host. */
   ssh: z.union([z.string().transform((host) => ({ host })), sshSchema]).optional(),
