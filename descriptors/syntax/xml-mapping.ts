@@ -23,7 +23,7 @@ export function mapXml(root: XmlNode, shape: Shape, file: string): Parsed {
     const first = node.children[0]?.name;
     const attributes = Object.keys(node.attributes);
     if (!first && attributes.join() === 'type' && node.attributes.type === 'string' && scalars.length) return node.text;
-    if (list && !map && !layout.fields && !first && !attributes.length && !node.text.trim()) return [];
+    if (list && !map && !first && !attributes.length && !node.text.trim()) return [];
     if (!first && !attributes.length && (scalars.length || node.text.trim())) return leaf(node, layout);
     if (node.text.trim()) fail(node, `<${node.name}> has stray text: "${node.text.trim().slice(0, 40)}"`);
     if (list && !attributes.length && (first === list.entry || !(map ?? layout.fields))) {
