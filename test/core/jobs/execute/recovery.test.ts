@@ -247,10 +247,12 @@ describe('leases', () => {
     await world.start();
     await world.run();
     start.open();
-    await sleeper.tick();
-    expect(world.backend.held.size).toBe(1);
+    // Not a tick of the paused controller: its first tick sweeps too, and that sweep would race with the late start.
+    await expect.poll(() => world.backend.held.size).toBe(1);
     world.clock.jump(300);
     await world.run();
+    expect(world.backend.held.size).toBe(0);
+    await sleeper.tick();
     expect([endsOf(await world.job(id)), world.backend.held.size]).toEqual([['succeeded'], 0]);
   });
 });
