@@ -12,7 +12,7 @@ export interface NovaOptions extends OpenStackOptions {
   actionTimeoutS?: number;
 }
 
-interface Flavour {
+interface Flavor {
   id: string;
   name: string;
   vcpus: number;
@@ -54,7 +54,7 @@ export function nova({ server, actionTimeoutS = 1800, ...options }: NovaOptions 
       if (!server)
         throw new InputError('placing a VM through Nova needs the option server, with imageRef and networks');
       const create = async (): Promise<string> => {
-        const flavorRef = (await findFlavour(vm, client)).id;
+        const flavorRef = (await findFlavor(vm, client)).id;
         const request = {
           ...(typeof server === 'function' ? (server(vm) as object) : server),
           name: vm.name,
@@ -85,21 +85,21 @@ export function nova({ server, actionTimeoutS = 1800, ...options }: NovaOptions 
 }
 
 /** The flavour that the VM's kind names, or else the first of its size. */
-async function findFlavour({ kind, cores, memoryGib }: VmSpec, client: OpenStackClient): Promise<Flavour> {
-  const flavours = await client.list<Flavour>('compute', '/flavors/detail', 'flavors', {
+async function findFlavor({ kind, cores, memoryGib }: VmSpec, client: OpenStackClient): Promise<Flavor> {
+  const flavors = await client.list<Flavor>('compute', '/flavors/detail', 'flavors', {
     query: { is_public: 'None' },
   });
-  const sized = flavours.filter(({ vcpus, ram }) => vcpus === cores && ram === Math.round(1024 * (memoryGib ?? 0)));
+  const sized = flavors.filter(({ vcpus, ram }) => vcpus === cores && ram === Math.round(1024 * (memoryGib ?? 0)));
   const found = sized.find(({ name }) => name === (kind ?? name));
   if (found) return found;
-  const named = flavours.find(({ name }) => name === kind);
+  const named = flavors.find(({ name }) => name === kind);
   const size = (vcpus: number, gib = 0): string => `${vcpus} vCPU and ${gib} GiB`;
   if (named) {
     throw new InputError(
       `the flavour ${kind} has ${size(named.vcpus, named.ram / 1024)}, not ${size(cores, memoryGib)}`,
     );
   }
-  const names = flavours.map(({ name }) => name);
+  const names = flavors.map(({ name }) => name);
   throw new InputError(
     `there is no flavour ${kind ? `"${kind}"${didYouMean(kind, names)}` : `with ${size(cores, memoryGib)}`}`,
   );
