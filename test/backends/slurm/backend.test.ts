@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { NoCapacityError, RefusedError } from 'mapek';
@@ -182,7 +182,8 @@ describe('a node that goes down', () => {
       );
       await running(trial, attempt);
       execFileSync('scontrol', ['update', 'node=node4', 'state=down', 'reason=test']);
-      execFileSync('scontrol', ['update', 'node=node4', 'state=resume']);
+      // This is refused if the node has already registered again, which also returns it to service.
+      spawnSync('scontrol', ['update', 'node=node4', 'state=resume']);
       expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'NODE_FAIL' }]);
     }),
   );
