@@ -1,5 +1,5 @@
-import { closeSync, copyFileSync, createReadStream, createWriteStream, fstatSync } from 'node:fs';
-import { mkdirSync, openSync, readSync, utimesSync, writeFileSync } from 'node:fs';
+import { copyFileSync, createReadStream, createWriteStream } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { TimeSlice, type StagedFile } from 'mapek/plugin';
@@ -38,25 +38,14 @@ async function addEntries(archive: Pack, entries: readonly FolderEntry[]): Promi
     new Promise((resolve, reject) => archive.entry(header, content, (error) => (error ? reject(error) : resolve())));
   async function addFile(file: StagedFile): Promise<void> {
     const { name, source } = file;
-    let descriptor: number | undefined;
     try {
-      descriptor = openSync(source, 'r');
-      const { size, mode, mtime } = fstatSync(descriptor);
+      const { size, mode, mtime } = statSync(source);
       const header = { name, size, mode: mode & 0o777, mtime };
-      if (size <= CHUNK_BYTES) {
-        const content = Buffer.allocUnsafe(size);
-        await add(header, content.subarray(0, readSync(descriptor, content)));
-      } else {
-        await pipeline(
-          createReadStream('', { fd: descriptor, autoClose: false, highWaterMark: CHUNK_BYTES }),
-          writable(archive.entry(header)),
-        );
-      }
-      if (file.modifiedMs !== undefined) checkStats(file, fstatSync(descriptor));
+      if (size <= CHUNK_BYTES) await add(header, readFileSync(source));
+      else await pipeline(createReadStream(source, { highWaterMark: CHUNK_BYTES }), writable(archive.entry(header)));
+      if (file.modifiedMs !== undefined) checkStats(file, statSync(source));
     } catch (error) {
       refuseUnreadable(file, error);
-    } finally {
-      if (descriptor !== undefined) closeSync(descriptor);
     }
   }
 
