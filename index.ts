@@ -116,7 +116,7 @@ export { readJobStream } from './descriptors/index.js';
 export type { JobStream } from './descriptors/index.js';
 
 // The catalogue
-export { openCatalogue, TooLargeError, UnknownOutputError } from './apps/catalogue/index.js';
+export { BusyError, openCatalogue, TooLargeError, UnknownOutputError } from './apps/catalogue/index.js';
 export type { Account, Caller, Catalogue, CatalogueOptions, Entry, JobRequest, Offer } from './apps/catalogue/index.js';
 
 // The data-centre loop
