@@ -10,7 +10,7 @@ import {
   inChainOrder,
   PipelineController,
 } from './core/index.js';
-import { loadPlugins, ModelCache, MonitorPhase, obstaclesToRunning, OrderBuilder, PlanPhase } from './core/index.js';
+import { loadPlugins, ModelCache, MonitorPhase, runProblems, OrderBuilder, PlanPhase } from './core/index.js';
 import {
   PipelineStore,
   Reservations,
@@ -81,7 +81,7 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
     settings: { seed, experiments, spendingCap, quotas, learntLimits: learntLimits === true ? {} : learntLimits },
     pipelines: new PipelineStore(knowledge.documents, clock),
     newModel: (): Model => stackedModel(registry.models.map((create) => create())),
-    obstaclesTo: (job: Job) => (standIns ? [] : obstaclesToRunning(job, backendFor, launcherNames)),
+    obstaclesTo: (job: Job) => (standIns ? [] : runProblems(job, backendFor, launcherNames)),
     loadSimulator: async () => (await import('./plugins/simulator/backend.js')).simulation,
   };
   if (quotas && !standIns) {

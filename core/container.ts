@@ -8,7 +8,7 @@ import type { Knowledge } from './knowledge/knowledge.js';
 import type { CommonOptions } from './options.js';
 import { blame } from './plugin-error.js';
 import type { Plugin } from './plugin.js';
-import { seededRandom } from './statistics.js';
+import { seededRandom } from './random.js';
 import { resolvePlugins } from './registry.js';
 import { tokens } from './tokens.js';
 

@@ -9,6 +9,8 @@ export { PluginError } from './plugin-error.js';
 export type * from './plugin.js';
 export type * from './readers.js';
 export { createRegistry } from './registry.js';
+export * from './distributions.js';
+export * from './random.js';
 export * from './statistics.js';
 export * from './tokens.js';
 
@@ -40,7 +42,7 @@ export type * from './jobs/analyze/analyzer.js';
 export { InfeasibleError, type Rejection } from './jobs/analyze/chain.js';
 export { buildGrid, configurationsOf, type Grid } from './jobs/analyze/grid.js';
 export type { GivenConfiguration } from './jobs/analyze/pinned-configuration.js';
-export { obstaclesToRunning } from './jobs/analyze/rules.js';
+export { runProblems } from './jobs/analyze/rules.js';
 export type { Axis, Bounds, Branch, Space } from './jobs/analyze/space.js';
 
 export { quotaClaimPrefix, type Quota, type SpendingCap } from './jobs/plan/caps.js';
@@ -49,7 +51,7 @@ export { OrderBuilder, type Launcher } from './jobs/plan/order-builder.js';
 export { PlanPhase } from './jobs/plan/plan-phase.js';
 export type * from './jobs/plan/plan.js';
 export type * from './jobs/plan/planner.js';
-export { sigmoidUtility, weightedUtility, type Outcome, type Utility, type Weights } from './jobs/plan/utility.js';
+export { sigmoidUtility, weightedUtility, type RunOutcome, type Utility, type Weights } from './jobs/plan/utility.js';
 
 export { advance } from './jobs/execute/advance.js';
 export * from './jobs/execute/backend.js';

@@ -5,7 +5,7 @@ import type { Event } from './events.js';
 import type { Workspace } from './jobs/execute/workspace.js';
 import type { History } from './knowledge/history.js';
 import type { Documents } from './knowledge/knowledge.js';
-import type { Random } from './statistics.js';
+import type { Random } from './random.js';
 
 declare const service: unique symbol;
 

@@ -21,18 +21,18 @@ export interface Dialect {
   jsonElements?: string;
 }
 
-type Work<T> = (session: Session) => Promise<T>;
+type SessionWork<T> = (session: Session) => Promise<T>;
 
 export interface Database {
   /** For messages: never with a password. */
   name: string;
   dialect: Dialect;
   /** For statements that stand alone. */
-  read<T>(work: Work<T>): Promise<T>;
+  read<T>(work: SessionWork<T>): Promise<T>;
   /** For several reads that must see one state. */
-  snapshot<T>(work: Work<T>): Promise<T>;
+  snapshot<T>(work: SessionWork<T>): Promise<T>;
   /** One durable transaction. Writers take turns, across processes too. */
-  write<T>(work: Work<T>): Promise<T>;
+  write<T>(work: SessionWork<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -41,7 +41,7 @@ export function sessionOf(query: Query): Session {
   return { query, db: drizzle(async (sql, parameters) => ({ rows: await query(sql, parameters) })) };
 }
 
-export async function transact<T>(session: Session, begin: string[], work: Work<T>): Promise<T> {
+export async function transact<T>(session: Session, begin: string[], work: SessionWork<T>): Promise<T> {
   try {
     for (const statement of begin) await session.query(statement, []);
     const result = await work(session);

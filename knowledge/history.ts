@@ -127,10 +127,10 @@ async function withoutKnownAliases(
   return known.size ? offered.filter((run) => !isKnown(run)) : offered;
 }
 
-type Body = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
+type RunBody = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
 
 /** What has no column of its own. Naming each field is several times quicker than `...rest`. */
-function toBody(run: Run): Record<keyof Body, unknown> {
+function toBody(run: Run): Record<keyof RunBody, unknown> {
   const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
   const { mergeS, cost, jobId, descriptor, estimate, utility } = run;
   return {
@@ -177,7 +177,7 @@ function matching({ id, application, resource, status, owner, sinceS, untilS }: 
   );
 }
 
-type Row = [number, string, string, string, RunStatus, string | null, number, string];
+type RunRow = [number, string, string, string, RunStatus, string | null, number, string];
 
 async function select(database: Database, where: SQL | undefined, order: SQL[], limit: number): Promise<StoredRun[]> {
   const rows = await database.read(async ({ db }) =>
@@ -193,7 +193,7 @@ async function select(database: Database, where: SQL | undefined, order: SQL[], 
 }
 
 function toRuns(rows: unknown[][]): StoredRun[] {
-  return (rows as Row[]).map(([id, key, application, resource, status, owner, endedAtS, body]) => {
+  return (rows as RunRow[]).map(([id, key, application, resource, status, owner, endedAtS, body]) => {
     const run = { id, key, application, resource, status, endedAtS, ...(JSON.parse(body) as object) } as StoredRun;
     if (owner !== null) run.owner = owner;
     return run;

@@ -32,7 +32,7 @@ import {
   usageQuery,
 } from './arguments.js';
 import type { SchedulingCycle } from './cycle.js';
-import { examine, type DoctorDeps } from './doctor.js';
+import { diagnose, type DoctorDeps } from './doctor.js';
 import type { DryRunner } from './dry-run/dry-runner.js';
 import type { DryRun, DryRunOptions } from './dry-run/result.js';
 import type { Executor } from './execute/executor.js';
@@ -239,7 +239,7 @@ export class JobController {
   }
 
   async doctor(jobs: readonly Job[] = []): ReturnType<Controller['doctor']> {
-    return examine(await Promise.all(jobs.map((given) => this.withJob(given, async (job) => job))), this.deps);
+    return diagnose(await Promise.all(jobs.map((given) => this.withJob(given, async (job) => job))), this.deps);
   }
 
   tick(): Promise<{ nextAtS?: number }> {

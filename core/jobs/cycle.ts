@@ -8,7 +8,7 @@ import type { Configuration } from '../knowledge/configuration.js';
 import {
   countTries,
   finishedWork,
-  maxTries,
+  maxAttempts,
   mayHaveLackedMemory,
   nextKind,
   type JobState,
@@ -202,14 +202,14 @@ export class SchedulingCycle {
 
   private terms(request: CycleRequest): PlanTerms {
     const { job, state, isAccepted, signal, top = job.maxWaitS ? TOP_WITH_MAX_WAIT : TOP } = request;
-    if (!state) return { top, signal, isLastTry: maxTries(job) === 1 };
+    if (!state) return { top, signal, isLastTry: maxAttempts(job) === 1 };
     const kind = nextKind(state);
     const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
     return {
       ...{ top, signal, isAccepted, isMerge: kind === 'merge' },
       elapsedS: this.nowS(request) - state.submittedAtS,
       spent: request.spent ?? budgetSpent(state.attempts),
-      isLastTry: countTries(state, kind) + 1 >= maxTries(job) || attempts.some(mayHaveLackedMemory),
+      isLastTry: countTries(state, kind) + 1 >= maxAttempts(job) || attempts.some(mayHaveLackedMemory),
       exceeded: {
         timeS: Math.max(0, ...attempts.map(timeExceededS)),
         memoryGib: Math.max(0, ...attempts.map(memoryExceededGib)),

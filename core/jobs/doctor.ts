@@ -1,8 +1,8 @@
 import { errorMessage, type Job, type Resource } from '../../descriptors/index.js';
 import type { Backend, Finding, Machine } from './execute/backend.js';
 import { withTimeout } from '../concurrency.js';
-import { missingBackend } from './analyze/rules.js';
-import { unaccounted } from './execute/sweep.js';
+import { missingBackendMessage } from './analyze/rules.js';
+import { unaccountedMachines } from './execute/sweep.js';
 import type { Knowledge } from '../knowledge/knowledge.js';
 import type { Monitor } from './monitor/monitor.js';
 
@@ -18,9 +18,9 @@ export interface DoctorDeps {
 }
 
 /** What each backend and monitor says of itself and of these jobs, and what the controller lacks to use it. */
-export async function examine(jobs: readonly Job[], deps: DoctorDeps): Promise<(Finding & { backend: string })[]> {
+export async function diagnose(jobs: readonly Job[], deps: DoctorDeps): Promise<(Finding & { backend: string })[]> {
   const resources = jobs.flatMap((job) => job.resources);
-  const named = (name: string, check: () => Promise<Finding[]> | undefined): ReturnType<typeof examine> =>
+  const named = (name: string, check: () => Promise<Finding[]> | undefined): ReturnType<typeof diagnose> =>
     withTimeout(async () => ((await check()) ?? []).map((one) => ({ backend: name, ...one })), TIMEOUT_S).catch(
       (error) => [{ backend: name, ok: false, what: errorMessage(error) }],
     );
@@ -30,7 +30,10 @@ export async function examine(jobs: readonly Job[], deps: DoctorDeps): Promise<(
     ...deps.monitors.map((monitor) => named(monitor.name, () => monitor.doctor?.(jobs))),
   ]);
   const missing = resources.flatMap((resource) => {
-    const [what, { backend }] = [missingBackend(resource, ({ backend = '' }) => deps.backends.get(backend)), resource];
+    const [what, { backend }] = [
+      missingBackendMessage(resource, ({ backend = '' }) => deps.backends.get(backend)),
+      resource,
+    ];
     return what && backend ? { backend, ok: false, what, fix: "add its plugin to the config's plugins" } : [];
   });
   return [...found.flat(), ...missing, ...deps.replaced.map((what) => ({ backend: 'plugins', ok: true, what }))];
@@ -47,7 +50,7 @@ async function findingsOn(
     findings.push(...((await backend.doctor?.(resources)) ?? [{ ok: true, what: 'it has no checks' }]));
     // A backend that has just failed a check would only say the same again.
     const { leftOver = [], strays = [] } = findings.every(({ ok }) => ok)
-      ? await unaccounted(backend, knowledge.jobs)
+      ? await unaccountedMachines(backend, knowledge.jobs)
       : {};
     const fix = 'start a controller, such as mapek serve, which removes them';
     if (leftOver.length) findings.push({ ok: false, what: `machines outlive their jobs: ${idsOf(leftOver)}`, fix });

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { InputError, outputReferences, validate, type Job } from '../../descriptors/index.js';
 import type { SubmitOptions } from './api.js';
-import type { Descriptor, JobState } from '../knowledge/job-state.js';
+import type { StoredDescriptor, JobState } from '../knowledge/job-state.js';
 import { parseConfiguration } from './analyze/pinned-configuration.js';
 
 const label = z
@@ -31,7 +31,7 @@ export class KeyConflictError extends InputError {
 
 /** Makes the first state of jobs. Those with equal descriptors share one. */
 export class Submissions {
-  private readonly descriptors = new LRUCache<string, Descriptor>({ max: 1000 });
+  private readonly descriptors = new LRUCache<string, StoredDescriptor>({ max: 1000 });
 
   /** `directory` is stored with the job, since the controller that adopts it may have another working directory. */
   initialState(job: Job, directory: string, options: SubmitOptions, nowS: number): JobState {

@@ -1,5 +1,5 @@
 import type { Job } from '../../descriptors/index.js';
-import type { Interval } from '../statistics.js';
+import type { Interval } from '../distributions.js';
 import type { Claim } from './claim.js';
 import type { Configuration } from './configuration.js';
 import type { Inputs, Order, Output } from './order.js';
@@ -35,7 +35,7 @@ export const PART_ENDS: readonly PartEnd[] = ['cancelled', 'failed', 'out-of-mem
 export const partHasEnded = (status: string | undefined): status is PartEnd => PART_ENDS.includes(status as PartEnd);
 
 /** A job's descriptor, with the hash under which it is stored once for all jobs that share it. */
-export interface Descriptor {
+export interface StoredDescriptor {
   hash: string;
   job: Job;
 }
@@ -47,7 +47,7 @@ export interface JobState {
   key?: string;
   /** A hash of the submission, which distinguishes a repeat from a different job under the same key. */
   fingerprint: string;
-  descriptor: Descriptor;
+  descriptor: StoredDescriptor;
   /** Jobs that must succeed first. */
   after: string[];
   /** The values that the job is pinned to. */
@@ -160,7 +160,7 @@ export const nextKind = (job: JobState): Attempt['kind'] => (finishedWork(job) ?
 export const countTries = ({ attempts }: JobState, kind: Attempt['kind']): number =>
   attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end)).length;
 
-export const maxTries = ({ retry }: Job): number => retry?.attempts ?? 3;
+export const maxAttempts = ({ retry }: Job): number => retry?.attempts ?? 3;
 
 /** The backends that a controller needs in order to take charge of a job. */
 export const requiredBackends = ({ resources }: Job): string[] =>

@@ -15,13 +15,13 @@ export class LeaseLostError extends Error {
   }
 }
 
-export interface Change {
+export interface JobUpdate {
   job: JobState;
   /** As last committed; missing for a new job. Whatever is the very same object need not be written. */
   before?: JobState;
 }
 
-export interface Committed {
+export interface CommitResult {
   /** New jobs that were not stored, because their owner already has their key. */
   duplicates: string[];
   /** Jobs that were stored without their new attempt, because its claims no longer fit. */
@@ -124,7 +124,7 @@ export interface JobStore extends JobRecords {
   /** Replaces the lease's demands. They end with the lease. */
   setDemands(lease: Lease, demands: readonly Demand[]): Promise<void>;
   /** Writes jobs, claims, usage, changes and runs in one durable transaction, which throws a `LeaseLostError` if it must. */
-  commit(lease: Lease, changes: readonly Change[], runs: readonly Run[], nowS?: number): Promise<Committed>;
+  commit(lease: Lease, changes: readonly JobUpdate[], runs: readonly Run[], nowS?: number): Promise<CommitResult>;
   /** Needs no lease: the job's controller sees it in `pollChanges`. */
   requestCancel(id: string, nowS?: number): Promise<void>;
   get(id: string): Promise<JobState | undefined>;

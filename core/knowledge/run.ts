@@ -1,5 +1,5 @@
 import type { Values } from '../../descriptors/index.js';
-import type { Interval } from '../statistics.js';
+import type { Interval } from '../distributions.js';
 
 export const RUN_STATUSES = ['succeeded', 'failed', 'timeout', 'out-of-memory'] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { didYouMean, InputError, type PolicyChoice } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
-import { seededRandom, type Random } from '../statistics.js';
+import { seededRandom, type Random } from '../random.js';
 import { SiteAnalyzer } from './analyze/analyzer.js';
 import { siteMetrics } from './analyze/metrics.js';
 import type { PowerSwitch } from './driver.js';

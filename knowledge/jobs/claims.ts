@@ -1,6 +1,6 @@
 import { and, gt, inArray, isNull, lte, ne, or, sql, type SQL } from 'drizzle-orm';
 import { fitsWithin, openAttempt, spentUnder } from '../../core/index.js';
-import type { Attempt, Change, ClaimUsage, Lease } from '../../core/index.js';
+import type { Attempt, JobUpdate, ClaimUsage, Lease } from '../../core/index.js';
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Session } from '../database.js';
 import { claims } from '../schema.js';
@@ -9,7 +9,7 @@ import { claims } from '../schema.js';
 const STEPS_PER_PERIOD = 50;
 
 /** What is spent, and what is held under any lease but `own`. */
-export function claimUsageBeside(session: Session, own: Lease | undefined, nowS: number): Promise<ClaimUsage> {
+export function foreignClaimUsage(session: Session, own: Lease | undefined, nowS: number): Promise<ClaimUsage> {
   return claimUsage(session, own === undefined ? undefined : or(isNull(claims.lease), ne(claims.lease, own)), nowS);
 }
 
@@ -33,7 +33,7 @@ async function claimUsage({ db }: Session, which: SQL | undefined, nowS: number)
 export async function settleClaims(
   session: Session,
   lease: Lease,
-  changes: readonly Change[],
+  changes: readonly JobUpdate[],
   nowS: number,
 ): Promise<string[]> {
   const closed: Attempt[] = [];

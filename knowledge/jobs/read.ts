@@ -1,5 +1,5 @@
 import { asc, eq, inArray, type InferSelectModel } from 'drizzle-orm';
-import type { Assignment, Attempt, Descriptor, JobState, PartState } from '../../core/index.js';
+import type { Assignment, Attempt, StoredDescriptor, JobState, PartState } from '../../core/index.js';
 import { batchesOf } from '../bulk.js';
 import type { Session } from '../database.js';
 import { assignments, attempts, descriptors, inputs, jobs, parts } from '../schema.js';
@@ -8,14 +8,14 @@ type JobRow = InferSelectModel<typeof jobs>;
 
 /** Puts jobs together from their rows in every table. */
 export async function loadJobs(session: Session, rows: JobRow[]): Promise<JobState[]> {
-  const known = new Map<string, Descriptor>();
+  const known = new Map<string, StoredDescriptor>();
   const states: JobState[] = [];
   for (const batch of batchesOf(rows)) {
     const hashes = [...new Set(batch.map(({ descriptor }) => descriptor))].filter((hash) => !known.has(hash));
     const found = hashes.length
       ? await session.db.select().from(descriptors).where(inArray(descriptors.hash, hashes))
       : [];
-    for (const { hash, body } of found) known.set(hash, { hash, job: JSON.parse(body) as Descriptor['job'] });
+    for (const { hash, body } of found) known.set(hash, { hash, job: JSON.parse(body) as StoredDescriptor['job'] });
     const byJob = await loadAttempts(session, batch);
     const withInputs = batch
       .filter(({ descriptor }) => known.get(descriptor)!.job.application.inputs)

@@ -4,7 +4,7 @@ import type { Attempt, JobState, JobStatus, JobStore, Lease } from '../../core/i
 import { batchesOf, insertAll } from '../bulk.js';
 import type { Database, Session } from '../database.js';
 import { attempts, cancellations, claims, demands, jobs, ORPHANED } from '../schema.js';
-import { claimUsageBeside } from './claims.js';
+import { foreignClaimUsage } from './claims.js';
 import { acquireLease, checkLease, otherLeases, renewLease, retire } from './leases.js';
 import { jobRecordsIn, matching } from './records.js';
 import { loadJobs } from './read.js';
@@ -57,7 +57,7 @@ export function jobStoreIn(database: Database): JobStore {
             ? await session.db.select({ name, amount, sinceS }).from(demands).where(inArray(demands.lease, others))
             : [],
           cancelled: lease === undefined ? [] : await cancelledUnder(session, lease),
-          usage: await claimUsageBeside(session, lease, nowS),
+          usage: await foreignClaimUsage(session, lease, nowS),
         };
       }),
 

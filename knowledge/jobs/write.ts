@@ -1,6 +1,6 @@
 import { and, inArray, max, type InferSelectModel } from 'drizzle-orm';
 import { consumption, hasEnded, requiredBackends, sum, withoutLastAttempt } from '../../core/index.js';
-import type { Attempt, Change, Committed, JobState, Lease, Run } from '../../core/index.js';
+import type { Attempt, JobUpdate, CommitResult, JobState, Lease, Run } from '../../core/index.js';
 import { insertAll } from '../bulk.js';
 import { increment } from '../counters.js';
 import type { Session } from '../database.js';
@@ -10,7 +10,7 @@ import { settleClaims } from './claims.js';
 import { checkLease } from './leases.js';
 import { recordUsage } from './usage.js';
 
-interface Rows {
+interface AttemptRows {
   assignments: InferSelectModel<typeof assignments>[];
   attempts: InferSelectModel<typeof attempts>[];
   parts: InferSelectModel<typeof parts>[];
@@ -18,8 +18,8 @@ interface Rows {
 
 export async function commit(
   session: Session,
-  { lease, changes, runs, nowS }: { lease: Lease; changes: readonly Change[]; runs: readonly Run[]; nowS: number },
-): Promise<Committed> {
+  { lease, changes, runs, nowS }: { lease: Lease; changes: readonly JobUpdate[]; runs: readonly Run[]; nowS: number },
+): Promise<CommitResult> {
   await checkLease(session, lease);
   const duplicates = await repeatedKeys(session, changes);
   const wanted = changes.filter(({ job, before }) => job !== before && !duplicates.includes(job.id));
@@ -32,7 +32,7 @@ export async function commit(
   await logChanges(session, granted, nowS);
   await recordUsage(session, granted.flatMap(newlyClosed));
 
-  const rows: Rows = { assignments: [], attempts: [], parts: [] };
+  const rows: AttemptRows = { assignments: [], attempts: [], parts: [] };
   for (const { job, before } of granted) {
     for (const [i, attempt] of job.attempts.entries()) addAttempt(rows, job.id, attempt, before?.attempts[i]);
   }
@@ -44,7 +44,7 @@ export async function commit(
 }
 
 /** The new jobs whose owner has their key already, in the store or earlier in this commit. */
-async function repeatedKeys({ db }: Session, changes: readonly Change[]): Promise<string[]> {
+async function repeatedKeys({ db }: Session, changes: readonly JobUpdate[]): Promise<string[]> {
   const keyed = changes.flatMap(({ job, before }) => (before || job.key === undefined ? [] : job));
   if (!keyed.length) return [];
   const [owners, keys] = [[...new Set(keyed.map(({ owner }) => owner))], keyed.map(({ key }) => key!)];
@@ -56,7 +56,7 @@ async function repeatedKeys({ db }: Session, changes: readonly Change[]): Promis
   return keyed.filter(({ owner, key }) => taken.size === taken.add(`${owner}\0${key}`).size).map(({ id }) => id);
 }
 
-async function writeJobs(session: Session, lease: Lease, changes: Change[]): Promise<void> {
+async function writeJobs(session: Session, lease: Lease, changes: JobUpdate[]): Promise<void> {
   const added = changes.flatMap(({ job, before }) => (before ? [] : job.descriptor));
   const distinct = [...new Set(added)].map(({ hash, job }) => ({ hash, body: JSON.stringify(job) }));
   await insertAll(session, descriptors, distinct, { key: ['hash'] });
@@ -67,7 +67,7 @@ async function writeJobs(session: Session, lease: Lease, changes: Change[]): Pro
 
   const [last] = added.length ? await session.db.select({ serial: max(jobs.serial) }).from(jobs) : [];
   let serial = last?.serial ?? 0;
-  const isNews = ({ job, before }: Change): boolean =>
+  const isNews = ({ job, before }: JobUpdate): boolean =>
     job.status !== before?.status ||
     job.reason !== before.reason ||
     job.isCancelling !== before.isCancelling ||
@@ -79,12 +79,12 @@ async function writeJobs(session: Session, lease: Lease, changes: Change[]): Pro
   });
 }
 
-const newlyClosed = ({ job, before }: Change): [JobState, Attempt][] =>
+const newlyClosed = ({ job, before }: JobUpdate): [JobState, Attempt][] =>
   job.attempts.flatMap((attempt, i) =>
     attempt.phase === 'closed' && before?.attempts[i]?.phase !== 'closed' ? [[job, attempt]] : [],
   );
 
-async function logChanges(session: Session, changes: Change[], atS: number): Promise<void> {
+async function logChanges(session: Session, changes: JobUpdate[], atS: number): Promise<void> {
   const changed = changes.filter(({ job, before }) => job.status !== before?.status);
   if (!changed.length) return;
   // Writers take turns, so cursors rise in the order of commits and a reader skips none.
@@ -119,7 +119,7 @@ export function jobRow(job: JobState, lease: Lease, serial: number): InferSelect
   };
 }
 
-function addAttempt(rows: Rows, jobId: string, attempt: Attempt, before: Attempt | undefined): void {
+function addAttempt(rows: AttemptRows, jobId: string, attempt: Attempt, before: Attempt | undefined): void {
   if (attempt === before) return;
   const { kind, backend, rents, configuration, order, claims, estimate, isMovable, ...progress } = attempt;
   const { number, phase, parts: states, ...body } = progress;

@@ -75,7 +75,7 @@ export class AnalyzerChain {
       } catch (error) {
         throw blame(`the analyzer "${analyzer.name}"`, error);
       }
-      for (const { resource, reason, count, example } of space.cuts.slice(before.cuts.length)) {
+      for (const { resource, reason, count, example } of space.exclusions.slice(before.exclusions.length)) {
         rejections?.add({ by: analyzer.name, reason }, { resource, parameters: example }, count);
       }
     }

@@ -10,7 +10,7 @@ import type { Analyzer, Verdict } from './analyzer.js';
 const RETRY_BACKOFF_S = { first: 15, max: 900 };
 
 /** Why a job cannot be sent to a resource at all. */
-export function missingBackend(resource: Resource, backendFor: BackendFor): string | undefined {
+export function missingBackendMessage(resource: Resource, backendFor: BackendFor): string | undefined {
   if (backendFor(resource)) return undefined;
   const { name, backend } = resource;
   return backend === undefined
@@ -22,7 +22,7 @@ export function missingBackend(resource: Resource, backendFor: BackendFor): stri
 export function backendAnalyzer(backendFor: BackendFor, hasSpendingCap: boolean, isToRun: boolean): Analyzer {
   const problemWith = (resource: Resource, hasPrice: boolean): string | undefined => {
     const backend = backendFor(resource);
-    if (!backend) return isToRun ? missingBackend(resource, backendFor) : undefined;
+    if (!backend) return isToRun ? missingBackendMessage(resource, backendFor) : undefined;
     if (!backend.rents) return undefined;
     if (!hasSpendingCap) return 'nothing is rented until the operator sets a spendingCap';
     return hasPrice ? undefined : `${resource.name} is rented, so it needs a pricePerHour`;
@@ -52,9 +52,9 @@ export const memoryExceededGib = ({ order, parts }: Attempt): number =>
 export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: number): Analyzer {
   const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
   const { resumeCommand } = state.descriptor.job.application;
-  const turnedAway = attempts.filter(({ end }) => end === 'no-capacity' || end === 'waited-too-long');
-  const backoffS = backoff(turnedAway.length, RETRY_BACKOFF_S.first, RETRY_BACKOFF_S.max);
-  const isBackingOff = nowS < (turnedAway.at(-1)?.closedAtS ?? -Infinity) + backoffS;
+  const unplaced = attempts.filter(({ end }) => end === 'no-capacity' || end === 'waited-too-long');
+  const backoffS = backoff(unplaced.length, RETRY_BACKOFF_S.first, RETRY_BACKOFF_S.max);
+  const isBackingOff = nowS < (unplaced.at(-1)?.closedAtS ?? -Infinity) + backoffS;
   // A job that resumes makes progress in every attempt, however short.
   const timedOut = resumeCommand && kind === 'work' ? [] : attempts.filter(timeExceededS);
   const killed = attempts.filter(memoryExceededGib);
@@ -79,14 +79,14 @@ export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: numb
       if (killed.some((attempt) => memoryGib <= memoryExceededGib(attempt) * attempt.order.nodes + 1 / 1024)) {
         return { reject: `${resource} allows no higher memory limit than the one that was exceeded` };
       }
-      const blocked = isBackingOff && turnedAway.find((attempt) => isHere(attempt) && coresOf(size) >= cores(attempt));
+      const blocked = isBackingOff && unplaced.find((attempt) => isHere(attempt) && coresOf(size) >= cores(attempt));
       return blocked ? { defer: `${resource} had no room: ${blocked.reason}` } : undefined;
     },
   };
 }
 
 /** What keeps a job that can be planned from being run. `launchers` are the names that plugins bring. */
-export function obstaclesToRunning(
+export function runProblems(
   { application, resources }: Job,
   backendFor: BackendFor,
   launchers: readonly string[],
@@ -98,7 +98,7 @@ export function obstaclesToRunning(
     ...(command ? [] : [{ path: ['application'], message: 'has no command, so the job can be planned but not run' }]),
     ...(canLaunch ? [] : [{ path: ['application', 'launch'], message: `no plugin can launch "${launch}"` }]),
     ...resources.flatMap((resource, i) => {
-      const message = (hasNoBackend || resource.backend !== undefined) && missingBackend(resource, backendFor);
+      const message = (hasNoBackend || resource.backend !== undefined) && missingBackendMessage(resource, backendFor);
       return message ? { path: ['resources', i], message } : [];
     }),
   ];

@@ -7,7 +7,7 @@ export interface Branch {
 }
 
 /** Configurations that were taken out of the space. */
-export interface Cut {
+export interface Exclusion {
   resource: string;
   reason: string;
   count: number;
@@ -27,7 +27,7 @@ export interface Bounds {
 export class Space {
   private constructor(
     readonly branches: readonly Branch[],
-    readonly cuts: readonly Cut[],
+    readonly exclusions: readonly Exclusion[],
     private readonly keepsAll: boolean,
   ) {}
 
@@ -56,7 +56,7 @@ export class Space {
   /** Keeps the values of `name` within `bounds`. A formula's value is not known yet: refuse it in `check`. */
   narrow(name: string, bounds: Bounds, reason: string, resource?: string): Space {
     if (this.keepsAll) return this;
-    return this.change(resource, (branch, cuts) => {
+    return this.change(resource, (branch, exclusions) => {
       const parameter = branch.parameters[name];
       if (parameter === undefined || isFormula(parameter)) return branch;
       const [before, kept] = [axisOf(name, parameter), within(parameter, bounds)];
@@ -64,7 +64,7 @@ export class Space {
       if (after.size === before.size) return branch;
       const gone = after.indexOf(before.at(before.size - 1)) < 0 ? before.size - 1 : firstMissing(before, after);
       const count = (countOf(branch) / before.size) * (before.size - after.size);
-      cuts.push({ resource: branch.resource.name, reason, count, example: { [name]: before.at(gone) } });
+      exclusions.push({ resource: branch.resource.name, reason, count, example: { [name]: before.at(gone) } });
       return after.size ? withParameter(branch, name, kept) : undefined;
     });
   }
@@ -72,18 +72,21 @@ export class Space {
   /** Takes a whole resource out. */
   drop(resource: string, reason: string): Space {
     if (this.keepsAll) return this;
-    return this.change(resource, (branch, cuts) => {
-      cuts.push({ resource, reason, count: countOf(branch), example: {} });
+    return this.change(resource, (branch, exclusions) => {
+      exclusions.push({ resource, reason, count: countOf(branch), example: {} });
       return undefined;
     });
   }
 
-  private change(resource: string | undefined, edit: (branch: Branch, cuts: Cut[]) => Branch | undefined): Space {
-    const cuts = [...this.cuts];
+  private change(
+    resource: string | undefined,
+    edit: (branch: Branch, exclusions: Exclusion[]) => Branch | undefined,
+  ): Space {
+    const exclusions = [...this.exclusions];
     const applies = (branch: Branch): boolean => resource === undefined || branch.resource.name === resource;
     return new Space(
-      this.branches.flatMap((branch) => (applies(branch) ? (edit(branch, cuts) ?? []) : branch)),
-      cuts,
+      this.branches.flatMap((branch) => (applies(branch) ? (edit(branch, exclusions) ?? []) : branch)),
+      exclusions,
       this.keepsAll,
     );
   }
@@ -93,7 +96,7 @@ function withParameter({ resource, parameters }: Branch, name: string, parameter
   return { resource, parameters: { ...parameters, [name]: parameter } };
 }
 
-function within(parameter: Listed, { min = -Infinity, max = Infinity }: Bounds): Listed {
+function within(parameter: EnumerableParameter, { min = -Infinity, max = Infinity }: Bounds): EnumerableParameter {
   if (typeof parameter !== 'object' || 'values' in parameter) {
     const values = typeof parameter === 'object' ? parameter.values : [parameter];
     return { values: values.filter((value) => typeof value !== 'number' || (value >= min && value <= max)) };
@@ -125,7 +128,7 @@ export interface Axis {
   indexOf(value: Value): number;
 }
 
-type Listed = Exclude<Parameter, { formula: string }>;
+type EnumerableParameter = Exclude<Parameter, { formula: string }>;
 
 export const isFormula = (parameter: Parameter): parameter is { formula: string } =>
   typeof parameter === 'object' && 'formula' in parameter;
@@ -133,7 +136,7 @@ export const isFormula = (parameter: Parameter): parameter is { formula: string 
 /** Lets 0.1 + 0.2 count as three steps of 0.1. */
 const ROUNDING = 1e-9;
 
-export function axisOf(name: string, parameter: Listed): Axis {
+export function axisOf(name: string, parameter: EnumerableParameter): Axis {
   if (typeof parameter !== 'object' || 'values' in parameter) {
     const values = typeof parameter === 'object' ? [...new Set(parameter.values)] : [parameter];
     return { name, size: values.length, at: (index) => values[index]!, indexOf: (value) => values.indexOf(value) };

@@ -3,7 +3,7 @@ import { InputError } from '../../../descriptors/index.js';
 import { TimeSlice } from '../../concurrency.js';
 import type { Assignment, Attempt, JobState } from '../../knowledge/job-state.js';
 import type { Order } from '../../knowledge/order.js';
-import { seededRandom, type Random } from '../../statistics.js';
+import { seededRandom, type Random } from '../../random.js';
 import { budgetSpent, coresOf, sizeOf } from '../cost.js';
 import type { Decision, SchedulingCycle } from '../cycle.js';
 import { advance, performEffects, type EffectHandlers } from '../execute/advance.js';

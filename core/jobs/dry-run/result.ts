@@ -1,4 +1,4 @@
-import type { Interval } from '../../statistics.js';
+import type { Interval } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Plan } from '../plan/plan.js';
 
@@ -11,17 +11,17 @@ export interface DryRunOptions {
   signal?: AbortSignal;
 }
 
-export type Spread = Interval & { mean: number };
+export type IntervalWithMean = Interval & { mean: number };
 
 /** What became of a job that started on one candidate, retries included. */
 export interface DryRunCandidate {
   configuration: Configuration;
   utility: number;
   /** These two are over the draws that succeeded, unless none did. */
-  runtimeS: Spread;
-  timeS: Spread;
-  cost?: Spread;
-  energyKwh?: Spread;
+  runtimeS: IntervalWithMean;
+  timeS: IntervalWithMean;
+  cost?: IntervalWithMean;
+  energyKwh?: IntervalWithMean;
   /** The shares of draws that succeeded, did so within the job's deadline, and kept to its budget. */
   success: number;
   withinDeadline?: number;

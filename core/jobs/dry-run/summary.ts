@@ -4,7 +4,7 @@ import { budgetSpent, energyKwh, fitsWithin, sizeOf } from '../cost.js';
 import { jobRuntimeS } from '../execute/job-view.js';
 import type { UtilityEvaluator } from '../plan/evaluator.js';
 import type { Candidate, Plan } from '../plan/plan.js';
-import type { DryRunCandidate, Spread } from './result.js';
+import type { DryRunCandidate, IntervalWithMean } from './result.js';
 
 type Draw = Record<'runtimeS' | 'timeS' | 'cost' | 'energyKwh' | 'attempts', number> & { succeeded: boolean };
 
@@ -60,7 +60,7 @@ function measure(job: JobState, costUnit: Plan['costUnit']): Draw {
   };
 }
 
-function spread(sorted: number[]): Spread {
+function spread(sorted: number[]): IntervalWithMean {
   const at = (p: number): number => quantileSorted(sorted, p);
   return { mean: mean(sorted), p05: at(0.05), p50: at(0.5), p95: at(0.95) };
 }

@@ -3,7 +3,7 @@ import { formatDuration, formatNumber, pluralize } from '../../format.js';
 import {
   countTries,
   hasEnded,
-  maxTries,
+  maxAttempts,
   mayHaveLackedMemory,
   openAttempt,
   PART_ENDS,
@@ -11,10 +11,10 @@ import {
 } from '../../knowledge/job-state.js';
 import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
 import { attemptCost, sizeOf } from '../cost.js';
-import type { Report } from './backend.js';
-import type { AttemptEvent, Call, CollectedPart, Effect, JobEvent } from './job-event.js';
+import type { AttemptReport } from './backend.js';
+import type { AttemptEvent, BackendCall, CollectedPart, Effect, JobEvent } from './job-event.js';
 
-export interface Step {
+export interface Transition {
   job: JobState;
   effects: Effect[];
 }
@@ -28,17 +28,17 @@ const MAX_MOVES = 3;
 /** How long a call may keep failing before the attempt goes on without it. */
 const GIVE_UP_S = { cancel: 3600, collectCancelled: 60, collectRented: 3600, collect: 6 * 3600, release: 24 * 3600 };
 
-const step = (job: JobState, ...effects: Effect[]): Step => ({ job, effects });
+const step = (job: JobState, ...effects: Effect[]): Transition => ({ job, effects });
 
 /** A job's state machine. It is pure, so the same code runs in production, in dry runs and under injected faults. */
-export function advance(job: JobState, event: JobEvent, nowS: number): Step {
+export function advance(job: JobState, event: JobEvent, nowS: number): Transition {
   if (hasEnded(job.status)) return step(job);
   const attempt = openAttempt(job);
   if ('token' in event) return attempt?.order.token === event.token ? onAnswer(job, attempt, event, nowS) : step(job);
   if (attempt && event.type === 'resumed') return resume(job, attempt, nowS);
   if (attempt) return event.type === 'cancel' && !job.isCancelling ? cancel(job, attempt, nowS) : step(job);
 
-  const end = (status: JobStatus, reason?: string): Step => step({ ...job, status, reason, endedAtS: nowS });
+  const end = (status: JobStatus, reason?: string): Transition => step({ ...job, status, reason, endedAtS: nowS });
   if ('inputs' in event && event.inputs && !job.inputs) job = { ...job, inputs: event.inputs };
   switch (event.type) {
     case 'resumed':
@@ -57,12 +57,12 @@ export function advance(job: JobState, event: JobEvent, nowS: number): Step {
 /** What a runner, real or simulated, does for each kind of effect. */
 export interface EffectHandlers {
   plan(job: JobState): void;
-  call(job: JobState, call: Call): void;
+  call(job: JobState, call: BackendCall): void;
   remind(job: JobState, atS: number): void;
 }
 
 /** The one interpreter of effects. `learn` needs no handler, as it is part of the commit. */
-export function performEffects({ job, effects }: Step, handlers: EffectHandlers): void {
+export function performEffects({ job, effects }: Transition, handlers: EffectHandlers): void {
   for (const effect of effects) {
     if (effect.type === 'plan') handlers.plan(job);
     else if (effect.type === 'remind') handlers.remind(job, effect.atS);
@@ -70,7 +70,7 @@ export function performEffects({ job, effects }: Step, handlers: EffectHandlers)
   }
 }
 
-function begin(job: JobState, assignment: Assignment, nowS: number): Step {
+function begin(job: JobState, assignment: Assignment, nowS: number): Transition {
   const parts = assignment.order.parts.map(({ index }): PartState => ({ index, status: 'queued' }));
   const attempt: Attempt = Object.assign(
     { number: job.attempts.length + 1, phase: 'starting' as const, createdAtS: nowS, parts },
@@ -81,14 +81,14 @@ function begin(job: JobState, assignment: Assignment, nowS: number): Step {
 }
 
 /** A call that is in progress cannot be interrupted, so the cancel takes effect when it answers or times out. */
-function cancel(before: JobState, attempt: Attempt, nowS: number): Step {
+function cancel(before: JobState, attempt: Attempt, nowS: number): Transition {
   const job = { ...before, isCancelling: true, cancelledAtS: before.cancelledAtS ?? nowS };
   if (attempt.phase !== 'active') return step(job);
   const timeout = { type: 'remind', atS: job.cancelledAtS + GIVE_UP_S.cancel } as const;
   return step(changed(job, { stopping: 'cancelled' }), { type: 'cancel' }, timeout);
 }
 
-function resume(job: JobState, attempt: Attempt, nowS: number): Step {
+function resume(job: JobState, attempt: Attempt, nowS: number): Transition {
   const { phase, stale, rents, backend, parts } = attempt;
   const failingS = stale ? nowS - stale.sinceS : -Infinity;
   if (job.isCancelling && nowS - (job.cancelledAtS ?? attempt.createdAtS) >= GIVE_UP_S.cancel) {
@@ -123,12 +123,12 @@ function moveAtS(job: JobState, { isMovable, stopping, parts, createdAtS }: Atte
   return countEnds(job, 'waited-too-long') < MAX_MOVES ? createdAtS + maxWaitS : Infinity;
 }
 
-function awaitMove(job: JobState, attempt: Attempt, nowS: number): Step {
+function awaitMove(job: JobState, attempt: Attempt, nowS: number): Transition {
   const atS = moveAtS(job, attempt);
   return nowS < atS && atS < Infinity ? step(job, { type: 'remind', atS }) : step(job);
 }
 
-function onAnswer(job: JobState, attempt: Attempt, event: AttemptEvent, nowS: number): Step {
+function onAnswer(job: JobState, attempt: Attempt, event: AttemptEvent, nowS: number): Transition {
   const { phase, misses = 0 } = attempt;
   switch (event.type) {
     case 'started': {
@@ -172,7 +172,7 @@ function onAnswer(job: JobState, attempt: Attempt, event: AttemptEvent, nowS: nu
   }
 }
 
-function applyReport(job: JobState, attempt: Attempt, report: Report, nowS: number): Step {
+function applyReport(job: JobState, attempt: Attempt, report: AttemptReport, nowS: number): Transition {
   const { handle = attempt.handle } = report;
   const byIndex = new Map(report.parts.map((part) => [part.index, part]));
   const parts = attempt.parts.map((part) => {
@@ -228,11 +228,11 @@ function attemptEnd(attempt: Attempt, parts: readonly PartState[]): Pick<Attempt
   return { end, reason: subject + (reason ?? cause.exhaustive()) };
 }
 
-const release = (job: JobState, change: Partial<Attempt>): Step =>
+const release = (job: JobState, change: Partial<Attempt>): Transition =>
   step(changed(job, { ...change, phase: 'releasing', stale: undefined }), { type: 'release' });
 
 /** Closes an attempt, and either ends the job or has it planned again. */
-function close(before: JobState, open: Attempt, nowS: number): Step {
+function close(before: JobState, open: Attempt, nowS: number): Transition {
   const attempt: Attempt = {
     ...open,
     phase: 'closed',
@@ -260,7 +260,7 @@ function nextJobStatus(job: JobState, attempt: Attempt): { status: JobStatus; re
   const [tries, max] =
     end === 'no-capacity'
       ? [job.attempts.filter((other) => other.end === end && !other.isOverQuota).length, MAX_REFUSALS]
-      : [countTries(job, kind), maxTries(job.descriptor.job)];
+      : [countTries(job, kind), maxAttempts(job.descriptor.job)];
   if (tries < max) return { status: 'waiting', reason };
   return { status: 'failed', reason: tries > 1 ? `${reason}, after ${pluralize(tries, 'attempt')}` : reason };
 }

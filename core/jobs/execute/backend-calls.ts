@@ -7,20 +7,20 @@ import {
   RefusedError,
   type Backend,
   type LaunchedAttempt,
-  type Report,
+  type AttemptReport,
 } from './backend.js';
-import type { AttemptEvent, Call, CollectedPart } from './job-event.js';
+import type { AttemptEvent, BackendCall, CollectedPart } from './job-event.js';
 import type { Workspace } from './workspace.js';
 
 /** Replaces a backend that is no longer configured. Every call fails, so cancelling its jobs times out and ends them. */
-export function missingBackend(name: string): Backend {
+export function failingBackend(name: string): Backend {
   const fail = (): Promise<never> => Promise.reject(new Error(`the backend "${name}" is not among the plugins`));
   return { name, start: fail, find: fail, poll: fail, cancel: fail, release: fail };
 }
 
 /** Makes one call about an open attempt. Returns nothing for `cancel`: its result arrives in a later poll. */
 export async function callBackend(
-  call: Call,
+  call: BackendCall,
   { order, handle, parts, isAbandoned }: Attempt,
   backend: Backend,
   workspace: Workspace,
@@ -74,7 +74,7 @@ export async function callBackend(
 export async function pollBackend(backend: Backend, attempts: LaunchedAttempt[]): Promise<AttemptEvent[]> {
   const reports: unknown = await backend.poll(attempts);
   if (!Array.isArray(reports)) throw new Error(`the backend "${backend.name}" must answer poll() with a list`);
-  return (reports as Report[]).filter(Boolean).map(({ token, parts, handle }): AttemptEvent => {
+  return (reports as AttemptReport[]).filter(Boolean).map(({ token, parts, handle }): AttemptEvent => {
     try {
       return { type: 'reported', token, parts: parts.map(validReport), handle: handle && storable(handle, backend) };
     } catch (error) {

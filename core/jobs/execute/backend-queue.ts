@@ -6,7 +6,7 @@ import { formatDuration } from '../../format.js';
 import type { JobState } from '../../knowledge/job-state.js';
 import type { Backend, LaunchedAttempt } from './backend.js';
 import { callBackend, pollBackend } from './backend-calls.js';
-import type { AttemptEvent, Call } from './job-event.js';
+import type { AttemptEvent, BackendCall } from './job-event.js';
 import type { Workspace } from './workspace.js';
 
 const DEFAULT_POLL_S = 5;
@@ -20,7 +20,7 @@ const CALL_TIMEOUT_S = 300;
 /** `start` and `collect` move files, so a slow one is not repeated before this. */
 const TRANSFER_TIMEOUT_S = 6 * 3600;
 /** Calls that free a machine go before calls that take one. */
-const PRECEDENCE: Call[] = ['cancel', 'release', 'collect', 'find', 'start'];
+const PRECEDENCE: BackendCall[] = ['cancel', 'release', 'collect', 'find', 'start'];
 
 export interface BackendQueueDeps {
   workspace: Workspace;
@@ -64,7 +64,7 @@ export class BackendQueue {
   private readonly slowTransfers = new Map<string, number>();
   /** The owners whose starts meet a submit limit or a quota. Only their own starts back off. */
   private readonly overQuota = new Map<string, { failures: number; untilS: number }>();
-  private readonly queues = new Map<Call, CallQueue>(
+  private readonly queues = new Map<BackendCall, CallQueue>(
     PRECEDENCE.map((call) => [call, { waiting: new Map(), failedIds: new Set(), trips: 0, opensAtS: -Infinity }]),
   );
 
@@ -82,7 +82,7 @@ export class BackendQueue {
     return atS;
   }
 
-  enqueue(job: JobState, call: Call): void {
+  enqueue(job: JobState, call: BackendCall): void {
     const nowS = this.deps.clock.nowS();
     const isTransferring = nowS < (this.slowTransfers.get(job.id) ?? -Infinity) + TRANSFER_TIMEOUT_S;
     if (isTransferring && call !== 'release') return this.deps.retryAt(job, nowS + CALL_TIMEOUT_S);
@@ -153,7 +153,7 @@ export class BackendQueue {
     const poll = (this.poll = this.track(answered, fail, 'poll'));
   }
 
-  private opensAtS(call: Call, owner: string): number {
+  private opensAtS(call: BackendCall, owner: string): number {
     return Math.max(
       this.queues.get(call)!.opensAtS,
       (call === 'start' && this.overQuota.get(owner)?.untilS) || -Infinity,
@@ -174,7 +174,7 @@ export class BackendQueue {
     }
   }
 
-  private startCall(job: JobState, wanted: Call): void {
+  private startCall(job: JobState, wanted: BackendCall): void {
     const { deps, backend } = this;
     const attempt = job.attempts.at(-1)!;
     // The job may have been cancelled while its start was queued.
@@ -200,7 +200,7 @@ export class BackendQueue {
     this.calls.add(pending);
   }
 
-  private recordResult(job: JobState, call: Call, event: AttemptEvent | undefined): void {
+  private recordResult(job: JobState, call: BackendCall, event: AttemptEvent | undefined): void {
     const [queue, nowS] = [this.queues.get(call)!, this.deps.clock.nowS()];
     const isOverQuota = event?.type === 'refused' && event.cause === 'quota';
     if (!isOverQuota && event?.type !== 'unreachable') {

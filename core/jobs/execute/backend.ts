@@ -7,7 +7,7 @@ export interface LaunchedAttempt<H extends Handle = Handle> {
   handle: H;
 }
 
-export interface Report<H extends Handle = Handle> {
+export interface AttemptReport<H extends Handle = Handle> {
   token: string;
   /** A part that is left out keeps its state. */
   parts: PartReport[];
@@ -90,7 +90,7 @@ export interface Backend<H extends Handle = Handle> {
   /** Looks an order up by its token. Returns nothing only if it is certain that the order never arrived. */
   find(order: Order): Promise<H | undefined>;
   /** Reports on all attempts at once. An attempt that is left out keeps its state. Only evidence may end a part. */
-  poll(attempts: readonly LaunchedAttempt<H>[]): Promise<Report<H>[]>;
+  poll(attempts: readonly LaunchedAttempt<H>[]): Promise<AttemptReport<H>[]>;
   /** Asks every part to stop. Polls go on until they report that all have ended. */
   cancel(attempt: LaunchedAttempt<H>): Promise<void>;
   /**

@@ -1,18 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
 import type { PendingTasks } from '../../concurrency.js';
-import type { Change, Committed } from '../../knowledge/job-store.js';
+import type { JobUpdate, CommitResult } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
 import type { Effect } from './job-event.js';
 
 /** All that has happened to one job since its last commit. */
-export interface PendingChange extends Change {
+export interface PendingUpdate extends JobUpdate {
   effects: Effect[];
   runs: Run[];
 }
 
 interface Batch {
-  changes: Map<string, PendingChange>;
-  done: Promise<Committed>;
+  changes: Map<string, PendingUpdate>;
+  done: Promise<CommitResult>;
 }
 
 /** Bounds how long one commit holds the event loop and the database's write lock. */
@@ -27,11 +27,11 @@ export class CommitBatcher {
 
   /** Once `write` has failed, every later commit fails too, because later changes build on the lost ones. */
   constructor(
-    private readonly write: (changes: PendingChange[]) => Promise<Committed>,
+    private readonly write: (changes: PendingUpdate[]) => Promise<CommitResult>,
     private readonly tasks: PendingTasks,
   ) {}
 
-  add(change: PendingChange): Promise<Committed> {
+  add(change: PendingUpdate): Promise<CommitResult> {
     const { job, effects, runs } = change;
     const current = this.batches.get(job.id);
     const batch = current && this.waiting.includes(current) ? current : this.openBatch();
@@ -64,8 +64,8 @@ export class CommitBatcher {
   private openBatch(): Batch {
     const newest = this.waiting.at(-1);
     if (newest && newest.changes.size < MAX_JOBS_PER_COMMIT) return newest;
-    const changes = new Map<string, PendingChange>();
-    const commit = async (): Promise<Committed> => {
+    const changes = new Map<string, PendingUpdate>();
+    const commit = async (): Promise<CommitResult> => {
       await setImmediate();
       this.waiting.shift();
       const committed = await this.write([...changes.values()]);

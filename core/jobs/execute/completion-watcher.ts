@@ -53,7 +53,7 @@ export class CompletionWatcher {
   }
 
   /** Why a job that comes `after` others cannot be planned. `onChange` is called once that is decided either way. */
-  obstacleTo({ after }: JobState, onChange: () => void): SchedulingEvent | undefined {
+  dependencyEvent({ after }: JobState, onChange: () => void): SchedulingEvent | undefined {
     if (!after.length) return undefined;
     const ends = this.dependencies.get(after) ?? this.watch(after, onChange);
     const [id, status] = [...ends].find(([, end]) => end !== 'succeeded') ?? [];

@@ -1,6 +1,6 @@
 import type { Assignment, Handle } from '../../knowledge/job-state.js';
 import type { Inputs, Output } from '../../knowledge/order.js';
-import type { Report } from './backend.js';
+import type { AttemptReport } from './backend.js';
 
 /** The input of the state machine in `advance.ts`. */
 export type JobEvent = SchedulingEvent | AttemptEvent;
@@ -20,7 +20,7 @@ export type AttemptEvent = { token: string } & (
   /** The backend is certain that the order never arrived. */
   | { type: 'absent' }
   | { type: 'refused'; cause: 'no-capacity' | 'quota' | 'refused'; reason: string }
-  | ({ type: 'reported' } & Report)
+  | ({ type: 'reported' } & AttemptReport)
   | { type: 'unreachable'; reason: string }
   | { type: 'collected'; parts: CollectedPart[]; transferS: number }
   | { type: 'released'; diskBytes?: number }
@@ -33,14 +33,14 @@ export interface CollectedPart {
   problem?: string;
 }
 
-export type Call = 'start' | 'find' | 'cancel' | 'collect' | 'release';
+export type BackendCall = 'start' | 'find' | 'cancel' | 'collect' | 'release';
 
 /** The output of the state machine. An effect is performed only after the state that asks for it is committed. */
 export type Effect =
   /** Run the scheduling cycle. */
   | { type: 'plan' }
   /** Call the backend about the open attempt. */
-  | { type: Call }
+  | { type: BackendCall }
   /** Send `resumed` at this time. */
   | { type: 'remind'; atS: number }
   /** Add the attempt that has just closed to the history, in the same commit. */

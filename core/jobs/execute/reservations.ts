@@ -7,7 +7,7 @@ import { fitsWithin, spentUnder } from '../cost.js';
 import { WaitQueue } from './wait-queue.js';
 
 /** An assignment that has reserved its claims, or the open attempt that it became. */
-type Holder = Assignment & Partial<Attempt>;
+type ClaimHolder = Assignment & Partial<Attempt>;
 
 /** Which claims are held and which jobs wait, as far as this controller knows. The store checks again at commit. */
 export class Reservations {
@@ -16,8 +16,8 @@ export class Reservations {
   /** What other controllers' waiting jobs need. */
   foreignDemands: readonly Demand[] = [];
   private readonly own = new Map<string, number>();
-  private readonly holders = new Map<string, Holder>();
-  private readonly byApplication = new Map<string, Map<string, Holder>>();
+  private readonly holders = new Map<string, ClaimHolder>();
+  private readonly byApplication = new Map<string, Map<string, ClaimHolder>>();
   private readonly turns = new LRUCache<string, number>({ max: 10_000 });
   private lastTurn = 0;
   /** Made when the first job has to wait. */
@@ -42,14 +42,14 @@ export class Reservations {
   reserve(job: JobState, assignment: Assignment): string | undefined {
     const nowS = this.clock.nowS();
     const claims = assignment.claims.filter(({ limit }) => limit < Number.MAX_VALUE);
-    const obstacle = { claims, runtimeS: assignment.estimate?.runtimeS.p50 ?? 0 };
+    const cause = { claims, runtimeS: assignment.estimate?.runtimeS.p50 ?? 0 };
     const short = claims.filter((claim) => !this.fits(claim));
     if (short.length) {
-      this.waitQueue().add(job, obstacle, nowS);
+      this.waitQueue().add(job, cause, nowS);
       return this.describeShortage(short.find(({ spentForS }) => spentForS) ?? short[0]!);
     }
     const queue = this.foreignDemands.length ? this.waitQueue() : this.queue;
-    if (queue?.mayStart(job, obstacle, nowS) === false) {
+    if (queue?.mayStart(job, cause, nowS) === false) {
       return `the free ${claims.map(({ name, label = name }) => label).join(' or ')} are reserved for jobs ahead of it`;
     }
     this.queue?.remove(job.id, nowS);
@@ -103,7 +103,7 @@ export class Reservations {
   }
 
   /** The open attempts of one application. */
-  attemptsOf(application: string): Iterable<Holder> {
+  attemptsOf(application: string): Iterable<ClaimHolder> {
     return this.byApplication.get(application)?.values() ?? [];
   }
 
@@ -115,7 +115,7 @@ export class Reservations {
     const nowS = this.clock.nowS();
     const queuedS = owner === undefined ? 0 : (this.queue?.backlogAhead(name, owner) ?? 0) / limit;
     let ends: { amount: number; inS: number }[] | undefined;
-    const endOf = ({ claims, estimate, createdAtS = nowS }: Holder): NonNullable<typeof ends> => {
+    const endOf = ({ claims, estimate, createdAtS = nowS }: ClaimHolder): NonNullable<typeof ends> => {
       const [runtimeS, elapsedS] = [estimate?.runs ? estimate.runtimeS.p50 : 0, nowS - createdAtS];
       // A job with no estimate, or past its estimate, is assumed to be half done.
       const inS = elapsedS < runtimeS ? runtimeS - elapsedS : elapsedS - runtimeS;
@@ -147,7 +147,7 @@ export class Reservations {
     }));
   }
 
-  private hold(id: string, holder: Holder | undefined): void {
+  private hold(id: string, holder: ClaimHolder | undefined): void {
     const before = this.holders.get(id);
     if (before?.claims !== holder?.claims) {
       for (const { name, amount } of before?.claims ?? []) this.add(name, -amount);
@@ -155,7 +155,7 @@ export class Reservations {
     }
     const application = (holder ?? before)?.order.name;
     if (application === undefined) return;
-    const siblings = this.byApplication.get(application) ?? new Map<string, Holder>();
+    const siblings = this.byApplication.get(application) ?? new Map<string, ClaimHolder>();
     for (const byJob of [this.holders, siblings]) void (holder ? byJob.set(id, holder) : byJob.delete(id));
     if (siblings.size) this.byApplication.set(application, siblings);
     else this.byApplication.delete(application);

@@ -4,14 +4,14 @@ import type { Clock } from '../../clock.js';
 import type { PendingTasks } from '../../concurrency.js';
 import type { Emit } from '../../events.js';
 import { hasEnded, openAttempt, withoutLastAttempt, type JobState } from '../../knowledge/job-state.js';
-import type { Committed, JobStore, Lease } from '../../knowledge/job-store.js';
+import type { CommitResult, JobStore, Lease } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
 import { PluginError } from '../../plugin-error.js';
 import { advance, performEffects, type EffectHandlers } from './advance.js';
-import { missingBackend } from './backend-calls.js';
+import { failingBackend } from './backend-calls.js';
 import { BackendQueue } from './backend-queue.js';
 import type { Backend } from './backend.js';
-import { CommitBatcher, type PendingChange } from './commit-batcher.js';
+import { CommitBatcher, type PendingUpdate } from './commit-batcher.js';
 import type { CompletionWatcher } from './completion-watcher.js';
 import type { JobEvent, SchedulingEvent } from './job-event.js';
 import { toJobView } from './job-view.js';
@@ -149,7 +149,7 @@ export class JobRunner {
   private queueFor(name: string): BackendQueue {
     let queue = this.queues.get(name);
     if (queue) return queue;
-    queue = new BackendQueue(this.deps.backends.get(name) ?? missingBackend(name), {
+    queue = new BackendQueue(this.deps.backends.get(name) ?? failingBackend(name), {
       ...this.deps,
       current: (id) => this.jobs.get(id),
       onAnswer: (id, event) => this.apply(id, event),
@@ -188,7 +188,8 @@ export class JobRunner {
     const { completions, onlyWatches, tasks, reservations, wake } = this.deps;
     const job = this.jobs.get(id);
     if (!job || openAttempt(job) || this.planning.has(id) || onlyWatches || this.isClosing) return;
-    const obstacle = !job.attempts.length && completions.obstacleTo(job, () => this.apply(id, { type: 'resumed' }));
+    const obstacle =
+      !job.attempts.length && completions.dependencyEvent(job, () => this.apply(id, { type: 'resumed' }));
     if (obstacle) return this.apply(id, obstacle);
     this.planning.add(id);
     const finish = (event: SchedulingEvent | Error): void => {
@@ -219,7 +220,7 @@ export class JobRunner {
     return { type: 'deferred', reason: error.message };
   }
 
-  private async commit(changes: PendingChange[]): Promise<Committed> {
+  private async commit(changes: PendingUpdate[]): Promise<CommitResult> {
     const { store, clock, wake } = this.deps;
     const runs = changes.flatMap((change) => change.runs);
     const committed = await store.commit(this.lease, changes, runs, clock.nowS());
@@ -247,7 +248,7 @@ export class JobRunner {
   }
 
   /** Another controller took what this job's new attempt claimed. The store has the job without that attempt. */
-  private async onClaimConflict(change: PendingChange): Promise<void> {
+  private async onClaimConflict(change: PendingUpdate): Promise<void> {
     const { store, reservations, clock } = this.deps;
     const job = withoutLastAttempt(change.job);
     const isCancelling = this.jobs.get(job.id)?.isCancelling;
@@ -260,7 +261,7 @@ export class JobRunner {
   }
 
   /** Emits a committed change, and performs its effects. */
-  private publish(change: PendingChange): void {
+  private publish(change: PendingUpdate): void {
     const { emit, completions } = this.deps;
     const { job, before, runs } = change;
     for (const run of runs) emit(() => ({ phase: 'knowledge', type: 'learnt', run }), job);

@@ -2,7 +2,7 @@ import type { JobStore } from '../../knowledge/job-store.js';
 import type { Backend, Machine } from './backend.js';
 
 /** A backend's machines that no open attempt accounts for. The tokens of `strays` are not this database's. */
-export async function unaccounted(
+export async function unaccountedMachines(
   backend: Backend,
   store: JobStore,
 ): Promise<Record<'leftOver' | 'strays', Machine[]>> {
@@ -19,7 +19,7 @@ export async function unaccounted(
  * started too late. No other is touched, so a copied or restored database cannot destroy live work. Gives the strays.
  */
 export async function sweep(backend: Backend, store: JobStore): Promise<Machine[]> {
-  const { leftOver, strays } = await unaccounted(backend, store);
+  const { leftOver, strays } = await unaccountedMachines(backend, store);
   if (leftOver.length) await backend.remove?.(leftOver);
   return strays;
 }

@@ -4,17 +4,17 @@ import { fitsWithin } from '../cost.js';
 
 /** Smaller jobs may overtake a job for this long. Then what it lacks is reserved for it. */
 const BACKFILL_S = 60;
-/** A job that has led its lane for this long goes before all other lanes, and all its claims are reserved. */
+/** A job that has led its subqueue for this long goes before all other subqueues, and all its claims are reserved. */
 const STARVATION_S = 600;
-/** How many jobs that do not fit are skipped in one lane, in search of one that does. */
+/** How many jobs that do not fit are skipped in one subqueue, in search of one that does. */
 const BACKFILL_DEPTH = 32;
 /** Only a new plan finds out that a deferral is over or a limit has risen, so a few jobs are planned periodically. */
 const RECHECK = { jobs: 8, minS: 10, maxS: 300 };
 
 /** Why a job waits: an analyzer deferred it, or its claims do not fit. */
-export type Obstacle = { deferral: string } | { claims: readonly Claim[]; runtimeS: number };
+export type WaitCause = { deferral: string } | { claims: readonly Claim[]; runtimeS: number };
 
-interface Entry {
+interface WaitingJob {
   id: string;
   priority: number;
   submittedAtS: number;
@@ -22,15 +22,15 @@ interface Entry {
   claims: readonly Claim[];
   /** The expected runtime. */
   runtimeS: number;
-  lane: Lane;
+  subqueue: Subqueue;
 }
 
 /** One owner's jobs that wait for the same things, by priority and then in order of submission. */
-interface Lane {
+interface Subqueue {
   key: string;
   owner: string;
   deferral?: string;
-  entries: Entry[];
+  entries: WaitingJob[];
   headSinceS: number;
   /** For each claim, the sum of amount times expected runtime. */
   backlog: Map<string, number>;
@@ -48,8 +48,8 @@ export interface WaitQueueDeps {
 /** The jobs that cannot start yet, and the order in which they get what becomes free. */
 export class WaitQueue {
   recheckAtS = Infinity;
-  private readonly lanes = new Map<string, Lane>();
-  private readonly entries = new Map<string, Entry>();
+  private readonly subqueues = new Map<string, Subqueue>();
+  private readonly entries = new Map<string, WaitingJob>();
   /** The latest limit that a plan gave for each claim. */
   private readonly limits = new Map<string, number>();
   private readonly woken = new Set<string>();
@@ -59,8 +59,8 @@ export class WaitQueue {
   constructor(private readonly deps: WaitQueueDeps) {}
 
   /** A job that is already waiting keeps its place. */
-  add({ id, owner, priority = 0, submittedAtS, descriptor }: JobState, obstacle: Obstacle, nowS: number): void {
-    const { deferral: reason, claims = [], runtimeS = 0 } = obstacle as Partial<Entry & { deferral: string }>;
+  add({ id, owner, priority = 0, submittedAtS, descriptor }: JobState, cause: WaitCause, nowS: number): void {
+    const { deferral: reason, claims = [], runtimeS = 0 } = cause as Partial<WaitingJob & { deferral: string }>;
     // Reasons that differ only in a figure, such as a count or a time, are one deferral.
     const deferral = reason?.replace(/\d+/g, '');
     const subject =
@@ -69,12 +69,12 @@ export class WaitQueue {
     const before = this.entries.get(id);
     for (const { name, limit } of claims) this.limits.set(name, limit);
     this.granted.delete(id);
-    if (before?.lane.key === key) {
-      count(before, -1);
-      return count(Object.assign(before, { claims, runtimeS }), 1);
+    if (before?.subqueue.key === key) {
+      addToBacklog(before, -1);
+      return addToBacklog(Object.assign(before, { claims, runtimeS }), 1);
     }
     this.remove(id, nowS, deferral !== undefined);
-    const lane = this.lanes.get(key) ?? {
+    const subqueue = this.subqueues.get(key) ?? {
       key,
       owner,
       deferral,
@@ -83,12 +83,12 @@ export class WaitQueue {
       backlog: new Map(),
       cursor: 0,
     };
-    const entry = { id, priority, submittedAtS, sinceS: before?.sinceS ?? nowS, claims, runtimeS, lane };
-    const place = lane.entries.findLastIndex((other) => byPriority(other, entry) <= 0) + 1;
-    lane.entries.splice(place, 0, entry);
-    if (!place) lane.headSinceS = nowS;
-    count(entry, 1);
-    this.lanes.set(key, lane);
+    const entry = { id, priority, submittedAtS, sinceS: before?.sinceS ?? nowS, claims, runtimeS, subqueue };
+    const place = subqueue.entries.findLastIndex((other) => byPriority(other, entry) <= 0) + 1;
+    subqueue.entries.splice(place, 0, entry);
+    if (!place) subqueue.headSinceS = nowS;
+    addToBacklog(entry, 1);
+    this.subqueues.set(key, subqueue);
     this.entries.set(id, entry);
     [this.changedAtS, this.recheckAtS] = [nowS, Math.min(this.recheckAtS, nowS + RECHECK.minS)];
   }
@@ -96,14 +96,14 @@ export class WaitQueue {
   remove(id: string, nowS: number, isStillDeferred = false): void {
     const entry = this.entries.get(id);
     if (!entry) return;
-    const { lane } = entry;
-    const place = lane.entries.indexOf(entry);
-    lane.entries.splice(place, 1);
-    if (!place) lane.headSinceS = nowS;
-    count(entry, -1);
+    const { subqueue } = entry;
+    const place = subqueue.entries.indexOf(entry);
+    subqueue.entries.splice(place, 1);
+    if (!place) subqueue.headSinceS = nowS;
+    addToBacklog(entry, -1);
     for (const ids of [this.entries, this.granted, this.woken]) ids.delete(id);
-    if (!lane.entries.length) this.lanes.delete(lane.key);
-    if (lane.deferral !== undefined && !isStillDeferred) this.wakeAfter(lane);
+    if (!subqueue.entries.length) this.subqueues.delete(subqueue.key);
+    if (subqueue.deferral !== undefined && !isStillDeferred) this.wakeAfter(subqueue);
     this.changedAtS = nowS;
     if (this.entries.size) return;
     this.recheckAtS = Infinity;
@@ -111,11 +111,11 @@ export class WaitQueue {
   }
 
   /** Whether a job whose claims fit may take them now, or must leave them to jobs ahead of it. */
-  mayStart(job: JobState, obstacle: Extract<Obstacle, { claims: unknown }>, nowS: number): boolean {
+  mayStart(job: JobState, cause: Extract<WaitCause, { claims: unknown }>, nowS: number): boolean {
     const isWanted = ({ name }: Claim): boolean =>
       this.limits.has(name) || this.deps.foreignDemands().some((demand) => demand.name === name);
-    if (this.granted.has(job.id) || !obstacle.claims.some(isWanted)) return true;
-    this.add(job, obstacle, nowS);
+    if (this.granted.has(job.id) || !cause.claims.some(isWanted)) return true;
+    this.add(job, cause, nowS);
     return this.grant(nowS).has(job.id);
   }
 
@@ -124,7 +124,7 @@ export class WaitQueue {
     if (!this.entries.size) return [];
     const isClockSetBack = this.recheckAtS - nowS > RECHECK.maxS;
     if (nowS >= this.recheckAtS || isClockSetBack) {
-      for (let i = 0; i < RECHECK.jobs; i++) this.wakeNext(this.lanes.values().next().value!);
+      for (let i = 0; i < RECHECK.jobs; i++) this.wakeNext(this.subqueues.values().next().value!);
       this.recheckAtS = nowS + Math.min(Math.max((nowS - this.changedAtS) / 60, RECHECK.minS), RECHECK.maxS);
     }
     const ids = [...this.grant(nowS), ...this.woken];
@@ -132,10 +132,10 @@ export class WaitQueue {
     return ids;
   }
 
-  /** For each shared claim, what the lane head that has waited longest needs, unless its owner's own limit holds it back. */
+  /** For each shared claim, what the subqueue head that has waited longest needs, unless its owner's own limit holds it back. */
   demands(): Demand[] {
     const byName = new Map<string, Demand>();
-    for (const { entries, headSinceS: sinceS } of this.lanes.values()) {
+    for (const { entries, headSinceS: sinceS } of this.subqueues.values()) {
       const { claims } = entries[0]!;
       if (claims.some((claim) => isOwn(claim) && !fitsWithin(this.deps.held(claim.name), claim))) continue;
       for (const { name, amount } of claims.filter((claim) => !isOwn(claim))) {
@@ -147,13 +147,16 @@ export class WaitQueue {
 
   /** The expected work on one claim that would start before a new job of `owner`, as amount times seconds. */
   backlogAhead(name: string, owner: string): number {
-    const lanes = [...this.lanes.values()].filter(({ backlog }) => backlog.has(name));
-    const own = lanes.reduce((total, lane) => total + (lane.owner === owner ? lane.backlog.get(name)! : 0), 0);
+    const subqueues = [...this.subqueues.values()].filter(({ backlog }) => backlog.has(name));
+    const own = subqueues.reduce(
+      (total, subqueue) => total + (subqueue.owner === owner ? subqueue.backlog.get(name)! : 0),
+      0,
+    );
     // Owners take turns, so each other owner starts about as much as this one has waiting.
-    return lanes.reduce((total, lane) => total + Math.min(lane.backlog.get(name)!, own), 0);
+    return subqueues.reduce((total, subqueue) => total + Math.min(subqueue.backlog.get(name)!, own), 0);
   }
 
-  /** Works out which jobs could start now, without reserving anything: lanes take turns, one job at a time, with backfilling inside each lane. */
+  /** Works out which jobs could start now, without reserving anything: subqueues take turns, one job at a time, with backfilling inside each subqueue. */
   private grant(nowS: number): Set<string> {
     const used = new Map<string, number>();
     const held = (name: string): number => used.get(name) ?? used.set(name, this.deps.held(name)).get(name)!;
@@ -167,12 +170,12 @@ export class WaitQueue {
         .reduce((total, demand) => total + (demand.name === name && demand.sinceS < sinceS ? demand.amount : 0), 0);
     const isShort = (claim: Claim, sinceS: number): boolean =>
       !fitsWithin(held(claim.name) + owed(claim.name, sinceS), { amount: claim.amount, limit: limitOf(claim) });
-    const starvingSinceS = ({ headSinceS }: Lane): number => Math.min(headSinceS, nowS - STARVATION_S);
+    const starvingSinceS = ({ headSinceS }: Subqueue): number => Math.min(headSinceS, nowS - STARVATION_S);
     const reserved = new Set<string>();
     this.granted = new Set();
 
-    const grantNext = (cursor: { lane: Lane; next: number; skipped: number }): boolean => {
-      const { entries, headSinceS } = cursor.lane;
+    const grantNext = (cursor: { subqueue: Subqueue; next: number; skipped: number }): boolean => {
+      const { entries, headSinceS } = cursor.subqueue;
       while (cursor.next < entries.length && cursor.skipped < BACKFILL_DEPTH) {
         const { id, claims, sinceS } = entries[cursor.next++]!;
         const short = claims.filter((claim) => isShort(claim, headSinceS));
@@ -187,36 +190,44 @@ export class WaitQueue {
       }
       return false;
     };
-    let cursors = [...this.lanes.values()]
+    let cursors = [...this.subqueues.values()]
       .filter(({ deferral }) => deferral === undefined)
-      .map((lane) => ({ lane, next: 0, skipped: 0, sinceS: starvingSinceS(lane), turn: this.deps.turn(lane.owner) }))
-      .sort((a, b) => a.sinceS - b.sinceS || a.turn - b.turn || byPriority(a.lane.entries[0]!, b.lane.entries[0]!));
+      .map((subqueue) => ({
+        subqueue,
+        next: 0,
+        skipped: 0,
+        sinceS: starvingSinceS(subqueue),
+        turn: this.deps.turn(subqueue.owner),
+      }))
+      .sort(
+        (a, b) => a.sinceS - b.sinceS || a.turn - b.turn || byPriority(a.subqueue.entries[0]!, b.subqueue.entries[0]!),
+      );
     while (cursors.length) cursors = cursors.filter(grantNext);
     return this.granted;
   }
 
   /** A deferral that is over for one job is probably over for more, so each job that leaves wakes others. */
-  private wakeAfter(lane: Lane): void {
-    for (let i = 0; i < 2 && lane.entries.length; i++) this.wakeNext(lane);
-    const others = [...this.lanes.values()].filter((other) => other !== lane && other.deferral !== undefined);
-    const alike = others.filter(({ deferral }) => deferral === lane.deferral);
+  private wakeAfter(subqueue: Subqueue): void {
+    for (let i = 0; i < 2 && subqueue.entries.length; i++) this.wakeNext(subqueue);
+    const others = [...this.subqueues.values()].filter((other) => other !== subqueue && other.deferral !== undefined);
+    const alike = others.filter(({ deferral }) => deferral === subqueue.deferral);
     for (const other of (alike.length ? alike : others).slice(0, 2)) this.wakeNext(other);
   }
 
-  /** Wakes one job of a lane, and moves the lane to the back, so that all lanes get their rechecks in turn. */
-  private wakeNext(lane: Lane): void {
-    const place = lane.deferral === undefined ? 0 : lane.cursor++ % lane.entries.length;
-    this.woken.add(lane.entries[place]!.id);
-    this.lanes.delete(lane.key);
-    this.lanes.set(lane.key, lane);
+  /** Wakes one job of a subqueue, and moves the subqueue to the back, so that all subqueues get their rechecks in turn. */
+  private wakeNext(subqueue: Subqueue): void {
+    const place = subqueue.deferral === undefined ? 0 : subqueue.cursor++ % subqueue.entries.length;
+    this.woken.add(subqueue.entries[place]!.id);
+    this.subqueues.delete(subqueue.key);
+    this.subqueues.set(subqueue.key, subqueue);
   }
 }
 
 /** Waiting for an owner's own limit, or for a cap to roll over, must not hold back what others could use. */
 const isOwn = ({ isPerOwner, spentForS }: Claim): boolean => !!isPerOwner || !!spentForS;
 
-const byPriority = (a: Entry, b: Entry): number => b.priority - a.priority || a.submittedAtS - b.submittedAtS;
+const byPriority = (a: WaitingJob, b: WaitingJob): number => b.priority - a.priority || a.submittedAtS - b.submittedAtS;
 
-function count({ lane: { backlog }, claims, runtimeS }: Entry, sign: 1 | -1): void {
+function addToBacklog({ subqueue: { backlog }, claims, runtimeS }: WaitingJob, sign: 1 | -1): void {
   for (const { name, amount } of claims) backlog.set(name, (backlog.get(name) ?? 0) + sign * amount * runtimeS);
 }

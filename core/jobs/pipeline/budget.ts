@@ -5,7 +5,7 @@ import { sum } from '../../statistics.js';
 import { boundsOf } from '../plan/evaluator.js';
 import type { PipelineGraph, Task } from './graph.js';
 import type { PipelineRecord } from './pipeline-store.js';
-import type { Planned } from './planner.js';
+import type { PlannedPipeline } from './planner.js';
 import { ownJobs } from './view.js';
 
 export const spentBy = (graph: PipelineGraph): number =>
@@ -19,7 +19,7 @@ export function budgetShares(
   ready: Task[],
   { pipeline, tasks }: PipelineRecord,
   graph: PipelineGraph,
-  planned?: Planned,
+  planned?: PlannedPipeline,
 ): (task: Task) => number | undefined {
   const limit = boundsOf(pipeline).budget?.cost;
   if (!limit) return () => undefined;

@@ -23,7 +23,7 @@ import { checkDiskQuota } from '../quotas.js';
 import { canonical, hashOf, KeyConflictError, newId, submitOptions } from '../submission.js';
 import { PipelineGraph, type GraphSource } from './graph.js';
 import type { PipelineRecord } from './pipeline-store.js';
-import { planPipeline, type Planned, type PlanRequest } from './planner.js';
+import { planPipeline, type PlannedPipeline, type PipelinePlanRequest } from './planner.js';
 import type { PipelineDryRun, PipelinePlan, PipelineView } from './results.js';
 import { PipelineRunner, type PipelineRunnerDeps } from './runner.js';
 import { jobFor } from './task-job.js';
@@ -158,7 +158,10 @@ export class PipelineController extends JobController implements Controller {
     return super.close();
   }
 
-  private preview(given: Pipeline, { owner, signal, draws }: Omit<PlanRequest, 'source'>): Promise<Planned> {
+  private preview(
+    given: Pipeline,
+    { owner, signal, draws }: Omit<PipelinePlanRequest, 'source'>,
+  ): Promise<PlannedPipeline> {
     return this.withPipeline(given, async (pipeline) => {
       const source = { pipeline, inputs: await this.givenInputs(pipeline, owner), tasks: {} };
       const planned = await planPipeline({ source, owner, signal, draws }, this.deps);
@@ -175,7 +178,7 @@ export class PipelineController extends JobController implements Controller {
   private async accept(
     given: Pipeline,
     options: z.output<typeof pipelineOptions>,
-  ): Promise<{ id: string; planned?: Planned }> {
+  ): Promise<{ id: string; planned?: PlannedPipeline }> {
     const { pipelines, workspace, store, clock, settings } = this.deps;
     const { key, owner, priority, after, resume } = options;
     const submittedAtS = clock.nowS();

@@ -5,11 +5,14 @@ import type { Inputs } from '../../knowledge/order.js';
 import { sum } from '../../statistics.js';
 import { outputsMatching } from '../monitor/job-outputs.js';
 import { MAX_TASKS, type PipelineGraph, type StepNode, type Task } from './graph.js';
-import { fitOutputs, totalBytes, type Amount } from './output-sizes.js';
+import { fitOutputs, totalBytes, type FileTotals } from './output-sizes.js';
 import { groupBySample } from './samples.js';
 
-const measured = (files: readonly { bytes: number }[]): Amount => ({ files: files.length, bytes: totalBytes(files) });
-const added = (amounts: Amount[]): Amount => ({
+const measured = (files: readonly { bytes: number }[]): FileTotals => ({
+  files: files.length,
+  bytes: totalBytes(files),
+});
+const added = (amounts: FileTotals[]): FileTotals => ({
   files: sum(amounts.map(({ files }) => files)),
   bytes: totalBytes(amounts),
 });
@@ -18,8 +21,8 @@ const added = (amounts: Amount[]): Amount => ({
 export class InputForecast {
   /** The steps whose outputs had to be guessed: one file, as large as their input. */
   readonly guessed = new Set<string>();
-  private readonly amounts = new Map<Task, Record<string, Amount>>();
-  private readonly wholeSteps = new Map<string, Amount>();
+  private readonly amounts = new Map<Task, Record<string, FileTotals>>();
+  private readonly wholeSteps = new Map<string, FileTotals>();
   private readonly fits = new Map<string, ReturnType<typeof fitOutputs>>();
 
   /** `past` has, for each step, the latest jobs of its application that succeeded. */
@@ -53,20 +56,20 @@ export class InputForecast {
     return Object.fromEntries(entries);
   }
 
-  private amountsOf(task: Task, graph: PipelineGraph): Record<string, Amount> {
+  private amountsOf(task: Task, graph: PipelineGraph): Record<string, FileTotals> {
     const known = this.amounts.get(task);
     if (known) return known;
     const { step } = task;
     const { application } = graph.pipeline.steps[step.name]!;
     const divided = fanOutOf(graph.pipeline.steps[step.name]!)?.input;
     const references = stepReferences(graph.pipeline, step.name);
-    const amountOf = (input: string): Amount => {
+    const amountOf = (input: string): FileTotals => {
       if (input === divided && task.files) return measured(task.files);
       const given = this.once([step.name, input], () => measured(graph.source.inputs[step.name]?.[input] ?? []));
       const made = references.flatMap((reference) => {
         if (reference.input !== input) return [];
         const parent = graph.steps.get(reference.from)!;
-        const inAll = (): Amount =>
+        const inAll = (): FileTotals =>
           added(graph.sourcesOf(task, parent, reference.all).map((source) => this.madeBy(source, reference, graph)));
         if (step.paired.has(parent) && !reference.all) return inAll();
         const { files, bytes } = this.once([step.name, input, reference.from, reference.files], inAll);
@@ -81,7 +84,7 @@ export class InputForecast {
   }
 
   /** With a `sample` pattern, `files` counts samples. */
-  private madeBy(task: Task, reference: OutputReference, graph: PipelineGraph, sample?: string): Amount {
+  private madeBy(task: Task, reference: OutputReference, graph: PipelineGraph, sample?: string): FileTotals {
     const pattern = reference.files?.replaceAll('${sample}', '*');
     if (task.job?.status === 'succeeded') return measured(outputsMatching(task.job.outputs, pattern));
     const key = JSON.stringify([reference.from, pattern, sample]);
@@ -99,7 +102,7 @@ export class InputForecast {
     return fit?.(bytes) ?? { files: 1, bytes };
   }
 
-  private once(labels: unknown[], find: () => Amount): Amount {
+  private once(labels: unknown[], find: () => FileTotals): FileTotals {
     const key = JSON.stringify(labels);
     if (!this.wholeSteps.has(key)) this.wholeSteps.set(key, find());
     return this.wholeSteps.get(key)!;

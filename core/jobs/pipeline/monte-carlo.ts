@@ -1,11 +1,11 @@
 // Simulates a pipeline task by task, many times, with runtimes drawn from the steps' predicted distributions.
 import FlatQueue from 'flatqueue';
 import { TimeSlice } from '../../concurrency.js';
-import type { Random } from '../../statistics.js';
-import { normalScore, shuffled, strata, triesFor, type Node, type Option } from './stage.js';
+import type { Random } from '../../random.js';
+import { normalScore, shuffled, strata, triesFor, type TaskNode, type StageOption } from './stage.js';
 
 /** One value for each draw. */
-export interface Draws {
+export interface PipelineDraws {
   timeS: Float64Array;
   cost: Float64Array;
   stages: { readyS: Float64Array; endS: Float64Array; cost: Float64Array }[];
@@ -21,7 +21,7 @@ export class MonteCarlo {
   private readonly offsets: Int32Array;
 
   constructor(
-    private readonly nodes: readonly Node[],
+    private readonly nodes: readonly TaskNode[],
     stages: number,
     readonly draws: number,
     random: Random,
@@ -42,7 +42,7 @@ export class MonteCarlo {
   }
 
   /** `options` has one for each stage. Tasks take their pool's capacity in the order in which they become ready. */
-  async run(options: readonly Option[], signal?: AbortSignal): Promise<Draws> {
+  async run(options: readonly StageOption[], signal?: AbortSignal): Promise<PipelineDraws> {
     const column = (value = 0): Float64Array => new Float64Array(this.draws).fill(value);
     const stages = options.map(() => ({ readyS: column(Infinity), endS: column(), cost: column() }));
     const result = { timeS: column(), cost: column(), stages };
@@ -55,7 +55,7 @@ export class MonteCarlo {
     return result;
   }
 
-  private runOnce(options: readonly Option[], draw: number, result: Draws): void {
+  private runOnce(options: readonly StageOption[], draw: number, result: PipelineDraws): void {
     const { nodes, children, offsets, scores, uniforms } = this;
     const byName = new Map(options.map(({ pool }) => [pool, new Pool()]));
     const pools = options.map(({ pool }) => byName.get(pool)!);

@@ -4,7 +4,7 @@ import type { JobState } from '../../knowledge/job-state.js';
 import { toJobView } from '../execute/job-view.js';
 import { outputsMatching } from '../monitor/job-outputs.js';
 
-export interface Amount {
+export interface FileTotals {
   files: number;
   bytes: number;
 }
@@ -21,7 +21,7 @@ export function fitOutputs(
   jobs: readonly JobState[],
   pattern: string | undefined,
   countOf: (files: { name: string }[]) => number,
-): ((inputBytes: number) => Amount) | undefined {
+): ((inputBytes: number) => FileTotals) | undefined {
   const seen = jobs.flatMap((job) => {
     const outputs = outputsMatching(toJobView(job).outputs, pattern);
     const x = Math.log1p(totalBytes(Object.values(job.inputs ?? {}).flat()));
@@ -29,7 +29,7 @@ export function fitOutputs(
   });
   if (!seen.length) return undefined;
   const meanX = mean(seen.map(({ x }) => x));
-  const powerLaw = (key: keyof Amount, priorSlope: number): ((inputBytes: number) => number) => {
+  const powerLaw = (key: keyof FileTotals, priorSlope: number): ((inputBytes: number) => number) => {
     const meanY = mean(seen.map((point) => Math.log(point[key])));
     const covariance = sum(seen.map((point) => (point.x - meanX) * (Math.log(point[key]) - meanY)));
     const slope =

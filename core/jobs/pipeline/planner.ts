@@ -4,24 +4,26 @@ import type { Clock } from '../../clock.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import { hasEnded, type JobState } from '../../knowledge/job-state.js';
 import type { JobStore } from '../../knowledge/job-store.js';
-import { seededRandom, mean, quantileSorted, type Interval } from '../../statistics.js';
+import type { Interval } from '../../distributions.js';
+import { seededRandom } from '../../random.js';
+import { mean, quantileSorted } from '../../statistics.js';
 import { InfeasibleError } from '../analyze/chain.js';
 import type { SchedulingCycle } from '../cycle.js';
 import type { JobView } from '../execute/job-view.js';
 import { boundsOf } from '../plan/evaluator.js';
 import type { PlanPhase } from '../plan/plan-phase.js';
-import { roundUp } from '../plan/search.js';
-import type { Outcome } from '../plan/utility.js';
+import { roundUpSignificant } from '../plan/search.js';
+import type { RunOutcome } from '../plan/utility.js';
 import { PipelineGraph, waitsForOwnSample, type GraphSource, type StepNode, type Task } from './graph.js';
 import { InputForecast } from './input-forecast.js';
-import { MonteCarlo, type Draws } from './monte-carlo.js';
+import { MonteCarlo, type PipelineDraws } from './monte-carlo.js';
 import type { PipelinePlan, StepPlan } from './results.js';
-import { solve, type Goal, type Solution } from './search.js';
+import { solve, type PipelineGoal, type Solution } from './search.js';
 import { StageModel } from './stage-model.js';
-import type { Node, Stage } from './stage.js';
+import type { TaskNode, Stage } from './stage.js';
 import { stepOptions, type StepOptions, type StepRequest } from './step-options.js';
 
-export interface PlannerDeps {
+export interface PipelinePlannerDeps {
   cycle: SchedulingCycle;
   planPhase: PlanPhase;
   store: JobStore;
@@ -30,7 +32,7 @@ export interface PlannerDeps {
   jobsPerOwner?: number;
 }
 
-export interface PlanRequest extends Partial<Pick<Goal, 'elapsedS' | 'spent'>> {
+export interface PipelinePlanRequest extends Partial<Pick<PipelineGoal, 'elapsedS' | 'spent'>> {
   source: GraphSource;
   owner: string;
   /** The tasks' jobs so far, by id. */
@@ -43,9 +45,9 @@ export interface PlanRequest extends Partial<Pick<Goal, 'elapsedS' | 'spent'>> {
   signal?: AbortSignal;
 }
 
-export interface Planned {
+export interface PlannedPipeline {
   plan: PipelinePlan;
-  draws: Draws;
+  draws: PipelineDraws;
   /** For each step, the budget that its unstarted tasks need: in all, and by key. A guess needs none. */
   budgetNeeds: Map<string, { total: number; ofTask: Map<string, number> }>;
 }
@@ -63,7 +65,7 @@ const DRAWS = { min: 100, max: 2000, timesTasks: 200_000 };
 /** A pipeline that may miss its deadline still runs if a step has fewer runs than this, and the chance is this good. */
 const BEST_EFFORT = { maxRuns: 10, minChance: 0.1 };
 
-export async function planPipeline(request: PlanRequest, deps: PlannerDeps): Promise<Planned> {
+export async function planPipeline(request: PipelinePlanRequest, deps: PipelinePlannerDeps): Promise<PlannedPipeline> {
   const { source, jobs, elapsedS = 0, spent = 0, signal } = request;
   const { pipeline } = source;
   const { deadline, budget } = boundsOf(pipeline);
@@ -71,7 +73,7 @@ export async function planPipeline(request: PlanRequest, deps: PlannerDeps): Pro
   const forecast = new InputForecast(await pastJobs(pipeline, deps.store));
   const graph = new PipelineGraph(source, jobs, (step, growing) => forecast.samples(step, growing));
   const stages = await stagesOf(graph, forecast, goal, request, deps);
-  const nodes = linked(graph, stages);
+  const nodes = taskNodes(graph, stages);
 
   const { draws = Math.round(Math.min(DRAWS.max, Math.max(DRAWS.min, DRAWS.timesTasks / nodes.length))) } = request;
   const random = seededRandom(deps.seed, 'pipeline');
@@ -85,7 +87,7 @@ export async function planPipeline(request: PlanRequest, deps: PlannerDeps): Pro
   );
   if (!request.isAccepted) checkBounds(plan, solution, goal);
 
-  const budgetNeeds: Planned['budgetNeeds'] = new Map();
+  const budgetNeeds: PlannedPipeline['budgetNeeds'] = new Map();
   for (const [s, { step, tasks, scales, found }] of stages.entries()) {
     const total = model.chosen(solution.choice)[s]!.reserve;
     const perScale = total / (tasks.length * mean(scales));
@@ -106,9 +108,9 @@ async function pastJobs({ steps }: Pipeline, store: JobStore): Promise<Map<strin
 async function stagesOf(
   graph: PipelineGraph,
   forecast: InputForecast,
-  goal: Goal,
-  request: PlanRequest,
-  deps: PlannerDeps,
+  goal: PipelineGoal,
+  request: PipelinePlanRequest,
+  deps: PipelinePlannerDeps,
 ): Promise<TaskStage[]> {
   const { pipeline } = graph;
   const { budget } = boundsOf(pipeline);
@@ -170,8 +172,8 @@ async function stagesOf(
 }
 
 /** A node for each task, and one for the end of each step, which keeps the links of a gather linear in number. */
-function linked(graph: PipelineGraph, stages: readonly TaskStage[]): Node[] {
-  const nodes: Node[] = [];
+function taskNodes(graph: PipelineGraph, stages: readonly TaskStage[]): TaskNode[] {
+  const nodes: TaskNode[] = [];
   const indices = new Map<Task | StepNode, number>();
   for (const step of graph.steps.values()) {
     const own: number[] = [];
@@ -198,7 +200,7 @@ function intervalOfDraws(values: Float64Array, offset = 0): Interval {
 function describe(
   { choice, draws }: Solution,
   stages: readonly TaskStage[],
-  goal: Goal,
+  goal: PipelineGoal,
   bytesOf: (task: Task) => number,
 ): PipelinePlan {
   const { utility, deadline, budget, elapsedS, spent } = goal;
@@ -225,7 +227,7 @@ function describe(
   });
   const share = (values: Float64Array, limit: number): number =>
     values.filter((value) => value <= limit).length / values.length;
-  const outcome = (d: number): Outcome => ({
+  const outcome = (d: number): RunOutcome => ({
     timeS: elapsedS + draws.timeS[d]!,
     cost: spent + draws.cost[d]!,
     runtimeS: 0,
@@ -251,9 +253,13 @@ function describe(
 }
 
 /** Throws an `InfeasibleError` if the budget or the deadline cannot be kept, unless too few runs are known to tell. */
-function checkBounds(plan: PipelinePlan, { neededS, neededBudget }: Solution, { deadline, budget }: Goal): void {
+function checkBounds(
+  plan: PipelinePlan,
+  { neededS, neededBudget }: Solution,
+  { deadline, budget }: PipelineGoal,
+): void {
   if (budget && neededBudget > budget) {
-    const wouldDo = roundUp(neededBudget);
+    const wouldDo = roundUpSignificant(neededBudget);
     const message = `no plan is sure enough to stay within ${formatNumber(budget)}; a budget of ${formatNumber(wouldDo)} would do`;
     throw new InfeasibleError([], [{ path: ['budget'], message }], { budget: wouldDo });
   }
@@ -263,7 +269,7 @@ function checkBounds(plan: PipelinePlan, { neededS, neededBudget }: Solution, { 
     return void plan.warnings.push(
       `Too few runs are known to promise the deadline; its chance is ${formatPercent(chance)}.`,
     );
-  const wouldDo = Math.ceil(roundUp(neededS));
+  const wouldDo = Math.ceil(roundUpSignificant(neededS));
   const sure = `${formatPercent(deadline.probability)} sure to end within ${formatDuration(deadline.withinS)}`;
   const message = `no plan${budget ? ' within the budget' : ''} is ${sure}; a deadline of ${formatNumber(wouldDo)} s would do`;
   throw new InfeasibleError([], [{ path: ['deadline'], message }], { deadline: wouldDo });

@@ -1,5 +1,5 @@
 // What callers get for a pipeline.
-import type { Interval } from '../../statistics.js';
+import type { Interval } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { JobStatus, PipelineId } from '../../knowledge/job-state.js';
 import type { JobView } from '../execute/job-view.js';

@@ -14,12 +14,12 @@ import { KeyConflictError } from '../submission.js';
 import { budgetShares, spentBy } from './budget.js';
 import { PipelineGraph, type Task } from './graph.js';
 import type { PipelineRecord, PipelineStore, TaskRecord } from './pipeline-store.js';
-import { planPipeline, type Planned, type PlannerDeps } from './planner.js';
+import { planPipeline, type PlannedPipeline, type PipelinePlannerDeps } from './planner.js';
 import { tunedPart } from './step-options.js';
 import { jobFor } from './task-job.js';
 import { failureOf, ownJobs } from './view.js';
 
-export interface PipelineRunnerDeps extends PlannerDeps, Pick<ExecutorOptions, 'adopt' | 'hasTimer'> {
+export interface PipelineRunnerDeps extends PipelinePlannerDeps, Pick<ExecutorOptions, 'adopt' | 'hasTimer'> {
   pipelines: PipelineStore;
   executor: Executor;
   backends: ReadonlyMap<string, Backend>;
@@ -30,7 +30,7 @@ export interface PipelineRunnerDeps extends PlannerDeps, Pick<ExecutorOptions, '
 export type SubmitJob = (job: Job, options: SubmitOptions, preferred?: Configuration) => Promise<JobView>;
 
 /** A live pipeline that this controller runs or waits for. */
-interface Followed {
+interface FollowedPipeline {
   advance(): Promise<void>;
   /** Whether this controller submitted it. */
   isOwn: boolean;
@@ -39,7 +39,7 @@ interface Followed {
   listening: Map<string, () => void>;
   waiters: Set<(error?: Error) => void>;
   /** The latest plan, with how many steps and tasks had succeeded when it was made. */
-  latest?: Planned & { steps: number; tasks: number };
+  latest?: PlannedPipeline & { steps: number; tasks: number };
 }
 
 /** How often the store is asked what other processes have done, and a failed action is tried again. */
@@ -49,7 +49,7 @@ const REPLAN_SHARE = 0.1;
 const SUBMISSIONS_AT_ONCE = 64;
 
 export class PipelineRunner {
-  private readonly followed = new Map<string, Followed>();
+  private readonly followed = new Map<string, FollowedPipeline>();
   private readonly pending: PendingTasks;
   private timer?: NodeJS.Timeout;
   private adoptAtMs = 0;
@@ -69,7 +69,7 @@ export class PipelineRunner {
   }
 
   /** Takes a pipeline as far as it can go now, and goes on as its jobs end. `planned` is given for a new one. */
-  async follow(id: string, own?: { planned?: Planned }): Promise<void> {
+  async follow(id: string, own?: { planned?: PlannedPipeline }): Promise<void> {
     const followed = this.entry(id);
     followed.isOwn ||= own !== undefined;
     if (own?.planned) followed.latest ??= { ...own.planned, steps: NaN, tasks: NaN };
@@ -143,7 +143,7 @@ export class PipelineRunner {
     if (!this.isStopped) for (const id of ids) this.entry(id);
   }
 
-  private entry(id: string): Followed {
+  private entry(id: string): FollowedPipeline {
     let followed = this.followed.get(id);
     if (followed) return followed;
     const advance = batched(() => this.advance(id, followed!));
@@ -153,7 +153,7 @@ export class PipelineRunner {
     return followed;
   }
 
-  private trigger(followed: Followed): Promise<void> {
+  private trigger(followed: FollowedPipeline): Promise<void> {
     const advancing = followed.advance();
     this.hasAdvanced = true;
     this.pending.add(advancing);
@@ -176,7 +176,7 @@ export class PipelineRunner {
     else this.timer.unref();
   }
 
-  private async advance(id: string, followed: Followed): Promise<void> {
+  private async advance(id: string, followed: FollowedPipeline): Promise<void> {
     const { pipelines, executor, clock } = this.deps;
     while (this.followed.get(id) === followed) {
       const record = await pipelines.get(id);
@@ -209,14 +209,19 @@ export class PipelineRunner {
     }
   }
 
-  private mayStart({ pipeline }: PipelineRecord, { isOwn }: Followed): boolean {
+  private mayStart({ pipeline }: PipelineRecord, { isOwn }: FollowedPipeline): boolean {
     const { adopt, backends } = this.deps;
     const hasBackends = (step: string): boolean =>
       requiredBackends(stepJob(pipeline, step)).every((name) => backends.has(name));
     return isOwn || (adopt === true && Object.keys(pipeline.steps).every(hasBackends));
   }
 
-  private async start(ready: Task[], record: PipelineRecord, graph: PipelineGraph, followed: Followed): Promise<void> {
+  private async start(
+    ready: Task[],
+    record: PipelineRecord,
+    graph: PipelineGraph,
+    followed: FollowedPipeline,
+  ): Promise<void> {
     const { pipelines, executor } = this.deps;
     const { id, owner, priority, after, pipeline } = record;
     const planned = await this.replan(record, graph, followed);
@@ -270,7 +275,11 @@ export class PipelineRunner {
   }
 
   /** Returns nothing if some step cannot be planned. Each job is then planned alone, and says what is wrong with it. */
-  private async replan(record: PipelineRecord, graph: PipelineGraph, followed: Followed): Promise<Planned | undefined> {
+  private async replan(
+    record: PipelineRecord,
+    graph: PipelineGraph,
+    followed: FollowedPipeline,
+  ): Promise<PlannedPipeline | undefined> {
     const steps = [...graph.steps.values()].filter(({ hasSucceeded }) => hasSucceeded).length;
     const tasks = graph.tasks.filter(({ job }) => job?.status === 'succeeded').length;
     const { latest, jobs } = followed;

@@ -2,11 +2,11 @@
 import { TimeSlice } from '../../concurrency.js';
 import { mean, sum } from '../../statistics.js';
 import type { Utility } from '../plan/utility.js';
-import type { Draws, MonteCarlo } from './monte-carlo.js';
-import type { Block, Choice, StageModel } from './stage-model.js';
+import type { PipelineDraws, MonteCarlo } from './monte-carlo.js';
+import type { StageEstimate, OptionIndices, StageModel } from './stage-model.js';
 
 /** What the whole pipeline is planned for. */
-export interface Goal {
+export interface PipelineGoal {
   utility: Utility;
   deadline?: { withinS: number; probability: number };
   budget?: number;
@@ -22,8 +22,8 @@ interface Score {
 }
 
 export interface Solution extends Score {
-  choice: Choice;
-  draws: Draws;
+  choice: OptionIndices;
+  draws: PipelineDraws;
   /** The least deadline and budget with which this choice would be feasible. */
   neededS: number;
   neededBudget: number;
@@ -50,7 +50,7 @@ const orderStatistic = (values: Float64Array, p: number): number =>
 export async function solve(
   model: StageModel,
   monteCarlo: MonteCarlo,
-  goal: Goal,
+  goal: PipelineGoal,
   signal?: AbortSignal,
 ): Promise<Solution> {
   const tried = new Map<string, Solution>();
@@ -80,15 +80,15 @@ export async function solve(
   return best!;
 }
 
-const budgetNeeded = ({ spent }: Goal, blocks: Block[]): number =>
+const budgetNeeded = ({ spent }: PipelineGoal, blocks: StageEstimate[]): number =>
   blocks.reduce((total, { reserve }) => total + reserve, spent);
 
-function excessOf({ deadline, budget }: Goal, neededS: number, neededBudget: number): number {
+function excessOf({ deadline, budget }: PipelineGoal, neededS: number, neededBudget: number): number {
   const late = deadline ? Math.max(0, neededS / deadline.withinS - 1) : 0;
   return late + (budget ? BUDGET_WEIGHT * Math.max(0, neededBudget / budget - 1) : 0);
 }
 
-function lossAt({ utility, elapsedS, spent }: Goal, timeS: number, cost: number, energyKwh: number): number {
+function lossAt({ utility, elapsedS, spent }: PipelineGoal, timeS: number, cost: number, energyKwh: number): number {
   // Free resources would otherwise all tie at a loss of 0.
   const outcome = {
     timeS: elapsedS + timeS,
@@ -105,8 +105,8 @@ function lossAt({ utility, elapsedS, spent }: Goal, timeS: number, cost: number,
 
 /** Soft targets are averaged over the draws. Any other utility is taken at the mean time and cost. */
 function expectedLoss(
-  goal: Goal,
-  blocks: Block[],
+  goal: PipelineGoal,
+  blocks: StageEstimate[],
   timesS: Float64Array,
   costs: () => Float64Array,
   correction: number,
@@ -124,13 +124,13 @@ class LocalSearch {
 
   constructor(
     private readonly model: StageModel,
-    private readonly goal: Goal,
+    private readonly goal: PipelineGoal,
     private readonly correction: number,
     private readonly signal?: AbortSignal,
   ) {}
 
-  async run(earlier: Choice | undefined): Promise<Choice> {
-    const scored = (choice: Choice): Score & { choice: Choice } => ({ choice, ...this.score(choice) });
+  async run(earlier: OptionIndices | undefined): Promise<OptionIndices> {
+    const scored = (choice: OptionIndices): Score & { choice: OptionIndices } => ({ choice, ...this.score(choice) });
     const byScore = (a: Score, b: Score): number => a.excess - b.excess || a.loss - b.loss;
     const starts = this.pricedChoices().map(scored).sort(byScore).slice(0, STARTS);
     const descended = [];
@@ -140,13 +140,13 @@ class LocalSearch {
   }
 
   /** For prices of a second from nothing to infinite, the option of least cost plus time in each stage. */
-  private pricedChoices(): Choice[] {
-    const { blocks } = this.model;
+  private pricedChoices(): OptionIndices[] {
+    const { estimates } = this.model;
     const typical =
-      sum(blocks.map(([first]) => first!.meanCost)) / sum(blocks.map(([first]) => first!.meanDurationS)) || 1;
+      sum(estimates.map(([first]) => first!.meanCost)) / sum(estimates.map(([first]) => first!.meanDurationS)) || 1;
     const prices = [0, ...Array.from({ length: 57 }, (_, i) => typical * 2 ** (i / 4 - 7)), typical * 1e9];
     const choices = prices.map((price) =>
-      blocks.map((options) => {
+      estimates.map((options) => {
         const values = options.map(({ meanCost, meanDurationS }) => meanCost + price * meanDurationS);
         return values.indexOf(Math.min(...values));
       }),
@@ -154,7 +154,10 @@ class LocalSearch {
     return [...new Map(choices.map((choice) => [choice.join(), choice])).values()];
   }
 
-  private async descend(start: Score & { choice: Choice }, withPairs: boolean): Promise<Score & { choice: Choice }> {
+  private async descend(
+    start: Score & { choice: OptionIndices },
+    withPairs: boolean,
+  ): Promise<Score & { choice: OptionIndices }> {
     let best = start;
     for (let from; from !== best;) {
       from = best;
@@ -173,17 +176,17 @@ class LocalSearch {
     return best;
   }
 
-  private *singleMoves(choice: Choice): Generator<Choice> {
-    for (const [s, options] of this.model.blocks.entries())
+  private *singleMoves(choice: OptionIndices): Generator<OptionIndices> {
+    for (const [s, options] of this.model.estimates.entries())
       for (const option of options.keys()) if (option !== choice[s]) yield choice.with(s, option);
   }
 
   /** Saves in one stage and gains time in another, where that could lower the loss. The nearest exchanges come first. */
-  private *pairMoves({ choice, loss, excess }: Score & { choice: Choice }): Generator<Choice> {
+  private *pairMoves({ choice, loss, excess }: Score & { choice: OptionIndices }): Generator<OptionIndices> {
     const { model, goal } = this;
     const now = model.chosen(choice);
     const [timeS, cost] = [this.correction * mean(model.timesS(choice)), sum(now.map(({ meanCost }) => meanCost))];
-    const changes = model.blocks.flatMap((options, s) =>
+    const changes = model.estimates.flatMap((options, s) =>
       options.map((block, option) => ({
         s,
         option,
@@ -206,7 +209,7 @@ class LocalSearch {
   }
 
   /** With `onlyFeasible`, the excess of an infeasible choice is not measured. */
-  private score(choice: Choice, onlyFeasible = false): Score {
+  private score(choice: OptionIndices, onlyFeasible = false): Score {
     const { model, goal, correction } = this;
     this.work += choice.length;
     const [blocks, timesS] = [model.chosen(choice), model.timesS(choice)];

@@ -1,12 +1,13 @@
 // A quick model of a pipeline, for the search: each stage is one block, which starts when its parents have ended.
-import { mean, type Random } from '../../statistics.js';
-import { normalScore, shuffled, slotsOf, strata, triesFor, type Option, type Stage } from './stage.js';
+import type { Random } from '../../random.js';
+import { mean } from '../../statistics.js';
+import { normalScore, shuffled, slotsOf, strata, triesFor, type StageOption, type Stage } from './stage.js';
 
 const DRAWS = 256;
 
 /** What a stage takes with one option. The arrays have a value for each draw. */
-export interface Block {
-  option: Option;
+export interface StageEstimate {
+  option: StageOption;
   durationS: Float64Array;
   cost: Float64Array;
   /** How long its tasks would fill the whole pool. */
@@ -18,11 +19,11 @@ export interface Block {
 }
 
 /** The index of an option for each stage. */
-export type Choice = readonly number[];
+export type OptionIndices = readonly number[];
 
 export class StageModel {
   /** By stage and option. */
-  readonly blocks: Block[][];
+  readonly estimates: StageEstimate[][];
   private readonly ends: Float64Array[];
   private readonly total = new Float64Array(DRAWS);
   private readonly work = new Float64Array(DRAWS);
@@ -33,17 +34,17 @@ export class StageModel {
   ) {
     const uniform = strata(DRAWS);
     const normal = uniform.map(normalScore);
-    this.blocks = stages.map((stage) => blocksOf(stage, uniform, normal, random));
+    this.estimates = stages.map((stage) => estimatesOf(stage, uniform, normal, random));
     this.ends = stages.map(() => new Float64Array(DRAWS));
   }
 
   /** In each draw, the longer of the critical path and the busiest pool's work. The next call overwrites the result. */
-  timesS(choice: Choice): Float64Array {
+  timesS(choice: OptionIndices): Float64Array {
     const { stages, ends, total, work } = this;
     const pools = new Set<string>();
     total.fill(0);
     for (let s = 0; s < stages.length; s++) {
-      const { durationS, option } = this.blocks[s]![choice[s]!]!;
+      const { durationS, option } = this.estimates[s]![choice[s]!]!;
       const end = ends[s]!.fill(option.notBeforeS);
       for (const parent of stages[s]!.parents) raise(end, ends[parent]!);
       add(end, durationS);
@@ -58,14 +59,14 @@ export class StageModel {
     return total;
   }
 
-  costs(choice: Choice): Float64Array {
+  costs(choice: OptionIndices): Float64Array {
     const costs = new Float64Array(DRAWS);
     for (const block of this.chosen(choice)) add(costs, block.cost);
     return costs;
   }
 
-  chosen(choice: Choice): Block[] {
-    return choice.map((option, s) => this.blocks[s]![option]!);
+  chosen(choice: OptionIndices): StageEstimate[] {
+    return choice.map((option, s) => this.estimates[s]![option]!);
   }
 }
 
@@ -78,7 +79,12 @@ function add(values: Float64Array, more: Float64Array): void {
 }
 
 /** A stage lasts as long as its slowest task, plus an average task for each further wave. */
-function blocksOf({ options, scales }: Stage, uniform: Float64Array, normal: Float64Array, random: Random): Block[] {
+function estimatesOf(
+  { options, scales }: Stage,
+  uniform: Float64Array,
+  normal: Float64Array,
+  random: Random,
+): StageEstimate[] {
   const [count, meanScale] = [scales.length, mean(scales)];
   const [common, own, luck] = [shuffled(normal, random), shuffled(uniform, random), shuffled(uniform, random)];
   const highest = own.map((u) => normalScore(u ** (1 / count)));

@@ -1,17 +1,18 @@
 // The planning problem: stages of tasks, and the options that each stage has.
 import jStat from 'jstat';
-import { normalCdf, type Distribution, type Random } from '../../statistics.js';
-import type { Outcome } from '../plan/utility.js';
+import { normalCdf, type Distribution } from '../../distributions.js';
+import type { Random } from '../../random.js';
+import type { RunOutcome } from '../plan/utility.js';
 
 /** One way to run the tasks of a stage. */
-export interface Option {
+export interface StageOption {
   /** The runtime of the stage's largest task, by its standard normal score. */
   runtimeAt(z: number): number;
   /** The share of the variance of log runtime that is the model's error, and so common to all tasks of the stage. */
   commonVariance: number;
   failure: number;
   /** `timeS` leaves out the wait. */
-  outcomeOf(runtimeS: number): Outcome;
+  outcomeOf(runtimeS: number): RunOutcome;
   /** The wait in a site's queue, for each task. */
   waitS: number;
   /** When other jobs will have made room in the pool. */
@@ -24,7 +25,7 @@ export interface Option {
 }
 
 /** Tasks of one step that get the same option. */
-export interface Stage<O extends Option = Option> {
+export interface Stage<O extends StageOption = StageOption> {
   options: O[];
   /** For each task, its runtime as a share of the largest task's. */
   scales: number[];
@@ -33,7 +34,7 @@ export interface Stage<O extends Option = Option> {
 }
 
 /** A task, or with no `stage` the end of a whole step. */
-export interface Node {
+export interface TaskNode {
   stage?: number;
   scale: number;
   /** The indices of the nodes that it waits for. */
@@ -59,7 +60,7 @@ export const triesFor = (u: number, failure: number): number =>
   u >= failure ? 1 : Math.min(MAX_TRIES, 1 + Math.floor(Math.log(u) / Math.log(Math.min(failure, 0.999))));
 
 /** How many tasks run at the same time. */
-export const slotsOf = ({ share }: Pick<Option, 'share'>): number => Math.max(1, Math.floor(1 / share + 1e-9));
+export const slotsOf = ({ share }: Pick<StageOption, 'share'>): number => Math.max(1, Math.floor(1 / share + 1e-9));
 
 /** Unlike `normalQuantile`, it fills no cache. */
 export const normalScore = (p: number): number => jStat.normal.inv(p, 0, 1);

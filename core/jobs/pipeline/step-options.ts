@@ -1,6 +1,6 @@
 // A step's options, from the job loop's own monitors, analyzers and model.
 import type { Job } from '../../../descriptors/index.js';
-import { logNormal, normalQuantile } from '../../statistics.js';
+import { logNormal, normalQuantile } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Inputs } from '../../knowledge/order.js';
 import { coresOf, sizeOf } from '../cost.js';
@@ -10,9 +10,9 @@ import type { Estimate } from '../learn/model.js';
 import { tunableNames } from '../plan/explanation.js';
 import type { Candidate, Plan } from '../plan/plan.js';
 import type { Utility } from '../plan/utility.js';
-import { slotsOf, tabulated, type Option } from './stage.js';
+import { slotsOf, tabulated, type StageOption } from './stage.js';
 
-export interface StepOption extends Option {
+export interface StepOption extends StageOption {
   candidate: Candidate;
 }
 
@@ -21,7 +21,7 @@ export interface StepOptions {
   /** A task's runtime as a share of the largest task's, by its input's bytes. */
   scaleOf(bytes: number): number;
   /** The option of jobs that have been submitted, and how much of its runtime each has left. */
-  inProgress(jobs: readonly JobView[], nowS: number): { option: Option; scales: number[] };
+  inProgress(jobs: readonly JobView[], nowS: number): { option: StageOption; scales: number[] };
   tunable: string[];
   costUnit: Plan['costUnit'];
 }
@@ -63,7 +63,7 @@ export async function stepOptions(cycle: SchedulingCycle, request: StepRequest, 
     isToRun,
   });
   const candidates = [...new Set([...decision.ranked, ...decision.frontier()])];
-  const options = efficient(candidates, decision, request).map(({ candidate, estimate }) => ({
+  const options = paretoOptimal(candidates, decision, request).map(({ candidate, estimate }) => ({
     ...optionFor(candidate.configuration, estimate, decision, request),
     candidate,
   }));
@@ -103,9 +103,16 @@ export const tunedPart = ({ resource, parameters }: Configuration, tunable: read
   parameters: Object.fromEntries(Object.entries(parameters).filter(([name]) => tunable.includes(name))),
 });
 
-type Belief = Pick<Estimate, 'runs' | 'failure' | 'learnable'> & { runtimeS: Pick<Estimate['runtimeS'], 'quantile'> };
+type RuntimeEstimate = Pick<Estimate, 'runs' | 'failure' | 'learnable'> & {
+  runtimeS: Pick<Estimate['runtimeS'], 'quantile'>;
+};
 
-function optionFor(configuration: Configuration, estimate: Belief, decision: Decision, request: StepRequest): Option {
+function optionFor(
+  configuration: Configuration,
+  estimate: RuntimeEstimate,
+  decision: Decision,
+  request: StepRequest,
+): StageOption {
   const [resource, size] = [decision.evaluator.resourceOf(configuration), sizeOf(configuration)];
   const [outcomes, waitS] = [resource.outcomes(size), resource.waitS(size)];
   const { pool } = resource.state.capacity;
@@ -146,7 +153,7 @@ function shareOf(
 }
 
 /** The candidates that no other beats on all of time, cost, capacity and energy, fastest first and thinned evenly. */
-function efficient(
+function paretoOptimal(
   candidates: Candidate[],
   decision: Decision,
   request: StepRequest,

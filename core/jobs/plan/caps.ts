@@ -29,7 +29,7 @@ export interface CapOptions {
   quotas?: Quota | Quota[] | ((owner: string) => Quota | Quota[] | undefined);
 }
 
-export type Measure = NonNullable<Claim['measure']>;
+export type CapMeasure = NonNullable<Claim['measure']>;
 
 /** The spending cap, or one limit of a quota. With an amount, it is a claim. */
 export interface Cap extends Required<

@@ -1,16 +1,17 @@
 import { InputError, type Job } from '../../../descriptors/index.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { maxTries } from '../../knowledge/job-state.js';
+import { maxAttempts } from '../../knowledge/job-state.js';
 import type { Run } from '../../knowledge/run.js';
-import { intervalOf, mean, type Interval } from '../../statistics.js';
+import { intervalOf, type Interval } from '../../distributions.js';
+import { mean } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
 import { coreHours, energyKwh, sizeOf } from '../cost.js';
 import type { Estimate } from '../learn/model.js';
 import type { Prediction } from './plan.js';
 import type { Choice } from './planner.js';
 import type { ResourceModel } from './resource-model.js';
-import { sigmoidUtility, type Outcome, type Utility } from './utility.js';
+import { sigmoidUtility, type RunOutcome, type Utility } from './utility.js';
 
 /** A bound that a configuration would break. */
 export interface Violation {
@@ -19,7 +20,7 @@ export interface Violation {
 }
 
 /** What earlier attempts have used of the job's deadline and budget, and whether estimates may rule a resource out. */
-export interface Used {
+export interface PriorUsage {
   elapsedS?: number;
   spent?: number;
   /** Set when every configuration is expected to exceed its resource's time limit: an estimate must not bar a job. */
@@ -44,7 +45,7 @@ export class UtilityEvaluator {
     private readonly job: Job,
     readonly utility: Utility,
     readonly resources: ReadonlyMap<string, ResourceModel>,
-    private readonly used: Used = {},
+    private readonly used: PriorUsage = {},
   ) {
     ({ deadline: this.deadline, budget: this.budget } = boundsOf(job));
   }
@@ -67,7 +68,7 @@ export class UtilityEvaluator {
     );
   }
 
-  outcomes(configuration: Configuration): (runtimeS: number) => Outcome {
+  outcomes(configuration: Configuration): (runtimeS: number) => RunOutcome {
     return this.resourceOf(configuration).outcomes(sizeOf(configuration));
   }
 
@@ -76,7 +77,7 @@ export class UtilityEvaluator {
     const outcomeOf = this.outcomes(configuration);
     const memoryFactor = this.resourceOf(configuration).memoryFactor(sizeOf(configuration));
     if (this.job.targets)
-      return (runtimeS) => lossOfOutcome(this.utility, this.inAll(outcomeOf(runtimeS)), configuration);
+      return (runtimeS) => lossOfOutcome(this.utility, this.withPriorUsage(outcomeOf(runtimeS)), configuration);
     return (runtimeS) => lossOfOutcome(this.utility, outcomeOf(runtimeS), configuration, memoryFactor);
   }
 
@@ -85,7 +86,11 @@ export class UtilityEvaluator {
     const outcomeOf = this.outcomes(configuration);
     return (
       this.job.targets &&
-      this.meanOverTries(estimate, (runtimeS) => this.utility.satisfaction!(this.inAll(outcomeOf(runtimeS))), 0)
+      this.meanOverTries(
+        estimate,
+        (runtimeS) => this.utility.satisfaction!(this.withPriorUsage(outcomeOf(runtimeS))),
+        0,
+      )
     );
   }
 
@@ -186,7 +191,7 @@ export class UtilityEvaluator {
     const runtimeS = intervalOf(estimate.runtimeS);
     const outcomeOf = this.outcomes(configuration);
     const [low, mid, high] = [outcomeOf(runtimeS.p05), outcomeOf(runtimeS.p50), outcomeOf(runtimeS.p95)];
-    const across = (key: keyof Outcome): Interval => ({ p05: low[key], p50: mid[key], p95: high[key] });
+    const across = (key: keyof RunOutcome): Interval => ({ p05: low[key], p50: mid[key], p95: high[key] });
     const budgetLeft = (this.budget?.cost ?? Infinity) - (this.used.spent ?? 0);
     const prediction: Prediction = {
       configuration,
@@ -209,7 +214,7 @@ export class UtilityEvaluator {
   }
 
   /** Targets are for the whole job, so earlier attempts count. */
-  private inAll(outcome: Outcome): Outcome {
+  private withPriorUsage(outcome: RunOutcome): RunOutcome {
     outcome.timeS += this.used.elapsedS ?? 0;
     outcome.cost += this.used.spent ?? 0;
     return outcome;
@@ -223,7 +228,7 @@ export class UtilityEvaluator {
   ): number {
     const runtimes = QUANTILES.map((p) => runtimeS.quantile(p));
     let [total, chance] = [0, 1];
-    for (let tries = 1; tries <= maxTries(this.job) && chance > 1e-4; tries++, chance *= failure)
+    for (let tries = 1; tries <= maxAttempts(this.job) && chance > 1e-4; tries++, chance *= failure)
       total += chance * (1 - failure) * mean(runtimes.map((seconds) => f(tries * seconds)));
     return total + chance * otherwise;
   }
@@ -257,7 +262,7 @@ export function withRetries(loss: number, failure: number): number {
 }
 
 /** The utility's loss for an outcome. It overwrites `outcome.cost`. */
-function lossOfOutcome(utility: Utility, outcome: Outcome, configuration: Configuration, memoryFactor = 1): number {
+function lossOfOutcome(utility: Utility, outcome: RunOutcome, configuration: Configuration, memoryFactor = 1): number {
   const size = sizeOf(configuration);
   if (outcome.cost === 0) outcome.cost = NOMINAL_PRICE * (size.splits ?? 1) * coreHours(size, outcome.runtimeS);
   outcome.cost *= memoryFactor;

@@ -1,4 +1,4 @@
-import type { Distribution } from '../../statistics.js';
+import type { Distribution } from '../../distributions.js';
 import type { Estimate } from '../learn/model.js';
 
 /** What a run asks for, and is stopped at. Missing means the site's default. */

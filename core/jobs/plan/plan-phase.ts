@@ -2,7 +2,8 @@ import type { Job } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { formatDuration, formatNumber } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { exactly, seededRandom, type Random } from '../../statistics.js';
+import { exactly } from '../../distributions.js';
+import { seededRandom, type Random } from '../../random.js';
 import { InfeasibleError, type AnalyzerChain, type Rejection, type Rejections } from '../analyze/chain.js';
 import { namesOf, type Grid } from '../analyze/grid.js';
 import type { BackendFor } from '../execute/backend.js';
@@ -11,12 +12,12 @@ import type { ModelCache } from '../learn/model-cache.js';
 import type { Predictor, RunningAttempt } from '../learn/model.js';
 import { coresClaimName, type Observation } from '../monitor/monitor-phase.js';
 import { quotaCapsOf, spendingCapOf, type CapOptions } from './caps.js';
-import { UtilityEvaluator, type Used } from './evaluator.js';
+import { UtilityEvaluator, type PriorUsage } from './evaluator.js';
 import type { LimitOptions, Limits } from './limits.js';
 import type { Candidate } from './plan.js';
 import type { Planner } from './planner.js';
 import { ResourceModel } from './resource-model.js';
-import { Search } from './search.js';
+import { SearchState } from './search.js';
 import { resolveUtility, type Utility } from './utility.js';
 
 export interface PlanSettings extends CapOptions {
@@ -47,7 +48,7 @@ export interface Analysis {
 }
 
 /** The terms of one plan, with the constraints that follow from the job's earlier attempts. */
-export interface PlanTerms extends Used {
+export interface PlanTerms extends PriorUsage {
   top: number;
   isLastTry: boolean;
   /** No model predicts a study's merge alone. */
@@ -157,8 +158,8 @@ export class PlanPhase {
     const random: Random = () => (stream ??= seededRandom(settings.seed, name))();
     // The runner-up is needed to explain the winner.
     const given = { job, grids, predict, expectedRuns, top: Math.max(2, terms.top), experiments: settings.experiments };
-    const search = async (admitsDeferred: boolean): Promise<Search> => {
-      const state = new Search(analysis.chain, evaluator, reservations, predict, admitsDeferred, terms.signal);
+    const search = async (admitsDeferred: boolean): Promise<SearchState> => {
+      const state = new SearchState(analysis.chain, evaluator, reservations, predict, admitsDeferred, terms.signal);
       state.finish(await planner.rank({ ...given, ...state.callbacks, random }), settings.experiments);
       return state;
     };

@@ -1,7 +1,7 @@
 import type { ReadingStatus } from '../monitor/monitor.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import type { Interval } from '../../statistics.js';
+import type { Interval } from '../../distributions.js';
 import type { Limits } from './limits.js';
 import type { Rejection } from '../analyze/chain.js';
 

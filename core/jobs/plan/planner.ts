@@ -1,9 +1,9 @@
 import type { Job } from '../../../descriptors/index.js';
-import type { Random } from '../../statistics.js';
+import type { Random } from '../../random.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Grid } from '../analyze/grid.js';
 import type { Estimate, Predictor } from '../learn/model.js';
-import type { Outcome } from './utility.js';
+import type { RunOutcome } from './utility.js';
 
 export interface Choice {
   configuration: Configuration;
@@ -34,7 +34,7 @@ export interface PlanningProblem {
   /** The loss of one run as a function of its runtime. */
   lossOf(configuration: Configuration): (runtimeS: number) => number;
   /** The time, cost and energy of one run as a function of its runtime. */
-  outcomes(configuration: Configuration): (runtimeS: number) => Outcome;
+  outcomes(configuration: Configuration): (runtimeS: number) => RunOutcome;
   /** Set if the job has a deadline. */
   deadline?: {
     /** The required probability of meeting the deadline. */

@@ -5,9 +5,9 @@ import { affordableSeconds, coreHours, coresOf, energyKwh, priceOf, RENT_ALLOWAN
 import type { Capacity } from '../execute/backend.js';
 import type { Overhead } from '../learn/model-cache.js';
 import type { Estimate } from '../learn/model.js';
-import type { Cap, Measure } from './caps.js';
+import type { Cap, CapMeasure } from './caps.js';
 import { learntLimits, type LimitOptions, type Limits } from './limits.js';
-import type { Outcome } from './utility.js';
+import type { RunOutcome } from './utility.js';
 
 /** What decides the limits of one attempt, besides the estimate and the resource. */
 export interface LimitPolicy {
@@ -81,7 +81,7 @@ export class ResourceModel {
   }
 
   /** Cost and energy are NaN where the resource does not give its price or its watts. */
-  outcomes(size: Size): (runtimeS: number) => Outcome {
+  outcomes(size: Size): (runtimeS: number) => RunOutcome {
     const { overhead, rents, costUnit } = this.state;
     const { splits = 1 } = size;
     const waitS = this.waitS(size);
@@ -189,7 +189,7 @@ export class ResourceModel {
     return !(memoryGib && this.fixesMemory);
   }
 
-  private get budgetMeasure(): Measure {
+  private get budgetMeasure(): CapMeasure {
     return this.costUnit === 'price' ? 'cost' : 'coreHours';
   }
 }

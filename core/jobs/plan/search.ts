@@ -11,14 +11,14 @@ import { sigmoidUtility } from './utility.js';
 const MAX_ON_FRONTIER = 24;
 
 /** A configuration's place on the plot of time and cost. */
-interface Point {
+interface TimeCostPoint {
   configuration: Configuration;
   timeS: number;
   cost: number;
 }
 
 /** One run of the planner: evaluates configurations for it, and records the candidates and rejections. */
-export class Search {
+export class SearchState {
   choices: Choice[] = [];
   hasDeferred = false;
   readonly rejections = new Rejections();
@@ -87,7 +87,7 @@ export class Search {
   }
 
   frontier(): Candidate[] {
-    const point = (configuration: Configuration, runtimeS: number): Point => {
+    const point = (configuration: Configuration, runtimeS: number): TimeCostPoint => {
       const { timeS, cost } = this.evaluator.outcomes(configuration)(runtimeS);
       return { configuration, timeS, cost };
     };
@@ -127,9 +127,12 @@ export class Search {
     this.rejections.add(violation, configuration);
     if (!this.violated.includes(violation.by)) this.violated.push(violation.by);
     if (violation.by === 'budget') {
-      wouldDo.budget = Math.min(wouldDo.budget ?? Infinity, roundUp(evaluator.budgetNeeded(configuration, estimate)));
+      wouldDo.budget = Math.min(
+        wouldDo.budget ?? Infinity,
+        roundUpSignificant(evaluator.budgetNeeded(configuration, estimate)),
+      );
     } else if (violation.by === 'deadline' && !evaluator.otherViolation(configuration, estimate)) {
-      const neededS = Math.ceil(roundUp(evaluator.deadlineNeededS(configuration, estimate)));
+      const neededS = Math.ceil(roundUpSignificant(evaluator.deadlineNeededS(configuration, estimate)));
       wouldDo.deadline = Math.min(wouldDo.deadline ?? Infinity, neededS);
       const chance = evaluator.bestEffortChance(configuration, estimate);
       if (chance > 0) this.considerBestEffort(evaluator.evaluate(configuration, estimate), chance);
@@ -145,11 +148,11 @@ export class Search {
 }
 
 /** Rounds up to three significant digits. */
-export const roundUp = (value: number): number =>
+export const roundUpSignificant = (value: number): number =>
   Number((value + 10 ** (Math.floor(Math.log10(value)) - 2) / 2).toPrecision(3));
 
 /** The points with a cost that no other beats on both time and cost, fastest first, thinned evenly. */
-function paretoFront(points: Point[]): Point[] {
+function paretoFront(points: TimeCostPoint[]): TimeCostPoint[] {
   // The best-balanced point dominates most others, which leaves few to sort.
   let pivot = { timeS: Infinity, cost: Infinity };
   for (const point of points) if (point.timeS * point.cost < pivot.timeS * pivot.cost) pivot = point;

@@ -4,7 +4,7 @@ import { namesOf, unknownNames, type Grid } from '../analyze/grid.js';
 import { describeTargets, satisfactionWith, type Targets } from './targets.js';
 
 /** The figures of one run that a utility can read. */
-export interface Outcome {
+export interface RunOutcome {
   /** From submission to result: wait, boot, transfer and runtime. */
   timeS: number;
   runtimeS: number;
@@ -20,9 +20,9 @@ export interface Utility {
   /** The figures that it needs. A resource that lacks its price or its watts is then an error. */
   needs?: readonly ('cost' | 'energyKwh')[];
   /** Lower is better. Candidates are ranked by its mean over the predicted runtime. */
-  loss(outcome: Outcome, configuration: Configuration): number;
+  loss(outcome: RunOutcome, configuration: Configuration): number;
   /** Set for soft targets: how well an outcome meets them, in [0, 1]. */
-  satisfaction?(outcome: Outcome): number;
+  satisfaction?(outcome: RunOutcome): number;
 }
 
 export interface Weights {

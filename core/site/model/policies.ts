@@ -1,7 +1,7 @@
 import { didYouMean, InputError, type PolicyChoice } from '../../../descriptors/index.js';
 import { synchronous } from '../../concurrency.js';
 import { blame, PluginError } from '../../plugin-error.js';
-import type { Random } from '../../statistics.js';
+import type { Random } from '../../random.js';
 import type { Control, MakeControl, SiteActions } from './control.js';
 import type { Host, Vm } from './machines.js';
 import type { MakeMigration, MakePlacement, Migration, Objective, Placement, Policy, SiteEvent } from './policy.js';

@@ -1,4 +1,4 @@
-import type { Random } from '../../statistics.js';
+import type { Random } from '../../random.js';
 import type { Host, Vm } from './machines.js';
 import type { Move, SiteDraft, SiteView } from './view.js';
 

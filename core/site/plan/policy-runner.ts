@@ -3,7 +3,7 @@ import { errorMessage, type PolicyChoice } from '../../../descriptors/index.js';
 import { wallClock } from '../../clock.js';
 import { formatDuration } from '../../format.js';
 import { PluginError } from '../../plugin-error.js';
-import type { Random } from '../../statistics.js';
+import type { Random } from '../../random.js';
 import type { EmitSiteEvent } from '../events.js';
 import { makePolicies, type Policies, type SiteEvent, type SitePlugin } from '../model/index.js';
 import type { LiveModel } from '../monitor/live-model.js';

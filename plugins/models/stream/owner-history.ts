@@ -3,7 +3,7 @@ import type { Calibration } from './calibration.js';
 import { Features, type StreamQuery } from './features.js';
 import { MEMORY, RUNTIME } from './priors.js';
 import { Series, type Forecast } from './series.js';
-import type { Observation } from './similarity.js';
+import type { Measurement } from './similarity.js';
 
 export type Quantity = 'runtimeS' | 'memoryGib';
 
@@ -56,7 +56,7 @@ export class OwnerHistory {
 
   forecast(query: StreamQuery, running: readonly RunningQuery[]): Record<Quantity, Forecast | undefined> {
     const features = this.features.encode(query);
-    const bounds = running.map((attempt): Observation => {
+    const bounds = running.map((attempt): Measurement => {
       const [features, logValue] = [this.features.encode(attempt), logSeconds(attempt.elapsedS)];
       return { features, logValue, isCensored: true, logRuntime: logValue, endedAtS: Infinity, previous: NaN };
     });

@@ -3,7 +3,7 @@ import type { Feature } from './features.js';
 import { KernelDensity, type Kernels } from './kernel-density.js';
 import { fitLocally } from './local-regression.js';
 import type { Priors } from './priors.js';
-import { Similarity, type Neighbours, type Observation } from './similarity.js';
+import { Similarity, type Neighbours, type Measurement } from './similarity.js';
 import { dot, normalize, tabulate } from './vectors.js';
 
 export interface Forecast extends Kernels {
@@ -38,7 +38,7 @@ const MAX_OVERRUN = 0.1;
 export class Series {
   readonly calibration: Calibration;
   private readonly similarity: Similarity;
-  private readonly runs: Observation[] = [];
+  private readonly runs: Measurement[] = [];
   private learnt = 0;
   private scored = 0;
   private meanError = 0;
@@ -53,7 +53,7 @@ export class Series {
   }
 
   /** First scores the forecast that this run would have had, from the runs that had ended when it was submitted. */
-  learn(run: Observation, submittedAtS: number): void {
+  learn(run: Measurement, submittedAtS: number): void {
     const { runs } = this;
     const known = runs.findLastIndex(({ endedAtS }) => endedAtS < submittedAtS) + 1;
     run.previous = runs[known - 1]?.logValue ?? run.logValue;
@@ -66,12 +66,12 @@ export class Series {
   }
 
   /** Returns nothing until a run has given an exact value. `running` are censored runs that have not ended. */
-  forecast(query: number[], running: Observation[] = []): Forecast | undefined {
+  forecast(query: number[], running: Measurement[] = []): Forecast | undefined {
     for (const run of running) run.previous = this.runs.at(-1)?.logValue ?? 0;
     return this.forecastFrom(running.length ? [...this.runs, ...running] : this.runs, query);
   }
 
-  private forecastFrom(runs: Observation[], query: number[]): Forecast | undefined {
+  private forecastFrom(runs: Measurement[], query: number[]): Forecast | undefined {
     if (runs.every(({ isCensored }) => isCensored)) return undefined;
     const { priors, meanError } = this;
     const count = runs.length;

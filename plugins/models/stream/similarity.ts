@@ -4,7 +4,7 @@ import type { Priors } from './priors.js';
 import { addScaled, dot, normalize, tabulate } from './vectors.js';
 
 /** One run's measurement of a quantity. */
-export interface Observation {
+export interface Measurement {
   features: number[];
   logValue: number;
   /** Set where the true value is only known to be at least `logValue`. */
@@ -68,7 +68,7 @@ export class Similarity {
   }
 
   /** `runs` are in the order of their ends. */
-  neighbours(query: number[], runs: Observation[]): Neighbours {
+  neighbours(query: number[], runs: Measurement[]): Neighbours {
     const { priors, features } = this;
     const count = runs.length;
     const requestAt = features.findIndex(({ name }) => name === priors.request);

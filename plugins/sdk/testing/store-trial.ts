@@ -1,5 +1,5 @@
 import { advance } from 'mapek/plugin';
-import type { Assignment, Claim, Committed, JobEvent, JobState, Knowledge, Lease, Run } from 'mapek/plugin';
+import type { Assignment, Claim, CommitResult, JobEvent, JobState, Knowledge, Lease, Run } from 'mapek/plugin';
 
 export interface StoreSuiteOptions {
   /** Names a place where nothing is stored yet. It is called once for each check. */
@@ -36,11 +36,11 @@ export class StoreTrial {
   }
 
   /** A connection of its own, with a lease. */
-  async join(ttlS = 600): Promise<Knowledge & { lease: Lease; add: (...jobs: JobState[]) => Promise<Committed> }> {
+  async join(ttlS = 600): Promise<Knowledge & { lease: Lease; add: (...jobs: JobState[]) => Promise<CommitResult> }> {
     const knowledge = await this.open();
     const { jobs, history, documents } = knowledge;
     const lease = await jobs.acquireLease(ttlS);
-    const add = (...added: JobState[]): Promise<Committed> =>
+    const add = (...added: JobState[]): Promise<CommitResult> =>
       jobs.commit(
         lease,
         added.map((job) => ({ job })),

@@ -1,4 +1,4 @@
-import type { LaunchedAttempt, PartReport, Report, Resource } from 'mapek/plugin';
+import type { LaunchedAttempt, PartReport, AttemptReport, Resource } from 'mapek/plugin';
 import type { FolderState } from '../claims.js';
 import type { AttemptFolders } from '../folders.js';
 import { splitIntoBatches, indexJobs, jobNames, logFile, type Batch, type BatchHandle } from './batches.js';
@@ -39,7 +39,7 @@ export class BatchPoller {
   ) {}
 
   /** One report for each attempt, in order, on the parts that have been submitted. */
-  async poll(attempts: readonly Attempt[]): Promise<Report<BatchHandle>[]> {
+  async poll(attempts: readonly Attempt[]): Promise<AttemptReport<BatchHandle>[]> {
     const parts = new Map(
       attempts.map((one) => [one.order.token, submittedParts(one, this.parts.get(one.order.token))]),
     );

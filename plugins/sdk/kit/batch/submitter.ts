@@ -1,5 +1,5 @@
 import { errorMessage, QuotaError, NoCapacityError, RefusedError } from 'mapek/plugin';
-import type { LaunchedAttempt, Order, PartReport, Report } from 'mapek/plugin';
+import type { LaunchedAttempt, Order, PartReport, AttemptReport } from 'mapek/plugin';
 import type { AttemptFolders } from '../folders.js';
 import { batchKey, jobNames, jobScript, logFile, splitIntoBatches, type Batch, type BatchHandle } from './batches.js';
 import type { Scheduler } from './scheduler.js';
@@ -39,7 +39,7 @@ export class BatchSubmitter {
   async submitRest({
     order,
     handle,
-  }: LaunchedAttempt<BatchHandle>): Promise<Omit<Report<BatchHandle>, 'token'> | undefined> {
+  }: LaunchedAttempt<BatchHandle>): Promise<Omit<AttemptReport<BatchHandle>, 'token'> | undefined> {
     if (handle.ids.length * handle.arraySize >= order.parts.length) return undefined;
     const batches = splitIntoBatches(order, handle.arraySize).slice(handle.ids.length);
     const reportFrom = (first: number, report: Omit<PartReport, 'index'>): PartReport[] =>
