@@ -1,5 +1,18 @@
 import { Option } from 'commander';
-import type { Advice, AdviseOptions, SettingsFormat } from '../advise/index.js';
+import {
+  adviceReport,
+  adviceTable,
+  advise,
+  describeFormulas,
+  describeNotes,
+  describeSaving,
+  emitSettings,
+  nameShortener,
+  type Advice,
+  type AdviseOptions,
+  type SettingsFormat,
+} from '../advise/index.js';
+import { writeOutput } from '../report/index.js';
 import { asCount, command, print, type CommonOptions } from './command.js';
 import { configuredPlugins } from './config.js';
 import { withController } from './controller.js';
@@ -12,7 +25,7 @@ const MAX_ROWS = 20;
 type Flags = CommonOptions & AdviseOptions & { html?: string; emit?: SettingsFormat };
 
 export const adviseCommand = withLogOptions(
-  command('advise', 'say what the jobs in a log should request, and what that would have saved')
+  command()
     .argument('[file...]', 'logs, or folders of them; - is standard input (default: the history)')
     .option('--html <file>', 'write a report to send to a user')
     .addOption(new Option('--emit <tool>', 'print settings for this tool').choices(['sbatch', 'nextflow', 'snakemake']))
@@ -20,28 +33,24 @@ export const adviseCommand = withLogOptions(
     .option('--sample <n>', 'replay a longer log on about this many jobs (default: 200,000)', asCount)
     .option('--no-group', 'keep apart job names that differ only in a number or an id'),
 ).action(async (files: string[], flags: Flags) => {
-  const { advise, adviceReport, describeSaving, emitSettings } = await import('../advise/index.js');
   const advice = await withProgress(async (onProgress) => {
     if (files.length) return advise(files, { ...flags, plugins: await configuredPlugins(flags), onProgress });
     return withController(flags, ({ history }) => advise(history, { ...flags, onProgress }), { reads: true });
   });
   if (flags.html !== undefined) {
-    const { writeOutput } = await import('../report/index.js');
     writeOutput(flags.html, await adviceReport(advice));
   }
 
   const settings = flags.emit && emitSettings(advice, flags.emit);
-  const text = settings?.trimEnd() ?? (await describe(advice));
+  const text = settings?.trimEnd() ?? describe(advice);
   print(flags, { ...advice, settings }, () => text);
   if (settings) console.error(describeSaving(advice).join('\n'));
-  for (const file of advice.files) await printProblems(file);
+  for (const file of advice.files) printProblems(file);
   for (const warning of advice.warnings) console.error(`Warning: ${warning}`);
   if (flags.html !== undefined) console.error(`The report is in ${flags.html}.`);
 });
 
-async function describe(advice: Advice): Promise<string> {
-  const { adviceTable, describeFormulas, describeNotes, describeSaving, nameShortener } =
-    await import('../advise/index.js');
+function describe(advice: Advice): string {
   const { header, rows } = adviceTable(advice, MAX_ROWS);
   const shown = advice.applications.filter(({ advised }) => advised).slice(0, MAX_ROWS);
   const shorten = nameShortener(advice.applications);

@@ -1,4 +1,5 @@
-import type { BacktestOptions } from '../studies/backtest/index.js';
+import { checkReport, writeReport } from '../report/index.js';
+import { backtest, backtestReport, scoreTable, summarize, type BacktestOptions } from '../studies/backtest/index.js';
 import { asCount, command, print, type CommonOptions } from './command.js';
 import { withController } from './controller.js';
 import { tally } from './tally.js';
@@ -6,13 +7,11 @@ import { printable, table } from './text.js';
 
 const MAX_SHOWN = 40;
 
-export const backtestCommand = command('backtest', 'replay the history and show how well each run was predicted')
+export const backtestCommand = command()
   .option('--application <name>', 'predict only the runs of this application')
   .option('--predictions <n>', 'the most runs to predict (default: 2,000)', asCount)
   .option('--report <file>', 'also write an HTML report with plots')
   .action(async (options: CommonOptions & BacktestOptions & { report?: string }) => {
-    const { backtest, backtestReport, scoreTable, summarize } = await import('../studies/backtest/index.js');
-    const { checkReport, writeReport } = await import('../report/index.js');
     if (options.report) checkReport(options.report);
     const result = await withController(
       options,

@@ -7,14 +7,15 @@ export interface CommonOptions {
   config?: string;
 }
 
-/** A command with the common options. Its file imports the library only inside its action, to keep `--help` quick. */
-export function command(name: string, description: string): Command {
-  return new Command(name)
-    .description(description)
+/** A command with the common options. `commands.ts` gives it its name and description. */
+export function command(): Command {
+  return new Command()
     .option('--json', 'print one JSON document')
     .option('--knowledge <path|url>', 'the knowledge base (default: .mapek/knowledge.db)')
     .option('--config <file>', "a module that exports the controller's options (default: mapek.config.js or .mjs)");
 }
+
+export const subcommand = (name: string, description: string): Command => command().name(name).description(description);
 
 /** Prints a command's result: `result` itself under `--json`, and otherwise what `describe` makes of it. */
 export function print<T>({ json }: CommonOptions, result: T, describe: (result: T) => string): void {

@@ -1,24 +1,16 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { adviseCommand } from './advise.js';
-import { backtestCommand } from './backtest.js';
-import { historyCommand } from './history/index.js';
-import { jobCommands } from './jobs/index.js';
-import { serveCommand } from './serve.js';
-import { simulationCommands } from './simulation/index.js';
-import { siteCommand } from './site/index.js';
+import { COMMANDS } from './commands.js';
 
 const { description, version } = createRequire(import.meta.url)('mapek/package.json') as Record<string, string>;
 const program = new Command('mapek').description(description!).version(version!).helpCommand(false);
-const groups = {
-  'Jobs:': jobCommands,
-  'History:': [adviseCommand, historyCommand, backtestCommand],
-  'Simulation:': simulationCommands,
-  'Services:': [siteCommand, serveCommand],
-};
-for (const [heading, commands] of Object.entries(groups)) {
-  for (const command of commands) program.addCommand(command.helpGroup(heading));
+const requested = process.argv.slice(2).find((argument) => !argument.startsWith('-'));
+for (const [heading, entries] of Object.entries(COMMANDS)) {
+  for (const entry of entries) {
+    const command = entry.name === requested ? await entry.load() : new Command();
+    program.addCommand(command.name(entry.name).description(entry.description).helpGroup(`${heading}:`));
+  }
 }
 
 // A reader such as `head` may leave before we have finished.

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { Controller, Event, SiteController, SiteLoopEvent, SiteOptions } from '../../core/index.js';
-import type { CatalogueOptions } from '../catalogue/index.js';
-import type { ApiOptions, ListenOptions } from '../http/index.js';
+import { createSiteController } from '../../wiring.js';
+import { openCatalogue, type CatalogueOptions } from '../catalogue/index.js';
+import { createApi, listen, type ApiOptions, type ListenOptions } from '../http/index.js';
 import { asIndex, command, print, stopSignal, type CommonOptions } from './command.js';
 import { homeFolder } from '../../knowledge/index.js';
 import { loadConfig } from './config.js';
@@ -18,7 +19,7 @@ type Config = Awaited<ReturnType<typeof loadConfig>> & {
 const LOOPBACK = /^(127\.[\d.]+|::1|localhost)$/;
 const MIN_PUBLIC_TOKEN_LENGTH = 16;
 
-export const serveCommand = command('serve', 'serve the HTTP API and the dashboard')
+export const serveCommand = command()
   .argument('[files...]', "jobs to offer as they are, beside the config's catalogue")
   .option('--port <number>', 'the port to listen on (default: 8420)', asIndex)
   .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
@@ -28,11 +29,6 @@ export const serveCommand = command('serve', 'serve the HTTP API and the dashboa
   });
 
 async function serve(controller: Controller, files: string[], config: Config, options: Options): Promise<void> {
-  const [{ createSiteController }, { openCatalogue }, { createApi, listen }] = await Promise.all([
-    import('../../wiring.js'),
-    import('../catalogue/index.js'),
-    import('../http/index.js'),
-  ]);
   const { port, host: configuredHost, graceS, ...given } = config.serve ?? {};
   const host = options.host ?? configuredHost;
   const knowledge = options.knowledge ?? config.knowledge;

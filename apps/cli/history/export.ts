@@ -4,24 +4,20 @@ import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { Option } from 'commander';
-import type { History } from '../../../core/index.js';
-import type { ExportOptions } from '../../history/index.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { pluralize, type History } from '../../../core/index.js';
+import { exportHistory, type ExportOptions } from '../../history/index.js';
+import { subcommand, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { tally } from '../tally.js';
 import { withFilters, parseFilter, type FilterOptions } from './filter.js';
 
 type Options = CommonOptions & FilterOptions & Pick<ExportOptions, 'format'> & { force?: boolean };
 
-export const exportCommand = withFilters(command('export', 'write runs as JSON Lines or CSV, the oldest first'))
+export const exportCommand = withFilters(subcommand('export', 'write runs as JSON Lines or CSV, the oldest first'))
   .argument('[file]', 'a name that ends in .gz is gzipped (default: standard output)')
   .addOption(new Option('--format <name>', '(default: csv for a .csv file, else jsonl)').choices(['jsonl', 'csv']))
   .option('--force', 'replace the file if it exists')
   .action(async (file: string | undefined, options: Options) => {
-    const [{ exportHistory }, { pluralize }] = await Promise.all([
-      import('../../history/index.js'),
-      import('../../../core/index.js'),
-    ]);
     if (file && !options.force && existsSync(file)) throw new Error(`${file} exists; add --force to replace it`);
     if (!file && options.json && options.format === 'csv') throw new Error('with --json, CSV needs a file to go to');
     const format = options.format ?? (/\.csv(\.gz)?$/i.test(file ?? '') ? 'csv' : 'jsonl');

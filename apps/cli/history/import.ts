@@ -1,17 +1,17 @@
-import type { ImportOptions, ImportReport } from '../../history/index.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { formatNumber, pluralize } from '../../../core/index.js';
+import { importHistory, type ImportOptions, type ImportReport } from '../../history/index.js';
+import { subcommand, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { tally } from '../tally.js';
 import { printable } from '../text.js';
 import { printProblems, withLogOptions } from './log-options.js';
 
 export const importCommand = withLogOptions(
-  command('import', "add runs from a scheduler's or workflow's log, or from a table"),
+  subcommand('import', "add runs from a scheduler's or workflow's log, or from a table"),
 )
   .argument('<file...>', 'the files, which may be gzipped; - is standard input')
   .option('--dry-run', 'show how the files would be read, and store nothing')
   .action(async (files: string[], options: CommonOptions & ImportOptions) => {
-    const { importHistory } = await import('../../history/index.js');
     const reports: ImportReport[] = [];
     await withController(options, async ({ history, readers }) => {
       for (const file of files) {
@@ -19,8 +19,8 @@ export const importCommand = withLogOptions(
           importHistory(history, file, { ...options, readers, onProgress }),
         );
         reports.push(report);
-        if (!options.json) console.log(await describe(file, report, options.dryRun));
-        await printProblems(report);
+        if (!options.json) console.log(describe(file, report, options.dryRun));
+        printProblems(report);
       }
     });
     if (options.json) print(options, reports.length === 1 ? reports[0] : summarize(files, reports), String);
@@ -32,8 +32,7 @@ function summarize(files: string[], reports: ImportReport[]): object {
   return { imported: sum('imported'), skipped: sum('skipped'), bad: sum('bad'), files: each };
 }
 
-async function describe(file: string, report: ImportReport, isDry = false): Promise<string> {
-  const { pluralize, formatNumber } = await import('../../../core/index.js');
+function describe(file: string, report: ImportReport, isDry = false): string {
   const { format, imported, skipped, duplicates, leftOut, bad } = report;
   const reasons = Object.entries({ 'already stored': duplicates, ...leftOut, 'could not be read': bad })
     .filter(([, count]) => count)

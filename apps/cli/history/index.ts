@@ -4,5 +4,5 @@ import { forgetCommand } from './forget.js';
 import { importCommand } from './import.js';
 import { listCommand } from './list.js';
 
-export const historyCommand = new Command('history').description('the runs that plans learn from');
+export const historyCommand = new Command();
 for (const command of [listCommand, importCommand, exportCommand, forgetCommand]) historyCommand.addCommand(command);

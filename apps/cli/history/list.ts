@@ -1,14 +1,14 @@
-import { asCount, command, print, type CommonOptions } from '../command.js';
+import { describeConfiguration, formatDuration, formatNumber } from '../../../core/index.js';
+import { asCount, subcommand, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { table, timestamp } from '../text.js';
 import { parseFilter, withFilters, type FilterOptions } from './filter.js';
 
 const SHOWN = 50;
 
-export const listCommand = withFilters(command('list', 'list past runs, the newest first'))
+export const listCommand = withFilters(subcommand('list', 'list past runs, the newest first'))
   .option('--limit <n>', `how many (default: ${SHOWN}, or 100,000 with --json)`, asCount)
   .action(async (options: CommonOptions & FilterOptions & { limit?: number }) => {
-    const { describeConfiguration, formatDuration, formatNumber } = await import('../../../core/index.js');
     const { limit = options.json ? 100_000 : SHOWN } = options;
     const page = { ...(await parseFilter(options)), limit: limit + 1 };
     const found = await withController(options, ({ history }) => history.list(page), { reads: true });

@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { describeProblem } from '../../../descriptors/index.js';
 import type { ImportReport } from '../../history/index.js';
 import { printable } from '../text.js';
 
@@ -17,8 +18,7 @@ export function withLogOptions(command: Command): Command {
     .addOption(new Option('--decimal <mark>', 'how to read 1.234 and 1,234').choices(['.', ',']));
 }
 
-export async function printProblems({ problems, bad }: Pick<ImportReport, 'problems' | 'bad'>): Promise<void> {
-  const { describeProblem } = await import('../../../descriptors/index.js');
+export function printProblems({ problems, bad }: Pick<ImportReport, 'problems' | 'bad'>): void {
   for (const problem of problems.slice(0, MAX_SHOWN)) console.error(printable(describeProblem(problem)));
   if (bad > MAX_SHOWN) console.error(`and ${bad - MAX_SHOWN} more; --json lists the first 1,000`);
 }

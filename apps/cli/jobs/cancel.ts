@@ -4,7 +4,7 @@ import { withController } from '../controller.js';
 
 const TIMEOUT_MS = 30_000;
 
-export const cancelCommand = command('cancel', 'stop a job or a pipeline, and wait until it has stopped')
+export const cancelCommand = command()
   .argument('<id>', 'its id')
   .action(async (id: string, options: CommonOptions) => {
     const cancel = async (controller: Controller): Promise<JobView> => {

@@ -1,12 +1,12 @@
 import { asCount, asIndex, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
+import { table, timestamp } from '../text.js';
 
-export const changesCommand = command('changes', "list the changes of jobs' statuses after a cursor")
+export const changesCommand = command()
   .option('--after <cursor>', 'the cursor of the last change that you have seen', asIndex)
   .option('--owner <name>', 'only those of this owner')
   .option('--limit <n>', 'how many (default: 1000)', asCount)
   .action(async (options: CommonOptions & { after?: number; owner?: string; limit?: number }) => {
-    const { table, timestamp } = await import('../text.js');
     const { after, owner, limit } = options;
     const page = await withController(options, (controller) => controller.changes({ after, owner, limit }), {
       reads: true,

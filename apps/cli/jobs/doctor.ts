@@ -1,11 +1,11 @@
+import { readJob } from '../../../descriptors/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { printable } from '../text.js';
 
-export const doctorCommand = command('doctor', 'check the knowledge base and each backend, and say what to fix')
+export const doctorCommand = command()
   .argument('[files...]', 'jobs whose resources should be checked too')
   .action(async (files: string[], options: CommonOptions) => {
-    const { readJob } = await import('../../../descriptors/index.js');
     const jobs = await Promise.all(files.map((file) => readJob(file)));
     // Only making the file shows that it can be made.
     const findings = await withController(options, (controller) => controller.doctor(jobs), { timer: false });

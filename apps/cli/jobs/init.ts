@@ -29,7 +29,7 @@ const AS_XML = `<?xml version="1.0" encoding="UTF-8"?>
 </job>
 `;
 
-export const initCommand = command('init', 'write a small job to start from')
+export const initCommand = command()
   .argument('[file]', 'where to write it; XML if it ends in .xml', 'job.json')
   .action(async (file: string, options: CommonOptions) => {
     const text = /\.xml$/i.test(file) ? AS_XML : `${JSON.stringify(AS_JSON, null, 2)}\n`;

@@ -2,11 +2,11 @@ import type { Controller, JobView } from '../../../core/index.js';
 import { InputError } from '../../../descriptors/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
+import { describeJob } from './job-text.js';
 
-export const jobCommand = command('job', 'show one job: why it waits, and what its attempts were given and used')
+export const jobCommand = command()
   .argument('<id>', 'the id of a job or a pipeline')
   .action(async (id: string, options: CommonOptions) => {
-    const { describeJob } = await import('./job-text.js');
     const find = async (controller: Controller): Promise<JobView | undefined> => {
       await controller.tick();
       return controller.job(id);

@@ -2,8 +2,9 @@ import type { Controller, JobFilter, JobTotals, JobView, PipelineView } from '..
 import { asCount, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { parsePeriod, type PeriodOptions } from '../period.js';
+import { describeJobs, describeTotals } from './job-text.js';
 
-export const jobsCommand = command('jobs', 'list and search jobs, the newest first')
+export const jobsCommand = command()
   .option('--name <text>', 'only those whose name contains this')
   .option('--application <name>', 'only those of this application')
   .option('--owner <name>', 'only those of this owner')
@@ -14,7 +15,6 @@ export const jobsCommand = command('jobs', 'list and search jobs, the newest fir
   .option('--limit <n>', 'how many', asCount, 50)
   .option('--totals', 'print only the counts and sums')
   .action(async (options: CommonOptions & JobFilter & PeriodOptions & { totals?: boolean }) => {
-    const { describeJobs, describeTotals } = await import('./job-text.js');
     const { name, application, owner, status, live, limit } = options;
     const filter = { name, application, owner, status, live, limit, ...(await parsePeriod(options)) };
     const search = async (controller: Controller): Promise<[JobView[], JobTotals, PipelineView[]]> => {

@@ -2,7 +2,7 @@ import type { LogOptions } from '../../../core/index.js';
 import { asCount, asIndex, command, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 
-export const logsCommand = command('logs', "print a job's standard output")
+export const logsCommand = command()
   .argument('<id>', "the job's id")
   .option('--stderr', 'print its standard error instead')
   .option('--part <n>', 'of this part (default: the first that did not succeed)', asIndex)

@@ -1,19 +1,14 @@
 import { readJobStream } from '../../../descriptors/index.js';
+import { rehearse } from '../../studies/rehearsal/index.js';
 import { asIndex, command, print, type CommonOptions } from '../command.js';
 import { loadConfig } from '../config.js';
 import { withController } from '../controller.js';
+import { describeRehearsal } from './dry-run-text.js';
 
-export const rehearseCommand = command(
-  'rehearse',
-  "feed a stream of jobs, or the site's history, to a controller in simulated time",
-)
+export const rehearseCommand = command()
   .argument('<file>', 'a job stream, in JSON or XML')
   .option('--seed <n>', 'for the runtimes and the planner', asIndex)
   .action(async (file: string, options: CommonOptions & { seed?: number }) => {
-    const [{ rehearse }, { describeRehearsal }] = await Promise.all([
-      import('../../studies/rehearsal/index.js'),
-      import('./dry-run-text.js'),
-    ]);
     const [stream, config] = await Promise.all([readJobStream(file), loadConfig(options)]);
     const { plugins, modules, chain, jobsPerOwner, quotas, spendingCap, learntLimits, experiments } = config;
     const seed = options.seed ?? config.seed;

@@ -5,7 +5,7 @@ import { withController } from '../controller.js';
 
 type Options = CommonOptions & { olderThan?: number; owner?: string; erase?: string };
 
-export const removeCommand = command('remove', 'delete ended jobs and their files; runs and usage stay')
+export const removeCommand = command()
   .argument('[ids...]', "the jobs' ids")
   .option('--older-than <days>', 'all that ended at least this many days ago', asAmount)
   .option('--owner <name>', "with --older-than: only this owner's")

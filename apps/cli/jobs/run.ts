@@ -2,9 +2,12 @@ import { constants } from 'node:fs';
 import { copyFile, mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Controller, Event, JobView, SubmitOptions } from '../../../core/index.js';
-import type { Job, Pipeline } from '../../../descriptors/index.js';
+import { isPipeline, readJobOrPipeline, type Job, type Pipeline } from '../../../descriptors/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
+import { progressOf } from './job-text.js';
+import * as text from './job-text.js';
+import { describeSubmission, stepProgressOf } from './pipeline-text.js';
 
 interface Options extends CommonOptions {
   key?: string;
@@ -17,7 +20,7 @@ interface Options extends CommonOptions {
 
 const LOG_BYTES_SHOWN = 2000;
 
-export const runCommand = command('run', 'plan a job, run it, wait for it and learn from it')
+export const runCommand = command()
   .argument('<file>', 'a job or a pipeline, in JSON or XML')
   .option('--utility <name|formula>', "in place of the job's own")
   .option('--out <folder>', 'copy the outputs there; files of the same name are not overwritten')
@@ -26,10 +29,6 @@ export const runCommand = command('run', 'plan a job, run it, wait for it and le
   .option('--priority <n>', "higher goes first among the owner's waiting jobs (default: 0)", Number)
   .option('--after <ids...>', 'jobs that must succeed first')
   .action(async (file: string, options: Options) => {
-    const [{ isPipeline, readJobOrPipeline }, text] = await Promise.all([
-      import('../../../descriptors/index.js'),
-      import('./job-text.js'),
-    ]);
     const job = await readJobOrPipeline(file);
     const { key, owner, after, priority, utility = job.utility, out } = options;
     const work = async (controller: Controller): Promise<void> => {
@@ -49,7 +48,6 @@ export const runCommand = command('run', 'plan a job, run it, wait for it and le
 
 /** Submits a job, and prints its progress from then on. */
 async function submitJob(controller: Controller, job: Job, options: SubmitOptions): Promise<string> {
-  const { progressOf } = await import('./job-text.js');
   const printWith = holdEvents(controller);
   const { id } = await controller.submit(job, options);
   printWith((event) => ((event.jobId ?? id) === id ? progressOf(event) : []));
@@ -58,7 +56,6 @@ async function submitJob(controller: Controller, job: Job, options: SubmitOption
 
 /** A pipeline that an earlier command left running is resumed. */
 async function submitPipeline(controller: Controller, pipeline: Pipeline, options: SubmitOptions): Promise<string> {
-  const { describeSubmission, stepProgressOf } = await import('./pipeline-text.js');
   const printWith = holdEvents(controller);
   const view = await controller.submit(pipeline, { ...options, resume: true });
   console.error(describeSubmission(view));

@@ -1,11 +1,13 @@
 import type { Controller, QuotaStatus, UsageReport, UsageFilter, UsageGroup } from '../../../core/index.js';
+import { usageCsv } from '../../report/usage-csv.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { parsePeriod, type PeriodOptions } from '../period.js';
+import { describeUsage } from './usage-text.js';
 
 type Options = CommonOptions & UsageFilter & PeriodOptions & { by: string; csv?: boolean };
 
-export const usageCommand = command('usage', 'show what jobs have consumed, and what sizing has saved')
+export const usageCommand = command()
   .option('--owner <name>', "only this owner's, with the owner's quotas")
   .option('--application <name>', 'only that of this application')
   .option('--resource <name>', 'only that on this resource')
@@ -14,10 +16,6 @@ export const usageCommand = command('usage', 'show what jobs have consumed, and 
   .option('--by <groups>', 'any of owner, application, resource, day and month, with commas', 'owner')
   .option('--csv', 'print CSV')
   .action(async (options: Options) => {
-    const [{ describeUsage }, { usageCsv }] = await Promise.all([
-      import('./usage-text.js'),
-      import('../../report/usage-csv.js'),
-    ]);
     const { owner, application, resource } = options;
     const by = options.by
       .split(',')

@@ -1,20 +1,18 @@
-import type { Controller } from '../../../core/index.js';
+import { pluralize, type Controller } from '../../../core/index.js';
+import { isPipeline, readJobOrPipeline } from '../../../descriptors/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { printable } from '../text.js';
+import { describeSize } from './pipeline-text.js';
 
-export const validateCommand = command('validate', 'check a job, layer against layer, and that it can be planned')
+export const validateCommand = command()
   .argument('<file>', 'a job or a pipeline, in JSON or XML')
   .action(async (file: string, options: CommonOptions) => {
-    const [{ isPipeline, readJobOrPipeline }, { pluralize }] = await Promise.all([
-      import('../../../descriptors/index.js'),
-      import('../../../core/index.js'),
-    ]);
     const job = await readJobOrPipeline(file);
     const check = async (controller: Controller): Promise<{ size: number; warnings: string[]; contents: string }> => {
       if (isPipeline(job)) {
         const plan = await controller.plan(job);
-        return { ...plan, size: plan.steps.length, contents: (await import('./pipeline-text.js')).describeSize(plan) };
+        return { ...plan, size: plan.steps.length, contents: describeSize(plan) };
       }
       const plan = await controller.plan(job, { top: 1 });
       return { ...plan, contents: pluralize(plan.size, 'configuration') };

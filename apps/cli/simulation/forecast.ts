@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Option } from 'commander';
-import type { ForecastOptions } from '../../studies/index.js';
+import { writeCsv } from '../../report/index.js';
+import { forecast, forecastNotes, forecastReport, forecastTable, type ForecastOptions } from '../../studies/index.js';
 import { asAmount, asCount, asIndex, command } from '../command.js';
 import { table } from '../text.js';
 import { checkOutput, show, type OutputOptions } from './output.js';
@@ -12,7 +13,7 @@ type Flags = ForecastOptions &
 
 const lowerCase = (text: string): string => text.toLowerCase();
 
-export const forecastCommand = command('forecast', "forecast a workflow's makespan and bill on rented VMs")
+export const forecastCommand = command()
   .argument('<workflow...>', 'WfFormat, DAX, Schlouder or a descriptor; give several past runs to learn how they vary')
   .option('--vms <n>', "how many VMs of one core may be rented at once (default: the workflow's)", asCount)
   .option('--strategy <asap|afap>', 'as soon, or as full, as possible', lowerCase, 'asap')
@@ -36,8 +37,7 @@ export const forecastCommand = command('forecast', "forecast a workflow's makesp
   .option('--csv <folder>', "write every draw, and the first one's schedule")
   .option('--series', 'put those in the JSON')
   .action(async (files: string[], flags: Flags) => {
-    await checkOutput(flags);
-    const { forecast, forecastNotes, forecastReport, forecastTable } = await import('../../studies/index.js');
+    checkOutput(flags);
     const { vms, strategy, runs, perturbation, method, seed, threads, html, csv, series } = flags;
     const options: ForecastOptions = {
       ...{ vms, strategy, runs, perturbation, method, seed, threads },
@@ -52,7 +52,6 @@ export const forecastCommand = command('forecast', "forecast a workflow's makesp
     const result = await withProgress((onProgress) => forecast(files, { ...options, onProgress }));
     const { draws = [], schedule = [], ...brief } = result;
     if (csv !== undefined) {
-      const { writeCsv } = await import('../../report/index.js');
       writeCsv(join(csv, 'draws.csv'), ['makespanS', 'btus', 'vms'], draws);
       writeCsv(join(csv, 'schedule.csv'), ['task', 'vm', 'startS', 'endS'], schedule);
     }

@@ -1,10 +1,10 @@
-import type { ReplayOptions } from '../../studies/index.js';
+import { replay, type ReplayOptions } from '../../studies/site/replay.js';
 import { addOption, asAmount, asIndex, command, type PolicyOptions } from '../command.js';
 import { configUrl } from '../config.js';
 import { checkOutput, showSite, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
 
-export const replayCommand = command('replay', 'run a trace of VMs or jobs through a simulated site')
+export const replayCommand = command()
   .argument('<trace>', 'a file, plain or gzipped, or a PlanetLab or Bitbrains folder')
   .option('--hosts <NxM>', 'N hosts of M cores, such as 13x24 or 4x32,8x16')
   .option('--watts <idle,...,full>', "those hosts' power (default: 12.5 to 25 W a core)", (text) =>
@@ -25,8 +25,7 @@ export const replayCommand = command('replay', 'run a trace of VMs or jobs throu
   .option('--csv <folder>', 'write the series of each host and job')
   .option('--series', 'put those series in the JSON')
   .action(async (trace: string, flags: ReplayOptions & OutputOptions & { option?: PolicyOptions; easy?: boolean }) => {
-    await checkOutput(flags);
-    const { replay } = await import('../../studies/index.js');
+    checkOutput(flags);
     const options = { ...flags, options: flags.option, config: configUrl(flags), timeline: flags.html !== undefined };
     const backfill = flags.easy ? 'easy' : flags.backfill;
     await showSite(flags, await withProgress((onProgress) => replay(trace, { ...options, backfill, onProgress })));

@@ -1,5 +1,7 @@
-import type { Job } from '../../../descriptors/index.js';
+import { jobFileKind, jobStreamKind, readDescriptor, workflowKind, type Job } from '../../../descriptors/index.js';
 import type { SimulateOptions, SimulationResult } from '../../studies/index.js';
+import { simulateOn } from '../../studies/runner/sweep.js';
+import { simulate } from '../../studies/site/simulate.js';
 import { asCount, asIndex, command } from '../command.js';
 import { configUrl } from '../config.js';
 import { withController } from '../controller.js';
@@ -8,7 +10,7 @@ import { withProgress } from './progress.js';
 
 type Flags = SimulateOptions & OutputOptions & { on?: string; parts?: number };
 
-export const simulateCommand = command('simulate', "simulate a scenario's policies side by side")
+export const simulateCommand = command()
   .argument('<scenario>', 'a JSON or XML file; for a job see dry-run, and for a stream of jobs rehearse')
   .option('--runs <n>', "runs of each policy (default: the scenario's, or 1)", asCount)
   .option('--seed <n>', "(default: the scenario's, or 1)", asIndex)
@@ -20,8 +22,7 @@ export const simulateCommand = command('simulate', "simulate a scenario's polici
   .option('--csv <folder>', "write each run's totals, the differences, and the series of each policy's first run")
   .option('--series', 'put those series in the JSON')
   .action(async (scenario: string, flags: Flags) => {
-    await checkOutput(flags);
-    const { simulate } = await import('../../studies/index.js');
+    checkOutput(flags);
     const options = { ...flags, config: configUrl(flags), timeline: flags.html !== undefined };
     if (flags.on === undefined && flags.parts) throw new Error('--parts is for --on');
     const running =
@@ -34,19 +35,8 @@ export const simulateCommand = command('simulate', "simulate a scenario's polici
     await showSite(flags, result);
   });
 
-export const simulatePartCommand = command('simulate-part', 'do one part of "simulate --on"; its nodes run this')
-  .argument('<ranges...>')
-  .requiredOption('--out <file>')
-  .option('--threads <n>', '', asCount)
-  .action(async (ranges: string[], { out, threads }: { out: string; threads?: number }) => {
-    const { simulatePart } = await import('../../studies/index.js');
-    await simulatePart(ranges, out, { threads });
-  });
-
 async function asStudy(scenario: string, file: string, flags: Flags, options: Flags): Promise<SimulationResult> {
   if (flags.csv !== undefined) throw new Error('--csv cannot be used with --on; --series brings the same rows back');
-  const { jobFileKind, readDescriptor } = await import('../../../descriptors/index.js');
-  const { simulateOn } = await import('../../studies/index.js');
   const { application, include, resources, ...rest } = (await readDescriptor(file, jobFileKind)).value;
   if (!resources || application || include)
     throw new Error(`${file}: it must have resources, and no application or include`);
@@ -60,7 +50,6 @@ async function asStudy(scenario: string, file: string, flags: Flags, options: Fl
 
 /** Names the right command, if `file` is a descriptor of another kind. */
 async function wrongCommandError(file: string): Promise<Error | undefined> {
-  const { jobFileKind, jobStreamKind, readDescriptor, workflowKind } = await import('../../../descriptors/index.js');
   const others = [
     [jobStreamKind, ['jobs', 'history'], 'a stream of jobs', 'rehearse'],
     [jobFileKind, ['application', 'include'], 'a job', 'dry-run'],

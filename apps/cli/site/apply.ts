@@ -1,6 +1,7 @@
 import type { SiteController, SitePlan } from '../../../core/index.js';
 import { print } from '../command.js';
 import { closeOnSignal, siteSubcommand, withSite, type SiteFlags } from './open.js';
+import { describeEvent, describePlan } from './plan-text.js';
 
 /** Whether every step was done, and a drained host is empty. */
 const hasSucceeded = ({ status, drains, unplaced }: SitePlan): boolean =>
@@ -8,7 +9,6 @@ const hasSucceeded = ({ status, drains, unplaced }: SitePlan): boolean =>
 
 /** Logs each step on standard error, and sets the exit status. */
 export async function applyPlan(site: SiteController, id: string): Promise<SitePlan> {
-  const { describeEvent } = await import('./plan-text.js');
   site.events$.subscribe((event) => event.type === 'step' && console.error(describeEvent(event)));
   void closeOnSignal(site);
   const plan = await site.apply(id);
@@ -20,7 +20,6 @@ export const dryRunCommand = siteSubcommand('dry-run', 'check each step of a pla
   .argument('<id>', 'of a stored plan')
   .action(async (id: string, flags: SiteFlags) => {
     const plan = await withSite(flags, (site) => site.dryRun(id));
-    const { describePlan } = await import('./plan-text.js');
     print(flags, plan, () => describePlan(plan, `Plan ${id} would end ${plan.status}. Nothing was changed.`));
     if (!hasSucceeded(plan)) process.exitCode = 1;
   });
@@ -29,13 +28,12 @@ export const applyCommand = siteSubcommand('apply', 'carry out a plan, or resume
   .argument('<id>', 'of a stored plan')
   .action(async (id: string, flags: SiteFlags) => {
     const plan = await withSite(flags, (site) => applyPlan(site, id));
-    print(flags, plan, (await import('./plan-text.js')).describePlan);
+    print(flags, plan, describePlan);
   });
 
 export const watchCommand = siteSubcommand('watch', 'run the loop until stopped; with --json, an event a line')
   .option('--act', 'carry out its plans (default: as the config says, or only recommend)')
   .action(async (flags: SiteFlags & { act?: boolean }) => {
-    const { describeEvent } = await import('./plan-text.js');
     const watch = async (site: SiteController): Promise<void> => {
       site.events$.subscribe((event) => {
         const line = flags.json ? JSON.stringify(event) : describeEvent(event);

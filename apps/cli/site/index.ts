@@ -5,7 +5,7 @@ import { profilesCommand, showCommand } from './show.js';
 import { snapshotCommand, snapshotsCommand } from './snapshot.js';
 import { simulateCommand, whatIfCommand } from './what-if.js';
 
-export const siteCommand = new Command('site').description('monitor a data centre, and place and migrate its VMs');
+export const siteCommand = new Command();
 for (const command of [
   ...[showCommand, recommendCommand, placeCommand, drainCommand, undrainCommand],
   ...[dryRunCommand, applyCommand, plansCommand, watchCommand],

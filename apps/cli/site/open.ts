@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { SiteController, SiteOptions } from '../../../core/index.js';
-import { command, stopSignal, type CommonOptions } from '../command.js';
+import { subcommand, stopSignal, type CommonOptions } from '../command.js';
 import { loadConfig } from '../config.js';
 
 export interface SiteFlags extends CommonOptions {
@@ -8,7 +8,7 @@ export interface SiteFlags extends CommonOptions {
 }
 
 export function siteSubcommand(name: string, description: string): Command {
-  return command(name, description).option('--infrastructure <file>', "a descriptor, in place of the config's");
+  return subcommand(name, description).option('--infrastructure <file>', "a descriptor, in place of the config's");
 }
 
 /** Runs `work` on the site of the config file's key `site`. */

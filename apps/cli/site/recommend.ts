@@ -5,6 +5,7 @@ import { addOption, asAmount, asCount, print } from '../command.js';
 import { printable } from '../text.js';
 import { applyPlan } from './apply.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
+import { describePlan, listPlans } from './plan-text.js';
 
 type PolicyFlags = Pick<PolicyChoice, 'placement' | 'migration'> & { option?: PolicyChoice['options'] };
 
@@ -16,7 +17,7 @@ async function planAndApply(flags: ApplyFlags, makePlan: (site: SiteController) 
     const made = await makePlan(site);
     return flags.apply && (made.steps.length > 0 || made.drains !== undefined) ? applyPlan(site, made.id) : made;
   });
-  print(flags, plan, (await import('./plan-text.js')).describePlan);
+  print(flags, plan, describePlan);
   if (plan.unplaced.length > 0) process.exitCode = 1;
 }
 
@@ -27,7 +28,7 @@ export const recommendCommand = siteSubcommand('recommend', 'make a plan for the
   .action(async (flags: SiteFlags & PolicyFlags) => {
     const { placement, migration, option: options } = flags;
     const plan = await withSite(flags, (site) => site.recommend({ placement, migration, options }));
-    print(flags, plan, (await import('./plan-text.js')).describePlan);
+    print(flags, plan, describePlan);
   });
 
 export const placeCommand = siteSubcommand('place', 'make a plan that starts new VMs')
@@ -62,7 +63,6 @@ export const plansCommand = siteSubcommand('plans', 'list the stored plans, or s
   .argument('[id]')
   .option('--limit <n>', 'how many', asCount, 20)
   .action(async (id: string | undefined, flags: SiteFlags & { limit: number }) => {
-    const { describePlan, listPlans } = await import('./plan-text.js');
     if (id === undefined) return print(flags, await withSite(flags, (site) => site.plans(flags)), listPlans);
     const plan = await withSite(flags, (site) => site.plan(id));
     if (!plan) throw new Error(`there is no plan "${id}"`);

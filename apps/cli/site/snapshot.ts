@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { SiteController } from '../../../core/index.js';
-import type { Infrastructure } from '../../../descriptors/index.js';
+import { didYouMean, type Infrastructure } from '../../../descriptors/index.js';
+import { checkReplaceable, writeOutput } from '../../../plugins/sdk/output-file.js';
 import { print } from '../command.js';
 import { printable, table, timestamp } from '../text.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
@@ -10,7 +11,6 @@ type Flags = SiteFlags & { out?: string };
 export async function requireSnapshot(site: SiteController, name: string): Promise<Infrastructure> {
   const snapshot = await site.storedSnapshot(name);
   if (snapshot) return snapshot;
-  const { didYouMean } = await import('../../../descriptors/index.js');
   const names = (await site.snapshots()).map((summary) => summary.name);
   throw new Error(`there is no snapshot "${name}"${didYouMean(name, names)}`);
 }
@@ -31,10 +31,9 @@ function isSnapshotFile(file: string): boolean {
 }
 
 /** Writes the snapshot to `--out`, and prints where it went. If it was neither written nor stored, prints it. */
-async function output(flags: Flags, snapshot: Infrastructure, storedAs?: string): Promise<void> {
+function output(flags: Flags, snapshot: Infrastructure, storedAs?: string): void {
   const text = (): string => toJson(snapshot);
   if (flags.out !== undefined) {
-    const { checkReplaceable, writeOutput } = await import('../../../plugins/sdk/output-file.js');
     if (!isSnapshotFile(flags.out)) checkReplaceable(flags.out, text());
     writeOutput(flags.out, `${text()}\n`);
   }
@@ -46,7 +45,7 @@ export const snapshotCommand = siteSubcommand('snapshot', 'describe the site as 
   .argument('[name]', 'store it under this name; earlier versions are kept as name@1, name@2, ...')
   .option('--out <file>', 'write it as JSON')
   .action(async (name: string | undefined, flags: Flags) => {
-    await output(flags, await withSite(flags, (site) => site.snapshot(name)), name);
+    output(flags, await withSite(flags, (site) => site.snapshot(name)), name);
   });
 
 export const snapshotsCommand = siteSubcommand('snapshots', 'list the stored snapshots, or print one')

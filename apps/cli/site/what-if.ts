@@ -1,11 +1,13 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import type { SiteChanges, SiteController } from '../../../core/index.js';
-import type { HostEntry } from '../../../descriptors/index.js';
+import { multiplied, type SiteChanges, type SiteController } from '../../../core/index.js';
+import { didYouMean, readInfrastructure, type HostEntry } from '../../../descriptors/index.js';
+import { simulate } from '../../studies/site/simulate.js';
 import { asAmount, asCount, print } from '../command.js';
 import { configUrl } from '../config.js';
 import { checkOutput, showSite, type OutputOptions } from '../simulation/output.js';
 import { withProgress } from '../simulation/progress.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
+import { describeWhatIf } from './plan-text.js';
 import { requireSnapshot } from './snapshot.js';
 
 interface ChangeFlags extends SiteFlags {
@@ -36,7 +38,6 @@ async function readChanges(
   snapshot: string | undefined,
   { lose, grow, addHosts = [] }: ChangeFlags,
 ): Promise<SiteChanges & { snapshot?: string }> {
-  const { didYouMean, readInfrastructure } = await import('../../../descriptors/index.js');
   const readHosts = async (text: string): Promise<HostEntry[]> => {
     const [, count, model] = /^([1-9]\d*)[x×](?!.*\.(?:json|xml)$)(.+)$/.exec(text) ?? [];
     if (model === undefined) return (await readInfrastructure(text)).hosts;
@@ -54,7 +55,7 @@ export const whatIfCommand = changeCommand(
   'check that the VMs fit after changes, and after the loss of any one host',
 ).action(async (name: string | undefined, flags: ChangeFlags) => {
   const result = await withSite(flags, async (site) => site.whatIf(await readChanges(site, name, flags)));
-  print(flags, result, (await import('./plan-text.js')).describeWhatIf);
+  print(flags, result, describeWhatIf);
   if (!result.survivesHostLoss) process.exitCode = 1;
 });
 
@@ -69,10 +70,8 @@ export const simulateCommand = changeCommand(
   .option('--times <n>', 'on a site this many times as large', asCount, 1)
   .option('--html <file>', 'write a report with plots')
   .action(async (name: string | undefined, flags: SimulateFlags) => {
-    await checkOutput(flags);
+    checkOutput(flags);
     const loop = await withSite(flags, async (site) => site.scenario(await readChanges(site, name, flags)));
-    const { multiplied } = await import('../../../core/index.js');
-    const { simulate } = await import('../../studies/index.js');
     const [policy] = loop.policies;
     const migrations = new Set(flags.migration ?? ['none', policy.migration ?? 'none']);
     const scenario = {
