@@ -4,14 +4,14 @@ import { outputOf, smallestRequest, type Host } from '../../sdk/kit/index.js';
 import { cpuMinutesLeft } from './limits.js';
 import type { SlurmResourceOptions } from './options.js';
 import { requestFlags } from './sbatch.js';
-import type { Offer } from './site.js';
+import type { SlurmOffer } from './site.js';
 
 /** Throws if a first job on the resource would be refused, or would stay pending. Otherwise describes the resource. */
 export async function checkResource(
   client: Host,
   resource: Resource,
   options: SlurmResourceOptions,
-  offer: Offer,
+  offer: SlurmOffer,
 ): Promise<string> {
   const { nodes, policy, limits, capacity } = offer;
   const request = smallestRequest(resource, capacity);

@@ -23,10 +23,11 @@ export interface JobLimits {
   arraySize: number;
 }
 
-type Row = Record<string, string | undefined>;
+/** An association or a QOS, by the names of sacctmgr's fields. */
+type SacctmgrRow = Record<string, string | undefined>;
 
-/** A cluster's configuration, and what its database says of the login account. */
-export interface Policy {
+/** A cluster's accounting settings, with the login account's associations and all QOS. */
+export interface AccountingPolicy {
   maxArraySize: number;
   /** Whether a job starts only if its whole time limit fits in what is left of an allocation. */
   isSafe?: boolean;
@@ -34,10 +35,11 @@ export interface Policy {
   partitionQos: Map<string, string>;
   user?: string;
   defaultAccount?: string;
-  associations: Row[];
-  qos: Row[];
+  associations: SacctmgrRow[];
+  qos: SacctmgrRow[];
 }
 
+const OWN_ASSOCIATIONS = 'association user="$(id -un)" cluster="$1"';
 const ASSOCIATION_FIELDS =
   'Account,Partition,DefaultQOS,QOS,MaxWall,MaxJobs,MaxSubmit,GrpJobs,GrpSubmit,MaxTRES,GrpTRES,MaxTRESMins,MaxTRESPerNode';
 const QOS_FIELDS =
@@ -46,29 +48,50 @@ const QOS_FIELDS =
 /** A job that exceeds one of these on its own can never start. */
 const TOTAL_FIELDS = ['MaxTRES', 'MaxTRESPU', 'GrpTRES'];
 
-export const NO_POLICY: Policy = { maxArraySize: Infinity, partitionQos: new Map(), associations: [], qos: [] };
+export const NO_POLICY: AccountingPolicy = {
+  maxArraySize: Infinity,
+  partitionQos: new Map(),
+  associations: [],
+  qos: [],
+};
 
-export async function readPolicy(client: Host, cluster?: string): Promise<Policy> {
-  const scontrol = (...args: string[]): Promise<string> =>
-    outputOf(client, ['scontrol', ...clusterFlag(cluster), ...args]);
-  const config = await scontrol('show', 'config');
-  const setting = (name: string): string => new RegExp(`^${name} *= *(.*)`, 'm').exec(config)?.[1] ?? '';
+const scontrol = (client: Host, cluster: string | undefined, ...args: string[]): Promise<string> =>
+  outputOf(client, ['scontrol', ...clusterFlag(cluster), ...args]);
+
+/** Returns a function that looks up a setting of slurm.conf. */
+async function readConfig(client: Host, cluster?: string): Promise<(name: string) => string> {
+  const config = await scontrol(client, cluster, 'show', 'config');
+  return (name) => new RegExp(`^${name} *= *(.*)`, 'm').exec(config)?.[1] ?? '';
+}
+
+/** `query` is shell text, in which `$1` is the cluster's name. */
+async function sacctmgr(client: Host, clusterName: string, query: string, fields: string): Promise<SacctmgrRow[]> {
+  const script = `exec sacctmgr --noheader --parsable2 show ${query} format=${fields}`;
+  const text = await outputOf(client, shellCommand(script, clusterName), { label: 'sacctmgr' });
+  const [names, rows] = [fields.split(','), text.split('\n').map((line) => line.split('|'))];
+  const complete = rows.filter((cells) => cells.length === names.length);
+  return complete.map((cells) => Object.fromEntries(names.map((name, i) => [name, cells[i] || undefined])));
+}
+
+/** The login account's associations, or nothing if the site lets jobs run without one. */
+export async function readAssociations(client: Host, cluster?: string): Promise<SacctmgrRow[] | undefined> {
+  const setting = await readConfig(client, cluster);
+  if (!setting('AccountingStorageEnforce').includes('associations')) return undefined;
+  return sacctmgr(client, setting('ClusterName'), OWN_ASSOCIATIONS, ASSOCIATION_FIELDS);
+}
+
+export async function readPolicy(client: Host, cluster?: string): Promise<AccountingPolicy> {
+  const setting = await readConfig(client, cluster);
   // The setting bounds a task's number, and ours start at 1. It is 0 where arrays are disabled.
   const maxArraySize = Math.max(1, (slurmCount(setting('MaxArraySize')) ?? Infinity) - 1);
   if (!/limits|safe/.test(setting('AccountingStorageEnforce'))) return { ...NO_POLICY, maxArraySize };
 
-  async function sacctmgr(query: string, fields: string): Promise<Row[]> {
-    const script = `exec sacctmgr --noheader --parsable2 show ${query} format=${fields}`;
-    const text = await outputOf(client, shellCommand(script, setting('ClusterName')), { label: 'sacctmgr' });
-    const [names, rows] = [fields.split(','), text.split('\n').map((line) => line.split('|'))];
-    const complete = rows.filter((cells) => cells.length === names.length);
-    return complete.map((cells) => Object.fromEntries(names.map((name, i) => [name, cells[i] || undefined])));
-  }
+  const clusterName = setting('ClusterName');
   const [partitions, users, associations, qos] = await Promise.all([
-    scontrol('--all', '--oneliner', 'show', 'partition'),
-    sacctmgr('user "$(id -un)" cluster="$1"', 'User,DefaultAccount'),
-    sacctmgr('association user="$(id -un)" cluster="$1"', ASSOCIATION_FIELDS),
-    sacctmgr('qos', QOS_FIELDS),
+    scontrol(client, cluster, '--all', '--oneliner', 'show', 'partition'),
+    sacctmgr(client, clusterName, 'user "$(id -un)" cluster="$1"', 'User,DefaultAccount'),
+    sacctmgr(client, clusterName, OWN_ASSOCIATIONS, ASSOCIATION_FIELDS),
+    sacctmgr(client, clusterName, 'qos', QOS_FIELDS),
   ]);
   const pairs = [...partitions.matchAll(/^PartitionName=(\S+).* QoS=(\S+)/gm)].map(
     ([, name, qos]) => [name!, qos!] as const,
@@ -85,7 +108,11 @@ export async function readPolicy(client: Host, cluster?: string): Promise<Policy
 }
 
 /** The limits on a job with these options. With several partitions, it may run in whichever allows most. */
-export function jobLimits(policy: Policy, options: SlurmResourceOptions, partitions: readonly string[]): JobLimits {
+export function jobLimits(
+  policy: AccountingPolicy,
+  options: SlurmResourceOptions,
+  partitions: readonly string[],
+): JobLimits {
   const each = partitions.map((partition) => limitsIn(partition, policy, options));
   const keys = Object.keys(each[0]!) as (keyof JobLimits)[];
   return Object.fromEntries(
@@ -96,21 +123,22 @@ export function jobLimits(policy: Policy, options: SlurmResourceOptions, partiti
 /** The association of a job in this partition, and its QOS in their order of precedence. */
 function rowsFor(
   partition: string,
-  policy: Policy,
+  policy: AccountingPolicy,
   options: SlurmResourceOptions,
-): { association?: Row; qos: (Row | undefined)[] } {
+): { association?: SacctmgrRow; qos: (SacctmgrRow | undefined)[] } {
   const account = (options.account ?? policy.defaultAccount)?.toLowerCase();
   const ofAccount = policy.associations.filter((row) => row.Account === account);
   const association = ofAccount.find((row) => row.Partition === partition) ?? ofAccount.find((row) => !row.Partition);
   const onlyQos = association?.QOS?.includes(',') ? undefined : association?.QOS;
-  const qosNamed = (name?: string): Row | undefined => policy.qos.find((row) => row.Name === name?.toLowerCase());
+  const qosNamed = (name?: string): SacctmgrRow | undefined =>
+    policy.qos.find((row) => row.Name === name?.toLowerCase());
   const jobQos = qosNamed(options.qos ?? association?.DefaultQOS ?? onlyQos ?? 'normal');
   const partitionQos = qosNamed(policy.partitionQos.get(partition));
   const qos = jobQos?.Flags?.includes('OverPartQOS') ? [jobQos, partitionQos] : [partitionQos, jobQos];
   return { association, qos };
 }
 
-function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptions): JobLimits {
+function limitsIn(partition: string, policy: AccountingPolicy, options: SlurmResourceOptions): JobLimits {
   const { association, qos } = rowsFor(partition, policy, options);
   // For each field, the first level that sets it decides.
   const levels = [
@@ -121,7 +149,7 @@ function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptio
     Math.min(
       ...fields.map(
         (field) =>
-          levels.map((row?: Row) => parse(row?.[field] ?? '')).find((value) => value !== undefined) ?? Infinity,
+          levels.map((row?: SacctmgrRow) => parse(row?.[field] ?? '')).find((value) => value !== undefined) ?? Infinity,
       ),
     );
   const tres = (name: string, fields: string[], parse = slurmCount): number =>
@@ -152,21 +180,14 @@ function limitsIn(partition: string, policy: Policy, options: SlurmResourceOptio
 export async function cpuMinutesLeft(
   client: Host,
   partition: string,
-  policy: Policy,
+  policy: AccountingPolicy,
   options: SlurmResourceOptions,
 ): Promise<number> {
   const { association, qos } = rowsFor(partition, policy, options);
   if (!association) return Infinity;
   const names = qos.flatMap((row) => row?.Name ?? []);
-  const command = [
-    'scontrol',
-    ...clusterFlag(clustersOf(options)[0]),
-    '--oneliner',
-    'show',
-    'assoc_mgr',
-    'flags=assoc,qos',
-  ];
-  const text = await outputOf(client, [...command, `accounts=${association.Account}`, `qos=${names.join()}`]);
+  const filters = ['flags=assoc,qos', `accounts=${association.Account}`, `qos=${names.join()}`];
+  const text = await scontrol(client, clustersOf(options)[0], '--oneliner', 'show', 'assoc_mgr', ...filters);
   const applies = (line: string): boolean =>
     line.startsWith('QOS=') || line.includes(' UserName= ') || line.includes(` UserName=${policy.user}(`);
   const allocations = text

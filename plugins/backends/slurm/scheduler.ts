@@ -22,6 +22,7 @@ import {
 import { parseJobId, requestFlags, SBATCH_ERRORS, sbatchCommand } from './sbatch.js';
 import { SlurmSite } from './site.js';
 import { isRevoked, markPreempted, parseSqueue, preemptedCommand, squeueCommand } from './squeue.js';
+import { markStuck } from './stuck.js';
 
 const FIELDS = 'JobID,State,ExitCode,Submit,Start,ElapsedRaw,TotalCPU,NNodes,NTasks,AllocCPUS,AllocTRES,MaxRSS,JobName';
 /** Some sites export nothing by default, and without the last flag a job outlives a rank that has crashed. */
@@ -59,9 +60,10 @@ export function slurmScheduler(
 
   async function queue(names: ReadonlySet<string>, cluster?: string): Promise<SchedulerJob[]> {
     const ask = (command: string[]): Promise<string> => outputOf(client, query(command, cluster), { label: 'squeue' });
-    const jobs = parseSqueue(await ask(squeueCommand(names))).map((job) => (cluster ? { ...job, cluster } : job));
-    const hasFailed = jobs.some(({ state, isStuck, name }) => state === 'failed' && !isStuck && names.has(name!));
-    return hasFailed ? markPreempted(jobs, await ask(preemptedCommand(names))) : jobs;
+    const ours = parseSqueue(await ask(squeueCommand(names))).filter(({ name }) => names.has(name!));
+    const jobs = cluster ? ours.map((job) => ({ ...job, cluster })) : ours;
+    const hasFailed = jobs.some(({ state }) => state === 'failed');
+    return markStuck(client, hasFailed ? markPreempted(jobs, await ask(preemptedCommand(names))) : jobs, cluster);
   }
 
   async function accounts(
@@ -87,7 +89,7 @@ export function slurmScheduler(
     return records.flat();
   }
 
-  /** The flags for an order. If the site cannot be read, the order goes as it is, and sbatch has the last word. */
+  /** The flags for an order. If the site cannot be read, the order is sent unchanged, and sbatch validates it. */
   async function flagsFor(order: Order): Promise<string[]> {
     const options = await optionsForOrder(order);
     const offer = await site.offer(options).catch(() => undefined);

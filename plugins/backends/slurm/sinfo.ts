@@ -1,8 +1,12 @@
 import { didYouMean, sum, type Capacity } from 'mapek/plugin';
 import { slurmCount, slurmSeconds } from '../../readers/index.js';
-import type { SlurmResourceOptions } from './options.js';
+import { outputOf, type Host } from '../../sdk/kit/index.js';
+import { clusterFlag, type SlurmResourceOptions } from './options.js';
 
-export const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s|%f'];
+const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s|%f'];
+
+export const readSinfo = (client: Host, cluster?: string): Promise<string> =>
+  outputOf(client, [...SINFO, ...clusterFlag(cluster)]);
 
 /** One node in one partition. */
 export interface NodeRow {
@@ -39,7 +43,7 @@ export function selectNodes(text: string, { partition, gpuType, constraint }: Sl
   return fitting;
 }
 
-/** What the nodes have. Those that are down count, but have no free cores. */
+/** The capacity of the nodes. Nodes that are down count towards the totals, but have no free cores. */
 export function nodeCapacity(rows: readonly NodeRow[]): Capacity {
   const nodes = [...new Map(rows.map((row) => [row.node, row])).values()];
   const max = (name: 'vcpus' | 'memoryGib' | 'gpus' | 'limitS' | 'maxNodes'): number =>

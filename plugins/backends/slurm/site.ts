@@ -1,37 +1,37 @@
 import { LRUCache } from 'lru-cache';
 import type { Capacity } from 'mapek/plugin';
-import { outputOf, type Host } from '../../sdk/kit/index.js';
-import { jobLimits, NO_POLICY, readPolicy, type JobLimits, type Policy } from './limits.js';
-import { clusterFlag, clustersOf, type SlurmResourceOptions } from './options.js';
-import { nodeCapacity, selectNodes, SINFO, type NodeRow } from './sinfo.js';
+import type { Host } from '../../sdk/kit/index.js';
+import { jobLimits, NO_POLICY, readPolicy, type JobLimits, type AccountingPolicy } from './limits.js';
+import { clustersOf, type SlurmResourceOptions } from './options.js';
+import { nodeCapacity, readSinfo, selectNodes, type NodeRow } from './sinfo.js';
 
 const CACHE = { max: 100, ttl: 300_000, allowStaleOnFetchRejection: true, noDeleteOnFetchRejection: true };
 
-/** What a cluster offers to jobs with certain options. */
-export interface Offer {
+/** The nodes and limits that apply to jobs with certain options. */
+export interface SlurmOffer {
   nodes: NodeRow[];
-  policy: Policy;
+  policy: AccountingPolicy;
   limits: JobLimits;
-  /** What the nodes have, held to the limits. */
+  /** The nodes' capacity, capped by the limits. */
   capacity: Capacity;
 }
 
 /** Reads the nodes and the accounting policy of the login node's clusters, and keeps them for five minutes. */
 export class SlurmSite {
-  private readonly policies = new LRUCache<string, Policy>({
+  private readonly policies = new LRUCache<string, AccountingPolicy>({
     ...CACHE,
     fetchMethod: (cluster) => readPolicy(this.client, cluster),
   });
   private readonly listings = new LRUCache<string, string>({
     max: CACHE.max,
     ttl: CACHE.ttl,
-    fetchMethod: (cluster) => outputOf(this.client, [...SINFO, ...clusterFlag(cluster)]),
+    fetchMethod: (cluster) => readSinfo(this.client, cluster),
   });
 
   constructor(private readonly client: Host) {}
 
-  /** Of several clusters, the first stands for all. With `isFresh`, the nodes' state is read anew. */
-  async offer(options: SlurmResourceOptions, { isFresh = false } = {}): Promise<Offer> {
+  /** Of several clusters, only the first is read. `isFresh` bypasses the cache of the nodes' state. */
+  async offer(options: SlurmResourceOptions, { isFresh = false } = {}): Promise<SlurmOffer> {
     const [cluster = ''] = clustersOf(options);
     const [listing, policy] = await Promise.all([
       this.listings.forceFetch(cluster, { forceRefresh: isFresh }),

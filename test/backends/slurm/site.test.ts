@@ -39,6 +39,17 @@ test('a first job runs under a QOS with a shorter limit than its partition, and 
   expect(bob.slice(1, 4)).toEqual(['root', 'normal', '2-00:00:00']);
 });
 
+test('a pending job fails when its account is deleted', async () => {
+  run('sacctmgr', '-i', 'add', 'account', 'closing');
+  run('sacctmgr', '-i', 'add', 'user', 'root', 'account=closing');
+  await trialWith({ account: 'closing', flags: ['--begin=now+3600'] }, async (trial) => {
+    const attempt = await trial.start(trial.order('true'));
+    run('sacctmgr', '-i', 'delete', 'user', 'root', 'account=closing');
+    const reason = expect.stringContaining('InvalidAccount');
+    expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', reason }]);
+  })();
+});
+
 describe.concurrent('a site', () => {
   test.for([
     ['QOSMaxWallDurationPerJobLimit', { flags: ['--time=3-0'] }],

@@ -7,8 +7,8 @@ import { expect, test } from 'vitest';
 import { fakeCluster, partsOf, started } from '../../../support/fake-cluster.js';
 
 const HOUR_S = 3600;
-const row = (id, state, reason = 'None', partition = 'main') =>
-  `mapek|${id}|${state}|1|2|0:05|t|${reason}|${partition}\n`;
+const row = (id, state, reason = 'None', partition = 'main', { nodes = 1, account = 'chem' } = {}) =>
+  `mapek|${id}|${state}|1|2|0:05|t|${reason}|${partition}|1|${nodes}|${account}\n`;
 const parts = (count) => Array.from({ length: count }, (_, index) => ({ index, command: ['true'], inputs: [] }));
 
 /** A site with a partition of 7 days, whose QOS have shorter limits. */
@@ -66,6 +66,37 @@ test.each([
   const attempt = await started(backend, cluster.order('t'));
   cluster.says('squeue', row(9, 'PENDING', reason, partition));
   expect(await partsOf(backend, attempt)).toMatchObject([{ status, reason: expect.stringContaining(reason) }]);
+});
+
+test.each([
+  ['within the limits, on nodes that are down', 3, '2-3', 'queued'],
+  ['above the limit', 4, '2-3', 'failed'],
+  ['below the limit', 1, '2-3', 'failed'],
+  ["above the partition's size", 5, '1-infinite', 'failed'],
+  ['in a partition that cannot be read', 5, undefined, 'queued'],
+])('a job pending for PartitionNodeLimit %s', async (_, nodes, sizes, status) => {
+  const { cluster, backend } = setUp();
+  const attempt = await started(backend, cluster.order('t'));
+  const down = [1, 2, 3, 4].map((i) => `mapek|n${i}|main*|up|0/0/32/32|64000|(null)|infinite|${sizes}|(null)\n`);
+  cluster.says('sinfo', down.join(''), sizes ? 0 : 1);
+  cluster.says('squeue', row(9, 'PENDING', 'PartitionNodeLimit', 'main', { nodes }));
+  const reason = expect.stringContaining('PartitionNodeLimit');
+  expect(await partsOf(backend, attempt)).toMatchObject([{ status, reason }]);
+});
+
+test.each([
+  ['that the database lacks', 'closed', 'failed'],
+  ['that is valid only in another partition', 'chem', 'failed', ['sacctmgr', 'chem|debug|||||||||||\n']],
+  ['that slurmctld has yet to load', 'chem', 'queued'],
+  ['while the database is down', 'closed', 'queued', ['sacctmgr', 'Connection refused', 1]],
+  ['at a site that needs none', '(null)', 'queued', ['scontrol', 'AccountingStorageEnforce = none\n']],
+])('a job pending for InvalidAccount, with an account %s', async (_, account, status, answer) => {
+  const { cluster, backend } = setUp();
+  const attempt = await started(backend, cluster.order('t'));
+  if (answer) cluster.says(...answer);
+  cluster.says('squeue', row(9, 'PENDING', 'InvalidAccount', 'main', { account }));
+  const reason = expect.stringContaining('InvalidAccount');
+  expect(await partsOf(backend, attempt)).toMatchObject([{ status, reason }]);
 });
 
 test.each([
