@@ -1,4 +1,4 @@
-import { quoted } from '../sdk/kit/shell.js';
+import { shellQuote } from '../sdk/kit/shell.js';
 
 /** How long a cluster's daemons may take to come up. */
 const START_TIMEOUT_S = 300;
@@ -28,7 +28,7 @@ const nodeScript = (configure: string, daemon: string): string => `${SET_UP_NODE
 ${configure}
 export scratch address
 exec 4<&0
-setsid sh -c ${quoted(daemon)} </dev/null 4<&- &
+setsid sh -c ${shellQuote(daemon)} </dev/null 4<&- &
 daemon=$!
 trap : TERM INT HUP
 { cat <&4; kill $$; } >/dev/null 2>&1 &
@@ -99,14 +99,14 @@ start() {
 }
 
 ${configure}
-start master ${quoted(nodeScript(configure, master))}
+start master ${shellQuote(nodeScript(configure, master))}
 await 'is_listening $port'
 for host in $hosts; do
   node=\${host%,*} cores=\${host#*,}
-  start "worker-$node" ${quoted(nodeScript(configure, worker))}
+  start "worker-$node" ${shellQuote(nodeScript(configure, worker))}
   is_first=
 done
-${isReady ? `await ${quoted(isReady)}` : ''}
+${isReady ? `await ${shellQuote(isReady)}` : ''}
 "$@" &
 task=$!
 while kill -0 $task 2>/dev/null; do check; sleep 0.2; done

@@ -3,7 +3,7 @@ import { didYouMean, InputError, type Job, type Layer, type Space, type Value, t
 /** A framework's property under a plain name, which formulas can use. */
 export interface Alias {
   property: string;
-  /** For a size in GiB that the framework takes in MiB: what follows the number. */
+  /** Set for a size in GiB that the framework takes in MiB: the unit suffix that it expects. */
   mibSuffix?: string;
 }
 export type Aliases = ReadonlyMap<string, Alias>;

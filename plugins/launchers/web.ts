@@ -1,9 +1,13 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { errorMessage } from 'mapek/plugin';
 
 const TIMEOUT_MS = 20_000;
+const address = z.url({ protocol: /^https?$/ });
 
-/** Asks a framework's web interface. Errors leave out the query and the user's part of the address, which hold secrets. */
+/** One web address or several, as a list. */
+export const addressList = z.union([address.transform((url) => [url]), z.array(address).min(1)]);
+
+/** Fetches JSON from a framework's web interface. Errors leave out the query and any credentials in the URL. */
 export async function getJson<S extends z.ZodType>(url: URL, schema: S): Promise<z.output<S>> {
   const failure = (cause: string): Error => new Error(`${url.origin}${url.pathname}: ${cause}`);
   if (url.username || url.password) throw failure('the address cannot hold a user name or password');

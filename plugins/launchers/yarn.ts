@@ -29,6 +29,6 @@ wait $client`;
 export const yarnTag = ({ jobId, part }: LaunchContext): string => `mapek-${jobId}-${part}`.toLowerCase();
 
 /** A YARN application outlives its client. This wraps a command so that stopping it kills those with the part's tag. */
-export function killingOnStop(command: readonly string[], context: LaunchContext): string[] {
+export function withYarnKill(command: readonly string[], context: LaunchContext): string[] {
   return ['sh', '-c', SCRIPT, 'mapek-yarn', yarnTag(context), String(context.attempt), ...command];
 }

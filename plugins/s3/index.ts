@@ -4,10 +4,10 @@ import { pipeline } from 'node:stream/promises';
 import type * as Aws from '@aws-sdk/client-s3';
 import { z } from 'zod';
 import { errorMessage, InputError, validate, type ObjectStore, type Plugin } from 'mapek/plugin';
-import { importPeer } from '../sdk/cloud/resource-options.js';
+import { importPeer } from '../sdk/import-peer.js';
 
 export interface S3Options {
-  /** For the SDK's client: `region`, `profile`, `credentials`, `endpoint`. What is left out comes from the SDK's defaults. */
+  /** For the SDK's client: `region`, `profile`, `credentials`, `endpoint`. The SDK's defaults apply to the rest. */
   client?: object;
 }
 
@@ -19,7 +19,7 @@ const OTHER_STORE: Aws.S3ClientConfig = {
   requestChecksumCalculation: 'WHEN_REQUIRED',
   responseChecksumValidation: 'WHEN_REQUIRED',
 };
-/** Client errors that pass: throttling, a timeout, or credentials that are being renewed. */
+/** Transient client errors: throttling, a timeout, or credentials that are being renewed. */
 const TRANSIENT = /^(RequestTimeout|RequestTimeTooSkewed|ExpiredToken|TokenRefreshRequired|OperationAborted|SlowDown)/;
 
 /** Lets jobs name `s3://` URLs as inputs and outputs. Needs the packages `@aws-sdk/client-s3` and `@aws-sdk/lib-storage`. */

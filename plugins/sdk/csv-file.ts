@@ -1,9 +1,9 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import type { Value } from 'mapek/plugin';
 import { csvLine } from '../readers/index.js';
-import { checkReplaceable, createFolderFor, namingFile } from './output-file.js';
+import { checkReplaceable, createFolderFor, withFileInErrors } from './output-file.js';
 
-const FLUSH_AT = 2 ** 16;
+const FLUSH_AT_CHARACTERS = 2 ** 16;
 
 /** A row in which each value makes one cell. */
 export type Cells<Row> = { [Column in keyof Row]?: Value };
@@ -22,13 +22,13 @@ export class CsvFile<Row extends Cells<Row>> {
     private readonly columns: readonly (keyof Row & string)[],
   ) {
     checkCsv(file, columns);
-    this.#descriptor = namingFile(file, () => openSync(createFolderFor(file), 'w'));
+    this.#descriptor = withFileInErrors(file, () => openSync(createFolderFor(file), 'w'));
     this.#pending = csvLine(columns);
   }
 
   write(row: Row): void {
     this.#pending += csvLine(this.columns.map((column) => row[column]));
-    if (this.#pending.length > FLUSH_AT) this.#flush();
+    if (this.#pending.length > FLUSH_AT_CHARACTERS) this.#flush();
   }
 
   close(): void {
@@ -40,7 +40,7 @@ export class CsvFile<Row extends Cells<Row>> {
   }
 
   #flush(): void {
-    namingFile(this.file, () => writeFileSync(this.#descriptor, this.#pending));
+    withFileInErrors(this.file, () => writeFileSync(this.#descriptor, this.#pending));
     this.#pending = '';
   }
 }

@@ -4,7 +4,7 @@ import { errorMessage, InputError } from 'mapek/plugin';
 
 /** Writes a file, and creates the folders above it. */
 export function writeOutput(file: string, text: string): void {
-  namingFile(file, () => writeFileSync(createFolderFor(file), text));
+  withFileInErrors(file, () => writeFileSync(createFolderFor(file), text));
 }
 
 /**
@@ -13,7 +13,7 @@ export function writeOutput(file: string, text: string): void {
  */
 export function checkReplaceable(file: string, beginning: string): void {
   const expected = Buffer.from(beginning);
-  const isReplaceable = namingFile(file, () => {
+  const isReplaceable = withFileInErrors(file, () => {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (!stats?.isFile() || stats.size === 0) return true;
     const [descriptor, found] = [openSync(file, 'r'), Buffer.alloc(expected.length)];
@@ -37,7 +37,7 @@ export function createFolderFor(file: string): string {
 }
 
 /** Names the file in any error from `write`. */
-export function namingFile<T>(file: string, write: () => T): T {
+export function withFileInErrors<T>(file: string, write: () => T): T {
   try {
     return write();
   } catch (error) {

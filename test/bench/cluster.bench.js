@@ -5,14 +5,14 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { virtualClusters } from 'mapek/cloud';
-import { AttemptFolders, localHost, quoted } from 'mapek/kit';
+import { AttemptFolders, localHost, shellQuote } from 'mapek/kit';
 import { sge } from 'mapek/sge';
 import { slurm } from 'mapek/slurm';
 import { medianMs, report } from './measure.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
 process.on('exit', () => rmSync(folder, { recursive: true }));
-const prepare = [`PATH=${quoted(folder)}:$PATH`];
+const prepare = [`PATH=${shellQuote(folder)}:$PATH`];
 const range = (length) => Array.from({ length }, (_, i) => i);
 
 function says(program, text) {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { quoted } from 'mapek/kit';
+import { shellQuote } from 'mapek/kit';
 import { orderOf } from './order.js';
 import { scratch } from './scratch.js';
 
@@ -13,14 +13,14 @@ export function fakeCluster() {
   const script = (program, text) =>
     writeFileSync(join(folder, program), `#!/bin/sh\necho "$*" >>"$0.calls"\n${text}\n`, { mode: 0o755 });
   const says = (program, text, code = 0) =>
-    script(program, `printf %s ${quoted(text)} >&${code ? 2 : 1}; exit ${code}`);
+    script(program, `printf %s ${shellQuote(text)} >&${code ? 2 : 1}; exit ${code}`);
   for (const program of PROGRAMS) says(program, '');
 
   return {
     folder,
     script,
     says,
-    options: { prepare: [`PATH=${quoted(folder)}:$PATH`] },
+    options: { prepare: [`PATH=${shellQuote(folder)}:$PATH`] },
     calls(program) {
       const file = join(folder, `${program}.calls`);
       return existsSync(file) ? readFileSync(file, 'utf8').trimEnd().split('\n') : [];

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController } from 'mapek';
-import { backendSuite, BackendTrial } from 'mapek/testing';
+import { backendSuite, BackendHarness } from 'mapek/testing';
 import { expect, test } from 'vitest';
 import { buildRanks, numbers } from './mpi.js';
 import { scratch } from './scratch.js';
@@ -17,41 +17,44 @@ export function testOwnNodes(plugin, { secret }) {
   for (const { name, run } of backendSuite(suite)) test.concurrent(name, run);
 
   test.concurrent('peak memory is measured', () =>
-    BackendTrial.run(suite, async (trial) => {
-      const [part] = await trial.complete(trial.order('head -c 256M /dev/zero | tail | { head -c 1; sleep 4; }'));
+    BackendHarness.run(suite, async (harness) => {
+      const [part] = await harness.complete(harness.order('head -c 256M /dev/zero | tail | { head -c 1; sleep 4; }'));
       expect(part.peakMemoryGib).toBeGreaterThan(0.25);
       expect(part.peakMemoryGib).toBeLessThan(0.4);
     }),
   );
 
   test.concurrent("a resumed job gets each node's newest files", () =>
-    BackendTrial.run(suite, async (trial) => {
+    BackendHarness.run(suite, async (harness) => {
       const onSecond = (script) => `"$MAPEK_SSH" "$(tail -n 1 "$MAPEK_HOSTFILE")" '${script}'; exit 1`;
       let resumes;
       for (const step of ['one', 'two']) {
-        const order = trial.order(onSecond(`sleep 1; echo ${step} >>state`), { nodes: 2, resumes });
-        await trial.complete(order);
+        const order = harness.order(onSecond(`sleep 1; echo ${step} >>state`), { nodes: 2, resumes });
+        await harness.complete(order);
         resumes = { token: order.token, folder: order.folder };
       }
-      expect(await trial.read(resumes, 'part-0/work/state')).toBe('one\ntwo\n');
+      expect(await harness.read(resumes, 'part-0/work/state')).toBe('one\ntwo\n');
     }),
   );
 
   test.concurrent('an output that cannot be read on the second node is named', () =>
-    BackendTrial.run(suite, async (trial) => {
+    BackendHarness.run(suite, async (harness) => {
       const script = `"$MAPEK_SSH" "$(tail -n 1 "$MAPEK_HOSTFILE")" 'ln -s out out'`;
-      const order = trial.order(script, { nodes: 2, outputs: ['out'] });
-      await trial.complete(order);
-      expect(await trial.read(order, 'part-0/uncollected')).toMatch(/out.* cannot be read/);
+      const order = harness.order(script, { nodes: 2, outputs: ['out'] });
+      await harness.complete(order);
+      expect(await harness.read(order, 'part-0/uncollected')).toMatch(/out.* cannot be read/);
     }),
   );
 
   test('an MPI program runs on two nodes, each with the inputs and the set-up, and both send files back', () =>
-    BackendTrial.run({ create: () => plugin({ mpi: MPIRUN }).backends[0] }, async (trial) => {
+    BackendHarness.run({ create: () => plugin({ mpi: MPIRUN }).backends[0] }, async (harness) => {
       const program = buildRanks(scratch(), 'openmpi');
-      const inputs = [await trial.input('ranks', readFileSync(program), 0o755), await trial.input('numbers', numbers)];
+      const inputs = [
+        await harness.input('ranks', readFileSync(program), 0o755),
+        await harness.input('numbers', numbers),
+      ];
       const command = ['sh', '-c', 'echo "$LOADED $GIVEN" >>"from-$(uname -n)"; ./ranks numbers sum'];
-      const order = trial.order('', {
+      const order = harness.order('', {
         nodes: 2,
         vcpus: 2,
         launch: 'mpi',
@@ -60,13 +63,13 @@ export function testOwnNodes(plugin, { secret }) {
         parts: [{ index: 0, command, inputs }],
       });
       order.resource.setup = ['export LOADED=solver'];
-      const [part] = await trial.complete(order);
-      expect(part.status, await trial.read(order, 'part-0/stderr')).toBe('succeeded');
-      expect(await trial.read(order, 'part-0/work/sum')).toBe('500500 from 4 ranks\n');
+      const [part] = await harness.complete(order);
+      expect(part.status, await harness.read(order, 'part-0/stderr')).toBe('succeeded');
+      expect(await harness.read(order, 'part-0/work/sum')).toBe('500500 from 4 ranks\n');
       const notes = readdirSync(join(order.folder, 'part-0/work')).filter((name) => name.startsWith('from-'));
       expect(notes).toHaveLength(2);
       for (const note of notes)
-        expect(await trial.read(order, `part-0/work/${note}`)).toBe("solver it's $HOME\n".repeat(2));
+        expect(await harness.read(order, `part-0/work/${note}`)).toBe("solver it's $HOME\n".repeat(2));
     }));
 
   test('a study is planned, run across a restart, merged and learnt, and leaves no machine and no secret', async () => {

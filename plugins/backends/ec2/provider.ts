@@ -1,7 +1,7 @@
 import type * as Aws from '@aws-sdk/client-ec2';
 import { z } from 'zod';
 import { errorMessage, finding, NoCapacityError, QuotaError, RefusedError, type Finding } from 'mapek/plugin';
-import { importPeer, names, ThrottledError } from '../../sdk/cloud/index.js';
+import { importPeer, nameList, ThrottledError } from '../../sdk/cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
 const TOKEN_TAG = 'mapek-token';
@@ -11,9 +11,9 @@ const DEFAULT_DISK_GIB = 8;
 
 const site = z.strictObject({
   image: z.string(),
-  instanceType: names,
+  instanceType: nameList,
   subnet: z.string().optional(),
-  securityGroups: names.optional(),
+  securityGroups: nameList.optional(),
   placementGroup: z.string().optional(),
   diskGib: z.int().positive().optional(),
   spot: z.boolean().optional(),
@@ -21,7 +21,7 @@ const site = z.strictObject({
 export type Ec2Site = z.output<typeof site>;
 
 export interface Ec2Access {
-  /** For the SDK's client: `region`, `profile`, `credentials`, `endpoint`. What is left out comes from the SDK's defaults. */
+  /** For the SDK's client: `region`, `profile`, `credentials`, `endpoint`. The SDK's defaults apply to the rest. */
   client?: object;
   /** More parameters for every `RunInstances`, such as `IamInstanceProfile`. */
   runInstances?: object;
@@ -39,7 +39,7 @@ const STATES: Record<string, Instance['state']> = {
 const THROTTLED = /^(RequestLimitExceeded|Throttling|RequestThrottled)/;
 const QUOTA = /(Limit|Count)Exceeded$/;
 const NO_CAPACITY = /^Insufficient|^(Unsupported|SpotMaxPriceTooLow|UnfulfillableCapacity)$/;
-/** Client errors that say nothing against the order: it may have arrived before, or credentials are being renewed. */
+/** Client errors that do not mean a bad request: it may have been received already, or credentials are being renewed. */
 const UNCLEAR = /^(Idempotent|RequestExpired|ExpiredToken|AuthFailure)/;
 
 export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Site> {

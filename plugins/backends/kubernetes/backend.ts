@@ -2,21 +2,21 @@ import type { V1Job, V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { batched, QuotaError, RefusedError, validate, wallClock } from 'mapek/plugin';
 import type { Backend, LaunchedAttempt, Order } from 'mapek/plugin';
-import { AttemptStateFiles, orderOptions, PartDriver, resourceOptions } from '../../sdk/cloud/index.js';
+import { AttemptStateFiles, PartDriver } from '../../sdk/cloud/index.js';
 import type { NodeGroupStatus } from '../../sdk/cloud/index.js';
-import { ownerOptions } from '../../sdk/kit/index.js';
+import { ownerOptions, resourceOptions } from '../../sdk/kit/index.js';
 import { clusterCapacity, readNodes } from './capacity.js';
-import { Cluster, isForbidden } from './cluster.js';
+import { ApiClient, isForbidden } from './api-client.js';
 import { checkCluster } from './doctor.js';
 import { containerHost } from './exec.js';
-import { buildJob, FILES, siteSchema, TOKEN_LABEL } from './manifest.js';
+import { buildJob, FILES, resourceSchema, TOKEN_LABEL } from './manifest.js';
 import { Namespace } from './namespace.js';
 import { optionsSchema, ownerOptionsSchema, type KubernetesOptions } from './options.js';
 import { partStatuses } from './pods.js';
 import { checkQuotas } from './quota.js';
 
 export type JobHandle = { namespace: string; job: string };
-type Attempt = LaunchedAttempt<JobHandle>;
+type LaunchedJob = LaunchedAttempt<JobHandle>;
 
 const tokenOf = ({ metadata }: V1Job | V1Pod): string => metadata?.labels?.[TOKEN_LABEL] ?? '';
 /** The pod already runs the order's image, so the wrapper must not start a container. */
@@ -25,11 +25,11 @@ const insidePod = (order: Order): Order => ({ ...order, container: undefined });
 export function kubernetesBackend(options: KubernetesOptions & { name: string }): Backend<JobHandle> {
   const { name, defaults, mpi, autoscaled, forOwner } = options;
   const { startTimeoutS, lostAfterS, lingerS, pollS } = validate(optionsSchema, options);
-  const cluster = new Cluster(options);
+  const cluster = new ApiClient(options);
   const driver = new PartDriver();
   const limited = pLimit(8);
   const namespaces = new Map<string, Namespace>();
-  /** The resources of one plan share a reading. */
+  /** Batched, so that the resources of one plan share a listing. */
   const nodes = batched(async () => (autoscaled ? {} : readNodes(cluster)));
 
   async function namespaceNamed(given?: string): Promise<Namespace> {
@@ -50,12 +50,12 @@ export function kubernetesBackend(options: KubernetesOptions & { name: string })
   const recordedNamespace = async (order: Order): Promise<Namespace> =>
     namespaceNamed(await new AttemptStateFiles(order).read('namespace'));
 
-  /** Notes that a call was forbidden, and says whether calls have been for `lostAfterS`. */
+  /** Records a forbidden call, and returns whether calls have now been forbidden for `lostAfterS`. */
   const isOutOfReach = (namespace: Namespace): boolean =>
     wallClock.nowS() - (namespace.forbiddenSinceS ??= wallClock.nowS()) >= lostAfterS;
 
   /** Lists rather than watches: a list cannot expire or go silent, and a restarted controller needs one anyway. */
-  async function listStatuses(namespace: Namespace, attempts: readonly Attempt[]): Promise<NodeGroupStatus[][]> {
+  async function listStatuses(namespace: Namespace, attempts: readonly LaunchedJob[]): Promise<NodeGroupStatus[][]> {
     const only = attempts.length === 1 ? attempts[0]!.order.token : undefined;
     const jobs = new Map((await namespace.jobs(only)).map((job) => [tokenOf(job), job]));
     const pods = new Map(attempts.map(({ order }) => [order.token, [] as V1Pod[]]));
@@ -78,7 +78,7 @@ export function kubernetesBackend(options: KubernetesOptions & { name: string })
   }
 
   /** One owner's deleted namespace must not fail the poll of the others. */
-  async function statusesIn(name: string, attempts: readonly Attempt[]): Promise<NodeGroupStatus[][]> {
+  async function statusesIn(name: string, attempts: readonly LaunchedJob[]): Promise<NodeGroupStatus[][]> {
     const namespace = await namespaceNamed(name);
     return limited(listStatuses, namespace, attempts).catch((error: unknown) => {
       if (!isForbidden(error)) throw error;
@@ -94,7 +94,7 @@ export function kubernetesBackend(options: KubernetesOptions & { name: string })
     async start(order) {
       const files = new AttemptStateFiles(order);
       if (await files.read('released')) throw new RefusedError(`the attempt ${order.token} is over`);
-      const job = buildJob(order, orderOptions(siteSchema, order, defaults), options, lingerS);
+      const job = buildJob(order, resourceOptions(resourceSchema, order.resource, defaults), options, lingerS);
       const namespace = await chooseNamespace(order, files);
       const quotas = await namespace.quotas();
       try {
@@ -138,7 +138,7 @@ export function kubernetesBackend(options: KubernetesOptions & { name: string })
     },
 
     async capacity(resource) {
-      const site = resourceOptions(siteSchema, resource, defaults);
+      const site = resourceOptions(resourceSchema, resource, defaults);
       // Each owner's namespace has its own quotas, which `start` checks.
       const [inventory, quotas] = await Promise.all([nodes(), forOwner ? [] : (await namespaceNamed()).quotas()]);
       return clusterCapacity({ ...inventory, quotas }, site, options, Boolean(resource.parameters?.gpus));

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Node, V1Pod, V1PodSpec, V1ResourceQuota, V1Taint, V1Toleration } from '@kubernetes/client-node';
 import { sum, type Capacity } from 'mapek/plugin';
-import { unless, type Cluster } from './cluster.js';
-import { filesResources, scheduling, type Site, type Template } from './manifest.js';
+import { ignoreStatus, type ApiClient } from './api-client.js';
+import { filesResources, scheduling, type KubernetesResourceOptions, type OperatorSettings } from './manifest.js';
 import { quantity } from './quantity.js';
 import { podTotal, quotaLimits } from './quota.js';
 
@@ -12,13 +12,13 @@ const POD_LISTING_TIMEOUT_MS = 2000;
 /** Either list is missing where it could not be read. */
 interface NodeInventory {
   nodes?: V1Node[];
-  /** Those that have not ended, of all namespaces. */
+  /** The live pods of all namespaces. */
   pods?: V1Pod[];
 }
 
 const max = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
-export async function readNodes(cluster: Cluster): Promise<NodeInventory> {
+export async function readNodes(cluster: ApiClient): Promise<NodeInventory> {
   const fieldSelector = 'status.phase!=Succeeded,status.phase!=Failed';
   let isLate = false;
   const listing = cluster.list<V1Pod>(async ({ core }, page) =>
@@ -26,8 +26,8 @@ export async function readNodes(cluster: Cluster): Promise<NodeInventory> {
   );
   const timeout = sleep(POD_LISTING_TIMEOUT_MS, undefined, { ref: false }).then(() => void (isLate = true));
   const [nodes, pods] = await Promise.all([
-    cluster.list(({ core }, page) => core.listNode(page)).catch(unless(403)),
-    Promise.race([listing.catch(unless(403)), timeout]),
+    cluster.list(({ core }, page) => core.listNode(page)).catch(ignoreStatus(403)),
+    Promise.race([listing.catch(ignoreStatus(403)), timeout]),
   ]);
   return { nodes, pods };
 }
@@ -56,11 +56,11 @@ function tolerates({ key, operator, value = '', effect }: V1Toleration, taint: V
   );
 }
 
-/** It has no `nodes`, since several of a job's pods can share one. */
+/** The result has no limit on `nodes`, since several of a job's pods can share one. */
 export function clusterCapacity(
   { nodes = [], pods, quotas }: NodeInventory & { quotas: V1ResourceQuota[] },
-  site: Site,
-  template: Template,
+  site: KubernetesResourceOptions,
+  template: OperatorSettings,
   usesGpus: boolean,
 ): Capacity {
   const podsOn = new Map(nodes.map(({ metadata }) => [metadata?.name, [] as V1Pod[]]));

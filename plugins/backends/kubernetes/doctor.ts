@@ -1,8 +1,8 @@
 import { errorMessage, finding, QuotaError, type Finding, type Order, type Resource } from 'mapek/plugin';
-import { resourceOptions } from '../../sdk/cloud/index.js';
+import { resourceOptions, smallestRequest } from '../../sdk/kit/index.js';
 import { usableNodes } from './capacity.js';
-import { isForbidden, unless, type Cluster } from './cluster.js';
-import { buildJob, siteSchema } from './manifest.js';
+import { isForbidden, ignoreStatus, type ApiClient } from './api-client.js';
+import { buildJob, resourceSchema } from './manifest.js';
 import { Namespace } from './namespace.js';
 import type { KubernetesOptions } from './options.js';
 import { quantity } from './quantity.js';
@@ -15,12 +15,12 @@ const RIGHTS = {
   'pods/exec': ['get', 'create'],
 };
 
-type Options = KubernetesOptions & { lingerS: number };
+type DoctorOptions = KubernetesOptions & { lingerS: number };
 
 export async function checkCluster(
-  cluster: Cluster,
+  cluster: ApiClient,
   resources: readonly Resource[],
-  options: Options,
+  options: DoctorOptions,
 ): Promise<Finding[]> {
   const reach = await finding(
     `the cluster answers and is version 1.${MIN_MINOR_VERSION} or later`,
@@ -61,45 +61,36 @@ export async function checkCluster(
 
 /** The smallest order that the resource allows. */
 function smallestOrder(resource: Resource): Order {
-  const min = (name: string): number | undefined => {
-    const given = resource.parameters?.[name];
-    if (typeof given !== 'object') return typeof given === 'number' ? given : undefined;
-    return 'min' in given ? given.min : 'values' in given ? Math.min(...given.values.map(Number)) : undefined;
-  };
   return {
+    ...smallestRequest(resource, {}),
     token: 'mapek-doctor',
     name: 'doctor',
     folder: '',
     resource,
     parameters: {},
-    nodes: min('nodes') ?? 1,
-    vcpus: min('vcpus'),
-    memoryGib: min('memoryGib'),
-    gpus: min('gpus'),
-    launch: 'single',
     env: {},
     parts: [{ index: 0, command: ['true'], inputs: [] }],
     outputs: [],
   };
 }
 
-/** Throws what would leave the resource's first job pending. Returns a note on what could not be checked. */
-async function dryRun(cluster: Cluster, resource: Resource, options: Options): Promise<string> {
+/** Throws if the resource's first job would stay pending. Returns notes on the checks that had to be skipped. */
+async function dryRun(cluster: ApiClient, resource: Resource, options: DoctorOptions): Promise<string> {
   const { namespace } = await cluster.apis();
-  const [order, site] = [smallestOrder(resource), resourceOptions(siteSchema, resource, options.defaults)];
+  const [order, site] = [smallestOrder(resource), resourceOptions(resourceSchema, resource, options.defaults)];
   const job = buildJob(order, { image: 'none', ...site }, options, options.lingerS);
   const { metadata, spec } = job.spec!.template;
   const notes = site.image ? [] : ['it has no image, so each job must name a container'];
-  const unlessBusy = (error: unknown): void => {
+  const ignoreFullQuota = (error: unknown): void => {
     if (!(error instanceof QuotaError)) throw error;
   };
 
   const home = new Namespace(cluster, namespace);
-  await home.createJob(job, 'All').catch(unlessBusy);
+  await home.createJob(job, 'All').catch(ignoreFullQuota);
   await home
     .quotas()
     .then((quotas) => checkQuotas(quotas, spec!, order.nodes))
-    .catch(unlessBusy);
+    .catch(ignoreFullQuota);
 
   // Pod security, limit ranges and quotas are enforced on pods, not on the Job that creates them.
   const body = { metadata: { ...metadata, name: order.token }, spec };
@@ -115,12 +106,12 @@ async function dryRun(cluster: Cluster, resource: Resource, options: Options): P
   for (const name of Object.values(site.claims ?? {})) {
     await cluster
       .request(({ core }) => core.readNamespacedPersistentVolumeClaim({ namespace, name }))
-      .catch(unless(403));
+      .catch(ignoreStatus(403));
   }
 
   const nodes = options.autoscaled
     ? undefined
-    : await cluster.list(({ core }, page) => core.listNode(page)).catch(unless(403));
+    : await cluster.list(({ core }, page) => core.listNode(page)).catch(ignoreStatus(403));
   const usable = nodes && usableNodes(nodes, spec!);
   if (usable?.length === 0) throw new Error('no ready node matches its nodeSelector and tolerations');
   const resources = ['cpu', 'memory', site.gpuResource];

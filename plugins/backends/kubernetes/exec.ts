@@ -1,15 +1,21 @@
 import { PassThrough } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
-import { textOf, type Bytes, type Host, type Result, type RunOptions } from '../../sdk/kit/index.js';
-import type { Cluster } from './cluster.js';
+import {
+  MAX_ERROR_CHARACTERS,
+  textOf,
+  type Bytes,
+  type Host,
+  type Result,
+  type RunOptions,
+} from '../../sdk/kit/host.js';
+import type { ApiClient } from './api-client.js';
 
 const [STDIN, STDOUT, STDERR, STATUS, CLOSE] = [0, 1, 2, 3, 255];
 /** The first protocol version that can close a program's input. */
 const PROTOCOL = 'v5.channel.k8s.io';
-const MAX_ERROR_CHARACTERS = 2000;
 const FRAME_BYTES = 2 ** 16;
 
-/** What we use of the `ws` package's socket. */
+/** The members of the `ws` package's socket that are used here. */
 interface Socket {
   protocol: string;
   send(data: Uint8Array, done: (error?: Error) => void): void;
@@ -20,10 +26,10 @@ interface Socket {
 }
 
 /**
- * A container as a host. It uses the client's connection but not its `exec`, which has no time limit and holds in
- * memory all that one side sends faster than the other takes it.
+ * A container as a host. It uses the client's connection but not its `exec`, which has no time limit and no
+ * backpressure.
  */
-export function containerHost(cluster: Cluster, pod: string, container: string, inNamespace?: string): Host {
+export function containerHost(cluster: ApiClient, pod: string, container: string, inNamespace?: string): Host {
   const running = new Set<AbortController>();
 
   async function run(command: readonly string[], options: RunOptions, stop: AbortController): Promise<Result> {

@@ -23,7 +23,7 @@ const toleration = z.strictObject({
   effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
 });
 
-export const siteSchema = z.strictObject({
+export const resourceSchema = z.strictObject({
   /** For jobs that name no `container`. */
   image: z.string().min(1).optional(),
   nodeSelector: z.record(z.string(), z.string()).optional(),
@@ -32,10 +32,10 @@ export const siteSchema = z.strictObject({
   claims: z.record(z.string().startsWith('/', 'must be an absolute path'), z.string()).optional(),
   gpuResource: z.string().default('nvidia.com/gpu'),
 });
-export type Site = z.output<typeof siteSchema>;
+export type KubernetesResourceOptions = z.output<typeof resourceSchema>;
 
-/** What only the operator may set, since it can widen a job's rights. */
-export interface Template {
+/** Settings that a job cannot give, since they can widen its rights. */
+export interface OperatorSettings {
   /** For the Job and its pods, such as a queue's name. */
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
@@ -47,7 +47,9 @@ export interface Template {
   filesResources?: { requests?: Record<string, string>; limits?: Record<string, string> };
 }
 
-export function filesResources({ filesResources: given }: Template): Required<NonNullable<Template['filesResources']>> {
+export function filesResources({
+  filesResources: given,
+}: OperatorSettings): Required<NonNullable<OperatorSettings['filesResources']>> {
   return {
     requests: { cpu: '10m', memory: '16Mi', ...given?.requests },
     limits: { cpu: '1', memory: '512Mi', ...given?.limits },
@@ -56,8 +58,8 @@ export function filesResources({ filesResources: given }: Template): Required<No
 
 /** GPU nodes are usually tainted with the resource's name, and not every cluster adds the toleration itself. */
 export function scheduling(
-  site: Site,
-  template: Template,
+  site: KubernetesResourceOptions,
+  template: OperatorSettings,
   usesGpus: boolean,
 ): Pick<V1PodSpec, 'nodeSelector' | 'tolerations'> {
   const { nodeSelector, tolerations = [] }: Partial<V1PodSpec> = template.pod ?? {};
@@ -100,7 +102,12 @@ until [ -e done ] || [ $left -le 0 ]; do
 done`;
 
 /** One Indexed Job for the attempt. Pod `i` is node `i % nodes` of the part at position `i / nodes`. */
-export function buildJob(order: Order, site: Site, template: Template, lingerS: number): V1Job {
+export function buildJob(
+  order: Order,
+  site: KubernetesResourceOptions,
+  template: OperatorSettings,
+  lingerS: number,
+): V1Job {
   const pods = order.nodes * order.parts.length;
   const labels: Record<string, string> = {
     ...template.labels,
@@ -126,7 +133,12 @@ export function buildJob(order: Order, site: Site, template: Template, lingerS: 
   };
 }
 
-function buildPod(order: Order, site: Site, template: Template, lingerS: number): V1PodSpec {
+function buildPod(
+  order: Order,
+  site: KubernetesResourceOptions,
+  template: OperatorSettings,
+  lingerS: number,
+): V1PodSpec {
   const image = order.container?.replace(/^docker:\/\//, '') ?? site.image;
   if (!image)
     throw new RefusedError(
@@ -179,7 +191,7 @@ function buildPod(order: Order, site: Site, template: Template, lingerS: number)
 /** The `files` container's requests are taken out of the job's, so that the pod requests just what was planned. */
 function jobResources(
   { vcpus, memoryGib, gpus }: Order,
-  site: Site,
+  site: KubernetesResourceOptions,
   files: Record<string, string>,
   more: V1ResourceRequirements = {},
 ): V1ResourceRequirements {

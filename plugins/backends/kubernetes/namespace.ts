@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
 import { backoff, batched, NoCapacityError, QuotaError, RefusedError, wallClock } from 'mapek/plugin';
-import { KubernetesError, unless, type Cluster } from './cluster.js';
+import { KubernetesError, ignoreStatus, type ApiClient } from './api-client.js';
 import { TOKEN_LABEL } from './manifest.js';
 import { hasEnded } from './pods.js';
 
@@ -19,19 +19,19 @@ export class Namespace {
   /** Empty where the account may not read them. */
   readonly quotas = batched(async () => {
     const quotas = this.cluster.list(({ core }, page) => core.listNamespacedResourceQuota({ ...this.scope, ...page }));
-    return (await quotas.catch(unless(403))) ?? [];
+    return (await quotas.catch(ignoreStatus(403))) ?? [];
   });
 
   private readonly scope: { namespace: string };
 
   constructor(
-    private readonly cluster: Cluster,
+    private readonly cluster: ApiClient,
     readonly name: string,
   ) {
     this.scope = { namespace: name };
   }
 
-  /** Those of one attempt, or of all. */
+  /** The Jobs of one attempt, or with no token those of all. */
   jobs(token?: string): Promise<V1Job[]> {
     const query = { ...this.scope, labelSelector: selector(token) };
     return this.cluster.list(({ batch }, page) => batch.listNamespacedJob({ ...query, ...page }));
@@ -43,7 +43,9 @@ export class Namespace {
   }
 
   job(name: string): Promise<V1Job | undefined> {
-    return this.cluster.request(({ batch }) => batch.readNamespacedJob({ ...this.scope, name })).catch(unless(404));
+    return this.cluster
+      .request(({ batch }) => batch.readNamespacedJob({ ...this.scope, name }))
+      .catch(ignoreStatus(404));
   }
 
   /** The latest reason why each Job could not create a pod. A quota or an admission rule shows only in events. */
@@ -74,13 +76,13 @@ export class Namespace {
   async deleteJob(name: string): Promise<void> {
     await this.cluster
       .request(({ batch }) => batch.deleteNamespacedJob({ ...this.scope, name, propagationPolicy: 'Background' }))
-      .catch(unless(404));
+      .catch(ignoreStatus(404));
   }
 
   async deletePod({ metadata }: V1Pod, gracePeriodSeconds?: number): Promise<void> {
     await this.cluster
       .request(({ core }) => core.deleteNamespacedPod({ ...this.scope, name: metadata!.name!, gracePeriodSeconds }))
-      .catch(unless(404));
+      .catch(ignoreStatus(404));
   }
 
   /** Deletes an attempt's Job, and returns once none of its pods runs. Kubernetes never removes a dead node's pods. */

@@ -1,21 +1,20 @@
 import { z } from 'zod';
 import { callable } from 'mapek/plugin';
 import { optionalObject, optionalText, seconds } from '../../sdk/cloud/index.js';
-import type { ClusterAccess } from './cluster.js';
-import type { Template } from './manifest.js';
+import type { ForOwner } from '../../sdk/kit/index.js';
+import type { ClusterAccess } from './api-client.js';
+import type { OperatorSettings } from './manifest.js';
 
-type OwnerOptions = { namespace?: string } | undefined;
-
-export interface KubernetesOptions extends ClusterAccess, Template {
-  /** What a resource names as its `backend`. */
+export interface KubernetesOptions extends ClusterAccess, OperatorSettings {
+  /** The name that resources give as their `backend`. */
   name?: string;
   /** Options for every resource that does not give its own. */
   defaults?: Record<string, unknown>;
   /** Chooses the namespace of an owner's jobs. It is not called for a job with no owner. */
-  forOwner?: (owner: string) => OwnerOptions | Promise<OwnerOptions>;
+  forOwner?: ForOwner<{ namespace?: string }>;
   /** Shell text that starts an `mpi` command. It can use `$MAPEK_RANKS` and `$MAPEK_HOSTFILE`. */
   mpi?: string;
-  /** Whether the cluster adds nodes as pods need them, so that today's nodes are no limit. */
+  /** Whether the cluster adds nodes as pods need them, so that the current nodes do not limit a plan. */
   autoscaled?: boolean;
   /** How long a part may take to start, not counting the wait for other jobs' resources. Default 1,800. */
   startTimeoutS?: number;

@@ -4,7 +4,7 @@ import type { NoNodes } from '../../sdk/cloud/index.js';
 import { FILES, JOB } from './manifest.js';
 import { exceedsWholeQuota } from './quota.js';
 
-/** A registry that does not answer gets this long. */
+/** How long to wait for a registry that does not answer. */
 const PULL_TIMEOUT_S = 300;
 const PULL_FAILED = /^(ErrImagePull|ImagePullBackOff)/;
 const NO_SUCH_IMAGE = /not ?found|manifest unknown|does not exist|access denied|unauthorized|forbidden/i;
@@ -34,7 +34,7 @@ export interface PendingContext {
   createFailure?: string;
 }
 
-/** Why a part has not started, and whether to go on waiting. `pods` are those of its `nodes` pods that exist. */
+/** Why a part has not started, and whether to go on waiting. It needs `nodes` pods, of which `pods` exist. */
 export function pendingStatus(job: V1Job, pods: readonly V1Pod[], nodes: number, context: PendingContext): NoNodes {
   const { nowS, startTimeoutS, createFailure = '' } = context;
   const waitUpTo = (limitS: number, sinceS: number[], reason: string): NoNodes =>

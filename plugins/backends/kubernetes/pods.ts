@@ -1,7 +1,7 @@
 import type { V1Job, V1Pod } from '@kubernetes/client-node';
 import type { Order, PartReport } from 'mapek/plugin';
 import type { NodeGroup, NodeGroupStatus, NoNodes } from '../../sdk/cloud/index.js';
-import { outputOf, type Host } from '../../sdk/kit/index.js';
+import { outputOf, shellCommand, type Host } from '../../sdk/kit/index.js';
 import { FILES, JOB, ROOT } from './manifest.js';
 import { condition, containerState, describe, pendingStatus, scheduledAtS, toSeconds } from './pending.js';
 import type { PendingContext } from './pending.js';
@@ -22,7 +22,7 @@ function isUp(pod: V1Pod): boolean {
   return Boolean(containerState(pod, FILES).running && (running ?? terminated));
 }
 
-/** What a Job and its pods show of each part. The Job must have been read before the pods. */
+/** Each part's status, from a Job and its pods. The Job must have been read before the pods. */
 export function partStatuses(
   order: Order,
   job: V1Job | undefined,
@@ -86,7 +86,7 @@ async function stopPod(pod: V1Pod, { token }: Order, context: PodContext): Promi
   const script = `cd ${ROOT}; for holder in "$1"/part-*/claim/holder; do
   [ -e "\${holder%/*}/outcome" ] || { read -r pid rest <"$holder" && : >dismissed && kill "$pid"; }
 done 2>/dev/null; : >done`;
-  return outputOf(context.connect(pod), ['sh', '-c', script, 'sh', token]).catch(() => context.deletePod(pod));
+  return outputOf(context.connect(pod), shellCommand(script, token)).catch(() => context.deletePod(pod));
 }
 
 function podGroup(pods: readonly V1Pod[], job: V1Job, order: Order, context: PodContext): NodeGroup {
@@ -110,7 +110,7 @@ function podGroup(pods: readonly V1Pod[], job: V1Job, order: Order, context: Pod
     },
 
     async begin({ nodes, index }) {
-      const go = ['sh', '-c', `cd ${ROOT} && echo "$1" >go.$$ && mv go.$$ go`, 'sh', `${order.token} ${index}`];
+      const go = shellCommand(`cd ${ROOT} && echo "$1" >go.$$ && mv go.$$ go`, `${order.token} ${index}`);
       await Promise.all(nodes.map(({ host }) => outputOf(host, go)));
     },
 

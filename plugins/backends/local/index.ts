@@ -3,7 +3,7 @@ import { appendFile, mkdir } from 'node:fs/promises';
 import { availableParallelism, hostname, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { errorMessage, unlessMissing } from 'mapek/plugin';
+import { errorMessage, unlessMissing, validate } from 'mapek/plugin';
 import type { Backend, Capacity, Finding, Order, PartReport, Plugin, Resource } from 'mapek/plugin';
 import { cancelScript } from '../../sdk/kit/claims.js';
 import { localHost, scriptOutput } from '../../sdk/kit/host.js';
@@ -21,7 +21,12 @@ export interface LocalOptions {
   passEnv?: string[];
 }
 
-const optionsSchema = z.strictObject({ linkInputs: z.boolean().optional() });
+const schema = z.strictObject({
+  vcpus: z.number().positive().optional(),
+  memoryGib: z.number().positive().optional(),
+  passEnv: z.array(z.string()).optional(),
+} satisfies Record<keyof LocalOptions, z.ZodType>);
+const resourceSchema = z.strictObject({ linkInputs: z.boolean().optional() });
 
 /** The controller's variables that jobs get. Any other may hold a secret. */
 const PASSED_ON =
@@ -35,7 +40,7 @@ const POLL = { share: 0.05, minS: 0.05, maxS: 0.25 };
 
 /** Runs jobs on this machine, as processes that outlive the controller. */
 export function local(options: LocalOptions = {}): Plugin {
-  return { name: 'local', backends: [localBackend(options)] };
+  return { name: 'local', backends: [localBackend(validate(schema, options))] };
 }
 
 function localBackend({
@@ -57,7 +62,7 @@ function localBackend({
 
     async start(order) {
       const startMs = performance.now();
-      const { linkInputs = false } = resourceOptions(optionsSchema, {}, order.resource);
+      const { linkInputs = false } = resourceOptions(resourceSchema, order.resource);
       await writeEntries(order.folder, await listEntries(order, HINTS, linkInputs));
       const fitting = Math.min(vcpus / (order.vcpus ?? 1), memoryGib / (order.memoryGib ?? 0), order.parts.length);
       const env = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name) || passEnv.includes(name));
@@ -106,7 +111,7 @@ function localBackend({
 
 function checkOptions(resource: Resource): Finding[] {
   try {
-    resourceOptions(optionsSchema, {}, resource);
+    resourceOptions(resourceSchema, resource);
     return [];
   } catch (error) {
     return [{ ok: false, what: errorMessage(error), fix: 'the only option is linkInputs, true or false' }];

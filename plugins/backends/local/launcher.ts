@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { link, readFile, rm, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { unlessMissing, type Order } from 'mapek/plugin';
+import { writeOnce } from '../../sdk/atomic-file.js';
 import { identify, type ProcessIdentity } from './processes.js';
 
 /** The content of an attempt's `claim.json`. With neither process, the attempt was withdrawn and must not run. */
@@ -17,7 +17,7 @@ export type LocalHandle = {
   supervisor?: ProcessIdentity;
 };
 
-/** Waits for its input to close, which also happens if the controller dies. It goes on only if the claim names it. */
+/** Waits for its input to close, which also happens if the controller dies. Starts the parts only if the claim has its pid. */
 const LAUNCHER = `read -r _
 read -r claim <claim.json
 case $claim in *'"pid":'$$,*) ;; *) exit ;; esac
@@ -30,18 +30,9 @@ export async function readClaim({ folder }: Order): Promise<LocalHandle | undefi
   return text === undefined ? undefined : (JSON.parse(text) as LocalHandle);
 }
 
-/** Writes the claim atomically and durably, unless the attempt has one. */
-export async function writeClaim({ folder }: Order, claim: LocalHandle): Promise<void> {
-  const draft = join(folder, `.${randomUUID()}`);
-  try {
-    await writeFile(draft, JSON.stringify(claim), { mode: 0o600, flush: true });
-    await link(draft, join(folder, 'claim.json'));
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-  } finally {
-    await rm(draft, { force: true });
-  }
-}
+/** Does nothing if the attempt already has a claim. */
+export const writeClaim = ({ folder }: Order, claim: LocalHandle): Promise<boolean> =>
+  writeOnce(join(folder, 'claim.json'), JSON.stringify(claim));
 
 /** Starts a staged attempt's parts, at most `parallelParts` at a time, in processes that outlive the controller. */
 export async function launch(

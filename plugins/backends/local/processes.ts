@@ -7,7 +7,7 @@ export interface ProcessIdentity {
 }
 
 /** A small file without its final newline. Empty if the file, or the process that it describes, does not exist. */
-export function readText(path: string): string {
+export function readSmallFile(path: string): string {
   try {
     return existsSync(path) ? readFileSync(path, 'utf8').trimEnd() : '';
   } catch (error) {
@@ -18,20 +18,20 @@ export function readText(path: string): string {
 
 /** The fields of /proc/PID/stat from the third on. The second, the program's name, may hold anything. */
 function statFields(pid: number): string[] {
-  const text = readText(`/proc/${pid}/stat`);
+  const text = readSmallFile(`/proc/${pid}/stat`);
   return text.slice(text.lastIndexOf(')') + 2).split(' ');
 }
 
 let bootId: string | undefined;
-const birthIn = (fields: string[]): string =>
-  `${(bootId ??= readText('/proc/sys/kernel/random/boot_id'))} ${fields[19] ?? ''}`;
+const birthOf = (fields: string[]): string =>
+  `${(bootId ??= readSmallFile('/proc/sys/kernel/random/boot_id'))} ${fields[19] ?? ''}`;
 
-export const identify = (pid: number): ProcessIdentity => ({ pid, birth: birthIn(statFields(pid)) });
+export const identify = (pid: number): ProcessIdentity => ({ pid, birth: birthOf(statFields(pid)) });
 
 export function isAlive({ pid, birth }: ProcessIdentity): boolean {
   if (!signal(pid, 0)) return false;
   const fields = statFields(pid);
-  return birthIn(fields) === birth && fields[0] !== 'Z';
+  return birthOf(fields) === birth && fields[0] !== 'Z';
 }
 
 /** How long after `first` the process `second` started. Missing without /proc. */

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { backoff, didYouMean, errorMessage, finding, NoCapacityError, QuotaError, RefusedError } from 'mapek/plugin';
 import type { Capacity } from 'mapek/plugin';
-import { OpenStackError, type Call, type OpenStackClient } from '../../sdk/openstack/client.js';
-import { names, ThrottledError } from '../../sdk/cloud/index.js';
+import { OpenStackError, type OpenStackRequest, type OpenStackClient } from '../../sdk/openstack/client.js';
+import { nameList, ThrottledError } from '../../sdk/cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
-/** The first microversion with a flavour's extra specs in its listing (Rocky, 2018). */
+/** The first microversion with a flavor's extra specs in its listing (Rocky, 2018). */
 const VERSION = '2.61';
 const TAG = 'mapek';
 const TOKEN_KEY = 'mapek-token';
@@ -14,9 +14,9 @@ const PLACEMENT_TIMEOUT_MS = 15_000;
 
 const site = z.strictObject({
   image: z.string(),
-  flavor: names.optional(),
+  flavor: nameList.optional(),
   network: z.string().optional(),
-  securityGroups: names.optional(),
+  securityGroups: nameList.optional(),
   availabilityZone: z.string().optional(),
   diskGib: z.int().positive().optional(),
 });
@@ -54,14 +54,14 @@ interface Server {
   addresses?: Record<string, { addr: string; version: number; 'OS-EXT-IPS:type'?: string }[]>;
 }
 
-interface Rule {
+interface SecurityGroupRule {
   direction: string;
   protocol: string | null;
   port_range_min: number | null;
   port_range_max: number | null;
 }
 
-type Limits = Record<`maxTotal${'Instances' | 'Cores' | 'RAMSize'}` | 'totalCoresUsed', number>;
+type QuotaLimits = Record<`maxTotal${'Instances' | 'Cores' | 'RAMSize'}` | 'totalCoresUsed', number>;
 
 const STATES: Record<string, Instance['state']> = {
   BUILD: 'starting',
@@ -74,21 +74,21 @@ const STATES: Record<string, Instance['state']> = {
 };
 
 export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
-  const nova = <T>(path: string, call?: Call): Promise<T> =>
+  const nova = <T>(path: string, call?: OpenStackRequest): Promise<T> =>
     client.request<T>('compute', path, { version: VERSION, ...call }).catch(markThrottled);
-  const all = <T>(service: string, path: string, key: string, call?: Call): Promise<T[]> =>
+  const listAll = <T>(service: string, path: string, key: string, call?: OpenStackRequest): Promise<T[]> =>
     client.list<T>(service, path, key, call).catch(markThrottled);
-  const servers = (query: Call['query']): Promise<Server[]> =>
-    all('compute', '/servers/detail', 'servers', { version: VERSION, query });
+  const servers = (query: OpenStackRequest['query']): Promise<Server[]> =>
+    listAll('compute', '/servers/detail', 'servers', { version: VERSION, query });
 
   /** Users know images and networks by name, and Nova only by id. */
   async function resolveId(kind: 'image' | 'network', name: string): Promise<string> {
     if (z.guid().safeParse(name).success) return name;
     const path = kind === 'image' ? '/v2/images' : '/v2.0/networks';
-    const found = await all<Named>(kind, path, `${kind}s`, { query: { name } });
+    const found = await listAll<Named>(kind, path, `${kind}s`, { query: { name } });
     if (found.length === 1) return found[0]!.id;
     if (found.length > 1) throw new RefusedError(`OpenStack has ${found.length} ${kind}s named "${name}": give the id`);
-    const known = (await all<Named>(kind, path, `${kind}s`)).flatMap((each) => each.name ?? []);
+    const known = (await listAll<Named>(kind, path, `${kind}s`)).flatMap((each) => each.name ?? []);
     throw new RefusedError(`OpenStack has no ${kind} "${name}"${didYouMean(name, known)}`);
   }
 
@@ -137,13 +137,13 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
   }
 
   async function checkSshRule({ securityGroups = ['default'] }: NovaSite): Promise<void> {
-    const groups = await all<Named & { security_group_rules: Rule[] }>(
+    const groups = await listAll<Named & { security_group_rules: SecurityGroupRule[] }>(
       'network',
       '/v2.0/security-groups',
       'security_groups',
     );
     const rules = groups.flatMap((group) => (isAmong(securityGroups, group) ? group.security_group_rules : []));
-    const admits = ({ direction, protocol, port_range_min, port_range_max }: Rule): boolean =>
+    const admits = ({ direction, protocol, port_range_min, port_range_max }: SecurityGroupRule): boolean =>
       direction === 'ingress' &&
       ['tcp', '6', null].includes(protocol) &&
       (port_range_min ?? 22) <= 22 &&
@@ -157,13 +157,13 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     graceS: 60,
     accessFix: "Source the project's openrc file, or pass its values as options.",
 
-    // Nova refuses a flavour whose disk or memory is too small for the image.
+    // Nova refuses a flavor whose disk or memory is too small for the image.
     async types(site) {
       const { min_disk = 0, min_ram = 0, size, virtual_size } = await findImage(site);
       const minDiskGib = Math.max(min_disk, Math.max(size ?? 1, virtual_size ?? 1) / 2 ** 30);
       if (site.diskGib! < minDiskGib)
         throw new RefusedError(`the image ${site.image} needs a diskGib of ${Math.ceil(minDiskGib)}`);
-      const flavors = await all<Flavor>('compute', '/flavors/detail', 'flavors', { version: VERSION });
+      const flavors = await listAll<Flavor>('compute', '/flavors/detail', 'flavors', { version: VERSION });
       return flavors
         .filter((flavor) => (!site.flavor || isAmong(site.flavor, flavor)) && flavor.ram >= min_ram)
         .filter(({ disk }) => (site.diskGib ?? disk) >= minDiskGib)
@@ -188,7 +188,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
       const instances = new Map((await servers({ tags: TAG })).map((server) => [server.id, toInstance(server)]));
       // A filtered list silently leaves out the servers of a cell that is down. Only a 404 shows that one is gone.
       for (const { id, token } of expected.filter(({ id }) => !instances.has(id))) {
-        const found = await nova<{ server: Server }>(`/servers/${id}`).catch(unlessMissing);
+        const found = await nova<{ server: Server }>(`/servers/${id}`).catch(ignoreNotFound);
         instances.set(
           id,
           found ? { ...toInstance(found.server), token } : { id, token, state: 'gone', reason: 'deleted' },
@@ -201,7 +201,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
       const failures: unknown[] = [];
       for (const id of ids) {
         await nova(`/servers/${id}`, { method: 'DELETE' })
-          .catch(unlessMissing)
+          .catch(ignoreNotFound)
           .catch((error: unknown) => {
             if (!(error instanceof OpenStackError)) throw error;
             failures.push(error); // One locked server must not keep the others running.
@@ -211,7 +211,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     },
 
     async offer(_, types) {
-      const { limits } = await nova<{ limits: { absolute: Limits } }>('/limits');
+      const { limits } = await nova<{ limits: { absolute: QuotaLimits } }>('/limits');
       return quotaCapacity(limits.absolute, types);
     },
 
@@ -220,7 +220,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
         finding('the network is known', 'Set the option network to a name from `openstack network list`.', async () => {
           if (site.network)
             return client.request('network', `/v2.0/networks/${await resolveId('network', site.network)}`);
-          const { length } = await all('network', '/v2.0/networks', 'networks', {
+          const { length } = await listAll('network', '/v2.0/networks', 'networks', {
             query: { 'router:external': false },
           });
           if (length > 1) throw new Error(`the project has ${length} networks`);
@@ -248,7 +248,7 @@ function markThrottled(error: unknown): never {
   throw error instanceof OpenStackError && error.status === 429 ? new ThrottledError(error.message) : error;
 }
 
-function unlessMissing(error: unknown): undefined {
+function ignoreNotFound(error: unknown): undefined {
   if (!(error instanceof OpenStackError && error.service === 'compute' && error.status === 404)) throw error;
 }
 
@@ -276,7 +276,7 @@ function toInstance({ id, status, metadata, fault, addresses = {} }: Server): In
 }
 
 /** A limit of -1 is no limit. */
-function quotaCapacity(limits: Limits, types: readonly MachineType[]): Capacity {
+function quotaCapacity(limits: QuotaLimits, types: readonly MachineType[]): Capacity {
   const [instances, vcpus, memoryMib] = [limits.maxTotalInstances, limits.maxTotalCores, limits.maxTotalRAMSize].map(
     (limit) => (limit < 0 ? Infinity : limit),
   ) as [number, number, number];

@@ -1,6 +1,6 @@
 import { errorMessage, parseXml, type XmlNode } from 'mapek/plugin';
 
-/** Parses what a command wrote with `-xml`, after any banner. An answer that is cut short is an error. */
+/** Parses a command's `-xml` output, after any banner. Truncated output is an error. */
 export async function parseAnswer(text: string, program: string, root: string): Promise<XmlNode> {
   const document = await parseXml(Buffer.from(text.slice(Math.max(0, text.indexOf('<?xml')))), program).catch(
     (error) => {

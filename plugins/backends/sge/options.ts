@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { flagValue } from '../../sdk/kit/index.js';
 
-/** What a resource may give as its `options`. */
+/** A resource's `options`. */
 export const optionsSchema = z.strictObject({
   queue: flagValue,
   project: flagValue,
@@ -21,5 +21,5 @@ export const optionsSchema = z.strictObject({
 });
 export type SgeResourceOptions = z.output<typeof optionsSchema>;
 
-/** What `forOwner` may return. */
+/** The result of `forOwner`. */
 export const ownerSchema = optionsSchema.pick({ project: true, account: true });

@@ -20,7 +20,7 @@ export async function hasOpenQueue(text: string, queue = '*'): Promise<boolean> 
   return instances.some((instance) => !/[duEc]/.test(childText(instance, 'state_string')));
 }
 
-/** What the hosts of the queue, or of all queues, have. Queues on one host share its cores. */
+/** The capacity of the hosts of the queue, or of all queues. Queues on one host share its cores. */
 export async function parseCapacity(text: string, queue = '*'): Promise<Capacity> {
   const document = await parseAnswer(text, 'qhost', 'qhost');
   const isWanted = queueMatcher(queue);

@@ -1,6 +1,6 @@
 import { RefusedError } from 'mapek/plugin';
 import { sgeLimit, sgeMemory } from '../../readers/index.js';
-import type { JobRequest, Submission } from '../../sdk/kit/index.js';
+import type { SchedulerRequest, Submission } from '../../sdk/kit/index.js';
 import type { SgeResourceOptions } from './options.js';
 
 /** How to read qsub's error messages. */
@@ -27,9 +27,9 @@ export function parseComplexes(text: string): Map<string, Complex> {
   );
 }
 
-/** The arguments that say what a job needs, and where. */
+/** The flags for a job's resources, queue and account. */
 export function requestFlags(
-  request: JobRequest,
+  request: SchedulerRequest,
   options: SgeResourceOptions,
   complexes: ReadonlyMap<string, Complex>,
 ): string[] {

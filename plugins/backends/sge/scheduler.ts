@@ -1,6 +1,7 @@
 import { didYouMean, finding, pluralize, type Capacity, type Order, type Resource } from 'mapek/plugin';
 import { parseQacct, sgeSeconds } from '../../readers/index.js';
 import {
+  COMMAND_NOT_FOUND,
   describeFailure,
   inFolder,
   outputOf,
@@ -10,7 +11,7 @@ import {
   smallestRequest,
   submitError,
 } from '../../sdk/kit/index.js';
-import type { Host, JobRequest, Result, Scheduler, SchedulerJob } from '../../sdk/kit/index.js';
+import type { Host, SchedulerRequest, Result, Scheduler, SchedulerJob } from '../../sdk/kit/index.js';
 import { optionsSchema, ownerSchema, type SgeResourceOptions } from './options.js';
 import { hasOpenQueue, parseCapacity, QHOST } from './qhost.js';
 import { parseErrorReason, parseQstat, QSTAT } from './qstat.js';
@@ -26,16 +27,18 @@ import {
 
 /** Each call of qacct reads the whole accounting file, so for more jobs than this one call lists all of ours. */
 const MAX_SINGLE_QUERIES = 3;
-const NOT_FOUND = 127;
 
 export function sgeScheduler(
   client: Host,
   defaults: SgeResourceOptions & { forOwner?: (owner: string) => unknown },
 ): Scheduler {
-  const optionsFor = (resource: Resource): SgeResourceOptions => resourceOptions(optionsSchema, defaults, resource);
+  const optionsFor = (resource: Resource): SgeResourceOptions => ({
+    ...defaults,
+    ...resourceOptions(optionsSchema, resource),
+  });
   let complexes: Map<string, Complex> | undefined;
 
-  async function flagsFor(request: JobRequest, resource: Resource, owner?: string): Promise<string[]> {
+  async function flagsFor(request: SchedulerRequest, resource: Resource, owner?: string): Promise<string[]> {
     if (request.memoryGib || request.gpus) complexes ??= parseComplexes(await outputOf(client, ['qconf', '-sc']));
     const options = { ...optionsFor(resource), ...(await ownerOptions(ownerSchema, defaults.forOwner, owner)) };
     return requestFlags(request, options, complexes ?? new Map());
@@ -61,7 +64,7 @@ export function sgeScheduler(
     const records: SchedulerJob[][] = [];
     for (const command of commands) {
       const result = await client.run(command, { label: 'qacct' });
-      if (result.code === NOT_FOUND) return undefined;
+      if (result.code === COMMAND_NOT_FOUND) return undefined;
       // The accounting file is made with its first record.
       const hasNone = /not found|no jobs running since|no such file/i.test(result.stderr + result.stdout);
       if (result.code !== 0 && !hasNone) throw new Error(describeFailure(client, 'qacct', result));
@@ -91,8 +94,8 @@ export function sgeScheduler(
   }
 
   async function checkResource(resource: Resource): Promise<string> {
-    const has = await capacity(resource);
-    const { nodes, totalVcpus, freeVcpus } = has;
+    const offered = await capacity(resource);
+    const { nodes, totalVcpus, freeVcpus } = offered;
     const { pe = 'smp', mpiPe = 'mpi' } = optionsFor(resource);
     const { nodes: asked = 1, vcpus = 1 } = resource.parameters ?? {};
     const known = (await client.run(['qconf', '-spl'])).stdout.split(/\s+/).filter(Boolean);
@@ -102,7 +105,7 @@ export function sgeScheduler(
     if (!(await hasOpenQueue(await outputOf(client, QHOST), optionsFor(resource).queue))) {
       throw new Error('every instance of the queue is disabled, unreachable or in error');
     }
-    const request = smallestRequest(resource, has);
+    const request = smallestRequest(resource, offered);
     const level = (await canVerify({ resource, ...request })) ? 'v' : 'p';
     await outputOf(client, verifyCommand(await flagsFor(request, resource), level));
     return `takes jobs of up to ${pluralize(nodes!, 'node')}; ${freeVcpus} of ${totalVcpus} slots are free`;

@@ -1,15 +1,13 @@
 import type { z } from 'zod';
 import { callable, validate, type Plugin } from 'mapek/plugin';
-import { batchBackend, clusterSchema, connectCluster } from '../../sdk/kit/index.js';
+import { batchBackend, clusterSchema, connectCluster, type ForOwner } from '../../sdk/kit/index.js';
 import { optionsSchema, type ownerSchema } from './options.js';
 import { slurmScheduler } from './scheduler.js';
-
-type OwnerOptions = z.input<typeof ownerSchema> | undefined;
 
 const schema = clusterSchema.extend({
   ...optionsSchema.shape,
   /** The account and QOS for the jobs of an owner. They override the resource's options. */
-  forOwner: callable<(owner: string) => OwnerOptions | Promise<OwnerOptions>>().optional(),
+  forOwner: callable<ForOwner<z.input<typeof ownerSchema>>>().optional(),
 });
 
 /** How to reach the cluster, and defaults for the `options` of its resources. */

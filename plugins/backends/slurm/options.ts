@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { flagValue } from '../../sdk/kit/index.js';
 
-/** What a resource may give as its `options`. */
+/** A resource's `options`. */
 export const optionsSchema = z.strictObject({
   partition: flagValue,
   account: flagValue,
@@ -22,7 +22,7 @@ export const optionsSchema = z.strictObject({
 });
 export type SlurmResourceOptions = z.output<typeof optionsSchema>;
 
-/** What `forOwner` may return. */
+/** The result of `forOwner`. */
 export const ownerSchema = optionsSchema.pick({ account: true, qos: true });
 
 const SHORT_FLAGS = { partition: '-p', account: '-A', qos: '-q', constraint: '-C', clusters: '-M' } as const;

@@ -1,5 +1,5 @@
 import { slurmLimit } from '../../readers/index.js';
-import type { JobRequest, Submission } from '../../sdk/kit/index.js';
+import type { SchedulerRequest, Submission } from '../../sdk/kit/index.js';
 import type { SlurmResourceOptions } from './options.js';
 
 /** How to read sbatch's error messages. */
@@ -11,8 +11,8 @@ export const SBATCH_ERRORS = {
     /not available|can ?not be satisfied|more processors requested|node count specification|time limit is invalid|violates accounting/i,
 };
 
-/** The arguments that say what a job needs, and where. */
-export function requestFlags(request: JobRequest, options: SlurmResourceOptions): string[] {
+/** The flags for a job's resources, queue and account. */
+export function requestFlags(request: SchedulerRequest, options: SlurmResourceOptions): string[] {
   const { nodes, vcpus, memoryGib, gpus, timeLimitS, launch } = request;
   const { clusters, partition, account, qos, constraint, reservation, gpuType, requestMemory = true } = options;
   const cores = vcpus && Math.ceil(vcpus);

@@ -1,6 +1,7 @@
 import { finding, type Order, type Resource } from 'mapek/plugin';
 import { parseSacct } from '../../readers/index.js';
 import {
+  COMMAND_NOT_FOUND,
   describeFailure,
   inFolder,
   outputOf,
@@ -28,7 +29,6 @@ const FIELDS = 'JobID,State,ExitCode,Submit,Start,ElapsedRaw,TotalCPU,NNodes,NTa
 /** Some sites export nothing by default, and without the last flag a job outlives a rank that has crashed. */
 const SRUN = 'srun --export=ALL --kill-on-bad-exit=1';
 const MAX_IDS_PER_CALL = 1000;
-const NOT_FOUND = 127;
 
 /**
  * Times as seconds since 1970 need no time zone. In a federation a job may run on any member, and with `--federation`
@@ -45,7 +45,7 @@ export function slurmScheduler(
 ): Scheduler {
   const site = new SlurmSite(client);
   const optionsFor = (resource: Resource): SlurmResourceOptions =>
-    absorbFlags(resource.options ? resourceOptions(optionsSchema, defaults, resource) : defaults);
+    absorbFlags({ ...defaults, ...resourceOptions(optionsSchema, resource) });
   const optionsForOrder = async ({ resource, owner }: Order): Promise<SlurmResourceOptions> => ({
     ...optionsFor(resource),
     ...(await ownerOptions(ownerSchema, defaults.forOwner, owner)),
@@ -81,7 +81,8 @@ export function slurmScheduler(
           `--jobs=${ids.slice(i, i + MAX_IDS_PER_CALL).join()}`,
         ];
         const result = await client.run(query(command, cluster), { label: 'sacct' });
-        if (result.code === NOT_FOUND || /accounting storage is disabled/i.test(result.stderr)) return undefined;
+        if (result.code === COMMAND_NOT_FOUND || /accounting storage is disabled/i.test(result.stderr))
+          return undefined;
         if (result.code !== 0) throw new Error(describeFailure(client, 'sacct', result));
         records.push(parseSacct(result.stdout).jobs.filter(({ reason }) => !isRevoked(reason)));
       }

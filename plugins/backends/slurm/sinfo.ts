@@ -94,7 +94,7 @@ function parseRow(line: string, gpuType?: string): NodeRow {
   };
 }
 
-/** Counts in a list such as `gpu:tesla:8(S:0-7),gpu:2,mps:400`. */
+/** Counts the GPUs in a list such as `gpu:tesla:8(S:0-7),gpu:2,mps:400`. */
 function countGpus(gres: string, wanted?: string): number {
   const entries = [...gres.matchAll(/(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=$|[,(+])/g)];
   return sum(entries.filter(([, type]) => !wanted || type === wanted).map(([, , count]) => Number(count)));

@@ -44,17 +44,17 @@ export class SlurmSite {
   }
 }
 
-function withinLimits(has: Capacity, limits: JobLimits): Capacity {
-  const maxRuntimeS = Math.min(has.maxRuntimeS ?? Infinity, limits.wallS);
+function withinLimits(available: Capacity, limits: JobLimits): Capacity {
+  const maxRuntimeS = Math.min(available.maxRuntimeS ?? Infinity, limits.wallS);
   return {
-    ...has,
-    nodes: Math.min(has.nodes!, limits.nodes),
-    ...(limits.minNodes > (has.minNodes ?? 1) && { minNodes: limits.minNodes }),
-    vcpus: Math.min(has.vcpus!, limits.cpusPerNode),
-    gpus: Math.min(has.gpus!, limits.gpus),
-    memoryGib: has.memoryGib && Math.min(has.memoryGib, limits.memoryGib),
-    totalVcpus: Math.min(has.totalVcpus!, limits.cpus),
-    freeVcpus: Math.min(has.freeVcpus!, limits.cpus),
+    ...available,
+    nodes: Math.min(available.nodes!, limits.nodes),
+    ...(limits.minNodes > (available.minNodes ?? 1) && { minNodes: limits.minNodes }),
+    vcpus: Math.min(available.vcpus!, limits.cpusPerNode),
+    gpus: Math.min(available.gpus!, limits.gpus),
+    memoryGib: available.memoryGib && Math.min(available.memoryGib, limits.memoryGib),
+    totalVcpus: Math.min(available.totalVcpus!, limits.cpus),
+    freeVcpus: Math.min(available.freeVcpus!, limits.cpus),
     maxRuntimeS: maxRuntimeS < Infinity ? maxRuntimeS : undefined,
   };
 }

@@ -39,7 +39,7 @@ export function hdfsMonitor(options: z.output<typeof webHdfsSchema>): Monitor {
   };
 }
 
-/** Makes the data's size, block size and replication features of the job, where it does not give them itself. */
+/** Adds the data's size, block size and replication as parameters, unless the job defines them. */
 export const hdfsAnalyzer: Analyzer = {
   name: NAME,
   shape(whole, { job, inputs = {}, reading }) {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { validate, type Launcher, type Plugin } from 'mapek/plugin';
 import { withCluster } from '../allocation.js';
 import { mergeAliases, toProperties, withDerived } from '../settings.js';
-import { killingOnStop, yarnTag } from '../yarn.js';
+import { withYarnKill, yarnTag } from '../yarn.js';
 import { DERIVED, memoryAnalyzer, yarnCluster } from './cluster.js';
 import { withOptions } from './command.js';
 import { hdfsAnalyzer, hdfsMonitor } from './hdfs.js';
@@ -53,7 +53,7 @@ export function hadoop(given: HadoopOptions = {}): Plugin {
     const options = Object.entries(properties).flatMap(([property, value]) => ['-D', `${property}=${value}`]);
     const whole = withOptions(command, options, program);
     if (startCluster) return withCluster(whole, yarnCluster(settings, properties));
-    return context ? killingOnStop(whole, context) : whole;
+    return context ? withYarnKill(whole, context) : whole;
   };
   return {
     name: 'hadoop',

@@ -1,15 +1,13 @@
 import { z } from 'zod';
 import { errorMessage, InputError } from 'mapek/plugin';
-import { getJson } from '../web.js';
-
-const address = z.url({ protocol: /^https?$/ });
+import { addressList, getJson } from '../web.js';
 
 export const webHdfsSchema = z.strictObject({
-  /** The name node's web address, or each one's where a standby is kept. */
-  url: z.union([address.transform((url) => [url]), z.array(address).min(1)]),
-  /** Where security is off. */
+  /** The name node's web address, or a list that includes its standbys. */
+  url: addressList,
+  /** For a cluster without security. */
   user: z.string().optional(),
-  /** A delegation token, where it is on. */
+  /** A delegation token, for a cluster with security. */
   token: z.string().optional(),
 });
 type WebHdfs = z.output<typeof webHdfsSchema>;

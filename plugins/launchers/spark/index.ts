@@ -4,7 +4,8 @@ import { fill, InputError, validate } from 'mapek/plugin';
 import type { Analyzer, Launcher, Plugin, Values } from 'mapek/plugin';
 import { withCluster } from '../allocation.js';
 import { checkSettings, findLayer, mergeAliases, toProperties, withDerived } from '../settings.js';
-import { killingOnStop, yarnTag } from '../yarn.js';
+import { addressList } from '../web.js';
+import { withYarnKill, yarnTag } from '../yarn.js';
 import { DERIVED, deriveExecutors, plannedWorkers, SPARK_CLUSTER } from './cluster.js';
 import { fitToWorkers, WORKERS_MONITOR, workersMonitor, type Worker } from './workers.js';
 
@@ -20,15 +21,14 @@ const ALIASES = {
 };
 const DEPLOY_MODE = 'spark.submit.deployMode';
 
-const address = z.url({ protocol: /^https?$/ });
 const schema = z
   .strictObject({
     /** The program on the first node. Default `spark-submit`. */
     submit: z.string().min(1).default('spark-submit'),
     /** It may hold parameters, as in `local[${vcpus}]`. By default Spark's own configuration decides. */
     master: z.string().min(1).optional(),
-    /** A standalone master's web address, or each one's. Jobs are then limited to executors that its workers can start. */
-    masterUi: z.union([address.transform((url) => [url]), z.array(address).min(1)]).optional(),
+    /** A standalone master's web address, or a list with its standbys. Jobs are then limited to executors that its workers can start. */
+    masterUi: addressList.optional(),
     /** Whether each part starts a standalone cluster on its own nodes, and stops it when it ends. */
     startCluster: z.boolean().optional(),
     /** More short names, each with its property. */
@@ -89,7 +89,7 @@ export function spark(given: SparkOptions = {}): Plugin {
       ...Object.entries(properties).flatMap(([property, value]) => ['--conf', `${property}=${value}`]),
       ...args,
     ];
-    return options.startCluster ? withCluster(whole, SPARK_CLUSTER) : onYarn ? killingOnStop(whole, context) : whole;
+    return options.startCluster ? withCluster(whole, SPARK_CLUSTER) : onYarn ? withYarnKill(whole, context) : whole;
   };
 
   const analyzer: Analyzer = {

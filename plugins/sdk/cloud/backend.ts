@@ -1,19 +1,18 @@
 import { finding, formatDuration, validate, wallClock } from 'mapek/plugin';
 import type { Backend, Finding, LaunchedAttempt, Order, Resource } from 'mapek/plugin';
-import { localHost, outputOf } from '../kit/index.js';
+import { localHost, outputOf, resourceOptions } from '../kit/index.js';
 import { machineGroup } from './machine-group.js';
 import { PartDriver } from './driver.js';
-import type { Rental } from './state-files.js';
+import type { RentedMachines } from './state-files.js';
 import { cloudSchema, type CloudOptions } from './options.js';
 import type { Instance, MachineType, Provider } from './provider.js';
 import { fittingTypes, Rentals } from './rentals.js';
 import type { NodeGroupStatus } from './node-group.js';
-import { resourceOptions, orderOptions } from './resource-options.js';
 
 /** An attempt's in-memory state, which a restart may lose. */
 interface AttemptMemo {
   launchedMs?: number;
-  starting?: Promise<Rental>;
+  starting?: Promise<RentedMachines>;
   missingSinceS: Map<string, number>;
 }
 
@@ -21,7 +20,7 @@ interface AttemptMemo {
 export function virtualClusters<Site>(
   provider: Provider<Site>,
   options: CloudOptions & { name: string },
-): Backend<Rental> {
+): Backend<RentedMachines> {
   const { name, defaults, cloudConfig = {}, clock = wallClock } = options;
   const { bootTimeoutS, allowanceS, pollS } = validate(cloudSchema, options);
   const rentals = new Rentals(provider, { allowanceS, cloudConfig, clock });
@@ -37,7 +36,7 @@ export function virtualClusters<Site>(
 
   function groupStatus(
     ids: string[],
-    { order, handle }: LaunchedAttempt<Rental>,
+    { order, handle }: LaunchedAttempt<RentedMachines>,
     listed: Map<string, Instance>,
   ): NodeGroupStatus['group'] {
     const { missingSinceS, launchedMs } = memoFor(order);
@@ -72,7 +71,7 @@ export function virtualClusters<Site>(
   }
 
   /** One listing for all attempts. */
-  async function listStatuses(attempts: readonly LaunchedAttempt<Rental>[]): Promise<NodeGroupStatus[][]> {
+  async function listStatuses(attempts: readonly LaunchedAttempt<RentedMachines>[]): Promise<NodeGroupStatus[][]> {
     const expected = attempts.flatMap(({ order: { token }, handle }) => handle.machines.map((id) => ({ id, token })));
     const listed = new Map((await rentals.list(expected)).map((instance) => [instance.id, instance]));
     return attempts.map((attempt) =>
@@ -109,7 +108,7 @@ export function virtualClusters<Site>(
     pollS,
 
     async start(order) {
-      const site = orderOptions(provider.site, order, defaults);
+      const site = resourceOptions(provider.site, order.resource, defaults);
       const memo = memoFor(order);
       memo.starting ??= rentals
         .rent(order, site, () => (memo.launchedMs = performance.now()))

@@ -16,16 +16,16 @@ const POLL_TIMEOUT_MS = 1000;
 const CHECK_SHARE = 0.02;
 const MAX_CHECK_INTERVAL_S = 60;
 
-type Begun = StateEntries['begun-0'];
-type Step = () => Promise<void>;
+type PartStart = StateEntries['begun-0'];
+type PartAction = () => Promise<void>;
 
 /** This process's state for one part. */
-interface Task {
+interface PartState {
   order: Order;
   part: PartOrder;
   files: AttemptStateFiles;
   /** Cached state files, which never change once written. */
-  begun?: Begun;
+  begun?: PartStart;
   ended?: PartReport;
   step?: Promise<void>;
   /** Set while consecutive steps fail: the latest error, and the time of the first. */
@@ -40,7 +40,7 @@ interface Task {
  * a transfer can take hours. After a restart, any step that the state files do not show as done is repeated.
  */
 export class PartDriver {
-  private readonly tasks = new Map<string, Task[]>();
+  private readonly states = new Map<string, PartState[]>();
   private readonly hosts = new Set<Host>();
   private readonly reads = pLimit(16);
   private readonly checks = pLimit(32);
@@ -53,10 +53,10 @@ export class PartDriver {
   /** `statuses` has one entry for each of the order's parts. */
   async poll(order: Order, statuses: readonly NodeGroupStatus[]): Promise<PartReport[]> {
     const written = this.reads(() => new AttemptStateFiles(order).names());
-    const polls = this.tasksFor(order).map((task, i) =>
+    const polls = this.statesFor(order).map((state, i) =>
       // One attempt's damaged folder must not fail the poll of the others.
-      this.pollPart(task, statuses[i]!, written).catch((error: unknown): PartReport => ({
-        index: task.part.index,
+      this.pollPart(state, statuses[i]!, written).catch((error: unknown): PartReport => ({
+        index: state.part.index,
         status: 'unknown',
         reason: errorMessage(error),
       })),
@@ -80,108 +80,117 @@ export class PartDriver {
   async release(order: Order): Promise<void> {
     await this.cancel(order);
     await new AttemptStateFiles(order).add('released', true);
-    this.tasks.delete(order.token);
+    this.states.delete(order.token);
   }
 
   /** Aborts the steps that are under way. */
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.allSettled([...this.hosts].map((host) => host.close()));
-    await Promise.all([...this.tasks.values()].flat().flatMap(({ step }) => step ?? []));
+    await Promise.all([...this.states.values()].flat().flatMap(({ step }) => step ?? []));
   }
 
-  private tasksFor(order: Order): Task[] {
+  private statesFor(order: Order): PartState[] {
     const fresh = { order, files: new AttemptStateFiles(order), stagingFailures: 0, checkedAtS: 0 };
-    const tasks = this.tasks.get(order.token) ?? order.parts.map((part) => ({ ...fresh, part }));
-    this.tasks.set(order.token, tasks);
-    return tasks;
+    const states = this.states.get(order.token) ?? order.parts.map((part) => ({ ...fresh, part }));
+    this.states.set(order.token, states);
+    return states;
   }
 
-  private async pollPart(task: Task, status: NodeGroupStatus, written: Promise<Set<string>>): Promise<PartReport> {
-    const wasIdle = !task.step;
+  private async pollPart(
+    state: PartState,
+    status: NodeGroupStatus,
+    written: Promise<Set<string>>,
+  ): Promise<PartReport> {
+    const wasIdle = !state.step;
     const names = await written;
-    const step = await this.reads(() => this.nextStep(task, status, names));
+    const step = await this.reads(() => this.nextStep(state, status, names));
     // A step that was under way while the state files were read may have done this one's work.
-    if (step && wasIdle && !task.step) {
-      task.step = step()
+    if (step && wasIdle && !state.step) {
+      state.step = step()
         .then(
-          () => (task.failure = undefined),
+          () => (state.failure = undefined),
           (error: unknown) => {
-            task.failure = { reason: errorMessage(error), sinceS: task.failure?.sinceS ?? this.clock.nowS() };
+            state.failure = { reason: errorMessage(error), sinceS: state.failure?.sinceS ?? this.clock.nowS() };
           },
         )
-        .finally(() => (task.step = undefined));
-      await Promise.race([task.step, sleep(POLL_TIMEOUT_MS, undefined, { ref: false })]);
+        .finally(() => (state.step = undefined));
+      await Promise.race([state.step, sleep(POLL_TIMEOUT_MS, undefined, { ref: false })]);
     }
-    return partReport(task, status);
+    return partReport(state, status);
   }
 
   /** Ends the part if the listing alone shows that it is over. */
-  private async nextStep(task: Task, { group, free }: NodeGroupStatus, names: Set<string>): Promise<Step | undefined> {
-    const { files, part, failure } = task;
-    if (names.has(`ended-${part.index}`)) task.ended ??= await files.read(`ended-${part.index}`);
-    if (names.has(`begun-${part.index}`)) task.begun ??= await files.read(`begun-${part.index}`);
-    const { begun, ended } = task;
+  private async nextStep(
+    state: PartState,
+    { group, free }: NodeGroupStatus,
+    names: Set<string>,
+  ): Promise<PartAction | undefined> {
+    const { files, part, failure } = state;
+    if (names.has(`ended-${part.index}`)) state.ended ??= await files.read(`ended-${part.index}`);
+    if (names.has(`begun-${part.index}`)) state.begun ??= await files.read(`begun-${part.index}`);
+    const { begun, ended } = state;
     if (ended) return free && (() => this.frees(free));
     const isCancelled = names.has('cancelled');
 
     // A node that cannot be told to stop is deleted when the attempt is released.
-    if (isCancelled && (!begun || !hasNodes(group) || failure)) return end(task, { status: 'cancelled' });
-    if (!hasNodes(group)) return group.status === 'lost' || group.status === 'failed' ? end(task, group) : undefined;
-    if (!begun) return () => this.withRunner(group, task, (runner) => this.begin(task, group, runner));
-    if (!isCancelled && !failure && (group.isBusy ?? wasCheckedLately(task, begun))) return undefined;
-    return () => this.check(task, group, begun);
+    if (isCancelled && (!begun || !hasNodes(group) || failure)) return endPart(state, { status: 'cancelled' });
+    if (!hasNodes(group))
+      return group.status === 'lost' || group.status === 'failed' ? endPart(state, group) : undefined;
+    if (!begun) return () => this.withRunner(group, state, (runner) => this.begin(state, group, runner));
+    if (!isCancelled && !failure && (group.isBusy ?? wasCheckedLately(state, begun))) return undefined;
+    return () => this.check(state, group, begun);
   }
 
-  private async begin(task: Task, group: NodeGroup, runner: PartRunner): Promise<void> {
+  private async begin(state: PartState, group: NodeGroup, runner: PartRunner): Promise<void> {
     const times = await this.checks(() => group.checkReady(runner)).catch(async (error: unknown) => {
       const reason = `did not come up in time: ${errorMessage(error)}`;
-      if (group.isOverdue && !this.isClosed) await end(task, { status: 'lost', reason });
+      if (group.isOverdue && !this.isClosed) await endPart(state, { status: 'lost', reason });
       throw error;
     });
     try {
       const transferS = await this.transfers(timed, () => runner.stage());
-      if (await task.files.read('cancelled')) return;
+      if (await state.files.read('cancelled')) return;
       const atS = wallClock.nowS();
       await group.begin(runner);
-      await task.files.add(`begun-${runner.index}`, { atS, times: { ...times, transferS } });
-      task.begun = await task.files.read(`begun-${runner.index}`);
+      await state.files.add(`begun-${runner.index}`, { atS, times: { ...times, transferS } });
+      state.begun = await state.files.read(`begun-${runner.index}`);
     } catch (error) {
       const reason = `could not be set up: ${errorMessage(error)}`;
-      const isLastTry = !this.isClosed && ++task.stagingFailures >= MAX_STAGING_FAILURES;
-      if (error instanceof RefusedError) await end(task, { status: 'failed', reason });
-      else if (isLastTry) await end(task, { status: 'lost', reason });
+      const isLastTry = !this.isClosed && ++state.stagingFailures >= MAX_STAGING_FAILURES;
+      if (error instanceof RefusedError) await endPart(state, { status: 'failed', reason });
+      else if (isLastTry) await endPart(state, { status: 'lost', reason });
       throw error;
     }
   }
 
   /** Asks the first node for the part's status, and collects the part if it has ended. */
-  private async check(task: Task, group: NodeGroup, { atS, times }: Begun): Promise<void> {
+  private async check(state: PartState, group: NodeGroup, { atS, times }: PartStart): Promise<void> {
     let report: PartReport | undefined;
     try {
-      await this.withRunner(group, task, async (runner) => {
+      await this.withRunner(group, state, async (runner) => {
         report = await this.checks(async () => {
-          task.checkedAtS = wallClock.nowS();
-          if (await task.files.read('cancelled')) await runner.first.cancel(runner.order);
+          state.checkedAtS = wallClock.nowS();
+          if (await state.files.read('cancelled')) await runner.first.cancel(runner.order);
           const seen = await runner.report();
           return seen.status === 'running' ? seen : group.refine(seen, runner, atS);
         });
         if (report.status === 'queued') return group.begin(runner);
         if (report.status === 'running') return;
 
-        const mayResume = Boolean(task.order.keepsWork) && !['succeeded', 'cancelled'].includes(report.status);
+        const mayResume = Boolean(state.order.keepsWork) && !['succeeded', 'cancelled'].includes(report.status);
         const collectS = await this.transfers(timed, () => runner.collect(mayResume));
-        await end(task, { ...report, transferS: (times.transferS ?? 0) + collectS });
+        await endPart(state, { ...report, transferS: (times.transferS ?? 0) + collectS });
       });
     } catch (error) {
       if (this.isClosed) throw error;
       const nowS = this.clock.nowS();
-      task.collectFailsSinceS = report && (task.collectFailsSinceS ?? nowS);
-      if (report && (nowS - task.collectFailsSinceS! > COLLECT_TIMEOUT_S || error instanceof RefusedError)) {
+      state.collectFailsSinceS = report && (state.collectFailsSinceS ?? nowS);
+      if (report && (nowS - state.collectFailsSinceS! > COLLECT_TIMEOUT_S || error instanceof RefusedError)) {
         const reason = `its files could not be collected: ${errorMessage(error)}`;
-        await end(task, { status: 'failed', runtimeS: report.runtimeS, reason });
-      } else if (!report && nowS - (task.failure?.sinceS ?? nowS) >= (group.lostAfterS ?? Infinity)) {
-        await end(task, { status: 'lost', reason: errorMessage(error) });
+        await endPart(state, { status: 'failed', runtimeS: report.runtimeS, reason });
+      } else if (!report && nowS - (state.failure?.sinceS ?? nowS) >= (group.lostAfterS ?? Infinity)) {
+        await endPart(state, { status: 'lost', reason: errorMessage(error) });
       }
       throw error;
     }
@@ -189,7 +198,7 @@ export class PartDriver {
 
   private async withRunner<T>(
     group: NodeGroup,
-    { order, part }: Pick<Task, 'order' | 'part'>,
+    { order, part }: Pick<PartState, 'order' | 'part'>,
     act: (runner: PartRunner) => Promise<T>,
   ): Promise<T> {
     const connected = await group.connect();
@@ -208,7 +217,7 @@ export class PartDriver {
   }
 }
 
-function partReport({ part: { index }, begun, ended, failure }: Task, { group }: NodeGroupStatus): PartReport {
+function partReport({ part: { index }, begun, ended, failure }: PartState, { group }: NodeGroupStatus): PartReport {
   if (ended) return { ...begun?.times, ...ended };
   const reason = hasNodes(group) ? failure?.reason : group.reason;
   if (!begun) return { index, status: 'queued', reason };
@@ -218,13 +227,13 @@ function partReport({ part: { index }, begun, ended, failure }: Task, { group }:
 }
 
 /** If two controllers end one part, the first one's report stands. */
-async function end(task: Task, report: Omit<PartReport, 'index'>): Promise<undefined> {
-  const { files, part } = task;
+async function endPart(state: PartState, report: Omit<PartReport, 'index'>): Promise<undefined> {
+  const { files, part } = state;
   await files.add(`ended-${part.index}`, { index: part.index, ...report });
-  task.ended = await files.read(`ended-${part.index}`);
+  state.ended = await files.read(`ended-${part.index}`);
 }
 
-function wasCheckedLately({ checkedAtS }: Task, { atS }: Begun): boolean {
+function wasCheckedLately({ checkedAtS }: PartState, { atS }: PartStart): boolean {
   const nowS = wallClock.nowS();
   return Math.abs(nowS - checkedAtS) < Math.min(CHECK_SHARE * (nowS - atS), MAX_CHECK_INTERVAL_S);
 }

@@ -15,7 +15,7 @@ export async function ensureKeys(files: AttemptStateFiles): Promise<StateEntries
     await files.add('keys', { host: await keyPair(), user: await keyPair() });
   }
   const keys = (await files.read('keys'))!;
-  await files.put(IDENTITY, keys.user.private);
+  await files.writeText(IDENTITY, keys.user.private);
   return keys;
 }
 

@@ -1,12 +1,12 @@
 import type { PartReport } from 'mapek/plugin';
-import type { Node, NodeLayout, PartRunner } from './part-runner.js';
-import type { Times } from './state-files.js';
+import type { PartNode, NodeLayout, PartRunner } from './part-runner.js';
+import type { PartTimes } from './state-files.js';
 
 /** The nodes of one part, once they all exist. */
 export interface NodeGroup extends NodeLayout {
-  connect(): Promise<Node[]>;
+  connect(): Promise<PartNode[]>;
   /** Throws until the nodes can take a job, and then returns how long that took. */
-  checkReady(runner: PartRunner): Promise<Times>;
+  checkReady(runner: PartRunner): Promise<PartTimes>;
   /** Whether to stop waiting for `checkReady`. */
   isOverdue?: boolean;
   /** How long the nodes of a started part may be unreachable before the part is lost. Default: no limit. */
@@ -19,13 +19,13 @@ export interface NodeGroup extends NodeLayout {
   refine(report: PartReport, runner: PartRunner, begunAtS: number): Promise<PartReport>;
 }
 
-/** Why a part has no usable nodes. `lost` is tried again, and `failed` is not. */
+/** Why a part has no usable nodes. A `lost` part is retried, and a `failed` one is not. */
 export interface NoNodes {
   status: 'queued' | 'unknown' | 'lost' | 'failed';
   reason?: string;
 }
 
-/** What a backend's listing shows of one part's nodes. */
+/** The status of one part's nodes in a backend's listing. */
 export interface NodeGroupStatus {
   group: NodeGroup | NoNodes;
   /** Releases the nodes. Missing if none is left. */

@@ -4,7 +4,7 @@ import { sshSchema } from '../kit/index.js';
 import type { MachineAccess } from './machine-group.js';
 
 export interface CloudOptions extends MachineAccess {
-  /** What a resource names as its `backend`. */
+  /** The name that resources give as their `backend`. */
   name?: string;
   /** Options for every resource that does not give its own. */
   defaults?: Record<string, unknown>;
@@ -12,7 +12,7 @@ export interface CloudOptions extends MachineAccess {
   cloudConfig?: Record<string, unknown>;
   /** How long a machine may take to answer over SSH. Default 600. */
   bootTimeoutS?: number;
-  /** A machine shuts down after its job's time limit plus this. Default 1,800: what the spending cap sets aside. */
+  /** A machine shuts down after its job's time limit plus this. Default 1,800, which the spending cap reserves. */
   allowanceS?: number;
   /** Default 5. */
   pollS?: number;
@@ -20,6 +20,10 @@ export interface CloudOptions extends MachineAccess {
 }
 
 export const seconds = (byDefault: number): z.ZodDefault<z.ZodNumber> => z.number().positive().default(byDefault);
+/** One name or several, as a list. */
+export const nameList = z
+  .union([z.string().min(1), z.array(z.string().min(1)).min(1)])
+  .transform((given) => [given].flat());
 export const optionalText = z.string().min(1).optional();
 /** Passed through unchecked, for the vendor to validate. */
 export const optionalObject = z.looseObject({}).optional();

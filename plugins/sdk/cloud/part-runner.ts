@@ -17,7 +17,7 @@ const MPI_ENV = {
   PRTE_MCA_hwloc_default_binding_policy: 'none',
 };
 
-export interface Node {
+export interface PartNode {
   host: Host;
   /** Where the part's other nodes reach it. */
   address: string;
@@ -42,7 +42,7 @@ export class PartRunner {
   constructor(
     order: Order,
     private readonly part: PartOrder,
-    readonly nodes: readonly Node[],
+    readonly nodes: readonly PartNode[],
     private readonly layout: NodeLayout,
   ) {
     this.order = { ...order, vcpus: order.vcpus ?? layout.vcpus, parts: [part] };
@@ -65,7 +65,7 @@ export class PartRunner {
       nodes: peers && commandLine(['printf', '%s\\n', ...nodes.map(({ address }) => address)]),
     };
 
-    const orderOn = ({ address }: Node, i: number): Order => {
+    const orderOn = ({ address }: PartNode, i: number): Order => {
       if (!peers) return { ...order, env };
       const command = peers.serve(address);
       if (i > 0) return { ...order, env, launch: 'single', timeLimitS: undefined, parts: [{ ...part, command }] };

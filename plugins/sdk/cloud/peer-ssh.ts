@@ -1,5 +1,5 @@
 import { RefusedError } from 'mapek/plugin';
-import { outputOf, quoted, scriptOutput, type Host } from '../kit/index.js';
+import { outputOf, shellQuote, scriptOutput, shellCommand, type Host } from '../kit/index.js';
 
 const PORT = 2222;
 /** A node's set-up lines run before its sshd does. */
@@ -27,7 +27,7 @@ export interface PeerSsh {
  * none, and its sessions would miss what the set-up lines loaded.
  */
 export async function setUpPeerSsh(hosts: readonly Host[], root: string): Promise<PeerSsh> {
-  const made = await outputOf(hosts[0]!, ['sh', '-c', MAKE_KEY, 'sh', root]);
+  const made = await outputOf(hosts[0]!, shellCommand(MAKE_KEY, root));
   if (!made) throw new RefusedError("a job on several nodes needs OpenSSH's client and server in its image");
   const [folder, publicKey, ...privateKey] = made.split('\n') as [string, string, ...string[]];
 
@@ -50,7 +50,9 @@ exec "$(command -v sshd)" -D -e -f /dev/null -p ${PORT} -h ${folder}/key -o "Lis
   -o MaxStartups=1000 -o 'ForceCommand=sh ${folder}/session'
 `,
   };
-  const write = Object.entries(files).map(([name, text]) => `printf %s ${quoted(text)} >draft.$$; mv draft.$$ ${name}`);
+  const write = Object.entries(files).map(
+    ([name, text]) => `printf %s ${shellQuote(text)} >draft.$$; mv draft.$$ ${name}`,
+  );
   const script = ['set -e', 'umask 077', `mkdir -p ${folder}`, `cd ${folder}`, ...write, 'chmod +x ssh', ''].join('\n');
   await Promise.all(hosts.map((host) => scriptOutput(host, script)));
 

@@ -41,26 +41,27 @@ export class ThrottledError extends Error {
   override readonly name = 'ThrottledError';
 }
 
-/** What a cloud must do for `virtualClusters` to run jobs on it. `Site` is a resource's checked `options`. */
+/** The calls to a cloud that `virtualClusters` needs. `Site` is a resource's validated `options`. */
 export interface Provider<Site> {
+  /** The schema of a resource's `options`. */
   site: z.ZodType<Site>;
   /** How long a machine that exists may be missing from `list`. */
   graceS: number;
-  /** What the doctor advises when the cloud does not answer. */
+  /** The doctor's advice for when the cloud cannot be listed. */
   accessFix: string;
-  /** The types on offer, of those that the resource allows. */
+  /** The available machine types that the resource allows. */
   types(site: Site): Promise<MachineType[]>;
   /**
    * Returns the new machines' ids. After a `NoCapacityError` or a `RefusedError`, `list` must show any that were made.
    * A quota that will free up is a `QuotaError`. A request whose outcome is unclear must not be sent again.
    */
   launch(launch: Launch<Site>): Promise<string[]>;
-  /** Every machine that carries a token, or an error. Of the `expected` ids, it adds those that it knows to be gone. */
+  /** Every machine that carries a token, or an error. Includes as `gone` the `expected` machines that are confirmed deleted. */
   list(expected: readonly Machine[]): Promise<Instance[]>;
   terminate(ids: readonly string[]): Promise<void>;
-  /** What the cloud knows beyond its types: quotas and prices. */
+  /** The account's quotas and the current prices. */
   offer(site: Site, types: readonly MachineType[]): Promise<Capacity>;
-  /** Checks what a launch of `type` would need. */
+  /** Checks the prerequisites for launching `type`, such as the image and the network. */
   doctor(site: Site, type: MachineType): Promise<Finding[]>;
   close?(): void;
 }

@@ -13,11 +13,11 @@ import {
 } from 'mapek/plugin';
 import type { Clock, Machine, Order } from 'mapek/plugin';
 import { IDENTITY, ensureKeys, buildUserData } from './first-boot.js';
-import { AttemptStateFiles, type Rental } from './state-files.js';
+import { AttemptStateFiles, type RentedMachines } from './state-files.js';
 import { accountBackoff } from './account-backoff.js';
 import { ThrottledError, type Instance, type MachineType, type Provider } from './provider.js';
 
-/** For an order with no time limit. The controller always gives one. */
+/** The runtime assumed for an order with no time limit. The controller always gives one. */
 const MAX_RUNTIME_S = 86_400;
 const RELEASE_TIMEOUT_MS = 20_000;
 const MAX_FALLBACKS = 7;
@@ -31,7 +31,7 @@ export interface RentalOptions {
 /** Rents an order's machines once, finds them again, and releases them. */
 export class Rentals<Site> {
   readonly withBackoff = accountBackoff();
-  /** All machines that carry a token. Callers that request together share one listing. */
+  /** All machines that carry a token. Concurrent callers share one listing. */
   readonly list = batched((expected: Machine[]) => this.withBackoff(() => this.provider.list(expected)));
   private readonly launches = pLimit(4);
   private readonly terminations = pLimit(4);
@@ -42,7 +42,7 @@ export class Rentals<Site> {
   ) {}
 
   /** `onLaunch` is called just before the launch request. */
-  async rent(order: Order, site: Site, onLaunch: () => void): Promise<Rental> {
+  async rent(order: Order, site: Site, onLaunch: () => void): Promise<RentedMachines> {
     const files = new AttemptStateFiles(order);
     if (await files.read('released')) throw new RefusedError(`the attempt ${order.token} is over`);
     if (await files.read('rental')) {
@@ -67,8 +67,8 @@ export class Rentals<Site> {
         const ids = await this.withBackoff(() => (onLaunch(), this.provider.launch(launch)));
         return { ...asked, machines: ids.sort() };
       } catch (error) {
-        const isClear = [NoCapacityError, RefusedError, ThrottledError].some((kind) => error instanceof kind);
-        if (isClear) await files.remove('rental');
+        const launchedNothing = [NoCapacityError, RefusedError, ThrottledError].some((kind) => error instanceof kind);
+        if (launchedNothing) await files.remove('rental');
         throw error;
       }
     });
@@ -78,7 +78,7 @@ export class Rentals<Site> {
     return rental;
   }
 
-  async find(order: Order): Promise<Rental | undefined> {
+  async find(order: Order): Promise<RentedMachines | undefined> {
     const files = new AttemptStateFiles(order);
     const rental = await files.read('rental');
     // Nothing is launched before the state files record it.
@@ -92,7 +92,7 @@ export class Rentals<Site> {
   }
 
   /** Returns only when the cloud shows all of the order's machines as gone. */
-  async release(order: Order, known: Rental | undefined): Promise<void> {
+  async release(order: Order, known: RentedMachines | undefined): Promise<void> {
     const files = new AttemptStateFiles(order);
     const rental = known ?? (await files.read('rental'));
     const expected = new Set(rental?.machines);
@@ -126,7 +126,7 @@ export class Rentals<Site> {
   }
 
   /** A machine may exist for a while before the cloud lists it. */
-  private throwIfMoreMayAppear(order: Order, { atS }: Rental, listed: readonly Instance[]): void {
+  private throwIfMoreMayAppear(order: Order, { atS }: RentedMachines, listed: readonly Instance[]): void {
     if (listed.length >= machineCount(order) || Math.abs(this.options.clock.nowS() - atS) > this.provider.graceS)
       return;
     throw new Error(

@@ -1,11 +1,12 @@
-import { link, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unlessMissing, type Order, type PartReport } from 'mapek/plugin';
+import { writeAtomically, writeOnce } from '../atomic-file.js';
 
-export type Times = Pick<PartReport, 'waitS' | 'bootS' | 'transferS'>;
+export type PartTimes = Pick<PartReport, 'waitS' | 'bootS' | 'transferS'>;
 
 /** An attempt's rented machines. */
-export type Rental = {
+export type RentedMachines = {
   atS: number;
   /** The machines power off after this. */
   lifetimeS: number;
@@ -22,12 +23,12 @@ export interface KeyPair {
 export interface StateEntries {
   keys: { host: KeyPair; user: KeyPair };
   /** Written before the launch request, and so at first with no machines. */
-  rental: Rental;
+  rental: RentedMachines;
   /** Written before a Kubernetes Job is created. */
   namespace: string;
   cancelled: true;
   released: true;
-  [part: `begun-${number}`]: { atS: number; times: Times };
+  [part: `begun-${number}`]: { atS: number; times: PartTimes };
   /** Written once the part's files are collected. */
   [part: `ended-${number}`]: PartReport;
 }
@@ -60,33 +61,24 @@ export class AttemptStateFiles {
 
   /** Of two controllers that add one entry, only the first gets `true`. */
   async add<K extends keyof StateEntries>(name: K, value: StateEntries[K]): Promise<boolean> {
-    try {
-      await this.put(name, JSON.stringify(value), link);
-      return true;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-      throw error;
-    }
+    return writeOnce(await this.preparePath(name), JSON.stringify(value));
   }
 
   replace<K extends keyof StateEntries>(name: K, value: StateEntries[K]): Promise<void> {
-    return this.put(name, JSON.stringify(value), rename);
+    return this.writeText(name, JSON.stringify(value));
   }
 
-  /** Writes atomically, for the controller's account alone. */
-  async put(name: string, text: string, place = rename): Promise<void> {
-    await mkdir(join(this.folder, '..'), { recursive: true });
-    await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    const draft = join(this.folder, `draft-${crypto.randomUUID()}`);
-    try {
-      await writeFile(draft, text, { mode: 0o600, flush: true });
-      await place(draft, join(this.folder, name));
-    } finally {
-      await rm(draft, { force: true });
-    }
+  async writeText(name: string, text: string): Promise<void> {
+    await writeAtomically(await this.preparePath(name), text);
   }
 
   remove(name: string): Promise<void> {
     return rm(join(this.folder, name), { force: true });
+  }
+
+  private async preparePath(name: string): Promise<string> {
+    await mkdir(join(this.folder, '..'), { recursive: true });
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    return join(this.folder, name);
   }
 }

@@ -1,10 +1,10 @@
 import { constants } from 'node:os';
 import type { Order, PartReport } from 'mapek/plugin';
 import { IDENTIFY_FUNCTION, TAG_FUNCTIONS } from './processes.js';
-import { quoted } from './shell.js';
+import { shellQuote } from './shell.js';
 
 /** How a part ended, as its wrapper saw it. */
-export interface Outcome {
+export interface PartOutcome {
   /** `signal`: the wrapper was asked to stop, and does not know why. */
   cause: 'exit' | 'timeout' | 'memory' | 'signal';
   exitCode: number;
@@ -17,12 +17,12 @@ export interface Outcome {
   reason?: string;
 }
 
-/** What is known of the one wrapper that may run a part. */
+/** The state of the wrapper that has claimed a part. */
 export interface PartClaim {
   jobId?: string;
   /** Whether the wrapper still runs on the host that was asked. Missing until it has written `claim/holder`. */
   isAlive?: boolean;
-  outcome?: Outcome;
+  outcome?: PartOutcome;
 }
 
 export interface FolderState {
@@ -53,7 +53,7 @@ state() {
     printf '%s\\n' "claim|$1|\${part##*-}|\${pid:+$alive}|$job|$outcome|$reason"
   done
 }
-${paths.map((path, i) => `state ${i} ${quoted(path)}`).join('\n')}
+${paths.map((path, i) => `state ${i} ${shellQuote(path)}`).join('\n')}
 `;
 }
 
@@ -81,7 +81,7 @@ export function cancelScript(path: string): string {
   return `${HOLDER_FUNCTION}
 ${TAG_FUNCTIONS}
 root=
-cd ${quoted(path)} 2>/dev/null || exit 0
+cd ${shellQuote(path)} 2>/dev/null || exit 0
 : >cancelled
 identify $$
 for claim in part-*/claim; do
@@ -97,11 +97,11 @@ exit 0
 }
 
 /** Reads the lines of `claim/outcome` and `claim/reason`. */
-export function parseOutcome(line: string, reason?: string): Outcome {
+export function parseOutcome(line: string, reason?: string): PartOutcome {
   const [exitCode, cause, began, ended, user, system, peakKib] = line.split(' ');
   const seconds = (time: string): number => 60 * parseFloat(time) + parseFloat(time.split('m')[1]!.replace(',', '.'));
   return {
-    cause: cause as Outcome['cause'],
+    cause: cause as PartOutcome['cause'],
     exitCode: Number(exitCode),
     // Uptime counts in hundredths of a second, and a runtime must be positive.
     runtimeS: Math.max(1, Math.round(100 * (Number(ended) - Number(began)))) / 100,
@@ -112,7 +112,7 @@ export function parseOutcome(line: string, reason?: string): Outcome {
 }
 
 /** A part's report, from its outcome alone. */
-export function reportOfOutcome(order: Order, index: number, outcome: Outcome, isCancelled: boolean): PartReport {
+export function reportOfOutcome(order: Order, index: number, outcome: PartOutcome, isCancelled: boolean): PartReport {
   const { cause, exitCode, runtimeS, cpuS, peakMemoryGib, reason = describeSignal(exitCode) } = outcome;
   const measured = { index, runtimeS, ...(peakMemoryGib && { peakMemoryGib }) };
   if (cause === 'timeout') return { ...measured, status: 'timeout' };

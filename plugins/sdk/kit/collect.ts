@@ -73,12 +73,17 @@ export async function collectFiles(
     await run(PACK, [...found.F], async (bytes) => void (copied = await unpack(bytes, order.folder, found.F)));
 
   const uncopied = [...found.U, ...[...found.F].filter((name) => !copied.has(name))];
-  await leaveNotes(order, uncopied, 'uncollected', (name) => `the output ${name} cannot be read on ${host.name}`);
-  await leaveNotes(order, [...found.X], 'stderr', (name) => `mapek: ${name} is not a file, and was not collected`);
+  await appendNotes(order, uncopied, 'uncollected', (name) => `the output ${name} cannot be read on ${host.name}`);
+  await appendNotes(order, [...found.X], 'stderr', (name) => `mapek: ${name} is not a file, and was not collected`);
 }
 
 /** Appends a line about each of the first names to a file in the folder of its part. */
-async function leaveNotes(order: Order, names: RawName[], file: string, note: (name: string) => string): Promise<void> {
+async function appendNotes(
+  order: Order,
+  names: RawName[],
+  file: string,
+  note: (name: string) => string,
+): Promise<void> {
   const counts = new Map<string, number>();
   for (const name of names) {
     const [part = '', , ...path] = decodeName(name).split('/');

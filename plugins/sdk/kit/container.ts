@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Order } from 'mapek/plugin';
-import { quoted } from './shell.js';
+import { shellQuote } from './shell.js';
 
 /** With more linked inputs than this, their folders are mounted in place of the files. */
 const MAX_FILE_MOUNTS = 100;
@@ -24,8 +24,8 @@ export function prepareContainer(order: Order, { variables, linkedInputs, isSche
   const runtimes = runtimesFor(image, isScheduled);
   const name = image.replace(/^docker:\/\//, '');
   const isFile = IMAGE_FILE.test(image);
-  const uri = quoted(isFile || APPTAINER_URL.test(image) ? image : `docker://${name}`);
-  const fail = (why: string): string => `mapek_fail ${quoted(`cannot run the image "${image}": `)}${why}`;
+  const uri = shellQuote(isFile || APPTAINER_URL.test(image) ? image : `docker://${name}`);
+  const fail = (why: string): string => `mapek_fail ${shellQuote(`cannot run the image "${image}": `)}${why}`;
   const failWithLog = fail('"$(printf %s "$mapek_log" | tail -n 1)"');
   const readOnly =
     linkedInputs.length > MAX_FILE_MOUNTS ? new Set(linkedInputs.map((path) => posix.dirname(path))) : linkedInputs;
@@ -35,16 +35,16 @@ export function prepareContainer(order: Order, { variables, linkedInputs, isSche
 command -v "$mapek_runtime" >/dev/null || ${fail(`"\${mapek_runtime:-${runtimes.join(' or ')}} is not installed"`)}
 # Both runtimes read a mount as a line of CSV.
 mapek_path=$(printf %s "\${MAPEK_FOLDER%/*}" | sed 's/"/""/g')
-set -- ${[...readOnly].map((path) => `--mount ${quoted(`${bindMount(path)},readonly`)}`).join(' ')}
+set -- ${[...readOnly].map((path) => `--mount ${shellQuote(`${bindMount(path)},readonly`)}`).join(' ')}
 set -- "$@" --mount "${bindMount('$mapek_path').replaceAll('"', '\\"')}" $MAPEK_CONTAINER_FLAGS
 case \${mapek_runtime##*/} in
 podman*)
   # Untagged, because the first call of rootless Podman starts a process that all of the user's containers share.
-  (ulimit -S -x unlimited || ulimit -S -w unlimited; "$mapek_runtime" image exists ${quoted(name)}) 2>/dev/null ||
-    mapek_log=$("$mapek_runtime" pull --quiet ${quoted(name)} 2>&1) || ${failWithLog}
+  (ulimit -S -x unlimited || ulimit -S -w unlimited; "$mapek_runtime" image exists ${shellQuote(name)}) 2>/dev/null ||
+    mapek_log=$("$mapek_runtime" pull --quiet ${shellQuote(name)} 2>&1) || ${failWithLog}
   set -- "$mapek_runtime" run --rm --init --pull=never --log-driver=none --entrypoint= --workdir "$PWD" \\
-    --label mapek=${quoted(order.token)}/"$MAPEK_PART" ${isScheduled ? '--cgroups=disabled' : ''} \\
-    ${order.gpus ? '--device nvidia.com/gpu=all' : ''} ${forEach((one) => `--env ${quoted(one)}`)} "$@" ${quoted(name)}
+    --label mapek=${shellQuote(order.token)}/"$MAPEK_PART" ${isScheduled ? '--cgroups=disabled' : ''} \\
+    ${order.gpus ? '--device nvidia.com/gpu=all' : ''} ${forEach((one) => `--env ${shellQuote(one)}`)} "$@" ${shellQuote(name)}
   ;;
 *)
   ${isFile ? `[ -e ${uri} ] || ${fail("'there is no such file'")}` : ''}
@@ -61,7 +61,7 @@ esac`;
 /** A command for the wrapper, in the part's folder. Podman keeps the record of a container that was killed. */
 export function removeContainer({ container, token }: Order): string {
   if (!container) return ':';
-  const ours = `podman ps --all --quiet --filter label=mapek=${quoted(token)}/"\${PWD##*-}"`;
+  const ours = `podman ps --all --quiet --filter label=mapek=${shellQuote(token)}/"\${PWD##*-}"`;
   return `for id in $(${ours} 2>/dev/null); do podman rm --force --time 0 "$id"; done >/dev/null 2>&1`;
 }
 

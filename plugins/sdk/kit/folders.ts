@@ -6,7 +6,7 @@ import { cancelScript, parseStates, stateScript, type FolderState } from './clai
 import { collectFiles } from './collect.js';
 import { outputOf, scriptOutput, type Host } from './host.js';
 import { listEntries, writeEntries } from './layout.js';
-import { quoted, shellCommand } from './shell.js';
+import { shellQuote, shellCommand } from './shell.js';
 import type { LaunchHints } from './wrapper.js';
 
 /** Removing a large folder prints nothing for a long time. */
@@ -88,8 +88,8 @@ export class AttemptFolders {
 
   /** The end of a file in the attempt's folder. Empty if there is none. */
   tail(order: Order, name: string, mostBytes: number): Promise<string> {
-    const path = quoted(`${this.pathOf(order)}/${name}`);
-    return scriptOutput(this.host, `[ ! -e ${path} ] || tail -c ${quoted(mostBytes)} ${path}`);
+    const path = shellQuote(`${this.pathOf(order)}/${name}`);
+    return scriptOutput(this.host, `[ ! -e ${path} ] || tail -c ${shellQuote(mostBytes)} ${path}`);
   }
 
   /** As `Backend.collect`. */

@@ -9,7 +9,7 @@ export interface RunOptions {
   output?: (bytes: Bytes) => Promise<void>;
   /** How long the program may run, counted from the last byte of a streamed `input` or `output`. Default 60. */
   timeoutS?: number;
-  /** What errors call the program. Default: its name. */
+  /** The program's name in error messages. Default: the command's first word. */
   label?: string;
 }
 
@@ -25,13 +25,14 @@ export interface Result {
 export interface Host {
   /** For messages. */
   name: string;
-  /** Runs a program with no shell. Throws if it is unclear how that ended, and never for an exit status. */
+  /** Runs a program with no shell. Throws if its result is unknown, as after a timeout, but never for an exit status. */
   run(command: readonly string[], options?: RunOptions): Promise<Result>;
   close(): Promise<void>;
 }
 
 const MAX_OUTPUT_BYTES = 2 ** 28;
-const MAX_ERROR_CHARACTERS = 2000;
+export const MAX_ERROR_CHARACTERS = 2000;
+export const COMMAND_NOT_FOUND = 127;
 // Schedulers hand their client's environment on to the job, which must not see the controller's secrets.
 const PASSED_ON = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|TZ|LD_LIBRARY_PATH|KRB5CCNAME|SLURM_CONF\w*|SGE_\w+)$/;
 
@@ -103,7 +104,7 @@ export async function runProcess(
   try {
     if (child.pid === undefined) {
       const { code } = await child;
-      if (code === 'ENOENT') return { code: 127, stdout: '', stderr: `${program}: not found` };
+      if (code === 'ENOENT') return { code: COMMAND_NOT_FOUND, stdout: '', stderr: `${program}: not found` };
       throw new Error(`${label} could not be started: ${code}`);
     }
     // A program may exit without reading all of its input. Its exit status tells whether that is a fault.

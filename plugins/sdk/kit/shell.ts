@@ -1,8 +1,8 @@
 /** Text as one word of a POSIX shell. */
-export const quoted = (text: string | number): string => `'${String(text).replaceAll("'", `'\\''`)}'`;
+export const shellQuote = (text: string | number): string => `'${String(text).replaceAll("'", `'\\''`)}'`;
 
 /** A command as a POSIX shell reads it back, byte for byte. */
-export const commandLine = (command: readonly (string | number)[]): string => command.map(quoted).join(' ');
+export const commandLine = (command: readonly (string | number)[]): string => command.map(shellQuote).join(' ');
 
 /** The command that runs a script with these arguments as `$1` and so on. */
 export const shellCommand = (script: string, ...args: readonly string[]): string[] => [

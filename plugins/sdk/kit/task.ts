@@ -1,6 +1,6 @@
 import type { Order, PartOrder, StagedFile } from 'mapek/plugin';
 import { prepareContainer } from './container.js';
-import { commandLine, quoted } from './shell.js';
+import { commandLine, shellQuote } from './shell.js';
 import type { LaunchHints } from './wrapper.js';
 
 const MPIRUN = 'mpirun -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"';
@@ -24,21 +24,21 @@ export function taskScript(order: Order, part: PartOrder, hints: LaunchHints, li
   const enterWork = 'cd "$MAPEK_FOLDER/work" || exit 1';
   const program = part.command[0] ?? '';
   const launcher = launch === 'mpi' ? `${hints.mpi ?? MPIRUN} ` : '';
-  const missing = quoted(`cannot run ${JSON.stringify(program)}: there is no such program`);
+  const missing = shellQuote(`cannot run ${JSON.stringify(program)}: there is no such program`);
   const names = [...Object.keys(variables), 'MAPEK_FOLDER', 'MAPEK_HOSTFILE'];
   return [
     FAIL_FUNCTION,
-    ...checkUnchanged([...linked.values()].filter(({ modifiedMs }) => modifiedMs !== undefined)),
+    ...inputCheckLines([...linked.values()].filter(({ modifiedMs }) => modifiedMs !== undefined)),
     ...(hints.hiddenFromProfile ?? []).map(
       (name) => `export ${name}="$MAPEK_HIDDEN_${name}"; unset MAPEK_HIDDEN_${name}`,
     ),
-    ...Object.entries(variables).map(([name, value]) => `export ${quoted(`${name}=${value}`)}`),
+    ...Object.entries(variables).map(([name, value]) => `export ${shellQuote(`${name}=${value}`)}`),
     'export MAPEK_HOSTFILE="$MAPEK_FOLDER/hostfile"',
     enterWork,
-    ...(resource.setup ?? []).map((line, i) => `eval ${quoted(line)} || mapek_fail 'set-up line ${i + 1} failed'`),
+    ...(resource.setup ?? []).map((line, i) => `eval ${shellQuote(line)} || mapek_fail 'set-up line ${i + 1} failed'`),
     enterWork,
     container ? prepareContainer(order, { variables: names, linkedInputs, isScheduled: !!hints.jobId }) : 'set --',
-    ...(container || launcher ? [] : [`command -v -- ${quoted(program)} >/dev/null || mapek_fail ${missing} 127`]),
+    ...(container || launcher ? [] : [`command -v -- ${shellQuote(program)} >/dev/null || mapek_fail ${missing} 127`]),
     `exec ${launcher}"$@" ${commandLine(part.command)} >&3 3>&-`,
     '',
   ].join('\n');
@@ -55,7 +55,7 @@ const FIRST_CHANGED = `NR <= count { bytes[NR] = $1; at[NR] = $2; next }
 }`;
 
 /** Lines that fail the part if a linked input has changed, as it may have while the part was queued. */
-function checkUnchanged(files: readonly StagedFile[]): string[] {
+function inputCheckLines(files: readonly StagedFile[]): string[] {
   if (files.length === 0) return [];
   const expected = commandLine(files.map(({ bytes, modifiedMs }) => `${bytes} ${modifiedMs! / 1000}`));
   const found = `printf '%s\\0' "$@" | xargs -0 stat -L -c '%s %Y %y' 2>/dev/null`;

@@ -2,7 +2,7 @@ import type { Order } from 'mapek/plugin';
 import { removeContainer } from './container.js';
 import { IDENTIFY_FUNCTION, MEASURE_MEMORY, TAG_FUNCTIONS } from './processes.js';
 
-/** What the wrapper needs to know about the place where it runs. Shell text is evaluated on the first node. */
+/** Backend-specific settings for the wrapper. Shell text is evaluated on the first node. */
 export interface LaunchHints {
   /**
    * A command that prints the part's nodes, one a line, each with its cores if they differ. Default: this

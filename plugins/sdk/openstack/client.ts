@@ -10,7 +10,7 @@ export interface OpenStackOptions extends OpenStackCredentials {
   timeoutS?: number;
 }
 
-export interface Call {
+export interface OpenStackRequest {
   /** Default: `POST` with a body, else `GET`. */
   method?: string;
   query?: Record<string, string | number | boolean | undefined>;
@@ -22,10 +22,10 @@ export interface Call {
 
 /** `service` is a type in the catalogue, such as `compute` or `placement`; `path` starts with a slash. */
 export interface OpenStackClient {
-  /** Nothing is sent again, except once with a new token where the old one was rejected. */
-  request<T = unknown>(service: string, path: string, call?: Call): Promise<T>;
+  /** Does not retry, except once with a new token if the old one was rejected. */
+  request<T = unknown>(service: string, path: string, call?: OpenStackRequest): Promise<T>;
   /** The entries under `key` on every page. If a page fails, the whole list does. */
-  list<T = unknown>(service: string, path: string, key: string, call?: Call): Promise<T[]>;
+  list<T = unknown>(service: string, path: string, key: string, call?: OpenStackRequest): Promise<T[]>;
 }
 
 /** A service answered with an error. Any other error leaves it unclear whether the request took effect. */
@@ -42,7 +42,7 @@ export class OpenStackError extends Error {
   }
 }
 
-interface Session {
+interface KeystoneSession {
   token: string;
   expiresAtS: number;
   catalog: { type: string; endpoints: { interface: string; region_id?: string; url: string }[] }[];
@@ -57,7 +57,7 @@ interface Page {
 /** Logs in at the first call. No error holds the password or the token. */
 export function openStackClient(options: OpenStackOptions = {}, env = process.env): OpenStackClient {
   const { timeoutS = 30 } = options;
-  let session: Promise<Session> | undefined;
+  let session: Promise<KeystoneSession> | undefined;
 
   async function send(service: string, url: URL, init: RequestInit, secret: string): Promise<[unknown, Headers]> {
     const what = `OpenStack ${service}, ${init.method} ${url.origin}${url.pathname}`;
@@ -78,15 +78,15 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
     throw new OpenStackError(`${what}: ${response.status} ${reason}`, response.status, service);
   }
 
-  async function logIn({ url, body, secret }: Login): Promise<Session> {
+  async function logIn({ url, body, secret }: Login): Promise<KeystoneSession> {
     const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
     const [answer, headers] = await send('identity', new URL(url), init, secret);
-    const { expires_at, catalog = [] } = (answer as { token: { expires_at: string } & Partial<Session> }).token;
+    const { expires_at, catalog = [] } = (answer as { token: { expires_at: string } & Partial<KeystoneSession> }).token;
     return { token: headers.get('x-subject-token')!, expiresAtS: Date.parse(expires_at) / 1000, catalog };
   }
 
   /** Concurrent calls share one login, also when they all find that the token is `rejected`. */
-  async function sessionFor(login: Login, rejected?: Session): Promise<Session> {
+  async function sessionFor(login: Login, rejected?: KeystoneSession): Promise<KeystoneSession> {
     const cached = session;
     const current = await cached?.catch(() => undefined);
     if (current && current !== rejected && current.expiresAtS - RENEW_BEFORE_S > wallClock.nowS()) return current;
@@ -94,9 +94,9 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
     return session!;
   }
 
-  async function request<T>(service: string, path: string, call: Call = {}): Promise<T> {
+  async function request<T>(service: string, path: string, call: OpenStackRequest = {}): Promise<T> {
     const login = resolveLogin(options, env);
-    const ask = async ({ token, catalog }: Session): Promise<T> => {
+    const ask = async ({ token, catalog }: KeystoneSession): Promise<T> => {
       const url = new URL(findEndpoint(catalog, service, login) + path);
       for (const [name, value] of Object.entries(call.query ?? {})) {
         if (value !== undefined) url.searchParams.set(name, String(value));
@@ -123,7 +123,7 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
     });
   }
 
-  async function list<T>(service: string, path: string, key: string, call: Call = {}): Promise<T[]> {
+  async function list<T>(service: string, path: string, key: string, call: OpenStackRequest = {}): Promise<T[]> {
     const pages: T[][] = [];
     const markers = new Set<string>();
     let marker: string | undefined;
@@ -132,7 +132,7 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
       if (!Array.isArray(page?.[key])) throw new Error(`OpenStack ${service}, ${path}: the answer has no ${key}`);
       pages.push(page[key] as T[]);
       marker = nextMarker(page, key);
-      if (marker && markers.has(marker)) throw new Error(`OpenStack ${service}, ${path}: the pages run in a circle`);
+      if (marker && markers.has(marker)) throw new Error(`OpenStack ${service}, ${path}: the listing repeats a page`);
       if (marker) markers.add(marker);
     } while (marker);
     // Nova lists a server twice if it is scheduled between two pages.
@@ -142,7 +142,7 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
   return { request, list };
 }
 
-function findEndpoint(catalog: Session['catalog'], service: string, login: Login): string {
+function findEndpoint(catalog: KeystoneSession['catalog'], service: string, login: Login): string {
   const offered = catalog
     .flatMap(({ type, endpoints }) => (type === service ? endpoints : []))
     .filter((endpoint) => endpoint.interface === login.interface);

@@ -1,6 +1,6 @@
 import { InputError } from 'mapek/plugin';
 
-/** What is left out comes from the `OS_*` variables that a cloud's `openrc` file sets. */
+/** Missing options are read from the `OS_*` variables that a cloud's `openrc` file sets. */
 export interface OpenStackCredentials {
   /** Keystone's address, with or without `/v3`. */
   authUrl?: string;

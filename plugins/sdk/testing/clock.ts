@@ -10,19 +10,20 @@ export class SimulatedClock implements Clock {
     return this.timeS;
   }
 
-  /** Moves the time, and ticks nothing. A negative number sets the clock back. */
+  /** Moves the time without ticking a controller. A negative number sets the clock back. */
   jump(seconds: number): void {
     this.timeS += seconds;
   }
 
-  /** Ticks a controller each time that it asks to be, until it has nothing left to do or `mostS` have passed. */
+  /** Ticks a controller at each time that it requests, until it is idle or `mostS` have passed. */
   async run(controller: Pick<Controller, 'tick'>, mostS = 86_400): Promise<void> {
     const endS = this.timeS + mostS;
     for (let ticks = 0; ;) {
       const { nextAtS } = await controller.tick();
       if (nextAtS === undefined) return;
       ticks = nextAtS > this.timeS ? 0 : ticks + 1;
-      if (ticks > MAX_TICKS_AT_ONE_TIME) throw new Error('the controller asks for tick after tick, and gets nowhere');
+      if (ticks > MAX_TICKS_AT_ONE_TIME)
+        throw new Error('the controller keeps requesting ticks without time advancing');
       this.timeS = Math.max(this.timeS, Math.min(nextAtS, endS));
       if (nextAtS > endS) return;
     }

@@ -2,7 +2,7 @@ import { wallClock } from 'mapek/plugin';
 import type { Backend, Capacity, Clock, Measures, Order, PartEnd, PartReport } from 'mapek/plugin';
 import { Faults } from './faults.js';
 
-/** What a part does if nothing stops it. It succeeds after 60 s unless this says otherwise. */
+/** A part's simulated behaviour. By default it succeeds after 60 s. */
 export interface Script extends Partial<Measures> {
   status?: PartEnd;
   exitCode?: number;
@@ -12,7 +12,7 @@ export interface FakeBackendOptions extends Pick<Backend, 'rents' | 'pollS'> {
   /** Default `fake`. */
   name?: string;
   clock?: Clock;
-  /** Asked once for each part. What it throws, such as a `NoCapacityError`, is thrown by `start`. */
+  /** Called once for each part. `start` rethrows its errors, such as a `NoCapacityError`. */
   script?: (order: Order, part: number) => Script;
   capacity?: Backend['capacity'] | Capacity;
   /** To share with other fakes. */
@@ -21,7 +21,7 @@ export interface FakeBackendOptions extends Pick<Backend, 'rents' | 'pollS'> {
 
 export interface FakeAttempt {
   order: Order;
-  /** How many times the order arrived. It runs once all the same. */
+  /** How many times the order arrived. It still runs only once. */
   starts: number;
   startedAtS: number;
   stoppedAtS?: number;
@@ -30,7 +30,7 @@ export interface FakeAttempt {
 
 export interface FakeBackend extends Backend {
   faults: Faults;
-  /** All that it was ever given, by token. */
+  /** Every attempt that was started, by token. */
   attempts: Map<string, FakeAttempt>;
   /** The tokens that hold a machine now. */
   held: Set<string>;

@@ -10,7 +10,7 @@ export interface Fault {
 
 type PendingFault = Required<Omit<Fault, 'error'>> & { method?: string; error?: Error };
 
-/** Makes calls fail on demand. One can stand around several objects, and then counts their calls as one sequence. */
+/** Makes calls fail on demand. One instance can wrap several objects, and then counts their calls as one sequence. */
 export class Faults {
   private readonly counts = new Map<string, number>();
   private armed: PendingFault[] = [];

@@ -1,5 +1,5 @@
 export { backendSuite } from './backend-suite.js';
-export { BackendTrial, type BackendSuiteOptions } from './backend-trial.js';
+export { BackendHarness, type BackendSuiteOptions } from './backend-harness.js';
 export { SimulatedClock } from './clock.js';
 export {
   fakeBackend,
@@ -10,4 +10,4 @@ export {
 } from './fake-backend.js';
 export { Faults, type Fault } from './faults.js';
 export { storeSuite } from './store-suite.js';
-export type { StoreSuiteOptions } from './store-trial.js';
+export type { StoreSuiteOptions } from './store-harness.js';

@@ -1,21 +1,21 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LeaseLostError, type JobFilter, type RunPage } from 'mapek/plugin';
-import { AWKWARD, lifeOf, planned, runOf, StoreTrial, waitingJob, type StoreSuiteOptions } from './store-trial.js';
+import { AWKWARD, lifeOf, planned, runOf, StoreHarness, waitingJob, type StoreSuiteOptions } from './store-harness.js';
 
 const NOTHING_REFUSED = { duplicates: [], claimConflicts: [] };
 const SEATS = { name: 'seats', amount: 2, limit: 4 };
 const idsOf = (jobs: { id: string }[]): string[] => jobs.map(({ id }) => id);
 const keysOf = (runs: { key: string }[]): string[] => runs.map(({ key }) => key);
 
-/** As JSON would have it: a member that is undefined may be left out. */
+/** Compares as JSON, so a member that is undefined may be left out. */
 function assertSame(actual: unknown, expected: unknown): void {
   assert.deepEqual(JSON.parse(JSON.stringify(actual ?? null)), JSON.parse(JSON.stringify(expected)));
 }
 
-const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
-  async 'gives back every state of a job, also after it is opened again'(trial) {
-    const { jobs, lease, add } = await trial.join();
+const CHECKS: Record<string, (harness: StoreHarness) => Promise<void>> = {
+  async 'gives back every state of a job, also after it is opened again'(harness) {
+    const { jobs, lease, add } = await harness.openWithLease();
     let before = waitingJob('a', { owner: AWKWARD, key: AWKWARD, after: ['b'] });
     await add(before);
     const first = planned(before);
@@ -25,16 +25,16 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
       assert.deepEqual(await jobs.commit(lease, [{ job, before }], []), NOTHING_REFUSED);
       assertSame(await jobs.get('a'), (before = job));
     }
-    await trial.closeAll();
-    const again = (await trial.open()).jobs;
+    await harness.closeAll();
+    const again = (await harness.open()).jobs;
     assertSame(await again.get('a'), before);
     assert.equal(await again.get('b'), undefined);
     assert.deepEqual([...(await again.statuses(['a', 'b']))], [['a', 'succeeded']]);
     assert.deepEqual([...(await again.phases(['t-a-2', 't-b-1']))], [['t-a-2', 'closed']]);
   },
 
-  async 'lists jobs newest first, filtered and in pages'(trial) {
-    const { jobs, add } = await trial.join();
+  async 'lists jobs newest first, filtered and in pages'(harness) {
+    const { jobs, add } = await harness.openWithLease();
     await add(waitingJob('c', { owner: 'ann', key: 'k' }), lifeOf(planned(waitingJob('a', { owner: 'bob' }))).at(-1)!);
     await add(planned(waitingJob('b', { owner: 'ann' })));
     const listed = async (filter?: JobFilter): Promise<string> => idsOf(await jobs.list(filter)).join('');
@@ -46,8 +46,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.equal(await listed({ limit: 1, after: 'b' }), 'a');
   },
 
-  async "stores one job for each owner's key, though controllers race for it"(trial) {
-    const [one, other] = [await trial.join(), await trial.join()];
+  async "stores one job for each owner's key, though controllers race for it"(harness) {
+    const [one, other] = [await harness.openWithLease(), await harness.openWithLease()];
     const keyed = (id: string, owner: string): ReturnType<typeof planned> =>
       planned(waitingJob(id, { owner, key: 'k' }));
     const answers = await Promise.all([one.add(keyed('a', 'ann'), keyed('b', 'ann')), other.add(keyed('c', 'ann'))]);
@@ -56,8 +56,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.equal((await one.jobs.list()).length, 2);
   },
 
-  async 'writes a job and its run together, or neither'(trial) {
-    const { jobs, history, lease } = await trial.join();
+  async 'writes a job and its run together, or neither'(harness) {
+    const { jobs, history, lease } = await harness.openWithLease();
     const changes = [{ job: lifeOf(planned(waitingJob('a'))).at(-1)! }];
     await assert.rejects(jobs.commit(lease, changes, [runOf('r', { parameters: { unwritable: 1n as never } })]));
     assert.deepEqual([await jobs.list(), await history.list()], [[], []]);
@@ -65,8 +65,12 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual([idsOf(await jobs.list()), keysOf(await history.list())], [['a'], ['r']]);
   },
 
-  async "leaves a live lease's jobs alone, and hands them to one heir when it leaves"(trial) {
-    const [old, one, other] = [await trial.join(), await trial.join(), await trial.join()];
+  async "leaves a live lease's jobs alone, and hands them to one successor when it is released"(harness) {
+    const [old, one, other] = [
+      await harness.openWithLease(),
+      await harness.openWithLease(),
+      await harness.openWithLease(),
+    ];
     assert.ok(old.lease < one.lease && one.lease < other.lease, 'leases must rise');
     const live = [planned(waitingJob('b')), waitingJob('a')];
     await old.add(...live, lifeOf(planned(waitingJob('ended'))).at(-1)!, waitingJob('elsewhere', {}, 'slurm'));
@@ -80,22 +84,22 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual(idsOf(await one.jobs.adopt(one.lease, ['slurm'], ['elsewhere'])), ['elsewhere']);
   },
 
-  async 'refuses every write under a lease that ran out and was taken over'(trial) {
-    const [heir, old] = [await trial.join(), await trial.join()];
+  async 'refuses every write under a lease that ran out and was taken over'(harness) {
+    const [successor, old] = [await harness.openWithLease(), await harness.openWithLease()];
     const before = waitingJob('a');
     await old.add(before);
     await old.jobs.renewLease(old.lease, 0.01);
     await sleep(50);
-    assert.equal((await heir.jobs.pollChanges(heir.lease, ['fake'])).hasOrphans, true);
-    assert.deepEqual(idsOf(await heir.jobs.adopt(heir.lease, ['fake'])), ['a']);
+    assert.equal((await successor.jobs.pollChanges(successor.lease, ['fake'])).hasOrphans, true);
+    assert.deepEqual(idsOf(await successor.jobs.adopt(successor.lease, ['fake'])), ['a']);
     await assert.rejects(old.jobs.commit(old.lease, [{ job: planned(before), before }], [runOf('r')]), LeaseLostError);
     await assert.rejects(old.jobs.renewLease(old.lease, 600), LeaseLostError);
     await assert.rejects(old.jobs.adopt(old.lease, ['fake']), LeaseLostError);
-    assertSame([await heir.jobs.get('a'), await heir.history.list()], [before, []]);
+    assertSame([await successor.jobs.get('a'), await successor.history.list()], [before, []]);
   },
 
-  async 'grants no more claims than there are, though controllers race for them'(trial) {
-    const controllers = [await trial.join(), await trial.join(), await trial.join()];
+  async 'grants no more claims than there are, though controllers race for them'(harness) {
+    const controllers = [await harness.openWithLease(), await harness.openWithLease(), await harness.openWithLease()];
     const answers = await Promise.all(controllers.map(({ add }, i) => add(planned(waitingJob(`j${i}`), [SEATS]))));
     const claimConflicts = answers.flatMap((answer) => answer.claimConflicts);
     assert.equal(claimConflicts.length, 1);
@@ -104,8 +108,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual((await jobs.pollChanges(undefined, [])).usage.get('seats'), { live: 4, spent: 0 });
   },
 
-  async 'keeps a claim through adoption, and frees it when its attempt closes'(trial) {
-    const [old, { jobs, lease }] = [await trial.join(), await trial.join()];
+  async 'keeps a claim through adoption, and frees it when its attempt closes'(harness) {
+    const [old, { jobs, lease }] = [await harness.openWithLease(), await harness.openWithLease()];
     const all = [{ ...SEATS, amount: 4 }];
     await old.add(planned(waitingJob('a'), all));
     await old.jobs.releaseLease(old.lease);
@@ -118,8 +122,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual(await jobs.commit(lease, changes, []), NOTHING_REFUSED);
   },
 
-  async 'counts what a closed attempt cost, for as long as its claim says'(trial) {
-    const { jobs, lease, add } = await trial.join();
+  async 'counts what a closed attempt cost, for as long as its claim says'(harness) {
+    const { jobs, lease, add } = await harness.openWithLease();
     const funds = { name: 'funds', amount: 8, limit: 10, spentForS: 86_400e6 };
     const before = planned(waitingJob('a'), [funds, { ...funds, name: 'brief', spentForS: 0.01 }]);
     await add(before);
@@ -137,8 +141,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual(claimConflicts, ['b']);
   },
 
-  async "brings a request to cancel to the job's controller, and to its heir"(trial) {
-    const [old, { jobs, lease }] = [await trial.join(), await trial.join()];
+  async "brings a request to cancel to the job's controller, and to its successor"(harness) {
+    const [old, { jobs, lease }] = [await harness.openWithLease(), await harness.openWithLease()];
     await old.add(waitingJob('a'), waitingJob('b'));
     await jobs.requestCancel('a');
     await jobs.requestCancel('a');
@@ -149,8 +153,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual((await jobs.pollChanges(lease, [])).cancelled, ['a']);
   },
 
-  async 'counts the usage and the changes of jobs, and keeps them when a job is removed'(trial) {
-    const { jobs, lease, add } = await trial.join();
+  async 'counts the usage and the changes of jobs, and keeps them when a job is removed'(harness) {
+    const { jobs, lease, add } = await harness.openWithLease();
     const [before, dependant] = [planned(waitingJob('a')), { ...waitingJob('b'), after: ['a'] }];
     await add(before, dependant);
     const ended = lifeOf(before).at(-1)!;
@@ -185,23 +189,23 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
 
     const first = await jobs.changes({ after: 0, limit: 3 });
     const rest = await jobs.changes({ after: first.cursor, limit: 3 });
-    const told = [...first.changes, ...rest.changes].map(({ jobId, status }) => `${jobId} ${status}`);
-    assert.deepEqual(told, ['a queued', 'b waiting', 'a succeeded', 'b cancelled']);
+    const listed = [...first.changes, ...rest.changes].map(({ jobId, status }) => `${jobId} ${status}`);
+    assert.deepEqual(listed, ['a queued', 'b waiting', 'a succeeded', 'b cancelled']);
     await jobs.erase(owner);
     assert.deepEqual(await jobs.changes({ after: 0, limit: 9 }), { changes: [], cursor: rest.cursor });
     assert.equal((await jobs.usage({}, [])).attempts, 0);
   },
 
-  async 'stores a run once, and gives it back as it was'(trial) {
-    const { history } = await trial.open();
+  async 'stores a run once, and gives it back as it was'(harness) {
+    const { history } = await harness.open();
     const run = runOf(AWKWARD, { application: AWKWARD, owner: '', cost: 1e-7 });
     assert.deepEqual([await history.append([run, run]), await history.append([run, runOf('other')])], [1, 1]);
     const [stored] = await history.list({ application: AWKWARD });
     assertSame(stored, { ...run, id: stored!.id });
   },
 
-  async 'lets a cursor miss no run while several controllers append'(trial) {
-    const [{ history }, ...writers] = [await trial.open(), await trial.open(), await trial.open()];
+  async 'lets a cursor miss no run while several controllers append'(harness) {
+    const [{ history }, ...writers] = [await harness.open(), await harness.open(), await harness.open()];
     const write = async ({ history }: (typeof writers)[number], w: number): Promise<void> => {
       for (let i = 0; i < 10; i++) await history.append([runOf(`${w} ${i}`)]);
     };
@@ -216,8 +220,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual([seen.length, (await history.head()).cursor], [20, seen.at(-1)]);
   },
 
-  async 'filters, pages, sums up and forgets runs'(trial) {
-    const { history } = await trial.open();
+  async 'filters, pages, sums up and forgets runs'(harness) {
+    const { history } = await harness.open();
     await history.append([
       runOf('a', { endedAtS: 3, owner: 'ann' }),
       runOf('b', { endedAtS: 1, status: 'timeout', resource: 'cloud' }),
@@ -239,8 +243,8 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual(keysOf(await history.since(cursor, 10)), ['e']);
   },
 
-  async 'keeps documents by kind and name'(trial) {
-    const { documents } = await trial.open();
+  async 'keeps documents by kind and name'(harness) {
+    const { documents } = await harness.open();
     await documents.put('plan', 'a', { old: true }, 1);
     await documents.put('plan', AWKWARD, [AWKWARD], 2);
     await documents.put('plan', 'a', { old: false }, 3.5);
@@ -251,24 +255,24 @@ const CHECKS: Record<string, (trial: StoreTrial) => Promise<void>> = {
     assert.deepEqual(await documents.list('plan'), [{ name: AWKWARD, savedAtS: 2 }]);
   },
 
-  async 'loses no update of a document, though controllers race for it'(trial) {
-    const controllers = [await trial.open(), await trial.open(), await trial.open()];
+  async 'loses no update of a document, though controllers race for it'(harness) {
+    const controllers = [await harness.open(), await harness.open(), await harness.open()];
     const count = (body: unknown): number => Number(body ?? 0) + 1;
     const counts = await Promise.all(controllers.map(({ documents }) => documents.update('lock', 'a', count, 1)));
     assert.deepEqual(counts.sort(), [1, 2, 3]);
   },
 
-  async 'is set up once when several controllers open it together'(trial) {
-    const controllers = await Promise.all([trial.join(), trial.join(), trial.join()]);
+  async 'is set up once when several controllers open it together'(harness) {
+    const controllers = await Promise.all([harness.openWithLease(), harness.openWithLease(), harness.openWithLease()]);
     assert.equal(new Set(controllers.map(({ lease }) => lease)).size, 3);
   },
 };
 
 /**
- * What every knowledge base must do, as checks for any test runner. Each `run` throws if the store falls short.
+ * The conformance suite for knowledge bases, as checks for any test runner. Each `run` throws if the store breaks the contract.
  *
  *     for (const { name, run } of storeSuite({ location: newDatabase, open: openMyStore })) test(name, run);
  */
 export function storeSuite(options: StoreSuiteOptions): { name: string; run: () => Promise<void> }[] {
-  return Object.entries(CHECKS).map(([name, check]) => ({ name, run: () => StoreTrial.run(options, check) }));
+  return Object.entries(CHECKS).map(([name, check]) => ({ name, run: () => StoreHarness.run(options, check) }));
 }

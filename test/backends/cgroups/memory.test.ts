@@ -1,5 +1,5 @@
 import { slurm } from 'mapek/slurm';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { expect, test } from 'vitest';
 import { ssh } from '../../support/ssh.js';
 
@@ -11,7 +11,7 @@ test.for([
   ['single', 0.05, 'out-of-memory'],
   ['mpi', 0.05, 'out-of-memory'],
 ])('a %s job that takes 200 MB with a limit of %d GiB ends as %s', ([launch, memoryGib, status]) =>
-  BackendTrial.run({ create, withinS: 280 }, async (trial) => {
-    expect(await trial.complete(trial.order(TAKE_200_MB, { launch, memoryGib }))).toMatchObject([{ status }]);
+  BackendHarness.run({ create, withinS: 280 }, async (harness) => {
+    expect(await harness.complete(harness.order(TAKE_200_MB, { launch, memoryGib }))).toMatchObject([{ status }]);
   }),
 );

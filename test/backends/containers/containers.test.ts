@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { local } from 'mapek';
 import { localHost } from 'mapek/kit';
-import { backendSuite, BackendTrial } from 'mapek/testing';
+import { backendSuite, BackendHarness } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
 import { controllerIn, outputOf } from '../../support/cluster-cycle.js';
 import { processesIn } from '../../support/processes.js';
@@ -24,29 +24,29 @@ describe.concurrent.each([
     ['timeout', 'echo up; trap "" TERM; setsid sleep 600 & sleep 600; :', { timeLimitS: 10 }],
     ['out-of-memory', 'echo up; tail /dev/zero', { memoryGib: 0.3 }],
   ])('a container that ends as %s leaves nothing behind', ([status, script, limits]) =>
-    BackendTrial.run(suite, async (trial) => {
-      const order = trial.order(script, limits);
-      expect(await trial.complete(order)).toMatchObject([{ status }]);
-      expect(await trial.read(order, 'part-0/stdout')).toBe('up\n');
+    BackendHarness.run(suite, async (harness) => {
+      const order = harness.order(script, limits);
+      expect(await harness.complete(order)).toMatchObject([{ status }]);
+      expect(await harness.read(order, 'part-0/stdout')).toBe('up\n');
       expect(processesIn(order)).toEqual([]);
       expect(execFileSync('podman', ['ps', '--all', '--format={{.Labels}}']).toString()).not.toContain(order.token);
     }),
   );
 
   test('a missing image fails with its name', () =>
-    BackendTrial.run(suite, async (trial) => {
-      expect(await trial.complete(trial.order('true', { container: missing }))).toMatchObject([
+    BackendHarness.run(suite, async (harness) => {
+      expect(await harness.complete(harness.order('true', { container: missing }))).toMatchObject([
         { status: 'failed', reason: expect.stringContaining(`cannot run the image "${missing}"`) },
       ]);
     }));
 
   test('linked inputs can be read but not changed, whatever their path', () =>
-    BackendTrial.run({ ...suite, create: () => spawningBackend(localHost()) }, async (trial) => {
-      const inputs = [await trial.input('a,b:"c"', 'kept')];
+    BackendHarness.run({ ...suite, create: () => spawningBackend(localHost()) }, async (harness) => {
+      const inputs = [await harness.input('a,b:"c"', 'kept')];
       const command = ['sh', '-c', 'cat "$0"; echo changed 2>/dev/null >"$0"; cat "$0"', inputs[0].name];
-      const order = trial.order('', { parts: [{ index: 0, command, inputs }] });
-      await trial.complete(order);
-      expect(await trial.read(order, 'part-0/stdout'), await trial.read(order, 'part-0/stderr')).toBe('keptkept');
+      const order = harness.order('', { parts: [{ index: 0, command, inputs }] });
+      await harness.complete(order);
+      expect(await harness.read(order, 'part-0/stdout'), await harness.read(order, 'part-0/stderr')).toBe('keptkept');
     }));
 });
 
@@ -61,10 +61,10 @@ test('a job names its container, and its variables reach the command unevaluated
 });
 
 test('a registry image that Apptainer cannot fetch fails with its name', () =>
-  BackendTrial.run({ create }, async (trial) => {
+  BackendHarness.run({ create }, async (harness) => {
     const container = '127.0.0.1:1/no-such';
-    const order = trial.order('true', { container, env: { MAPEK_CONTAINER_RUNTIME: 'apptainer' } });
-    expect(await trial.complete(order)).toMatchObject([
+    const order = harness.order('true', { container, env: { MAPEK_CONTAINER_RUNTIME: 'apptainer' } });
+    expect(await harness.complete(order)).toMatchObject([
       { status: 'failed', reason: expect.stringContaining(`cannot run the image "${container}"`) },
     ]);
   }));

@@ -2,7 +2,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { localHost } from 'mapek/kit';
-import { backendSuite, BackendTrial } from 'mapek/testing';
+import { backendSuite, BackendHarness } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
 import { processesIn } from '../../support/processes.js';
 import { spawningBackend } from '../../support/spawning-backend.js';
@@ -19,14 +19,14 @@ describe.concurrent.each([
   for (const { name, run } of backendSuite(suite)) test(name, run);
 
   test('memory is measured, a linked folder comes back, and a daemon ends with its part', () =>
-    BackendTrial.run(suite, async (trial) => {
+    BackendHarness.run(suite, async (harness) => {
       const script = `(setsid sleep 600 &); mkdir real; ln -s real out; echo x >real/a
         dd if=/dev/zero bs=100M count=1 | sleep 2`;
-      const order = trial.order(script, { outputs: ['out'] });
-      const [part] = await trial.complete(order);
+      const order = harness.order(script, { outputs: ['out'] });
+      const [part] = await harness.complete(order);
       expect(part.peakMemoryGib).toBeGreaterThan(0.09);
-      expect(await trial.read(order, 'part-0/work/out/a')).toBe('x\n');
-      expect(await trial.read(order, 'part-0/stderr')).toBe('');
+      expect(await harness.read(order, 'part-0/work/out/a')).toBe('x\n');
+      expect(await harness.read(order, 'part-0/stderr')).toBe('');
       expect(processesIn(order)).toEqual([]);
     }));
 });

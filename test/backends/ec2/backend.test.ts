@@ -1,6 +1,6 @@
 import { EC2 } from '@aws-sdk/client-ec2';
 import { ec2 } from 'mapek/ec2';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { hypervisor } from '../../support/hypervisor.js';
 import { testOwnNodes } from '../../support/own-nodes.js';
@@ -38,15 +38,15 @@ test('the real cloud-init admits the controller, and powers off a machine that i
   onTestFinished(real.stop);
   const create = (changes) => () => plugin({ ...real.access, ...changes }).backends[0];
   await Promise.all([
-    BackendTrial.run({ create: create() }, async (trial) => {
-      const attempt = await trial.start(trial.order('id -un'));
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
-      expect(await trial.read(attempt.order, 'part-0/stdout')).toBe('mapek\n');
+    BackendHarness.run({ create: create() }, async (harness) => {
+      const attempt = await harness.start(harness.order('id -un'));
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
+      expect(await harness.read(attempt.order, 'part-0/stdout')).toBe('mapek\n');
       expect(await (await real.machineOf(attempt.handle.machines[0])).isOff()).toBe(false);
     }),
-    BackendTrial.run({ create: create({ allowanceS: 1 }) }, async (trial) => {
-      const attempt = await trial.start(trial.order('true', { timeLimitS: 1 }));
-      await trial.backend.poll([attempt]);
+    BackendHarness.run({ create: create({ allowanceS: 1 }) }, async (harness) => {
+      const attempt = await harness.start(harness.order('true', { timeLimitS: 1 }));
+      await harness.backend.poll([attempt]);
       const { isOff } = await real.machineOf(attempt.handle.machines[0]);
       await expect.poll(isOff, { timeout: 30_000, interval: 200 }).toBe(true);
     }),
@@ -54,12 +54,12 @@ test('the real cloud-init admits the controller, and powers off a machine that i
 });
 
 test('an order gets the smallest type that fits, with its options, and shutting down terminates it', () =>
-  BackendTrial.run({ create }, async (trial) => {
+  BackendHarness.run({ create }, async (harness) => {
     const [{ SubnetId }] = (await aws.describeSubnets({})).Subnets;
     const launch = async (needs, options) => {
-      const order = trial.order('true', needs);
+      const order = harness.order('true', needs);
       order.resource.options = options;
-      return (await describe((await trial.start(order)).handle.machines))[0];
+      return (await describe((await harness.start(order)).handle.machines))[0];
     };
     expect(await launch({ vcpus: 3 }, { subnet: SubnetId })).toMatchObject({ InstanceType: 'c5.xlarge', SubnetId });
     const gpu = await launch({ gpus: 1 }, { spot: true, diskGib: 200 });
@@ -72,16 +72,16 @@ test('an order gets the smallest type that fits, with its options, and shutting 
   }));
 
 test('a part whose instance is taken away is lost, and the sweep removes what is left', () =>
-  BackendTrial.run({ create }, async (trial) => {
-    const attempt = await trial.start(trial.order('sleep 600', { nodes: 2 }));
-    await trial.until(attempt, ([part]) => part.status === 'running');
+  BackendHarness.run({ create }, async (harness) => {
+    const attempt = await harness.start(harness.order('sleep 600', { nodes: 2 }));
+    await harness.until(attempt, ([part]) => part.status === 'running');
     const [gone, left] = attempt.handle.machines;
     await aws.terminateInstances({ InstanceIds: [gone] });
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining(gone) }]);
-    const ours = (await trial.backend.machines()).filter(({ token }) => token === attempt.order.token);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining(gone) }]);
+    const ours = (await harness.backend.machines()).filter(({ token }) => token === attempt.order.token);
     expect(ours).toEqual([{ id: left, token: attempt.order.token }]);
-    await trial.backend.remove(ours);
-    await trial.backend.remove(ours);
+    await harness.backend.remove(ours);
+    await harness.backend.remove(ours);
     expect((await describe([left]))[0].State.Name).toBe('terminated');
   }));
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { BatchV1Api, CoreV1Api, KubeConfig, loadYaml, RbacAuthorizationV1Api } from '@kubernetes/client-node';
 import { RefusedError } from 'mapek';
 import { kubernetes } from 'mapek/kubernetes';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { testOwnNodes } from '../../support/own-nodes.js';
 import { kubelet } from './kubelet.js';
@@ -42,7 +42,7 @@ afterAll(nodes.stop);
 const PATIENTLY = { timeout: 60_000, interval: 200 };
 const GPU_POOL = { nodeSelector: { pool: 'gpu' }, tolerations: [{ key: 'reserved', operator: 'Exists' }] };
 const plugin = (changes) => kubernetes({ kubeconfig, context: 'portal', defaults: { image: 'debian' }, ...changes });
-const trying = (check, changes) => () => BackendTrial.run({ create: () => plugin(changes).backends[0] }, check);
+const trying = (check, changes) => () => BackendHarness.run({ create: () => plugin(changes).backends[0] }, check);
 const podsOf = async ({ token }) =>
   (await core.listNamespacedPod({ namespace, labelSelector: `mapek/token=${token}` })).items;
 const isRunning = ([part]) => part.status === 'running';
@@ -55,51 +55,55 @@ testOwnNodes(plugin, { secret: 'secret-token' });
 
 test.concurrent(
   'a container that is killed for its memory is out of memory, and its folder is kept',
-  trying(async (trial) => {
-    const attempt = await trial.start(trial.order('echo half >state; echo growing; sleep 600', { keepsWork: true }));
-    await trial.until(attempt, () =>
+  trying(async (harness) => {
+    const attempt = await harness.start(
+      harness.order('echo half >state; echo growing; sleep 600', { keepsWork: true }),
+    );
+    await harness.until(attempt, () =>
       (async () => nodes.logsOf(attempt.order.token) === 'growing\n')().catch(() => false),
     );
     nodes.killForMemory(attempt.order.token);
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'out-of-memory', runtimeS: expect.any(Number) }]);
-    expect(await trial.read(attempt.order, 'part-0/work/state')).toBe('half\n');
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'out-of-memory', runtimeS: expect.any(Number) }]);
+    expect(await harness.read(attempt.order, 'part-0/work/state')).toBe('half\n');
   }),
 );
 
 test.concurrent(
   'an evicted pod loses its part alone, and is not replaced',
-  trying(async (trial) => {
+  trying(async (harness) => {
     const parts = ['sleep 600', 'sleep 5'].map((script, index) => ({
       index,
       command: ['sh', '-c', script],
       inputs: [],
     }));
-    const attempt = await trial.start(trial.order('', { parts }));
-    await trial.until(attempt, isRunning);
+    const attempt = await harness.start(harness.order('', { parts }));
+    await harness.until(attempt, isRunning);
     const { name } = (await podsOf(attempt.order))[0].metadata;
     await core.createNamespacedPodEviction({ namespace, name, body: { metadata: { name } } });
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }, { status: 'succeeded' }]);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost' }, { status: 'succeeded' }]);
     await vi.waitUntil(async () => (await podsOf(attempt.order)).length === 1, PATIENTLY);
   }),
 );
 
 test.concurrent(
   'a Job that someone deletes is lost',
-  trying(async (trial) => {
-    const attempt = await trial.start(trial.order('sleep 600'));
-    await trial.backend.remove((await trial.backend.machines()).filter(({ token }) => token === attempt.order.token));
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'its Job was deleted' }]);
+  trying(async (harness) => {
+    const attempt = await harness.start(harness.order('sleep 600'));
+    await harness.backend.remove(
+      (await harness.backend.machines()).filter(({ token }) => token === attempt.order.token),
+    );
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'its Job was deleted' }]);
   }),
 );
 
 test.concurrent(
   'an image that cannot be pulled is named while the part waits, and when it is given up',
   trying(
-    async (trial) => {
-      const attempt = await trial.start(
-        trial.order('true', { resource: { name: 'r', options: { image: 'missing' } } }),
+    async (harness) => {
+      const attempt = await harness.start(
+        harness.order('true', { resource: { name: 'r', options: { image: 'missing' } } }),
       );
-      expect(await trial.finish(attempt)).toMatchObject([
+      expect(await harness.finish(attempt)).toMatchObject([
         { status: 'lost', reason: expect.stringContaining('"missing"') },
       ]);
     },
@@ -110,8 +114,8 @@ test.concurrent(
 test.concurrent(
   'pods end by themselves when the controller does not return',
   trying(
-    async (trial) => {
-      const { order } = await trial.start(trial.order('true'));
+    async (harness) => {
+      const { order } = await harness.start(harness.order('true'));
       await vi.waitUntil(async () => (await podsOf(order))[0]?.status.phase === 'Failed', PATIENTLY);
     },
     { lingerS: 2 },
@@ -120,23 +124,23 @@ test.concurrent(
 
 test.concurrent(
   'results come back from an image that has only BusyBox',
-  trying(async (trial) => {
+  trying(async (harness) => {
     const script = 'tar --help 2>&1 | grep -o BusyBox >"a b"';
-    const order = trial.order(script, { container: 'busybox', outputs: ['a b'] });
-    expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
-    expect(await trial.read(order, 'part-0/work/a b')).toBe('BusyBox\n');
+    const order = harness.order(script, { container: 'busybox', outputs: ['a b'] });
+    expect(await harness.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+    expect(await harness.read(order, 'part-0/work/a b')).toBe('BusyBox\n');
   }),
 );
 
 test.concurrent(
   'a part on a dead node is lost, and its pod, which no kubelet will remove, is deleted by force',
   trying(
-    async (trial) => {
-      const attempt = await trial.start(trial.order('sleep 600'));
-      await trial.until(attempt, isRunning);
+    async (harness) => {
+      const attempt = await harness.start(harness.order('sleep 600'));
+      await harness.until(attempt, isRunning);
       await nodes.loseNodeOf(attempt.order.token);
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
-      await vi.waitFor(() => trial.backend.release(attempt.order, attempt.handle), PATIENTLY);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost' }]);
+      await vi.waitFor(() => harness.backend.release(attempt.order, attempt.handle), PATIENTLY);
       await vi.waitFor(async () => expect(await podsOf(attempt.order)).toEqual([]), PATIENTLY);
     },
     { lostAfterS: 1, pod: { terminationGracePeriodSeconds: 1 } },
@@ -146,18 +150,18 @@ test.concurrent(
 test.concurrent(
   "an owner's job runs in their namespace under their name, and one with no rights there is refused",
   trying(
-    async (trial) => {
+    async (harness) => {
       await createNamespace('lab');
       const owner = `né 数's "x",a=b\n${'y'.repeat(80)}`;
-      const attempt = await trial.start(trial.order('echo ran', { owner, name: '-' }));
+      const attempt = await harness.start(harness.order('echo ran', { owner, name: '-' }));
       const { token } = attempt.order;
-      expect(await trial.backend.machines()).toContainEqual({ id: `lab/${token}`, token });
-      await trial.restart();
-      expect(await trial.backend.find(attempt.order)).toEqual({ namespace: 'lab', job: token });
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
+      expect(await harness.backend.machines()).toContainEqual({ id: `lab/${token}`, token });
+      await harness.restart();
+      expect(await harness.backend.find(attempt.order)).toEqual({ namespace: 'lab', job: token });
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
       const { metadata } = await batch.readNamespacedJob({ namespace: 'lab', name: token });
       expect(metadata.annotations).toMatchObject({ 'mapek/owner': owner, 'mapek/application': '-' });
-      await expect(trial.start(trial.order('true', { owner: 'eve' }))).rejects.toThrow(RefusedError);
+      await expect(harness.start(harness.order('true', { owner: 'eve' }))).rejects.toThrow(RefusedError);
     },
     { forOwner: async (owner) => ({ namespace: owner === 'eve' ? 'default' : 'lab' }) },
   ),
@@ -193,11 +197,11 @@ test.concurrent.each([
   );
   await setUp(namespace);
   await trying(
-    async (trial) => {
-      const findings = () => trial.backend.doctor([{ name: 'r', parameters: { vcpus: 1 } }]);
+    async (harness) => {
+      const findings = () => harness.backend.doctor([{ name: 'r', parameters: { vcpus: 1 } }]);
       const fault = expect.objectContaining({ ok: false, what: expect.stringContaining(words) });
       await vi.waitFor(async () => expect(await findings()).toContainEqual(fault), PATIENTLY);
-      const reports = await trial.complete(trial.order('true', { vcpus: 1 }));
+      const reports = await harness.complete(harness.order('true', { vcpus: 1 }));
       expect(reports).toMatchObject([{ status: 'failed', reason: expect.stringContaining(words) }]);
     },
     { namespace },
@@ -207,8 +211,8 @@ test.concurrent.each([
 test.concurrent(
   'a pod that fits no node is given up, in the words of the scheduler',
   trying(
-    async (trial) => {
-      const reports = await trial.complete(trial.order('true', { vcpus: 100 }));
+    async (harness) => {
+      const reports = await harness.complete(harness.order('true', { vcpus: 100 }));
       expect(reports).toMatchObject([{ status: 'lost', reason: expect.stringContaining('Insufficient cpu') }]);
     },
     { startTimeoutS: 8 },
@@ -217,12 +221,14 @@ test.concurrent(
 
 test(
   'parts that each take all GPUs run in turn, and the Job ends with no failure',
-  trying(async (trial) => {
+  trying(async (harness) => {
     const parts = [0, 1].map((index) => ({ index, command: ['sleep', '1'], inputs: [] }));
     const resource = { name: 'r', options: GPU_POOL };
-    const attempt = await trial.start(trial.order('', { parts, resource, vcpus: 16, memoryGib: 64, gpus: 2 }));
-    await trial.until(attempt, (parts) => parts.some(({ reason }) => reason?.includes('Insufficient nvidia.com/gpu')));
-    const reports = await trial.finish(attempt);
+    const attempt = await harness.start(harness.order('', { parts, resource, vcpus: 16, memoryGib: 64, gpus: 2 }));
+    await harness.until(attempt, (parts) =>
+      parts.some(({ reason }) => reason?.includes('Insufficient nvidia.com/gpu')),
+    );
+    const reports = await harness.finish(attempt);
     expect(reports).toMatchObject([{ status: 'succeeded' }, { status: 'succeeded' }]);
     expect(Math.max(...reports.map(({ waitS }) => waitS))).toBeGreaterThanOrEqual(2);
     expect((await batch.readNamespacedJob({ namespace, name: attempt.order.token })).status.failed).toBeUndefined();
@@ -231,20 +237,20 @@ test(
 
 test(
   'files far larger than any buffer go in and come back whole',
-  trying(async (trial) => {
+  trying(async (harness) => {
     const bytes = randomBytes(64 * 2 ** 20);
-    const parts = [{ index: 0, command: ['cp', 'in', 'out'], inputs: [await trial.input('in', bytes)] }];
-    const order = trial.order('', { parts, outputs: ['out'] });
-    await trial.complete(order);
+    const parts = [{ index: 0, command: ['cp', 'in', 'out'], inputs: [await harness.input('in', bytes)] }];
+    const order = harness.order('', { parts, outputs: ['out'] });
+    await harness.complete(order);
     expect(readFileSync(join(order.folder, 'part-0/work/out')).equals(bytes)).toBe(true);
   }),
 );
 
 test(
   'the monitor reads nodes, their pods and the quota, and a part that the quota holds back says so',
-  trying(async (trial) => {
+  trying(async (harness) => {
     const capacity = (context, options) => plugin({ context }).backends[0].capacity({ name: 'r', options });
-    await trial.until(await trial.start(trial.order('sleep 600', { vcpus: 2 })), isRunning);
+    await harness.until(await harness.start(harness.order('sleep 600', { vcpus: 2 })), isRunning);
     expect(await capacity('admin')).toEqual({ vcpus: 7.8, memoryGib: 16, gpus: 0, totalVcpus: 11.7, freeVcpus: 9.7 });
     expect(await capacity('admin', GPU_POOL)).toMatchObject({ vcpus: 16, gpus: 2, freeVcpus: 16 });
     expect(await capacity('portal')).toEqual({});
@@ -255,16 +261,19 @@ test(
     });
     onTestFinished(() => core.deleteNamespacedResourceQuota({ namespace, name: 'q' }));
     await expect.poll(() => capacity('portal'), { timeout: 20_000 }).toEqual({ totalVcpus: 3, freeVcpus: 1 });
-    const [held] = await trial.until(await trial.start(trial.order('true', { vcpus: 2 })), says('exceeded quota'));
+    const [held] = await harness.until(
+      await harness.start(harness.order('true', { vcpus: 2 })),
+      says('exceeded quota'),
+    );
     expect(held.status).toBe('queued');
   }),
 );
 
 test(
   'what the cluster turns down is refused, and the doctor names what to fix',
-  trying(async (trial) => {
+  trying(async (harness) => {
     const resource = { name: 'r', options: { nodeSelector: { 'not a label': 'x' } } };
-    await expect(trial.start(trial.order('true', { resource }))).rejects.toThrow(RefusedError);
+    await expect(harness.start(harness.order('true', { resource }))).rejects.toThrow(RefusedError);
     const faults = async (context, options) =>
       (await plugin({ context }).backends[0].doctor([{ name: 'r', options }])).flatMap(({ ok, what }) =>
         ok ? [] : what,

@@ -1,6 +1,6 @@
 import { NoCapacityError, RefusedError } from 'mapek';
 import { openstack } from 'mapek/openstack';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { openStackClient } from '../../../plugins/sdk/openstack/client.js';
 import { hypervisor } from '../../support/hypervisor.js';
@@ -32,45 +32,47 @@ const create = () => plugin().backends[0];
 testOwnNodes(plugin, { secret: process.env.OS_PASSWORD });
 
 test('a server that powers itself off loses its part, and is deleted', () =>
-  BackendTrial.run({ create }, async (trial) => {
-    const attempt = await trial.start(trial.order('sleep 600', { vcpus: 2 }));
-    await trial.until(attempt, ([part]) => part.status === 'running');
+  BackendHarness.run({ create }, async (harness) => {
+    const attempt = await harness.start(harness.order('sleep 600', { vcpus: 2 }));
+    await harness.until(attempt, ([part]) => part.status === 'running');
     const [id] = attempt.handle.machines;
     expect(await serverOf(id)).toMatchObject({
       flavor: { original_name: 'medium' },
       security_groups: [{ name: group }],
     });
     await nova(`/servers/${id}/action`, { 'os-stop': null });
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining('SHUTOFF') }]);
-    await trial.release(attempt.order, attempt.handle);
+    expect(await harness.finish(attempt)).toMatchObject([
+      { status: 'lost', reason: expect.stringContaining('SHUTOFF') },
+    ]);
+    await harness.release(attempt.order, attempt.handle);
     await expect(serverOf(id)).rejects.toMatchObject({ status: 404 });
   }));
 
 test('a launch that no host has room for is no capacity, and its failed servers are deleted', () =>
-  BackendTrial.run({ create }, async (trial) => {
-    const order = trial.order('true', { memoryGib: 40, nodes: 4 });
-    await expect(trial.start(order)).rejects.toThrow(NoCapacityError);
-    expect(await trial.backend.machines()).toHaveLength(4);
-    await trial.release(order, undefined);
-    expect(await trial.backend.machines()).toEqual([]);
+  BackendHarness.run({ create }, async (harness) => {
+    const order = harness.order('true', { memoryGib: 40, nodes: 4 });
+    await expect(harness.start(order)).rejects.toThrow(NoCapacityError);
+    expect(await harness.backend.machines()).toHaveLength(4);
+    await harness.release(order, undefined);
+    expect(await harness.backend.machines()).toEqual([]);
   }));
 
 test('the monitor reads the quota, and a launch beyond it is no capacity', () =>
-  BackendTrial.run({ create }, async (trial) => {
+  BackendHarness.run({ create }, async (harness) => {
     await quota({ instances: 3, cores: 5 });
     onTestFinished(() => quota(AMPLE));
-    await trial.start(trial.order('true', { vcpus: 2 }));
-    const capacity = await trial.backend.capacity({ name: 'r', options: { flavor: 'medium' } });
+    await harness.start(harness.order('true', { vcpus: 2 }));
+    const capacity = await harness.backend.capacity({ name: 'r', options: { flavor: 'medium' } });
     expect(capacity).toEqual({ vcpus: 2, memoryGib: 2, gpus: 0, nodes: 2, totalVcpus: 5, freeVcpus: 3 });
-    await expect(trial.start(trial.order('true', { nodes: 3 }))).rejects.toThrow(NoCapacityError);
+    await expect(harness.start(harness.order('true', { nodes: 3 }))).rejects.toThrow(NoCapacityError);
   }));
 
 test('wrong options are refused by name, at the start and by the doctor', () =>
-  BackendTrial.run({ create }, async (trial) => {
-    const start = (options) => trial.start(trial.order('true', { resource: { name: 'r', options } }));
+  BackendHarness.run({ create }, async (harness) => {
+    const start = (options) => harness.start(harness.order('true', { resource: { name: 'r', options } }));
     await expect(start({ image: 'Debian12' })).rejects.toThrow('no image "Debian12"; did you mean "debian"?');
     await expect(start({ availabilityZone: 'moon' })).rejects.toThrow(RefusedError);
-    const findings = await trial.backend.doctor([{ name: 'r', options: { network: 'lap', securityGroups: 'none' } }]);
+    const findings = await harness.backend.doctor([{ name: 'r', options: { network: 'lap', securityGroups: 'none' } }]);
     expect(findings.filter(({ ok }) => !ok)).toMatchObject([
       { what: expect.stringContaining('did you mean "lab"') },
       { what: expect.stringContaining('port 22') },

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { NoCapacityError, RefusedError } from 'mapek';
 import { QuotaError } from 'mapek/plugin';
 import { sge } from 'mapek/sge';
-import { backendSuite, BackendTrial } from 'mapek/testing';
+import { backendSuite, BackendHarness } from 'mapek/testing';
 import { describe, expect, test, vi } from 'vitest';
 import { buildRanks, numbers } from '../../support/mpi.js';
 import { processesIn } from '../../support/processes.js';
@@ -11,7 +11,7 @@ import { ssh } from '../../support/ssh.js';
 
 const remote = { ssh, prepare: ['. ./settings.sh'], folder: 'my $jobs: a,b' };
 const backendOf = (options) => sge({ lagS: 30, ...options }).backends[0];
-const trialWith = (options, check) => () => BackendTrial.run({ create: () => backendOf(options) }, check);
+const harnessWith = (options, check) => () => BackendHarness.run({ create: () => backendOf(options) }, check);
 const resourceWith = (options, parameters = {}) => ({ name: 'cluster', backend: 'sge', options, parameters });
 
 describe.concurrent.each([
@@ -24,15 +24,15 @@ describe.concurrent.each([
 describe.concurrent('Grid Engine', () => {
   test(
     'the request reaches the scheduler, counted as the site counts',
-    trialWith(remote, async (trial) => {
-      const order = trial.order('qstat -j $JOB_ID; uniq -c "$MAPEK_HOSTFILE"', {
+    harnessWith(remote, async (harness) => {
+      const order = harness.order('qstat -j $JOB_ID; uniq -c "$MAPEK_HOSTFILE"', {
         vcpus: 4,
         memoryGib: 16,
         gpus: 2,
         timeLimitS: 8031,
       });
-      const [part] = await trial.complete(order);
-      const shown = await trial.read(order, 'part-0/stdout');
+      const [part] = await harness.complete(order);
+      const shown = await harness.read(order, 'part-0/stdout');
       for (const fact of ['h_vmem=4096M', 'gpu=2', 'h_rt=8031', 'smp range: 4', '4 testhost'])
         expect(shown).toContain(fact);
       expect(part.peakMemoryGib).toBeGreaterThan(0);
@@ -42,38 +42,38 @@ describe.concurrent('Grid Engine', () => {
 
   test(
     'a job in error fails with the reason, and is removed from the queue',
-    trialWith(remote, async (trial) => {
-      const order = trial.order('true', { resource: resourceWith({ flags: ['-i', '/no/such/file'] }) });
-      const attempt = await trial.start(order);
-      expect(await trial.finish(attempt)).toMatchObject([
+    harnessWith(remote, async (harness) => {
+      const order = harness.order('true', { resource: resourceWith({ flags: ['-i', '/no/such/file'] }) });
+      const attempt = await harness.start(order);
+      expect(await harness.finish(attempt)).toMatchObject([
         { status: 'failed', reason: expect.stringContaining('/no/such/file') },
       ]);
       expect(execFileSync('qstat', ['-xml']).toString()).toContain(order.token);
-      await trial.backend.release(order, attempt.handle);
+      await harness.backend.release(order, attempt.handle);
       expect(execFileSync('qstat', ['-xml']).toString()).not.toContain(order.token);
     }),
   );
 
   test(
     "an operator's qdel is a cancel, and ends a process that left the job's group",
-    trialWith(remote, async (trial) => {
-      const attempt = await trial.start(trial.order('setsid sleep 600 & echo up; sleep 600'));
-      await trial.until(attempt, () => trial.backend.logs(attempt, { part: 0, stream: 'stdout', mostBytes: 9 }));
+    harnessWith(remote, async (harness) => {
+      const attempt = await harness.start(harness.order('setsid sleep 600 & echo up; sleep 600'));
+      await harness.until(attempt, () => harness.backend.logs(attempt, { part: 0, stream: 'stdout', mostBytes: 9 }));
       execFileSync('qdel', attempt.handle.ids);
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
       await vi.waitFor(() => expect(processesIn(attempt.order)).toEqual([]), 30_000);
     }),
   );
 
   test(
     'the accounts of many jobs are read at once',
-    trialWith({ arraySize: 1 }, async (trial) => {
+    harnessWith({ arraySize: 1 }, async (harness) => {
       const parts = [0, 1, 2, 3, 4].map((index) => ({ index, command: ['true'], inputs: [] }));
-      const attempt = await trial.start(trial.order('', { parts }));
+      const attempt = await harness.start(harness.order('', { parts }));
       await expect
         .poll(() => execFileSync('qstat', ['-xml']).toString(), { timeout: 60_000, interval: 500 })
         .not.toContain(attempt.order.token);
-      expect(await trial.finish(attempt)).toMatchObject(
+      expect(await harness.finish(attempt)).toMatchObject(
         Array(5).fill({ status: 'succeeded', waitS: expect.any(Number) }),
       );
     }),
@@ -81,36 +81,39 @@ describe.concurrent('Grid Engine', () => {
 
   test(
     'a request that no queue can ever meet is turned away, and not left waiting',
-    trialWith(remote, async (trial) => {
+    harnessWith(remote, async (harness) => {
       for (const size of [{ gpus: 9 }, { timeLimitS: 200_000 }, { vcpus: 64 }])
-        await expect(trial.start(trial.order('true', size))).rejects.toThrow(NoCapacityError);
+        await expect(harness.start(harness.order('true', size))).rejects.toThrow(NoCapacityError);
     }),
   );
 
   test(
     "the accounts show the application, the owner and the owner's project",
-    trialWith({ forOwner: (owner) => ({ project: owner.startsWith('ada') ? 'chem' : undefined }) }, async (trial) => {
-      const attempt = await trial.start(trial.order('true', { name: 'blast: a/b*', owner: 'ada@example.org' }));
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded', waitS: expect.any(Number) }]);
-      const record = execFileSync('qacct', ['-j', attempt.handle.ids[0]]).toString();
-      expect(record).toContain(`${attempt.order.token}.blast%3A%20a%2Fb%2A.ada%40example.org`);
-      expect(record).toMatch(/^project +chem/m);
-    }),
+    harnessWith(
+      { forOwner: (owner) => ({ project: owner.startsWith('ada') ? 'chem' : undefined }) },
+      async (harness) => {
+        const attempt = await harness.start(harness.order('true', { name: 'blast: a/b*', owner: 'ada@example.org' }));
+        expect(await harness.finish(attempt)).toMatchObject([{ status: 'succeeded', waitS: expect.any(Number) }]);
+        const record = execFileSync('qacct', ['-j', attempt.handle.ids[0]]).toString();
+        expect(record).toContain(`${attempt.order.token}.blast%3A%20a%2Fb%2A.ada%40example.org`);
+        expect(record).toMatch(/^project +chem/m);
+      },
+    ),
   );
 
   test(
     'a request for a load value, which Grid Engine cannot verify, still runs and passes doctor',
-    trialWith({ memoryComplex: 'mem_free' }, async (trial) => {
-      const order = trial.order('true', { memoryGib: 0.1 });
-      expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
-      expect((await trial.backend.doctor([resourceWith({}, { memoryGib: 0.1 })])).at(-1)).toMatchObject({ ok: true });
+    harnessWith({ memoryComplex: 'mem_free' }, async (harness) => {
+      const order = harness.order('true', { memoryGib: 0.1 });
+      expect(await harness.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+      expect((await harness.backend.doctor([resourceWith({}, { memoryGib: 0.1 })])).at(-1)).toMatchObject({ ok: true });
     }),
   );
 
   test(
     'a wrong queue is refused',
-    trialWith(remote, async (trial) => {
-      await expect(trial.start(trial.order('true', { resource: resourceWith({ queue: 'nope' }) }))).rejects.toThrow(
+    harnessWith(remote, async (harness) => {
+      await expect(harness.start(harness.order('true', { resource: resourceWith({ queue: 'nope' }) }))).rejects.toThrow(
         RefusedError,
       );
     }),
@@ -118,7 +121,7 @@ describe.concurrent('Grid Engine', () => {
 
   test(
     'capacity is that of the queue, and doctor says what to fix',
-    trialWith(remote, async ({ backend }) => {
+    harnessWith(remote, async ({ backend }) => {
       expect(await backend.capacity(resourceWith({ queue: 'all.q' }))).toMatchObject({
         nodes: 1,
         vcpus: 32,
@@ -136,7 +139,7 @@ describe.concurrent('Grid Engine', () => {
 
 test(
   'a disabled queue still takes jobs, and a limit on submitted jobs is a quota',
-  trialWith({}, async (trial) => {
+  harnessWith({}, async (harness) => {
     const limitJobs = (count) =>
       execFileSync('sh', [
         '-c',
@@ -145,9 +148,9 @@ test(
     execFileSync('qmod', ['-d', 'all.q']);
     limitJobs(1);
     try {
-      await trial.start(trial.order('true'));
-      await expect(trial.start(trial.order('true'))).rejects.toThrow(QuotaError);
-      expect((await trial.backend.doctor([resourceWith({})])).at(-1).what).toContain('is disabled');
+      await harness.start(harness.order('true'));
+      await expect(harness.start(harness.order('true'))).rejects.toThrow(QuotaError);
+      expect((await harness.backend.doctor([resourceWith({})])).at(-1).what).toContain('is disabled');
     } finally {
       limitJobs(0);
       execFileSync('qmod', ['-e', 'all.q']);
@@ -158,14 +161,14 @@ test(
 describe('MPI', () => {
   test(
     'runs with a rank for each slot',
-    trialWith(
+    harnessWith(
       { ...remote, mpi: 'mpirun.mpich -launcher fork -np "$MAPEK_RANKS" -machinefile "$MAPEK_HOSTFILE"' },
-      async (trial) => {
-        const inputs = [{ name: 'ranks', source: buildRanks(scratch()) }, await trial.input('numbers', numbers)];
+      async (harness) => {
+        const inputs = [{ name: 'ranks', source: buildRanks(scratch()) }, await harness.input('numbers', numbers)];
         const parts = [{ index: 0, command: ['./ranks', 'numbers', 'sum'], inputs }];
-        const order = trial.order('', { parts, launch: 'mpi', nodes: 2, vcpus: 2, outputs: ['sum'] });
-        expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
-        expect(await trial.read(order, 'part-0/work/sum')).toBe('500500 from 4 ranks\n');
+        const order = harness.order('', { parts, launch: 'mpi', nodes: 2, vcpus: 2, outputs: ['sum'] });
+        expect(await harness.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+        expect(await harness.read(order, 'part-0/work/sum')).toBe('500500 from 4 ranks\n');
       },
     ),
   );

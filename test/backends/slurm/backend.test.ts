@@ -3,24 +3,24 @@ import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { NoCapacityError, RefusedError } from 'mapek';
 import { slurm } from 'mapek/slurm';
-import { backendSuite, BackendTrial } from 'mapek/testing';
+import { backendSuite, BackendHarness } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
 import { remoteHome, ssh } from '../../support/ssh.js';
 
 const plain = { prepare: [`export SLURM_CONF=${process.env.MAPEK_TEST_PLAIN_SLURM}`] };
 const backendOf = (options) => slurm({ lagS: 10, ...options }).backends[0];
-const trialWith = (options, check) => () => BackendTrial.run({ create: () => backendOf(options) }, check);
+const harnessWith = (options, check) => () => BackendHarness.run({ create: () => backendOf(options) }, check);
 const resourceWith = (options) => ({ name: 'cluster', backend: 'slurm', options });
-const running = (trial, attempt) => trial.until(attempt, ([part]) => part.status === 'running');
+const running = (harness, attempt) => harness.until(attempt, ([part]) => part.status === 'running');
 
 // It comes first, as Slurm looks at time limits only twice a minute.
 test.concurrent(
   'a job that Slurm ends at a limit that was shortened timed out',
-  trialWith({ ssh }, async (trial) => {
-    const attempt = await trial.start(trial.order('sleep 600', { timeLimitS: 600 }));
-    await running(trial, attempt);
+  harnessWith({ ssh }, async (harness) => {
+    const attempt = await harness.start(harness.order('sleep 600', { timeLimitS: 600 }));
+    await running(harness, attempt);
     execFileSync('scontrol', ['update', `job=${attempt.handle.ids[0]}`, 'EndTime=now+2']);
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'timeout', reason: 'TIMEOUT' }]);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'timeout', reason: 'TIMEOUT' }]);
   }),
 );
 
@@ -32,12 +32,12 @@ describe.concurrent.each([
 
   test(
     'a job over its memory is told from a failure',
-    trialWith(options, async (trial) => {
+    harnessWith(options, async (harness) => {
       const command = [process.execPath, '-e', 'globalThis.kept = Buffer.alloc(4e8, 1); setTimeout(() => {}, 6e4)'];
       // Without control groups, Slurm kills only when it takes a sample.
       const resource = resourceWith({ flags: ['--acctg-freq=task=1'] });
-      const [part] = await trial.complete(
-        trial.order('', { resource, memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }),
+      const [part] = await harness.complete(
+        harness.order('', { resource, memoryGib: 0.2, parts: [{ index: 0, command, inputs: [] }] }),
       );
       expect(part.status).toBe('out-of-memory');
     }),
@@ -47,15 +47,15 @@ describe.concurrent.each([
 describe.concurrent('Slurm', () => {
   test(
     'memory, CPU time, wait and transfer are measured',
-    trialWith({ ssh }, async (trial) => {
+    harnessWith({ ssh }, async (harness) => {
       const command = [
         process.execPath,
         '-e',
         'globalThis.kept = Buffer.alloc(2 ** 28, 1); setTimeout(() => {}, 3000)',
       ];
-      const order = trial.order('', { memoryGib: 1, parts: [{ index: 0, command, inputs: [] }] });
-      const attempt = await trial.start(order);
-      const [part] = await trial.finish(attempt);
+      const order = harness.order('', { memoryGib: 1, parts: [{ index: 0, command, inputs: [] }] });
+      const attempt = await harness.start(order);
+      const [part] = await harness.finish(attempt);
       expect(part.peakMemoryGib).toBeGreaterThan(0.25);
       expect(part.peakMemoryGib).toBeLessThan(0.4);
       expect(part.peakIsLowerBound).toBeUndefined();
@@ -63,21 +63,29 @@ describe.concurrent('Slurm', () => {
       expect(part.waitS).toBeLessThan(60);
       expect(part.transferS).toBeGreaterThan(0);
 
-      await trial.backend.release(order, attempt.handle);
+      await harness.backend.release(order, attempt.handle);
       expect(existsSync(join(remoteHome, '.mapek/attempts', order.token))).toBe(false);
-      await expect(trial.backend.start(order)).rejects.toThrow(/is over/);
+      await expect(harness.backend.start(order)).rejects.toThrow(/is over/);
     }),
   );
 
   test(
     'the request reaches the scheduler, and a shared input is not copied',
-    trialWith({ partition: 'short' }, async (trial) => {
+    harnessWith({ partition: 'short' }, async (harness) => {
       const script = 'scontrol -o show job $SLURM_JOB_ID; uniq -c "$MAPEK_HOSTFILE"';
-      const parts = [{ index: 0, command: ['sh', '-c', script], inputs: [await trial.input('data', 'x')] }];
+      const parts = [{ index: 0, command: ['sh', '-c', script], inputs: [await harness.input('data', 'x')] }];
       const resource = resourceWith({ gpuType: 'demo', flags: ['--comment=a b'] });
-      const order = trial.order('', { parts, resource, nodes: 2, vcpus: 3, gpus: 2, memoryGib: 1.5, timeLimitS: 600 });
-      await trial.complete(order);
-      const shown = await trial.read(order, 'part-0/stdout');
+      const order = harness.order('', {
+        parts,
+        resource,
+        nodes: 2,
+        vcpus: 3,
+        gpus: 2,
+        memoryGib: 1.5,
+        timeLimitS: 600,
+      });
+      await harness.complete(order);
+      const shown = await harness.read(order, 'part-0/stdout');
       for (const fact of [
         'Partition=short',
         'NumCPUs=6',
@@ -96,41 +104,41 @@ describe.concurrent('Slurm', () => {
 
   test(
     "a job sees none of the controller's secrets",
-    trialWith({}, async (trial) => {
+    harnessWith({}, async (harness) => {
       process.env.DATABASE_PASSWORD = 'hunter2';
-      const order = trial.order('env');
-      await trial.complete(order);
-      expect(await trial.read(order, 'part-0/stdout')).toContain('MAPEK_PART=0');
-      expect(await trial.read(order, 'part-0/stdout')).not.toContain('hunter2');
+      const order = harness.order('env');
+      await harness.complete(order);
+      expect(await harness.read(order, 'part-0/stdout')).toContain('MAPEK_PART=0');
+      expect(await harness.read(order, 'part-0/stdout')).not.toContain('hunter2');
     }),
   );
 
   test(
     'a study larger than one array is sent as several',
-    trialWith({ ssh, arraySize: 2 }, async (trial) => {
+    harnessWith({ ssh, arraySize: 2 }, async (harness) => {
       const parts = [1, 3, 4, 8, 9].map((index) => ({ index, command: ['sh', '-c', 'echo $MAPEK_PART'], inputs: [] }));
-      const order = trial.order('', { parts });
-      const attempt = await trial.start(order);
-      expect((await trial.backend.start(order)).ids).toEqual(attempt.handle.ids);
-      expect((await trial.finish(attempt)).map(({ status }) => status)).toEqual(Array(5).fill('succeeded'));
-      for (const { index } of parts) expect(await trial.read(order, `part-${index}/stdout`)).toBe(`${index}\n`);
+      const order = harness.order('', { parts });
+      const attempt = await harness.start(order);
+      expect((await harness.backend.start(order)).ids).toEqual(attempt.handle.ids);
+      expect((await harness.finish(attempt)).map(({ status }) => status)).toEqual(Array(5).fill('succeeded'));
+      for (const { index } of parts) expect(await harness.read(order, `part-${index}/stdout`)).toBe(`${index}\n`);
     }),
   );
 
   test(
     "an operator's scancel is a cancel, even if the program then exits with 0",
-    trialWith({ ssh }, async (trial) => {
-      const attempt = await trial.start(trial.order('trap "exit 0" TERM; sleep 600 & wait'));
-      await running(trial, attempt);
+    harnessWith({ ssh }, async (harness) => {
+      const attempt = await harness.start(harness.order('trap "exit 0" TERM; sleep 600 & wait'));
+      await running(harness, attempt);
       execFileSync('scancel', attempt.handle.ids);
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled', reason: 'CANCELLED by 0' }]);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'cancelled', reason: 'CANCELLED by 0' }]);
     }),
   );
 
   test(
     'a wrong partition is refused, and a size that no node has is no capacity',
-    trialWith({ ssh }, async (trial) => {
-      const start = (changes) => trial.start(trial.order('true', changes));
+    harnessWith({ ssh }, async (harness) => {
+      const start = (changes) => harness.start(harness.order('true', changes));
       await expect(start({ resource: resourceWith({ partition: 'nope' }) })).rejects.toThrow(RefusedError);
       await expect(start({ resource: resourceWith({ partiton: 'short' }) })).rejects.toThrow(
         /did you mean "partition"/,
@@ -141,7 +149,7 @@ describe.concurrent('Slurm', () => {
 
   test(
     'capacity is that of the partition',
-    trialWith({ ssh }, async ({ backend }) => {
+    harnessWith({ ssh }, async ({ backend }) => {
       const node = { vcpus: 8, memoryGib: 16, gpus: 2 };
       expect(await backend.capacity(resourceWith({}))).toMatchObject({
         ...node,
@@ -176,15 +184,15 @@ describe.concurrent('Slurm', () => {
 describe('a node that goes down', () => {
   test(
     'loses its job',
-    trialWith({ ssh }, async (trial) => {
-      const attempt = await trial.start(
-        trial.order('sleep 600', { resource: resourceWith({ flags: ['--nodelist=node4'] }) }),
+    harnessWith({ ssh }, async (harness) => {
+      const attempt = await harness.start(
+        harness.order('sleep 600', { resource: resourceWith({ flags: ['--nodelist=node4'] }) }),
       );
-      await running(trial, attempt);
+      await running(harness, attempt);
       execFileSync('scontrol', ['update', 'node=node4', 'state=down', 'reason=test']);
       // This is refused if the node has already registered again, which also returns it to service.
       spawnSync('scontrol', ['update', 'node=node4', 'state=resume']);
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'NODE_FAIL' }]);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'NODE_FAIL' }]);
     }),
   );
 });

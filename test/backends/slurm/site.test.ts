@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { slurm } from 'mapek/slurm';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { controllerIn } from '../../support/cluster-cycle.js';
 import { processesIn } from '../../support/processes.js';
@@ -10,14 +10,14 @@ import { scratch } from '../../support/scratch.js';
 import { ssh } from '../../support/ssh.js';
 
 const run = (program, ...args) => execFileSync(program, args).toString().trim();
-const trialWith = (options, check) => () =>
-  BackendTrial.run({ create: () => slurm({ lagS: 10, ...options }).backends[0] }, check);
+const harnessWith = (options, check) => () =>
+  BackendHarness.run({ create: () => slurm({ lagS: 10, ...options }).backends[0] }, check);
 const resourceWith = (options, parameters) => ({ name: 'cluster', backend: 'slurm', options, parameters });
-const untilPrinting = (trial, attempt) =>
-  trial.until(
+const untilPrinting = (harness, attempt) =>
+  harness.until(
     attempt,
     async ([{ status }]) =>
-      status === 'running' && trial.backend.logs(attempt, { part: 0, stream: 'stdout', mostBytes: 9 }),
+      status === 'running' && harness.backend.logs(attempt, { part: 0, stream: 'stdout', mostBytes: 9 }),
   );
 
 test('a first job runs under a QOS with a shorter limit than its partition, and sacct shows whose it is', async () => {
@@ -42,11 +42,11 @@ test('a first job runs under a QOS with a shorter limit than its partition, and 
 test('a pending job fails when its account is deleted', async () => {
   run('sacctmgr', '-i', 'add', 'account', 'closing');
   run('sacctmgr', '-i', 'add', 'user', 'root', 'account=closing');
-  await trialWith({ account: 'closing', flags: ['--begin=now+3600'] }, async (trial) => {
-    const attempt = await trial.start(trial.order('true'));
+  await harnessWith({ account: 'closing', flags: ['--begin=now+3600'] }, async (harness) => {
+    const attempt = await harness.start(harness.order('true'));
     run('sacctmgr', '-i', 'delete', 'user', 'root', 'account=closing');
     const reason = expect.stringContaining('InvalidAccount');
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', reason }]);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'failed', reason }]);
   })();
 });
 
@@ -57,47 +57,47 @@ describe.concurrent('a site', () => {
     ['PartitionTimeLimit', { partition: 'short', flags: ['--time=60'] }],
     ['PartitionNodeLimit', { partition: 'large' }],
   ])('ends a job that is pending for %s', ([reason, options]) =>
-    trialWith(options, async (trial) => {
-      const attempt = await trial.start(trial.order('true'));
-      expect(await trial.finish(attempt)).toMatchObject([
+    harnessWith(options, async (harness) => {
+      const attempt = await harness.start(harness.order('true'));
+      expect(await harness.finish(attempt)).toMatchObject([
         { status: 'failed', reason: expect.stringContaining(reason) },
       ]);
-      await trial.release(attempt.order, attempt.handle);
+      await harness.release(attempt.order, attempt.handle);
       expect(run('squeue', '-h', '-j', attempt.handle.ids[0])).toBe('');
     })(),
   );
 
   test(
     'says why a job waits',
-    trialWith({ partition: 'retired' }, async (trial) => {
-      await trial.until(await trial.start(trial.order('true')), ([{ reason }]) => reason === 'PartitionDown');
+    harnessWith({ partition: 'retired' }, async (harness) => {
+      await harness.until(await harness.start(harness.order('true')), ([{ reason }]) => reason === 'PartitionDown');
     }),
   );
 
   test(
     'takes a study that is larger than its submit limit in pieces',
-    trialWith({ qos: 'few' }, async (trial) => {
+    harnessWith({ qos: 'few' }, async (harness) => {
       const parts = Array.from({ length: 9 }, (_, index) => ({ index, command: ['sleep', '2'], inputs: [] }));
-      const attempt = await trial.start(trial.order('', { parts }));
+      const attempt = await harness.start(harness.order('', { parts }));
       expect(attempt.handle.ids.length).toBeLessThan(5);
-      expect((await trial.finish(attempt)).map(({ status }) => status)).toEqual(Array(9).fill('succeeded'));
+      expect((await harness.finish(attempt)).map(({ status }) => status)).toEqual(Array(9).fill('succeeded'));
     }),
   );
 
   test(
     'has `module` in set-up lines, though its profile skips that inside a job',
-    trialWith({}, async (trial) => {
-      const order = trial.order('echo $LOADEDMODULES $SLURM_NODELIST');
+    harnessWith({}, async (harness) => {
+      const order = harness.order('echo $LOADEDMODULES $SLURM_NODELIST');
       order.resource.setup = ['module load solver'];
-      await trial.complete(order);
-      expect(await trial.read(order, 'part-0/stdout')).toMatch(/^solver node\d\n$/);
+      await harness.complete(order);
+      expect(await harness.read(order, 'part-0/stdout')).toMatch(/^solver node\d\n$/);
     }),
   );
 
   test(
     "has the peak of a short MPI job count as a lower bound, since only Slurm's samples see the ranks",
-    trialWith({ flags: ['--acctg-freq=task=1'] }, async (trial) => {
-      expect(await trial.complete(trial.order('sleep 4', { launch: 'mpi' }))).toMatchObject([
+    harnessWith({ flags: ['--acctg-freq=task=1'] }, async (harness) => {
+      expect(await harness.complete(harness.order('sleep 4', { launch: 'mpi' }))).toMatchObject([
         { peakIsLowerBound: true },
       ]);
     }),
@@ -105,13 +105,13 @@ describe.concurrent('a site', () => {
 
   test(
     'suspends a job, which costs it no time',
-    trialWith({}, async (trial) => {
-      const attempt = await trial.start(trial.order('echo up; sleep 5', { timeLimitS: 10 }));
-      await untilPrinting(trial, attempt);
+    harnessWith({}, async (harness) => {
+      const attempt = await harness.start(harness.order('echo up; sleep 5', { timeLimitS: 10 }));
+      await untilPrinting(harness, attempt);
       run('scontrol', 'suspend', attempt.handle.ids[0]);
       await sleep(12_000);
       run('scontrol', 'resume', attempt.handle.ids[0]);
-      const [part] = await trial.finish(attempt);
+      const [part] = await harness.finish(attempt);
       expect(part.status).toBe('succeeded');
       expect(part.runtimeS).toBeLessThan(10);
     }),
@@ -120,14 +120,14 @@ describe.concurrent('a site', () => {
   test.for([{ clusters: 'north' }, { flags: ['-M', 'north'] }])(
     'runs and cancels jobs on a second cluster, which has no memory configured, with %j',
     (options) =>
-      trialWith({ ssh, ...options }, async (trial) => {
-        const order = trial.order('echo $SLURM_CLUSTER_NAME', { memoryGib: 1 });
-        expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded', waitS: expect.any(Number) }]);
-        expect(await trial.read(order, 'part-0/stdout')).toBe('north\n');
-        const attempt = await trial.start(trial.order('echo up; sleep 600'));
-        await untilPrinting(trial, attempt);
-        await trial.backend.cancel(attempt);
-        expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+      harnessWith({ ssh, ...options }, async (harness) => {
+        const order = harness.order('echo $SLURM_CLUSTER_NAME', { memoryGib: 1 });
+        expect(await harness.complete(order)).toMatchObject([{ status: 'succeeded', waitS: expect.any(Number) }]);
+        expect(await harness.read(order, 'part-0/stdout')).toBe('north\n');
+        const attempt = await harness.start(harness.order('echo up; sleep 600'));
+        await untilPrinting(harness, attempt);
+        await harness.backend.cancel(attempt);
+        expect(await harness.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
         expect(run('squeue', '-M', 'north', '-h', '-o', '%j')).not.toContain(attempt.order.token);
       })(),
   );
@@ -135,19 +135,19 @@ describe.concurrent('a site', () => {
   test.for([process.env.MAPEK_TEST_IMAGE_FILE, 'localhost/tiny'])(
     'runs and cancels a job in the container %s',
     (container) =>
-      trialWith({ ssh }, async (trial) => {
+      harnessWith({ ssh }, async (harness) => {
         const parts = [
-          { index: 0, command: ['sh', '-c', 'cat /etc/image in >out'], inputs: [await trial.input('in', 'x')] },
+          { index: 0, command: ['sh', '-c', 'cat /etc/image in >out'], inputs: [await harness.input('in', 'x')] },
         ];
-        const order = trial.order('', { container, parts, outputs: ['out'] });
-        expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
-        expect(await trial.read(order, 'part-0/work/out')).toBe('tiny\nx');
+        const order = harness.order('', { container, parts, outputs: ['out'] });
+        expect(await harness.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+        expect(await harness.read(order, 'part-0/work/out')).toBe('tiny\nx');
 
-        const attempt = await trial.start(trial.order('echo up; sleep 600; :', { container }));
-        await untilPrinting(trial, attempt);
+        const attempt = await harness.start(harness.order('echo up; sleep 600; :', { container }));
+        await untilPrinting(harness, attempt);
         expect(processesIn(attempt.order)).not.toEqual([]);
-        await trial.backend.cancel(attempt);
-        expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+        await harness.backend.cancel(attempt);
+        expect(await harness.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
         await vi.waitFor(() => expect(processesIn(attempt.order)).toEqual([]), 30_000);
       })(),
   );
@@ -187,27 +187,27 @@ test('jobs beyond the submit limit wait with its name, and then run', async () =
 
 test(
   'each rank of an MPI job gets a container',
-  trialWith({}, async (trial) => {
+  harnessWith({}, async (harness) => {
     const container = process.env.MAPEK_TEST_IMAGE_FILE;
-    const order = trial.order('echo $(cat /etc/image) $SLURM_PROCID', { container, launch: 'mpi', nodes: 2 });
-    await trial.complete(order);
-    expect((await trial.read(order, 'part-0/stdout')).trim().split('\n').sort()).toEqual(['tiny 0', 'tiny 1']);
+    const order = harness.order('echo $(cat /etc/image) $SLURM_PROCID', { container, launch: 'mpi', nodes: 2 });
+    await harness.complete(order);
+    expect((await harness.read(order, 'part-0/stdout')).trim().split('\n').sort()).toEqual(['tiny 0', 'tiny 1']);
   }),
 );
 
 test(
   'an MPI job that is preempted with a grace time is lost, and so runs again',
-  trialWith({ partition: 'scavenge' }, async (trial) => {
-    const attempt = await trial.start(trial.order('echo up; sleep 600', { launch: 'mpi', vcpus: 2 }));
-    await untilPrinting(trial, attempt);
+  harnessWith({ partition: 'scavenge' }, async (harness) => {
+    const attempt = await harness.start(harness.order('echo up; sleep 600', { launch: 'mpi', vcpus: 2 }));
+    await untilPrinting(harness, attempt);
     run('sbatch', '--partition=urgent', '--ntasks=8', '--output=/dev/null', '--wrap=true');
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'PREEMPTED' }]);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost', reason: 'PREEMPTED' }]);
   }),
 );
 
 test(
   'in a federation, a job that starts on a sibling is followed there',
-  trialWith({}, async (trial) => {
+  harnessWith({}, async (harness) => {
     run('sacctmgr', '-i', 'add', 'federation', 'both', 'clusters=full,north');
     run('scontrol', 'update', 'partition=batch', 'state=down');
     onTestFinished(() => {
@@ -215,10 +215,10 @@ test(
       run('sacctmgr', '-i', 'delete', 'federation', 'both');
     });
     await expect.poll(() => run('scontrol', 'show', 'federation'), { timeout: 30_000 }).toContain('north');
-    const attempt = await trial.start(trial.order('echo $SLURM_CLUSTER_NAME; until [ -e go ]; do sleep 0.2; done'));
-    await untilPrinting(trial, attempt);
+    const attempt = await harness.start(harness.order('echo $SLURM_CLUSTER_NAME; until [ -e go ]; do sleep 0.2; done'));
+    await untilPrinting(harness, attempt);
     run('touch', `${attempt.order.folder}/part-0/work/go`);
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
-    expect(await trial.read(attempt.order, 'part-0/stdout')).toBe('north\n');
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'succeeded' }]);
+    expect(await harness.read(attempt.order, 'part-0/stdout')).toBe('north\n');
   }),
 );

@@ -3,55 +3,55 @@ import { existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:f
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { local } from 'mapek';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { identify, isAlive } from '../../../plugins/backends/local/processes.js';
 import { processesIn } from '../../support/processes.js';
 
-const trying = (check, options) => BackendTrial.run({ create: () => local(options).backends[0] }, check);
+const trying = (check, options) => BackendHarness.run({ create: () => local(options).backends[0] }, check);
 const isRunning = ([{ status }]) => status === 'running';
 const node = (code) => [{ index: 0, command: [process.execPath, '-e', code], inputs: [] }];
 
 test('a reused process id is not taken for our job, and is not killed', () =>
-  trying(async (trial) => {
+  trying(async (harness) => {
     const stranger = spawn('sleep', ['600'], { detached: true });
     onTestFinished(() => void stranger.kill());
-    const order = trial.order('true');
+    const order = harness.order('true');
     const ours = { pid: stranger.pid, birth: identify(process.pid).birth };
     mkdirSync(join(order.folder, 'part-0'), { recursive: true });
     writeFileSync(join(order.folder, 'part-0/running.json'), JSON.stringify(ours));
-    const attempt = trial.adopt(order, { host: hostname(), supervisor: ours });
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
-    await trial.backend.release(order, attempt.handle);
+    const attempt = harness.adopt(order, { host: hostname(), supervisor: ours });
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost' }]);
+    await harness.backend.release(order, attempt.handle);
     stranger.kill('SIGTERM');
     await expect.poll(() => stranger.signalCode, { timeout: 30_000 }).toBe('SIGTERM');
   }));
 
 test('a part whose wrapper was killed is lost, and its program is ended before it can run again', () =>
-  trying(async (trial) => {
-    const attempt = await trial.start(trial.order('setsid sleep 600 & echo $!; wait'));
-    const read = (name) => trial.read(attempt.order, `part-0/${name}`).then(parseInt, () => 0);
-    await trial.until(attempt, () => read('stdout'));
+  trying(async (harness) => {
+    const attempt = await harness.start(harness.order('setsid sleep 600 & echo $!; wait'));
+    const read = (name) => harness.read(attempt.order, `part-0/${name}`).then(parseInt, () => 0);
+    await harness.until(attempt, () => read('stdout'));
     process.kill(await read('claim/holder'), 'SIGKILL');
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
-    await trial.backend.release(attempt.order, attempt.handle);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost' }]);
+    await harness.backend.release(attempt.order, attempt.handle);
     expect(processesIn(attempt.order)).toEqual([]);
   }));
 
 test('an attempt that format 1 left running is followed to its end, and can be cancelled', () =>
-  trying(async (trial) => {
-    const order = trial.order('true');
+  trying(async (harness) => {
+    const order = harness.order('true');
     const write = (name, content) => writeFileSync(join(order.folder, name), JSON.stringify(content));
     mkdirSync(join(order.folder, 'part-0'), { recursive: true });
     write('claim.json', { host: hostname(), supervisor: identify(process.pid) });
     write('part-0/running.json', identify(process.pid));
-    const attempt = { order, handle: await trial.backend.find(order) };
-    await trial.until(attempt, isRunning);
-    await trial.backend.cancel(attempt);
+    const attempt = { order, handle: await harness.backend.find(order) };
+    await harness.until(attempt, isRunning);
+    await harness.backend.cancel(attempt);
     expect(existsSync(join(order.folder, 'cancel.json'))).toBe(true);
     rmSync(join(order.folder, 'part-0/running.json'));
     write('part-0/outcome.json', { index: 0, status: 'cancelled', runtimeS: 3 });
-    expect(await trial.finish(attempt)).toEqual([{ index: 0, status: 'cancelled', runtimeS: 3 }]);
+    expect(await harness.finish(attempt)).toEqual([{ index: 0, status: 'cancelled', runtimeS: 3 }]);
   }));
 
 const ESCAPES = `setsid sleep 600 & timeout 600 sleep 600 & (env -i setsid sh -c 'cd /; exec sleep 600' & echo $! >pid)`;
@@ -61,11 +61,11 @@ test.concurrent.for([
   ['timeout', `${ESCAPES}; wait`, { timeLimitS: 1 }],
   ['out-of-memory', `${ESCAPES}; setsid tail /dev/zero & wait`, { memoryGib: 0.05 }],
 ])('a part that ends as %s leaves no process, whatever its session and environment', ([status, script, changes]) =>
-  trying(async (trial) => {
-    const order = trial.order(script, changes);
-    expect(await trial.complete(order)).toMatchObject([{ status }]);
+  trying(async (harness) => {
+    const order = harness.order(script, changes);
+    expect(await harness.complete(order)).toMatchObject([{ status }]);
     expect(processesIn(order)).toEqual([]);
-    expect(isAlive(identify(Number(await trial.read(order, 'part-0/work/pid'))))).toBe(false);
+    expect(isAlive(identify(Number(await harness.read(order, 'part-0/work/pid'))))).toBe(false);
   }),
 );
 
@@ -73,12 +73,12 @@ test.concurrent.for([0, 1.1])(
   'a daemon that is still forking when its part exits after %s s ends with it',
   (runtimeS) =>
     trying(
-      async (trial) => {
+      async (harness) => {
         const command = ['sh', '-c', `sleep ${runtimeS}; setsid -f sh -c 'sh -c "sleep 600 &" &' &`];
-        const order = trial.order('', {
+        const order = harness.order('', {
           parts: Array.from({ length: 30 }, (_, index) => ({ index, command, inputs: [] })),
         });
-        await trial.complete(order);
+        await harness.complete(order);
         expect(processesIn(order)).toEqual([]);
       },
       { vcpus: 30 },
@@ -86,9 +86,9 @@ test.concurrent.for([0, 1.1])(
 );
 
 test.concurrent('the memory of several processes adds up, and pages that they share count once', () =>
-  trying(async (trial) => {
+  trying(async (harness) => {
     const hold = 'text=$(head -c 40000000 /dev/zero | tr "\\0" x)';
-    const peakOf = async (script) => (await trial.complete(trial.order(script)))[0].peakMemoryGib * 1024;
+    const peakOf = async (script) => (await harness.complete(harness.order(script)))[0].peakMemoryGib * 1024;
     const forks = (count, script) => `for i in $(seq ${count}); do (${script}; :) & done; wait`;
     const meet = 'touch $i; until [ $(ls | wc -l) = 5 ]; do sleep 0.1; done; sleep 2.5';
     const [apart, shared] = await Promise.all([
@@ -101,21 +101,21 @@ test.concurrent('the memory of several processes adds up, and pages that they sh
 );
 
 test.concurrent('a program that signals its own process group does not stop its wrapper', () =>
-  trying(async (trial) => {
-    expect(await trial.complete(trial.order('trap "" TERM; kill 0; sleep 0.2'))).toMatchObject([
+  trying(async (harness) => {
+    expect(await harness.complete(harness.order('trap "" TERM; kill 0; sleep 0.2'))).toMatchObject([
       { status: 'succeeded' },
     ]);
   }),
 );
 
 test.concurrent('a program that is missing or crashes is named in the reason', () =>
-  trying(async (trial) => {
+  trying(async (harness) => {
     const parts = [['no-such'], ['sh', '-c', 'kill -SEGV $$']].map((command, index) => ({
       index,
       command,
       inputs: [],
     }));
-    expect((await trial.complete(trial.order('', { parts }))).map(({ reason }) => reason)).toEqual([
+    expect((await harness.complete(harness.order('', { parts }))).map(({ reason }) => reason)).toEqual([
       'cannot run "no-such": there is no such program',
       'exit code 139 (SIGSEGV)',
     ]);
@@ -123,32 +123,32 @@ test.concurrent('a program that is missing or crashes is named in the reason', (
 );
 
 test.concurrent('a file that is only mapped does not count as memory', () =>
-  trying(async (trial) => {
+  trying(async (harness) => {
     // An idle Node.js holds about 10 MiB, and has some 30 MiB of its own executable mapped.
-    const order = trial.order('', { parts: node('setTimeout(() => {}, 1000)'), memoryGib: 0.025 });
-    const [part] = await trial.complete(order);
+    const order = harness.order('', { parts: node('setTimeout(() => {}, 1000)'), memoryGib: 0.025 });
+    const [part] = await harness.complete(order);
     expect(part.status).toBe('succeeded');
     expect(part.peakMemoryGib).toBeGreaterThan(0.002);
   }),
 );
 
 test('polls slow down while nothing starts, and speed up again with the next job', () =>
-  trying(async (trial) => {
+  trying(async (harness) => {
     const later = performance.now() + 60_000;
     const now = vi.spyOn(performance, 'now').mockReturnValue(later);
     onTestFinished(() => now.mockRestore());
-    expect(trial.backend.pollS).toBe(0.25);
-    await trial.start(trial.order('true'));
-    expect(trial.backend.pollS).toBe(0.05);
+    expect(harness.backend.pollS).toBe(0.25);
+    await harness.start(harness.order('true'));
+    expect(harness.backend.pollS).toBe(0.05);
     now.mockRestore();
   }));
 
 test('parts run no more at a time than the cores allow', () =>
   trying(
-    async (trial) => {
+    async (harness) => {
       const command = ['sh', '-c', 'mkdir ../../busy && sleep 0.1 && rmdir ../../busy'];
-      const reports = await trial.complete(
-        trial.order('', { parts: [0, 1, 2].map((index) => ({ index, command, inputs: [] })) }),
+      const reports = await harness.complete(
+        harness.order('', { parts: [0, 1, 2].map((index) => ({ index, command, inputs: [] })) }),
       );
       expect(reports.map(({ status }) => status)).toEqual(Array(3).fill('succeeded'));
       expect(reports[2].waitS).toBeGreaterThanOrEqual(0.2);
@@ -157,29 +157,29 @@ test('parts run no more at a time than the cores allow', () =>
   ));
 
 test('an order that was withdrawn does not run when a paused controller starts it after all', () =>
-  trying(async (trial) => {
-    const order = trial.order('echo ran');
-    await trial.backend.release(order, undefined);
-    expect(await trial.complete(order)).toMatchObject([{ status: 'lost' }]);
-    await expect(trial.read(order, 'part-0/stdout')).rejects.toThrow('ENOENT');
+  trying(async (harness) => {
+    const order = harness.order('echo ran');
+    await harness.backend.release(order, undefined);
+    expect(await harness.complete(order)).toMatchObject([{ status: 'lost' }]);
+    await expect(harness.read(order, 'part-0/stdout')).rejects.toThrow('ENOENT');
   }));
 
 test("another host's part is unknown, until a cancel has gone unanswered for long", () =>
-  trying(async (trial) => {
-    const attempt = trial.adopt(trial.order('true'), { host: 'an-old-container', launcher: identify(process.pid) });
+  trying(async (harness) => {
+    const attempt = harness.adopt(harness.order('true'), { host: 'an-old-container', launcher: identify(process.pid) });
     mkdirSync(attempt.order.folder);
-    await trial.backend.cancel(attempt);
-    expect(await trial.until(attempt, () => true)).toMatchObject([{ status: 'unknown' }]);
+    await harness.backend.cancel(attempt);
+    expect(await harness.until(attempt, () => true)).toMatchObject([{ status: 'unknown' }]);
     utimesSync(join(attempt.order.folder, 'cancelled'), 0, Date.now() / 1000 - 600);
-    expect(await trial.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
+    expect(await harness.finish(attempt)).toMatchObject([{ status: 'cancelled' }]);
   }));
 
 test('memory and CPU time are measured, and a program that takes too much is killed', () =>
-  trying(async (trial) => {
+  trying(async (harness) => {
     const hog = (ms) => node(`const kept = Buffer.alloc(2 ** 27, 1); setTimeout(() => kept, ${ms})`);
     const [[measured], [killed]] = await Promise.all([
-      trial.complete(trial.order('', { parts: hog(1500) })),
-      trial.complete(trial.order('', { parts: hog(600_000), memoryGib: 0.1 })),
+      harness.complete(harness.order('', { parts: hog(1500) })),
+      harness.complete(harness.order('', { parts: hog(600_000), memoryGib: 0.1 })),
     ]);
     expect(measured.peakMemoryGib).toBeGreaterThan(0.125);
     expect(measured.peakMemoryGib).toBeLessThan(0.3);
@@ -190,10 +190,15 @@ test('memory and CPU time are measured, and a program that takes too much is kil
 test("a job sees none of the controller's secrets, unless they are passed on by name", () => {
   vi.stubEnv('PGPASSWORD', 'sesame').stubEnv('LICENCE_SERVER', 'here');
   onTestFinished(() => void vi.unstubAllEnvs());
-  const check = async (trial) => {
-    const order = trial.order('echo "$PGPASSWORD/$LICENCE_SERVER"');
-    await trial.complete(order);
-    expect(await trial.read(order, 'part-0/stdout')).toBe('/here\n');
+  const check = async (harness) => {
+    const order = harness.order('echo "$PGPASSWORD/$LICENCE_SERVER"');
+    await harness.complete(order);
+    expect(await harness.read(order, 'part-0/stdout')).toBe('/here\n');
   };
   return trying(check, { passEnv: ['LICENCE_SERVER'] });
+});
+
+test('a misspelt or impossible option is refused', () => {
+  expect(() => local({ vcpu: 4 })).toThrow('vcpu: unknown key; did you mean "vcpus"?');
+  expect(() => local({ memoryGib: 0 })).toThrow('memoryGib: must be above 0');
 });

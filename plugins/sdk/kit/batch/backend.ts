@@ -29,7 +29,7 @@ export function batchBackend(
 
   /** Removes the order's jobs from the queue, and returns whether there were any. */
   async function remove(order: Order, handle?: BatchHandle): Promise<boolean> {
-    // Without a handle the batches are not known, so the names are those of the finest split.
+    // Without a handle the batches are not known, so this assumes one part in each, which covers every name.
     const names = jobNames(splitIntoBatches(order, handle?.arraySize ?? 1));
     const listed = await scheduler.queue(names, [order.resource]);
     const held = listed.filter((job) => names.has(batchKey(job)) && (isLive(job) || job.isStuck));

@@ -1,13 +1,13 @@
 import type { Order, PartOrder } from 'mapek/plugin';
-import { commandLine, quoted } from '../shell.js';
+import { commandLine, shellQuote } from '../shell.js';
 import type { SchedulerJob } from './scheduler.js';
 
-/** Of the application and of the owner in a job's name. Slurm stores 255 characters in all. */
+/** The longest application or owner in a job's name. Slurm stores 255 characters in all. */
 const MAX_LABEL_LENGTH = 90;
 
 /** The parts of an order that go to the scheduler as one job. */
 export interface Batch {
-  /** Identifies the job for ever, which the scheduler's id does not. */
+  /** Unique for all time, unlike the scheduler's id, which may be reused. */
   key: string;
   /** The job's name: `KEY.APPLICATION.OWNER`. */
   name: string;
@@ -60,7 +60,7 @@ export function jobScript(folder: string, { parts }: Batch, task: string): strin
     '#!/bin/sh',
     `set -- ${commandLine(parts.map(({ index }) => index))}`,
     ...(parts.length > 1 ? [`shift $((${task} - 1))`] : []),
-    `exec sh ${quoted(`${folder}/run.sh`)} "$1"`,
+    `exec sh ${shellQuote(`${folder}/run.sh`)} "$1"`,
     '',
   ].join('\n');
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { InputError } from 'mapek/plugin';
 import { localHost, type Host } from '../host.js';
-import { quoted, shellCommand } from '../shell.js';
+import { shellQuote, shellCommand } from '../shell.js';
 import { sshHost, sshSchema } from '../ssh.js';
 
 const DEFAULT_FOLDER = '.mapek/attempts';
@@ -53,7 +53,7 @@ export function connectCluster({
     throw new InputError('folder: must be absolute where there is no "ssh"');
   const host = ssh ? sshHost(ssh) : localHost();
   const lines = prepare.map(
-    (line, i) => `eval ${quoted(line)} </dev/null >&2 || { echo "prepare line ${i + 1} failed" >&2; exit 1; }`,
+    (line, i) => `eval ${shellQuote(line)} </dev/null >&2 || { echo "prepare line ${i + 1} failed" >&2; exit 1; }`,
   );
   const before = lines.length ? shellCommand(`run() { ${lines.join('\n')}\n}; run; exec "$@"`) : [];
   const run: Host['run'] = (command, options) =>

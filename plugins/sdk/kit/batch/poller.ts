@@ -4,17 +4,17 @@ import type { AttemptFolders } from '../folders.js';
 import { splitIntoBatches, indexJobs, jobNames, logFile, type Batch, type BatchHandle } from './batches.js';
 import type { ClusterOptions } from './cluster.js';
 import { isLive, type Scheduler, type SchedulerJob } from './scheduler.js';
-import { decideEnd, type Evidence } from './verdict.js';
+import { decideEnd, type EndEvidence } from './part-end.js';
 
-type Attempt = LaunchedAttempt<BatchHandle>;
+type BatchAttempt = LaunchedAttempt<BatchHandle>;
 
-/** One part, and what the polls so far have found. */
+/** A part's state as of the latest poll. */
 interface TrackedPart {
-  attempt: Attempt;
+  attempt: BatchAttempt;
   index: number;
   batch: Batch;
   task: number;
-  /** The scheduler's job that holds it. */
+  /** The id of the scheduler's job that runs the part. */
   id: string;
   listed: SchedulerJob[];
   folder?: FolderState;
@@ -39,14 +39,14 @@ export class BatchPoller {
   ) {}
 
   /** One report for each attempt, in order, on the parts that have been submitted. */
-  async poll(attempts: readonly Attempt[]): Promise<AttemptReport<BatchHandle>[]> {
+  async poll(attempts: readonly BatchAttempt[]): Promise<AttemptReport<BatchHandle>[]> {
     const parts = new Map(
       attempts.map((one) => [one.order.token, submittedParts(one, this.parts.get(one.order.token))]),
     );
     this.parts = parts;
     const open = [...parts.values()].flat().filter(({ hasEnded }) => !hasEnded);
     if (open.length) {
-      // The queue is read first: whatever has left it by now has written all that it will.
+      // The queue is read before the folders, so a job that has left it has finished writing its files.
       const listedAs = indexJobs(
         await this.scheduler.queue(jobNames(open.map(({ batch }) => batch)), resourcesOf(open)),
       );
@@ -95,7 +95,7 @@ export class BatchPoller {
       }
       const record = recordedAs(batch, task).findLast((one) => one.id === part.id && !isLive(one));
       part.goneAtMs ??= performance.now();
-      const evidence: Evidence = {
+      const evidence: EndEvidence = {
         order: attempt.order,
         index,
         isCancelled: folder?.isCancelled ?? false,
@@ -143,7 +143,7 @@ const resourcesOf = (parts: readonly TrackedPart[]): Resource[] => [
 ];
 
 /** The parts that are `tracked` already, and those that have been submitted since. */
-function submittedParts(attempt: Attempt, tracked: TrackedPart[] = []): TrackedPart[] {
+function submittedParts(attempt: BatchAttempt, tracked: TrackedPart[] = []): TrackedPart[] {
   const { order, handle } = attempt;
   if (tracked.length >= Math.min(order.parts.length, handle.ids.length * handle.arraySize)) return tracked;
   const all = splitIntoBatches(order, handle.arraySize)

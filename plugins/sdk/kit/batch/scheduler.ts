@@ -4,7 +4,7 @@ import type { SchedulerState } from '../../../readers/index.js';
 import { describeFailure, type Host, type Result } from '../host.js';
 import type { LaunchHints } from '../wrapper.js';
 
-/** What a scheduler says of one job, or of one task of an array. */
+/** A scheduler's record of one job, or of one task of an array. */
 export interface SchedulerJob {
   /** For a task, the id of its array. */
   id: string;
@@ -54,9 +54,9 @@ export interface Scheduler {
   maxArraySize?(order: Order): Promise<number>;
   /** Returns the job's id. Throws as `Backend.start` does. */
   submit(submission: Submission): Promise<string>;
-  /** At least all of our jobs that have one of these names and have not ended. */
+  /** Lists the live jobs with these names. The result may include other jobs. */
   queue(names: ReadonlySet<string>, resources: readonly Resource[]): Promise<SchedulerJob[]>;
-  /** At least the records of these jobs, as far as they are written. Nothing if the site keeps no accounts. */
+  /** The accounting records that exist for these jobs, and possibly others. Nothing if the site has no accounting. */
   accounts(
     ids: readonly string[],
     sinceS: number | undefined,
@@ -64,7 +64,7 @@ export interface Scheduler {
   ): Promise<SchedulerJob[] | undefined>;
   /** Whether the scheduler's log says that it killed the job for its memory. */
   blamesMemory?(log: string): boolean;
-  /** Jobs that have ended are no error. */
+  /** Cancels jobs, and ignores those that have already ended. */
   remove(ids: readonly string[], cluster?: string): Promise<void>;
   capacity(resource: Resource): Promise<Capacity>;
   doctor(resources: readonly Resource[]): Promise<Finding[]>;
@@ -73,10 +73,13 @@ export interface Scheduler {
 export const isLive = ({ state }: SchedulerJob): boolean =>
   state === 'queued' || state === 'running' || state === 'unknown';
 
-export type JobRequest = Pick<Order, 'nodes' | 'vcpus' | 'memoryGib' | 'gpus' | 'timeLimitS' | 'launch'>;
+export type SchedulerRequest = Pick<Order, 'nodes' | 'vcpus' | 'memoryGib' | 'gpus' | 'timeLimitS' | 'launch'>;
 
 /** For `doctor`: the smallest size that the resource offers, with the time limit that a first run asks for. */
-export function smallestRequest({ parameters = {}, maxRuntimeS = Infinity }: Resource, capacity: Capacity): JobRequest {
+export function smallestRequest(
+  { parameters = {}, maxRuntimeS = Infinity }: Resource,
+  capacity: Capacity,
+): SchedulerRequest {
   const smallest = (name: string): number | undefined => {
     const given = parameters[name];
     const values =
@@ -95,7 +98,7 @@ export function smallestRequest({ parameters = {}, maxRuntimeS = Infinity }: Res
 
 /**
  * The error for a failed submission, by the first pattern that the program's message matches: the job may have
- * arrived, a limit is used up for now, or another size might do. Otherwise the job is wrong as it is.
+ * been accepted (`unclear`), must wait (`quota`) or needs another size (`noCapacity`). Any other message is a refusal.
  */
 export function submitError(
   client: Host,

@@ -4,14 +4,14 @@ import type { AttemptFolders } from '../folders.js';
 import { batchKey, jobNames, jobScript, logFile, splitIntoBatches, type Batch, type BatchHandle } from './batches.js';
 import type { Scheduler } from './scheduler.js';
 
-/** Submits an order's batches. Those that the site's submit limit turns away are submitted by later polls. */
+/** Submits an order's batches. Later polls submit those that exceed the site's submit limit. */
 export class BatchSubmitter {
   constructor(
     private readonly scheduler: Scheduler,
     private readonly folders: AttemptFolders,
   ) {}
 
-  /** The id of each batch that has arrived. One that is neither queued nor has claimed a part may be sent again. */
+  /** The id of each batch that the scheduler has accepted. One that is neither queued nor has claimed a part may be sent again. */
   async lookUp(
     order: Order,
     batches: readonly Batch[],
@@ -35,7 +35,7 @@ export class BatchSubmitter {
     return ids;
   }
 
-  /** Submits more of an attempt's batches, and reports on the parts of those that are left. Nothing if none waited. */
+  /** Submits more of an attempt's batches, and reports on the parts that are still unsubmitted. */
   async submitRest({
     order,
     handle,

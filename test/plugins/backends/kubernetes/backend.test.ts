@@ -4,7 +4,7 @@ import { NoCapacityError, RefusedError } from 'mapek';
 import { kubernetes } from 'mapek/kubernetes';
 import { expect, test } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { Cluster } from '../../../../plugins/backends/kubernetes/cluster.js';
+import { ApiClient } from '../../../../plugins/backends/kubernetes/api-client.js';
 import { containerHost } from '../../../../plugins/backends/kubernetes/exec.js';
 import { quantity } from '../../../../plugins/backends/kubernetes/quantity.js';
 import { scratch } from '../../../support/scratch.js';
@@ -112,7 +112,7 @@ test('an exec that is cut, silent or forbidden is an error that holds no token',
     socket.send(Buffer.from('\x01half'));
     if (url.includes('cut')) socket.close();
   });
-  const host = containerHost(new Cluster({ kubeconfig }), 'p', 'c');
+  const host = containerHost(new ApiClient({ kubeconfig }), 'p', 'c');
   const failure = (word, timeoutS) => host.run([word], { timeoutS }).catch((error) => inspect(error, { depth: 20 }));
   expect(await failure('cut')).toContain('the connection broke');
   expect(await failure('silent', 0.2)).toContain('no answer within 0.2 s');

@@ -3,7 +3,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createController, NoCapacityError, RefusedError } from 'mapek';
 import { ThrottledError } from 'mapek/cloud';
-import { BackendTrial } from 'mapek/testing';
+import { BackendHarness } from 'mapek/testing';
 import { describe, expect, test } from 'vitest';
 import { cloudConfigIn } from '../../../support/hypervisor.js';
 import { scratch } from '../../../support/scratch.js';
@@ -11,73 +11,73 @@ import { failing, fakeCloud } from './fake-cloud.js';
 
 const trying = (check, options) => () => {
   const cloud = fakeCloud();
-  return BackendTrial.run({ create: () => cloud.create(options), withinS: 30 }, (trial) => check(trial, cloud));
+  return BackendHarness.run({ create: () => cloud.create(options), withinS: 30 }, (harness) => check(harness, cloud));
 };
 const partsOf = (...scripts) => scripts.map((script, index) => ({ index, command: ['sh', '-c', script], inputs: [] }));
-const once = async (trial, attempt) => (await trial.backend.poll([attempt]))[0].parts;
+const once = async (harness, attempt) => (await harness.backend.poll([attempt]))[0].parts;
 const isRunning = ([part]) => part.status === 'running';
 
 describe('launching', () => {
   test(
     'a machine that is not listed for 5 s is kept, and its job runs',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.birth = () => ({ listedAtS: cloud.nowS + 5 });
-      const attempt = await trial.start(trial.order('true'));
-      expect(await once(trial, attempt)).toMatchObject([{ status: 'queued' }]);
+      const attempt = await harness.start(harness.order('true'));
+      expect(await once(harness, attempt)).toMatchObject([{ status: 'queued' }]);
       await expect(cloud.create().release({ ...attempt.order, folder: scratch() }, attempt.handle)).rejects.toThrow(
         '0 of 1',
       );
       cloud.nowS += 5;
-      const [{ status, bootS, transferS }] = await trial.finish(attempt);
+      const [{ status, bootS, transferS }] = await harness.finish(attempt);
       expect([status, bootS > 0, transferS > 0]).toEqual(['succeeded', true, true]);
     }),
   );
 
   test(
     'after a launch whose answer was lost, the machines are found once listed, and none is launched again',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.birth = (i) => ({ listedAtS: cloud.nowS + 5 * i });
       cloud.after.launch = failing(1);
-      const order = trial.order('true', { nodes: 2 });
-      await expect(trial.start(order)).rejects.toThrow('no answer');
-      await trial.restart();
-      await expect(trial.backend.find(order)).rejects.toThrow('1 of 2 machines');
-      await expect(trial.start(order)).rejects.toThrow('1 of 2 machines');
+      const order = harness.order('true', { nodes: 2 });
+      await expect(harness.start(order)).rejects.toThrow('no answer');
+      await harness.restart();
+      await expect(harness.backend.find(order)).rejects.toThrow('1 of 2 machines');
+      await expect(harness.start(order)).rejects.toThrow('1 of 2 machines');
       cloud.nowS += 5;
-      expect(await trial.backend.find(order)).toMatchObject({ machines: ['m0000', 'm0001'] });
+      expect(await harness.backend.find(order)).toMatchObject({ machines: ['m0000', 'm0001'] });
       expect(cloud.calls.launch).toBe(1);
     }),
   );
 
   test(
     'a launch that never arrived is known as such only after the grace period',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.before.launch = failing(1);
-      const order = trial.order('true');
-      await expect(trial.start(order)).rejects.toThrow('no answer');
-      await expect(trial.backend.find(order)).rejects.toThrow('may yet appear');
+      const order = harness.order('true');
+      await expect(harness.start(order)).rejects.toThrow('no answer');
+      await expect(harness.backend.find(order)).rejects.toThrow('may yet appear');
       cloud.nowS += 301;
-      expect(await trial.backend.find(order)).toBeUndefined();
-      expect(await trial.complete(order)).toMatchObject([{ status: 'succeeded' }]);
+      expect(await harness.backend.find(order)).toBeUndefined();
+      expect(await harness.complete(order)).toMatchObject([{ status: 'succeeded' }]);
     }),
   );
 
   test(
     'an attempt that never reached a launch is released though the cloud refuses every call',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.before.types = cloud.before.list = failing(Infinity, new Error('AuthFailure'));
-      const order = trial.order('true');
-      await expect(trial.start(order)).rejects.toThrow('AuthFailure');
-      await expect(trial.backend.release(order, undefined)).resolves.toBeUndefined();
+      const order = harness.order('true');
+      await expect(harness.start(order)).rejects.toThrow('AuthFailure');
+      await expect(harness.backend.release(order, undefined)).resolves.toBeUndefined();
     }),
   );
 
   test(
     'two controllers that start one order rent once, and one that wakes after the release rents nothing',
-    trying(async (trial, cloud) => {
-      const order = trial.order('true');
-      await Promise.allSettled([trial.start(order), cloud.create().start(order)]);
-      await trial.backend.release(order, undefined);
+    trying(async (harness, cloud) => {
+      const order = harness.order('true');
+      await Promise.allSettled([harness.start(order), cloud.create().start(order)]);
+      await harness.backend.release(order, undefined);
       await expect(cloud.create().start(order)).rejects.toThrow(RefusedError);
       expect(cloud.machines).toMatchObject([{ state: 'gone' }]);
     }),
@@ -85,13 +85,13 @@ describe('launching', () => {
 
   test(
     'the smallest type that fits is rented, and nothing for an order that cannot run',
-    trying(async (trial, cloud) => {
-      for (const needs of [{}, { vcpus: 3 }, { gpus: 1 }]) await trial.start(trial.order('true', needs));
-      await expect(trial.start(trial.order('true', { gpus: 2 }))).rejects.toThrow(NoCapacityError);
+    trying(async (harness, cloud) => {
+      for (const needs of [{}, { vcpus: 3 }, { gpus: 1 }]) await harness.start(harness.order('true', needs));
+      await expect(harness.start(harness.order('true', { gpus: 2 }))).rejects.toThrow(NoCapacityError);
       const parts = [{ index: 0, command: ['true'], inputs: [{ name: 'a', source: '/no/such/input' }] }];
-      await expect(trial.start(trial.order('', { parts }))).rejects.toThrow(/input.*\/no\/such\/input/);
+      await expect(harness.start(harness.order('', { parts }))).rejects.toThrow(/input.*\/no\/such\/input/);
       const resource = { name: 'r', options: { flavour: 'x' } };
-      await expect(trial.start(trial.order('true', { resource }))).rejects.toThrow('options.flavour: unknown key');
+      await expect(harness.start(harness.order('true', { resource }))).rejects.toThrow('options.flavour: unknown key');
       expect(cloud.machines.map(({ type }) => type.name)).toEqual(['small', 'large', 'gpu']);
     }),
   );
@@ -99,8 +99,8 @@ describe('launching', () => {
   test(
     'a machine powers itself off after its time limit and allowance, whatever the site adds and though it reboots',
     trying(
-      async (trial, cloud) => {
-        const { order, handle } = await trial.start(trial.order('true', { timeLimitS: 200 }));
+      async (harness, cloud) => {
+        const { order, handle } = await harness.start(harness.order('true', { timeLimitS: 200 }));
         const { bootcmd, packages, users } = cloudConfigIn(cloud.machines[0].userData);
         expect([bootcmd[1], packages, users[0]]).toEqual(['site', ['mpich'], 'default']);
 
@@ -126,32 +126,32 @@ describe('launching', () => {
 describe('running', () => {
   test(
     "a part's machine goes as soon as its files are home, while the others run on",
-    trying(async (trial, cloud) => {
-      const attempt = await trial.start(
-        trial.order('', { parts: partsOf('echo 1 >out', 'sleep 20'), outputs: ['out'] }),
+    trying(async (harness, cloud) => {
+      const attempt = await harness.start(
+        harness.order('', { parts: partsOf('echo 1 >out', 'sleep 20'), outputs: ['out'] }),
       );
-      await trial.until(attempt, ([, slow]) => cloud.live().length === 1 && slow.status === 'running');
-      await trial.restart();
-      expect(await once(trial, attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'running' }]);
-      expect(await trial.read(attempt.order, 'part-0/work/out')).toBe('1\n');
-      await trial.backend.cancel(attempt);
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'cancelled' }]);
+      await harness.until(attempt, ([, slow]) => cloud.live().length === 1 && slow.status === 'running');
+      await harness.restart();
+      expect(await once(harness, attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'running' }]);
+      expect(await harness.read(attempt.order, 'part-0/work/out')).toBe('1\n');
+      await harness.backend.cancel(attempt);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'succeeded' }, { status: 'cancelled' }]);
     }),
   );
 
   test(
     'a job that cannot be reached or listed for a while is unknown, and then ends as it did',
-    trying(async (trial, cloud) => {
-      const attempt = await trial.start(trial.order('sleep 0.5; exit 3'));
-      await trial.until(attempt, isRunning);
+    trying(async (harness, cloud) => {
+      const attempt = await harness.start(harness.order('sleep 0.5; exit 3'));
+      await harness.until(attempt, isRunning);
       const [machine] = cloud.machines;
       machine.isDeaf = true;
-      await trial.until(attempt, ([part]) => part.status === 'unknown' && part.reason.includes('ssh'));
+      await harness.until(attempt, ([part]) => part.status === 'unknown' && part.reason.includes('ssh'));
       cloud.nowS += 1000;
       Object.assign(machine, { isDeaf: false, listedAtS: cloud.nowS + 10 });
-      expect(await once(trial, attempt)).toMatchObject([{ status: 'unknown' }]);
+      expect(await once(harness, attempt)).toMatchObject([{ status: 'unknown' }]);
       cloud.nowS += 10;
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'failed', exitCode: 3 }]);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'failed', exitCode: 3 }]);
     }),
   );
 
@@ -163,23 +163,25 @@ describe('running', () => {
     ['is never listed', { listedAtS: Infinity }, 'does not list'],
     ['has a full disk', { isFull: true }, 'No space left'],
   ])('a part whose machine %s is lost, with the reason', (_, birth, reason) =>
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.birth = () => birth;
-      const attempt = await trial.start(trial.order('true'));
-      expect(await once(trial, attempt)).toMatchObject([{ status: 'queued' }]);
+      const attempt = await harness.start(harness.order('true'));
+      expect(await once(harness, attempt)).toMatchObject([{ status: 'queued' }]);
       cloud.nowS += 601;
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost', reason: expect.stringContaining(reason) }]);
+      expect(await harness.finish(attempt)).toMatchObject([
+        { status: 'lost', reason: expect.stringContaining(reason) },
+      ]);
     })(),
   );
 
   test(
     'an input that changes while the machine boots fails the part by name',
-    trying(async (trial) => {
-      const input = await trial.input('in', 'old');
+    trying(async (harness) => {
+      const input = await harness.input('in', 'old');
       const inputs = [{ ...input, bytes: 3, modifiedMs: statSync(input.source).mtimeMs }];
-      const attempt = await trial.start(trial.order('', { parts: [{ index: 0, command: ['true'], inputs }] }));
+      const attempt = await harness.start(harness.order('', { parts: [{ index: 0, command: ['true'], inputs }] }));
       writeFileSync(input.source, 'newer');
-      expect(await trial.finish(attempt)).toMatchObject([
+      expect(await harness.finish(attempt)).toMatchObject([
         { status: 'failed', reason: expect.stringContaining(`${input.source} has changed`) },
       ]);
     }),
@@ -187,23 +189,23 @@ describe('running', () => {
 
   test(
     'a machine that hangs is given up when its life is over',
-    trying(async (trial, cloud) => {
-      const attempt = await trial.start(trial.order('sleep 1', { timeLimitS: 100 }));
-      await trial.until(attempt, isRunning);
+    trying(async (harness, cloud) => {
+      const attempt = await harness.start(harness.order('sleep 1', { timeLimitS: 100 }));
+      await harness.until(attempt, isRunning);
       cloud.machines[0].isDeaf = true;
       cloud.nowS += 100 + 1800 + 601;
-      expect(await trial.finish(attempt)).toMatchObject([{ status: 'lost' }]);
+      expect(await harness.finish(attempt)).toMatchObject([{ status: 'lost' }]);
     }),
   );
 
   test(
     'a part whose files cannot be collected for ten minutes fails with the cause',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.birth = () => ({ hasNoTar: true });
-      const attempt = await trial.start(trial.order('true'));
-      await trial.until(attempt, ([part]) => part.status === 'unknown');
+      const attempt = await harness.start(harness.order('true'));
+      await harness.until(attempt, ([part]) => part.status === 'unknown');
       cloud.nowS += 601;
-      expect(await trial.finish(attempt)).toMatchObject([
+      expect(await harness.finish(attempt)).toMatchObject([
         { status: 'failed', runtimeS: expect.any(Number), reason: expect.stringContaining('bad option') },
       ]);
     }),
@@ -211,19 +213,19 @@ describe('running', () => {
 
   test(
     'a failure is out-of-memory where the kernel killed, and a success stays one',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.birth = (i) => ({ hasKilled: i > 0 });
-      const reports = await trial.complete(trial.order('', { parts: partsOf('exit 137', 'exit 1', 'true') }));
+      const reports = await harness.complete(harness.order('', { parts: partsOf('exit 137', 'exit 1', 'true') }));
       expect(reports.map(({ status }) => status)).toEqual(['failed', 'out-of-memory', 'succeeded']);
     }),
   );
 
   test(
     'a damaged journal makes its own attempt unknown, and no other',
-    trying(async (trial) => {
-      const attempts = [await trial.start(trial.order('true')), await trial.start(trial.order('true'))];
+    trying(async (harness) => {
+      const attempts = [await harness.start(harness.order('true')), await harness.start(harness.order('true'))];
       writeFileSync(join(attempts[0].order.folder, 'journal/begun-0'), '{');
-      const [damaged, sound] = await trial.backend.poll(attempts);
+      const [damaged, sound] = await harness.backend.poll(attempts);
       expect(damaged.parts).toMatchObject([{ status: 'unknown', reason: expect.stringContaining('damaged') }]);
       expect(sound.parts[0].status).not.toBe('unknown');
     }),
@@ -231,9 +233,9 @@ describe('running', () => {
 
   test(
     'throttling with 200 live jobs: a poll is one listing, all callers back off together, and no job fails',
-    trying(async (trial, cloud) => {
+    trying(async (harness, cloud) => {
       cloud.birth = () => ({ state: 'starting' });
-      const { order: first, handle } = await trial.start(trial.order('true'));
+      const { order: first, handle } = await harness.start(harness.order('true'));
       const folder = scratch();
       const attempts = Array.from({ length: 200 }, (_, i) => {
         const order = { ...first, token: `t${i}`, folder: join(folder, `${i}`) };
@@ -244,7 +246,7 @@ describe('running', () => {
       cloud.before.list = cloud.before.terminate = () => {
         if (performance.now() < untilMs) throw new ThrottledError('slow down');
       };
-      const [reports] = await Promise.all([trial.backend.poll(attempts), trial.backend.machines()]);
+      const [reports] = await Promise.all([harness.backend.poll(attempts), harness.backend.machines()]);
       expect(reports.filter(({ parts }) => parts[0].status === 'queued')).toHaveLength(200);
       expect(cloud.calls.list).toBeLessThanOrEqual(3);
     }),

@@ -65,7 +65,7 @@ test('pages of 2, 0 and 3 give all 5, and a page that fails fails the list', asy
   const list = () => client.list('compute', '/servers', 'servers');
   expect(await list()).toEqual([1, 2, 3, 4, 5]);
   pages.c.servers_links = next('b');
-  await expect(list()).rejects.toThrow('circle');
+  await expect(list()).rejects.toThrow('repeats a page');
   pages.b = [500, { computeFault: { message: 'a cell is down' } }];
   await expect(list()).rejects.toMatchObject({ status: 500, message: expect.stringContaining('a cell is down') });
 });

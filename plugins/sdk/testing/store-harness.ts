@@ -4,15 +4,15 @@ import type { Assignment, Claim, CommitResult, JobEvent, JobState, Knowledge, Le
 export interface StoreSuiteOptions {
   /** Names a place where nothing is stored yet. It is called once for each check. */
   location(): string | Promise<string>;
-  /** As a plugin's `knowledge`. It is called again for the same place, to play another controller. */
+  /** As a plugin's `knowledge`. It is called again for the same place, to simulate another controller. */
   open(location: string): Promise<Knowledge>;
 }
 
 /** Text that a store must keep as it is. */
 export const AWKWARD = `it's "né 数" ?; $1 \\ -- 🙂`;
 
-/** Plays the controllers for one check. */
-export class StoreTrial {
+/** Opens a store as several controllers would for one check, and closes it afterwards. */
+export class StoreHarness {
   private readonly opened: Knowledge[] = [];
 
   private constructor(
@@ -20,12 +20,12 @@ export class StoreTrial {
     private readonly location: string,
   ) {}
 
-  static async run(options: StoreSuiteOptions, check: (trial: StoreTrial) => Promise<void>): Promise<void> {
-    const trial = new StoreTrial(options, await options.location());
+  static async run(options: StoreSuiteOptions, check: (harness: StoreHarness) => Promise<void>): Promise<void> {
+    const harness = new StoreHarness(options, await options.location());
     try {
-      await check(trial);
+      await check(harness);
     } finally {
-      await trial.closeAll();
+      await harness.closeAll();
     }
   }
 
@@ -35,8 +35,9 @@ export class StoreTrial {
     return knowledge;
   }
 
-  /** A connection of its own, with a lease. */
-  async join(ttlS = 600): Promise<Knowledge & { lease: Lease; add: (...jobs: JobState[]) => Promise<CommitResult> }> {
+  async openWithLease(
+    ttlS = 600,
+  ): Promise<Knowledge & { lease: Lease; add: (...jobs: JobState[]) => Promise<CommitResult> }> {
     const knowledge = await this.open();
     const { jobs, history, documents } = knowledge;
     const lease = await jobs.acquireLease(ttlS);
@@ -83,7 +84,7 @@ export function planned(job: JobState, claims: Claim[] = []): JobState {
 /** Each state through which a planned job goes until its attempt is closed. Each part runs for 2 s. */
 export function lifeOf(job: JobState, status: 'succeeded' | 'timeout' = 'succeeded'): JobState[] {
   const { token } = job.attempts.at(-1)!.order;
-  const facts: JobEvent[] = [
+  const events: JobEvent[] = [
     { type: 'started', token, handle: { id: AWKWARD } },
     { type: 'unreachable', token, reason: AWKWARD },
     { type: 'reported', token, parts: [{ index: 2, status: 'running' }] },
@@ -91,7 +92,7 @@ export function lifeOf(job: JobState, status: 'succeeded' | 'timeout' = 'succeed
     { type: 'collected', token, parts: [], transferS: 0 },
     { type: 'released', token },
   ];
-  return facts.map((fact) => (job = advance(job, fact, 2).job));
+  return events.map((event) => (job = advance(job, event, 2).job));
 }
 
 export function runOf(key: string, changes: Partial<Run> = {}): Run {

@@ -1,14 +1,14 @@
 import type { Order, PartReport } from 'mapek/plugin';
-import { reportOfOutcome, type Outcome, type PartClaim } from '../claims.js';
+import { reportOfOutcome, type PartOutcome, type PartClaim } from '../claims.js';
 import type { SchedulerJob } from './scheduler.js';
 
-/** All that is known of a part that the scheduler no longer holds as queued or running. */
-export interface Evidence {
+/** The evidence on how a part ended, once the scheduler no longer lists it as queued or running. */
+export interface EndEvidence {
   order: Order;
   index: number;
   isCancelled: boolean;
   claim?: PartClaim;
-  /** How the scheduler says that it ended, in its accounts or else in its queue. */
+  /** The scheduler's final record, from its accounting or else from its queue. */
   end?: SchedulerJob;
   accounts: 'written' | 'awaited' | 'not kept' | 'unreadable';
   /** How long ago a poll first missed the part in the queue. */
@@ -16,7 +16,10 @@ export interface Evidence {
 }
 
 /** How a part ended, or `unknown` while the evidence may still change. */
-export function decideEnd(evidence: Evidence, { lagS, lostAfterS }: { lagS: number; lostAfterS: number }): PartReport {
+export function decideEnd(
+  evidence: EndEvidence,
+  { lagS, lostAfterS }: { lagS: number; lostAfterS: number },
+): PartReport {
   const { order, index, isCancelled, claim, end, accounts, goneS } = evidence;
   const outcome = claim?.outcome;
   const unknown = (reason: string): PartReport => ({ index, status: 'unknown', reason });
@@ -31,7 +34,10 @@ export function decideEnd(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
   }
 
   const measures = { ...mergeMeasures(end, outcome), ...allocation };
-  const fromOutcome = (known: Outcome): PartReport => ({ ...reportOfOutcome(order, index, known, false), ...measures });
+  const fromOutcome = (known: PartOutcome): PartReport => ({
+    ...reportOfOutcome(order, index, known, false),
+    ...measures,
+  });
   if (outcome?.cause === 'timeout') return fromOutcome(outcome);
   // A program that is told to stop may exit with any status, so the scheduler's reason comes first.
   if (end && end.state !== 'succeeded' && end.state !== 'failed') {
@@ -63,7 +69,7 @@ export function decideEnd(evidence: Evidence, { lagS, lostAfterS }: { lagS: numb
 }
 
 /** The wrapper samples memory more often than a scheduler, which alone sees the tasks on other nodes. */
-function mergeMeasures(job: SchedulerJob | undefined, outcome: Outcome | undefined): Partial<PartReport> {
+function mergeMeasures(job: SchedulerJob | undefined, outcome: PartOutcome | undefined): Partial<PartReport> {
   const { submittedAtS, startedAtS, cpuS, peakMemoryGib: recordedGib = 0, peakIsLowerBound } = job ?? {};
   const waitS = submittedAtS && startedAtS && Math.max(0, startedAtS - submittedAtS);
   const peakMemoryGib = Math.max(recordedGib, outcome?.peakMemoryGib ?? 0);

@@ -44,14 +44,14 @@ export const isForbidden = (error: unknown): error is KubernetesError =>
   error instanceof KubernetesError && error.status === 403;
 
 /** For `catch`: ignores an error with this status. */
-export const unless =
+export const ignoreStatus =
   (status: number) =>
   (error: unknown): undefined => {
     if (!(error instanceof KubernetesError && error.status === status)) throw error;
   };
 
 /** The vendor's client, loaded at the first call, with a time limit on each request and errors that hold no credentials. */
-export class Cluster {
+export class ApiClient {
   private readonly withBackoff = accountBackoff();
   private connection?: Promise<Apis>;
 

@@ -8,7 +8,7 @@ import type { Backend, LaunchedAttempt, Order, PartReport, StagedFile } from 'ma
 export interface BackendSuiteOptions {
   /** Makes the backend. It is called again to simulate a restart of the controller. */
   create(): Backend | Promise<Backend>;
-  /** What every order should have, such as a `resource` with its `options`, or `vcpus`. */
+  /** Fields for every order, such as a `resource` with its `options`, or `vcpus`. */
   order?: Partial<Order>;
   /** Where the orders' folders are made. Default: the system's temporary folder. */
   folder?: string;
@@ -20,7 +20,7 @@ const POLL_MS = 200;
 const hasEnded = ({ status }: PartReport): boolean => !['queued', 'running', 'unknown'].includes(status);
 
 /** Calls a backend as the controller would for one check, and releases the check's attempts afterwards. */
-export class BackendTrial {
+export class BackendHarness {
   private readonly attempts = new Map<Order, LaunchedAttempt | undefined>();
   private readonly reports = new Map<string, Map<number, PartReport>>();
 
@@ -30,14 +30,14 @@ export class BackendTrial {
     public backend: Backend,
   ) {}
 
-  static async run(options: BackendSuiteOptions, check: (trial: BackendTrial) => Promise<void>): Promise<void> {
+  static async run(options: BackendSuiteOptions, check: (harness: BackendHarness) => Promise<void>): Promise<void> {
     const backend = await options.create();
-    const folder = await realpath(await mkdtemp(join(options.folder ?? tmpdir(), "mapek's trial ")));
-    const trial = new BackendTrial(options, folder, backend);
+    const folder = await realpath(await mkdtemp(join(options.folder ?? tmpdir(), "mapek's harness ")));
+    const harness = new BackendHarness(options, folder, backend);
     try {
-      await check(trial);
+      await check(harness);
     } finally {
-      await trial.close();
+      await harness.close();
     }
   }
 
@@ -46,9 +46,9 @@ export class BackendTrial {
     const token = `t-${randomUUID()}`;
     const order: Order = {
       token,
-      name: 'a "trial" of $HOME',
+      name: 'a "harness" of $HOME',
       folder: join(this.folder, token),
-      resource: { name: 'trial', backend: this.backend.name },
+      resource: { name: 'harness', backend: this.backend.name },
       parameters: {},
       nodes: 1,
       launch: 'single',
