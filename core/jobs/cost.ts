@@ -14,6 +14,9 @@ export const sizeOf = ({ parameters }: Configuration): Size => parameters as unk
 /** The cores of one part. A node with no `vcpus` counts as one core. */
 export const coresOf = ({ nodes, vcpus = 1 }: Pick<Size, 'nodes' | 'vcpus'>): number => nodes * vcpus;
 
+/** Memory limits are rounded up to whole MiB. */
+export const wholeMib = (gib: number): number => Math.ceil(gib * 1024) / 1024;
+
 export const coreHours = (size: Pick<Size, 'nodes' | 'vcpus'>, seconds: number): number =>
   (coresOf(size) * seconds) / 3600;
 

@@ -5,25 +5,20 @@ import type { Clock } from '../clock.js';
 import { TimeSlice } from '../concurrency.js';
 import type { Emit } from '../events.js';
 import type { Configuration } from '../knowledge/configuration.js';
-import {
-  countTries,
-  finishedWork,
-  maxAttempts,
-  mayHaveLackedMemory,
-  nextKind,
-  type JobState,
-} from '../knowledge/job-state.js';
+import { finishedWork, nextKind, type JobState } from '../knowledge/job-state.js';
 import type { Inputs } from '../knowledge/order.js';
 import type { Run } from '../knowledge/run.js';
 import type { Analyzer } from './analyze/analyzer.js';
 import { AnalyzerChain, InfeasibleError, Rejections } from './analyze/chain.js';
 import { checkNames, type Grid } from './analyze/grid.js';
 import { pinningAnalyzer, withDefaults } from './analyze/pinned-configuration.js';
-import { backendAnalyzer, memoryExceededGib, mergeChain, retryAnalyzer, timeExceededS } from './analyze/rules.js';
+import { retryAnalyzer } from './analyze/retry-analyzers.js';
+import { backendAnalyzer, mergeChain } from './analyze/rules.js';
 import { budgetSpent } from './cost.js';
 import type { BackendFor } from './execute/backend.js';
 import type { SchedulingEvent } from './execute/job-event.js';
 import type { Reservations } from './execute/reservations.js';
+import { getsDeclaredLimits, maxAttempts, memoryExceededGib, timeExceededS } from './execute/retries.js';
 import { runOfLastAttempt } from './learn/attempt-run.js';
 import type { ModelCache } from './learn/model-cache.js';
 import type { MonitorPhase, Observation } from './monitor/monitor-phase.js';
@@ -202,14 +197,14 @@ export class SchedulingCycle {
 
   private terms(request: CycleRequest): PlanTerms {
     const { job, state, isAccepted, signal, top = job.maxWaitS ? TOP_WITH_MAX_WAIT : TOP } = request;
-    if (!state) return { top, signal, isLastTry: maxAttempts(job) === 1 };
+    if (!state) return { top, signal, getsDeclaredLimits: maxAttempts(job) === 1 };
     const kind = nextKind(state);
     const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
     return {
       ...{ top, signal, isAccepted, isMerge: kind === 'merge' },
       elapsedS: this.nowS(request) - state.submittedAtS,
       spent: request.spent ?? budgetSpent(state.attempts),
-      isLastTry: countTries(state, kind) + 1 >= maxAttempts(job) || attempts.some(mayHaveLackedMemory),
+      getsDeclaredLimits: getsDeclaredLimits(state),
       exceeded: {
         timeS: Math.max(0, ...attempts.map(timeExceededS)),
         memoryGib: Math.max(0, ...attempts.map(memoryExceededGib)),

@@ -68,7 +68,10 @@ export interface JobState {
   attempts: readonly Attempt[];
 }
 
-/** What a plan decides about an attempt. */
+export const LIMIT_KINDS = ['memoryGib', 'timeS'] as const;
+export type LimitKind = (typeof LIMIT_KINDS)[number];
+
+/** The result of planning one attempt. */
 export interface Assignment {
   kind: 'work' | 'merge';
   backend: string;
@@ -85,7 +88,9 @@ export interface Assignment {
     leastLoss: number;
     waves?: number;
   };
-  /** Whether the plan had somewhere else to go. */
+  /** The limits that are below what the job could have had. A kill at one does not count towards `retry.attempts`. */
+  loweredLimits?: LimitKind[];
+  /** Whether the plan had a candidate on another resource, or with fewer cores. */
   isMovable: boolean;
 }
 
@@ -156,12 +161,6 @@ export const finishedWork = ({ attempts }: JobState): Attempt | undefined =>
 
 export const nextKind = (job: JobState): Attempt['kind'] => (finishedWork(job) ? 'merge' : 'work');
 
-/** The attempts that count towards `retry.attempts`: those that ran. */
-export const countTries = ({ attempts }: JobState, kind: Attempt['kind']): number =>
-  attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end)).length;
-
-export const maxAttempts = ({ retry }: Job): number => retry?.attempts ?? 3;
-
 /** The backends that a controller needs in order to take charge of a job. */
 export const requiredBackends = ({ resources }: Job): string[] =>
   [...new Set(resources.flatMap(({ backend }) => backend ?? []))].sort();
@@ -179,17 +178,6 @@ export function combinedMeasures(parts: readonly PartState[]): Partial<Measures>
   combine('cpuS', (a, b) => a + b);
   if (parts.some((part) => part.peakIsLowerBound)) measures.peakIsLowerBound = true;
   return measures;
-}
-
-/**
- * Whether a program that exited with an error may only have lacked memory, as after a failed allocation: its limit was
- * below its request, and it was not seen to stay far below that limit.
- */
-export function mayHaveLackedMemory({ order: { memoryGib = Infinity, parameters }, parts }: Attempt): boolean {
-  const requestGib = Number(parameters.requestedMemoryGib ?? parameters.memoryGib ?? Infinity);
-  const isSuspect = ({ status, exitCode, peakMemoryGib = Infinity, peakIsLowerBound }: PartState): boolean =>
-    status === 'failed' && !!exitCode && (peakMemoryGib >= memoryGib / 5 || !!peakIsLowerBound);
-  return memoryGib < requestGib && parts.some(isSuspect);
 }
 
 /** Calls that take a job's id also take a pipeline's, which has this prefix. */

@@ -121,11 +121,12 @@ export function jobRow(job: JobState, lease: Lease, serial: number): InferSelect
 
 function addAttempt(rows: AttemptRows, jobId: string, attempt: Attempt, before: Attempt | undefined): void {
   if (attempt === before) return;
-  const { kind, backend, rents, configuration, order, claims, estimate, isMovable, ...progress } = attempt;
+  const { kind, backend, rents, configuration, order, claims, estimate, loweredLimits, isMovable, ...progress } =
+    attempt;
   const { number, phase, parts: states, ...body } = progress;
   const { token } = order;
   if (!before) {
-    const assignment = { kind, backend, rents, configuration, order, claims, estimate, isMovable };
+    const assignment = { kind, backend, rents, configuration, order, claims, estimate, loweredLimits, isMovable };
     rows.assignments.push({ token, body: JSON.stringify(assignment) });
   }
   rows.attempts.push({ token, jobId, number, phase, body: JSON.stringify(body) });

@@ -27,6 +27,10 @@ export class AnalyzerChain {
     this.checkers = analyzers.filter((analyzer) => 'check' in analyzer);
   }
 
+  followedBy(analyzer: Analyzer): AnalyzerChain {
+    return new AnalyzerChain([...this.analyzers, analyzer], this.context);
+  }
+
   /** The feasible space: each analyzer shapes it in turn, and what is taken out is counted in `rejections`. */
   shape(rejections: Rejections): Grid[] {
     return this.grids(Space.of(this.context.job), rejections);

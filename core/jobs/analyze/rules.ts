@@ -1,13 +1,8 @@
 // The controller's own analyzers, which follow the plugins' in the chain.
 import type { Job, Problem, Resource } from '../../../descriptors/index.js';
-import { backoff } from '../../concurrency.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { finishedParts, type Attempt, type JobState } from '../../knowledge/job-state.js';
-import { coresOf, sizeOf } from '../cost.js';
 import type { BackendFor } from '../execute/backend.js';
-import type { Analyzer, Verdict } from './analyzer.js';
-
-const RETRY_BACKOFF_S = { first: 15, max: 900 };
+import type { Analyzer } from './analyzer.js';
 
 /** Why a job cannot be sent to a resource at all. */
 export function missingBackendMessage(resource: Resource, backendFor: BackendFor): string | undefined {
@@ -34,54 +29,6 @@ export function backendAnalyzer(backendFor: BackendFor, hasSpendingCap: boolean,
         const problem = problemWith(resource, 'pricePerHour' in parameters);
         return problem ? kept.drop(resource.name, problem) : kept;
       }, space),
-  };
-}
-
-const largest = (values: (number | undefined)[]): number => values.reduce<number>((a, b) => Math.max(a, b ?? 0), 0);
-
-/** The time limit at which an attempt was killed, or 0. Under a site's default limit, it is what was measured. */
-export const timeExceededS = ({ order, parts }: Attempt): number =>
-  parts.some(({ status }) => status === 'timeout') ? (order.timeLimitS ?? largest(parts.map((p) => p.runtimeS))) : 0;
-
-export const memoryExceededGib = ({ order, parts }: Attempt): number =>
-  parts.some(({ status }) => status === 'out-of-memory')
-    ? (order.memoryGib ?? largest(parts.map((part) => part.peakMemoryGib)))
-    : 0;
-
-/** Keeps a retry away from the configurations on which it would end as an earlier attempt of its `kind` did. */
-export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: number): Analyzer {
-  const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
-  const { resumeCommand } = state.descriptor.job.application;
-  const unplaced = attempts.filter(({ end }) => end === 'no-capacity' || end === 'waited-too-long');
-  const backoffS = backoff(unplaced.length, RETRY_BACKOFF_S.first, RETRY_BACKOFF_S.max);
-  const isBackingOff = nowS < (unplaced.at(-1)?.closedAtS ?? -Infinity) + backoffS;
-  // A job that resumes makes progress in every attempt, however short.
-  const timedOut = resumeCommand && kind === 'work' ? [] : attempts.filter(timeExceededS);
-  const killed = attempts.filter(memoryExceededGib);
-  // Parts that have succeeded, or that can be resumed, fix how the files are partitioned.
-  const splits = (finishedParts(state).length || resumeCommand) && attempts.at(-1)?.configuration.parameters.splits;
-  const cores = ({ configuration }: { configuration: Configuration }): number => coresOf(sizeOf(configuration));
-
-  return {
-    name: 'attempts',
-    shape: (space) => (splits ? space.define('splits', splits) : space),
-    check(configuration, { job, capacity }): Verdict | undefined {
-      const [size, { resource }] = [sizeOf(configuration), configuration];
-      const has = capacity(resource) ?? {};
-      const isHere = (attempt: Attempt): boolean => attempt.configuration.resource === resource;
-
-      const { maxRuntimeS = Infinity } = job.resources.find(({ name }) => name === resource)!;
-      const coreSeconds = Math.min(maxRuntimeS, has.maxRuntimeS ?? Infinity) * coresOf(size);
-      if (timedOut.some((attempt) => isHere(attempt) && coreSeconds <= timeExceededS(attempt) * cores(attempt))) {
-        return { reject: `${resource} allows no longer time limit than the one that was exceeded` };
-      }
-      const memoryGib = size.nodes * (size.memoryGib ?? has.memoryGib ?? Infinity);
-      if (killed.some((attempt) => memoryGib <= memoryExceededGib(attempt) * attempt.order.nodes + 1 / 1024)) {
-        return { reject: `${resource} allows no higher memory limit than the one that was exceeded` };
-      }
-      const blocked = isBackingOff && unplaced.find((attempt) => isHere(attempt) && coresOf(size) >= cores(attempt));
-      return blocked ? { defer: `${resource} had no room: ${blocked.reason}` } : undefined;
-    },
   };
 }
 

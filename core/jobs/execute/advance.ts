@@ -1,18 +1,11 @@
 import { match } from 'ts-pattern';
-import { formatDuration, formatNumber, pluralize } from '../../format.js';
-import {
-  countTries,
-  hasEnded,
-  maxAttempts,
-  mayHaveLackedMemory,
-  openAttempt,
-  PART_ENDS,
-  partHasEnded,
-} from '../../knowledge/job-state.js';
+import { formatDuration, formatNumber } from '../../format.js';
+import { hasEnded, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
 import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
 import { attemptCost, sizeOf } from '../cost.js';
 import type { AttemptReport } from './backend.js';
 import type { AttemptEvent, BackendCall, CollectedPart, Effect, JobEvent } from './job-event.js';
+import { statusAfter } from './retries.js';
 
 export interface Transition {
   job: JobState;
@@ -21,8 +14,6 @@ export interface Transition {
 
 /** After this many starts that left no trace, the resource is taken to have no capacity. */
 const MAX_LOST_STARTS = 5;
-/** Being turned away for lack of capacity costs nothing, so it does not count towards `retry.attempts`. */
-const MAX_REFUSALS = 10;
 /** How many times a job leaves one queue for another after `maxWaitS`. */
 const MAX_MOVES = 3;
 /** How long a call may keep failing before the attempt goes on without it. */
@@ -241,28 +232,9 @@ function close(before: JobState, open: Attempt, nowS: number): Transition {
     cost: attemptCost(open, nowS),
   };
   const job = { ...before, attempts: before.attempts.with(-1, attempt) };
-  const { status, reason } = nextJobStatus(job, attempt);
+  const { status, reason } = statusAfter(job, attempt);
   if (hasEnded(status)) return step({ ...job, status, reason, endedAtS: nowS }, { type: 'learn' });
   return step({ ...job, status, reason }, { type: 'learn' }, { type: 'plan' });
-}
-
-function nextJobStatus(job: JobState, attempt: Attempt): { status: JobStatus; reason?: string } {
-  const { end, reason, kind, parts, isOverQuota, isAbandoned } = attempt;
-  const { application, retry = {} } = job.descriptor.job;
-  if (end === 'succeeded' && (kind === 'merge' || !application.split?.merge)) return { status: 'succeeded' };
-  if (job.isCancelling) return { status: 'cancelled', reason: isAbandoned ? reason : undefined };
-  if (end === 'cancelled') return { status: 'cancelled', reason };
-  if (end === 'succeeded') return { status: 'running' };
-  if (end === 'waited-too-long' || isOverQuota) return { status: 'waiting', reason };
-  const isPlainFailure = parts.some(({ status }) => status === 'failed') && !mayHaveLackedMemory(attempt);
-  if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
-
-  const [tries, max] =
-    end === 'no-capacity'
-      ? [job.attempts.filter((other) => other.end === end && !other.isOverQuota).length, MAX_REFUSALS]
-      : [countTries(job, kind), maxAttempts(job.descriptor.job)];
-  if (tries < max) return { status: 'waiting', reason };
-  return { status: 'failed', reason: tries > 1 ? `${reason}, after ${pluralize(tries, 'attempt')}` : reason };
 }
 
 const countEnds = ({ attempts }: JobState, wanted: Attempt['end']): number =>

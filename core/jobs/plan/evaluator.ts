@@ -1,12 +1,13 @@
 import { InputError, type Job } from '../../../descriptors/index.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { maxAttempts } from '../../knowledge/job-state.js';
+import { LIMIT_KINDS, type LimitKind } from '../../knowledge/job-state.js';
 import type { Run } from '../../knowledge/run.js';
 import { intervalOf, type Interval } from '../../distributions.js';
 import { mean } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
 import { coreHours, energyKwh, sizeOf } from '../cost.js';
+import { maxAttempts } from '../execute/retries.js';
 import type { Estimate } from '../learn/model.js';
 import type { Prediction } from './plan.js';
 import type { Choice } from './planner.js';
@@ -68,6 +69,10 @@ export class UtilityEvaluator {
     );
   }
 
+  private get budgetLeft(): number {
+    return (this.budget?.cost ?? Infinity) - (this.used.spent ?? 0);
+  }
+
   outcomes(configuration: Configuration): (runtimeS: number) => RunOutcome {
     return this.resourceOf(configuration).outcomes(sizeOf(configuration));
   }
@@ -127,7 +132,7 @@ export class UtilityEvaluator {
     const [resource, size] = [this.resourceOf(configuration), sizeOf(configuration)];
     const { budget, used } = this;
     const partS = (p: number): number => (runs > 0 ? resource.partS(runtimeS.quantile(p)) : 1);
-    if (budget && partS(budget.probability) > resource.affordableS(size, budget.cost - (used.spent ?? 0))) {
+    if (budget && partS(budget.probability) > resource.affordableS(size, this.budgetLeft)) {
       const spent = used.spent ? `, of which ${formatNumber(used.spent)} is spent` : '';
       const reason = `less than ${formatPercent(budget.probability)} sure to stay within ${formatNumber(budget.cost)}${spent}`;
       return { by: 'budget', reason };
@@ -192,7 +197,6 @@ export class UtilityEvaluator {
     const outcomeOf = this.outcomes(configuration);
     const [low, mid, high] = [outcomeOf(runtimeS.p05), outcomeOf(runtimeS.p50), outcomeOf(runtimeS.p95)];
     const across = (key: keyof RunOutcome): Interval => ({ p05: low[key], p50: mid[key], p95: high[key] });
-    const budgetLeft = (this.budget?.cost ?? Infinity) - (this.used.spent ?? 0);
     const prediction: Prediction = {
       configuration,
       runtimeS,
@@ -201,12 +205,25 @@ export class UtilityEvaluator {
       failure: estimate.failure ?? 0,
       runs: estimate.runs,
       guess: estimate.runs === 0,
-      limits: this.resourceOf(configuration).limits(sizeOf(configuration), estimate, budgetLeft),
+      limits: this.resourceOf(configuration).limits(sizeOf(configuration), estimate, this.budgetLeft),
     };
     if (!Number.isNaN(mid.cost)) prediction.cost = across('cost');
     if (!Number.isNaN(mid.energyKwh)) prediction.energyKwh = across('energyKwh');
     if (estimate.memoryGib) prediction.memoryGib = intervalOf(estimate.memoryGib);
     return prediction;
+  }
+
+  /** The limits that are below the highest that the job could have had. A job that permits one attempt gets no other. */
+  loweredLimits({ configuration, limits }: Prediction): LimitKind[] | undefined {
+    const here = this.resourceOf(configuration);
+    const max = here.maxLimits(sizeOf(configuration), this.budgetLeft);
+    const isLowered = (kind: LimitKind): boolean => {
+      const limit = limits[kind] ?? Infinity;
+      const others = [...this.resources.values()].filter((other) => kind === 'memoryGib' || other !== here);
+      return limit < max[kind] || others.some((other) => other.offersMore(kind, limit));
+    };
+    const lowered = maxAttempts(this.job) > 1 ? LIMIT_KINDS.filter(isLowered) : [];
+    return lowered.length ? lowered : undefined;
   }
 
   resourceOf({ resource }: Configuration): ResourceModel {

@@ -81,6 +81,7 @@ export class OrderBuilder {
       order,
       claims: combined(claims),
       estimate: finished ? undefined : { runtimeS, utility, runs, experiment, leastLoss, waves },
+      loweredLimits: evaluator.loweredLimits(candidate),
       isMovable: ranked.some(isElsewhere),
     };
   }

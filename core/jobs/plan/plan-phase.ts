@@ -2,10 +2,12 @@ import type { Job } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { formatDuration, formatNumber } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
+import { LIMIT_KINDS } from '../../knowledge/job-state.js';
 import { exactly } from '../../distributions.js';
 import { seededRandom, type Random } from '../../random.js';
 import { InfeasibleError, type AnalyzerChain, type Rejection, type Rejections } from '../analyze/chain.js';
 import { namesOf, type Grid } from '../analyze/grid.js';
+import { highestLimitsAnalyzer } from '../analyze/retry-analyzers.js';
 import type { BackendFor } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
 import type { ModelCache } from '../learn/model-cache.js';
@@ -50,7 +52,7 @@ export interface Analysis {
 /** The terms of one plan, with the constraints that follow from the job's earlier attempts. */
 export interface PlanTerms extends PriorUsage {
   top: number;
-  isLastTry: boolean;
+  getsDeclaredLimits: boolean;
   /** No model predicts a study's merge alone. */
   isMerge?: boolean;
   exceeded?: Limits;
@@ -84,6 +86,14 @@ export class PlanPhase {
     const evaluator = this.evaluator(observation, grids, terms);
     evaluator.checkNeeds();
     const predict = terms.isMerge ? UNKNOWN_RUNTIME : await this.predictor(observation, analysis.wholeSpace);
+    const exceeded = terms.getsDeclaredLimits ? LIMIT_KINDS.filter((kind) => terms.exceeded?.[kind]) : [];
+    try {
+      const chain = exceeded.length && analysis.chain.followedBy(highestLimitsAnalyzer(exceeded, analysis));
+      if (chain) return await this.rank({ ...analysis, chain }, terms, evaluator, predict);
+    } catch (error) {
+      // A budget or a quota may rule out the largest configurations.
+      if (!(error instanceof InfeasibleError)) throw error;
+    }
     return this.rank(analysis, terms, evaluator, predict);
   }
 
@@ -117,7 +127,7 @@ export class PlanPhase {
     terms: PlanTerms,
   ): UtilityEvaluator {
     const { backendFor, models, reservations, settings } = this.deps;
-    const { isLastTry, exceeded = {}, isAccepted } = terms;
+    const { getsDeclaredLimits, exceeded = {}, isAccepted } = terms;
     const costUnit = grids.some((grid) => namesOf(grid).includes('pricePerHour')) ? 'price' : 'core-hours';
     const quotas = settings.quotas ? quotaCapsOf(settings, owner) : [];
     const modelOf = (grid: Grid): [string, ResourceModel] => {
@@ -136,7 +146,7 @@ export class PlanPhase {
           ? reservations.expectedWait(coresClaimName(name, capacity), totalVcpus, isAccepted ? undefined : owner)
           : undefined;
       const overhead = models.overhead(job, name, Number(grid.fixed.inputBytes ?? 0));
-      const policy = { learntLimits: settings.learntLimits, isLastTry, exceeded };
+      const policy = { learntLimits: settings.learntLimits, getsDeclaredLimits, exceeded };
       return [name, new ResourceModel({ job, grid, capacity, overhead, rents, costUnit, caps, poolWaitS, policy })];
     };
     return new UtilityEvaluator(job, this.utility(job, grids), new Map(grids.map(modelOf)), terms);

@@ -1,7 +1,8 @@
 import type { Job } from '../../../descriptors/index.js';
 import type { Size } from '../../knowledge/configuration.js';
-import type { Grid } from '../analyze/grid.js';
-import { affordableSeconds, coreHours, coresOf, energyKwh, priceOf, RENT_ALLOWANCE_S } from '../cost.js';
+import type { LimitKind } from '../../knowledge/job-state.js';
+import { namesOf, type Grid } from '../analyze/grid.js';
+import { affordableSeconds, coreHours, coresOf, energyKwh, priceOf, RENT_ALLOWANCE_S, wholeMib } from '../cost.js';
 import type { Capacity } from '../execute/backend.js';
 import type { Overhead } from '../learn/model-cache.js';
 import type { Estimate } from '../learn/model.js';
@@ -12,8 +13,8 @@ import type { RunOutcome } from './utility.js';
 /** What decides the limits of one attempt, besides the estimate and the resource. */
 export interface LimitPolicy {
   learntLimits: LimitOptions | false;
-  /** Whether no further attempt is permitted, or an earlier one may have failed on a learnt limit. */
-  isLastTry: boolean;
+  /** Set where no learnt limit may apply, as on the last permitted attempt. */
+  getsDeclaredLimits: boolean;
   /** The largest limits that earlier attempts were killed at; 0 or missing where none was. */
   exceeded: Limits;
 }
@@ -127,16 +128,56 @@ export class ResourceModel {
 
   /** The limits of the next attempt, in whole seconds and MiB. A missing one means the site's default. */
   limits(size: Size, estimate: Estimate, budgetLeft: number): Limits {
-    const { capacity, policy } = this.state;
+    const wanted = this.state.policy.getsDeclaredLimits
+      ? this.declaredLimits(size)
+      : this.tentativeLimits(size, estimate);
+    const limits = this.enforceable(wanted, size, budgetLeft);
+    for (const cap of this.caps) {
+      const timeS = this.timeUnderCapS(cap, size, estimate, limits.timeS ?? Infinity);
+      if (timeS < (limits.timeS ?? Infinity)) limits.timeS = Math.max(timeS, 1);
+    }
+    return limits;
+  }
+
+  /** The highest limits that a size can have here, within the budget and the caps. */
+  maxLimits(size: Size, budgetLeft: number): Required<Limits> {
+    const { timeS = Infinity, memoryGib = Infinity } = this.enforceable(this.declaredLimits(size), size, budgetLeft);
+    const underCapsS = this.caps.map(({ days, limit, left, measure }) =>
+      this.affordableS(size, days ? limit : left, measure),
+    );
+    return { timeS: Math.min(timeS, ...underCapsS), memoryGib };
+  }
+
+  /** Whether some configuration here may allow more than `limit`. After a kill, the last attempt has the most already. */
+  offersMore(kind: LimitKind, limit: number): boolean {
+    const { grid, policy } = this.state;
+    if (policy.getsDeclaredLimits && policy.exceeded[kind]) return false;
+    if (kind === 'timeS') return this.maxTimeS > limit;
+    return 'memoryGib' in grid.fixed ? Number(grid.fixed.memoryGib) > limit : namesOf(grid).includes('memoryGib');
+  }
+
+  /** All that was declared. Where nothing was: the request, or after a kill all that the resource allows. */
+  private declaredLimits({ memoryGib, requestedMemoryGib, requestedTimeS }: Size): Limits {
+    const {
+      capacity,
+      policy: { exceeded },
+    } = this.state;
+    const installedGib = capacity.pool ? undefined : capacity.memoryGib;
+    return {
+      timeS: finite(this.maxTimeS) ?? (exceeded.timeS ? undefined : requestedTimeS),
+      memoryGib: memoryGib ?? (exceeded.memoryGib ? installedGib : requestedMemoryGib),
+    };
+  }
+
+  /** The limits of an attempt that may be repeated: learnt ones where they pay, else the request; doubled after a kill. */
+  private tentativeLimits(size: Size, estimate: Estimate): Limits {
+    const { policy } = this.state;
     const declared = { timeS: finite(this.maxTimeS), memoryGib: size.memoryGib };
     const requested = { timeS: size.requestedTimeS, memoryGib: size.requestedMemoryGib };
     const request = { timeS: requested.timeS ?? declared.timeS, memoryGib: requested.memoryGib ?? declared.memoryGib };
     let learnt: Limits | undefined;
-    const wanted = (key: keyof Limits, installed?: number): number | undefined => {
-      const exceeded = policy.exceeded[key];
-      // A learnt limit must never fail a job, so the last attempt gets all that was declared, or all there is.
-      if (policy.isLastTry) return declared[key] ?? (exceeded ? installed : requested[key]);
-      const mayLower = this.learntLimitPays(key, size);
+    const limitOf = (key: LimitKind): number | undefined => {
+      const [exceeded, mayLower] = [policy.exceeded[key], this.learntLimitPays(key, size)];
       let limit = request[key];
       if (policy.learntLimits && (mayLower || requested[key])) {
         const learntLimit = (learnt ??= learntLimits(estimate, request, policy.learntLimits))[key];
@@ -145,14 +186,17 @@ export class ResourceModel {
       if (exceeded) limit = Math.max(limit ?? 0, RETRY_GROWTH * exceeded);
       return limit && Math.min(limit, declared[key] ?? Infinity);
     };
+    return {
+      timeS: limitOf('timeS') ?? (this.caps.length ? CAPPED_TIME_LIMIT_S : undefined),
+      memoryGib: limitOf('memoryGib'),
+    };
+  }
 
-    const defaultS = this.caps.length && !policy.isLastTry ? CAPPED_TIME_LIMIT_S : Infinity;
-    let timeS = Math.min(Math.ceil(wanted('timeS') ?? defaultS), this.affordableS(size, budgetLeft));
-    for (const cap of this.caps) timeS = Math.min(timeS, this.timeUnderCapS(cap, size, estimate, timeS));
-    const memoryGib = wanted('memoryGib', capacity.pool ? undefined : capacity.memoryGib);
+  /** Rounds limits up, and holds them within the budget and the memory of a node. */
+  private enforceable({ timeS: wantedS = Infinity, memoryGib }: Limits, size: Size, budgetLeft: number): Limits {
+    const timeS = Math.min(Math.ceil(wantedS), this.affordableS(size, budgetLeft));
     const limits: Limits = timeS < Infinity ? { timeS: Math.max(timeS, 1) } : {};
-    if (finite(memoryGib))
-      limits.memoryGib = Math.min(Math.ceil(memoryGib! * 1024) / 1024, capacity.memoryGib ?? Infinity);
+    if (finite(memoryGib)) limits.memoryGib = Math.min(wholeMib(memoryGib!), this.state.capacity.memoryGib ?? Infinity);
     return limits;
   }
 
@@ -169,14 +213,14 @@ export class ResourceModel {
     const affordable = (amount: number): number => this.affordableS(size, amount, measure);
     if (!days) return affordable(left);
     if (wantedS <= affordable(limit / 2)) return wantedS;
-    const { exceeded, isLastTry } = this.state.policy;
+    const { exceeded, getsDeclaredLimits } = this.state.policy;
     const expectedS = estimate.runs ? estimate.runtimeS.quantile(0.95) : GUESSED_TIME_S;
-    const neededS = Math.max(expectedS, exceeded.timeS ?? 0) * (isLastTry ? LAST_TRY_MARGIN : RETRY_GROWTH);
+    const neededS = Math.max(expectedS, exceeded.timeS ?? 0) * (getsDeclaredLimits ? LAST_TRY_MARGIN : RETRY_GROWTH);
     return Math.min(Math.max(affordable(left), Math.ceil(neededS)), affordable(limit));
   }
 
   /** Whether a limit below the request frees anything for other jobs, and a kill cannot cost the job its success. */
-  private learntLimitPays(key: keyof Limits, size: Size): boolean {
+  private learntLimitPays(key: LimitKind, size: Size): boolean {
     const { job, grid, capacity, rents } = this.state;
     // A killed attempt would use up part of a budget or a fixed quota, or an attempt that a resumable job needs.
     if (rents || job.budget || this.caps.some(({ days }) => !days) || job.application.resumeCommand) return false;

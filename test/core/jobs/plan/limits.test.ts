@@ -13,6 +13,8 @@ const usual = Array.from({ length: 30 }, (_, i) => ({ runtimeS: 100 + i, peakMem
 const declared = { resource: { maxRuntimeS: 7200, parameters: { memoryGib: 16 } } };
 
 test('whatever the history, a job that succeeds under its declared limits succeeds', async () => {
+  const directory = scratch();
+  for (const name of 'abc') writeFileSync(join(directory, `${name}.dat`), 'x');
   const magnitude = (min, max) => fc.integer({ min: 10 * min, max: 10 * max }).map((tenths) => 10 ** (tenths / 10));
   const measures = { runtimeS: magnitude(-1, 4), peakMemoryGib: magnitude(-2, 2) };
   const run = fc.record({
@@ -22,26 +24,135 @@ test('whatever the history, a job that succeeds under its declared limits succee
   const history = fc
     .tuple(fc.array(run, { maxLength: 3 }), run, fc.nat(25))
     .map(([odd, same, count]) => [...odd, ...Array(count).fill(same)]);
-  const headroom = fc.option(fc.constantFrom(1.01, 3, 100), { nil: undefined, freq: 3 });
+  // The request and the declared limit are multiples of the need. A request alone has to suffice.
+  const limit = fc.constantFrom(
+    ...[{}, { request: 1.01 }, { request: 0.2, declared: 3 }],
+    ...[1.01, 3, 100].map((declared) => ({ declared })),
+  );
+  // A task is a job, a part or a merge. It is lost either at its first starts, or only in those that would have succeeded.
+  const task = fc.record({ ...measures, isLostEarly: fc.boolean() });
   const cases = fc.record({
     history,
-    truth: fc.record(measures),
-    time: headroom,
-    memory: headroom,
-    attempts: fc.integer({ min: 1, max: 3 }),
+    tasks: fc.tuple(task, task, task, task),
+    isStudy: fc.boolean(),
+    time: limit,
+    memory: limit,
+    attempts: fc.integer({ min: 1, max: 4 }),
     pool: fc.constantFrom(undefined, 'host'),
+    restarts: fc.nat(4),
   });
-  const check = async ({ history: runs, truth, time, memory, attempts, pool }) => {
-    const backend = { script: () => truth, pollS: 20_000, capacity: { pool, totalVcpus: 4, memoryGib: 1e5 } };
-    const world = new World(await openKnowledge(':memory:'), backend, {});
+  const check = async ({ history: runs, tasks, isStudy, time, memory, attempts, pool, restarts }) => {
+    // As many attempts are lost as the job can survive. Its merge has attempts of its own.
+    const lost = { work: new Set(), merge: new Set() };
+    const script = ({ token, isMerge, timeLimitS = Infinity, memoryGib = Infinity }, part) => {
+      const { isLostEarly, ...need } = tasks[isMerge ? 3 : part];
+      const tokens = lost[isMerge ? 'merge' : 'work'];
+      const fits = need.runtimeS <= timeLimitS && need.peakMemoryGib <= memoryGib;
+      if (!(isLostEarly || fits) || tokens.size >= attempts - 1) return need;
+      tokens.add(token);
+      return { status: 'lost', runtimeS: 0.01 };
+    };
+    const backend = { script, pollS: 20_000, capacity: { pool, totalVcpus: 4, memoryGib: 1e5 } };
+    const world = new World(await openKnowledge(':memory:'), backend, { workspace: scratch() });
     await world.start();
-    const parameters = memory ? { memoryGib: memory * truth.peakMemoryGib } : {};
-    const changes = { retry: { attempts }, resource: { maxRuntimeS: time && time * truth.runtimeS, parameters } };
-    await teach(world, changes, runs);
-    const job = await world.finish(changes).finally(() => world.close());
-    expect([job.status, job.attempts.length <= attempts]).toEqual(['succeeded', true]);
+    const scaled = (factor, key) =>
+      factor && factor * Math.max(...tasks.slice(0, isStudy ? 4 : 1).map((one) => one[key]));
+    const parameters = Object.entries({
+      memoryGib: scaled(memory.declared, 'peakMemoryGib'),
+      requestedMemoryGib: scaled(memory.request, 'peakMemoryGib'),
+      requestedTimeS: scaled(time.request, 'runtimeS'),
+    }).filter(([, value]) => value);
+    const changes = {
+      directory,
+      retry: { attempts },
+      application: isStudy && {
+        inputs: { data: '*.dat' },
+        split: { over: 'data', parts: 3, merge: { command: ['cat'] } },
+      },
+      resource: { maxRuntimeS: scaled(time.declared, 'runtimeS'), parameters: Object.fromEntries(parameters) },
+    };
+    try {
+      await teach(world, changes, runs);
+      const id = await world.submit(changes);
+      for (let i = 0; i < restarts; i++) {
+        await world.run(25_000);
+        await world.restart();
+      }
+      await world.run(1e6);
+      const job = await world.job(id);
+      expect([job.status, job.reason]).toEqual(['succeeded', undefined]);
+      for (const kind of ['work', 'merge']) {
+        const ends = job.attempts.filter((attempt) => attempt.kind === kind).map(({ end }) => end);
+        expect(ends.filter((end) => end === 'timeout' || end === 'out-of-memory').length).toBeLessThan(attempts);
+      }
+    } finally {
+      await world.close();
+    }
   };
   await fc.assert(fc.asyncProperty(cases, check), { numRuns: 60 });
+});
+
+describe('a kill at a lowered limit', () => {
+  const finish = async (script, changes, options) => {
+    const world = await World.forTest({ backend: { script, pollS: 600 }, ...options });
+    await teach(world, changes, usual);
+    const id = await world.submit(changes);
+    await world.run(1e6);
+    return world.job(id);
+  };
+
+  test("leaves the job's own attempts, and no more", async () => {
+    const job = await finish(() => ({ runtimeS: 6000, status: 'lost' }), declared);
+    expect(endsOf(job)).toEqual(['timeout', 'timeout', 'lost', 'lost', 'lost']);
+    expect(job.attempts.slice(2)).toMatchObject(Array(3).fill({ timeLimitS: 7200, memoryGib: 16 }));
+    expect(job.reason).toBe('lost with its machine, after 5 attempts');
+  });
+
+  test('that a rolling quota set does not fail the last attempt', async () => {
+    const changes = { resource: { maxRuntimeS: 36_000 } };
+    const job = await finish(() => ({ runtimeS: 35_900 }), changes, { quotas: { coreHours: 10, days: 1 } });
+    expect(endsOf(job)).toEqual(['timeout', 'timeout', 'timeout', 'succeeded']);
+  });
+
+  const sizes = [2, 4, 8, 16, 32, 64];
+  const resourcesOf = (fields) =>
+    sizes.map((size, i) => ({ name: i ? `r${i}` : 'site', backend: 'fake', ...fields(size) }));
+  test.each([
+    ['memory', { resource: { parameters: { memoryGib: { min: 1, max: 64 } } } }],
+    [
+      'derived memory',
+      {
+        resource: { parameters: { vcpus: { min: 1, max: 20 }, memoryGib: { formula: '4 * vcpus' } } },
+        constraints: ['vcpus < 17'],
+      },
+    ],
+    ['machines', { resources: resourcesOf((size) => ({ parameters: { memoryGib: size, pricePerHour: size } })) }],
+    [
+      'queues',
+      { resources: resourcesOf((size) => ({ maxRuntimeS: 100 * size, parameters: { pricePerHour: size ** 2 } })) },
+    ],
+  ])('includes one after too small a choice of %s, and the last attempt takes the largest', async (_, changes) => {
+    let losses = 2;
+    const script = ({ memoryGib = 64, timeLimitS = 6400 }) =>
+      memoryGib === 64 && timeLimitS === 6400 && losses--
+        ? { status: 'lost' }
+        : { runtimeS: 6300, peakMemoryGib: 63.5 };
+    const world = await World.forTest({ backend: { script, pollS: 600 } });
+    expect(endsOf(await world.finish(changes)).slice(2)).toEqual(['lost', 'lost', 'succeeded']);
+  });
+
+  test('is survived where the budget rules out the largest choice', async () => {
+    const resources = resourcesOf((size) => ({
+      parameters: { memoryGib: size, pricePerHour: size < 64 ? size : 1e9 },
+    }));
+    const world = await World.forTest({ backend: { script: () => ({ peakMemoryGib: 20 }) } });
+    expect((await world.finish({ resources, budget: 100 })).status).toBe('succeeded');
+  });
+
+  test('does not include an error at a declared limit that is below the request', async () => {
+    const changes = { resource: { parameters: { memoryGib: 1, requestedMemoryGib: 2 } } };
+    expect(endsOf(await finish(() => ({ exitCode: 1 }), changes))).toEqual(['failed']);
+  });
 });
 
 describe('a learnt limit', () => {

@@ -1,0 +1,83 @@
+// The analyzers that apply a job's earlier attempts to its next one.
+import { backoff } from '../../concurrency.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import { finishedParts, type Attempt, type JobState, type LimitKind } from '../../knowledge/job-state.js';
+import { seededRandom } from '../../random.js';
+import { coresOf, sizeOf, wholeMib } from '../cost.js';
+import { memoryExceededGib, timeExceededS } from '../execute/retries.js';
+import type { AnalyzerContext } from '../monitor/monitor.js';
+import type { Analyzer, Verdict } from './analyzer.js';
+import type { AnalyzerChain } from './chain.js';
+import { configurationsOf, type Grid } from './grid.js';
+
+const RETRY_BACKOFF_S = { first: 15, max: 900 };
+/** A larger grid is sampled in the search for its highest limits. */
+const MAX_SCANNED = 5000;
+
+/** Rejects the configurations whose limits an earlier attempt of this `kind` exceeded, and defers those that had no room. */
+export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: number): Analyzer {
+  const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
+  const { resumeCommand } = state.descriptor.job.application;
+  const unplaced = attempts.filter(({ end }) => end === 'no-capacity' || end === 'waited-too-long');
+  const backoffS = backoff(unplaced.length, RETRY_BACKOFF_S.first, RETRY_BACKOFF_S.max);
+  const isBackingOff = nowS < (unplaced.at(-1)?.closedAtS ?? -Infinity) + backoffS;
+  // A job that resumes makes progress in every attempt, however short.
+  const timedOut = resumeCommand && kind === 'work' ? [] : attempts.filter(timeExceededS);
+  const killed = attempts.filter(memoryExceededGib);
+  // Parts that have succeeded, or that can be resumed, fix how the files are partitioned.
+  const splits = (finishedParts(state).length || resumeCommand) && attempts.at(-1)?.configuration.parameters.splits;
+  const cores = ({ configuration }: { configuration: Configuration }): number => coresOf(sizeOf(configuration));
+
+  return {
+    name: 'attempts',
+    shape: (space) => (splits ? space.define('splits', splits) : space),
+    check(configuration, context): Verdict | undefined {
+      const [size, { resource }] = [sizeOf(configuration), configuration];
+      const max = maxLimits(configuration, context);
+      const isHere = (attempt: Attempt): boolean => attempt.configuration.resource === resource;
+
+      const coreSeconds = max.timeS * coresOf(size);
+      if (timedOut.some((attempt) => isHere(attempt) && coreSeconds <= timeExceededS(attempt) * cores(attempt))) {
+        return { reject: `${resource} allows no longer time limit than the one that was exceeded` };
+      }
+      const memoryGib = size.nodes * max.memoryGib;
+      if (killed.some((attempt) => memoryGib <= memoryExceededGib(attempt) * attempt.order.nodes)) {
+        return { reject: `${resource} allows no higher memory limit than the one that was exceeded` };
+      }
+      const blocked = isBackingOff && unplaced.find((attempt) => isHere(attempt) && coresOf(size) >= cores(attempt));
+      return blocked ? { defer: `${resource} had no room: ${blocked.reason}` } : undefined;
+    },
+  };
+}
+
+/** Admits only the configurations with the highest limit of the first of `kinds`, and among those of the next. */
+export function highestLimitsAnalyzer(
+  kinds: readonly LimitKind[],
+  { chain, grids, observation }: { chain: AnalyzerChain; grids: readonly Grid[]; observation: AnalyzerContext },
+): Analyzer {
+  const random = seededRandom('highest limits');
+  const sample = (grid: Grid): Configuration[] =>
+    Array.from({ length: MAX_SCANNED }, () => grid.at(grid.axes.map(({ size }) => Math.floor(random() * size))));
+  const compare = (a: Record<LimitKind, number>, b: Record<LimitKind, number>): number =>
+    kinds.reduce((order, kind) => order || Math.sign(a[kind] - b[kind]) || 0, 0);
+  const highest = grids
+    .flatMap((grid) => (grid.size > MAX_SCANNED ? sample(grid) : [...configurationsOf(grid)]))
+    .filter((configuration) => !chain.check(configuration).rejection?.isFinal)
+    .map((configuration) => maxLimits(configuration, observation))
+    .reduce((a, b) => (compare(a, b) < 0 ? b : a), { timeS: 0, memoryGib: 0 });
+  const verdict = { reject: 'after a kill, the last attempt takes the highest limit that the job allows' };
+  return {
+    name: 'attempts',
+    check: (configuration, context) => (compare(maxLimits(configuration, context), highest) < 0 ? verdict : undefined),
+  };
+}
+
+/** The highest limits that the job and the backend allow a configuration. */
+function maxLimits(configuration: Configuration, { job, capacity }: AnalyzerContext): Record<LimitKind, number> {
+  const { maxRuntimeS = Infinity } = job.resources.find(({ name }) => name === configuration.resource)!;
+  const has = capacity(configuration.resource);
+  return {
+    timeS: Math.min(maxRuntimeS, has?.maxRuntimeS ?? Infinity),
+    memoryGib: Math.min(wholeMib(sizeOf(configuration).memoryGib ?? Infinity), has?.memoryGib ?? Infinity),
+  };
+}
