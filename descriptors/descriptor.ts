@@ -15,6 +15,8 @@ export interface DescriptorKind<S extends z.ZodType> {
   mostBytes: number;
 }
 
+export const isXmlFile = (file: string): boolean => /\.xml(\.gz)?$/i.test(file);
+
 /** Reads a descriptor from a file: XML if its name ends in `.xml`, and otherwise JSON. */
 export async function readDescriptor<S extends z.ZodType>(
   file: string,
@@ -26,6 +28,6 @@ export async function readDescriptor<S extends z.ZodType>(
     if (element.name === root) return mapXml(element, shapeOf(schema), file);
     throw new InputError({ file, line: element.line, message: `the root must be <${root}>, not <${element.name}>` });
   };
-  const { value, locate } = /\.xml(\.gz)?$/i.test(file) ? await parseAsXml() : parseJson(bytes, file);
+  const { value, locate } = isXmlFile(file) ? await parseAsXml() : parseJson(bytes, file);
   return { value: validate(schema, value, locate), locate };
 }

@@ -19,7 +19,7 @@ export type Locate = (path: Path) => Place;
 
 const MAX_SHOWN = 20;
 
-/** The user's input is at fault, and trying again unchanged will not help. The message is fit to show them. */
+/** The user's input is at fault, and trying again unchanged will not help. The message is safe to show to the user. */
 export class InputError extends Error {
   override readonly name: string = 'InputError';
   readonly problems: readonly Problem[];
@@ -40,8 +40,8 @@ export function describeProblem({ file, line, path = [], message }: Problem): st
 }
 
 /** Adds file and line to the problems that have only a path. */
-export function located(problems: readonly Problem[], locate: Locate): Problem[] {
-  return problems.map((problem) => (problem.file ? problem : { ...locate(problem.path ?? []), ...problem }));
+export function located(problems: readonly Problem[], locate?: Locate): Problem[] {
+  return problems.map((problem) => (problem.file ? problem : { ...locate?.(problem.path ?? []), ...problem }));
 }
 
 /** The end of a message about an unknown name: the closest valid name, or else the valid choices. */

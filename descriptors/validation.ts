@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DEEPEST_NESTING } from './syntax/json.js';
+import { MAX_NESTING, TOO_DEEP } from './syntax/json.js';
 import { didYouMean, InputError, located, type Locate, type Path, type Problem } from './problem.js';
 
 type Issue = z.core.$ZodIssue;
@@ -20,64 +20,64 @@ const KINDS: Record<string, string> = {
 const either = (kinds: string[]): string => new Intl.ListFormat('en', { type: 'disjunction' }).format(kinds);
 
 /** Checks `value` against `schema`, and throws an `InputError` that lists what is wrong in plain words. */
-export function validate<S extends z.ZodType>(schema: S, value: unknown, locate: Locate = () => ({})): z.output<S> {
-  const excess = excessIn(value, DEEPEST_NESTING);
-  if (excess) throw new InputError(located([excess], locate));
-  const result = schema.safeParse(value, { error: wording });
+export function validate<S extends z.ZodType>(schema: S, value: unknown, locate?: Locate): z.output<S> {
+  const oversized = findOversized(value, MAX_NESTING);
+  if (oversized) throw new InputError(located([oversized], locate));
+  const result = schema.safeParse(value, { error: describeIssue });
   if (result.success) return result.data;
   throw new InputError(located(problemsOf(result.error.issues, []).slice(0, MAX_PROBLEMS), locate));
 }
 
-/** What is wrong with a value from a program, which may be of any depth, as seen from `path`. */
+/** A value's problems, with `path` before their paths. Unlike `validate`, it has no limit on size or depth. */
 export function problemsIn(schema: z.ZodType, value: unknown, path: Path): Problem[] {
-  return problemsOf(schema.safeParse(value, { error: wording }).error?.issues ?? [], path);
+  return problemsOf(schema.safeParse(value, { error: describeIssue }).error?.issues ?? [], path);
 }
 
 /** Runs before the schema, which would build an error message for each of an unbounded number of keys. */
-function excessIn(value: unknown, depth: number): Problem | undefined {
+function findOversized(value: unknown, depth: number): Problem | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
-  if (depth === 0) return { message: `nesting is deeper than the limit of ${DEEPEST_NESTING}` };
+  if (depth === 0) return { message: TOO_DEEP };
   const members = Object.values(value);
   const isList = Array.isArray(value);
   if (!isList && members.length > MAX_KEYS) return { path: [], message: `has more keys than the limit of ${MAX_KEYS}` };
   for (const [i, member] of members.entries()) {
-    const excess = excessIn(member, depth - 1);
-    if (excess?.path) excess.path = [isList ? i : Object.keys(value)[i]!, ...excess.path];
-    if (excess) return excess;
+    const oversized = findOversized(member, depth - 1);
+    if (oversized?.path) oversized.path = [isList ? i : Object.keys(value)[i]!, ...oversized.path];
+    if (oversized) return oversized;
   }
   return undefined;
 }
 
-function wording(issue: z.core.$ZodRawIssue): string | undefined {
+function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
       return issue.input === undefined
         ? 'is missing'
-        : `must be ${KINDS[issue.expected] ?? issue.expected}${not(issue.input)}`;
+        : `must be ${KINDS[issue.expected] ?? issue.expected}${butGot(issue.input)}`;
     case 'invalid_value':
-      return `cannot be ${shown(issue.input)}${didYouMean(String(issue.input), issue.values.map(String))}`;
+      return `cannot be ${formatValue(issue.input)}${didYouMean(String(issue.input), issue.values.map(String))}`;
     case 'unrecognized_keys': {
       const known = Object.keys((issue.inst as z.ZodObject).shape).filter((key) => !key.startsWith('$'));
       return issue.keys.map((key) => `unknown key${didYouMean(key, known)}`).join('\n');
     }
     case 'too_small':
       return issue.origin === 'number'
-        ? `must be ${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}${not(issue.input)}`
+        ? `must be ${issue.inclusive ? 'at least' : 'above'} ${issue.minimum}${butGot(issue.input)}`
         : issue.minimum === 1
           ? 'must not be empty'
           : undefined;
     case 'too_big':
       return issue.origin === 'number'
-        ? `must be ${issue.inclusive ? 'at most' : 'below'} ${issue.maximum}${not(issue.input)}`
+        ? `must be ${issue.inclusive ? 'at most' : 'below'} ${issue.maximum}${butGot(issue.input)}`
         : `is longer than the limit of ${issue.maximum}`;
     default:
       return undefined;
   }
 }
 
-const shown = (value: unknown): string =>
+const formatValue = (value: unknown): string =>
   typeof value === 'number' ? String(value) : (JSON.stringify(value) ?? typeof value).slice(0, 60);
-const not = (value: unknown): string => `, not ${shown(value)}`;
+const butGot = (value: unknown): string => `, not ${formatValue(value)}`;
 
 function problemsOf(issues: readonly Issue[], above: Path): Problem[] {
   return issues.flatMap((issue): Problem[] => {
@@ -92,7 +92,7 @@ function problemsOf(issues: readonly Issue[], above: Path): Problem[] {
   });
 }
 
-/** Of the forms that a value may take, complains about the one that the user most likely meant. */
+/** Reports the problems of the union's member that the user most likely meant. */
 function nearestChoice(choices: Issue[][], path: Path): Problem[] {
   const isOtherKind = (issue: Issue): boolean => issue.code === 'invalid_type' && issue.path.length === 0;
   const near = choices.filter((issues) => !issues.some(isOtherKind)).map((issues) => problemsOf(issues, path));
@@ -101,6 +101,7 @@ function nearestChoice(choices: Issue[][], path: Path): Problem[] {
   const kinds = new Set(messages.map((message) => /^must be (.*?), not /.exec(message)?.[1]));
   return [{ path, message: messages[0]!.replace(/(?<=^must be ).*?(?=, not )/, either([...kinds].map(String))) }];
 }
+
 /** A schema for an option that must be a function. */
 export const callable = <T>(): z.ZodType<T, T> =>
   z.custom<T>((value) => typeof value === 'function', 'must be a function');

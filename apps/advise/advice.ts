@@ -1,7 +1,7 @@
 import type { Limits } from '../../core/index.js';
 import type { LogReport } from '../history/index.js';
 
-/** A request for one node. What is unknown, or not advised, is missing. */
+/** A request for one node. A figure that is unknown or not advised is missing. */
 export interface Resources {
   cores?: number;
   memoryGib?: number;
@@ -18,7 +18,7 @@ export interface Formula {
 }
 
 /** Sums over jobs of an amount times the runtime. */
-export interface Totals {
+export interface ResourceHours {
   gibHours: number;
   coreHours: number;
 }
@@ -30,7 +30,7 @@ export interface Saving {
   reservedCoreHours: number;
 }
 
-export interface Outcome {
+export interface ReplayResult {
   jobs: number;
   saved: Saving;
   /** The share of jobs that the replay killed at least once, for memory or for time. */
@@ -39,7 +39,7 @@ export interface Outcome {
   killed: { memory: number; time: number };
 }
 
-export interface ApplicationAdvice extends Outcome {
+export interface ApplicationAdvice extends ReplayResult {
   /** For a group of job names, `*` stands for the parts that differ. */
   name: string;
   /** Set where several job names were taken for one application. */
@@ -47,9 +47,9 @@ export interface ApplicationAdvice extends Outcome {
   /** The usual number of nodes. */
   nodes: number;
   /** The usual request, and the totals over all jobs. */
-  requested: Resources & Totals;
+  requested: Resources & ResourceHours;
   /** The most that a recent job with the usual request used, and the totals over all jobs. */
-  used: Resources & Totals;
+  used: Resources & ResourceHours;
   /** The most that any recent successful job requested and used, whatever its request. */
   largest: { requested: Limits; used: Limits };
   /** What to request in place of the usual request, whatever the input. Missing where the evidence is too thin. */
@@ -61,9 +61,9 @@ export interface ApplicationAdvice extends Outcome {
   note?: string;
 }
 
-export interface Advice extends Outcome {
-  requested: Totals & { reservedCoreHours: number };
-  used: Totals;
+export interface Advice extends ReplayResult {
+  requested: ResourceHours & { reservedCoreHours: number };
+  used: ResourceHours;
   /** The largest saving first. */
   applications: ApplicationAdvice[];
   /** How each file was read. */

@@ -1,20 +1,20 @@
 import { formatNumber, formatPercent, pluralize, TimeSlice, type History, type Run } from '../../core/index.js';
 import { InputError, quoted } from '../../descriptors/index.js';
 import { StreamModel } from '../../plugins/models/index.js';
-import type { LogOptions } from '../history/index.js';
-import type { Advice, ApplicationAdvice, Outcome } from './advice.js';
+import type { LogReadOptions } from '../history/index.js';
+import type { Advice, ApplicationAdvice, ReplayResult } from './advice.js';
 import { groupNames } from './group-names.js';
 import type { JobLog } from './job-log.js';
 import { loadJobs, type LoadedLog } from './load.js';
 import { MIN_RUNS, RECENT_RUNS, recommend, type RecentRuns } from './recommend.js';
-import { replay, Tally } from './replay.js';
+import { replay, ReplayTotals } from './replay.js';
 
 const HOUR_S = 3600;
 const DEFAULT_SAMPLE = 200_000;
 /** Reading takes about this share of the time. Its length is not known, so its progress slows as the jobs add up. */
 const [READING_SHARE, READING_HALF_JOBS] = [0.4, 300_000];
 
-export interface AdviseOptions extends LogOptions {
+export interface AdviseOptions extends LogReadOptions {
   /** Reads only this owner's jobs. */
   owner?: string;
   /** Whether to take job names that differ only in a number or a sample's id for one application. Default true. */
@@ -46,7 +46,7 @@ export async function advise(
   const applicationOf = (job: number): number => indexes[log.nameIndex(job)]!;
   const runOf = (job: number): Run => log.run(job, applications[applicationOf(job)]!.name);
   const recent = recentJobs(log, applications.length, applicationOf);
-  const tallies = applications.map(() => new Tally());
+  const applicationSums = applications.map(() => new ReplayTotals());
   const model = new StreamModel();
   await replay({
     log,
@@ -54,21 +54,21 @@ export async function advise(
     applications: applications.length,
     sample,
     runOf,
-    tallyOf: (job) => tallies[applicationOf(job)]!,
+    sumsOf: (job) => applicationSums[applicationOf(job)]!,
     isAdvised: (job) => recent[applicationOf(job)]!.succeeded.length >= MIN_RUNS,
     onProgress: (share) => onProgress(READING_SHARE + (0.99 - READING_SHARE) * share),
   });
 
   // A ratio estimator: the sample's error in the requests, which are known, is taken out of the saving.
-  for (const tally of tallies) if (tally.sampledGib) tally.savedGib *= tally.sizableGib / tally.sampledGib;
+  for (const sums of applicationSums) if (sums.sampledGib) sums.savedGib *= sums.sizableGib / sums.sampledGib;
 
   const slice = new TimeSlice();
   const advice: ApplicationAdvice[] = [];
   for (const [i, application] of applications.entries()) {
-    const outcome = toOutcome(tallies[i]!);
+    const outcome = toReplayResult(applicationSums[i]!);
     const runs = { succeeded: recent[i]!.succeeded.map(runOf), stopped: recent[i]!.stopped.map(runOf) };
     const { requested, used, ...rest } = recommend(model, runs, outcome);
-    const totals = toTotals(tallies[i]!);
+    const totals = toResourceHours(applicationSums[i]!);
     advice.push({
       ...application,
       ...outcome,
@@ -81,11 +81,12 @@ export async function advise(
   advice.sort(bySaving);
   onProgress(1);
 
-  const all = new Tally();
-  for (const tally of tallies) for (const key in all) all[key as keyof Tally] += tally[key as keyof Tally];
-  const { requested, used } = toTotals(all);
+  const all = new ReplayTotals();
+  for (const sums of applicationSums)
+    for (const key in all) all[key as keyof ReplayTotals] += sums[key as keyof ReplayTotals];
+  const { requested, used } = toResourceHours(all);
   return {
-    ...toOutcome(all),
+    ...toReplayResult(all),
     requested: { ...requested, reservedCoreHours: all.reservedCores / HOUR_S },
     used,
     applications: advice,
@@ -109,7 +110,14 @@ function recentJobs(
   return recent;
 }
 
-function toOutcome({ jobs, killed, killedForMemory, killedForTime, savedGib, savedReservedCores }: Tally): Outcome {
+function toReplayResult({
+  jobs,
+  killed,
+  killedForMemory,
+  killedForTime,
+  savedGib,
+  savedReservedCores,
+}: ReplayTotals): ReplayResult {
   return {
     jobs,
     saved: { gibHours: savedGib / HOUR_S, reservedCoreHours: savedReservedCores / HOUR_S },
@@ -118,10 +126,10 @@ function toOutcome({ jobs, killed, killedForMemory, killedForTime, savedGib, sav
   };
 }
 
-function toTotals(tally: Tally): Record<'requested' | 'used', Advice['used']> {
+function toResourceHours(sums: ReplayTotals): Record<'requested' | 'used', Advice['used']> {
   return {
-    requested: { gibHours: tally.requestedGib / HOUR_S, coreHours: tally.requestedCores / HOUR_S },
-    used: { gibHours: tally.usedGib / HOUR_S, coreHours: tally.usedCores / HOUR_S },
+    requested: { gibHours: sums.requestedGib / HOUR_S, coreHours: sums.requestedCores / HOUR_S },
+    used: { gibHours: sums.usedGib / HOUR_S, coreHours: sums.usedCores / HOUR_S },
   };
 }
 
@@ -150,7 +158,7 @@ const FIXES: Record<string, { request?: string; peak?: string }> = {
   csv: { request: 'add the columns requestedMemoryGib and requestedTimeS', peak: 'add the column peakMemoryGib' },
 };
 
-function listWarnings(all: Tally, { files, hasTimes }: LoadedLog, sample: number): string[] {
+function listWarnings(all: ReplayTotals, { files, hasTimes }: LoadedLog, sample: number): string[] {
   const fixes = FIXES[files[0]?.format ?? ''] ?? {};
   const bad = files.reduce((count, file) => count + file.bad, 0);
   const sentence = (text: string, fix?: string): string => `${text}${fix ? `; ${fix}` : ''}.`;

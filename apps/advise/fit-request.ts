@@ -4,8 +4,8 @@ import type { Values } from '../../descriptors/index.js';
 import type { Formula } from './advice.js';
 import { requestedLimits } from './replay.js';
 
-/** One figure must serve jobs whose limits differ. It covers this share of their limits, and all that they used. */
-const COVERED = 0.75;
+/** The advice is this quantile of the jobs' learnt limits, and at least what any of them used. */
+const LIMIT_QUANTILE = 0.75;
 /** Schedulers let a job pass its request slightly. Only a use above this many times the request raises the advice. */
 const GRACE = 1.05;
 /**
@@ -16,7 +16,10 @@ const RESOURCES = {
   memoryGib: { headroom: 1.1, units: [1 / 1024, 1], minGain: 0.1 },
   timeS: { headroom: 1.5, units: [60, 3600], minGain: 1800 },
 } as const;
-/** The controller's time limits lie far out in the tail. Given this many runs, advice is at most `factor` times the longest. */
+/**
+ * The controller's time limits lie far out in the tail. Given this many runs, advice is at most `factor` times the
+ * longest.
+ */
 const MAX_TIME = { runs: 20, factor: 3 };
 /** A formula is given only if it asks for at most this share of the single figure, on average. */
 const FORMULA_SHARE = 0.8;
@@ -47,7 +50,7 @@ export function fitRequest(
   const cover = (term: (parameters: Values) => number): number => {
     const gaps = points.map(({ parameters, limit }) => limit - term(parameters)).sort((a, b) => a - b);
     const floors = points.map(({ parameters, floor }) => floor - term(parameters));
-    return Math.max(0, gaps[Math.floor(COVERED * gaps.length)]!, ...floors);
+    return Math.max(0, gaps[Math.floor(LIMIT_QUANTILE * gaps.length)]!, ...floors);
   };
   const needed = cover(() => 0);
   if (!Number.isFinite(needed)) return {};

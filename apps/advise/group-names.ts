@@ -6,10 +6,10 @@ const ID = String.raw`(?<![A-Za-z\d])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}
 const VARIABLE = new RegExp(String.raw`(${ID}(?:[-_.:]${ID})*|(?<=\().*(?=\)$)|\d+)`);
 const MAX_EXAMPLES = 3;
 
-export type Application = Pick<ApplicationAdvice, 'name' | 'group'>;
+export type ApplicationName = Pick<ApplicationAdvice, 'name' | 'group'>;
 
-interface Group {
-  /** The first member's name, cut so that each odd piece is variable. `*` replaces a piece that differs. */
+interface NameGroup {
+  /** The first member's name, split so that each odd piece is variable. `*` replaces a piece that differs. */
   pieces: string[];
   members: number[];
 }
@@ -21,10 +21,10 @@ interface Group {
 export function groupNames(
   names: readonly string[],
   mayGroup: (index: number) => boolean,
-): { applications: Application[]; indexes: Uint32Array } {
-  const groups = new Map<string, Group>();
+): { applications: ApplicationName[]; indexes: Uint32Array } {
+  const groups = new Map<string, NameGroup>();
   names.forEach((name, index) => {
-    const pieces = mayGroup(index) ? cut(name) : [name];
+    const pieces = mayGroup(index) ? splitName(name) : [name];
     const key = pieces.filter((_, i) => i % 2 === 0).join('\0');
     const group = groups.get(key);
     if (!group) return void groups.set(key, { pieces, members: [index] });
@@ -32,7 +32,7 @@ export function groupNames(
     group.pieces = group.pieces.map((piece, i) => (piece === pieces[i] ? piece : '*'));
   });
 
-  const applications: Application[] = [];
+  const applications: ApplicationName[] = [];
   const indexes = new Uint32Array(names.length);
   for (const { pieces, members } of groups.values()) {
     const name = pieces.join('');
@@ -50,8 +50,8 @@ export function groupNames(
   return { applications, indexes };
 }
 
-/** Cuts a name into fixed and variable pieces, so that some fixed piece has a letter. */
-function cut(name: string): string[] {
+/** Splits a name into fixed and variable pieces, so that some fixed piece has a letter. */
+function splitName(name: string): string[] {
   const hasWord = (pieces: string[]): boolean => pieces.some((piece, i) => i % 2 === 0 && /\p{L}/u.test(piece));
   const pieces = name.split(VARIABLE);
   if (hasWord(pieces)) return pieces;

@@ -1,8 +1,8 @@
 import type { Run, RunStatus } from '../../core/index.js';
 import type { Value } from '../../descriptors/index.js';
 
-/** What many jobs have in common: all but their names and numbers. */
-interface Template {
+/** A job's fields other than its name and its numbers. Jobs with equal fields share one record. */
+interface SharedFields {
   resource: string;
   owner?: string;
   version?: string;
@@ -22,7 +22,7 @@ export class JobLog {
   /** The distinct job names. */
   readonly names: string[] = [];
   private readonly nameIndexes = new Map<string, number>();
-  private readonly templates: Template[] = [];
+  private readonly templates: SharedFields[] = [];
   private readonly templateIndexes = new Map<string, number>();
   private readonly chunks: Float64Array[] = [];
   /** Where each job's record starts. No record crosses the end of a chunk. */

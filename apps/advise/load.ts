@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runsIn, type History, type Run } from '../../core/index.js';
 import { InputError } from '../../descriptors/index.js';
-import { Occurrences, readRuns, resolveReaders, type LogOptions } from '../history/index.js';
+import { Occurrences, readRuns, resolveReaders, type LogReadOptions } from '../history/index.js';
 import type { Advice } from './advice.js';
 import { JobLog } from './job-log.js';
 
@@ -21,7 +21,7 @@ export interface LoadedLog {
 /** Reads the jobs of these files and folders, each job once, or else those of the history. */
 export async function loadJobs(
   source: readonly string[] | History,
-  { owner, ...options }: LogOptions & { owner?: string },
+  { owner, ...options }: LogReadOptions & { owner?: string },
   onProgress: (jobs: number) => void,
 ): Promise<LoadedLog> {
   const loaded: LoadedLog = { log: new JobLog(), programs: new Set(), hasTimes: false, files: [] };

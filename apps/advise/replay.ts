@@ -8,7 +8,7 @@ const MIN_GIB = 1 / 128;
 const MAX_ALWAYS_REPLAYED = 100;
 
 /** Sums over one application's jobs. Memory and cores are multiplied by seconds. */
-export class Tally {
+export class ReplayTotals {
   jobs = 0;
   runtimeS = 0;
   killed = 0;
@@ -30,7 +30,7 @@ export class Tally {
   savedReservedCores = 0;
 }
 
-/** What a job asked for. Where a log has no request, the memory that the job was given stands in. */
+/** A job's request. If the log has none for memory, the allocated memory is used. */
 export function requestedLimits({ parameters }: Run): Limits {
   const positive = (value: unknown): number | undefined => (typeof value === 'number' && value > 0 ? value : undefined);
   return {
@@ -50,7 +50,7 @@ export function limitsFor(model: StreamModel, run: Run): Limits {
   return estimate ? learntLimits(estimate, request) : request;
 }
 
-export interface Replay {
+export interface ReplayInput {
   log: JobLog;
   model: StreamModel;
   /** The job as a run of its application. */
@@ -58,14 +58,14 @@ export interface Replay {
   applications: number;
   /** In a longer log, about this many jobs are learnt, and about this many sized. */
   sample: number;
-  tallyOf: (job: number) => Tally;
+  sumsOf: (job: number) => ReplayTotals;
   /** Whether the job's application gets advice. Other jobs keep their requests. */
   isAdvised: (job: number) => boolean;
   onProgress: (share: number) => void;
 }
 
 /**
- * Sizes each job at its submission, from the jobs that had ended by then, and adds the outcome to its tally. When it
+ * Sizes each job at its submission, from the jobs that had ended by then, and adds the outcome to its sums. When it
  * returns, the model has learnt the whole log.
  */
 export async function replay({
@@ -74,34 +74,34 @@ export async function replay({
   applications,
   sample,
   runOf,
-  tallyOf,
+  sumsOf,
   isAdvised,
   onProgress,
-}: Replay): Promise<void> {
+}: ReplayInput): Promise<void> {
   const { jobs: bySubmission, timesS: submittedAtS } = log.sorted('submittedAtS');
   const { jobs: byEnd, timesS: endedAtS } = log.sorted('endedAtS');
   const slice = new TimeSlice();
   const random = seededRandom(1);
   const share = sample / log.length;
   const always = Math.min(MAX_ALWAYS_REPLAYED, sample / applications);
-  const isSampling = ({ jobs }: Tally): boolean => share < 1 && jobs > always;
+  const isSampling = ({ jobs }: ReplayTotals): boolean => share < 1 && jobs > always;
   let [sized, learnt] = [0, 0];
   while (learnt < log.length) {
     const [next, ended] = [bySubmission[sized], byEnd[learnt]!];
     if (next === undefined || endedAtS[ended]! < submittedAtS[next]!) {
-      if (!isSampling(tallyOf(ended)) || random() < share) model.learn(runOf(ended));
+      if (!isSampling(sumsOf(ended)) || random() < share) model.learn(runOf(ended));
       learnt++;
     } else {
       const run = runOf(next);
-      const tally = tallyOf(next);
-      countRequest(tally, run);
-      const chance = isSampling(tally) ? chanceOfSizing(tally, run, share) : 1;
+      const sums = sumsOf(next);
+      countRequest(sums, run);
+      const chance = isSampling(sums) ? chanceOfSizing(sums, run, share) : 1;
       if (run.status === 'succeeded' && isAdvised(next)) {
         const weight = random() < chance ? 1 / chance : 0;
         const gib = jobSize(run).nodes * (requestedLimits(run).memoryGib ?? 0) * run.runtimeS;
-        tally.sizableGib += gib;
-        tally.sampledGib += weight * gib;
-        if (weight) countOutcome(tally, run, limitsFor(model, run), weight);
+        sums.sizableGib += gib;
+        sums.sampledGib += weight * gib;
+        if (weight) countAttempts(sums, run, limitsFor(model, run), weight);
       }
       sized++;
     }
@@ -112,30 +112,30 @@ export async function replay({
 }
 
 /** Longer jobs weigh more in the saving, so they are sampled more often. Each sized job then stands for 1 / chance. */
-function chanceOfSizing({ jobs, runtimeS }: Tally, run: Run, share: number): number {
+function chanceOfSizing({ jobs, runtimeS }: ReplayTotals, run: Run, share: number): number {
   return Math.min(1, (share / 2) * (1 + (run.runtimeS * jobs) / (runtimeS || 1)));
 }
 
-function countRequest(tally: Tally, run: Run): void {
+function countRequest(sums: ReplayTotals, run: Run): void {
   const { runtimeS, peakMemoryGib = 0, cpuS = 0 } = run;
   const size = jobSize(run);
   const { memoryGib = 0, timeS = 0 } = requestedLimits(run);
-  tally.jobs++;
-  tally.runtimeS += runtimeS;
-  tally.requestedGib += size.nodes * memoryGib * runtimeS;
-  if (!peakMemoryGib) tally.unmeasuredGib += size.nodes * memoryGib * runtimeS;
-  tally.usedGib += size.nodes * peakMemoryGib * runtimeS;
-  if (!memoryGib) tally.unrequestedGib += size.nodes * peakMemoryGib * runtimeS;
-  tally.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
-  tally.usedCores += cpuS;
-  tally.reservedCores += coresOf(size) * timeS;
+  sums.jobs++;
+  sums.runtimeS += runtimeS;
+  sums.requestedGib += size.nodes * memoryGib * runtimeS;
+  if (!peakMemoryGib) sums.unmeasuredGib += size.nodes * memoryGib * runtimeS;
+  sums.usedGib += size.nodes * peakMemoryGib * runtimeS;
+  if (!memoryGib) sums.unrequestedGib += size.nodes * peakMemoryGib * runtimeS;
+  sums.requestedCores += size.nodes * (size.vcpus ?? 0) * runtimeS;
+  sums.usedCores += cpuS;
+  sums.reservedCores += coresOf(size) * timeS;
 }
 
 /**
- * Adds what the job would have held under these limits. A killed attempt is lost whole, and the job is tried again with
- * twice as much, then with its request. The log shows that it survives its request.
+ * Adds the memory and time that the job would have held under these limits. A killed attempt is lost whole, and the job
+ * is tried again with twice as much, then with its request. The log shows that it survives its request.
  */
-function countOutcome(tally: Tally, run: Run, limits: Limits, weight: number): void {
+function countAttempts(sums: ReplayTotals, run: Run, limits: Limits, weight: number): void {
   const { runtimeS, peakMemoryGib, peakIsLowerBound } = run;
   const size = jobSize(run);
   const { memoryGib: requestedGib = 0, timeS: requestedS = 0 } = requestedLimits(run);
@@ -157,9 +157,9 @@ function countOutcome(tally: Tally, run: Run, limits: Limits, weight: number): v
     else break;
   }
 
-  tally.killed += weight * Math.sign(memoryKills + timeKills);
-  tally.killedForMemory += weight * Math.sign(memoryKills);
-  tally.killedForTime += weight * Math.sign(timeKills);
-  tally.savedGib += weight * size.nodes * (requestedGib * runtimeS - heldGib);
-  tally.savedReservedCores += weight * coresOf(size) * (requestedS - reservedS);
+  sums.killed += weight * Math.sign(memoryKills + timeKills);
+  sums.killedForMemory += weight * Math.sign(memoryKills);
+  sums.killedForTime += weight * Math.sign(timeKills);
+  sums.savedGib += weight * size.nodes * (requestedGib * runtimeS - heldGib);
+  sums.savedReservedCores += weight * coresOf(size) * (requestedS - reservedS);
 }

@@ -12,17 +12,17 @@ import {
   type AdviseOptions,
   type SettingsFormat,
 } from '../advise/index.js';
-import { writeOutput } from '../report/index.js';
+import { checkReport, writeReport } from '../report/index.js';
 import { asCount, command, print, type CommonOptions } from './command.js';
 import { configuredPlugins } from './config.js';
 import { withController } from './controller.js';
 import { printProblems, withLogOptions } from './history/log-options.js';
 import { withProgress } from './simulation/progress.js';
-import { printable, table } from './text.js';
+import { paragraphs, table } from './text.js';
 
 const MAX_ROWS = 20;
 
-type Flags = CommonOptions & AdviseOptions & { html?: string; emit?: SettingsFormat };
+type AdviseFlags = CommonOptions & AdviseOptions & { html?: string; emit?: SettingsFormat };
 
 export const adviseCommand = withLogOptions(
   command()
@@ -32,14 +32,13 @@ export const adviseCommand = withLogOptions(
     .option('--owner <name>', "only this owner's jobs")
     .option('--sample <n>', 'replay a longer log on about this many jobs (default: 200,000)', asCount)
     .option('--no-group', 'keep apart job names that differ only in a number or an id'),
-).action(async (files: string[], flags: Flags) => {
+).action(async (files: string[], flags: AdviseFlags) => {
+  if (flags.html !== undefined) checkReport(flags.html);
   const advice = await withProgress(async (onProgress) => {
     if (files.length) return advise(files, { ...flags, plugins: await configuredPlugins(flags), onProgress });
-    return withController(flags, ({ history }) => advise(history, { ...flags, onProgress }), { reads: true });
+    return withController(flags, ({ history }) => advise(history, { ...flags, onProgress }));
   });
-  if (flags.html !== undefined) {
-    writeOutput(flags.html, await adviceReport(advice));
-  }
+  if (flags.html !== undefined) writeReport(flags.html, await adviceReport(advice));
 
   const settings = flags.emit && emitSettings(advice, flags.emit);
   const text = settings?.trimEnd() ?? describe(advice);
@@ -55,7 +54,7 @@ function describe(advice: Advice): string {
   const shown = advice.applications.filter(({ advised }) => advised).slice(0, MAX_ROWS);
   const shorten = nameShortener(advice.applications);
   const formulas = shown.flatMap((one) => describeFormulas(one).map((formula) => `${shorten(one.name)}: ${formula}`));
-  const paragraphs = [
+  return paragraphs(
     describeSaving(advice),
     rows.length
       ? [
@@ -65,6 +64,5 @@ function describe(advice: Advice): string {
       : [],
     formulas,
     describeNotes(advice, MAX_ROWS),
-  ];
-  return paragraphs.flatMap((lines) => (lines.length ? lines.map(printable).join('\n') : [])).join('\n\n');
+  );
 }

@@ -2,7 +2,7 @@ import { checkReport, writeReport } from '../report/index.js';
 import { backtest, backtestReport, scoreTable, summarize, type BacktestOptions } from '../studies/backtest/index.js';
 import { asCount, command, print, type CommonOptions } from './command.js';
 import { withController } from './controller.js';
-import { tally } from './tally.js';
+import { withCounter } from './counter.js';
 import { printable, table } from './text.js';
 
 const MAX_SHOWN = 40;
@@ -13,10 +13,8 @@ export const backtestCommand = command()
   .option('--report <file>', 'also write an HTML report with plots')
   .action(async (options: CommonOptions & BacktestOptions & { report?: string }) => {
     if (options.report) checkReport(options.report);
-    const result = await withController(
-      options,
-      (controller) => tally('runs replayed', (onProgress) => backtest(controller, { ...options, onProgress })),
-      { reads: true },
+    const result = await withController(options, (controller) =>
+      withCounter('runs replayed', (onProgress) => backtest(controller, { ...options, onProgress })),
     );
 
     const describe = (): string => {

@@ -17,7 +17,7 @@ export function command(): Command {
 
 export const subcommand = (name: string, description: string): Command => command().name(name).description(description);
 
-/** Prints a command's result: `result` itself under `--json`, and otherwise what `describe` makes of it. */
+/** Prints a command's result: as JSON under `--json`, and otherwise as the text that `describe` returns. */
 export function print<T>({ json }: CommonOptions, result: T, describe: (result: T) => string): void {
   console.log(json ? JSON.stringify(result, null, 2) : describe(result));
 }
@@ -43,7 +43,7 @@ export function addOption(text: string, options: PolicyOptions = {}): PolicyOpti
   return { ...options, [name]: Number.isNaN(Number(value)) ? plain : Number(value) };
 }
 
-/** A second signal ends the process at once. */
+/** Resolves at the first SIGINT or SIGTERM. A second signal ends the process at once. */
 export function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
     const stop = (): void => {

@@ -16,7 +16,7 @@ export const COMMANDS: Record<string, CommandEntry[]> = {
     },
     {
       name: 'validate',
-      description: 'check a job, layer against layer, and that it can be planned',
+      description: 'check that a job is consistent and can be planned',
       load: async () => (await import('./jobs/validate.js')).validateCommand,
     },
     {
@@ -88,7 +88,7 @@ export const COMMANDS: Record<string, CommandEntry[]> = {
     },
     {
       name: 'history',
-      description: 'the runs that plans learn from',
+      description: 'list, import, export and forget the runs that plans learn from',
       load: async () => (await import('./history/index.js')).historyCommand,
     },
     {

@@ -9,7 +9,7 @@ export function configUrl({ config }: CommonOptions): string | undefined {
   return file && pathToFileURL(file).href;
 }
 
-/** The config module's default export: `createController`'s options, and whatever else a command looks for. */
+/** The config module's default export: `createController`'s options, and the keys of `serve` and `site`. */
 export async function loadConfig(options: CommonOptions): Promise<ControllerOptions & Record<string, unknown>> {
   const url = configUrl(options);
   if (!url) return {};

@@ -4,20 +4,22 @@ import { DEFAULT_KNOWLEDGE, isFile } from '../../knowledge/index.js';
 import type { CommonOptions } from './command.js';
 import { loadConfig } from './config.js';
 
-/** How a command uses the knowledge base. One that only `reads` does not make a file that is not there. */
-export type OpenOptions = Pick<ControllerOptions, 'adopt' | 'timer'> & { reads?: boolean };
+interface OpenOptions extends Pick<ControllerOptions, 'adopt' | 'timer'> {
+  /** Whether to create a missing SQLite file. By default an empty knowledge base in memory is used in its place. */
+  create?: boolean;
+}
 
 /** Runs `work` on a controller made from the config file and the options. By default it adopts no jobs. */
 export async function withController<T>(
   options: CommonOptions,
   work: (controller: Controller) => Promise<T>,
-  { reads = false, ...use }: OpenOptions = {},
+  { create = false, ...overrides }: OpenOptions = {},
 ): Promise<T> {
   const [{ createController }, config] = await Promise.all([import('../../wiring.js'), loadConfig(options)]);
   let knowledge = options.knowledge ?? config.knowledge ?? DEFAULT_KNOWLEDGE;
   const mayBringStore = config.plugins?.some((plugin) => typeof plugin === 'function' || plugin.knowledge);
-  if (reads && !mayBringStore && isFile(knowledge) && !existsSync(knowledge)) knowledge = ':memory:';
-  const controller = await createController({ ...config, knowledge, adopt: false, ...use });
+  if (!create && !mayBringStore && isFile(knowledge) && !existsSync(knowledge)) knowledge = ':memory:';
+  const controller = await createController({ ...config, knowledge, adopt: false, ...overrides });
   try {
     return await work(controller);
   } finally {

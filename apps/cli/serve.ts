@@ -9,8 +9,8 @@ import { loadConfig } from './config.js';
 import { withController } from './controller.js';
 import { printable } from './text.js';
 
-type Options = CommonOptions & ListenOptions;
-type Config = Awaited<ReturnType<typeof loadConfig>> & {
+type ServeFlags = CommonOptions & ListenOptions;
+type ServeConfig = Awaited<ReturnType<typeof loadConfig>> & {
   catalogue?: Partial<CatalogueOptions>;
   serve?: ApiOptions & ListenOptions;
   site?: SiteOptions;
@@ -23,12 +23,15 @@ export const serveCommand = command()
   .argument('[files...]', "jobs to offer as they are, beside the config's catalogue")
   .option('--port <number>', 'the port to listen on (default: 8420)', asIndex)
   .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
-  .action(async (files: string[], options: Options) => {
-    const config: Config = await loadConfig(options);
-    await withController(options, (controller) => serve(controller, files, config, options), { adopt: true });
+  .action(async (files: string[], options: ServeFlags) => {
+    const config: ServeConfig = await loadConfig(options);
+    await withController(options, (controller) => serve(controller, files, config, options), {
+      create: true,
+      adopt: true,
+    });
   });
 
-async function serve(controller: Controller, files: string[], config: Config, options: Options): Promise<void> {
+async function serve(controller: Controller, files: string[], config: ServeConfig, options: ServeFlags): Promise<void> {
   const { port, host: configuredHost, graceS, ...given } = config.serve ?? {};
   const host = options.host ?? configuredHost;
   const knowledge = options.knowledge ?? config.knowledge;

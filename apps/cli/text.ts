@@ -14,7 +14,26 @@ export function table(header: string[], rows: string[][]): string {
   return all.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 
-/** Users' text must not steer the terminal. */
+export type Column<T> = [title: string, cell: (item: T) => string];
+
+/** A table with a row for each item. */
+export function tableOf<T>(columns: readonly Column<T>[], items: readonly T[]): string {
+  const rows = items.map((item) => columns.map(([, cell]) => cell(item)));
+  return table(
+    columns.map(([title]) => title),
+    rows,
+  );
+}
+
+/** A cell for a value that may be missing. */
+export const orDash = <T>(value: T | undefined, format: (value: T) => string): string =>
+  value === undefined ? '-' : format(value);
+
+/** Joins paragraphs of lines, and leaves out the empty ones. */
+export const paragraphs = (...all: string[][]): string =>
+  all.flatMap((lines) => (lines.length ? lines.map(printable).join('\n') : [])).join('\n\n');
+
+/** Replaces control characters, so that users' text cannot send escape sequences to the terminal. */
 export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, ' ');
 }

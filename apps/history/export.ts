@@ -12,17 +12,17 @@ export interface ExportOptions extends RunFilter {
   onProgress?: (runs: number) => void;
 }
 
-type Columns = [name: string, valueOf: (run: StoredRun) => Value | undefined][];
+type CsvColumns = [name: string, valueOf: (run: StoredRun) => Value | undefined][];
 
-const own = (...names: Exclude<keyof StoredRun, 'parameters' | 'estimate'>[]): Columns =>
+const fieldColumns = (...names: Exclude<keyof StoredRun, 'parameters' | 'estimate'>[]): CsvColumns =>
   names.map((name) => [name, (run) => run[name]]);
 
-const LEADING: Columns = [
+const LEADING: CsvColumns = [
   ['endedAt', ({ endedAtS }) => new Date(Math.round(endedAtS * 1000)).toISOString()],
-  ...own('application', 'version', 'resource', 'status', 'runtimeS'),
+  ...fieldColumns('application', 'version', 'resource', 'status', 'runtimeS'),
 ];
-const TRAILING: Columns = [
-  ...own(
+const TRAILING: CsvColumns = [
+  ...fieldColumns(
     'peakMemoryGib',
     'peakIsLowerBound',
     'cpuS',
@@ -68,7 +68,7 @@ export async function* exportHistory(history: History, options: ExportOptions = 
   }
 }
 
-async function columnsFor(pages: AsyncIterable<StoredRun[]>): Promise<Columns> {
+async function columnsFor(pages: AsyncIterable<StoredRun[]>): Promise<CsvColumns> {
   const names = new Set<string>();
   let unused = TRAILING;
   for await (const page of pages) {
@@ -78,7 +78,7 @@ async function columnsFor(pages: AsyncIterable<StoredRun[]>): Promise<Columns> {
       throw new InputError(`the runs have over ${MAX_PARAMETERS} parameters; export one application, or JSON Lines`);
     }
   }
-  const parameters: Columns = [...names].map((name) => [
+  const parameters: CsvColumns = [...names].map((name) => [
     FIELDS_BY_NAME.get(name)?.isParameter ? name : `parameters.${name}`,
     ({ parameters }) => (Object.hasOwn(parameters, name) ? parameters[name] : undefined),
   ]);

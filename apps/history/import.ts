@@ -1,14 +1,11 @@
 import type { History, NewRun } from '../../core/index.js';
-import { readRuns, type LogOptions, type LogReport } from './read-runs.js';
+import { readRuns, type LogReadOptions, type LogReport } from './read-runs.js';
 
 /** Each batch is a transaction, which waits for the disk and rewrites the last page of each application's index. */
 const BATCH = 4500;
 
-/** The name of a reader. */
-export type ImportFormat = string;
-
-export interface ImportOptions extends LogOptions {
-  /** Reads and reports, and stores nothing. What is already stored then counts as imported. */
+export interface ImportOptions extends LogReadOptions {
+  /** Reads and reports, and stores nothing. Runs that are already stored then count as imported. */
   dryRun?: boolean;
   /** Called after each batch with the number of rows read so far. */
   onProgress?: (rows: number) => void;

@@ -9,7 +9,7 @@ const MAX_PROBLEMS = 1000;
 const MAX_COLUMNS = 5000;
 
 /** How to read a log. */
-export interface LogOptions
+export interface LogReadOptions
   extends
     Omit<ReaderOptions, 'rules' | 'knownParameters' | 'onColumn' | 'plugins'>,
     Pick<ControllerOptions, 'plugins' | 'modules'> {
@@ -37,7 +37,7 @@ export async function resolveReaders({
   plugins,
   modules,
   readers = [],
-}: LogOptions): Promise<{ readers: Reader[]; plugins: undefined }> {
+}: LogReadOptions): Promise<{ readers: Reader[]; plugins: undefined }> {
   const loaded = plugins?.length ? (await loadPlugins({ plugins, modules })).plugins : [];
   return { readers: [...loaded.flatMap((plugin) => plugin.readers ?? []), ...readers], plugins: undefined };
 }
@@ -48,7 +48,7 @@ export async function resolveReaders({
  */
 export async function readRuns(
   file: string,
-  options: LogOptions & Pick<ReadOptions, 'knownParameters'>,
+  options: LogReadOptions & Pick<ReadOptions, 'knownParameters'>,
   take: (runs: LoggedRun[], rows: number) => void | Promise<void>,
 ): Promise<LogReport> {
   const given = options.rules ?? {};

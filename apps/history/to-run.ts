@@ -5,7 +5,7 @@ import { ContentKeys } from './keys.js';
 import { renamer } from './renaming.js';
 
 const MAX_NAME_LENGTH = 200;
-/** The backends name their jobs so, and the controller has already stored those runs. */
+/** The name of a job that a backend submitted. The controller has already stored its run. */
 const OWN_JOB = /^(mapek-)+[a-z\d-]{8,}-\d+(\.|$)/;
 
 export type LoggedRun = NewRun & {
@@ -46,7 +46,7 @@ export function runConverter(
       return problem('the reader gave a job with no valid status, runtimeS or parameters');
     }
     if (job.aliases && OWN_JOB.test(job.application)) return { leftOut: 'run by mapek itself' };
-    // The key comes before the rules and the request, so that a run is known again under other rules.
+    // The key is computed before the rules and the request, so that it is the same under other rules.
     const key = ownKey ?? keys.next(job);
     const renamedApplication = renameApplication(job.application);
     const renamedResource = renameResource(job.resource);
@@ -55,7 +55,7 @@ export function runConverter(
     const parameters = job.parameters as Record<string, Value>;
     if (requestedMemoryGib) parameters.requestedMemoryGib = requestedMemoryGib;
     if (requestedTimeS) parameters.requestedTimeS = requestedTimeS;
-    const ruled = renamedApplication.parameters ?? renamedResource.parameters;
+    const hasRuleParameters = renamedApplication.parameters ?? renamedResource.parameters;
     const endedAtS = job.endedAtS ?? job.fallbackEndS;
     const run: LoggedRun = {
       key,
@@ -63,7 +63,7 @@ export function runConverter(
       application: application ?? renamedApplication.name,
       version: job.version,
       resource: resource ?? renamedResource.name,
-      parameters: ruled
+      parameters: hasRuleParameters
         ? { ...renamedResource.parameters, ...renamedApplication.parameters, ...parameters }
         : parameters,
       status: job.status,

@@ -28,8 +28,8 @@ export async function readJob(file: string): Promise<Job> {
     }
     merged[key] = isList ? holders(key).flatMap(({ value }) => value[key] as unknown[]) : first.value[key];
   }
-  const home = holders('directory')[0] ?? holders('application')[0] ?? fragments[0]!;
-  merged.directory = resolve(dirname(home.file), home.value.directory ?? '.');
+  const base = holders('directory')[0] ?? holders('application')[0] ?? fragments[0]!;
+  merged.directory = resolve(dirname(base.file), base.value.directory ?? '.');
 
   const locate: Locate = ([key, index, ...rest]) => {
     for (const piece of holders(key)) {
@@ -48,7 +48,7 @@ export async function readJob(file: string): Promise<Job> {
 
 /** Adds file and line to problems found later, if `job` came from `readJob`. */
 export function locatedInJob(job: Job, problems: readonly Problem[]): Problem[] {
-  return located(problems, origins.get(job?.application) ?? (() => ({})));
+  return located(problems, origins.get(job?.application));
 }
 
 async function readFragments(file: string, above: string[], seen: Set<string>): Promise<Fragment[]> {

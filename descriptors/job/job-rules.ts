@@ -10,20 +10,20 @@ export interface Definition {
   path: Path;
 }
 
-/** What a utility's formula can read beside the parameters. */
+/** The names that a utility's formula can read beside the parameters. */
 export const OUTCOME_NAMES = ['timeS', 'runtimeS', 'waitS', 'cost', 'energyKwh'];
-/** What a command can hold beside the parameters and inputs. */
+/** The placeholders that a command can use beside the parameters and inputs. */
 export const COMMAND_NAMES = ['part', 'directory'];
 
 const RESERVED = new Set(['resource', ...OUTCOME_NAMES, ...COMMAND_NAMES]);
 
-type Rule = [holds: (value: number) => boolean, wording: string];
-const COUNT: Rule = [(x) => Number.isInteger(x) && x >= 1, 'a whole number of at least 1'];
-const SIZE: Rule = [(x) => x > 0, 'a number above 0'];
-const AMOUNT: Rule = [(x) => x >= 0, 'a number of at least 0'];
+type ValueRule = [holds: (value: number) => boolean, wording: string];
+const COUNT: ValueRule = [(x) => Number.isInteger(x) && x >= 1, 'a whole number of at least 1'];
+const SIZE: ValueRule = [(x) => x > 0, 'a number above 0'];
+const AMOUNT: ValueRule = [(x) => x >= 0, 'a number of at least 0'];
 
-/** The parameters that the controller itself understands. */
-const KNOWN = new Map<string, Rule>([
+/** The parameters that the controller interprets. */
+const BUILT_IN = new Map<string, ValueRule>([
   ['nodes', COUNT],
   ['splits', COUNT],
   ['vcpus', SIZE],
@@ -37,7 +37,7 @@ const KNOWN = new Map<string, Rule>([
 ]);
 
 /** Checks a job's form and all that can be checked without the plugins, which may add names of their own. */
-export function parseJob(value: unknown, locate: Locate = () => ({})): Job {
+export function parseJob(value: unknown, locate?: Locate): Job {
   const job = validate(jobSchema, value, locate);
   const shared = sharedDefinitions(job);
   const own = job.resources.map((resource, i) => definitionsOf(resource, ['resources', i]));
@@ -80,9 +80,9 @@ export function sharedDefinitions({ application, environments = [], storage = []
   ];
 }
 
-/** What is wrong with `value` for a parameter that the controller understands, such as half a node. */
+/** Why `value` is invalid for a built-in parameter, as 0.5 is for `nodes`. */
 export function valueProblem(name: string, value: Value): string | undefined {
-  const rule = KNOWN.get(name);
+  const rule = BUILT_IN.get(name);
   if (!rule || (typeof value === 'number' && rule[0](value))) return undefined;
   return `must be ${rule[1]}, not ${typeof value === 'string' ? JSON.stringify(value) : value}`;
 }
@@ -113,7 +113,7 @@ function* repeatedNames(job: Job, shared: Definition[], own: Definition[][]): Ge
 function parameterProblems({ name, parameter, path }: Definition): Problem[] {
   const at = (message: string | undefined): Problem[] => (message ? [{ path, message }] : []);
   const firstBad = (values: Value[]): Problem[] => values.flatMap((value) => at(valueProblem(name, value))).slice(0, 1);
-  const meant = path[0] === 'resources' && !KNOWN.has(name) && knownNameLike(name);
+  const meant = path[0] === 'resources' && !BUILT_IN.has(name) && similarBuiltIn(name);
   if (meant) return at(`the controller would not use "${name}"; did you mean "${meant}"?`);
   if (typeof parameter !== 'object') return firstBad([parameter]);
   if ('formula' in parameter) return syntaxProblems(parameter.formula, path);
@@ -125,8 +125,8 @@ function parameterProblems({ name, parameter, path }: Definition): Problem[] {
   return firstBad([min, min + step]);
 }
 
-/** A slip in a name such as `vcpu` or `memoryGB` would otherwise pass as a new parameter, and request nothing. */
-function knownNameLike(name: string): string | undefined {
+/** A misspelt name such as `vcpu` or `memoryGB` would otherwise pass as a new parameter, and request nothing. */
+function similarBuiltIn(name: string): string | undefined {
   return SPELLINGS.get(stem(name));
 }
 
@@ -135,7 +135,7 @@ const stem = (name: string): string =>
     .toLowerCase()
     .replace(/[-_ ]|s$/g, '')
     .replace(/gb$/, 'gib');
-const SPELLINGS = new Map([...KNOWN.keys()].map((name) => [stem(name), name]));
+const SPELLINGS = new Map([...BUILT_IN.keys()].map((name) => [stem(name), name]));
 
 function syntaxProblems(text: string, path: Path): Problem[] {
   try {

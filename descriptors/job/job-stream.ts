@@ -6,7 +6,7 @@ import type { Job } from './job.js';
 
 const seconds = z.number().min(0);
 /** A number, or a formula over the chosen configuration's parameters and its `resource`. */
-const truth = z.union([z.number().min(0), z.string().min(1)]);
+const numberOrFormula = z.union([z.number().min(0), z.string().min(1)]);
 
 const simulatedResource = z.strictObject({
   name: z.string().min(1),
@@ -23,10 +23,10 @@ const streamedJobs = z.strictObject({
   startS: seconds.optional(),
   everyS: seconds.optional(),
   owner: z.string().optional(),
-  runtimeS: truth,
-  memoryGib: truth.optional(),
+  runtimeS: numberOrFormula,
+  memoryGib: numberOrFormula.optional(),
   /** The chance that a run fails. */
-  failure: truth.optional(),
+  failure: numberOrFormula.optional(),
   /** The standard deviation of the log of a runtime. */
   noise: z.number().min(0).max(3).optional(),
 });
@@ -47,17 +47,17 @@ const schema = z.strictObject({
 
 export const jobStreamKind = { root: 'job-stream', schema, mostBytes: 2 ** 21 };
 
-type Written = z.output<typeof schema>;
+type JobStreamFile = z.output<typeof schema>;
 type WithJob<T> = Omit<NonNullable<T>, 'job'> & { job: Job };
 
 export type SimulatedResource = z.output<typeof simulatedResource>;
-/** One job, submitted `count` times, and what really happens when it runs. */
+/** One job, submitted `count` times, and its true runtime, memory and chance of failure. */
 export type StreamedJobs = WithJob<z.output<typeof streamedJobs>>;
 
 export interface JobStream {
   resources?: SimulatedResource[];
   jobs?: StreamedJobs[];
-  history?: WithJob<Written['history']>;
+  history?: WithJob<JobStreamFile['history']>;
 }
 
 /** Reads a stream, and the jobs that it names by their paths from its own folder. */

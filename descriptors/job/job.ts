@@ -119,7 +119,7 @@ export const jobSchema = z.strictObject({
   extensions,
 });
 
-/** What one file holds: any of a job's keys, and the files that hold the others. */
+/** One file of a job: any of its keys, and `include` for the files that hold the others. */
 export const jobFileKind = {
   root: 'job',
   schema: jobSchema.partial().extend({ include: list('file', text.min(1)).optional() }),

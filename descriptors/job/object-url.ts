@@ -4,7 +4,7 @@ export const isObjectUrl = (text: string): boolean => /^[a-z][a-z0-9+]*:\/\//.te
 /** Whether a key has a segment that is empty, `.` or `..`, which servers and file systems read in different ways. */
 export const hasOddSegment = (url: string): boolean => /\/\.{0,2}\/|\/\.\.?$|\p{Cc}/u.test(url.replace('://', ':'));
 
-/** What is wrong with a URL in a job. The message does not quote it, as it may hold a password. */
+/** Why a URL in a job is invalid. The message does not quote it, as it may hold a password. */
 export function objectUrlProblem(url: string): string | undefined {
   const [, bucket, key] = /^[^:]+:\/\/([^/]*)(.*)$/s.exec(url)!;
   if (/[:@]/.test(bucket!)) return 'cannot hold credentials: give them to the plugin';

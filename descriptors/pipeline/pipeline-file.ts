@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { readDescriptor } from '../descriptor.js';
+import { isXmlFile, readDescriptor } from '../descriptor.js';
 import { readJob } from '../job/job-file.js';
 import type { Job } from '../job/job.js';
 import { located, type Locate, type Problem } from '../problem.js';
@@ -27,7 +27,7 @@ export async function readJobOrPipeline(file: string): Promise<Job | Pipeline> {
   // A pipe can be read only once.
   if (!(await stat(file).catch(() => undefined))?.isFile()) return readJob(file);
   const bytes = await readBytes(file, pipelineKind.mostBytes);
-  const hasSteps = /\.xml(\.gz)?$/i.test(file)
+  const hasSteps = isXmlFile(file)
     ? (await parseXml(bytes, file)).name === pipelineKind.root
     : isPipeline(parseJson(bytes, file).value);
   return hasSteps ? readPipeline(file) : readJob(file);
@@ -35,5 +35,5 @@ export async function readJobOrPipeline(file: string): Promise<Job | Pipeline> {
 
 /** Adds file and line to problems found later, if `pipeline` came from `readPipeline`. */
 export function locatedInPipeline(pipeline: Pipeline, problems: readonly Problem[]): Problem[] {
-  return located(problems, origins.get(pipeline.steps) ?? (() => ({})));
+  return located(problems, origins.get(pipeline.steps));
 }

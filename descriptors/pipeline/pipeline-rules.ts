@@ -9,7 +9,7 @@ const MAX_STEPS = 200;
 const JOB_ID = /^[0-9a-z]{6}[0-9a-f]{12}$/;
 
 /** Checks a pipeline's form, each step as a job, and the links between the steps. */
-export function parsePipeline(value: unknown, locate: Locate = () => ({})): Pipeline {
+export function parsePipeline(value: unknown, locate?: Locate): Pipeline {
   const pipeline = validate(pipelineSchema, value, locate);
   const names = Object.keys(pipeline.steps);
   const problems =

@@ -48,7 +48,10 @@ export type Step = z.output<typeof step>;
 export const isPipeline = (given: unknown): given is Pipeline =>
   typeof given === 'object' && given !== null && 'steps' in given;
 
-/** The input that a step runs once for each sample of, and the regular expression that finds a file's sample. */
+/**
+ * A step's `each`: the input that is divided into samples, and the regular expression that extracts a file's sample
+ * name.
+ */
 export const fanOutOf = ({ each }: Step): { input: string; sample?: string } | undefined =>
   typeof each === 'string' ? { input: each } : each;
 

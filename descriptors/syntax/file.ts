@@ -10,11 +10,11 @@ const CAUSES: Record<string, string> = {
   EISDIR: 'this is a folder, not a file',
   EACCES: 'permission to read it was denied',
   Z_BUF_ERROR: 'the gzip archive is cut off',
-  Z_DATA_ERROR: 'this is not a sound gzip archive',
+  Z_DATA_ERROR: 'this is not a valid gzip archive',
   ERR_ENCODING_INVALID_ENCODED_DATA: 'this is not UTF-8 text; save it as UTF-8',
 };
 
-/** Says in the user's terms why `file` could not be read. */
+/** An `InputError` that says in plain words why `file` could not be read. */
 export function unreadable(file: string, error: unknown): InputError {
   if (error instanceof InputError) return error;
   return new InputError({ file, message: CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? errorMessage(error) });
@@ -24,7 +24,7 @@ export function unreadable(file: string, error: unknown): InputError {
 async function* chunksOf(file: string): AsyncGenerator<Buffer> {
   try {
     const stream = createReadStream(file);
-    // A failure on the way reaches us through the last stream.
+    // The last stream throws the errors of both.
     yield* /\.gz$/i.test(file) ? pipeline(stream, createGunzip(), () => {}) : stream;
   } catch (error) {
     throw unreadable(file, error);
@@ -83,7 +83,7 @@ export async function* readLines(file: string, decoding?: Decoding): AsyncGenera
   if (rest) yield [rest.replace(/\r$/, '')];
 }
 
-/** For a `catch`: a file that is not there gives nothing. */
+/** For a `catch`: ignores the error for a missing file, and rethrows any other. */
 export function unlessMissing(error: NodeJS.ErrnoException): undefined {
   if (!['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(error.code!)) throw error;
 }

@@ -23,8 +23,8 @@ const MAX_LENGTH = 2000;
  * Matches a string, which is skipped, or text that must not reach mathjs. In mathjs a newline starts a second formula,
  * and `%` may be a percentage, which it decides by parsing the rest twice: nested thirty deep, that takes hours.
  */
-const RESPELT = /("(?:[^"\\]|\\.)*"|'[^']*')|#.*|[\s%]/g;
-const ADVICE: [slip: RegExp, advice: string][] = [
+const REWRITTEN = /("(?:[^"\\]|\\.)*"|'[^']*')|#.*|[\s%]/g;
+const HINTS: [mistake: RegExp, hint: string][] = [
   [/&&|\|\||!(?!=)/, 'write and, or and not'],
   [/\*\*/, 'write a power with ^'],
   [/\$\{/, 'write a name without ${ }'],
@@ -93,15 +93,15 @@ export function parseFormula(text: string): Formula {
 function parse(text: string): mathjs.MathNode {
   if (text.length > MAX_LENGTH)
     throw new InputError(`the formula is longer than the limit of ${MAX_LENGTH} characters`);
-  const line = text.replace(RESPELT, (found, string?: string) => string ?? (found === '%' ? ' mod ' : ' '));
+  const line = text.replace(REWRITTEN, (found, string?: string) => string ?? (found === '%' ? ' mod ' : ' '));
   if (!line.trim()) throw new InputError('the formula is empty');
   math ??= create({ parseDependencies: parseDependencies! });
   try {
     return math.parse(line);
   } catch (error) {
     const cause = error instanceof RangeError ? 'it nests too deeply' : errorMessage(error);
-    const advice = ADVICE.find(([slip]) => slip.test(text))?.[1];
-    throw new InputError(`cannot read the formula: ${cause}${advice ? `; ${advice}` : ''}`);
+    const hint = HINTS.find(([mistake]) => mistake.test(text))?.[1];
+    throw new InputError(`cannot read the formula: ${cause}${hint ? `; ${hint}` : ''}`);
   }
 }
 
@@ -142,8 +142,8 @@ function compile(node: mathjs.MathNode, names: Set<string>): Evaluate {
       return call(fn.toString(), args.map(sub));
     }
   }
-  const slip = node.type === 'AssignmentNode' ? '; compare with ==' : '';
-  throw new InputError(`a formula can only calculate, and "${node.toString().slice(0, 60)}" is not allowed${slip}`);
+  const mistake = node.type === 'AssignmentNode' ? '; compare with ==' : '';
+  throw new InputError(`a formula can only calculate, and "${node.toString().slice(0, 60)}" is not allowed${mistake}`);
 }
 
 function call(name: string, args: Evaluate[]): Evaluate {

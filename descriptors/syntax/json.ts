@@ -3,7 +3,8 @@ import { unreadable } from './file.js';
 import { quoted } from './quoted.js';
 import { InputError, type Locate, type Path } from '../problem.js';
 
-export const DEEPEST_NESTING = 32;
+export const MAX_NESTING = 32;
+export const TOO_DEEP = `nesting is deeper than the limit of ${MAX_NESTING}`;
 
 /** A file's content as plain data, and a function that finds the line of each value. */
 export interface Parsed<T = unknown> {
@@ -14,7 +15,7 @@ export interface Parsed<T = unknown> {
 const LENIENT = { allowTrailingComma: true };
 
 /** Hints for common mistakes, chosen by the parser's error and the text that follows it. */
-const ADVICE: [slip: RegExp, advice: string][] = [
+const HINTS: [mistake: RegExp, hint: string][] = [
   [/^invalid escape character/, 'write a backslash as \\\\'],
   [/^invalid symbol at ['“”„‘’]/, 'use straight double quotes'],
   [/^invalid symbol at (True|TRUE|False|FALSE)\b/, 'write true and false in lower case'],
@@ -43,7 +44,7 @@ export function parseJson(bytes: Uint8Array, file: string): Parsed {
     else Object.assign(parent, { [key]: value });
   };
   const enter = (container: object, line: number): void => {
-    if (open.length > DEEPEST_NESTING) fail(line, `nesting is deeper than the limit of ${DEEPEST_NESTING}`);
+    if (open.length > MAX_NESTING) fail(line, TOO_DEEP);
     add(container);
     open.push(container);
   };
@@ -60,22 +61,22 @@ export function parseJson(bytes: Uint8Array, file: string): Parsed {
         if (Object.hasOwn(open.at(-1)!, name)) fail(line, `${quoted(name)} is given twice`);
         key = name;
       },
-      onError: (code, offset, length, line) => fail(line, causeOf(text, code, offset, length)),
+      onError: (code, offset, length, line) => fail(line, describeSyntaxError(text, code, offset, length)),
     },
     LENIENT,
   );
   return { value: root[0], locate: locator(text, file) };
 }
 
-function causeOf(text: string, code: ParseErrorCode, offset: number, length: number): string {
+function describeSyntaxError(text: string, code: ParseErrorCode, offset: number, length: number): string {
   if (!text.trim()) return 'the file is empty';
   const complaint = printParseErrorCode(code)
     .replace(/\B[A-Z]/g, ' $&')
     .toLowerCase();
   const next = text.slice(offset, offset + 40);
   const found = next.slice(0, length).replace(/\p{Cc}/gu, '?') || 'the end of the file';
-  const advice = ADVICE.find(([slip]) => slip.test(`${complaint} at ${next}`))?.[1];
-  return `this is not valid JSON: ${complaint} at ${found}${advice ? `; ${advice}` : ''}`;
+  const hint = HINTS.find(([mistake]) => mistake.test(`${complaint} at ${next}`))?.[1];
+  return `this is not valid JSON: ${complaint} at ${found}${hint ? `; ${hint}` : ''}`;
 }
 
 function decode(bytes: Uint8Array, file: string): string {
@@ -86,7 +87,7 @@ function decode(bytes: Uint8Array, file: string): string {
   }
 }
 
-/** Builds the syntax tree only when there is something to point at. */
+/** Builds the syntax tree lazily, since only an error needs a line number. */
 function locator(text: string, file: string): Locate {
   let tree: ReturnType<typeof parseTree>;
   const offsetOf = (path: Path): number => {

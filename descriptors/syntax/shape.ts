@@ -15,8 +15,8 @@ export interface Shape {
   xmlEntry?: string;
 }
 
-/** Everything that a value may be, with unions flattened. Each part is missing where it is not allowed. */
-export interface Layout {
+/** The forms that a value may take, with unions flattened. A form that is not allowed is missing. */
+export interface XmlLayout {
   /** JSON types of the plain values allowed, the preferred one first. */
   scalars: string[];
   fields?: Record<string, Shape>;
@@ -24,7 +24,7 @@ export interface Layout {
   map?: { entry: string; of: Shape };
 }
 
-const ANYTHING: Layout = {
+const ANYTHING: XmlLayout = {
   scalars: ['number', 'string', 'boolean'],
   list: { entry: 'item', of: {} },
   map: { entry: 'entry', of: {} },
@@ -34,9 +34,9 @@ export function shapeOf(schema: z.ZodType): Shape {
   return z.toJSONSchema(schema, { io: 'input' }) as Shape;
 }
 
-export function layoutOf(shape: Shape): Layout {
+export function layoutOf(shape: Shape): XmlLayout {
   const choices = shape.anyOf ?? shape.oneOf;
-  if (choices) return choices.map(layoutOf).reduce(either);
+  if (choices) return choices.map(layoutOf).reduce(mergeLayouts);
   if (shape.type === undefined) return ANYTHING;
   if (shape.type === 'array') return { scalars: [], list: { entry: shape.xmlEntry ?? 'item', of: shape.items ?? {} } };
   if (shape.type !== 'object') return { scalars: [shape.type].flat() };
@@ -44,7 +44,7 @@ export function layoutOf(shape: Shape): Layout {
   return { scalars: [], map: { entry: shape.xmlEntry ?? 'entry', of: shape.additionalProperties || {} } };
 }
 
-function either(a: Layout, b: Layout): Layout {
+function mergeLayouts(a: XmlLayout, b: XmlLayout): XmlLayout {
   const fields = (a.fields ?? b.fields) && { ...a.fields, ...b.fields };
   return { ...a, ...b, fields, scalars: [...a.scalars, ...b.scalars] };
 }

@@ -1,14 +1,14 @@
 import type { Parsed } from './json.js';
 import { didYouMean, InputError, type Path } from '../problem.js';
-import { layoutOf, type Layout, type Shape } from './shape.js';
+import { layoutOf, type XmlLayout, type Shape } from './shape.js';
 import type { XmlNode } from './xml.js';
 
 const NUMBER = /^[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const WITH_COMMA = /^[-+]?(\d+,\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+)$/;
 
 /**
- * Turns XML into the data that the same descriptor has in JSON. The schema says which is meant wherever XML cannot:
- * a list of one or a field, a number or text. What does not fit is kept as it is, for validation to name.
+ * Turns XML into the data that the same descriptor has in JSON. The schema resolves what is ambiguous in XML:
+ * a list of one or a field, a number or text. Content that does not fit the schema is kept, so that validation reports it.
  */
 export function mapXml(root: XmlNode, shape: Shape, file: string): Parsed {
   const lines = new Map<string, number>();
@@ -35,7 +35,7 @@ export function mapXml(root: XmlNode, shape: Shape, file: string): Parsed {
     for (const member of members) {
       if (data.has(member.name)) fail(member, `"${member.name}" is given twice`);
       if (member.name === '__proto__') fail(member, '"__proto__" cannot be a key');
-      // What is inside a misspelt element has no shape, and complaints about it would hide the misspelling.
+      // An unknown element's content is dropped, since errors about it would hide the misspelt name.
       const isKnown = map ?? Object.hasOwn(layout.fields ?? {}, member.name);
       const node = isKnown ? member : { ...member, attributes: {}, children: [] };
       data.set(member.name, read(node, shapeAt(member.name), [...path, member.name]));
@@ -43,7 +43,7 @@ export function mapXml(root: XmlNode, shape: Shape, file: string): Parsed {
     return Object.fromEntries(data);
   }
 
-  function leaf(node: XmlNode, layout: Layout): unknown {
+  function leaf(node: XmlNode, layout: XmlLayout): unknown {
     const word = node.text.trim();
     if (prefersNumber(layout) && layout.scalars.includes('string') && WITH_COMMA.test(word)) {
       fail(node, `"${word}" may be a number or text; write a number with no comma, or add type="string"`);
@@ -69,10 +69,10 @@ export function mapXml(root: XmlNode, shape: Shape, file: string): Parsed {
   return { value: read(root, shape, []), locate: (path) => ({ file, line: lineOf(path) }) };
 }
 
-const prefersNumber = ({ scalars }: Layout): boolean => scalars[0] !== 'string';
+const prefersNumber = ({ scalars }: XmlLayout): boolean => scalars[0] !== 'string';
 
 /** Where text comes first among the types allowed, as for a variable, `1.10` and `True` stay as they were written. */
-function scalar(text: string, layout: Layout): unknown {
+function scalar(text: string, layout: XmlLayout): unknown {
   const { scalars } = layout;
   const word = text.trim();
   let value: number | boolean | undefined;
@@ -80,6 +80,6 @@ function scalar(text: string, layout: Layout): unknown {
   if (scalars.includes('boolean') && /^(true|false)$/i.test(word)) value = word.toLowerCase() === 'true';
   if (value === undefined) return text;
   // An id of many digits would lose its last ones.
-  const mayBeRespelt = prefersNumber(layout) && !(scalars.includes('string') && /^-?\d{16,}$/.test(word));
-  return mayBeRespelt || String(value) === text ? value : text;
+  const mayNormalize = prefersNumber(layout) && !(scalars.includes('string') && /^-?\d{16,}$/.test(word));
+  return mayNormalize || String(value) === text ? value : text;
 }

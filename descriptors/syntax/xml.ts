@@ -1,4 +1,4 @@
-import { DEEPEST_NESTING } from './json.js';
+import { MAX_NESTING, TOO_DEEP } from './json.js';
 import { InputError } from '../problem.js';
 
 /** An XML element as plain data. Namespaces, comments and processing instructions are left out. */
@@ -10,9 +10,9 @@ export interface XmlNode {
   text: string;
 }
 
-/** Plainer words for the parser's most usual complaints. */
-const CAUSES: [complaint: RegExp, cause: string][] = [
-  [/^Excessive depth/, `nesting is deeper than the limit of ${DEEPEST_NESTING}`],
+/** Plainer wording for the parser's most common errors. */
+const CAUSES: [pattern: RegExp, cause: string][] = [
+  [/^Excessive depth/, TOO_DEEP],
   [/^Document is empty/, 'the file is empty'],
   [/^Start tag expected/, 'this is not XML: it does not start with an element'],
   [/^(StartTag: invalid element name|Unescaped '<')/, 'this is not well-formed XML: write < as &lt;'],
@@ -34,15 +34,13 @@ export async function parseXml(bytes: Uint8Array, file: string): Promise<XmlNode
     });
   };
 
-  function plain(element: InstanceType<typeof XmlElement>, depth: number): XmlNode {
+  function toNode(element: InstanceType<typeof XmlElement>, depth: number): XmlNode {
     const { name, line } = element;
-    if (depth > DEEPEST_NESTING) {
-      throw new InputError({ file, line, message: `nesting is deeper than the limit of ${DEEPEST_NESTING}` });
-    }
+    if (depth > MAX_NESTING) throw new InputError({ file, line, message: TOO_DEEP });
     const attributes = Object.fromEntries(element.attrs.filter((a) => !a.prefix).map((a) => [a.name, a.value]));
     const node: XmlNode = { name, line, attributes, children: [], text: '' };
     for (let child = element.firstChild; child; child = child.next) {
-      if (child instanceof XmlElement) node.children.push(plain(child, depth + 1));
+      if (child instanceof XmlElement) node.children.push(toNode(child, depth + 1));
       else if (child instanceof XmlText || child instanceof XmlCData) node.text += child.content;
     }
     return node;
@@ -53,13 +51,13 @@ export async function parseXml(bytes: Uint8Array, file: string): Promise<XmlNode
     const option = ParseOption.XML_PARSE_NO_XXE | ParseOption.XML_PARSE_NONET | ParseOption.XML_PARSE_BIG_LINES;
     document = XmlDocument.fromBuffer(bytes, { option });
     if (document.dtd) refuseDoctype();
-    return plain(document.root, 1);
+    return toNode(document.root, 1);
   } catch (error) {
     if (!(error instanceof XmlParseError)) throw error;
     if (Buffer.from(bytes).includes('<!DOCTYPE')) refuseDoctype();
     const { line = 1, message = 'Document is empty' } = error.details[0] ?? {};
     const cause =
-      CAUSES.find(([complaint]) => complaint.test(message))?.[1] ?? `this is not well-formed XML: ${message.trim()}`;
+      CAUSES.find(([pattern]) => pattern.test(message))?.[1] ?? `this is not well-formed XML: ${message.trim()}`;
     throw new InputError({ file, line, message: cause });
   } finally {
     document?.dispose();

@@ -22,7 +22,10 @@ const OTHER_STORE: Aws.S3ClientConfig = {
 /** Transient client errors: throttling, a timeout, or credentials that are being renewed. */
 const TRANSIENT = /^(RequestTimeout|RequestTimeTooSkewed|ExpiredToken|TokenRefreshRequired|OperationAborted|SlowDown)/;
 
-/** Lets jobs name `s3://` URLs as inputs and outputs. Needs the packages `@aws-sdk/client-s3` and `@aws-sdk/lib-storage`. */
+/**
+ * Lets jobs name `s3://` URLs as inputs and outputs. Needs the packages `@aws-sdk/client-s3` and
+ * `@aws-sdk/lib-storage`.
+ */
 export function s3(options: S3Options = {}): Plugin {
   validate(schema, options);
   return { name: 's3', objectStores: [s3Store(options.client ?? {})] };

@@ -8,16 +8,16 @@ import { pluralize, type History } from '../../../core/index.js';
 import { exportHistory, type ExportOptions } from '../../history/index.js';
 import { subcommand, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
-import { tally } from '../tally.js';
+import { withCounter } from '../counter.js';
 import { withFilters, parseFilter, type FilterOptions } from './filter.js';
 
-type Options = CommonOptions & FilterOptions & Pick<ExportOptions, 'format'> & { force?: boolean };
+type ExportFlags = CommonOptions & FilterOptions & Pick<ExportOptions, 'format'> & { force?: boolean };
 
 export const exportCommand = withFilters(subcommand('export', 'write runs as JSON Lines or CSV, the oldest first'))
   .argument('[file]', 'a name that ends in .gz is gzipped (default: standard output)')
   .addOption(new Option('--format <name>', '(default: csv for a .csv file, else jsonl)').choices(['jsonl', 'csv']))
   .option('--force', 'replace the file if it exists')
-  .action(async (file: string | undefined, options: Options) => {
+  .action(async (file: string | undefined, options: ExportFlags) => {
     if (file && !options.force && existsSync(file)) throw new Error(`${file} exists; add --force to replace it`);
     if (!file && options.json && options.format === 'csv') throw new Error('with --json, CSV needs a file to go to');
     const format = options.format ?? (/\.csv(\.gz)?$/i.test(file ?? '') ? 'csv' : 'jsonl');
@@ -26,15 +26,15 @@ export const exportCommand = withFilters(subcommand('export', 'write runs as JSO
     const write = async ({ history }: { history: History }): Promise<void> => {
       if (!file) {
         const text = exportHistory(history, chosen);
-        return pipeline(options.json ? asList(text) : text, process.stdout, { end: false });
+        return pipeline(options.json ? asJsonArray(text) : text, process.stdout, { end: false });
       }
       let exported = 0;
-      await tally('runs written', (show) =>
+      await withCounter('runs written', (show) =>
         save(file, exportHistory(history, { ...chosen, onProgress: (runs) => show((exported = runs)) })),
       );
       print(options, { exported, file, format }, () => `Wrote ${pluralize(exported, 'run')} to ${file}.`);
     };
-    await withController(options, write, { reads: true });
+    await withController(options, write);
   });
 
 /** The file appears whole or not at all, so that one cut short is never taken for a backup. */
@@ -52,7 +52,7 @@ async function save(file: string, text: AsyncIterable<string>): Promise<void> {
   }
 }
 
-async function* asList(lines: AsyncIterable<string>): AsyncGenerator<string> {
+async function* asJsonArray(lines: AsyncIterable<string>): AsyncGenerator<string> {
   let before = '[';
   for await (const piece of lines) {
     if (!piece) continue;

@@ -1,8 +1,8 @@
-import { formatNumber, pluralize } from '../../../core/index.js';
+import { formatNumber, pluralize, type Controller } from '../../../core/index.js';
 import { importHistory, type ImportOptions, type ImportReport } from '../../history/index.js';
 import { subcommand, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
-import { tally } from '../tally.js';
+import { withCounter } from '../counter.js';
 import { printable } from '../text.js';
 import { printProblems, withLogOptions } from './log-options.js';
 
@@ -13,16 +13,17 @@ export const importCommand = withLogOptions(
   .option('--dry-run', 'show how the files would be read, and store nothing')
   .action(async (files: string[], options: CommonOptions & ImportOptions) => {
     const reports: ImportReport[] = [];
-    await withController(options, async ({ history, readers }) => {
+    const importAll = async ({ history, readers }: Controller): Promise<void> => {
       for (const file of files) {
-        const report = await tally('rows read', (onProgress) =>
+        const report = await withCounter('rows read', (onProgress) =>
           importHistory(history, file, { ...options, readers, onProgress }),
         );
         reports.push(report);
         if (!options.json) console.log(describe(file, report, options.dryRun));
         printProblems(report);
       }
-    });
+    };
+    await withController(options, importAll, { create: !options.dryRun });
     if (options.json) print(options, reports.length === 1 ? reports[0] : summarize(files, reports), String);
   });
 

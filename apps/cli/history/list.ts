@@ -1,7 +1,8 @@
-import { describeConfiguration, formatDuration, formatNumber } from '../../../core/index.js';
+import { formatDuration, formatNumber } from '../../../core/index.js';
 import { asCount, subcommand, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
-import { table, timestamp } from '../text.js';
+import { formatWhere } from '../jobs/cells.js';
+import { orDash, table, timestamp } from '../text.js';
 import { parseFilter, withFilters, type FilterOptions } from './filter.js';
 
 const SHOWN = 50;
@@ -11,17 +12,17 @@ export const listCommand = withFilters(subcommand('list', 'list past runs, the n
   .action(async (options: CommonOptions & FilterOptions & { limit?: number }) => {
     const { limit = options.json ? 100_000 : SHOWN } = options;
     const page = { ...(await parseFilter(options)), limit: limit + 1 };
-    const found = await withController(options, ({ history }) => history.list(page), { reads: true });
+    const found = await withController(options, ({ history }) => history.list(page));
     const runs = found.slice(0, limit);
     const rows = (): string[][] =>
       runs.map((run) => [
         `${run.id}`,
         timestamp(run.endedAtS),
         run.application,
-        describeConfiguration(run, ['nodes', 'vcpus', 'splits']),
-        run.estimate ? formatDuration(run.estimate.runtimeS.p50) : '-',
+        formatWhere(run),
+        orDash(run.estimate?.runtimeS.p50, formatDuration),
         formatDuration(run.runtimeS),
-        run.cost === undefined ? '-' : formatNumber(run.cost),
+        orDash(run.cost, formatNumber),
         run.status,
       ]);
     const header = ['id', 'ended', 'application', 'where', 'estimate', 'runtime', 'cost', 'status'];

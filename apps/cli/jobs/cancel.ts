@@ -11,10 +11,10 @@ export const cancelCommand = command()
       const asked = await controller.cancel(id);
       return controller.wait(id, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => asked);
     };
-    const job = await withController(options, cancel, { reads: true, adopt: 'watch' });
+    const job = await withController(options, cancel, { adopt: 'watch' });
     print(options, job, ({ status, endedAtS }) => {
-      const it = `${'steps' in job ? 'Pipeline' : 'Job'} ${id}`;
-      if (status === 'cancelled') return `${it} is cancelled.`;
-      return endedAtS ? `${it} had already ${status}.` : `${it} is still ${status}. The request is stored.`;
+      const subject = `${'steps' in job ? 'Pipeline' : 'Job'} ${id}`;
+      if (status === 'cancelled') return `${subject} is cancelled.`;
+      return endedAtS ? `${subject} had already ${status}.` : `${subject} is still ${status}. The request is stored.`;
     });
   });

@@ -8,14 +8,12 @@ export const changesCommand = command()
   .option('--limit <n>', 'how many (default: 1000)', asCount)
   .action(async (options: CommonOptions & { after?: number; owner?: string; limit?: number }) => {
     const { after, owner, limit } = options;
-    const page = await withController(options, (controller) => controller.changes({ after, owner, limit }), {
-      reads: true,
-    });
+    const page = await withController(options, (controller) => controller.changes({ after, owner, limit }));
     print(options, page, ({ changes, cursor }) => {
       const rows = changes.map((c) => [`${c.cursor}`, timestamp(c.atS), c.jobId, c.owner, c.status, c.reason ?? '']);
       const list = rows.length
         ? table(['cursor', 'time', 'job', 'owner', 'status', 'reason'], rows)
         : 'There are no changes.';
-      return `${list}\n\nGo on with --after ${cursor}.`;
+      return `${list}\n\nContinue with --after ${cursor}.`;
     });
   });

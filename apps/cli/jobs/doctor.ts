@@ -7,8 +7,11 @@ export const doctorCommand = command()
   .argument('[files...]', 'jobs whose resources should be checked too')
   .action(async (files: string[], options: CommonOptions) => {
     const jobs = await Promise.all(files.map((file) => readJob(file)));
-    // Only making the file shows that it can be made.
-    const findings = await withController(options, (controller) => controller.doctor(jobs), { timer: false });
+    // Creating the knowledge base is part of the check.
+    const findings = await withController(options, (controller) => controller.doctor(jobs), {
+      create: true,
+      timer: false,
+    });
     const ok = findings.every((finding) => finding.ok);
     process.exitCode = ok ? 0 : 1;
     const lines = findings.flatMap(({ ok, backend, what, fix }) => [

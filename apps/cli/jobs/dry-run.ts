@@ -14,15 +14,11 @@ export const dryRunCommand = command()
     const job = await readJobOrPipeline(file);
     const { utility = job.utility, top, draws } = options;
     if (isPipeline(job)) {
-      const result = await withController(options, (controller) => controller.dryRun({ ...job, utility }, { draws }), {
-        reads: true,
-      });
+      const result = await withController(options, (controller) => controller.dryRun({ ...job, utility }, { draws }));
       return print(options, result, describePipelinePlan);
     }
-    const result = await withController(
-      options,
-      (controller) => controller.dryRun({ ...job, utility }, { top, draws }),
-      { reads: true },
+    const result = await withController(options, (controller) =>
+      controller.dryRun({ ...job, utility }, { top, draws }),
     );
     print(options, result, describeDryRun);
   });

@@ -1,7 +1,6 @@
 import { relative } from 'node:path';
 import {
   combinedMeasures,
-  describeConfiguration,
   formatDuration,
   formatNumber,
   pluralize,
@@ -10,29 +9,29 @@ import {
   type JobView,
   type PipelineView,
 } from '../../../core/index.js';
-import { printable, table, timestamp } from '../text.js';
+import { orDash, printable, table, timestamp } from '../text.js';
+import { formatGib, formatInterval, formatWhere } from './cells.js';
 import { describeSteps } from './pipeline-text.js';
-import { formatInterval, gib } from './plan-text.js';
 
 const MAX_OUTPUTS_SHOWN = 20;
 
-/** What to tell someone who is watching a job. */
-export function progressOf(event: Event): string[] {
+/** The lines that `mapek run` prints for an event. */
+export function describeProgress(event: Event): string[] {
   if (event.type === 'trouble') return [printable(`Trouble: ${event.message}`)];
   if (event.type === 'planned') {
     const { guess, runtimeS } = event.best;
     const estimate = guess
-      ? 'It has no runs to go by.'
+      ? 'It has no earlier runs to estimate from.'
       : `It should take ${formatDuration(runtimeS.p50)} (${formatInterval(runtimeS)}).`;
     return [printable(`${event.reasons[0]} ${estimate}`)];
   }
   if (event.type !== 'submitted' && event.type !== 'changed') return [];
-  return [printable(`Job ${event.job.id} is ${stateOf(event.job)}`)];
+  return [printable(`Job ${event.job.id} is ${describeStatus(event.job)}`)];
 }
 
 const nounFor = (job: JobView): string => ('steps' in job ? 'Pipeline' : 'Job');
 
-function stateOf({ status, reason, stale }: JobView): string {
+function describeStatus({ status, reason, stale }: JobView): string {
   return `${status}${reason ? `: ${reason}` : ''}${stale ? ` (out of date: ${stale.reason})` : ''}`;
 }
 
@@ -47,7 +46,7 @@ export function describeResult(job: JobView, log: string): string {
           .split(/\r?\n/)
           .map((line) => `  | ${line}`)
       : []),
-    `${verdict}${cost ? `, for ${formatNumber(cost)}` : ''}${reason ? `: ${reason}` : ''}.`,
+    `${verdict}${cost ? `, at a cost of ${formatNumber(cost)}` : ''}${reason ? `: ${reason}` : ''}.`,
     ...listOutputs(outputs),
   ]
     .map(printable)
@@ -57,27 +56,26 @@ export function describeResult(job: JobView, log: string): string {
 /** One job in full: what it is doing or why it waits, and what each attempt was given and used. */
 export function describeJob(job: JobView): string {
   const { id, name, owner, submittedAtS, endedAtS, attempts, coreHours, cost, outputs } = job;
-  const time = (seconds: number | undefined): string => (seconds === undefined ? '-' : formatDuration(seconds));
   const rows = attempts.map(({ number, kind, configuration, parts, timeLimitS, memoryGib, phase, end, reason }) => {
     const { runtimeS, peakMemoryGib } = combinedMeasures(parts);
-    const where = describeConfiguration(configuration, ['nodes', 'vcpus', 'splits']);
+    const where = formatWhere(configuration);
     const outcome = `${end ?? phase}${reason ? `: ${reason}` : ''}`;
     return [
       `${number}`,
       kind === 'merge' ? `merge on ${where}` : where,
-      time(runtimeS),
-      time(timeLimitS),
-      gib(peakMemoryGib),
-      gib(memoryGib),
+      orDash(runtimeS, formatDuration),
+      orDash(timeLimitS, formatDuration),
+      orDash(peakMemoryGib, formatGib),
+      orDash(memoryGib, formatGib),
       outcome,
     ];
   });
   const lines = [
-    `${nounFor(job)} ${id} (${name}${owner && `, of ${owner}`}) ${endedAtS === undefined ? 'is ' : job.status === 'cancelled' ? 'was ' : ''}${stateOf(job)}.`,
+    `${nounFor(job)} ${id} (${name}${owner && `, of ${owner}`}) ${endedAtS === undefined ? 'is ' : job.status === 'cancelled' ? 'was ' : ''}${describeStatus(job)}.`,
     ...(job.isCancelling ? ['It is being cancelled.'] : []),
     `Submitted ${timestamp(submittedAtS)}${endedAtS === undefined ? '' : `, ended ${timestamp(endedAtS)}`}.`,
     ...(coreHours
-      ? [`It has used ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`]
+      ? [`It has used ${formatNumber(coreHours)} core-hours${cost ? `, at a cost of ${formatNumber(cost)}` : ''}.`]
       : []),
     ...(job.areFilesGone ? ['Its files have been deleted.'] : listOutputs(outputs)),
   ];
@@ -96,7 +94,7 @@ export function describeTotals({ jobs, byStatus, coreHours, cost }: JobTotals): 
   const counts = Object.entries(byStatus).flatMap(([status, count]) =>
     count ? `${formatNumber(count)} ${status}` : [],
   );
-  return `${pluralize(jobs, 'job')} in all: ${counts.join(', ')}; ${formatNumber(coreHours)} core-hours${cost ? `, for ${formatNumber(cost)}` : ''}.`;
+  return `${pluralize(jobs, 'job')} in all: ${counts.join(', ')}; ${formatNumber(coreHours)} core-hours${cost ? `, at a cost of ${formatNumber(cost)}` : ''}.`;
 }
 
 export function describeJobs(jobs: JobView[]): string {
@@ -109,10 +107,10 @@ export function describeJobs(jobs: JobView[]): string {
       job.name,
       ...(hasOwners ? [job.owner] : []),
       timestamp(job.submittedAtS),
-      job.configuration ? describeConfiguration(job.configuration, ['nodes', 'vcpus', 'splits']) : '-',
+      orDash(job.configuration, formatWhere),
       job.estimate?.runs ? formatDuration(job.estimate.runtimeS.p50) : '-',
-      job.runtimeS === undefined ? '-' : formatDuration(job.runtimeS),
-      stateOf(job),
+      orDash(job.runtimeS, formatDuration),
+      describeStatus(job),
     ]),
   );
 }

@@ -11,7 +11,7 @@ export const jobCommand = command()
       await controller.tick();
       return controller.job(id);
     };
-    const job = await withController(options, find, { reads: true, adopt: 'watch', timer: false });
+    const job = await withController(options, find, { adopt: 'watch', timer: false });
     if (!job) throw new InputError(`there is no job "${id}"`);
     print(options, job, describeJob);
   });

@@ -27,7 +27,6 @@ export const jobsCommand = command()
       ]);
     };
     const [jobs, totals, pipelines] = await withController(options, search, {
-      reads: true,
       adopt: 'watch',
       timer: false,
     });

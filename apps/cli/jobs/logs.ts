@@ -11,10 +11,8 @@ export const logsCommand = command()
   .action(async (id: string, options: CommonOptions & LogOptions & { stderr?: boolean; bytes: number }) => {
     const { part, attempt, bytes: mostBytes } = options;
     const stream = options.stderr ? 'stderr' : 'stdout';
-    const text = await withController(
-      options,
-      (controller) => controller.logs(id, { stream, part, attempt, mostBytes }),
-      { reads: true },
+    const text = await withController(options, (controller) =>
+      controller.logs(id, { stream, part, attempt, mostBytes }),
     );
     process.stdout.write(options.json ? `${JSON.stringify({ id, stream, text }, null, 2)}\n` : text);
   });

@@ -8,7 +8,7 @@ import {
 } from '../../../core/index.js';
 import type { Event, PipelineDryRun, PipelinePlan, PipelineView } from '../../../core/index.js';
 import { printable, table } from '../text.js';
-import { formatInterval } from './plan-text.js';
+import { formatInterval } from './cells.js';
 
 export const describeSize = ({ steps }: PipelinePlan): string =>
   `${pluralize(steps.length, 'step')} and ${pluralize(sum(steps.map(({ jobs }) => jobs)), 'job')}`;
@@ -55,22 +55,22 @@ export function describePipelinePlan(plan: PipelinePlan | PipelineDryRun): strin
   ].join('\n\n');
 }
 
-/** What to tell someone who has just submitted a pipeline. */
+/** The line that `mapek run` prints after submitting a pipeline. */
 export function describeSubmission({ id, plan, steps }: PipelineView): string {
   const reused = steps.flatMap(({ jobs }) => jobs).filter(({ isReused }) => isReused).length;
   const estimate = plan.steps.some(({ guess }) => guess)
-    ? 'Some have no runs to go by.'
+    ? 'Some have no earlier runs to estimate from.'
     : `It should take ${formatDuration(plan.timeS.p50)} (${formatInterval(plan.timeS)}).`;
   return `Pipeline ${id} has ${describeSize(plan)} to run${reused ? `, and reuses ${pluralize(reused, 'job')}` : ''}. ${estimate}`;
 }
 
 /** One line when a job of the pipeline starts or ends. */
-export function stepProgressOf(event: Event, id: string): string[] {
+export function describeStepProgress(event: Event, id: string): string[] {
   if (event.type === 'trouble') return [printable(`Trouble: ${event.message}`)];
   if (!('job' in event) || !event.job.key?.startsWith(`${id}/`)) return [];
   const { key, status, reason } = event.job;
-  const isNews = event.type === 'ended' || status === 'running';
-  return isNews
+  const isShown = event.type === 'ended' || status === 'running';
+  return isShown
     ? [printable(`${key.slice(id.length + 1)} (job ${event.job.id}): ${status}${reason ? `: ${reason}` : ''}`)]
     : [];
 }

@@ -14,11 +14,9 @@ export const planCommand = command()
     const job = await readJobOrPipeline(file);
     const { utility = job.utility, top = options.json ? undefined : SHOWN } = options;
     if (isPipeline(job)) {
-      const plan = await withController(options, (controller) => controller.plan({ ...job, utility }), { reads: true });
+      const plan = await withController(options, (controller) => controller.plan({ ...job, utility }));
       return print(options, plan, describePipelinePlan);
     }
-    const plan = await withController(options, (controller) => controller.plan({ ...job, utility }, { top }), {
-      reads: true,
-    });
+    const plan = await withController(options, (controller) => controller.plan({ ...job, utility }, { top }));
     print(options, plan, describePlan);
   });

@@ -3,7 +3,7 @@ import { rehearse } from '../../studies/rehearsal/index.js';
 import { asIndex, command, print, type CommonOptions } from '../command.js';
 import { loadConfig } from '../config.js';
 import { withController } from '../controller.js';
-import { describeRehearsal } from './dry-run-text.js';
+import { describeRehearsal } from './rehearsal-text.js';
 
 export const rehearseCommand = command()
   .argument('<file>', 'a job stream, in JSON or XML')
@@ -13,6 +13,6 @@ export const rehearseCommand = command()
     const { plugins, modules, chain, jobsPerOwner, quotas, spendingCap, learntLimits, experiments } = config;
     const seed = options.seed ?? config.seed;
     const settings = { plugins, modules, chain, jobsPerOwner, quotas, spendingCap, learntLimits, experiments, seed };
-    const result = await withController(options, (site) => rehearse(stream, { ...settings, site }), { reads: true });
+    const result = await withController(options, (site) => rehearse(stream, { ...settings, site }));
     print(options, result, describeRehearsal);
   });

@@ -3,14 +3,14 @@ import { InputError } from '../../../descriptors/index.js';
 import { asAmount, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 
-type Options = CommonOptions & { olderThan?: number; owner?: string; erase?: string };
+type RemoveFlags = CommonOptions & { olderThan?: number; owner?: string; erase?: string };
 
 export const removeCommand = command()
   .argument('[ids...]', "the jobs' ids")
   .option('--older-than <days>', 'all that ended at least this many days ago', asAmount)
   .option('--owner <name>', "with --older-than: only this owner's")
   .option('--erase <owner>', "all of this owner's jobs, and also the owner's runs, usage and changes")
-  .action(async (ids: string[], options: Options) => {
+  .action(async (ids: string[], options: RemoveFlags) => {
     const { olderThan, owner, erase } = options;
     const ways = [ids.length > 0, olderThan !== undefined, erase !== undefined].filter(Boolean);
     if (ways.length !== 1 || (owner !== undefined && olderThan === undefined)) {
@@ -23,7 +23,7 @@ export const removeCommand = command()
       for (const id of new Set(ids)) await controller.remove(id);
       return { jobs: new Set(ids).size };
     };
-    print(options, await withController(options, remove, { reads: true }), ({ jobs, runs }) => {
+    print(options, await withController(options, remove), ({ jobs, runs }) => {
       return `Removed ${pluralize(jobs, 'job')}${runs === undefined ? '' : ` and ${pluralize(runs, 'run')}`}.`;
     });
   });

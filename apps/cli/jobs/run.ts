@@ -5,11 +5,10 @@ import type { Controller, Event, JobView, SubmitOptions } from '../../../core/in
 import { isPipeline, readJobOrPipeline, type Job, type Pipeline } from '../../../descriptors/index.js';
 import { command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
-import { progressOf } from './job-text.js';
-import * as text from './job-text.js';
-import { describeSubmission, stepProgressOf } from './pipeline-text.js';
+import { describeProgress, describeResult } from './job-text.js';
+import { describeSubmission, describeStepProgress } from './pipeline-text.js';
 
-interface Options extends CommonOptions {
+interface RunFlags extends CommonOptions {
   key?: string;
   owner?: string;
   after?: string[];
@@ -28,7 +27,7 @@ export const runCommand = command()
   .option('--owner <name>', 'whose job it is')
   .option('--priority <n>', "higher goes first among the owner's waiting jobs (default: 0)", Number)
   .option('--after <ids...>', 'jobs that must succeed first')
-  .action(async (file: string, options: Options) => {
+  .action(async (file: string, options: RunFlags) => {
     const job = await readJobOrPipeline(file);
     const { key, owner, after, priority, utility = job.utility, out } = options;
     const work = async (controller: Controller): Promise<void> => {
@@ -41,16 +40,16 @@ export const runCommand = command()
       const log = await controller.logs(id, { stream, mostBytes: LOG_BYTES_SHOWN });
       process.exitCode = ended.status === 'succeeded' ? 0 : 1;
       const result = out ? await withOutputsIn(out, ended) : ended;
-      print(options, result, () => text.describeResult(result, log));
+      print(options, result, () => describeResult(result, log));
     };
-    await withController(options, work, { adopt: true });
+    await withController(options, work, { create: true, adopt: true });
   });
 
 /** Submits a job, and prints its progress from then on. */
 async function submitJob(controller: Controller, job: Job, options: SubmitOptions): Promise<string> {
   const printWith = holdEvents(controller);
   const { id } = await controller.submit(job, options);
-  printWith((event) => ((event.jobId ?? id) === id ? progressOf(event) : []));
+  printWith((event) => ((event.jobId ?? id) === id ? describeProgress(event) : []));
   return id;
 }
 
@@ -59,7 +58,7 @@ async function submitPipeline(controller: Controller, pipeline: Pipeline, option
   const printWith = holdEvents(controller);
   const view = await controller.submit(pipeline, { ...options, resume: true });
   console.error(describeSubmission(view));
-  printWith((event) => stepProgressOf(event, view.id));
+  printWith((event) => describeStepProgress(event, view.id));
   return view.id;
 }
 
@@ -75,7 +74,7 @@ function holdEvents({ events$ }: Controller): (linesOf: (event: Event) => string
   };
 }
 
-/** The first Ctrl-C cancels the job. The second leaves at once, and a later command finishes the cancelling. */
+/** The first Ctrl-C cancels the job. The second exits at once, and a later command completes the cancel. */
 async function waitOrCancel(controller: Controller, id: string): Promise<JobView> {
   const cancel = (): void => {
     console.error('Cancelling...');

@@ -18,7 +18,7 @@ export function describeUsage(usage: UsageReport & { quotas: QuotaStatus[] }, by
   const cells = (row: UsageRow): string[] => columns.map((key) => formatNumber(row[key]));
   const rows = groups.map((row) => [...by.map((group) => row[group] || '-'), ...cells(row)]);
   if (rows.length !== 1) rows.push([...by.map((_, i) => (i ? '' : 'total')), ...cells(usage)]);
-  const saving = `Against the requests, learnt limits saved ${formatPercent(savedGibHours / requestedGibHours)} of the memory, after their kills.`;
+  const saving = `Learnt limits saved ${formatPercent(savedGibHours / requestedGibHours)} of the requested memory, net of the attempts that they killed.`;
   return [
     attempts ? table([...by, ...columns.map((key) => TITLES[key])], rows) : 'Nothing was used.',
     savedGibHours && requestedGibHours ? saving : '',

@@ -5,7 +5,7 @@ import { withController } from '../controller.js';
 import { parsePeriod, type PeriodOptions } from '../period.js';
 import { describeUsage } from './usage-text.js';
 
-type Options = CommonOptions & UsageFilter & PeriodOptions & { by: string; csv?: boolean };
+type UsageFlags = CommonOptions & UsageFilter & PeriodOptions & { by: string; csv?: boolean };
 
 export const usageCommand = command()
   .option('--owner <name>', "only this owner's, with the owner's quotas")
@@ -15,7 +15,7 @@ export const usageCommand = command()
   .option('--until <time>', 'only those that ended before then')
   .option('--by <groups>', 'any of owner, application, resource, day and month, with commas', 'owner')
   .option('--csv', 'print CSV')
-  .action(async (options: Options) => {
+  .action(async (options: UsageFlags) => {
     const { owner, application, resource } = options;
     const by = options.by
       .split(',')
@@ -26,7 +26,7 @@ export const usageCommand = command()
       ...(await controller.usage(query)),
       quotas: owner === undefined ? [] : await controller.quotas(owner),
     });
-    const usage = await withController(options, read, { reads: true });
+    const usage = await withController(options, read);
     if (options.csv) process.stdout.write(usageCsv(usage, by));
     else print(options, usage, () => describeUsage(usage, by));
   });

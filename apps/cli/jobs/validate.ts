@@ -17,7 +17,7 @@ export const validateCommand = command()
       const plan = await controller.plan(job, { top: 1 });
       return { ...plan, contents: pluralize(plan.size, 'configuration') };
     };
-    const { size, warnings, contents } = await withController(options, check, { reads: true });
+    const { size, warnings, contents } = await withController(options, check);
     print(options, { valid: true, size, warnings }, () =>
       [`${file} is valid, with ${contents}.`, ...warnings.map((text) => `Warning: ${printable(text)}`)].join('\n'),
     );

@@ -45,7 +45,9 @@ async function asStudy(scenario: string, file: string, flags: Flags, options: Fl
   const interruption = new AbortController();
   process.once('SIGINT', () => interruption.abort(new Error('The sweep was cancelled.')));
   const sweep = { job, command: isLocal ? process.argv.slice(0, 2) : undefined, signal: interruption.signal };
-  return withController(flags, (controller) => simulateOn(controller, scenario, { ...options, ...sweep }));
+  return withController(flags, (controller) => simulateOn(controller, scenario, { ...options, ...sweep }), {
+    create: true,
+  });
 }
 
 /** Names the right command, if `file` is a descriptor of another kind. */

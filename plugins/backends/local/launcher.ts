@@ -17,7 +17,10 @@ export type LocalHandle = {
   supervisor?: ProcessIdentity;
 };
 
-/** Waits for its input to close, which also happens if the controller dies. Starts the parts only if the claim has its pid. */
+/**
+ * Waits for its input to close, which also happens if the controller dies. Starts the parts only if the claim has its
+ * pid.
+ */
 const LAUNCHER = `read -r _
 read -r claim <claim.json
 case $claim in *'"pid":'$$,*) ;; *) exit ;; esac

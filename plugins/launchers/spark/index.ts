@@ -27,7 +27,10 @@ const schema = z
     submit: z.string().min(1).default('spark-submit'),
     /** It may hold parameters, as in `local[${vcpus}]`. By default Spark's own configuration decides. */
     master: z.string().min(1).optional(),
-    /** A standalone master's web address, or a list with its standbys. Jobs are then limited to executors that its workers can start. */
+    /**
+     * A standalone master's web address, or a list with its standbys. Jobs are then limited to executors that its
+     * workers can start.
+     */
     masterUi: addressList.optional(),
     /** Whether each part starts a standalone cluster on its own nodes, and stops it when it ends. */
     startCluster: z.boolean().optional(),

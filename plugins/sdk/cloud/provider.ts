@@ -56,7 +56,10 @@ export interface Provider<Site> {
    * A quota that will free up is a `QuotaError`. A request whose outcome is unclear must not be sent again.
    */
   launch(launch: Launch<Site>): Promise<string[]>;
-  /** Every machine that carries a token, or an error. Includes as `gone` the `expected` machines that are confirmed deleted. */
+  /**
+   * Every machine that carries a token, or an error. Includes as `gone` the `expected` machines that are confirmed
+   * deleted.
+   */
   list(expected: readonly Machine[]): Promise<Instance[]>;
   terminate(ids: readonly string[]): Promise<void>;
   /** The account's quotas and the current prices. */

@@ -269,7 +269,7 @@ const CHECKS: Record<string, (harness: StoreHarness) => Promise<void>> = {
 };
 
 /**
- * The conformance suite for knowledge bases, as checks for any test runner. Each `run` throws if the store breaks the contract.
+ * The conformance suite for stores, as checks for any test runner. Each `run` throws if the store breaks the contract.
  *
  *     for (const { name, run } of storeSuite({ location: newDatabase, open: openMyStore })) test(name, run);
  */

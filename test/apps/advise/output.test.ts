@@ -28,6 +28,14 @@ test('the command needs only a log, and leaves only its report', async () => {
   expect(readFileSync(join(cwd, 'out.html'), 'utf8')).toContain('<svg');
 });
 
+test('the report does not replace the log', async () => {
+  const log = 'application,runtimeS\nsort,80\n';
+  const cwd = scratch({ 'jobs.csv': log });
+  const { code, stderr } = await mapek(['advise', 'jobs.csv', '--html', 'jobs.csv'], { cwd });
+  expect([code, stderr]).toEqual([1, expect.stringContaining('jobs.csv: it is already there')]);
+  expect(readFileSync(join(cwd, 'jobs.csv'), 'utf8')).toBe(log);
+});
+
 test("the command takes readers from the config file's plugins", async () => {
   const reader = `{ name: 'mine', recognises: ([first]) => first === 'MINE', async *jobs() {
     yield [{ application: 'a', status: 'succeeded', runtimeS: 3600, parameters: {}, requestedMemoryGib: 3 }]; } }`;

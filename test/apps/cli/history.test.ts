@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { mapek } from '../../support/cli.js';
@@ -9,6 +9,9 @@ const RUNS = 'application,nodes,runtimeS,end\nsort,1,80,2024-01-01\nsort,2,42,20
 test('a history is imported, backtested, moved and forgotten', { timeout: 60_000 }, async () => {
   const cwd = scratch({ 'runs.csv': RUNS });
   const run = (line) => mapek(line.split(' '), { cwd });
+
+  expect((await run('history import runs.csv --dry-run')).stdout).toContain('Would import 2 runs');
+  expect(readdirSync(cwd)).toEqual(['runs.csv']);
 
   const first = await run('history import runs.csv --json');
   expect(first).toMatchObject({ code: 0, json: { imported: 2, skipped: 1 } });

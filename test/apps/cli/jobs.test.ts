@@ -24,7 +24,7 @@ test.each(['job.json', 'job.xml'])('a newcomer writes %s, plans it, runs it and 
   expect((await cli('logs', id)).stdout).toContain('Hello from');
   expect((await cli('jobs')).stdout).toMatch(new RegExp(`${id} +hello .* succeeded`));
   expect((await cli('history', 'list', '--json')).json).toMatchObject([{ status, runtimeS }]);
-  expect((await cli('dry-run', file, '--draws', '20')).stdout).toContain('with 1 real run behind them');
+  expect((await cli('dry-run', file, '--draws', '20')).stdout).toContain('based on 1 real run');
 });
 
 test('init and --out overwrite nothing', async () => {

@@ -11,7 +11,10 @@ export class BatchSubmitter {
     private readonly folders: AttemptFolders,
   ) {}
 
-  /** The id of each batch that the scheduler has accepted. One that is neither queued nor has claimed a part may be sent again. */
+  /**
+   * The id of each batch that the scheduler has accepted. One that is neither queued nor has claimed a part may be sent
+   * again.
+   */
   async lookUp(
     order: Order,
     batches: readonly Batch[],
