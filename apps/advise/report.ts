@@ -1,11 +1,10 @@
 import { formatNumber, formatPercent } from '../../core/index.js';
 import { renderReport, type Section } from '../report/index.js';
-import type { Advice, ApplicationAdvice, Resources } from './advice.js';
-import { describeFormulas, describeNotes, describeSaving, FORMATTERS, formatShare, nameShortener } from './summary.js';
+import type { Advice, ApplicationAdvice } from './advice.js';
+import { applicationTable, describeApplication, describeNotes, describeSaving, formatShare, nameShortener } from './summary.js';
 
-const [MAX_PLOTTED, MAX_DETAILED, MAX_LABEL] = [12, 100, 36];
+const [MAX_PLOTTED, MAX_DETAILED, CHARACTER_PX] = [12, 100, 7.5];
 const COLOURS = { Requested: '#9aa5b1', Replayed: '#4c84d6', Used: '#2e9e6b' };
-const LABELS: Record<keyof Resources, string> = { cores: 'Cores', memoryGib: 'Memory', timeS: 'Time limit' };
 const METHOD =
   'The log was replayed in order, and each job was sized from the jobs that had ended before its submission. A job that ' +
   'got too little lost its whole attempt, and ran again with twice as much, then with its request. The replay sizes ' +
@@ -52,17 +51,18 @@ function savingPlot(applications: ApplicationAdvice[], shorten: (name: string) =
       kind: Object.keys(COLOURS)[i],
     })),
   );
-  const label = (row: number): string =>
-    shorten(applications[row]!.name).replace(new RegExp(`^.+(.{${MAX_LABEL}})$`, 'u'), '…$1');
+  // A name takes at most 30% of the plot's width, and keeps its end.
+  const label = (row: number, width: number): string =>
+    shorten(applications[row]!.name).replace(new RegExp(`^..+(.{${Math.floor((0.3 * width) / CHARACTER_PX)}})$`, 'u'), '…$1');
   return {
     title: 'Memory held by the largest applications',
     note: 'Grey is what was requested, blue what the replay allocated, and green what was used.',
-    plot: (plot) => ({
+    plot: (plot, width) => ({
       height: 70 + 44 * applications.length,
-      marginLeft: 40 + 7.5 * Math.max(...applications.map((_, row) => label(row).length)),
-      x: { label: 'GiB-hours', grid: true },
+      marginLeft: 40 + CHARACTER_PX * Math.max(...applications.map((_, row) => label(row, width).length)),
+      x: { label: 'GiB-hours', grid: true, tickSpacing: 100 },
       y: { axis: null, domain: Object.keys(COLOURS) },
-      fy: { label: null, tickFormat: label, padding: 0.2 },
+      fy: { label: null, tickFormat: (row: number) => label(row, width), padding: 0.2 },
       color: { domain: Object.keys(COLOURS), range: Object.values(COLOURS) },
       marks: [plot.barX(bars, { x: 'gibHours', y: 'kind', fy: 'row', fill: 'kind' })],
     }),
@@ -70,24 +70,5 @@ function savingPlot(applications: ApplicationAdvice[], shorten: (name: string) =
 }
 
 function applicationSection(application: ApplicationAdvice): Section {
-  const { name, jobs, nodes, requested, used, advised, saved, killedShare } = application;
-  const rows = (Object.keys(LABELS) as (keyof Resources)[]).map((resource) => [
-    LABELS[resource],
-    ...[requested, used, advised!].map(({ [resource]: amount }) =>
-      amount === undefined ? '-' : FORMATTERS[resource](amount),
-    ),
-  ]);
-  const formulas = describeFormulas(application);
-  const sentences = [
-    `${formatNumber(jobs)} jobs${nodes > 1 ? `, usually on ${nodes} nodes; cores and memory are for each node` : ''}.`,
-    saved.gibHours !== 0 &&
-      `The replay ${saved.gibHours < 0 ? 'added' : 'saved'} ${formatNumber(Math.abs(saved.gibHours))} GiB-hours and killed ${formatShare(killedShare)} of the jobs.`,
-    formulas.length > 0 && `By the size of the input: ${formulas.join('; ')}.`,
-  ];
-  return {
-    title: name,
-    note: sentences.filter(Boolean).join(' '),
-    header: ['', 'Usual request', 'Most used lately', 'Advised'],
-    rows,
-  };
+  return { title: application.name, note: describeApplication(application), ...applicationTable(application) };
 }

@@ -9,6 +9,7 @@ export const formatGib = (gib: number): string =>
   gib < 1 ? `${formatNumber(gib * 1024)} MiB` : `${formatNumber(gib)} GiB`;
 export const formatShare = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;
 
+const LABELS: Record<keyof Resources, string> = { cores: 'Cores', memoryGib: 'Memory', timeS: 'Time limit' };
 export const FORMATTERS: Record<keyof Resources, (amount: number) => string> = {
   cores: (cores) => formatNumber(Number(cores.toFixed(1))),
   memoryGib: formatGib,
@@ -82,6 +83,30 @@ export function adviceTable({ applications }: Advice, maxRows: number): { header
       formatShare(application.killedShare),
     ]),
   };
+}
+
+/** One application's request, use and advice, with a row for each resource. */
+export function applicationTable({ requested, used, advised }: ApplicationAdvice): { header: string[]; rows: string[][] } {
+  const rows = (Object.keys(LABELS) as (keyof Resources)[]).map((resource) => [
+    LABELS[resource],
+    ...[requested, used, advised].map((amounts) =>
+      amounts?.[resource] === undefined ? '-' : FORMATTERS[resource](amounts[resource]),
+    ),
+  ]);
+  return { header: ['', 'Usual request', 'Most used lately', 'Advised'], rows };
+}
+
+/** The sentences that go with `applicationTable`. */
+export function describeApplication(application: ApplicationAdvice): string {
+  const { jobs, nodes, saved, killedShare } = application;
+  const formulas = describeFormulas(application);
+  const sentences = [
+    `${pluralize(jobs, 'job')}${nodes > 1 ? `, usually on ${nodes} nodes; cores and memory are for each node` : ''}.`,
+    saved.gibHours !== 0 &&
+      `The replay ${saved.gibHours < 0 ? 'added' : 'saved'} ${formatNumber(Math.abs(saved.gibHours))} GiB-hours and killed ${formatShare(killedShare)} of the jobs.`,
+    formulas.length > 0 && `By the size of the input: ${formulas.join('; ')}.`,
+  ];
+  return sentences.filter(Boolean).join(' ');
 }
 
 /** `memory = 1.2 GiB + 512 MiB per GiB of input (seen from 2 GiB to 9 GiB)`, for each formula of the application. */

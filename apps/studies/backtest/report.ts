@@ -6,7 +6,7 @@ import type { BacktestPrediction } from './replay.js';
 import { scoreOf } from './score.js';
 import { scoreTable, summarize } from './summary.js';
 
-type Draw = (plot: typeof Plot) => Plot.PlotOptions;
+type Draw = (plot: typeof Plot, width: number) => Plot.PlotOptions;
 
 const MAX_ROWS = 200;
 const MAX_PLOTTED = 12;
@@ -109,8 +109,12 @@ function learningCurve(predictions: BacktestPrediction[]): Draw {
     known: i ? `${formatNumber(2 ** i)}–${formatNumber(2 ** (i + 1) - 1)}` : '1',
     ...scoreOf(band),
   }));
-  return (plot) => ({
-    x: { type: 'point', label: 'runs known', domain: points.map(({ known }) => known) },
+  const domain = points.map(({ known }) => known);
+  // A label is up to 7 px wide for each character.
+  const every = (width: number): number => Math.ceil((7 * domain.at(-1)!.length * domain.length) / (width - 80));
+  return (plot, width) => ({
+    x: { type: 'point', label: 'runs known', domain, ticks: domain.filter((_, i) => i % every(width) === 0) },
+    marginRight: 40,
     y: { label: 'median error', zero: true, grid: true, tickFormat: '~%', ticks: 5 },
     marks: [
       plot.line(points, { x: 'known', y: 'baselineError', stroke: 'grey', marker: 'dot' }),
