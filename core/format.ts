@@ -17,6 +17,13 @@ export function formatPercent(share: number): string {
   return `${Math.round(100 * share)}%`;
 }
 
+/** A percentage with as many digits as it takes not to round to 0% or 100%. */
+export function formatProbability(probability: number): string {
+  const tail = Math.min(probability, 1 - probability);
+  const digits = tail > 0 ? Math.max(0, Math.ceil(-Math.log10(100 * tail) - 1e-9)) : 0;
+  return `${(100 * probability).toFixed(digits)}%`;
+}
+
 /** `1 run`, `3 runs` */
 export function pluralize(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,4 +1,4 @@
-import { pluralize, describeConfiguration, formatDuration, formatNumber, formatPercent } from '../../../core/index.js';
+import { pluralize, describeConfiguration, formatDuration, formatNumber, formatProbability } from '../../../core/index.js';
 import type { DryRun, DryRunCandidate } from '../../../core/index.js';
 import { orDash, printable, tableOf, type Column } from '../text.js';
 import { formatInterval } from './cells.js';
@@ -11,9 +11,9 @@ export function describeDryRun({ candidates, draws, runs, guess, tunable, costUn
     [`mean ${costUnit === 'price' ? 'cost' : costUnit}`, (c) => orDash(c.cost?.mean, formatNumber)],
     ['mean kWh', (c) => orDash(c.energyKwh?.mean, formatNumber)],
     ['attempts', (c) => c.meanAttempts.toFixed(2)],
-    ['succeeds', (c) => formatPercent(c.success)],
-    ['in time', (c) => orDash(c.withinDeadline, formatPercent)],
-    ['in budget', (c) => orDash(c.withinBudget, formatPercent)],
+    ['succeeds', (c) => formatProbability(c.success)],
+    ['in time', (c) => orDash(c.withinDeadline, formatProbability)],
+    ['in budget', (c) => orDash(c.withinBudget, formatProbability)],
   ];
   const columns = all.filter(([, cell]) => candidates.some((candidate) => cell(candidate) !== '-'));
   return [

@@ -2,7 +2,7 @@ import {
   describeConfiguration,
   formatDuration,
   formatNumber,
-  formatPercent,
+  formatProbability,
   pluralize,
   sum,
 } from '../../../core/index.js';
@@ -30,8 +30,8 @@ export function describePipelinePlan(plan: PipelinePlan | PipelineDryRun): strin
     `It should cost ${formatNumber(cost.p50)}${unit} (${formatNumber(cost.p05)} to ${formatNumber(cost.p95)}).`,
     ...(withinDeadline === undefined
       ? []
-      : [`The chance of meeting the deadline is ${formatPercent(withinDeadline)}.`]),
-    ...(withinBudget === undefined ? [] : [`The chance of keeping to the budget is ${formatPercent(withinBudget)}.`]),
+      : [`The chance of meeting the deadline is ${formatProbability(withinDeadline)}.`]),
+    ...(withinBudget === undefined ? [] : [`The chance of keeping to the budget is ${formatProbability(withinBudget)}.`]),
     ...(utility === undefined ? [] : [`The expected utility is ${utility.toFixed(3)}.`]),
     ...plan.warnings.map((warning) => `Warning: ${warning}`),
   ];

@@ -1,4 +1,4 @@
-import { formatDuration, formatNumber, pluralize } from '../../../core/index.js';
+import { formatDuration, formatNumber, formatProbability, pluralize } from '../../../core/index.js';
 import { renderReport, type Section } from '../../report/index.js';
 import { timeUnitFor, type TimeUnit } from '../../report/time-unit.js';
 import { formatMoney } from '../site/measures.js';
@@ -60,13 +60,6 @@ function describeMethod({ method, perturbation, replays }: Forecast): string {
     return method === 'learnt' ? `The variation is learnt from ${past}.` : `${uniform} of its mean in ${past}.`;
   const assumed = method === 'learnt' ? `Runs vary by about ${100 * ASSUMED_LOG_SD}%` : `${uniform} of the given one`;
   return `${assumed}. That is an assumption: give several past runs to learn it.`;
-}
-
-/** Uses as many digits as it takes not to round to 0% or 100%. */
-function formatProbability(probability: number): string {
-  const tail = Math.min(probability, 1 - probability);
-  const digits = tail > 0 ? Math.max(0, Math.ceil(-Math.log10(100 * tail) - 1e-9)) : 0;
-  return `${(100 * probability).toFixed(digits)}%`;
 }
 
 /** A self-contained HTML page. It has plots if the forecast was asked for its `details`. */
