@@ -1,7 +1,14 @@
 import { formatNumber, formatPercent } from '../../core/index.js';
 import { renderReport, type Section } from '../report/index.js';
 import type { Advice, ApplicationAdvice } from './advice.js';
-import { applicationTable, describeApplication, describeNotes, describeSaving, formatShare, nameShortener } from './summary.js';
+import {
+  applicationTable,
+  describeApplication,
+  describeNotes,
+  describeSaving,
+  formatShare,
+  nameShortener,
+} from './summary.js';
 
 const [MAX_PLOTTED, MAX_DETAILED, CHARACTER_PX] = [12, 100, 7.5];
 const COLOURS = { Requested: '#9aa5b1', Replayed: '#4c84d6', Used: '#2e9e6b' };
@@ -53,7 +60,10 @@ function savingPlot(applications: ApplicationAdvice[], shorten: (name: string) =
   );
   // A name takes at most 30% of the plot's width, and keeps its end.
   const label = (row: number, width: number): string =>
-    shorten(applications[row]!.name).replace(new RegExp(`^..+(.{${Math.floor((0.3 * width) / CHARACTER_PX)}})$`, 'u'), '…$1');
+    shorten(applications[row]!.name).replace(
+      new RegExp(`^..+(.{${Math.floor((0.3 * width) / CHARACTER_PX)}})$`, 'u'),
+      '…$1',
+    );
   return {
     title: 'Memory held by the largest applications',
     note: 'Grey is what was requested, blue what the replay allocated, and green what was used.',

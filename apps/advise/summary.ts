@@ -86,7 +86,10 @@ export function adviceTable({ applications }: Advice, maxRows: number): { header
 }
 
 /** One application's request, use and advice, with a row for each resource. */
-export function applicationTable({ requested, used, advised }: ApplicationAdvice): { header: string[]; rows: string[][] } {
+export function applicationTable({ requested, used, advised }: ApplicationAdvice): {
+  header: string[];
+  rows: string[][];
+} {
   const rows = (Object.keys(LABELS) as (keyof Resources)[]).map((resource) => [
     LABELS[resource],
     ...[requested, used, advised].map((amounts) =>

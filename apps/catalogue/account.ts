@@ -139,7 +139,7 @@ export class Account {
     return this.deps.controller.totals(this.restrict(wanted));
   }
 
-  /** What was asked for in a job. */
+  /** The request that a job or pipeline was made from. */
   async request(id: string): Promise<PastRequest> {
     const { controller, listings, uploadsFor } = this.deps;
     await this.job(id);

@@ -14,7 +14,7 @@ import { labels, fileField, fileFieldSchema, valueFieldSchema, valueField, type 
 import { injectionProblems } from './injection.js';
 import { checkPrefix, prefixes } from './prefixes.js';
 import { checkRequestSize, requestSchema, type JobRequest } from './request.js';
-import { fillTemplate, mapValues, stepTakes, type TemplateArguments } from './template.js';
+import { applicationsOf, fillTemplate, mapValues, stepTakes, type TemplateArguments } from './template.js';
 
 const offerFields = {
   ...labels,
@@ -35,11 +35,11 @@ export const entrySchema = z.strictObject({
 
 /** One application, as the operator lists it. */
 export type Entry = z.input<typeof entrySchema>;
-/** One application, as callers see it: what to put on a form. */
+/** One application, as callers see it, with the fields of its form. */
 export type Offer = Omit<z.output<typeof entrySchema>, 'job' | 'name'> & {
   name: string;
-  /** What jobs and runs call the application. It differs from `name` if the entry renames it. */
-  applicationName: string;
+  /** The application's name in jobs and runs, or for a pipeline those of its steps. */
+  applicationNames: string[];
 };
 export type CheckedRequest = Omit<JobRequest, 'values' | 'files'> & {
   values: Values;
@@ -72,8 +72,9 @@ export class Listing {
   static async load({ job: given, name, ...rest }: z.output<typeof entrySchema>): Promise<Listing> {
     const inputs = mapValues(rest.files, () => []);
     const job = typeof given === 'string' ? await readJobOrPipeline(given) : parse(withInputs(given, inputs));
-    const applicationName = isPipeline(job) ? (job.name ?? 'pipeline') : job.application.name;
-    const listing = new Listing({ name: name ?? applicationName, applicationName, ...rest }, job);
+    const applicationNames = applicationsOf(job).map((application) => application.name);
+    name ??= isPipeline(job) ? (job.name ?? 'pipeline') : job.application.name;
+    const listing = new Listing({ name, applicationNames, ...rest }, job);
     const problems = [...listing.defaultProblems(), ...listing.usageProblems()];
     if (problems.length) throw new InputError(problems);
     const values = mapValues(rest.values, () => 1);
@@ -95,7 +96,15 @@ export class Listing {
 
   /** `inputs` says where the caller's files are. */
   jobFor(request: Partial<CheckedRequest>, inputs: TemplateArguments['inputs']): Job | Pipeline {
-    const { name = this.job.name, utility = this.job.utility, values, deadline, budget, destination } = request;
+    const {
+      name = this.job.name,
+      utility = this.job.utility,
+      values,
+      targets,
+      deadline,
+      budget,
+      destination,
+    } = request;
     const { deadline: latest, budget: most } = this.job;
     const deadlineTerms = typeof latest === 'number' ? { withinS: latest } : latest;
     const budgetTerms = typeof most === 'number' ? { cost: most } : most;
@@ -103,6 +112,7 @@ export class Listing {
       ...fillTemplate(this.job, { values, inputs, destination }),
       name,
       utility,
+      targets: targets ? { ...this.job.targets, ...targets } : this.job.targets,
       deadline: deadline
         ? { ...deadlineTerms, withinS: Math.min(deadline, deadlineTerms?.withinS ?? Infinity) }
         : latest,
@@ -124,7 +134,7 @@ export class Listing {
       return;
     }
 
-    const applications = Object.values(job.steps).map(({ application }) => application);
+    const applications = applicationsOf(job);
     const hasFiles = Object.keys(offer.files).length > 0;
     for (const application of applications) {
       // The names of a step's outputs may be made from those of the caller's files. A sample's name is always plain.

@@ -1,11 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { SubmittedJob } from '../../core/index.js';
-import { isObjectUrl, isPipeline, type Application, type Values } from '../../descriptors/index.js';
+import type { SubmittedJob, SubmittedPipeline } from '../../core/index.js';
+import {
+  isObjectUrl,
+  isPipeline,
+  type Application,
+  type Job,
+  type Pipeline,
+  type Values,
+} from '../../descriptors/index.js';
 import type { Listing } from './listing.js';
 import type { JobRequest } from './request.js';
+import { applicationsOf, mapValues, stepTakes } from './template.js';
 import type { Uploads } from './uploads.js';
 
-/** What a caller asked for in a job, to show it or to fill a form with it again. */
+/** The request that a job or pipeline was made from, to show it or to fill a form with it again. */
 export interface PastRequest extends Omit<JobRequest, 'application' | 'values' | 'files'> {
   /** Missing if the catalogue does not offer the job's application. */
   application?: string;
@@ -16,49 +24,74 @@ export interface PastRequest extends Omit<JobRequest, 'application' | 'values' |
   urls?: Record<string, string[]>;
 }
 
-const resultsOf = (application: Application): string[] => (application.split?.merge ?? application).outputs ?? [];
-
-/** Reads a request back from its job. `uploads` are the caller's. */
+/** Reads a request back from its job or pipeline. `uploads` are the caller's. */
 export async function recoverRequest(
-  submitted: SubmittedJob,
+  submitted: SubmittedJob | SubmittedPipeline,
   listings: Iterable<Listing>,
   uploads: Uploads,
 ): Promise<PastRequest> {
-  const { name, application, resources, utility, deadline, budget } = submitted.job;
-  const candidates = [...listings].flatMap(({ offer, job }) =>
-    !isPipeline(job) && job.application.name === application.name ? { offer, job } : [],
-  );
-  // Several entries may offer one application on different terms.
-  const listing =
-    candidates.find(({ job }) =>
-      isDeepStrictEqual([job.application.command, job.resources], [application.command, resources]),
-    ) ?? candidates[0];
+  const [job, steps] =
+    'job' in submitted
+      ? [submitted.job, [{ application: submitted.job.application, inputs: submitted.inputs }]]
+      : [submitted.pipeline, stepsOf(submitted)];
+  const { name, utility, targets, deadline, budget } = job;
+  const listing = findListing(job, [...listings]);
   if (!listing) return { name, values: {}, files: {} };
 
-  const { offer, job } = listing;
+  const { offer, job: template } = listing;
+  const stepFor = (field: string): SubmittedStep | undefined =>
+    steps.find(({ application }) => !isPipeline(job) || stepTakes(application, field));
   const files: PastRequest['files'] = {};
   const urls: Record<string, string[]> = {};
   for (const input of Object.keys(offer.files)) {
-    const sources = [application.inputs?.[input] ?? []].flat().filter((source) => typeof source === 'string');
+    const { application, inputs } = stepFor(input) ?? {};
+    const sources = [application?.inputs?.[input] ?? []].flat().filter((source) => typeof source === 'string');
     const path = sources.find((source) => !isObjectUrl(source));
     if (sources.some(isObjectUrl)) urls[input] = sources.filter(isObjectUrl);
     const prefix = `uploads/${input}/`;
-    const staged = (submitted.inputs[input] ?? []).filter((file) => file.startsWith(prefix));
+    const staged = (inputs?.[input] ?? []).filter((file) => file.startsWith(prefix));
     files[input] =
       (path && (await uploads.filesAt(input, path))) || staged.map((file) => ({ name: file.slice(prefix.length) }));
   }
-  const values = Object.entries(application.parameters ?? {}).filter(([key]) => Object.hasOwn(offer.values, key));
+  const values = mapValues(offer.values, (_, field) => stepFor(field)?.application.parameters?.[field]);
   return {
     application: offer.name,
     name,
-    values: Object.fromEntries(values) as Values,
+    values: Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Values,
     files,
     urls: Object.keys(urls).length ? urls : undefined,
-    destination: resultsOf(application).find(
-      (output) => !resultsOf(job.application).includes(output) && isObjectUrl(output),
-    ),
-    utility: offer.utilities.find((offered) => offered === utility && offered !== job.utility),
+    destination: resultsOf(job).find((output) => isObjectUrl(output) && !resultsOf(template).includes(output)),
+    utility: offer.utilities.find((offered) => offered === utility && offered !== template.utility),
+    targets,
     deadline: typeof deadline === 'object' ? deadline.withinS : deadline,
     budget: typeof budget === 'object' ? budget.cost : budget,
   };
+}
+
+/** A pipeline's step or a whole job, with the names of its input files. */
+interface SubmittedStep {
+  application: Application;
+  inputs?: SubmittedJob['inputs'];
+}
+
+const stepsOf = ({ pipeline, inputs }: SubmittedPipeline): SubmittedStep[] =>
+  Object.entries(pipeline.steps).map(([name, { application }]) => ({ application, inputs: inputs[name] }));
+
+const resultsOf = (job: Job | Pipeline): string[] =>
+  applicationsOf(job).flatMap((application) => (application.split?.merge ?? application).outputs ?? []);
+
+/** Several entries may offer the same applications on different terms, so one with the same terms is preferred. */
+function findListing(job: Job | Pipeline, listings: Listing[]): Listing | undefined {
+  const names = (any: Job | Pipeline): unknown => [
+    isPipeline(any),
+    applicationsOf(any)
+      .map(({ name }) => name)
+      .sort(),
+  ];
+  const terms = (any: Job | Pipeline): unknown => [
+    new Set(applicationsOf(any).map(({ command }) => command)),
+    any.resources,
+  ];
+  const candidates = listings.filter((listing) => isDeepStrictEqual(names(listing.job), names(job)));
+  return candidates.find((listing) => isDeepStrictEqual(terms(listing.job), terms(job))) ?? candidates[0];
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { formatNumber } from '../../core/index.js';
-import { InputError, valueSchema } from '../../descriptors/index.js';
+import { InputError, jobFileKind, valueSchema } from '../../descriptors/index.js';
 import { jobOutputs, MAX_FILES, namedUpload } from './fields.js';
 import { objectUrl } from './prefixes.js';
 
@@ -9,13 +9,14 @@ const file = z.union([namedUpload, jobOutputs, objectUrl.describe("A URL under o
 /** All that a caller can say about a job. Its application narrows `values`, `files` and `utility`. */
 export const requestSchema = z.strictObject({
   application: z.string().describe('Its name in the catalogue.'),
-  name: z.string().optional().describe('What to call the job.'),
+  name: z.string().optional().describe("The job's name."),
   values: z.record(z.string(), valueSchema).optional(),
   files: z.record(z.string(), z.union([file, z.array(file)])).optional(),
   destination: objectUrl
     .optional()
     .describe("A folder under one of the application's `destinations`, for the outputs."),
   utility: z.string().optional().describe("One of the application's `utilities`."),
+  targets: jobFileKind.schema.shape.targets.describe("Soft targets. Each replaces the operator's for that figure."),
   deadline: z.number().positive().optional().describe("In seconds. It can only tighten the operator's."),
   budget: z.number().positive().optional().describe("It can only tighten the operator's."),
 });

@@ -22,6 +22,9 @@ export function fillTemplate<T extends Job | Pipeline>(template: T, args: Templa
   return { ...template, steps };
 }
 
+export const applicationsOf = (job: Job | Pipeline): Application[] =>
+  (isPipeline(job) ? Object.values(job.steps) : [job]).map(({ application }) => application);
+
 /** A step gets the values and files that it declares or uses, unless its input of that name is another step's output. */
 export function stepTakes(application: Application, name: string): boolean {
   const input = application.inputs?.[name];

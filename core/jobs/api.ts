@@ -14,7 +14,7 @@ import type { UsageReport, UsageFilter, UsageGroup } from '../knowledge/usage.js
 import type { QuotaStatus } from './quotas.js';
 import type { Reader } from '../readers.js';
 import type { Model } from './learn/model.js';
-import type { PipelineDryRun, PipelinePlan, PipelineView } from './pipeline/results.js';
+import type { PipelineDryRun, PipelinePlan, PipelineView, SubmittedPipeline } from './pipeline/results.js';
 import type { Plan, Prediction } from './plan/plan.js';
 import type { GivenConfiguration } from './analyze/pinned-configuration.js';
 
@@ -78,7 +78,8 @@ export interface Controller {
   cancel(id: string): Promise<JobView>;
   job(id: PipelineId): Promise<PipelineView | undefined>;
   job(id: string): Promise<JobView | undefined>;
-  /** The job as it was submitted. */
+  /** The job or pipeline as it was submitted. */
+  descriptor(id: PipelineId): Promise<SubmittedPipeline>;
   descriptor(id: string): Promise<SubmittedJob>;
   jobs(filter?: JobFilter): Promise<JobView[]>;
   /** The newest first; by default 100. `jobs` lists their steps' jobs. */

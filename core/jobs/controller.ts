@@ -16,6 +16,7 @@ import type { History } from '../knowledge/history.js';
 import { hasEnded, type JobState } from '../knowledge/job-state.js';
 import type { JobFilter, JobStore } from '../knowledge/job-store.js';
 import type { Documents, Knowledge } from '../knowledge/knowledge.js';
+import type { Inputs } from '../knowledge/order.js';
 import type { Reader } from '../readers.js';
 import { InfeasibleError } from './analyze/chain.js';
 import { checkNames } from './analyze/grid.js';
@@ -186,8 +187,7 @@ export class JobController {
 
   async descriptor(id: string): Promise<SubmittedJob> {
     const { descriptor, inputs = {} } = await this.stored(id);
-    const names = Object.entries(inputs).map(([input, files]) => [input, files.map(({ name }) => name)] as const);
-    return { job: descriptor.job, inputs: Object.fromEntries(names) };
+    return { job: descriptor.job, inputs: inputFileNames(inputs) };
   }
 
   async jobs(filter: JobFilter = {}): Promise<JobView[]> {
@@ -325,3 +325,6 @@ export async function withLocatedProblems<T>(
       : new InputError(problems);
   }
 }
+
+export const inputFileNames = (inputs: Inputs): SubmittedJob['inputs'] =>
+  Object.fromEntries(Object.entries(inputs).map(([input, files]) => [input, files.map(({ name }) => name)]));

@@ -1,4 +1,10 @@
-import { pluralize, describeConfiguration, formatDuration, formatNumber, formatProbability } from '../../../core/index.js';
+import {
+  pluralize,
+  describeConfiguration,
+  formatDuration,
+  formatNumber,
+  formatProbability,
+} from '../../../core/index.js';
 import type { DryRun, DryRunCandidate } from '../../../core/index.js';
 import { orDash, printable, tableOf, type Column } from '../text.js';
 import { formatInterval } from './cells.js';

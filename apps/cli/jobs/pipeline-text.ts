@@ -31,7 +31,9 @@ export function describePipelinePlan(plan: PipelinePlan | PipelineDryRun): strin
     ...(withinDeadline === undefined
       ? []
       : [`The chance of meeting the deadline is ${formatProbability(withinDeadline)}.`]),
-    ...(withinBudget === undefined ? [] : [`The chance of keeping to the budget is ${formatProbability(withinBudget)}.`]),
+    ...(withinBudget === undefined
+      ? []
+      : [`The chance of keeping to the budget is ${formatProbability(withinBudget)}.`]),
     ...(utility === undefined ? [] : [`The expected utility is ${utility.toFixed(3)}.`]),
     ...plan.warnings.map((warning) => `Warning: ${warning}`),
   ];

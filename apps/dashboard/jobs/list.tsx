@@ -43,7 +43,7 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
           query={query}
           choices={[
             ...new Set([
-              ...offers.map((offer) => offer.applicationName),
+              ...offers.flatMap((offer) => offer.applicationNames),
               ...(jobs ?? []).map((job) => job.application),
             ]),
           ].sort()}

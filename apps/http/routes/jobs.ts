@@ -100,7 +100,7 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
     id: 'getRequest',
     method: 'get',
     path: '/v1/jobs/{id}/request',
-    summary: 'The values and files that a job was submitted with',
+    summary: 'The values and files that a job or pipeline was submitted with',
     response: 'PastRequest',
     handle: ({ account, params }) => account.request(params.id!),
   }),

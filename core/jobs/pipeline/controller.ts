@@ -12,7 +12,13 @@ import { isPipelineId, type PipelineId } from '../../knowledge/job-state.js';
 import type { Inputs } from '../../knowledge/order.js';
 import type { Controller, PipelineSubmitOptions, PlanOptions, SubmitOptions } from '../api.js';
 import { dryRunOptions, jobFilter, planOptions } from '../arguments.js';
-import { JobController, UnknownJobError, withLocatedProblems, type ControllerDeps } from '../controller.js';
+import {
+  inputFileNames,
+  JobController,
+  UnknownJobError,
+  withLocatedProblems,
+  type ControllerDeps,
+} from '../controller.js';
 import type { DryRun, DryRunOptions } from '../dry-run/result.js';
 import { toJobView, type JobView, type SubmittedJob } from '../execute/job-view.js';
 import type { LogOptions } from '../execute/logs.js';
@@ -24,7 +30,7 @@ import { canonical, hashOf, KeyConflictError, newId, submitOptions } from '../su
 import { PipelineGraph, type GraphSource } from './graph.js';
 import type { PipelineRecord } from './pipeline-store.js';
 import { planPipeline, type PlannedPipeline, type PipelinePlanRequest } from './planner.js';
-import type { PipelineDryRun, PipelinePlan, PipelineView } from './results.js';
+import type { PipelineDryRun, PipelinePlan, PipelineView, SubmittedPipeline } from './results.js';
 import { PipelineRunner, type PipelineRunnerDeps } from './runner.js';
 import { jobFor } from './task-job.js';
 import { toPipelineView } from './view.js';
@@ -117,10 +123,13 @@ export class PipelineController extends JobController implements Controller {
     return Promise.all(records.map((record) => this.viewOf(record)));
   }
 
-  override async descriptor(id: string): Promise<SubmittedJob> {
+  override descriptor(id: PipelineId): Promise<SubmittedPipeline>;
+  override descriptor(id: string): Promise<SubmittedJob>;
+  override async descriptor(id: string): Promise<SubmittedJob | SubmittedPipeline> {
     if (!isPipelineId(id)) return super.descriptor(id);
-    await this.storedPipeline(id);
-    throw new InputError(`${id} is a pipeline; each of its steps' jobs has a descriptor`);
+    const { pipeline, inputs } = await this.storedPipeline(id);
+    const names = Object.entries(inputs).map(([step, given]) => [step, inputFileNames(given)] as const);
+    return { pipeline, inputs: Object.fromEntries(names) };
   }
 
   /** A pipeline's log is that of its first job that failed, or else of its last job. */

@@ -1,8 +1,9 @@
 // What callers get for a pipeline.
+import type { Pipeline } from '../../../descriptors/index.js';
 import type { Interval } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { JobStatus, PipelineId } from '../../knowledge/job-state.js';
-import type { JobView } from '../execute/job-view.js';
+import type { JobView, SubmittedJob } from '../execute/job-view.js';
 import type { Plan } from '../plan/plan.js';
 
 export interface StepPlan {
@@ -64,4 +65,10 @@ export interface PipelineView extends JobView {
   steps: StepView[];
   /** The plan that was made at submission, for the steps that were not reused. */
   plan: PipelinePlan;
+}
+
+export interface SubmittedPipeline {
+  pipeline: Pipeline;
+  /** For each step, the names of the input files that no step makes. */
+  inputs: Record<string, SubmittedJob['inputs']>;
 }

@@ -136,3 +136,33 @@ test("a backtest scores all owners' runs, and lists only the caller's own", asyn
   expect((await operator.get(path)).body.predictions).toHaveLength(3);
   expect((await ada.get(path)).body).toMatchObject({ predicted: 3, predictions: [{ runtimeS: 12 }] });
 });
+
+test("a request's soft targets choose the configuration, beside the operator's for the other figure", async () => {
+  const cost = { content: 1000, worthless: 2000 };
+  const { ada, controller } = await served({
+    applications: [{ ...solver, job: { ...solver.job, targets: { cost } } }],
+  });
+  const job = { ...solver.job, application: { name: 'solver', parameters: { cells: 40 } } };
+  const runs = Array.from({ length: 36 }, (_, i) => ({ nodes: 1 + (i % 12), resource: i < 24 ? 'cluster' : 'cloud' }));
+  await controller.record(
+    runs.map(({ resource, nodes }) => ({
+      job,
+      configuration: { resource, parameters: { nodes } },
+      runtimeS: 600 + 7200 / nodes,
+    })),
+  );
+  const plan = async (content, worthless = 2 * content) =>
+    (
+      await ada.post('/v1/plans', {
+        application: 'solver',
+        utility: 'cost',
+        targets: { timeS: { content, worthless } },
+      })
+    ).body;
+
+  const [hurried, relaxed] = [await plan(2000), await plan(20_000)];
+  expect(hurried.goal).toMatch(/^content at 33.3 min.*a cost of 1,000/);
+  expect(hurried.best.timeS.p50).toBeLessThan(2500);
+  expect(relaxed.best.timeS.p50).toBeGreaterThan(2500);
+  expect((await plan(60, 30)).problems).toMatchObject([{ path: ['targets', 'timeS'] }]);
+});

@@ -16,6 +16,8 @@ test('a pipeline is planned, run, listed and downloaded as a job is, by its owne
   expect(JSON.stringify(pipeline)).not.toContain(folder);
   expect((await ada.get(`/v1/jobs/${pipeline.id}/outputs/all.txt`)).body).toBe('Song\nONE\nTWO\n');
   expect((await ada.get('/v1/pipelines')).body.pipelines).toMatchObject([{ id: pipeline.id }]);
+  expect((await ada.get(`/v1/jobs/${pipeline.id}/request`)).body).toEqual({ ...request, name: 'chorus' });
+  expect((await bob.get(`/v1/jobs/${pipeline.id}/request`)).status).toBe(404);
   expect((await bob.get('/v1/pipelines?owner=ada')).body.pipelines).toEqual([]);
   expect((await bob.get(`/v1/jobs/${pipeline.id}`)).status).toBe(404);
 });
