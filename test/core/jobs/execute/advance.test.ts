@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { advance, hasEnded } from '../../../../core/index.js';
 import { runOfLastAttempt } from '../../../../core/jobs/learn/attempt-run.js';
-import { lifeOf, planned, waitingJob } from '../../../../plugins/sdk/testing/store-trial.js';
+import { lifeOf, planned, waitingJob } from '../../../../plugins/sdk/testing/store-harness.js';
 
 const effectsOf = ({ effects }) => effects.map(({ type }) => type);
 const reported = (token, ...statuses) => ({
