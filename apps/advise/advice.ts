@@ -52,7 +52,7 @@ export interface ApplicationAdvice extends ReplayResult {
   used: Resources & ResourceHours;
   /** The most that any recent successful job requested and used, whatever its request. */
   largest: { requested: Limits; used: Limits };
-  /** What to request in place of the usual request, whatever the input. Missing where the evidence is too thin. */
+  /** What to request in place of the usual request, whatever the input. Missing if there are too few runs. */
   advised?: Resources & {
     /** Tighter advice, where the need depends on the input's size. */
     formulas?: { memoryGib?: Formula; timeS?: Formula };

@@ -29,6 +29,7 @@ function numberParser(wording: string, holds: (value: number) => boolean): (text
   };
 }
 
+export const asNumber = numberParser('a number', Number.isFinite);
 export const asCount = numberParser('a whole number of at least 1', (x) => Number.isSafeInteger(x) && x >= 1);
 export const asIndex = numberParser('a whole number of at least 0', (x) => Number.isSafeInteger(x) && x >= 0);
 export const asAmount = numberParser('a number of at least 0', (x) => Number.isFinite(x) && x >= 0);

@@ -22,13 +22,13 @@ export interface LogReadOptions
 export interface LogReport {
   /** The name of the file's reader. */
   format: string;
-  /** Valid rows that are no runs, such as cancelled jobs, counted by reason. */
+  /** Valid rows that are not stored as runs, such as cancelled jobs, counted by reason. */
   leftOut: Record<string, number>;
   /** Rows that could not be read. */
   bad: number;
   /** The first 1,000 bad rows, each with its line. */
   problems: Problem[];
-  /** What each column of a table was read as, or `ignore`. */
+  /** The field that each column of a table was mapped to, or `ignore`. */
   columns: Record<string, string>;
 }
 

@@ -3,7 +3,7 @@ import { copyFile, mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Controller, Event, JobView, SubmitOptions } from '../../../core/index.js';
 import { isPipeline, readJobOrPipeline, type Job, type Pipeline } from '../../../descriptors/index.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { asNumber, command, print, type CommonOptions } from '../command.js';
 import { withController } from '../controller.js';
 import { describeProgress, describeResult } from './job-text.js';
 import { describeSubmission, describeStepProgress } from './pipeline-text.js';
@@ -25,7 +25,7 @@ export const runCommand = command()
   .option('--out <folder>', 'copy the outputs there; files of the same name are not overwritten')
   .option('--key <key>', 'running again with the same key waits for the same job')
   .option('--owner <name>', 'whose job it is')
-  .option('--priority <n>', "higher goes first among the owner's waiting jobs (default: 0)", Number)
+  .option('--priority <n>', "higher goes first among the owner's waiting jobs (default: 0)", asNumber)
   .option('--after <ids...>', 'jobs that must succeed first')
   .action(async (file: string, options: RunFlags) => {
     const job = await readJobOrPipeline(file);
