@@ -5,7 +5,7 @@ import { defineConfig } from 'rolldown';
 /** The entries of `exports` in package.json, the command, and the files that are started by URL. */
 const input = {
   index: 'index.ts',
-  plugin: 'plugins/sdk/index.ts',
+  plugin: 'plugins/sdk/entry.ts',
   kit: 'plugins/sdk/kit/index.ts',
   cloud: 'plugins/sdk/cloud/index.ts',
   testing: 'plugins/sdk/testing/index.ts',
@@ -35,6 +35,7 @@ export default defineConfig([
     input,
     external,
     platform: 'node',
+    optimization: { inlineConst: { mode: 'all' } },
     plugins: [{ name: 'executable', writeBundle: () => chmod('dist/cli.js', 0o755) }],
     resolve: { mainFields: ['module', 'main'] },
     output: { dir: 'dist', cleanDir: true, comments: { jsdoc: false, annotation: false } },

@@ -1,4 +1,5 @@
 import { InputError, quoted } from '../../descriptors/index.js';
+import { parseTime } from '../../plugins/readers/index.js';
 
 export interface PeriodOptions {
   since?: string;
@@ -6,9 +7,7 @@ export interface PeriodOptions {
 }
 
 /** `--since` and `--until` as seconds since 1970. */
-export async function parsePeriod(options: PeriodOptions): Promise<{ sinceS?: number; untilS?: number }> {
-  if (options.since === undefined && options.until === undefined) return {};
-  const { parseTime } = await import('../../plugins/readers/index.js');
+export function parsePeriod(options: PeriodOptions): { sinceS?: number; untilS?: number } {
   const time = (option: keyof PeriodOptions): number | undefined => {
     const text = options[option];
     if (text === undefined) return undefined;

@@ -21,7 +21,7 @@ export const exportCommand = withFilters(subcommand('export', 'write runs as JSO
     if (file && !options.force && existsSync(file)) throw new Error(`${file} exists; add --force to replace it`);
     if (!file && options.json && options.format === 'csv') throw new Error('with --json, CSV needs a file to go to');
     const format = options.format ?? (/\.csv(\.gz)?$/i.test(file ?? '') ? 'csv' : 'jsonl');
-    const chosen: ExportOptions = { ...(await parseFilter(options)), format };
+    const chosen: ExportOptions = { ...parseFilter(options), format };
 
     const write = async ({ history }: { history: History }): Promise<void> => {
       if (!file) {

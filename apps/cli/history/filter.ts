@@ -17,7 +17,7 @@ export function withFilters(command: Command): Command {
     .option('--id <n>', 'only the run with this id', asCount);
 }
 
-export async function parseFilter(options: FilterOptions): Promise<RunFilter> {
+export function parseFilter(options: FilterOptions): RunFilter {
   const { id, application, resource, status, owner } = options;
-  return { id, application, resource, status, owner, ...(await parsePeriod(options)) };
+  return { id, application, resource, status, owner, ...parsePeriod(options) };
 }

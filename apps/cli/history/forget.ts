@@ -8,7 +8,7 @@ export const forgetCommand = withFilters(subcommand('forget', 'delete runs, so t
   .option('--all', 'every run')
   .option('--yes', 'delete them; without this they are only counted')
   .action(async (options: CommonOptions & FilterOptions & { all?: boolean; yes?: boolean }) => {
-    const chosen = { ...(await parseFilter(options)), all: options.all, dryRun: !options.yes };
+    const chosen = { ...parseFilter(options), all: options.all, dryRun: !options.yes };
     const matched = await withController(options, ({ history }) => forgetHistory(history, chosen));
     const runs = pluralize(matched, 'run');
     print(options, { matched, forgotten: options.yes ? matched : 0 }, () => {

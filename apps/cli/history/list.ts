@@ -11,7 +11,7 @@ export const listCommand = withFilters(subcommand('list', 'list past runs, the n
   .option('--limit <n>', `how many (default: ${SHOWN}, or 100,000 with --json)`, asCount)
   .action(async (options: CommonOptions & FilterOptions & { limit?: number }) => {
     const { limit = options.json ? 100_000 : SHOWN } = options;
-    const page = { ...(await parseFilter(options)), limit: limit + 1 };
+    const page = { ...parseFilter(options), limit: limit + 1 };
     const found = await withController(options, ({ history }) => history.list(page));
     const runs = found.slice(0, limit);
     const rows = (): string[][] =>

@@ -16,7 +16,7 @@ export const jobsCommand = command()
   .option('--totals', 'print only the counts and sums')
   .action(async (options: CommonOptions & JobFilter & PeriodOptions & { totals?: boolean }) => {
     const { name, application, owner, status, live, limit } = options;
-    const filter = { name, application, owner, status, live, limit, ...(await parsePeriod(options)) };
+    const filter = { name, application, owner, status, live, limit, ...parsePeriod(options) };
     const search = async (controller: Controller): Promise<[JobView[], JobTotals, PipelineView[]]> => {
       // A job that has no controller may have a newer status on its backend.
       await controller.tick();

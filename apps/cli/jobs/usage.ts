@@ -21,7 +21,7 @@ export const usageCommand = command()
       .split(',')
       .map((group) => group.trim().toLowerCase())
       .filter(Boolean) as UsageGroup[];
-    const query = { owner, application, resource, by, ...(await parsePeriod(options)) };
+    const query = { owner, application, resource, by, ...parsePeriod(options) };
     const read = async (controller: Controller): Promise<UsageReport & { quotas: QuotaStatus[] }> => ({
       ...(await controller.usage(query)),
       quotas: owner === undefined ? [] : await controller.quotas(owner),
