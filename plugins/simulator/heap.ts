@@ -1,4 +1,6 @@
-/** The handle lets a heap move or delete the member in logarithmic time. It is -1 outside a heap. */
+import { Calendar, NONE } from './calendar.js';
+
+/** The handle lets a heap move or delete the member without a search. It is -1 outside a heap. */
 export interface HeapMember {
   heapHandle: number;
 }
@@ -7,30 +9,30 @@ export interface HeapMember {
 const ARITY = 4;
 /** A tree of this size stays in the CPU cache. */
 const SMALL_TREE = 1024;
-/** In a large heap, about one member in this many is in the tree. */
-const SAMPLES = 64;
+/** The position of a member that is not in the tree. */
+const IN_CALENDAR = -1;
 
 /**
  * A priority queue, least key first, in which equal keys leave in the order that they were set. Keys are finite.
  *
- * With many members, cache misses cost more than comparisons. So sifting moves only numbers, and only the members up
- * to a horizon are in the tree. The others are in an unsorted list, from which the tree is rebuilt when it is empty.
+ * With many members, sifting through a tree costs a cache miss at each level. So a large heap keeps them in a calendar,
+ * and moves one bucket at a time into the tree. Keys that crowd into one bucket cost no more than in a plain heap.
  */
 export class Heap<T extends HeapMember> {
   size = 0;
   #treeSize = 0;
-  #treeLimit = SMALL_TREE;
-  #horizon = Infinity;
-  #rebuilds = 0;
+  #calendar: Calendar | undefined = undefined;
+  /** Past either limit the calendar no longer suits the keys, and is rebuilt. */
+  #maxSize = SMALL_TREE;
+  #maxTreeSize = SMALL_TREE;
   #nextSequence = 0;
   /** These two are indexed by position in the tree. Infinite keys follow the last, so that each node has all its children. */
   readonly #keys = [Infinity, Infinity, Infinity, Infinity];
   readonly #handles: number[] = [];
-  /** These four are indexed by handle. A member has either a position, or a finite key beyond the horizon. */
+  /** These three are indexed by handle. */
   readonly #members: (T | undefined)[] = [];
   readonly #sequences: number[] = [];
   readonly #positions: number[] = [];
-  readonly #farKeys: number[] = [];
   readonly #freeHandles: number[] = [];
 
   get first(): T | undefined {
@@ -41,40 +43,28 @@ export class Heap<T extends HeapMember> {
     return this.#keys[0]!;
   }
 
-  /** Roughly the `count` members that leave next, in no order. The heap must not be empty. */
+  /** Roughly the `count` members that leave next, in no order. */
   soonest(count: number): T[] {
-    const limit = this.firstKey + (this.#horizon - this.firstKey) * Math.min(1, count / this.#treeSize);
-    const positions = [0];
-    for (const position of positions) {
-      for (let child = ARITY * position + 1; child <= ARITY * (position + 1) && child < this.#treeSize; child++) {
-        if (this.#keys[child]! <= limit) positions.push(child);
-      }
-    }
-    return positions.map((position) => this.#members[this.#handles[position]!]!);
+    const near = this.#handles.slice(0, Math.min(count, this.#treeSize));
+    return near.concat(this.#calendar?.peek(count - near.length) ?? []).map((handle) => this.#members[handle]!);
   }
 
-  keyOf({ heapHandle: handle }: T): number {
-    const farKey = this.#farKeys[handle]!;
-    return farKey < Infinity ? farKey : this.#keys[this.#positions[handle]!]!;
+  keyOf({ heapHandle }: T): number {
+    return this.#keyOf(heapHandle);
   }
 
-  sequenceOf({ heapHandle: handle }: T): number {
-    return this.#sequences[handle]!;
+  sequenceOf({ heapHandle }: T): number {
+    return this.#sequences[heapHandle]!;
   }
 
   /** Adds `member`, or moves it if it is already here. Of equal keys, the least `sequence` leaves first. */
   set(member: T, key: number, sequence = this.#nextSequence++): void {
-    const isNew = member.heapHandle < 0;
-    const handle = isNew ? this.#register(member) : member.heapHandle;
-    this.#sequences[handle] = sequence;
-    if (!isNew) {
-      const staysInTree = key <= this.#horizon && this.#farKeys[handle] === Infinity;
-      if (staysInTree) return this.#siftUp(this.#siftDown(this.#positions[handle]!), key, handle);
-      this.#remove(handle);
-    }
-    this.#farKeys[handle] = key > this.#horizon ? key : Infinity;
-    if (key <= this.#horizon) this.#insert(key, handle);
-    if (this.#treeSize === 0 || this.#treeSize > this.#treeLimit) this.#rebuild();
+    if (member.heapHandle < 0) this.#register(member);
+    else this.#remove(member.heapHandle);
+    this.#sequences[member.heapHandle] = sequence;
+    this.#add(member.heapHandle, key);
+    if (this.size > this.#maxSize || this.#treeSize > this.#maxTreeSize) this.#rebuild();
+    else if (this.#treeSize === 0) this.#refill();
   }
 
   delete(member: T): void {
@@ -84,24 +74,32 @@ export class Heap<T extends HeapMember> {
     this.#remove(handle);
     this.#members[handle] = undefined;
     this.#freeHandles.push(handle);
-    if (--this.size === 0) this.#horizon = Infinity;
-    else if (this.#treeSize === 0) this.#rebuild();
+    this.size--;
+    if (this.#treeSize === 0 && this.#calendar) this.#refill();
   }
 
-  #register(member: T): number {
+  #register(member: T): void {
     if (this.#freeHandles.length === 0) {
       this.#freeHandles.push(this.#members.push(undefined) - 1);
       this.#sequences.push(0);
       this.#positions.push(0);
-      this.#farKeys.push(Infinity);
     }
     member.heapHandle = this.#freeHandles.pop()!;
     this.#members[member.heapHandle] = member;
     this.size++;
-    return member.heapHandle;
   }
 
-  #insert(key: number, handle: number): void {
+  #keyOf(handle: number): number {
+    const position = this.#positions[handle]!;
+    return position === IN_CALENDAR ? this.#calendar!.keyOf(handle) : this.#keys[position]!;
+  }
+
+  #add(handle: number, key: number): void {
+    if (this.#calendar?.add(handle, key)) this.#positions[handle] = IN_CALENDAR;
+    else this.#addToTree(handle, key);
+  }
+
+  #addToTree(handle: number, key: number): void {
     if (this.#keys.length === this.#treeSize + ARITY) {
       this.#keys.push(Infinity);
       this.#handles.push(handle);
@@ -110,31 +108,36 @@ export class Heap<T extends HeapMember> {
   }
 
   #remove(handle: number): void {
-    if (this.#farKeys[handle]! < Infinity) return void (this.#farKeys[handle] = Infinity);
     const position = this.#positions[handle]!;
+    if (position === IN_CALENDAR) return this.#calendar!.delete(handle);
     const last = --this.#treeSize;
     const key = this.#keys[last]!;
     this.#keys[last] = Infinity;
     if (position !== last) this.#siftUp(this.#siftDown(position), key, this.#handles[last]!);
   }
 
-  /** Sets the horizon to the minimum of a sample of keys, and builds the tree from all members up to it. */
+  /** Moves the calendar's next bucket into the empty tree. */
+  #refill(): void {
+    const calendar = this.#calendar!;
+    let handle = calendar.takeBucket();
+    if (handle === NONE) this.#rebuild();
+    for (; handle !== NONE; handle = calendar.after(handle)) this.#addToTree(handle, calendar.keyOf(handle));
+  }
+
+  /** Adds all the members again: to a new calendar, or to the tree if they are too few to pay for one. */
   #rebuild(): void {
-    const farKeys = this.#farKeys;
-    for (; this.#treeSize > 0; this.#keys[this.#treeSize] = Infinity) {
-      farKeys[this.#handles[--this.#treeSize]!] = this.#keys[this.#treeSize]!;
-    }
-    // The sample's offset rotates. Otherwise a member that is always due next could keep the horizon short for ever.
-    const step = Math.ceil(farKeys.length / SAMPLES);
-    let horizon = Infinity;
-    for (let i = this.#rebuilds++ % step; i < farKeys.length; i += step) horizon = Math.min(horizon, farKeys[i]!);
-    this.#horizon = horizon = this.size < SMALL_TREE ? Number.MAX_VALUE : Math.min(horizon, Number.MAX_VALUE);
-    for (let handle = 0; handle < farKeys.length; handle++) {
-      if (farKeys[handle]! > horizon) continue;
-      this.#insert(farKeys[handle]!, handle);
-      farKeys[handle] = Infinity;
-    }
-    this.#treeLimit = SMALL_TREE + 2 * this.#treeSize + 4 * step;
+    const handles: number[] = [];
+    this.#members.forEach((member, handle) => member !== undefined && handles.push(handle));
+    const keys = handles.map((handle) => this.#keyOf(handle));
+    const minSize = SMALL_TREE + (this.#members.length >> 4);
+    this.#maxSize = Math.max(minSize, 2 * this.size);
+    const capacity = Math.max(this.#members.length, this.#maxSize + 1);
+    this.#calendar = this.size < minSize ? undefined : new Calendar(keys, capacity);
+    this.#keys.fill(Infinity, 0, this.#treeSize);
+    this.#treeSize = 0;
+    handles.forEach((handle, i) => this.#add(handle, keys[i]!));
+    if (this.#calendar) this.#refill();
+    this.#maxTreeSize = minSize + 2 * this.#treeSize;
   }
 
   /** Moves a hole down to a leaf, and returns where that is. */

@@ -55,12 +55,12 @@ export class BatchJob extends Guest {
 
   resume(): void {
     this.cores = this.capped(this.load * this.vm.cores);
-    this.node!.grant(this, (this.#goalS - this.#doneS) / this.#pace);
+    this.node!.grant(this, (this.#goalS() - this.#doneS) / this.#pace());
   }
 
   pause(): boolean {
     if (!this.cpu) return false;
-    this.#doneS = this.#goalS - this.cpu.release(this) * this.#pace;
+    this.#doneS = this.#goalS() - this.cpu.release(this) * this.#pace();
     return true;
   }
 
@@ -80,27 +80,27 @@ export class BatchJob extends Guest {
   }
 
   protected override workDone(): void {
-    this.#doneS = this.#goalS;
+    this.#doneS = this.#goalS();
     if (this.isDone) return this.owner.workEnded(this);
     if (this.#doneS >= this.stepEndS) {
       this.step++;
       this.owner.loadChanged(this);
     }
-    if (this.#doneS >= this.#checkpointS) this.owner.checkpointDue(this);
+    if (this.#doneS >= this.#checkpointS()) this.owner.checkpointDue(this);
     else this.resume();
   }
 
   /** The amount of work at which its next event is due. */
-  get #goalS(): number {
-    return Math.min(this.durationS, this.stepEndS, this.#checkpointS);
+  #goalS(): number {
+    return Math.min(this.durationS, this.stepEndS, this.#checkpointS());
   }
 
-  get #checkpointS(): number {
+  #checkpointS(): number {
     return this.#saved.doneS + this.owner.checkpointEveryS;
   }
 
   /** The work that it does in a second in which it gets all its `cores`. */
-  get #pace(): number {
+  #pace(): number {
     const { frequencyGhz } = this.traits;
     const speed = frequencyGhz ? (this.node!.frequencyGhz ?? frequencyGhz) / frequencyGhz : 1;
     const wanted = this.load * this.vm.cores;

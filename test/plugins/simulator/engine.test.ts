@@ -29,14 +29,19 @@ describe('the engine', () => {
     fc.assert(property, { numRuns: 40 });
   });
 
-  it.each([3, 100_000])('keeps that order among thousands of timers with %i distinct delays', (delays) => {
-    const [engine, random] = [new Engine(), seededRandom(delays)];
+  it.each([
+    ['three delays', (u) => Math.floor(3 * u)],
+    ['even delays', (u) => Math.floor(100_000 * u)],
+    ['delays of every magnitude', (u) => 10 ** (40 * u - 20)],
+    ['two distant clusters of delays', (u) => (u < 0.2 ? u : 1e9 + u)],
+  ])('keeps that order among thousands of timers with %s', (name, delayOf) => {
+    const [engine, random] = [new Engine(), seededRandom(name)];
     const below = (bound) => Math.floor(random() * bound);
     const [due, fired] = [new Map(), []];
     let turn = 0;
     const timers = Array.from({ length: 6000 }, (_, i) => new Timer(() => fired.push(due.get(i)) && due.delete(i)));
     for (let step = 0; step < 60_000; step++) {
-      const [i, atS] = [below(timers.length), engine.nowS() + below(delays)];
+      const [i, atS] = [below(timers.length), engine.nowS() + delayOf(random())];
       if (step % 7 === 0) due.delete(i);
       else due.set(i, { atS, turn: turn++ });
       engine.set(timers[i], due.has(i) ? atS : Infinity);
