@@ -1,5 +1,13 @@
 export { readDescriptor } from './descriptor.js';
-export { readBytes, readLines, readText, unlessMissing, unreadable, type Decoding } from './syntax/file.js';
+export {
+  readBytes,
+  readLineBlocks,
+  readLines,
+  readText,
+  unlessMissing,
+  unreadable,
+  type Decoding,
+} from './syntax/file.js';
 export { parseFormula, type Formula, type Value, type Values } from './syntax/formula.js';
 export * from './import-rules.js';
 export { hasOddSegment, isObjectUrl, splitObjectUrl } from './job/object-url.js';

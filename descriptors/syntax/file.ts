@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { InputError, errorMessage } from '../problem.js';
 
-const MAX_LINE_LENGTH = 2 ** 20;
+const MAX_LINE_BYTES = 2 ** 20;
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file',
@@ -21,9 +21,9 @@ export function unreadable(file: string, error: unknown): InputError {
 }
 
 /** A file's content; one whose name ends in `.gz` is unpacked. */
-async function* chunksOf(file: string): AsyncGenerator<Buffer> {
+async function* chunksOf(file: string, chunkBytes?: number): AsyncGenerator<Buffer> {
   try {
-    const stream = createReadStream(file);
+    const stream = createReadStream(file, { highWaterMark: chunkBytes });
     // The last stream throws the errors of both.
     yield* /\.gz$/i.test(file) ? pipeline(stream, createGunzip(), () => {}) : stream;
   } catch (error) {
@@ -65,22 +65,40 @@ export async function* readText(file: string, { fatal = true }: Decoding = {}): 
   }
 }
 
-/** A file's lines, empty ones too, in batches: one promise a line would cost more than parsing it. */
-export async function* readLines(file: string, decoding?: Decoding): AsyncGenerator<string[]> {
-  let rest = '';
-  let count = 0;
-  for await (const piece of readText(file, decoding)) {
-    const text = rest + piece;
-    // A CR at the very end may be the first half of a CRLF, so it waits for the next piece.
-    const lines = text.includes('\r') ? text.split(/\r\n|\n|\r(?!$)/) : text.split('\n');
-    rest = lines.pop()!;
-    count += lines.length;
-    yield lines;
-    if (rest.length > MAX_LINE_LENGTH) {
-      throw new InputError({ file, line: count + 1, message: 'the line is longer than the limit of 1 MiB' });
+/** A file's bytes in blocks of whole lines, each with its line break. `linesRead` gives an error its line number. */
+export async function* readLineBlocks(
+  file: string,
+  linesRead: () => number,
+  blockBytes?: number,
+): AsyncGenerator<Buffer> {
+  let rest = Buffer.alloc(0);
+  for await (const chunk of chunksOf(file, blockBytes)) {
+    const bytes = Buffer.concat([rest, chunk]);
+    // A CR at the very end may be the first half of a CRLF, so it waits for the next chunk.
+    const end = Math.max(bytes.lastIndexOf('\n'), bytes.subarray(0, -1).lastIndexOf('\r')) + 1;
+    rest = bytes.subarray(end);
+    yield bytes.subarray(0, end);
+    if (rest.length > MAX_LINE_BYTES) {
+      throw new InputError({ file, line: linesRead() + 1, message: 'the line is longer than the limit of 1 MiB' });
     }
   }
-  if (rest) yield [rest.replace(/\r$/, '')];
+  if (rest.length > 0) yield Buffer.concat([rest, Buffer.from('\n')]);
+}
+
+/** A file's lines, empty ones too, in batches: one promise a line would cost more than parsing it. */
+export async function* readLines(file: string, { fatal = true }: Decoding = {}): AsyncGenerator<string[]> {
+  const decoder = new TextDecoder('utf-8', { fatal });
+  let count = 0;
+  try {
+    for await (const block of readLineBlocks(file, () => count)) {
+      const text = decoder.decode(block);
+      const lines = text.split(text.includes('\r') ? /\r\n?|\n/ : '\n').slice(0, -1);
+      count += lines.length;
+      yield lines;
+    }
+  } catch (error) {
+    throw unreadable(file, error);
+  }
 }
 
 /** For a `catch`: ignores the error for a missing file, and rethrows any other. */

@@ -1,9 +1,10 @@
 import { InputError, LATEST_S, quoted } from 'mapek/plugin';
-import type { LogRecord, Reader, TraceEntry, Value, Warn } from 'mapek/plugin';
-import { mapLines, readHead } from './lines.js';
+import type { LogRecord, Problem, Reader, TraceEntry, Value, Warn } from 'mapek/plugin';
+import { readHead } from './lines.js';
+import { NumericLines } from './numeric-lines.js';
 import { LEFT_OUT } from './states.js';
 import { readCsvTrace } from './traces/csv.js';
-import { parseWord, readEntries, splitWords } from './traces/lines.js';
+import { orderChecker, parseWord, splitWords } from './traces/lines.js';
 
 type Dialect = 'swf' | 'gwf';
 
@@ -27,7 +28,6 @@ const [REQUESTED_PROCESSORS, REQUESTED_TIME, REQUESTED_MEMORY, STATUS] = [7, 8, 
 const [USER, EXECUTABLE, PARTITION] = [11, 13, 15];
 const MIN_FIELDS = { swf: 18, gwf: 29 };
 const [FAILED, COMPLETED, CANCELLED] = [0, 1, 5];
-const [SPACE, MINUS, POINT, ZERO] = [32, 45, 46, 48];
 
 /** The Standard Workload Format of the Parallel Workloads Archive. */
 export const swfReader: Reader = {
@@ -67,30 +67,40 @@ function isJobLine(text: string): boolean {
   return !/^\s*[;#]/.test(text) && words.length >= 5 && numbers.length >= words.length - 1;
 }
 
-/** Parses one line at a time into `fields`, where a negative number means unknown. */
-class SwfParser {
-  readonly fields = new Float64Array(FIELDS.length);
-  private hasBegun = false;
+/** A cursor over the lines of a log. In its `fields`, a negative number means unknown. */
+class SwfLines extends NumericLines {
+  readonly #minFields: number;
+  #hasBegun = false;
 
-  constructor(private readonly dialect: Dialect) {}
+  constructor(file: string, dialect: Dialect) {
+    super(file, FIELDS.length);
+    this.#minFields = MIN_FIELDS[dialect];
+  }
 
-  /** Returns whether the line holds a job. A malformed line is an `InputError`. */
-  parse(text: string, file?: string, line?: number): boolean {
-    const minFields = MIN_FIELDS[this.dialect];
-    if (scanDecimals(text, this.fields) >= minFields) return (this.hasBegun = true);
+  /** Returns whether the line holds a job, whose numbers are then in `fields`, or else why it is malformed. */
+  parseJob(): boolean | Problem {
+    const isJob = this.fieldCount >= this.#minFields || this.#parseText();
+    if (isJob === true) this.#hasBegun = true;
+    return isJob;
+  }
+
+  /** For comments, titles, and the numbers and separators that a spreadsheet writes. */
+  #parseText(): boolean | Problem {
+    const { line, text } = this;
     const words = splitWords(text);
     if (words.length === 0 || /^\s*"?([;#]|```)/.test(text)) return false;
     // Titles and column names come before the first job.
-    if (!this.hasBegun && !isJobLine(text) && Number.isNaN(parseWord(words[0]))) return false;
-    if (words.length < minFields) {
-      const message = `expected ${minFields} fields, not ${words.length}; the line is malformed or cut off`;
-      throw new InputError({ file, line, message });
+    if (!this.#hasBegun && !isJobLine(text) && Number.isNaN(parseWord(words[0]))) return false;
+    if (words.length < this.#minFields) {
+      const message = `expected ${this.#minFields} fields, not ${words.length}; the line is malformed or cut off`;
+      return { line, message };
     }
-    FIELDS.forEach((name, i) => {
-      if (Number.isFinite((this.fields[i] = parseWord(words[i])))) return;
-      throw new InputError({ file, line, message: `the ${name} must be a number, not ${quoted(words[i]!)}` });
-    });
-    return (this.hasBegun = true);
+    for (const [i, name] of FIELDS.entries()) {
+      this.fields[i] = parseWord(words[i]);
+      if (!Number.isFinite(this.fields[i]))
+        return { line, message: `the ${name} must be a number, not ${quoted(words[i]!)}` };
+    }
+    return true;
   }
 
   known(field: number): number | undefined {
@@ -109,20 +119,25 @@ class SwfParser {
 }
 
 async function* readArrivals(file: string, dialect: Dialect, warn: Warn): AsyncGenerator<TraceEntry[]> {
-  const parser = new SwfParser(dialect);
-  const { fields } = parser;
+  const lines = new SwfLines(file, dialect);
+  const { fields } = lines;
+  const checkOrder = orderChecker(file);
   let skipped = 0;
-  yield* readEntries(file, (text, line) => {
-    if (!parser.parse(text, file, line) || parser.isPartial) return undefined;
+  yield* lines.map((): TraceEntry | undefined => {
+    const isJob = lines.parseJob();
+    if (typeof isJob === 'object') throw new InputError({ file, ...isJob });
+    if (!isJob || lines.isPartial) return undefined;
+    const { line } = lines;
     const durationS = fields[RUN]!;
-    const cores = parser.processors;
+    const cores = lines.processors;
     if (durationS > LATEST_S) {
       throw new InputError({ file, line, message: `the run time must be at most ${LATEST_S} s, not ${durationS}` });
     }
     if (durationS < 0 || !cores || fields[SUBMIT] === -1) return void skipped++;
-    const kibPerCore = parser.known(REQUESTED_MEMORY) || parser.known(MEMORY);
+    checkOrder(fields[SUBMIT]!, line);
+    const kibPerCore = lines.known(REQUESTED_MEMORY) || lines.known(MEMORY);
     const memoryGib = kibPerCore ? (kibPerCore * cores) / 2 ** 20 : undefined;
-    const estimateS = parser.known(REQUESTED_TIME) || undefined;
+    const estimateS = lines.known(REQUESTED_TIME) || undefined;
     return {
       type: 'job',
       name: fields[NUMBER]!,
@@ -139,12 +154,14 @@ async function* readArrivals(file: string, dialect: Dialect, warn: Warn): AsyncG
 }
 
 function readJobs(file: string, dialect: Dialect): AsyncIterable<LogRecord[]> {
-  const parser = new SwfParser(dialect);
+  const lines = new SwfLines(file, dialect);
   const header = new Map<string, string>();
   let site: Site | undefined;
-  return mapLines(file, (text, line) => {
-    if (parser.parse(text)) return toRecord(line, parser, text, (site ??= toSite(header, dialect)));
-    const [, name, value] = /^\s*;\s*(\w+)\s*:(.*)$/.exec(text) ?? [];
+  return lines.map(() => {
+    const isJob = lines.parseJob();
+    if (typeof isJob === 'object') return isJob;
+    if (isJob) return toRecord(lines, (site ??= toSite(header, dialect)));
+    const [, name, value] = /^\s*;\s*(\w+)\s*:(.*)$/.exec(lines.text) ?? [];
     if (name && header.size < 100 && !header.has(name.toLowerCase())) header.set(name.toLowerCase(), value!.trim());
     return (site = undefined);
   });
@@ -165,32 +182,32 @@ function toSite(header: ReadonlyMap<string, string>, dialect: Dialect): Site {
   };
 }
 
-function toRecord(line: number, parser: SwfParser, text: string, site: Site): LogRecord {
-  const [runtimeS, waitS, limitS] = [parser.known(RUN), parser.known(WAIT), parser.known(REQUESTED_TIME) || undefined];
-  const status = parser.known(STATUS) ?? COMPLETED;
+function toRecord(lines: SwfLines, site: Site): LogRecord {
+  const [runtimeS, waitS, limitS] = [lines.known(RUN), lines.known(WAIT), lines.known(REQUESTED_TIME) || undefined];
+  const status = lines.known(STATUS) ?? COMPLETED;
   if (status === CANCELLED) return { leftOut: LEFT_OUT.cancelled };
   if (status !== COMPLETED && status !== FAILED) return { leftOut: 'a piece of another job' };
   if (runtimeS === undefined) return { leftOut: 'with no runtime' };
 
-  const processors = parser.processors ?? 1;
+  const processors = lines.processors ?? 1;
   const nodes = Math.ceil(processors / site.processorsPerNode) || 1;
   const vcpus = processors / nodes;
-  const nodeGib = (field: number): number | undefined => ((parser.known(field) ?? 0) * vcpus) / 2 ** 20 || undefined;
+  const nodeGib = (field: number): number | undefined => ((lines.known(field) ?? 0) * vcpus) / 2 ** 20 || undefined;
   const requestedMemoryGib = nodeGib(REQUESTED_MEMORY);
   const parameters: Record<string, Value> = { nodes, vcpus };
   if (requestedMemoryGib) parameters.memoryGib = requestedMemoryGib;
 
-  const words = splitWords(text);
+  const words = splitWords(lines.text);
   const label = (field: number): string | number | undefined => {
     const number = Number(words[field]);
     return number < 0 ? undefined : Number.isNaN(number) ? words[field] : number;
   };
   const [user, executable, partition] = [label(USER), label(EXECUTABLE), label(PARTITION)];
-  const submittedAtS = site.originS + (parser.known(SUBMIT) ?? 0);
-  const cpuS = parser.known(CPU);
+  const submittedAtS = site.originS + (lines.known(SUBMIT) ?? 0);
+  const cpuS = lines.known(CPU);
   return {
-    line,
-    id: String(parser.known(NUMBER)),
+    line: lines.line,
+    id: String(lines.known(NUMBER)),
     // A user mostly runs the same few programs, so where the log names none the user is the best stand-in.
     application: executable === undefined ? `user-${user ?? 'unknown'}` : `executable-${executable}`,
     resource: partition === undefined ? site.computer : `${site.computer} partition ${partition}`,
@@ -206,37 +223,4 @@ function toRecord(line: number, parser: SwfParser, text: string, site: Site): Lo
     waitS,
     owner: user === undefined ? undefined : `user-${user}`,
   };
-}
-
-/**
- * Reads the leading fields of a line into `fields` if they are plain decimals, and returns how many fields the line has,
- * or else 0. Splitting a million lines into strings would take longer than simulating them.
- */
-function scanDecimals(text: string, fields: Float64Array): number {
-  const { length } = text;
-  let count = 0;
-  for (let at = 0; at < length; at++) {
-    let code = text.charCodeAt(at);
-    if (code <= SPACE) continue;
-    if (count++ >= fields.length) {
-      while (at < length && text.charCodeAt(at) > SPACE) at++;
-      continue;
-    }
-    const isNegative = code === MINUS;
-    let value = 0;
-    let digits = 0;
-    let scale = 0;
-    for (at += isNegative ? 1 : 0; at < length && (code = text.charCodeAt(at)) > SPACE; at++) {
-      if (code === POINT && scale === 0) scale = 1;
-      else if (code < ZERO || code > ZERO + 9) return 0;
-      else {
-        value = value * 10 + code - ZERO;
-        scale *= 10;
-        digits++;
-      }
-    }
-    if (digits === 0 || digits > 15) return 0;
-    fields[count - 1] = (isNegative ? -value : value) / (scale || 1);
-  }
-  return count;
 }

@@ -197,6 +197,7 @@ export {
   problemsIn,
   quoted,
   readBytes,
+  readLineBlocks,
   readLines,
   readText,
   shapeOf,

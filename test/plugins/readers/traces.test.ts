@@ -24,6 +24,27 @@ const SAMPLES = {
   bitbrains: 'Timestamp [ms];\tCPU cores;\tCPU usage [%]\n1376314846;\t2;\t50\n1376315146;\t2;\t12.5\n',
 };
 
+describe('an SWF file of many blocks', () => {
+  const lines = Array.from({ length: 20_000 }, (_, i) => swf(i, i / 8, 0.1 * i, 1 + (i % 3)));
+
+  it.each(['\n', '\r\n', '\r'])('gives each number exactly, with %j between lines', async (lineBreak) => {
+    const { entries } = await read(lines.join(lineBreak), 'log.swf');
+    expect(entries.length).toBe(lines.length);
+    expect(entries.findIndex(({ atS, durationS }, i) => atS !== i / 8 || durationS !== 0.1 * i)).toBe(-1);
+  });
+
+  it('names the line that is malformed or too long', async () => {
+    const withEnd = (last) => read([...lines, last].join('\r\n'), 'log.swf');
+    await expect(withEnd(swf(1, 9999, '1.2.3', 1))).rejects.toThrow('log.swf:20001: the run time must be a number');
+    await expect(withEnd('1 '.repeat(2 ** 20))).rejects.toThrow('log.swf:20001: the line is longer than the limit');
+  });
+
+  it('may have comments that are not UTF-8', async () => {
+    const { entries } = await read(Buffer.from(`; Installation: Zürich\n${lines[1]}`, 'latin1'), 'log.swf');
+    expect(entries.length).toBe(1);
+  });
+});
+
 describe('a trace', () => {
   const job = { type: 'job', atS: 0, durationS: 60.5, cores: 2 };
 
