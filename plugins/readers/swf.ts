@@ -1,5 +1,5 @@
 import { InputError, LATEST_S, quoted } from 'mapek/plugin';
-import type { LogRecord, Problem, Reader, TraceEntry, Value, Warn } from 'mapek/plugin';
+import type { Arrival, LogRecord, Problem, Reader, TraceEntry, Value, Warn } from 'mapek/plugin';
 import { readHead } from './lines.js';
 import { NumericLines } from './numeric-lines.js';
 import { LEFT_OUT } from './states.js';
@@ -118,6 +118,31 @@ class SwfLines extends NumericLines {
   }
 }
 
+/** A class, because V8 may decide to allocate a literal's objects in the old generation, which doubles the memory. */
+class SwfArrival implements Arrival {
+  readonly type = 'job';
+  name: number;
+  atS: number;
+  cores: number;
+  durationS: number;
+  estimateS: number | undefined;
+  memoryGib: number | undefined;
+  file: string;
+  line: number;
+
+  constructor(lines: SwfLines, cores: number) {
+    const kibPerCore = lines.known(REQUESTED_MEMORY) || lines.known(MEMORY);
+    this.name = lines.fields[NUMBER]!;
+    this.atS = lines.fields[SUBMIT]!;
+    this.cores = cores;
+    this.durationS = lines.fields[RUN]!;
+    this.estimateS = lines.known(REQUESTED_TIME) || undefined;
+    this.memoryGib = kibPerCore ? (kibPerCore * cores) / 2 ** 20 : undefined;
+    this.file = lines.file;
+    this.line = lines.line;
+  }
+}
+
 async function* readArrivals(file: string, dialect: Dialect, warn: Warn): AsyncGenerator<TraceEntry[]> {
   const lines = new SwfLines(file, dialect);
   const { fields } = lines;
@@ -135,20 +160,7 @@ async function* readArrivals(file: string, dialect: Dialect, warn: Warn): AsyncG
     }
     if (durationS < 0 || !cores || fields[SUBMIT] === -1) return void skipped++;
     checkOrder(fields[SUBMIT]!, line);
-    const kibPerCore = lines.known(REQUESTED_MEMORY) || lines.known(MEMORY);
-    const memoryGib = kibPerCore ? (kibPerCore * cores) / 2 ** 20 : undefined;
-    const estimateS = lines.known(REQUESTED_TIME) || undefined;
-    return {
-      type: 'job',
-      name: fields[NUMBER]!,
-      atS: fields[SUBMIT]!,
-      cores,
-      durationS,
-      estimateS,
-      memoryGib,
-      file,
-      line,
-    };
+    return new SwfArrival(lines, cores);
   });
   if (skipped) warn(`${file}: left out ${skipped} of the jobs, whose submit time, run time or processors are unknown`);
 }

@@ -155,11 +155,13 @@ export class CapacityIndex {
   #widen(block: number, host: number, isFirst: boolean): void {
     const bounds = this.#bounds;
     const at = block * STRIDE;
-    for (let figure = CPU; figure <= DISK; figure++) {
-      const room = this.#room[host * STRIDE + figure]!;
-      if (isFirst || room > bounds[at + figure]!) bounds[at + figure] = room;
-      if (figure === CPU && (isFirst || room < bounds[at + MIN_CPU]!)) bounds[at + MIN_CPU] = room;
-    }
+    const cpu = this.#room[host * STRIDE + CPU]!;
+    const memoryGib = this.#room[host * STRIDE + MEMORY]!;
+    const diskGib = this.#room[host * STRIDE + DISK]!;
+    if (isFirst || cpu < bounds[at + MIN_CPU]!) bounds[at + MIN_CPU] = cpu;
+    if (isFirst || cpu > bounds[at + CPU]!) bounds[at + CPU] = cpu;
+    if (isFirst || memoryGib > bounds[at + MEMORY]!) bounds[at + MEMORY] = memoryGib;
+    if (isFirst || diskGib > bounds[at + DISK]!) bounds[at + DISK] = diskGib;
   }
 }
 

@@ -1,19 +1,13 @@
 import { didYouMean, MAX_REPLICAS, Vm, type Host, type SiteActions } from 'mapek/plugin';
+import type { RunComponents } from './components.js';
 import { guestOf } from './guest.js';
-import type { VmScheduler } from './scheduler.js';
-import type { Service } from './service.js';
-import type { SimulationState } from './state.js';
-
-export interface ActionDeps {
-  state: SimulationState;
-  scheduler: VmScheduler;
-  services: ReadonlySet<Service>;
-  scale(service: Service, replicas: number): void;
-}
 
 /** Runs `control` with the actions that a control policy may take. They are refused once it has returned. */
-export function withActions(deps: ActionDeps, control: (actions: SiteActions) => void): void {
-  const { state, scheduler, services } = deps;
+export function withActions(
+  { state, scheduler, lifecycle }: RunComponents,
+  control: (actions: SiteActions) => void,
+): void {
+  const { services } = lifecycle;
   const { site } = state;
   let isOpen = true;
   const check = (isValid: boolean, problem: string): void => {
@@ -58,7 +52,7 @@ export function withActions(deps: ActionDeps, control: (actions: SiteActions) =>
       scale(name, replicas) {
         const isInRange = Number.isInteger(replicas) && replicas >= 1 && replicas <= MAX_REPLICAS;
         check(isInRange, `a service has 1 to ${MAX_REPLICAS} replicas, not ${replicas}`);
-        for (const service of services) if (service.arrival.name === name) return deps.scale(service, replicas);
+        for (const service of services) if (service.arrival.name === name) return lifecycle.scale(service, replicas);
         const names = [...services].map(({ arrival }) => `${arrival.name}`);
         throw new TypeError(`there is no running service "${name}"${didYouMean(name, names)}`);
       },

@@ -1,17 +1,17 @@
 import { rentalCost, type Host, type HostState, type Site } from 'mapek/plugin';
 import type { Engine, Timer } from '../engine.js';
-import type { Recorder } from './series.js';
-import { EPSILON, type CpuDemand } from './sharing.js';
 import { ComputeNode } from './compute-node.js';
+import type { Meters } from './meters.js';
+import type { Recorder } from './series.js';
+import type { CpuDemand } from './sharing.js';
 
-/** What all the machines of a run share. */
-export interface HostContext {
+/** The parts of a run that its machines use. */
+export interface MachineContext {
   engine: Engine;
   site: Site;
   /** How long an empty host stays on. Undefined if only the simulated loop switches hosts off. */
   idleOffS: number | undefined;
-  /** `METERS` for each host. */
-  meters: Float64Array;
+  meters: Meters;
   recorder: Recorder | undefined;
   /** The guests that `host` holds, including those that are migrating to or from it. */
   guestsAt(host: Host): CpuDemand[];
@@ -19,22 +19,13 @@ export interface HostContext {
   needChanged(by: number): void;
 }
 
-// What a machine integrates. One array for the whole site keeps each machine's values in one cache line.
-const SINCE_S = 0;
-const JOULES = 1;
-const IN_USE_S = 2;
-const GIVEN_CORE_S = 3;
-const ASKED_CORES = 4;
-const NEED = 5;
-const OVERLOADED_S = 6;
-const COST = 7;
-export const METERS = 8;
-
-/** A simulated host: its CPU, its power state, and the integrals of what it did. */
+/** A simulated host: its CPU, its power state and its bill. */
 export class Machine extends ComputeNode {
   #isInUse = false;
-  #isPowered = false;
+  /** The CPU that its VMs need, as last passed to `needChanged`. */
+  #need = 0;
   boots = 0;
+  cost = 0;
   #onSinceS: number | undefined;
   #offSinceS = -Infinity;
   #booted: Timer | undefined;
@@ -42,7 +33,7 @@ export class Machine extends ComputeNode {
 
   constructor(
     readonly host: Host,
-    private readonly context: HostContext,
+    private readonly context: MachineContext,
   ) {
     super(context.engine, host.cores, host.name, host.frequencyGhz);
     if (host.state === 'on' || host.isDisabled) this.#onSinceS = 0;
@@ -55,27 +46,20 @@ export class Machine extends ComputeNode {
     return this.#booted?.isSet ? this.engine.dueS(this.#booted) : -Infinity;
   }
 
-  get integrals(): { joules: number; inUseS: number; overloadedS: number; givenCoreS: number; cost: number } {
-    const meter = (offset: number): number => this.context.meters[this.host.index * METERS + offset]!;
-    return {
-      joules: meter(JOULES),
-      inUseS: meter(IN_USE_S),
-      overloadedS: meter(OVERLOADED_S),
-      givenCoreS: meter(GIVEN_CORE_S),
-      cost: meter(COST),
-    };
-  }
-
   /** Boots when a VM is placed on it, and schedules its shutdown when it is empty. */
   occupancyChanged(): void {
     const { host, context } = this;
-    if (host.vms.length + host.departing > 0) {
-      if (!this.#isInUse) context.engine.cancel(this.#idled);
+    const wasInUse = this.#isInUse;
+    this.#meter();
+    this.#isInUse = host.vms.length + host.departing > 0;
+    if (this.#isInUse) {
+      if (!wasInUse) context.engine.cancel(this.#idled);
       if (host.state === 'off') this.#boot();
     } else if (host.state === 'on' || host.state === 'booting') {
       this.#idle();
     }
-    this.#measure();
+    if (context.site.packBy === 'reserved') this.#setNeed(host.reservedCores);
+    this.#record();
   }
 
   fail(): void {
@@ -97,9 +81,10 @@ export class Machine extends ComputeNode {
     return true;
   }
 
-  /** Brings the integrals and the bill up to now, at the end of a run. */
+  /** Brings the meters and the bill up to now, at the end of a run. */
   close(): void {
-    this.#measure();
+    this.#meter();
+    this.#record();
     this.#bill();
   }
 
@@ -134,60 +119,63 @@ export class Machine extends ComputeNode {
     const { pricePerHour, billingUnitS, state } = this.host;
     if (this.#onSinceS === undefined) return;
     const seconds = (state === 'off' ? this.#offSinceS : this.context.engine.nowS()) - this.#onSinceS;
-    if (seconds > 0)
-      this.context.meters[this.host.index * METERS + COST]! += rentalCost(seconds, pricePerHour, billingUnitS);
+    if (seconds > 0) this.cost += rentalCost(seconds, pricePerHour, billingUnitS);
     this.#onSinceS = undefined;
   }
 
   #enter(state: HostState): void {
+    this.#meter();
     this.context.site.setState(this.host, state);
-    this.#measure();
+    this.#record();
   }
 
   protected override workingDemands(): CpuDemand[] {
     return this.context.guestsAt(this.host);
   }
 
+  protected override sharesWillChange(): void {
+    this.#meter();
+  }
+
   protected override sharesChanged(): void {
-    this.#measure();
+    if (this.context.site.packBy === 'used') this.#setNeed(this.askedCores * this.host.frequencyGhz);
+    this.#record();
     super.sharesChanged();
   }
 
-  /** Integrates up to now, and records the current values. */
-  #measure(): void {
-    const { host, context, cores, askedCores } = this;
-    const { meters } = context;
-    const at = host.index * METERS;
-    const atS = this.engine.nowS();
-    const seconds = atS - meters[at + SINCE_S]!;
-    if (seconds > 0) {
-      const wasAsked = meters[at + ASKED_CORES]!;
-      meters[at + SINCE_S] = atS;
-      meters[at + JOULES]! += seconds * this.#wattsAt(wasAsked);
-      meters[at + GIVEN_CORE_S]! += seconds * Math.min(wasAsked, cores);
-      if (this.#isInUse) meters[at + IN_USE_S]! += seconds;
-      if (wasAsked > cores + EPSILON) meters[at + OVERLOADED_S]! += seconds;
-    }
-    const { state } = host;
-    const vms = host.vms.length + host.departing;
-    const need = context.site.packBy === 'used' ? askedCores * host.frequencyGhz : host.reservedCores;
-    if (need !== meters[at + NEED]) context.needChanged(need - meters[at + NEED]!);
-    meters[at + NEED] = need;
-    meters[at + ASKED_CORES] = askedCores;
-    this.#isInUse = vms > 0;
-    this.#isPowered = state === 'on' || state === 'booting' || host.isDisabled;
-    context.recorder?.host?.({
-      atS,
+  /** Brings the meters up to now. Call it before any change to what they measure. */
+  #meter(): void {
+    const { host } = this;
+    const { meters } = this.context;
+    const nowS = this.engine.nowS();
+    if (nowS > meters.sinceS(host))
+      meters.advance(host, nowS, this.#watts(), this.#givenCores(), this.#isInUse, this.isOverloaded);
+  }
+
+  #setNeed(need: number): void {
+    if (need !== this.#need) this.context.needChanged(need - this.#need);
+    this.#need = need;
+  }
+
+  #record(): void {
+    const { host } = this;
+    this.context.recorder?.host?.({
+      atS: this.engine.nowS(),
       host: host.name,
-      state,
-      vms,
-      usedCores: Math.min(askedCores, cores),
-      watts: this.#wattsAt(askedCores),
+      state: host.state,
+      vms: host.vms.length + host.departing,
+      usedCores: this.#givenCores(),
+      watts: this.#watts(),
     });
   }
 
-  #wattsAt(askedCores: number): number {
+  #givenCores(): number {
+    return Math.min(this.askedCores, this.cores);
+  }
+
+  #watts(): number {
     const { host } = this;
-    return this.#isPowered ? host.wattsAt(askedCores / this.cores + host.outsideLoad) : host.offWatts;
+    const isPowered = host.state === 'on' || host.state === 'booting' || host.isDisabled;
+    return isPowered ? host.wattsAt(this.askedCores / this.cores + host.outsideLoad) : host.offWatts;
   }
 }

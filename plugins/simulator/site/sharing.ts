@@ -113,6 +113,7 @@ export class SharedCpu {
   /** Gives `demand` its share until it is released, or has done `seconds` of work at full speed. */
   grant(demand: CpuDemand, seconds = Infinity): void {
     const contended = this.#contended;
+    this.sharesWillChange();
     contended?.advance();
     demand.cpu = this;
     this.#demands++;
@@ -127,6 +128,7 @@ export class SharedCpu {
 
   /** Releases `demand`, and returns the seconds of work that it had left. */
   release(demand: CpuDemand): number {
+    this.sharesWillChange();
     this.#contended?.advance();
     const leftS = this.#endless?.delete(demand) ? 0 : (this.#contended?.leave(demand) ?? this.#stopClock(demand));
     demand.cpu = undefined;
@@ -158,7 +160,8 @@ export class SharedCpu {
     }
   }
 
-  /** Called after each change in the shares. */
+  protected sharesWillChange(): void {}
+
   protected sharesChanged(): void {}
 
   /** A superset of the demands with work on this CPU. It is needed only on overload, so the CPU keeps no list. */

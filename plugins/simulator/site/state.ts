@@ -2,7 +2,8 @@ import { namesOf, Site } from 'mapek/plugin';
 import type { Host, Overheads, Policies, Setup, SiteEvent, SiteView, Vm } from 'mapek/plugin';
 import { Engine } from '../engine.js';
 import { guestOf, type Guest } from './guest.js';
-import { Machine, METERS, type HostContext } from './machine.js';
+import { Machine, type MachineContext } from './machine.js';
+import { Meters } from './meters.js';
 import { Operation } from './operation.js';
 import { prefetch } from './prefetch.js';
 import type { JobRow, Recorder } from './series.js';
@@ -10,13 +11,13 @@ import { Counters } from './totals.js';
 import type { ComputeNode } from './compute-node.js';
 
 /** The site, machines, clock and policies of one run, and the steps that its components share. */
-export class SimulationState implements HostContext {
+export class SimulationState implements MachineContext {
   readonly engine = new Engine(0, (soon) => prefetch(soon, this.meters));
   readonly site: Site;
   readonly counters: Counters;
   readonly machines: Machine[];
   readonly idleOffS: number | undefined;
-  readonly meters: Float64Array;
+  readonly meters: Meters;
   readonly migrating = new Set<Guest>();
   /** Guests whose load differs from what the site last measured. */
   readonly #unmeasured = new Set<Guest>();
@@ -31,7 +32,7 @@ export class SimulationState implements HostContext {
     this.counters = new Counters(this.site);
     if (setup.loop && !setup.loop.powerSwitch) this.site.disableSwitching();
     this.idleOffS = setup.loop ? undefined : setup.idleOffS === 'never' ? Infinity : (setup.idleOffS ?? 0);
-    this.meters = new Float64Array(METERS * this.site.hosts.length);
+    this.meters = new Meters(this.site.hosts.length);
     this.machines = this.site.hosts.map((host) => new Machine(host, this));
     const entries = new Map(setup.overheads?.byHost && setup.infrastructure.hosts.map((entry) => [entry.name, entry]));
     for (const { host, ...overheads } of setup.overheads?.byHost ?? []) {

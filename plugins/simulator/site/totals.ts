@@ -1,5 +1,6 @@
-import { quantileSorted, seededRandom, type Site } from 'mapek/plugin';
+import { quantileSorted, seededRandom, type Host, type Site } from 'mapek/plugin';
 import type { Machine } from './machine.js';
+import type { Meters } from './meters.js';
 
 /** The results of one run of a site. */
 export interface Totals {
@@ -73,6 +74,7 @@ export interface RunResult {
 const MAX_WAIT_SAMPLES = 2 ** 20;
 /** The customary bound, which keeps very short jobs from dominating the mean slowdown. */
 const SLOWDOWN_BOUND_S = 10;
+const JOULES_PER_KWH = 3.6e6;
 
 const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
 
@@ -141,12 +143,21 @@ export class Counters {
     this.#need += by;
   }
 
-  totals(machines: Machine[], durationS: number, pricePerKwh: number): Totals {
-    const sum = (of: (machine: Machine) => number): number => machines.reduce((all, machine) => all + of(machine), 0);
+  totals(machines: Machine[], meters: Meters, durationS: number, pricePerKwh: number): Totals {
+    let [cores, boots, hostCost, joules, inUseS, inUseCoreS, givenCoreS, overloadedS] = [0, 0, 0, 0, 0, 0, 0, 0];
+    for (const machine of machines) {
+      const reading = meters.read(machine.host);
+      cores += machine.cores;
+      boots += machine.boots;
+      hostCost += machine.cost;
+      joules += reading.joules;
+      inUseS += reading.inUseS;
+      inUseCoreS += reading.inUseS * machine.cores;
+      givenCoreS += reading.givenCoreS;
+      overloadedS += reading.overloadedS;
+    }
     const { submitted, finished, rejected, abandoned, cloudCost, requests } = this;
-    const inUseS = sum((machine) => machine.integrals.inUseS);
-    const givenCoreS = sum((machine) => machine.integrals.givenCoreS);
-    const energyKwh = sum((machine) => machine.integrals.joules) / 3.6e6;
+    const energyKwh = joules / JOULES_PER_KWH;
     const waitsS = Float64Array.from(this.#waitSamplesS ?? [0]).sort();
     this.needChanged(0, durationS);
     return {
@@ -159,7 +170,7 @@ export class Counters {
       migrations: this.migrations,
       hostFailures: this.hostFailures,
       restarts: this.restarts,
-      boots: sum((machine) => machine.boots),
+      boots,
       durationS,
       meanWaitS: ratio(this.#waitedS, this.#waits),
       medianWaitS: quantileSorted(waitsS, 0.5),
@@ -173,17 +184,11 @@ export class Counters {
       boundHostHours: this.#boundHostS / 3600,
       peakHosts: this.peakHosts,
       coreHours: givenCoreS / 3600,
-      utilisation: ratio(
-        givenCoreS,
-        sum((machine) => machine.integrals.inUseS * machine.host.cores),
-      ),
-      siteUtilisation: ratio(givenCoreS, durationS * sum((machine) => machine.host.cores)),
-      overloadedShare: ratio(
-        sum((machine) => machine.integrals.overloadedS),
-        inUseS,
-      ),
+      utilisation: ratio(givenCoreS, inUseCoreS),
+      siteUtilisation: ratio(givenCoreS, durationS * cores),
+      overloadedShare: ratio(overloadedS, inUseS),
       energyKwh,
-      cost: sum((machine) => machine.integrals.cost) + energyKwh * pricePerKwh + cloudCost,
+      cost: hostCost + energyKwh * pricePerKwh + cloudCost,
       cloudCost,
       requests: requests.asked,
       droppedRequests: requests.asked - requests.served,
@@ -192,7 +197,8 @@ export class Counters {
   }
 }
 
-export function hostTotals({ host, integrals: { inUseS, givenCoreS, joules } }: Machine): HostTotals {
+export function hostTotals(host: Host, meters: Meters): HostTotals {
+  const { inUseS, givenCoreS, joules } = meters.read(host);
   const utilisation = ratio(givenCoreS, inUseS * host.cores);
-  return { host: host.name, hours: inUseS / 3600, utilisation, energyKwh: joules / 3.6e6 };
+  return { host: host.name, hours: inUseS / 3600, utilisation, energyKwh: joules / JOULES_PER_KWH };
 }
