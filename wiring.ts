@@ -1,26 +1,10 @@
 // The composition root: which plugins are built in, and how each loop's components are made from the container.
 import { join, resolve } from 'node:path';
 import type { Newable, ResolutionContext } from 'inversify';
-import {
-  checkOptions,
-  createRegistry,
-  diskQuotaRule,
-  DryRunner,
-  Executor,
-  inChainOrder,
-  PipelineController,
-} from './core/index.js';
-import { loadPlugins, ModelCache, MonitorPhase, runProblems, OrderBuilder, PlanPhase } from './core/index.js';
-import {
-  PipelineStore,
-  Reservations,
-  JobRemover,
-  SchedulingCycle,
-  SiteLoop,
-  siteSettingsOf,
-  stackedModel,
-  tokens,
-} from './core/index.js';
+import { checkOptions, createRegistry, diskQuotaRule, DryRunner, Executor, inChainOrder } from './core/index.js';
+import { jobLookup, JobRemover, loadPlugins, ModelCache, MonitorPhase, OrderBuilder } from './core/index.js';
+import { PipelineController, PipelineStore, PlanPhase, Reservations, runProblems } from './core/index.js';
+import { SchedulingCycle, SiteLoop, siteSettingsOf, stackedModel, tokens } from './core/index.js';
 import type { Backend, BackendFor, Clock, Controller, ControllerOptions, Model, Plugin } from './core/index.js';
 import type { Emit, Knowledge, SiteController, SiteControllerOptions, Workspace } from './core/index.js';
 import { parseInfrastructure, readInfrastructure, type Job } from './descriptors/index.js';
@@ -75,13 +59,15 @@ export async function wireJobLoop(options: ControllerOptions, standIns?: StandIn
   const emit: Emit = (payload, { id: jobId, owner } = {}) => {
     if (events.observed) events.next({ ...payload(), atS: clock.nowS(), jobId, owner });
   };
+  const pipelines = new PipelineStore(knowledge.documents, clock);
   const shared = {
     ...{ ...registry, analyzers, backends, backendFor, workspace, knowledge, store: knowledge.jobs },
     ...{ clock, events, emit, seed, jobsPerOwner, retention, hasSpendingCap: spendingCap !== undefined },
     settings: { seed, experiments, spendingCap, quotas, learntLimits: learntLimits === true ? {} : learntLimits },
-    pipelines: new PipelineStore(knowledge.documents, clock),
+    pipelines,
+    lookup: jobLookup(knowledge.jobs, pipelines),
     newModel: (): Model => stackedModel(registry.models.map((create) => create())),
-    obstaclesTo: (job: Job) => (standIns ? [] : runProblems(job, backendFor, launcherNames)),
+    runProblems: (job: Job) => (standIns ? [] : runProblems(job, backendFor, launcherNames)),
     loadSimulator: async () => (await import('./plugins/simulator/backend.js')).simulation,
   };
   if (quotas && !standIns) {

@@ -55,6 +55,20 @@ export async function withTimeout<T>(work: () => T | Promise<T>, timeoutS: numbe
   }
 }
 
+/** Waits for a callback, unless a signal aborts first. `listen` returns the function that stops listening. */
+export function abortable<T>(listen: (resolve: (value: T) => void) => () => void, signals: AbortSignal[]): Promise<T> {
+  const cleanUps: (() => void)[] = [];
+  return new Promise<T>((resolve, reject) => {
+    for (const signal of signals) {
+      signal.throwIfAborted();
+      const abort = (): void => reject(signal.reason as Error);
+      signal.addEventListener('abort', abort);
+      cleanUps.push(() => signal.removeEventListener('abort', abort));
+    }
+    cleanUps.push(listen(resolve));
+  }).finally(() => cleanUps.forEach((cleanUp) => cleanUp()));
+}
+
 /** Exponential backoff: `first` after one failure, doubling with each further one, up to `max`. */
 export const backoff = (failures: number, first: number, max: number): number =>
   Math.min(first * 2 ** (failures - 1), max);

@@ -1,4 +1,4 @@
-import type { Rejection } from './jobs/analyze/chain.js';
+import type { Rejection } from './jobs/analyze/rejections.js';
 import type { Machine } from './jobs/execute/backend.js';
 import type { JobView } from './jobs/execute/job-view.js';
 import type { ReadingStatus } from './jobs/monitor/monitor.js';

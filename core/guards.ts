@@ -1,13 +1,13 @@
 // Contains the faults of a host's plugins: whatever one throws, returns or never returns becomes a `PluginError`
 // that names it. Analyzers are checked by their chain, monitors by their cache and backends by their queue.
+import { synchronous, withTimeout } from './concurrency.js';
 import type { Workspace } from './jobs/execute/workspace.js';
 import type { Estimate, Model, Predictor } from './jobs/learn/model.js';
 import type { Launcher } from './jobs/plan/order-builder.js';
 import type { Planner } from './jobs/plan/planner.js';
 import type { Utility } from './jobs/plan/utility.js';
-import { synchronous, withTimeout } from './concurrency.js';
-import { blame } from './plugin-error.js';
 import type { Plugin } from './plugin.js';
+import { blame } from './plugin-error.js';
 
 const TIMEOUT_S = { model: 30, planner: 30, workspace: 600 };
 

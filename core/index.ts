@@ -26,20 +26,19 @@ export * from './knowledge/run.js';
 export * from './knowledge/usage.js';
 
 export type * from './jobs/api.js';
-export { UnknownJobError } from './jobs/controller.js';
 export * from './jobs/cost.js';
 export { SchedulingCycle } from './jobs/cycle.js';
 export { finding } from './jobs/doctor.js';
+export { DiskQuotaError, KeyConflictError, UnknownJobError } from './jobs/errors.js';
 export { checkOptions, inChainOrder, type ControllerOptions } from './jobs/options.js';
-export { DiskQuotaError, diskQuotaRule, type QuotaStatus } from './jobs/quotas.js';
+export { diskQuotaRule, type QuotaStatus } from './jobs/quotas.js';
 export { JobRemover } from './jobs/retention.js';
-export { KeyConflictError } from './jobs/submission.js';
 
 export { coresClaimName, memoryClaimName, MonitorPhase } from './jobs/monitor/monitor-phase.js';
 export type * from './jobs/monitor/monitor.js';
 
 export type * from './jobs/analyze/analyzer.js';
-export { InfeasibleError, type Rejection } from './jobs/analyze/chain.js';
+export { InfeasibleError, type Rejection } from './jobs/analyze/rejections.js';
 export { buildGrid, configurationsOf, type Grid } from './jobs/analyze/grid.js';
 export type { GivenConfiguration } from './jobs/analyze/pinned-configuration.js';
 export { runProblems } from './jobs/analyze/rules.js';
@@ -61,7 +60,7 @@ export { type AttemptView, type JobView, type SubmittedJob } from './jobs/execut
 export type { LogOptions } from './jobs/execute/logs.js';
 export { Reservations } from './jobs/execute/reservations.js';
 export type * from './jobs/execute/object-store.js';
-export type * from './jobs/execute/workspace.js';
+export * from './jobs/execute/workspace.js';
 
 export { ModelCache, stackedModel } from './jobs/learn/model-cache.js';
 export type * from './jobs/learn/model.js';
@@ -71,6 +70,7 @@ export { noFiles } from './jobs/dry-run/no-files.js';
 export type * from './jobs/dry-run/result.js';
 
 export { PipelineController } from './jobs/pipeline/controller.js';
+export { jobLookup } from './jobs/pipeline/lookup.js';
 export { PipelineStore } from './jobs/pipeline/pipeline-store.js';
 export * from './jobs/pipeline/results.js';
 

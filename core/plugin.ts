@@ -1,4 +1,3 @@
-import type { PluginContext } from './tokens.js';
 import type { Analyzer } from './jobs/analyze/analyzer.js';
 import type { Backend } from './jobs/execute/backend.js';
 import type { ObjectStore } from './jobs/execute/object-store.js';
@@ -11,6 +10,7 @@ import type { Utility } from './jobs/plan/utility.js';
 import type { Knowledge } from './knowledge/knowledge.js';
 import type { Reader } from './readers.js';
 import type { SitePlugin } from './site/model/index.js';
+import type { PluginContext } from './tokens.js';
 
 /**
  * An object with a name of its own and whichever parts it brings. A monitor, analyzer, utility, backend or launcher with

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { callable, errorMessage, InputError, problemsIn, type Problem } from '../descriptors/index.js';
-import type { PluginContext } from './tokens.js';
 import { guarded } from './guards.js';
 import type { Plugin, PluginFactory } from './plugin.js';
+import type { PluginContext } from './tokens.js';
 
 /** The contracts of which there is a list, where a later part replaces an earlier one of its name. */
 const NAMED = ['monitors', 'analyzers', 'utilities', 'backends', 'launchers', 'readers', 'objectStores'] as const;

@@ -1,22 +1,22 @@
 import type { Observable } from 'rxjs';
 import type { Job, Pipeline } from '../../descriptors/index.js';
-import type { DryRun, DryRunOptions } from './dry-run/result.js';
 import type { Event } from '../events.js';
-import type { Finding } from './execute/backend.js';
-import type { LogOptions } from './execute/logs.js';
-import type { JobView, SubmittedJob } from './execute/job-view.js';
 import type { History } from '../knowledge/history.js';
 import type { PipelineId } from '../knowledge/job-state.js';
 import type { ChangePage, JobFilter, JobTotals } from '../knowledge/job-store.js';
 import type { Documents } from '../knowledge/knowledge.js';
 import type { Measures, RunStatus } from '../knowledge/run.js';
-import type { UsageReport, UsageFilter, UsageGroup } from '../knowledge/usage.js';
-import type { QuotaStatus } from './quotas.js';
+import type { UsageFilter, UsageGroup, UsageReport } from '../knowledge/usage.js';
 import type { Reader } from '../readers.js';
+import type { GivenConfiguration } from './analyze/pinned-configuration.js';
+import type { DryRun, DryRunOptions } from './dry-run/result.js';
+import type { Finding } from './execute/backend.js';
+import type { JobView, SubmittedJob } from './execute/job-view.js';
+import type { LogOptions } from './execute/logs.js';
 import type { Model } from './learn/model.js';
 import type { PipelineDryRun, PipelinePlan, PipelineView, SubmittedPipeline } from './pipeline/results.js';
 import type { Plan, Prediction } from './plan/plan.js';
-import type { GivenConfiguration } from './analyze/pinned-configuration.js';
+import type { QuotaStatus } from './quotas.js';
 
 export interface PlanOptions {
   /** How many candidates to rank. Default 50. */
@@ -33,7 +33,7 @@ export interface SubmitOptions {
   priority?: number;
   /** Pins the configuration: the job runs with these values, or is refused. */
   configuration?: GivenConfiguration;
-  /** The ids of jobs that must succeed first. */
+  /** The ids of jobs or pipelines that must succeed first. */
   after?: string[];
 }
 

@@ -9,9 +9,11 @@ import { finishedWork, nextKind, type JobState } from '../knowledge/job-state.js
 import type { Inputs } from '../knowledge/order.js';
 import type { Run } from '../knowledge/run.js';
 import type { Analyzer } from './analyze/analyzer.js';
-import { AnalyzerChain, InfeasibleError, Rejections } from './analyze/chain.js';
-import { checkNames, type Grid } from './analyze/grid.js';
+import { AnalyzerChain } from './analyze/chain.js';
+import type { Grid } from './analyze/grid.js';
+import { checkNames } from './analyze/names.js';
 import { pinningAnalyzer, withDefaults } from './analyze/pinned-configuration.js';
+import { InfeasibleError, Rejections } from './analyze/rejections.js';
 import { retryAnalyzer } from './analyze/retry-analyzers.js';
 import { backendAnalyzer, mergeChain } from './analyze/rules.js';
 import { budgetSpent } from './cost.js';
@@ -25,8 +27,8 @@ import type { MonitorPhase, Observation } from './monitor/monitor-phase.js';
 import { utilityOfRun } from './plan/evaluator.js';
 import { reasonsFor } from './plan/explanation.js';
 import type { OrderBuilder } from './plan/order-builder.js';
-import type { Analysis, PlanPhase, PlanTerms, Ranking } from './plan/plan-phase.js';
 import type { Prediction } from './plan/plan.js';
+import type { Analysis, PlanPhase, PlanTerms, Ranking } from './plan/plan-phase.js';
 
 export interface CycleDeps {
   monitorPhase: MonitorPhase;

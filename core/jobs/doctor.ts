@@ -1,9 +1,9 @@
 import { errorMessage, type Job, type Resource } from '../../descriptors/index.js';
-import type { Backend, Finding, Machine } from './execute/backend.js';
 import { withTimeout } from '../concurrency.js';
-import { missingBackendMessage } from './analyze/rules.js';
-import { unaccountedMachines } from './execute/sweep.js';
 import type { Knowledge } from '../knowledge/knowledge.js';
+import { missingBackendMessage } from './analyze/rules.js';
+import type { Backend, Finding, Machine } from './execute/backend.js';
+import { unaccountedMachines } from './execute/sweep.js';
 import type { Monitor } from './monitor/monitor.js';
 
 const TIMEOUT_S = 120;

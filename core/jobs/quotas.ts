@@ -1,8 +1,8 @@
-import { InputError } from '../../descriptors/index.js';
 import type { Clock } from '../clock.js';
 import { formatNumber } from '../format.js';
 import type { JobStore } from '../knowledge/job-store.js';
 import type { Analyzer } from './analyze/analyzer.js';
+import { DiskQuotaError } from './errors.js';
 import type { Monitor } from './monitor/monitor.js';
 import { quotaCapsOf, quotasOf, type CapOptions } from './plan/caps.js';
 
@@ -24,11 +24,6 @@ export interface QuotaDeps {
   store: JobStore;
   clock: Clock;
   retention?: { days: number };
-}
-
-/** An owner's disk quota is full. */
-export class DiskQuotaError extends InputError {
-  override readonly name = 'DiskQuotaError';
 }
 
 export async function quotaStatuses(owner: string, deps: QuotaDeps): Promise<QuotaStatus[]> {

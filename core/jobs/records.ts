@@ -1,13 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import type { Subject } from 'rxjs';
 import { z } from 'zod';
 import { InputError, parseJob, validate, type Job } from '../../descriptors/index.js';
-import type { RunRecord } from './api.js';
+import type { Clock } from '../clock.js';
 import { TimeSlice } from '../concurrency.js';
+import type { Emit, Event } from '../events.js';
 import type { NewRun } from '../knowledge/history.js';
+import type { Knowledge } from '../knowledge/knowledge.js';
 import { RUN_STATUSES } from '../knowledge/run.js';
-import { priceOf, sizeOf } from './cost.js';
 import type { Grid } from './analyze/grid.js';
-import { withDefaults, parseConfiguration } from './analyze/pinned-configuration.js';
+import { parseConfiguration, withDefaults } from './analyze/pinned-configuration.js';
+import type { RunRecord } from './api.js';
+import { priceOf, sizeOf } from './cost.js';
+import { SchedulingCycle } from './cycle.js';
+import { MonitorPhase } from './monitor/monitor-phase.js';
 
 const amount = z.number().min(0).optional();
 const recordSchema = z.strictObject({
@@ -24,22 +30,40 @@ const recordSchema = z.strictObject({
   key: z.string().min(1).optional(),
 });
 
-/** Turns users' records into rows of the history. `spaceOf` is asked once for each job. */
-export async function runsFromRecords(
-  records: readonly RunRecord[],
-  spaceOf: (job: Job) => Promise<Grid[]>,
-  nowS: number,
-): Promise<NewRun[]> {
+export interface RecorderDeps {
+  cycle: SchedulingCycle;
+  monitorPhase: MonitorPhase;
+  knowledge: Knowledge;
+  events: Subject<Event>;
+  emit: Emit;
+  clock: Clock;
+}
+
+/** Stores runs that were made elsewhere, and returns how many were new. */
+export async function recordRuns(records: readonly RunRecord[], deps: RecorderDeps): Promise<number> {
+  const [{ history }, runs] = [deps.knowledge, await toRuns(records, deps)];
+  const before = deps.events.observed ? await history.head() : undefined;
+  const added = await history.append(runs);
+  if (!before || !added) return added;
+  // Only the new runs are announced. Other controllers may have stored runs in the meantime.
+  const stored = await history.since(before.cursor, (await history.head()).cursor - before.cursor);
+  const newKeys = new Set(stored.map(({ key }) => key));
+  for (const run of runs)
+    if (newKeys.delete(run.key)) deps.emit(() => ({ phase: 'knowledge', type: 'learnt', run }), { owner: run.owner });
+  return added;
+}
+
+async function toRuns(records: readonly RunRecord[], { cycle, monitorPhase, clock }: RecorderDeps): Promise<NewRun[]> {
   if (!Array.isArray(records)) throw new InputError('record takes a list of runs');
   const spaces = new Map<Job, Grid[]>();
-  const batch = randomUUID();
+  const [batch, nowS] = [randomUUID(), clock.nowS()];
   const slice = new TimeSlice();
   const runs: NewRun[] = [];
   for (const [i, record] of (records as RunRecord[]).entries()) {
     try {
       const { job, configuration: given, ...rest } = { ...record };
       const { key, endedAtS = nowS, ...measures } = validate(recordSchema, rest);
-      if (!spaces.has(job)) spaces.set(job, await spaceOf(parseJob(job)));
+      if (!spaces.has(job)) spaces.set(job, cycle.wholeSpace(await monitorPhase.observe(parseJob(job), '')));
       const configuration = withDefaults(parseConfiguration(given), spaces.get(job)!);
       const size = sizeOf(configuration);
       const price = priceOf(size, measures.runtimeS);

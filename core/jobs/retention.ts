@@ -9,7 +9,7 @@ export interface JobRemoverDeps {
   workspace: Workspace;
   pipelines: {
     remove(filter: RemovalFilter): Promise<void>;
-    jobsInUse(): Promise<string[]>;
+    inUse(dependencies: readonly string[]): Promise<string[]>;
     live(): Promise<{ id: string; owner: string }[]>;
   };
   clock: Clock;
@@ -21,10 +21,15 @@ export interface JobRemoverDeps {
 export class JobRemover {
   constructor(private readonly deps: JobRemoverDeps) {}
 
-  /** Returns how many jobs were removed. A job that a live job comes `after`, or that a live pipeline uses, is kept. */
+  /** The ids of the jobs and pipelines that live ones come `after` or read from. */
+  async inUse(): Promise<string[]> {
+    return this.deps.pipelines.inUse(await this.deps.knowledge.jobs.dependencies());
+  }
+
+  /** Returns how many jobs were removed. Those in use are kept. */
   async remove(filter: RemovalFilter): Promise<number> {
-    if (filter.id === undefined) await this.deps.pipelines.remove(filter);
-    const keep = await this.deps.pipelines.jobsInUse();
+    const keep = await this.inUse();
+    if (filter.id === undefined) await this.deps.pipelines.remove({ ...filter, keep });
     for (let total = 0; ;) {
       const ids = await this.deps.knowledge.jobs.remove({ ...filter, keep });
       if (ids.length) await this.removeFiles(ids);

@@ -1,10 +1,19 @@
-import { createHash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { InputError, outputReferences, validate, type Job } from '../../descriptors/index.js';
-import type { SubmitOptions } from './api.js';
-import type { StoredDescriptor, JobState } from '../knowledge/job-state.js';
+import { InputError, outputReferences, validate, type Job, type Problem } from '../../descriptors/index.js';
+import type { Configuration } from '../knowledge/configuration.js';
+import type { JobState, StoredDescriptor } from '../knowledge/job-state.js';
+import { checkNames } from './analyze/names.js';
 import { parseConfiguration } from './analyze/pinned-configuration.js';
+import type { SubmitOptions } from './api.js';
+import { SchedulingCycle } from './cycle.js';
+import { KeyConflictError } from './errors.js';
+import { Executor } from './execute/executor.js';
+import type { JobLookup } from './execute/job-lookup.js';
+import { canonical, hashOf, newId } from './identifiers.js';
+import { referencedFiles, type InputsDeps } from './monitor/inputs.js';
+import { MonitorPhase } from './monitor/monitor-phase.js';
+import { checkDiskQuota, type QuotaDeps } from './quotas.js';
 
 const label = z
   .string()
@@ -20,21 +29,36 @@ export const submitOptions = z.strictObject({
   after: z.array(label).max(10_000).default([]),
 });
 
-/** A key was used before, for a different job. */
-export class KeyConflictError extends InputError {
-  override readonly name = 'KeyConflictError';
-
-  constructor({ key, id }: Pick<JobState, 'key' | 'id'>) {
-    super(`the key "${key}" was already used for a different job, ${id}`);
-  }
+export interface SubmitterDeps extends InputsDeps, QuotaDeps {
+  cycle: SchedulingCycle;
+  monitorPhase: MonitorPhase;
+  executor: Executor;
+  /** The problems that keep a job that can be planned from being run. */
+  runProblems: (job: Job) => Problem[];
 }
 
-/** Makes the first state of jobs. Those with equal descriptors share one. */
-export class Submissions {
+/** Checks a submission, and hands it to the executor. */
+export class JobSubmitter {
+  /** Jobs with equal descriptors share one object. */
   private readonly descriptors = new LRUCache<string, StoredDescriptor>({ max: 1000 });
 
-  /** `directory` is stored with the job, since the controller that adopts it may have another working directory. */
-  initialState(job: Job, directory: string, options: SubmitOptions, nowS: number): JobState {
+  constructor(private readonly deps: SubmitterDeps) {}
+
+  /** Returns the stored job, which is an earlier one if the key was used before. */
+  async submit(job: Job, options: SubmitOptions, preferred?: Configuration): Promise<JobState> {
+    const state = { ...this.initialState(job, options), ...(preferred && { preferred }) };
+    const earlier = await this.withSameKey(state);
+    if (earlier) return earlier;
+    const problems = this.deps.runProblems(job);
+    if (problems.length) throw new InputError(problems);
+    if (this.deps.settings.quotas) await checkDiskQuota(state.owner, this.deps);
+    if (state.after.length) await this.checkDependant(state);
+    return (await this.deps.executor.submit(state)) ?? (await this.withSameKey(state))!;
+  }
+
+  initialState(job: Job, options: SubmitOptions): JobState {
+    // The directory is stored with the job, since the controller that adopts it may have another working directory.
+    const [directory, nowS] = [this.deps.workspace.directoryOf(job), this.deps.clock.nowS()];
     const { key, owner, priority, configuration: given, after: listed } = validate(submitOptions, options);
     const configuration = given === undefined ? undefined : parseConfiguration(given);
     const after = [...new Set([...listed, ...outputReferences(job.application).map(({ from }) => from)])];
@@ -43,36 +67,28 @@ export class Submissions {
     const descriptor = this.descriptors.get(hash) ?? { hash, job: structuredClone({ ...job, directory }) };
     this.descriptors.set(hash, descriptor);
     const fingerprint = hashOf(text, canonical([configuration, after.toSorted()]));
-    const id = newId(nowS);
-    return {
-      id,
-      owner,
-      key,
-      fingerprint,
-      descriptor,
-      after,
-      configuration,
-      priority,
-      status: 'waiting',
-      submittedAtS: nowS,
-      attempts: [],
-    };
+    const start = { id: newId(nowS), status: 'waiting', submittedAtS: nowS, attempts: [] } as const;
+    return { owner, key, fingerprint, descriptor, after, configuration, priority, ...start };
+  }
+
+  private async withSameKey({ owner, key, fingerprint }: JobState): Promise<JobState | undefined> {
+    const [earlier] = key === undefined ? [] : await this.deps.store.list({ owner, key });
+    if (earlier && earlier.fingerprint !== fingerprint) throw new KeyConflictError(earlier);
+    return earlier;
+  }
+
+  /** A job that comes `after` others is planned later, as its inputs may not exist yet. Its names are checked now. */
+  private async checkDependant({ after, descriptor: { job }, owner }: JobState): Promise<void> {
+    const { lookup, cycle, monitorPhase } = this.deps;
+    for (const reference of outputReferences(job.application)) await referencedFiles(reference, owner, this.deps);
+    await checkAfter(after, lookup);
+    const noFiles = Object.fromEntries(Object.keys(job.application.inputs ?? {}).map((name) => [name, []]));
+    checkNames(job, cycle.wholeSpace(await monitorPhase.observe(job, owner, noFiles)));
   }
 }
 
-/** Ids of one second share a prefix, which keeps the store's indexes compact. The rest cannot be guessed. */
-export function newId(nowS: number): string {
-  return Math.floor(Math.abs(nowS)).toString(36).padStart(6, '0') + randomBytes(6).toString('hex');
-}
-
-export const hashOf = (...texts: string[]): string =>
-  createHash('sha256').update(texts.join('\0')).digest('hex').slice(0, 32);
-
-/** JSON in which the order of keys does not matter. */
-export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_, member: unknown) =>
-    member && typeof member === 'object' && !Array.isArray(member)
-      ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : member,
-  );
+export async function checkAfter(after: readonly string[], lookup: JobLookup): Promise<void> {
+  const statuses = await lookup.statuses(after);
+  const unknown = after.find((id) => !statuses.has(id));
+  if (unknown !== undefined) throw new InputError(`after: there is no job "${unknown}"`);
 }

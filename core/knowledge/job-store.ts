@@ -1,7 +1,7 @@
 import type { ClaimUsage, Demand } from './claim.js';
 import type { Attempt, JobState, JobStatus } from './job-state.js';
 import type { Run } from './run.js';
-import type { UsageReport, UsageFilter, UsageGroup } from './usage.js';
+import type { UsageFilter, UsageGroup, UsageReport } from './usage.js';
 
 /** A controller's right to write its jobs. Each is greater than all before it. */
 export type Lease = number;
@@ -88,7 +88,7 @@ export interface RemovalFilter {
   id?: string;
   owner?: string;
   endedBeforeS?: number;
-  /** The ids of jobs that must stay. */
+  /** The ids of jobs and pipelines that must stay. */
   keep?: readonly string[];
 }
 
@@ -97,6 +97,8 @@ export interface JobRecords {
   totals(filter?: JobFilter): Promise<JobTotals>;
   usage(filter: UsageFilter, by: readonly UsageGroup[]): Promise<UsageReport>;
   changes(query: { after: number; owner?: string; limit: number }): Promise<ChangePage>;
+  /** The ids of the jobs and pipelines that live jobs come `after`. */
+  dependencies(): Promise<string[]>;
   /** Deletes a batch of the ended jobs that match and that no live job comes after. Their runs, usage and changes stay. */
   remove(filter: RemovalFilter): Promise<string[]>;
   /** The removed jobs whose files are not known to be gone, until `finishRemovals` is called for them. */

@@ -4,7 +4,7 @@ import { batchesOf } from '../bulk.js';
 import { counter } from '../counters.js';
 import type { Database } from '../database.js';
 import { changes, jobs, removals } from '../schema.js';
-import { eraseRecords, removeJobs } from './remove.js';
+import { dependencies, eraseRecords, removeJobs } from './remove.js';
 import { addUsage, emptyUsage, sumUsage } from './usage.js';
 
 const total = (column: unknown, name: string): SQL.Aliased<number> =>
@@ -54,6 +54,7 @@ export function jobRecordsIn(database: Database): JobRecords {
         };
       }),
 
+    dependencies: () => database.read(dependencies),
     remove: (filter) => database.write((session) => removeJobs(session, filter)),
     pendingRemovals: () =>
       database.read(async ({ db }) => (await db.select().from(removals)).map(({ jobId }) => jobId)),

@@ -8,18 +8,19 @@ import { jobs, parts, removals, usage } from '../schema.js';
 /** Bounds how long one removal holds the write lock. */
 const JOBS_PER_REMOVAL = 500;
 
+export async function dependencies({ db }: Session): Promise<string[]> {
+  const isDependant = and(isNotNull(jobs.lease), like(jobs.body, '%"after":["%'));
+  const rows = await db.select({ body: jobs.body }).from(jobs).where(isDependant);
+  return rows.flatMap(({ body }) => (JSON.parse(body) as Pick<JobState, 'after'>).after);
+}
+
 /** Deletes ended jobs, and notes in the same transaction that their files are still to be deleted. */
 export async function removeJobs(
   session: Session,
   { id, owner, endedBeforeS, keep = [] }: RemovalFilter,
 ): Promise<string[]> {
   const { db } = session;
-  const dependants = await db
-    .select({ body: jobs.body })
-    .from(jobs)
-    .where(and(isNotNull(jobs.lease), like(jobs.body, '%"after":["%')));
-  const needed = new Set(dependants.flatMap(({ body }) => (JSON.parse(body) as Pick<JobState, 'after'>).after));
-  for (const kept of keep) needed.add(kept);
+  const needed = new Set([...keep, ...(await dependencies(session))]);
   const matching = and(
     isNull(jobs.lease),
     id === undefined ? undefined : eq(jobs.id, id),

@@ -1,27 +1,19 @@
 import { lstat, open, readdir, readFile, realpath, rm, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import pLimit from 'p-limit';
-import {
-  InputError,
-  sum,
-  unlessMissing,
-  type InputFile,
-  type Inputs,
-  type Job,
-  type StagedFile,
-  type Workspace,
-} from 'mapek/plugin';
+import { InputError, inputFilesError, sum, unlessMissing } from 'mapek/plugin';
+import type { InputFile, Inputs, Job, JobWithInputs, StagedFile, Workspace } from 'mapek/plugin';
 import { checkUnchanged } from '../sdk/unchanged.js';
 import { filesMatching, haveSameContent, MAX_FILES } from './files.js';
 
 const FILES_AT_ONCE = 16;
 
-async function forEachFile(files: StagedFile[], work: (file: StagedFile) => Promise<void>): Promise<void> {
+function mapFiles<F, T>(files: readonly F[], work: (file: F) => Promise<T>): Promise<T[]> {
   const limit = pLimit(FILES_AT_ONCE);
-  await Promise.all(files.map((file) => limit(work, file)));
+  return Promise.all(files.map((file) => limit(work, file)));
 }
 
-/** Attempts' folders under `root`, and inputs wherever their jobs say. */
+/** The default workspace. Each attempt has a folder under `root`; inputs are read from the job's own directory. */
 export function folderWorkspace(root: string): Workspace {
   const directoryOf = (job: Job): string => resolve(job.directory ?? '.');
   return {
@@ -29,14 +21,11 @@ export function folderWorkspace(root: string): Workspace {
     folderOf: (jobId, attempt) => join(root, jobId, `attempt-${attempt}`),
     inputsOf: (job) => findInputs(job, directoryOf(job)),
 
-    async checkOutputs(jobId, files) {
-      const limit = pLimit(FILES_AT_ONCE);
-      return Promise.all(files.map((file) => limit(checkOutput, file, join(root, jobId))));
-    },
+    checkOutputs: (jobId, files) => mapFiles(files, (file) => checkOutput(file, join(root, jobId))),
 
     async checkInputs({ parts }) {
       const distinct = new Map(parts.flatMap(({ inputs }) => inputs.map((file) => [file.source, file])));
-      await forEachFile([...distinct.values()], checkUnchanged);
+      await mapFiles([...distinct.values()], checkUnchanged);
     },
 
     async outputsOf({ folder, outputs: patterns }, part) {
@@ -72,11 +61,8 @@ export function folderWorkspace(root: string): Workspace {
         const work = await realpath(join(folder, `part-${index}`, 'work')).catch(() => undefined);
         // An output may be a link to an input's copy.
         const kept = new Set(await Promise.all(outputs.map(({ path }) => realpath(path).catch(() => path))));
-        if (work)
-          await forEachFile(
-            inputs.filter(({ name }) => !kept.has(join(work, name))),
-            (file) => removeCopy(file, work),
-          );
+        const copies = work ? inputs.filter(({ name }) => !kept.has(join(work, name))) : [];
+        await mapFiles(copies, (file) => removeCopy(file, work!));
       }
       return folderBytes(folder);
     },
@@ -118,23 +104,22 @@ async function folderBytes(folder: string): Promise<number> {
   return sum(await Promise.all(entries.map(bytesOf)));
 }
 
-async function findInputs({ application: { inputs = {} } }: Job, directory: string): Promise<Inputs> {
+async function findInputs({ application: { inputs = {} } }: JobWithInputs, directory: string): Promise<Inputs> {
   const nameOf = stagedNames(directory);
   const found: Record<string, InputFile[]> = {};
   for (const [input, patterns] of Object.entries(inputs)) {
-    const inputError = (message: string): InputError =>
-      new InputError({ path: ['application', 'inputs', input], message });
     const files = new Map<string, InputFile>();
-    for (const pattern of [patterns].flat().filter((source) => typeof source === 'string')) {
+    for (const pattern of patterns) {
       const { files: matches, problem } = await filesMatching(pattern, directory);
-      if (problem || !matches.length) throw inputError(problem ?? `no file matches "${pattern}" in ${directory}`);
+      if (problem || !matches.length)
+        throw inputFilesError(input, problem ?? `no file matches "${pattern}" in ${directory}`);
       // As in rsync, a `/./` says where the part of the path that is kept begins. A wildcard may come before it.
       const rootDepth = /^\/.*?\/\.\//.exec(pattern)?.[0].split('/').filter(Boolean).length;
       for (const { path, ...stats } of matches) {
         const kept = rootDepth ? resolve(directory, ...path.split('/').slice(rootDepth)) : path;
         files.set(path, { source: path, name: nameOf(kept), ...stats });
       }
-      if (files.size > MAX_FILES) throw inputError(`has more than the limit of ${MAX_FILES} files`);
+      if (files.size > MAX_FILES) throw inputFilesError(input, `has more than the limit of ${MAX_FILES} files`);
     }
     found[input] = [...files.values()];
   }

@@ -1,40 +1,20 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import {
-  InputError,
-  isObjectUrl,
-  type InputFile,
-  type Inputs,
-  type Job,
-  type ObjectStore,
-  type Workspace,
-} from 'mapek/plugin';
+import { filterInputs, InputError, isObjectUrl } from 'mapek/plugin';
+import type { InputFile, Inputs, JobWithInputs, ObjectStore, Workspace } from 'mapek/plugin';
 import { RemoteFiles } from './remote-files.js';
 
 /** Adds inputs and outputs in object stores to a workspace, which itself sees only local files. */
 export function withObjectStores(workspace: Workspace, stores: readonly ObjectStore[]): Workspace {
   const remote = new RemoteFiles(stores);
 
-  async function inputsOf(job: Job): Promise<Inputs> {
-    const { application } = job;
+  async function inputsOf(job: JobWithInputs): Promise<Inputs> {
     await remote.checkDestinations(job).catch(locatedAt('outputs'));
-    const entries = Object.entries(application.inputs ?? {}).map(
-      ([input, given]) => [input, [given].flat().filter((source) => typeof source === 'string')] as const,
-    );
-    if (!entries.some(([, patterns]) => patterns.some(isObjectUrl))) return workspace.inputsOf(job);
-
-    const paths = entries.map(
-      ([input, patterns]) => [input, patterns.filter((pattern) => !isObjectUrl(pattern))] as const,
-    );
-    const inputs = {
-      ...(await workspace.inputsOf({ ...job, application: { ...application, inputs: Object.fromEntries(paths) } })),
-    };
-    for (const [input, patterns] of entries) {
+    const inputs = { ...(await workspace.inputsOf(filterInputs(job, (entry) => !isObjectUrl(entry as string)))) };
+    for (const [input, patterns] of Object.entries(job.application.inputs ?? {})) {
       const objects = await remote.findAll(patterns.filter(isObjectUrl)).catch(locatedAt('inputs', input));
-      inputs[input] = [
-        ...(inputs[input] ?? []),
-        ...new Map<string, InputFile>(objects.map((file) => [file.source, file])).values(),
-      ];
+      const distinct = new Map<string, InputFile>(objects.map((file) => [file.source, file]));
+      if (distinct.size) inputs[input] = [...(inputs[input] ?? []), ...distinct.values()];
     }
     return inputs;
   }

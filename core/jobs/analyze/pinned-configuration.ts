@@ -1,7 +1,7 @@
 import { configurationSchema, didYouMean, InputError, validate, valueProblem } from '../../../descriptors/index.js';
 import type { Problem } from '../../../descriptors/index.js';
-import type { Analyzer } from './analyzer.js';
 import type { Configuration } from '../../knowledge/configuration.js';
+import type { Analyzer } from './analyzer.js';
 import { namesOf, type Grid } from './grid.js';
 import { axisOf, isFormula } from './space.js';
 

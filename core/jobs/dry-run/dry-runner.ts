@@ -1,5 +1,4 @@
-import type { SimulatedResource } from '../../../descriptors/index.js';
-import { InputError } from '../../../descriptors/index.js';
+import { InputError, type SimulatedResource } from '../../../descriptors/index.js';
 import { TimeSlice } from '../../concurrency.js';
 import type { Assignment, Attempt, JobState } from '../../knowledge/job-state.js';
 import type { Order } from '../../knowledge/order.js';
@@ -7,8 +6,8 @@ import { seededRandom, type Random } from '../../random.js';
 import { budgetSpent, coresOf, sizeOf } from '../cost.js';
 import type { Decision, SchedulingCycle } from '../cycle.js';
 import { advance, performEffects, type EffectHandlers } from '../execute/advance.js';
-import { callBackend } from '../execute/backend-calls.js';
 import type { Backend } from '../execute/backend.js';
+import { callBackend } from '../execute/backend-calls.js';
 import type { JobEvent } from '../execute/job-event.js';
 import type { Estimate } from '../learn/model.js';
 import { explain } from '../plan/explanation.js';

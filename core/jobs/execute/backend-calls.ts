@@ -1,14 +1,8 @@
 // Single calls to a backend, with their results and errors as events. `BackendQueue` decides when each is made.
 import { errorMessage, InputError } from '../../../descriptors/index.js';
 import { partHasEnded, type Attempt, type Handle, type PartReport } from '../../knowledge/job-state.js';
-import {
-  NoCapacityError,
-  QuotaError,
-  RefusedError,
-  type Backend,
-  type LaunchedAttempt,
-  type AttemptReport,
-} from './backend.js';
+import { NoCapacityError, QuotaError, RefusedError } from './backend.js';
+import type { AttemptReport, Backend, LaunchedAttempt } from './backend.js';
 import type { AttemptEvent, BackendCall, CollectedPart } from './job-event.js';
 import type { Workspace } from './workspace.js';
 

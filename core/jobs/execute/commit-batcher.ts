@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { PendingTasks } from '../../concurrency.js';
-import type { JobUpdate, CommitResult } from '../../knowledge/job-store.js';
+import type { CommitResult, JobUpdate } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
 import type { Effect } from './job-event.js';
 

@@ -1,6 +1,7 @@
+import { abortable } from '../../concurrency.js';
 import { hasEnded, type JobState, type JobStatus } from '../../knowledge/job-state.js';
-import type { JobStore } from '../../knowledge/job-store.js';
 import type { SchedulingEvent } from './job-event.js';
+import type { JobLookup } from './job-lookup.js';
 
 /** Gets the job if this controller ended it, and otherwise only its status. */
 type Listener = (status: JobStatus | 'deleted', job?: JobState) => void;
@@ -14,7 +15,7 @@ export class CompletionWatcher {
   private readonly dependencies = new WeakMap<readonly string[], Map<string, string>>();
 
   constructor(
-    private readonly store: JobStore,
+    private readonly lookup: JobLookup,
     private readonly wake: () => void,
   ) {}
 
@@ -37,6 +38,11 @@ export class CompletionWatcher {
     };
   }
 
+  /** Resolves when a job has ended: with its state, if this controller ended it. */
+  wait(id: string, signals: AbortSignal[]): Promise<JobState | undefined> {
+    return abortable((resolve) => this.listen(id, (_, job) => resolve(job)), signals);
+  }
+
   announce(job: JobState): void {
     this.notify(job.id, job.status, job);
   }
@@ -45,7 +51,7 @@ export class CompletionWatcher {
   async check(ownJobs: ReadonlyMap<string, unknown> | undefined, which: 'all' | 'new'): Promise<void> {
     const ids = [...(which === 'all' ? this.listeners.keys() : this.unchecked)].filter((id) => !ownJobs?.has(id));
     this.unchecked.clear();
-    const statuses = ids.length ? await this.store.statuses(ids) : undefined;
+    const statuses = ids.length ? await this.lookup.statuses(ids) : undefined;
     for (const id of ids) {
       const status = statuses!.get(id);
       if (!status || hasEnded(status)) this.notify(id, status ?? 'deleted');
@@ -59,8 +65,10 @@ export class CompletionWatcher {
     const [id, status] = [...ends].find(([, end]) => end !== 'succeeded') ?? [];
     const outcome = status === 'failed' ? status : `was ${status}`;
     if (id) return { type: 'unplannable', reason: `it comes after job ${id}, which ${outcome}` };
-    const open = after.filter((other) => !ends.has(other));
-    return open.length ? { type: 'deferred', reason: `it comes after ${open.slice(0, 3).join(', ')}` } : undefined;
+    const pending = after.filter((other) => !ends.has(other));
+    return pending.length
+      ? { type: 'deferred', reason: `it comes after ${pending.slice(0, 3).join(', ')}` }
+      : undefined;
   }
 
   private watch(after: readonly string[], onChange: () => void): Map<string, string> {

@@ -4,6 +4,7 @@ import { PendingTasks } from '../../concurrency.js';
 import type { JobState } from '../../knowledge/job-state.js';
 import { LeaseLostError } from '../../knowledge/job-store.js';
 import { CompletionWatcher } from './completion-watcher.js';
+import type { JobLookup } from './job-lookup.js';
 import { JobRunner, type RunnerDeps } from './runner.js';
 import { sweep } from './sweep.js';
 
@@ -16,6 +17,7 @@ export interface ExecutorOptions {
 }
 
 export interface ExecutorDeps extends Omit<RunnerDeps, 'completions' | 'tasks' | 'wake' | 'onlyWatches'> {
+  lookup: JobLookup;
   /** The removal of ended jobs, which a controller that adopts jobs runs at its start and then periodically. */
   housekeeping: { recover(): Promise<void>; maintain(): Promise<void> };
 }
@@ -48,7 +50,7 @@ export class Executor {
     private readonly deps: ExecutorDeps,
     private readonly options: ExecutorOptions,
   ) {
-    this.completions = new CompletionWatcher(deps.store, () => this.scheduleTimer());
+    this.completions = new CompletionWatcher(deps.lookup, () => this.scheduleTimer());
     this.tasks = new PendingTasks((error) =>
       deps.emit(() => ({ phase: 'execute', type: 'trouble', message: errorMessage(error) })),
     );

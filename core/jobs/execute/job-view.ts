@@ -2,7 +2,7 @@ import type { Job } from '../../../descriptors/index.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { combinedMeasures, finishedParts, partOutputs } from '../../knowledge/job-state.js';
 import type { Attempt, AttemptEnd, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
-import type { Output } from '../../knowledge/order.js';
+import type { Inputs, Output } from '../../knowledge/order.js';
 import type { Consumption } from '../../knowledge/usage.js';
 import { consumption } from '../cost.js';
 
@@ -53,6 +53,9 @@ export interface SubmittedJob {
   job: Job;
   inputs: Record<string, string[]>;
 }
+
+export const inputFileNames = (inputs: Inputs): SubmittedJob['inputs'] =>
+  Object.fromEntries(Object.entries(inputs).map(([input, files]) => [input, files.map(({ name }) => name)]));
 
 export function toJobView(job: JobState): JobView {
   const { id, owner, key, status, reason, priority, isCancelling, submittedAtS, endedAtS, attempts } = job;

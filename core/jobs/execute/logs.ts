@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { InputError, validate } from '../../../descriptors/index.js';
-import type { Backend } from './backend.js';
 import type { JobState } from '../../knowledge/job-state.js';
+import type { Backend } from './backend.js';
 import type { Workspace } from './workspace.js';
 
 export interface LogOptions {

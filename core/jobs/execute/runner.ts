@@ -1,4 +1,3 @@
-import FlatQueue from 'flatqueue';
 import { errorMessage, InputError } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import type { PendingTasks } from '../../concurrency.js';
@@ -8,12 +7,13 @@ import type { CommitResult, JobStore, Lease } from '../../knowledge/job-store.js
 import type { Run } from '../../knowledge/run.js';
 import { PluginError } from '../../plugin-error.js';
 import { advance, performEffects, type EffectHandlers } from './advance.js';
+import type { Backend } from './backend.js';
 import { failingBackend } from './backend-calls.js';
 import { BackendQueue } from './backend-queue.js';
-import type { Backend } from './backend.js';
 import { CommitBatcher, type PendingUpdate } from './commit-batcher.js';
 import type { CompletionWatcher } from './completion-watcher.js';
 import type { JobEvent, SchedulingEvent } from './job-event.js';
+import { JobTimers } from './job-timers.js';
 import { toJobView } from './job-view.js';
 import type { Reservations } from './reservations.js';
 import type { Workspace } from './workspace.js';
@@ -273,38 +273,3 @@ export class JobRunner {
     if (!this.isStopped) performEffects(change, this.handlers);
   }
 }
-
-/** When jobs are to be resumed. A timer belongs to one phase of one attempt, and is dropped when the job moves on. */
-class JobTimers {
-  private readonly heap = new FlatQueue<{ id: string; stage: string }>();
-  private readonly earliestAtS = new Map<string, number>();
-
-  get nextAtS(): number {
-    return this.heap.peekValue() ?? Infinity;
-  }
-
-  /** Of two timers for one stage the earlier counts, since resuming sets the later one again. */
-  set(job: JobState, atS: number): void {
-    const stage = stageOf(job);
-    if (atS >= (this.earliestAtS.get(stage) ?? Infinity)) return;
-    this.earliestAtS.set(stage, atS);
-    this.heap.push({ id: job.id, stage }, atS);
-  }
-
-  /** Also drops the outdated timers at the top of the heap, so that `nextAtS` is that of a live one. */
-  takeDue(nowS: number, jobs: ReadonlyMap<string, JobState>): string[] {
-    const ids: string[] = [];
-    while (this.heap.length) {
-      const [atS, { id, stage }] = [this.nextAtS, this.heap.peek()!];
-      const isEarliest = this.earliestAtS.get(stage) === atS;
-      const isLive = isEarliest && jobs.has(id) && stageOf(jobs.get(id)!) === stage;
-      if (isLive && atS > nowS) break;
-      this.heap.pop();
-      if (isEarliest) this.earliestAtS.delete(stage);
-      if (isLive) ids.push(id);
-    }
-    return ids;
-  }
-}
-
-const stageOf = ({ id, attempts }: JobState): string => `${id} ${attempts.length} ${attempts.at(-1)?.phase}`;

@@ -1,7 +1,7 @@
 import type { Job } from '../../../descriptors/index.js';
-import type { Run } from '../../knowledge/run.js';
-import type { Configuration } from '../../knowledge/configuration.js';
 import type { Distribution } from '../../distributions.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import type { Run } from '../../knowledge/run.js';
 import type { Grid } from '../analyze/grid.js';
 
 export interface Estimate {

@@ -1,55 +1,32 @@
-import { z } from 'zod';
-import {
-  describeProblem,
-  InputError,
-  isPipeline,
-  locatedInPipeline,
-  parsePipeline,
-  problemsInStep,
-} from '../../../descriptors/index.js';
-import { stepJob, validate, type Job, type Pipeline, type Problem } from '../../../descriptors/index.js';
+import { InputError, isPipeline, locatedInPipeline, parsePipeline, validate } from '../../../descriptors/index.js';
+import type { Job, Pipeline } from '../../../descriptors/index.js';
 import { isPipelineId, type PipelineId } from '../../knowledge/job-state.js';
-import type { Inputs } from '../../knowledge/order.js';
 import type { Controller, PipelineSubmitOptions, PlanOptions, SubmitOptions } from '../api.js';
 import { dryRunOptions, jobFilter, planOptions } from '../arguments.js';
-import {
-  inputFileNames,
-  JobController,
-  UnknownJobError,
-  withLocatedProblems,
-  type ControllerDeps,
-} from '../controller.js';
+import { JobController, type ControllerDeps } from '../controller.js';
 import type { DryRun, DryRunOptions } from '../dry-run/result.js';
-import { toJobView, type JobView, type SubmittedJob } from '../execute/job-view.js';
+import { UnknownJobError, withLocatedProblems } from '../errors.js';
+import { inputFileNames, type JobView, type SubmittedJob } from '../execute/job-view.js';
 import type { LogOptions } from '../execute/logs.js';
-import { referencedFiles } from '../monitor/job-outputs.js';
-import { findInputs } from '../monitor/monitor-phase.js';
+import { cannotRunWarnings } from '../plan/explanation.js';
 import type { Plan } from '../plan/plan.js';
-import { checkDiskQuota } from '../quotas.js';
-import { canonical, hashOf, KeyConflictError, newId, submitOptions } from '../submission.js';
-import { PipelineGraph, type GraphSource } from './graph.js';
+import { loadGraph } from './load-graph.js';
 import type { PipelineRecord } from './pipeline-store.js';
-import { planPipeline, type PlannedPipeline, type PipelinePlanRequest } from './planner.js';
+import { planPipeline, type PipelinePlanRequest, type PlannedPipeline } from './planner.js';
 import type { PipelineDryRun, PipelinePlan, PipelineView, SubmittedPipeline } from './results.js';
 import { PipelineRunner, type PipelineRunnerDeps } from './runner.js';
-import { jobFor } from './task-job.js';
+import { acceptPipeline, externalInputs, pipelineOptions, pipelineRunProblems } from './submission.js';
 import { toPipelineView } from './view.js';
 
-type Deps = ControllerDeps & PipelineRunnerDeps;
+type PipelineControllerDeps = ControllerDeps & PipelineRunnerDeps;
 
-const pipelineOptions = submitOptions.extend({
-  configuration: z.undefined("cannot be pinned for a pipeline; fix the values in its steps' descriptors").optional(),
-  resume: z.boolean().optional(),
-});
 const pipelineFilter = jobFilter.pick({ owner: true, limit: true, live: true });
-/** How many of a pipeline's latest runs are searched for jobs to reuse. */
-const EARLIER_RUNS = 20;
 
 /** The job loop's facade, which also takes a pipeline wherever it takes a job. */
 export class PipelineController extends JobController implements Controller {
   private readonly runner: PipelineRunner;
 
-  constructor(protected override readonly deps: Deps) {
+  constructor(protected override readonly deps: PipelineControllerDeps) {
     super(deps);
     this.runner = new PipelineRunner(deps, (...submission) => this.submitJob(...submission));
   }
@@ -73,10 +50,9 @@ export class PipelineController extends JobController implements Controller {
   override submit(pipeline: Pipeline, options?: PipelineSubmitOptions): Promise<PipelineView>;
   override submit(job: Job, options?: SubmitOptions): Promise<JobView>;
   override async submit(given: Job | Pipeline, options: PipelineSubmitOptions = {}): Promise<JobView> {
-    checkNamesNoPipeline(given, options);
     if (!isPipeline(given)) return super.submit(given, options);
     const checked = validate(pipelineOptions, options);
-    const { id, planned } = await this.withPipeline(given, (pipeline) => this.accept(pipeline, checked));
+    const { id, planned } = await this.withPipeline(given, (pipeline) => acceptPipeline(pipeline, checked, this.deps));
     await this.runner.follow(id, { planned });
     return this.view(id);
   }
@@ -85,11 +61,8 @@ export class PipelineController extends JobController implements Controller {
   override wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView>;
   override async wait(id: string, { signal }: { signal?: AbortSignal } = {}): Promise<JobView> {
     if (!isPipelineId(id)) return super.wait(id, { signal });
-    while (!(await this.storedPipeline(id)).end) {
-      signal?.throwIfAborted();
-      this.checkOpen();
-      await this.runner.wait(id, signal);
-    }
+    const signals = signal ? [signal, this.closed.signal] : [this.closed.signal];
+    while (!(await this.storedPipeline(id)).end) await this.runner.wait(id, signals);
     return this.view(id);
   }
 
@@ -117,10 +90,13 @@ export class PipelineController extends JobController implements Controller {
   async pipelines(filter: { owner?: string; live?: boolean; limit?: number } = {}): Promise<PipelineView[]> {
     this.checkOpen();
     const { owner, live, limit = 100 } = validate(pipelineFilter, filter);
-    const records = live
-      ? (await this.deps.pipelines.live()).filter((record) => record.owner === (owner ?? record.owner)).slice(0, limit)
-      : await this.deps.pipelines.list(owner, limit);
-    return Promise.all(records.map((record) => this.viewOf(record)));
+    const records = await (live
+      ? this.deps.pipelines.live()
+      : this.deps.pipelines.list(owner, live === false ? undefined : limit));
+    const matching = records.filter(
+      (record) => record.owner === (owner ?? record.owner) && (live ?? !record.end) === !record.end,
+    );
+    return Promise.all(matching.slice(0, limit).map((record) => this.viewOf(record)));
   }
 
   override descriptor(id: PipelineId): Promise<SubmittedPipeline>;
@@ -146,6 +122,8 @@ export class PipelineController extends JobController implements Controller {
     const { pipelines, jobRemover } = this.deps;
     const { end, owner, tasks } = await this.storedPipeline(id);
     if (!end) throw new InputError(`${id} has not ended; cancel it, and remove it once it has ended`);
+    if ((await jobRemover.inUse()).includes(id))
+      throw new InputError(`a live job or pipeline comes after ${id}; remove it once that one has ended`);
     const others = (await pipelines.list(owner)).filter((other) => other.id !== id);
     const shared = new Set(others.flatMap((other) => Object.values(other.tasks).map((task) => task.id)));
     for (const task of Object.values(tasks))
@@ -172,108 +150,13 @@ export class PipelineController extends JobController implements Controller {
     { owner, signal, draws }: Omit<PipelinePlanRequest, 'source'>,
   ): Promise<PlannedPipeline> {
     return this.withPipeline(given, async (pipeline) => {
-      const source = { pipeline, inputs: await this.givenInputs(pipeline, owner), tasks: {} };
+      const source = { pipeline, inputs: await externalInputs(pipeline, owner, this.deps), tasks: {} };
       const planned = await planPipeline({ source, owner, signal, draws }, this.deps);
       const hasCommands = Object.values(pipeline.steps).some(({ application }) => application.command);
-      const obstacles = locatedInPipeline(given, hasCommands ? this.obstaclesTo(pipeline) : []);
-      planned.plan.warnings.push(
-        ...new Set(obstacles.map((problem) => `It cannot run yet: ${describeProblem(problem)}.`)),
-      );
+      const problems = hasCommands ? pipelineRunProblems(pipeline, this.deps) : [];
+      planned.plan.warnings.push(...cannotRunWarnings(locatedInPipeline(given, problems)));
       return planned;
     });
-  }
-
-  /** Plans and stores a pipeline, unless it repeats a stored one. */
-  private async accept(
-    given: Pipeline,
-    options: z.output<typeof pipelineOptions>,
-  ): Promise<{ id: string; planned?: PlannedPipeline }> {
-    const { pipelines, workspace, store, clock, settings } = this.deps;
-    const { key, owner, priority, after, resume } = options;
-    const submittedAtS = clock.nowS();
-    const id: PipelineId = `pipeline-${key === undefined ? newId(submittedAtS) : hashOf(owner, key).slice(0, 24)}`;
-    const fingerprint = hashOf(canonical([given, after.toSorted()]));
-    const sameAs = (stored: PipelineRecord): { id: string } => {
-      if (stored.fingerprint !== fingerprint) throw new KeyConflictError(stored);
-      return { id: stored.id };
-    };
-    const withKey = key === undefined ? undefined : await pipelines.get(id);
-    if (withKey) return sameAs(withKey);
-
-    const pipeline = { ...given, directory: workspace.directoryOf(stepJob(given, Object.keys(given.steps)[0]!)) };
-    const obstacles = this.obstaclesTo(pipeline);
-    if (obstacles.length) throw new InputError(obstacles);
-    const running = resume && key === undefined ? await pipelines.live() : [];
-    const source: GraphSource = { pipeline, inputs: await this.givenInputs(pipeline, owner), tasks: {} };
-    const isSame = (other: PipelineRecord): boolean =>
-      other.fingerprint === fingerprint && canonical(other.inputs) === canonical(source.inputs);
-    const live = running.find((other) => other.owner === owner && !other.isCancelling && isSame(other));
-    if (live) return { id: live.id };
-
-    if (settings.quotas) await checkDiskQuota(owner, this.deps);
-    const statuses = await store.statuses(after);
-    const unknown = after.find((other) => !statuses.has(other));
-    if (unknown !== undefined) throw new InputError(`after: there is no job "${unknown}"`);
-    const jobs = await this.reuse(source, owner, await pipelines.runsOf(owner, pipeline, EARLIER_RUNS));
-    const planned = await planPipeline({ source, owner, jobs, isToRun: true }, this.deps);
-    const record = { ...source, id, owner, key, priority, after, fingerprint, submittedAtS, plan: planned.plan };
-    return { ...sameAs(await pipelines.add(record)), planned };
-  }
-
-  /** Gives `source` the jobs that did the same work in pipelines that failed or were cancelled, and returns them by id. */
-  private async reuse(source: GraphSource, owner: string, earlier: PipelineRecord[]): Promise<Map<string, JobView>> {
-    const reusable = new Map<string | undefined, string | undefined>();
-    for (const { end, tasks } of earlier.toReversed()) {
-      // What a successful run has used up is run anew.
-      for (const { signature, id } of end ? Object.values(tasks) : [])
-        reusable.set(signature, end!.status === 'succeeded' ? undefined : id);
-    }
-    const jobs = new Map<string, JobView>();
-    for (let before = -1; reusable.size && jobs.size > before;) {
-      before = jobs.size;
-      const graph = new PipelineGraph(source, jobs);
-      for (const task of graph.ready()) {
-        try {
-          const { signature } = jobFor(task, graph);
-          const job = reusable.get(signature) && (await this.deps.store.get(reusable.get(signature)!));
-          if (!job || job.status !== 'succeeded') continue;
-          const view = toJobView(job);
-          if (view.outputs.length) await referencedFiles({ from: job.id, input: '' }, owner, this.deps);
-          source.tasks[task.key] = { signature, id: job.id, isReused: true };
-          jobs.set(job.id, view);
-        } catch (error) {
-          // Its files are gone, so it is run again.
-          if (!(error instanceof InputError)) throw error;
-        }
-      }
-    }
-    return jobs;
-  }
-
-  /** For each step, the input files that no step makes. */
-  private async givenInputs(pipeline: Pipeline, owner: string): Promise<Record<string, Inputs>> {
-    const found: Record<string, Inputs> = {};
-    for (const name of Object.keys(pipeline.steps)) {
-      const job = stepJob(pipeline, name);
-      const entries = Object.entries(job.application.inputs ?? {}).map(
-        ([input, given]) =>
-          [
-            input,
-            [given].flat().filter((entry) => typeof entry === 'string' || !Object.hasOwn(pipeline.steps, entry.from)),
-          ] as const,
-      );
-      const application = { ...job.application, inputs: Object.fromEntries(entries) };
-      found[name] = await findInputs({ ...job, application }, owner, this.deps).catch((error: unknown) => {
-        throw error instanceof InputError ? new InputError(problemsInStep(pipeline, name, error.problems)) : error;
-      });
-    }
-    return found;
-  }
-
-  private obstaclesTo(pipeline: Pipeline): Problem[] {
-    return Object.keys(pipeline.steps).flatMap((name) =>
-      problemsInStep(pipeline, name, this.deps.obstaclesTo(stepJob(pipeline, name))),
-    );
   }
 
   /** Validates a pipeline, and adds the file and line to whatever `use` finds wrong with it. */
@@ -297,15 +180,6 @@ export class PipelineController extends JobController implements Controller {
   }
 
   private async viewOf(record: PipelineRecord): Promise<PipelineView> {
-    return toPipelineView(record, await this.runner.load(record));
+    return toPipelineView(record, await loadGraph(record, this.deps.store));
   }
-}
-
-/** `after` and `from` take jobs' ids. The arguments have not been validated yet. */
-function checkNamesNoPipeline(given: Job | Pipeline, options: PipelineSubmitOptions): void {
-  const entries = Object.values((given as Partial<Job> | undefined)?.application?.inputs ?? {}).flat();
-  const named = [options?.after, ...entries.map((entry) => (entry as { from?: string } | null)?.from)]
-    .flat()
-    .find(isPipelineId);
-  if (named) throw new InputError(`"${named}" is a pipeline's id; name the job of one of its steps`);
 }

@@ -4,8 +4,9 @@ import type { OutputReference, Pipeline } from '../../../descriptors/index.js';
 import { formatNumber } from '../../format.js';
 import type { InputFile } from '../../knowledge/order.js';
 import type { JobView } from '../execute/job-view.js';
-import { describeNoMatch, outputsMatching } from '../monitor/job-outputs.js';
-import { canonical } from '../submission.js';
+import { inputFilesError } from '../execute/workspace.js';
+import { canonical } from '../identifiers.js';
+import { describeNoMatch, outputsMatching } from '../monitor/inputs.js';
 import type { PipelineRecord } from './pipeline-store.js';
 import { groupBySample, hasDuplicates } from './samples.js';
 
@@ -108,7 +109,7 @@ export class PipelineGraph {
         sources.flatMap(({ job }) => job!.outputs),
         pattern,
       );
-      throw new InputError({ path: ['application', 'inputs', input], message });
+      throw inputFilesError(input, message);
     }
     const isAmbiguous = hasDuplicates(found.map(({ output }) => output.name));
     return found.map(({ task, output: { name, bytes } }) => {

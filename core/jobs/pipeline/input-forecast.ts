@@ -3,7 +3,7 @@ import { fanOutOf, stepReferences, type OutputReference } from '../../../descrip
 import type { JobState } from '../../knowledge/job-state.js';
 import type { Inputs } from '../../knowledge/order.js';
 import { sum } from '../../statistics.js';
-import { outputsMatching } from '../monitor/job-outputs.js';
+import { outputsMatching } from '../monitor/inputs.js';
 import { MAX_TASKS, type PipelineGraph, type StepNode, type Task } from './graph.js';
 import { fitOutputs, totalBytes, type FileTotals } from './output-sizes.js';
 import { groupBySample } from './samples.js';

@@ -2,7 +2,7 @@
 import FlatQueue from 'flatqueue';
 import { TimeSlice } from '../../concurrency.js';
 import type { Random } from '../../random.js';
-import { normalScore, shuffled, strata, triesFor, type TaskNode, type StageOption } from './stage.js';
+import { normalScore, shuffled, strata, triesFor, type StageOption, type TaskNode } from './stage.js';
 
 /** One value for each draw. */
 export interface PipelineDraws {

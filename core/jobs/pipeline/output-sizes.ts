@@ -1,8 +1,8 @@
 // Predicts what a step will make from what its application has made before.
-import { sum, mean } from '../../statistics.js';
 import type { JobState } from '../../knowledge/job-state.js';
+import { mean, sum } from '../../statistics.js';
 import { toJobView } from '../execute/job-view.js';
-import { outputsMatching } from '../monitor/job-outputs.js';
+import { outputsMatching } from '../monitor/inputs.js';
 
 export interface FileTotals {
   files: number;

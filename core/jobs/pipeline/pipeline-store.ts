@@ -1,10 +1,10 @@
 import { outputReferences, type Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import type { PipelineId } from '../../knowledge/job-state.js';
+import { isPipelineId, type PipelineId } from '../../knowledge/job-state.js';
 import type { RemovalFilter } from '../../knowledge/job-store.js';
 import type { Documents } from '../../knowledge/knowledge.js';
 import type { Inputs } from '../../knowledge/order.js';
-import { hashOf } from '../submission.js';
+import { hashOf } from '../identifiers.js';
 import type { PipelinePlan } from './results.js';
 
 /** What is stored of one task. It is written before the task's job is submitted, and again with the job's id. */
@@ -87,15 +87,19 @@ export class PipelineStore {
     return (await this.indexed(LIVE)).filter(({ end }) => !end);
   }
 
-  /** The ids of the jobs that live pipelines have run or will read. */
-  async jobsInUse(): Promise<string[]> {
-    return (await this.live()).flatMap(({ tasks, after, pipeline }) => [
-      ...after,
-      ...Object.values(tasks).flatMap(({ id }) => id ?? []),
-      ...Object.values(pipeline.steps).flatMap(({ application }) =>
+  /** `dependencies`, the jobs and pipelines that live pipelines have run or will read, and all those pipelines' jobs. */
+  async inUse(dependencies: readonly string[]): Promise<string[]> {
+    const jobsOf = (record?: PipelineRecord): string[] =>
+      Object.values(record?.tasks ?? {}).flatMap(({ id }) => id ?? []);
+    const used = (await this.live()).flatMap((record) => [
+      ...record.after,
+      ...jobsOf(record),
+      ...Object.values(record.pipeline.steps).flatMap(({ application }) =>
         outputReferences(application).map(({ from }) => from),
       ),
     ]);
+    const ids = [...new Set([...dependencies, ...used])];
+    return [...ids, ...(await Promise.all(ids.filter(isPipelineId).map((id) => this.get(id)))).flatMap(jobsOf)];
   }
 
   async liveIds(): Promise<string[]> {
@@ -109,11 +113,11 @@ export class PipelineStore {
   }
 
   /** Deletes the records of the ended pipelines that match, but not their jobs. */
-  async remove({ id, owner, endedBeforeS = Infinity }: RemovalFilter): Promise<void> {
+  async remove({ id, owner, endedBeforeS = Infinity, keep = [] }: RemovalFilter): Promise<void> {
     const entries = id ? [] : await this.documents.list(owner === undefined ? RECORD : ofOwner(owner));
     for (const name of id ? [id] : entries.flatMap(({ name, savedAtS }) => (savedAtS < endedBeforeS ? name : []))) {
       const record = await this.get(name);
-      if (!record?.end || record.end.atS >= endedBeforeS) continue;
+      if (!record?.end || record.end.atS >= endedBeforeS || keep.includes(name)) continue;
       for (const kind of [LIVE, RECORD, ofOwner(record.owner), ofSeries(record)])
         await this.documents.remove(kind, name);
     }

@@ -1,13 +1,13 @@
 // Plans what is left of a pipeline as a whole.
 import { InputError, problemsInStep, stepJob, type Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
+import type { Interval } from '../../distributions.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import { hasEnded, type JobState } from '../../knowledge/job-state.js';
 import type { JobStore } from '../../knowledge/job-store.js';
-import type { Interval } from '../../distributions.js';
 import { seededRandom } from '../../random.js';
 import { mean, quantileSorted } from '../../statistics.js';
-import { InfeasibleError } from '../analyze/chain.js';
+import { InfeasibleError } from '../analyze/rejections.js';
 import type { SchedulingCycle } from '../cycle.js';
 import type { JobView } from '../execute/job-view.js';
 import { boundsOf } from '../plan/evaluator.js';
@@ -19,8 +19,8 @@ import { InputForecast } from './input-forecast.js';
 import { MonteCarlo, type PipelineDraws } from './monte-carlo.js';
 import type { PipelinePlan, StepPlan } from './results.js';
 import { solve, type PipelineGoal, type Solution } from './search.js';
+import type { Stage, TaskNode } from './stage.js';
 import { StageModel } from './stage-model.js';
-import type { TaskNode, Stage } from './stage.js';
 import { stepOptions, type StepOptions, type StepRequest } from './step-options.js';
 
 export interface PipelinePlannerDeps {

@@ -1,20 +1,21 @@
 // Submits a pipeline's tasks as ordinary jobs when they are ready. Every action may be repeated, by any controller.
 import pLimit from 'p-limit';
 import { errorMessage, InputError, stepJob, type Job } from '../../../descriptors/index.js';
-import { batched, PendingTasks } from '../../concurrency.js';
+import { abortable, batched, PendingTasks } from '../../concurrency.js';
 import type { Emit } from '../../events.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { hasEnded, requiredBackends } from '../../knowledge/job-state.js';
 import type { SubmitOptions } from '../api.js';
+import { KeyConflictError } from '../errors.js';
 import type { Backend } from '../execute/backend.js';
 import type { Executor, ExecutorOptions } from '../execute/executor.js';
-import { toJobView, type JobView } from '../execute/job-view.js';
+import type { JobView } from '../execute/job-view.js';
 import { defaultUtility } from '../plan/utility.js';
-import { KeyConflictError } from '../submission.js';
 import { budgetShares, spentBy } from './budget.js';
 import { PipelineGraph, type Task } from './graph.js';
+import { loadGraph } from './load-graph.js';
 import type { PipelineRecord, PipelineStore, TaskRecord } from './pipeline-store.js';
-import { planPipeline, type PlannedPipeline, type PipelinePlannerDeps } from './planner.js';
+import { planPipeline, type PipelinePlannerDeps, type PlannedPipeline } from './planner.js';
 import { tunedPart } from './step-options.js';
 import { jobFor } from './task-job.js';
 import { failureOf, ownJobs } from './view.js';
@@ -37,7 +38,7 @@ interface FollowedPipeline {
   jobs: Map<string, JobView>;
   /** For each job that is listened to, how to stop. */
   listening: Map<string, () => void>;
-  waiters: Set<(error?: Error) => void>;
+  waiters: Set<() => void>;
   /** The latest plan, with how many steps and tasks had succeeded when it was made. */
   latest?: PlannedPipeline & { steps: number; tasks: number };
 }
@@ -78,20 +79,13 @@ export class PipelineRunner {
   }
 
   /** Resolves when the pipeline has ended. */
-  wait(id: string, signal?: AbortSignal): Promise<void> {
-    const followed = this.entry(id);
-    return new Promise((resolve, reject) => {
-      const abort = (): void => settle(signal!.reason as Error);
-      const settle = (error?: Error): void => {
-        followed.waiters.delete(settle);
-        signal?.removeEventListener('abort', abort);
-        if (error) reject(error);
-        else resolve();
-      };
-      followed.waiters.add(settle);
-      signal?.addEventListener('abort', abort);
+  wait(id: string, signals: AbortSignal[]): Promise<void> {
+    return abortable((resolve) => {
+      const { waiters } = this.entry(id);
+      waiters.add(resolve);
       void this.follow(id);
-    });
+      return () => waiters.delete(resolve);
+    }, signals);
   }
 
   /** Adopts the live pipelines, if this controller adopts jobs, and looks at all that it follows. */
@@ -110,30 +104,8 @@ export class PipelineRunner {
 
   stop(): void {
     this.isStopped = true;
-    for (const id of this.followed.keys())
-      this.unfollow(id, new Error('the controller was closed before the pipeline ended'));
+    for (const id of this.followed.keys()) this.unfollow(id);
     clearInterval(this.timer);
-  }
-
-  /** The graph with its jobs as they are stored now. `jobs` keeps them, so that only those that changed are read again. */
-  async load(record: PipelineRecord, jobs = new Map<string, JobView>()): Promise<PipelineGraph> {
-    const { store } = this.deps;
-    for (const [key, task] of Object.entries(record.tasks)) {
-      // A controller may have died between submitting a job and storing its id.
-      if (!task.id && !task.problem)
-        task.id = (await store.list({ owner: record.owner, key: `${record.id}/${key}` }))[0]?.id;
-    }
-    const open = Object.values(record.tasks).flatMap(({ id }) =>
-      id && !hasEnded(jobs.get(id)?.status ?? 'waiting') ? id : [],
-    );
-    const statuses = await store.statuses(open);
-    const changed = open.filter((id) => statuses.get(id) !== jobs.get(id)?.status);
-    for (const id of changed) {
-      const job = await store.get(id);
-      if (job) jobs.set(id, toJobView(job));
-      else jobs.delete(id);
-    }
-    return new PipelineGraph(record, jobs);
   }
 
   private async adopt(): Promise<void> {
@@ -160,11 +132,11 @@ export class PipelineRunner {
     return advancing;
   }
 
-  private unfollow(id: string, error?: Error): void {
+  private unfollow(id: string): void {
     const { listening, waiters } = this.followed.get(id) ?? {};
     this.followed.delete(id);
     for (const stop of listening?.values() ?? []) stop();
-    for (const settle of waiters ?? []) settle(error);
+    for (const resolve of waiters ?? []) if (!this.isStopped) resolve();
     this.updateTimer();
   }
 
@@ -184,7 +156,7 @@ export class PipelineRunner {
         await pipelines.retire(id, record);
         return this.unfollow(id);
       }
-      const graph = await this.load(record, followed.jobs);
+      const graph = await loadGraph(record, this.deps.store, followed.jobs);
       const live = ownJobs(graph).filter(({ status }) => !hasEnded(status));
       const mayStart = this.mayStart(record, followed);
       if (!mayStart && !followed.waiters.size && !record.isCancelling) return this.unfollow(id);
@@ -227,36 +199,27 @@ export class PipelineRunner {
     const planned = await this.replan(record, graph, followed);
     const budgetOf = budgetShares(ready, record, graph, planned);
     const entries: Record<string, TaskRecord> = {};
-    const noting = async (key: string, work: () => unknown): Promise<void> => {
+    const recordingProblem = async (key: string, work: () => unknown): Promise<void> => {
       try {
         await work();
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
-        // After a conflict, another controller has submitted the task, and `load` finds its job.
+        // After a conflict, another controller has submitted the task, and `loadGraph` finds its job.
         if (!(error instanceof KeyConflictError)) entries[key] = { problem: error.message };
       }
     };
     const submissions: [key: string, submit: () => Promise<JobView>][] = [];
     for (const task of ready) {
-      await noting(task.key, () => {
+      await recordingProblem(task.key, () => {
         const [{ job, signature }, cost] = [jobFor(task, graph), budgetOf(task)];
         const step = planned?.plan.steps.find(({ name }) => name === task.step.name);
+        const preferred = step && tunedPart(step.configuration, step.tunable);
         // The plan has already made sure of the budget, so the job's own check is lenient.
-        const terms = {
-          utility: job.utility ?? defaultUtility(pipeline.targets),
-          budget: cost && { cost, probability: 0.5 },
-        };
+        const budget = cost && { cost, probability: 0.5 };
+        const given = { ...job, utility: job.utility ?? defaultUtility(pipeline.targets), budget };
         const options = { key: `${id}/${task.key}`, owner, priority, after: task.step.parents.length ? [] : after };
         entries[task.key] = { signature, budget: cost };
-        submissions.push([
-          task.key,
-          () =>
-            this.submitJob(
-              { ...job, ...(terms as Partial<Job>) },
-              options,
-              step && tunedPart(step.configuration, step.tunable),
-            ),
-        ]);
+        submissions.push([task.key, () => this.submitJob(given, options, preferred)]);
       });
     }
     const store = async (): Promise<boolean> => {
@@ -267,9 +230,9 @@ export class PipelineRunner {
     };
     if (!(await store())) return;
     const limit = pLimit(SUBMISSIONS_AT_ONCE);
-    await Promise.all(
-      submissions.map(([key, submit]) => limit(noting, key, async () => (entries[key]!.id = (await submit()).id))),
-    );
+    const submitOne = async ([key, submit]: (typeof submissions)[number]): Promise<void> =>
+      recordingProblem(key, async () => (entries[key]!.id = (await submit()).id));
+    await Promise.all(submissions.map((submission) => limit(submitOne, submission)));
     // Another controller may have ended a cancelled pipeline without seeing these jobs.
     if (!(await store())) for (const entry of Object.values(entries)) if (entry.id) await executor.cancel(entry.id);
   }

@@ -2,8 +2,8 @@
 import { TimeSlice } from '../../concurrency.js';
 import { mean, sum } from '../../statistics.js';
 import type { Utility } from '../plan/utility.js';
-import type { PipelineDraws, MonteCarlo } from './monte-carlo.js';
-import type { StageEstimate, OptionIndices, StageModel } from './stage-model.js';
+import type { MonteCarlo, PipelineDraws } from './monte-carlo.js';
+import type { OptionIndices, StageEstimate, StageModel } from './stage-model.js';
 
 /** What the whole pipeline is planned for. */
 export interface PipelineGoal {

@@ -1,7 +1,7 @@
 // A quick model of a pipeline, for the search: each stage is one block, which starts when its parents have ended.
 import type { Random } from '../../random.js';
 import { mean } from '../../statistics.js';
-import { normalScore, shuffled, slotsOf, strata, triesFor, type StageOption, type Stage } from './stage.js';
+import { normalScore, shuffled, slotsOf, strata, triesFor, type Stage, type StageOption } from './stage.js';
 
 const DRAWS = 256;
 

@@ -1,6 +1,6 @@
 // The job that runs a task.
 import { fanOutOf, stepJob, valueProblem, type Job } from '../../../descriptors/index.js';
-import { canonical, hashOf } from '../submission.js';
+import { canonical, hashOf } from '../identifiers.js';
 import type { NamedFile, PipelineGraph, Task } from './graph.js';
 
 /**

@@ -1,7 +1,7 @@
 import { describeProblem, stepReferences } from '../../../descriptors/index.js';
 import { hasEnded, type JobStatus } from '../../knowledge/job-state.js';
-import type { Output } from '../../knowledge/order.js';
 import { sum } from '../../statistics.js';
+import type { JobOutput } from '../execute/job-lookup.js';
 import type { JobView } from '../execute/job-view.js';
 import type { PipelineGraph, StepNode, Task } from './graph.js';
 import type { PipelineRecord } from './pipeline-store.js';
@@ -35,7 +35,7 @@ export function toPipelineView(record: PipelineRecord, graph: PipelineGraph): Pi
     runtimeS: end && startedAtS !== undefined ? end.atS - startedAtS : undefined,
     cost: costs.length ? sum(costs) : undefined,
     coreHours: sum(jobs.map(({ coreHours }) => coreHours)),
-    outputs: finalOutputs(graph),
+    outputs: finalOutputs(graph).map(({ jobId, ...output }) => output),
     attempts: [],
   };
 }
@@ -69,16 +69,20 @@ function statusOf(step: StepNode, { end }: PipelineRecord): JobStatus {
   return end ? 'cancelled' : liveStatus(jobs);
 }
 
-/** Where two have one name, the names start with their sample, and if need be with their step. */
-function finalOutputs({ pipeline, steps, tasks }: PipelineGraph): Output[] {
+/** The outputs of the steps that no other reads. If names clash, they start with their sample, or else also their step. */
+export function finalOutputs({ pipeline, steps, tasks }: PipelineGraph): JobOutput[] {
   const read = new Set([...steps.keys()].flatMap((name) => stepReferences(pipeline, name).map(({ from }) => from)));
   const made = tasks.flatMap((task) =>
     read.has(task.step.name) || task.job?.status !== 'succeeded'
       ? []
       : task.job.outputs.map((output) => ({ task, output })),
   );
-  const named = (folderOf: (task: Task) => string | undefined): Output[] =>
-    made.map(({ task, output }) => ({ ...output, name: [folderOf(task), output.name].filter(Boolean).join('/') }));
+  const named = (folderOf: (task: Task) => string | undefined): JobOutput[] =>
+    made.map(({ task, output }) => ({
+      ...output,
+      jobId: task.job!.id,
+      name: [folderOf(task), output.name].filter(Boolean).join('/'),
+    }));
   const choices = [named(() => undefined), named(({ sample }) => sample)];
   return choices.find((outputs) => !hasDuplicates(outputs.map(({ name }) => name))) ?? named(({ key }) => key);
 }

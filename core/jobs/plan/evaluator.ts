@@ -1,9 +1,9 @@
 import { InputError, type Job } from '../../../descriptors/index.js';
+import { intervalOf, type Interval } from '../../distributions.js';
 import { formatDuration, formatNumber, formatPercent } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { LIMIT_KINDS, type LimitKind } from '../../knowledge/job-state.js';
 import type { Run } from '../../knowledge/run.js';
-import { intervalOf, type Interval } from '../../distributions.js';
 import { mean } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
 import { coreHours, energyKwh, sizeOf } from '../cost.js';

@@ -1,8 +1,9 @@
-import { pluralize, formatDuration, formatNumber, formatPercent } from '../../format.js';
+import { describeProblem, type Problem } from '../../../descriptors/index.js';
+import { formatDuration, formatNumber, formatPercent, pluralize } from '../../format.js';
 import { describeConfiguration } from '../../knowledge/configuration.js';
 import type { Grid } from '../analyze/grid.js';
-import type { Analysis, Ranking } from './plan-phase.js';
 import type { Candidate, Plan } from './plan.js';
+import type { Analysis, Ranking } from './plan-phase.js';
 
 export const tunableNames = (grids: readonly Grid[]): string[] => [
   ...new Set(grids.flatMap(({ axes }) => axes.map(({ name }) => name))),
@@ -60,7 +61,10 @@ function comparison(rival: Candidate, best: Candidate): string {
   return best.cost && rival.cost ? `${time} and cost ${change(best.cost.p50, rival.cost.p50)}` : time;
 }
 
-/** What a user should know before trusting the plan. */
+export const cannotRunWarnings = (problems: readonly Problem[]): string[] => [
+  ...new Set(problems.map((problem) => `It cannot run yet: ${describeProblem(problem)}.`)),
+];
+
 function warningsFor({ observation: { job, readings }, ranked, evaluator }: Analysis & Ranking): string[] {
   const best = ranked[0]!;
   const resource = evaluator.resourceOf(best.configuration);

@@ -9,8 +9,8 @@ import type { BackendFor } from '../execute/backend.js';
 import type { Workspace } from '../execute/workspace.js';
 import { slotClaim } from './caps.js';
 import type { Limits } from './limits.js';
-import type { Analysis, Ranking } from './plan-phase.js';
 import type { Candidate } from './plan.js';
+import type { Analysis, Ranking } from './plan-phase.js';
 
 /** How an environment, such as Spark, starts a command. A job chooses one by name with `launch`. */
 export interface Launcher {

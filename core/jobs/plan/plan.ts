@@ -1,9 +1,9 @@
-import type { ReadingStatus } from '../monitor/monitor.js';
+import type { Interval } from '../../distributions.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import type { Interval } from '../../distributions.js';
+import type { Rejection } from '../analyze/rejections.js';
+import type { ReadingStatus } from '../monitor/monitor.js';
 import type { Limits } from './limits.js';
-import type { Rejection } from '../analyze/chain.js';
 
 /** What is expected of one configuration. */
 export interface Prediction {

@@ -1,6 +1,6 @@
 import type { Job } from '../../../descriptors/index.js';
-import type { Random } from '../../random.js';
 import type { Configuration } from '../../knowledge/configuration.js';
+import type { Random } from '../../random.js';
 import type { Grid } from '../analyze/grid.js';
 import type { Estimate, Predictor } from '../learn/model.js';
 import type { RunOutcome } from './utility.js';

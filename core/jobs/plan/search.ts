@@ -1,6 +1,7 @@
 import { formatPercent } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { Rejections, type AnalyzerChain, type ChainResult, type InfeasibleError } from '../analyze/chain.js';
+import type { AnalyzerChain, ChainResult } from '../analyze/chain.js';
+import { Rejections, type InfeasibleError } from '../analyze/rejections.js';
 import type { Reservations } from '../execute/reservations.js';
 import type { Estimate, Predictor } from '../learn/model.js';
 import { withRetries, type UtilityEvaluator } from './evaluator.js';

@@ -1,6 +1,7 @@
 import { didYouMean, InputError, OUTCOME_NAMES, parseFormula, type Job } from '../../../descriptors/index.js';
 import { describeConfiguration, type Configuration } from '../../knowledge/configuration.js';
-import { namesOf, unknownNames, type Grid } from '../analyze/grid.js';
+import { namesOf, type Grid } from '../analyze/grid.js';
+import { unknownNames } from '../analyze/names.js';
 import { describeTargets, satisfactionWith, type Targets } from './targets.js';
 
 /** The figures of one run that a utility can read. */

@@ -112,7 +112,39 @@ describe('with real files', () => {
     const { id, steps: ran } = await finished(controller, { resources, steps });
     await controller.remove(ran[0].jobs[0].id);
     expect(contents(await controller.job(id))).toEqual({ 'a.out': 'x\nx\ny\n', 'b.out': 'y\nx\ny\n' });
-    await expect(controller.submit({ resources, steps }, { after: [id] })).rejects.toThrow("is a pipeline's id");
+  });
+
+  test('a job or a pipeline may come after a pipeline and read its outputs, which are kept until then', async () => {
+    const directory = scratch({ 'a.txt': 'a\n', 'b.txt': 'b\n', hold: '' });
+    const copy = shell('copy', 'cp "$1" ${sample}.db', ['${text}'], { text: '*.txt' }, ['*.db']);
+    const controller = await scratchController();
+    const { id } = await controller.submit({
+      directory,
+      resources,
+      steps: { copy: { each: 'text', application: copy } },
+    });
+    const hold = join(directory, 'hold');
+    const script = 'while [ -e "$1" ]; do sleep 0.05; done; shift; cat "$@" >all';
+    const application = shell('join', script, [hold, '${parts}'], { parts: { from: id } }, ['all']);
+    const job = await controller.submit({ application, resources });
+    await controller.wait(id);
+    await expect(controller.remove(id)).rejects.toThrow('a live job or pipeline comes after');
+    expect(await controller.removeEnded({ endedBeforeS: Date.now() })).toBe(0);
+    rmSync(hold);
+    const next = await finished(controller, { resources, steps: { join: { application } } }, { after: [id] });
+    expect([await controller.wait(job.id), next].map(contents)).toEqual([{ all: 'a\nb\n' }, { all: 'a\nb\n' }]);
+    await expect(controller.submit({ application, resources }, { owner: 'eve' })).rejects.toThrow('there is no job');
+    await controller.remove(id);
+  });
+
+  test('a job that comes after a pipeline that fails, fails', async () => {
+    const controller = await scratchController();
+    const application = shell('fail', 'exit 1', [], {}, undefined);
+    const { id } = await controller.submit({ resources, steps: { fail: { application } } });
+    const { reason } = await finished(controller, { application, resources }, { after: [id] });
+    expect(reason).toBe(`it comes after job ${id}, which failed`);
+    const counts = [true, false].map(async (live) => (await controller.pipelines({ live })).length);
+    expect(await Promise.all(counts)).toEqual([0, 1]);
   });
 
   test('running a failed pipeline again repeats only what failed, changed or was deleted', async () => {
