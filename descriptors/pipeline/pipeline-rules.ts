@@ -6,7 +6,8 @@ import { validate } from '../validation.js';
 import { fanOutOf, parentsOf, pipelineSchema, stepJob, type Pipeline } from './pipeline.js';
 
 const MAX_STEPS = 200;
-const JOB_ID = /^[0-9a-z]{6}[0-9a-f]{12}$/;
+/** A job's id, or a pipeline's. */
+const JOB_ID = /^([0-9a-z]{6}[0-9a-f]{12}|pipeline-[0-9a-z]{18,24})$/;
 
 /** Checks a pipeline's form, each step as a job, and the links between the steps. */
 export function parsePipeline(value: unknown, locate?: Locate): Pipeline {

@@ -176,6 +176,7 @@ const CHECKS: Record<string, (harness: StoreHarness) => Promise<void>> = {
     assert.deepEqual([totals.jobs, totals.byStatus.succeeded, totals.coreHours], [2, 1, usage.coreHours]);
     assert.equal((await jobs.totals({ name: '%' })).jobs, 0);
 
+    assert.deepEqual(await jobs.dependencies(), ['a']);
     assert.deepEqual(await jobs.remove({ id: 'a' }), [], 'a job that a live job comes after was removed');
     await jobs.commit(lease, [{ job: { ...dependant, status: 'cancelled', endedAtS: 1e9 }, before: dependant }], []);
     assert.deepEqual(await jobs.remove({ endedBeforeS: 1e9 }), ['a']);
