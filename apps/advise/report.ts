@@ -10,7 +10,7 @@ import {
   nameShortener,
 } from './summary.js';
 
-const [MAX_PLOTTED, MAX_DETAILED, CHARACTER_PX] = [12, 100, 7.5];
+const [MAX_PLOTTED, MAX_DETAILED, CHARACTER_PX] = [12, 100, 8.5];
 const COLOURS = { Requested: '#9aa5b1', Replayed: '#4c84d6', Used: '#2e9e6b' };
 const METHOD =
   'The log was replayed in order, and each job was sized from the jobs that had ended before its submission. A job that ' +
