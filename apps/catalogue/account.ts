@@ -142,8 +142,11 @@ export class Account {
   /** The request that a job or pipeline was made from. */
   async request(id: string): Promise<PastRequest> {
     const { controller, listings, uploadsFor } = this.deps;
-    await this.job(id);
-    return recoverRequest(await controller.descriptor(id), listings.values(), uploadsFor(this.owner));
+    const { priority } = await this.job(id);
+    return {
+      ...(await recoverRequest(await controller.descriptor(id), listings.values(), uploadsFor(this.owner))),
+      priority,
+    };
   }
 
   async wait(id: string, options?: { signal?: AbortSignal }): Promise<JobView> {

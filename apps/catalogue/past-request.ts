@@ -22,6 +22,7 @@ export interface PastRequest extends Omit<JobRequest, 'application' | 'values' |
   files: Record<string, { name: string; upload?: string }[]>;
   /** The files that were named by URL. */
   urls?: Record<string, string[]>;
+  priority?: number;
 }
 
 /** Reads a request back from its job or pipeline. `uploads` are the caller's. */

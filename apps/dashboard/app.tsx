@@ -1,17 +1,17 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import type { Responses } from '../http/responses.js';
-import { hasStatus, signIn, signOut, storedToken } from './client.js';
+import { hasStatus, signOut, storedToken } from './client.js';
 import { AdvicePage } from './history/advice.js';
 import { HistoryPage } from './history/page.js';
-import { useResource } from './hooks.js';
+import { useApi } from './use-api.js';
 import { JobPage } from './jobs/job.js';
 import { JobsPage } from './jobs/list.js';
 import { useLocation, type PageProps } from './location.js';
 import { PlanPage } from './plan/page.js';
-import { SignIn } from './sign-in.js';
+import { SignIn, useTokenLink } from './sign-in.js';
 import { SitePage } from './site/page.js';
-import { Badge, ErrorNotice, LoadStatus } from './ui/widgets.js';
+import { Badge, ErrorNotice, LoadStatus } from './ui/status.js';
 import { UsagePage } from './usage.js';
 
 const PAGES: { name: string; title: string; Page: (props: PageProps) => VNode; isForOperators?: boolean }[] = [
@@ -23,31 +23,10 @@ const PAGES: { name: string; title: string; Page: (props: PageProps) => VNode; i
   { name: 'site', title: 'Site', Page: SitePage, isForOperators: true },
 ];
 
-/** Signs in with the token of a `#token=` link, and takes it out of the browser's history. */
-function useTokenLink(page: string, onSignIn: () => void): { isChecking: boolean; error?: Error } {
-  const token = /^token=(.+)/.exec(page)?.[1];
-  const [error, setError] = useState<Error>();
-  useEffect(() => {
-    if (!token) return page ? setError(undefined) : undefined;
-    let timer: number | undefined;
-    const finish = (failure?: Error): void => {
-      if (hasStatus(failure, 0)) return void (timer = window.setTimeout(attempt, 1500));
-      setError(failure && new Error(`This link did not sign you in: ${failure.message}.`));
-      history.replaceState(null, '', location.pathname);
-      dispatchEvent(new Event('hashchange'));
-      onSignIn();
-    };
-    const attempt = (): void => void signIn(token).then(() => finish(), finish);
-    attempt();
-    return () => clearTimeout(timer);
-  }, [page]);
-  return { isChecking: token !== undefined, error };
-}
-
 export function App(): VNode {
   const { page: name, query } = useLocation();
   const link = useTokenLink(name, () => me.reload());
-  const me = useResource<Responses['Caller']>(link.isChecking ? undefined : 'me');
+  const me = useApi<Responses['Caller']>(link.isChecking ? undefined : 'me');
   const authError = !link.isChecking && hasStatus(me.error, 401) ? me.error : undefined;
   const isOffline = hasStatus(me.error, 0) || hasStatus(me.error, 503);
   const caller = authError ? undefined : me.data;

@@ -1,7 +1,7 @@
 import type { Upload } from '../catalogue/index.js';
 import type { ErrorBody } from '../http/errors.js';
 
-/** An error response. Status 0 means that the server could not be reached. */
+/** An error response of the API. Status 0 means that the server could not be reached. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
@@ -36,9 +36,9 @@ export async function signIn(typed: string): Promise<void> {
 
 const authorization = (): Record<string, string> => (storedToken() ? { authorization: `Bearer ${storedToken()}` } : {});
 
-type Options = Omit<RequestInit, 'headers'> & { headers?: Record<string, string> };
+type RequestOptions = Omit<RequestInit, 'headers'> & { headers?: Record<string, string> };
 
-export async function send(path: string, options: Options = {}): Promise<Response> {
+export async function send(path: string, options: RequestOptions = {}): Promise<Response> {
   const headers = { ...authorization(), ...options.headers };
   const response = await fetch(`v1/${path}`, { ...options, headers }).catch(() => Promise.reject(unreachable()));
   if (!response.ok) throw toError(response.status, await response.text(), response.headers.get('www-authenticate'));
@@ -54,7 +54,7 @@ function toError(status: number, text: string, challenge?: string | null): ApiEr
   return new ApiError(status, { error }, true);
 }
 
-export async function post<T>(path: string, body: object = {}, options: Options = {}): Promise<T> {
+export async function post<T>(path: string, body: object = {}, options: RequestOptions = {}): Promise<T> {
   const headers = { 'content-type': 'application/json', ...options.headers };
   return (await send(path, { ...options, method: 'POST', body: JSON.stringify(body), headers })).json() as Promise<T>;
 }

@@ -28,9 +28,13 @@ export function formatBytes(bytes: number): string {
 
 export const formatGib = (gib: number): string => formatBytes(gib * 2 ** 30);
 
+/** A peak that was sampled too rarely may have been higher. */
+export const formatPeak = (gib: number | undefined, isLowerBound?: boolean): string | undefined =>
+  optional(gib, (peak) => `${isLowerBound ? 'at least ' : ''}${formatGib(peak)}`);
+
 export const SIZE_PARAMETERS = ['nodes', 'vcpus', 'gpus', 'splits'];
 
-/** The resource and size, for a job whose plan is not at hand. */
+/** The resource and size, where the plan's `tunable` parameters are not known. */
 export function formatPlacement(configuration: Configuration): string {
   return describeConfiguration(
     configuration,

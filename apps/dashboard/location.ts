@@ -16,11 +16,16 @@ export function withQuery(path: string, values: Record<string, string | number |
 
 export const jobLink = (id: string): string => withQuery('#jobs', { id });
 
-/** Changes the page's filters, and goes back to its first rows. It adds no entry to the browser's history. */
+/** Goes to `url` without adding an entry to the browser's history. */
+export function replaceLocation(url: string): void {
+  history.replaceState(null, '', url);
+  dispatchEvent(new Event('hashchange'));
+}
+
+/** Changes the page's filters, and goes back to its first rows. */
 export function setFilters(changes: Query): void {
   const { page, query } = parseHash();
-  history.replaceState(null, '', withQuery(`#${page}`, { ...query, ...changes, after: undefined }));
-  dispatchEvent(new Event('hashchange'));
+  replaceLocation(withQuery(`#${page}`, { ...query, ...changes, after: undefined }));
 }
 
 function parseHash(): { page: string; query: Query } {

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
-import { signIn, storedToken, type ApiError } from './client.js';
-import { useAction } from './hooks.js';
-import { ErrorNotice, Notice } from './ui/widgets.js';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { hasStatus, signIn, storedToken, type ApiError } from './client.js';
+import { replaceLocation } from './location.js';
+import { useAction } from './use-action.js';
+import { ErrorNotice, Notice } from './ui/status.js';
 
 export function SignIn({ authError, onSignIn }: { authError: ApiError; onSignIn: () => void }): VNode {
   const { run, isBusy, error } = useAction();
@@ -32,4 +33,24 @@ export function SignIn({ authError, onSignIn }: { authError: ApiError; onSignIn:
       </button>
     </form>
   );
+}
+
+/** Signs in with the token of a `#token=` link, and takes it out of the browser's history. */
+export function useTokenLink(page: string, onSignIn: () => void): { isChecking: boolean; error?: Error } {
+  const token = /^token=(.+)/.exec(page)?.[1];
+  const [error, setError] = useState<Error>();
+  useEffect(() => {
+    if (!token) return page ? setError(undefined) : undefined;
+    let timer: number | undefined;
+    const finish = (failure?: Error): void => {
+      if (hasStatus(failure, 0)) return void (timer = window.setTimeout(attempt, 1500));
+      setError(failure && new Error(`This link did not sign you in: ${failure.message}.`));
+      replaceLocation(location.pathname);
+      onSignIn();
+    };
+    const attempt = (): void => void signIn(token).then(() => finish(), finish);
+    attempt();
+    return () => clearTimeout(timer);
+  }, [page]);
+  return { isChecking: token !== undefined, error };
 }

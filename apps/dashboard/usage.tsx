@@ -4,11 +4,13 @@ import type { QuotaStatus, UsageGroup, UsageRow } from '../../core/index.js';
 import type { Responses } from '../http/responses.js';
 import { download, send } from './client.js';
 import { capitalize, formatDate, formatGib } from './format.js';
-import { useResource } from './hooks.js';
+import { useApi } from './use-api.js';
 import { setFilters, withQuery, type PageProps } from './location.js';
 import { DateFilters, TextFilter, toPeriod } from './ui/filters.js';
 import { Table, type Column } from './ui/table.js';
-import { Button, Card, Empty, Heading, LoadStatus, Select, ShareBar, Tiles } from './ui/widgets.js';
+import { Button, LabelledSelect } from './ui/controls.js';
+import { Card, Empty, Heading, Tiles } from './ui/layout.js';
+import { LoadStatus, ShareBar } from './ui/status.js';
 
 const FIGURES = [
   ['coreHours', 'Core-hours', 'figure'],
@@ -53,9 +55,9 @@ export function UsagePage({ query, isOperator }: PageProps): VNode {
   const { owner } = query;
   const by = (query.by ?? (isOperator && !owner ? 'owner' : 'application')) as UsageGroup;
   const filter = { owner, by, ...toPeriod(query) };
-  const resource = useResource<Responses['Usage']>(withQuery('usage', filter));
-  const quotas = useResource<Responses['Quotas']>(withQuery('quotas', { owner }));
-  const usage = resource.isStale ? undefined : resource.data;
+  const report = useApi<Responses['Usage']>(withQuery('usage', filter));
+  const quotas = useApi<Responses['Quotas']>(withQuery('quotas', { owner }));
+  const usage = report.isStale ? undefined : report.data;
   const figures = FIGURES.filter(([key]) => usage?.[key]);
   const nameCell = (row: UsageRow): VNode | string =>
     by === 'owner' && row.owner && isOperator ? (
@@ -70,7 +72,7 @@ export function UsagePage({ query, isOperator }: PageProps): VNode {
         {isOperator && owner && (
           <Button
             confirm={`Delete all jobs, files, runs and usage of "${owner}"? This cannot be undone.`}
-            work={() => send(`owners/${encodeURIComponent(owner)}`, { method: 'DELETE' }).then(resource.reload)}
+            work={() => send(`owners/${encodeURIComponent(owner)}`, { method: 'DELETE' }).then(report.reload)}
           >
             Erase owner
           </Button>
@@ -79,12 +81,9 @@ export function UsagePage({ query, isOperator }: PageProps): VNode {
       <div class="filters">
         {isOperator && <TextFilter label="Owner" name="owner" query={query} />}
         <DateFilters query={query} />
-        <label>
-          Group by
-          <Select label="Group by" value={by} choices={USAGE_GROUPS} onChange={(by) => setFilters({ by })} />
-        </label>
+        <LabelledSelect label="Group by" value={by} choices={USAGE_GROUPS} onChange={(by) => setFilters({ by })} />
       </div>
-      <LoadStatus of={resource} />
+      <LoadStatus of={report} />
       {!quotas.isStale && quotas.data?.quotas[0] && (owner || !isOperator) && (
         <Card title="Quotas">
           <Table label="Quotas" rows={quotas.data.quotas} columns={QUOTA_COLUMNS} />

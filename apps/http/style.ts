@@ -13,14 +13,14 @@ export const STYLE = `
 }
 * { box-sizing: border-box; }
 [hidden] { display: none !important; }
-body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.45 system-ui, sans-serif; }
+body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }
 :focus-visible { outline: 2px solid var(--busy); outline-offset: 2px; }
-main:focus-visible { outline: none; }
+[tabindex='-1']:focus-visible { outline: none; }
 a { color: var(--accent); }
-h1 { margin: 0; font-size: 1.4rem; letter-spacing: -0.01em; overflow-wrap: anywhere; }
-h2 { margin: 0; font-size: 1rem; overflow-wrap: anywhere; }
+h1 { margin: 0; font-size: 1.4rem; letter-spacing: -0.01em; }
+h2 { margin: 0; font-size: 1rem; }
 h3 { margin: 0; font-size: 0.9rem; }
-p, ul { margin: 0; overflow-wrap: anywhere; }
+p, ul { margin: 0; }
 ul { padding-left: 1.1rem; }
 small, .quiet { color: var(--quiet); font-size: 0.85rem; font-weight: 400; }
 
@@ -28,7 +28,7 @@ header { display: flex; flex-wrap: wrap; align-items: center; gap: 0 min(2rem, 3
   padding: 0 max(1.25rem, (100% - 1200px) / 2); border-bottom: 1px solid var(--line); }
 .brand { display: flex; align-items: center; gap: 0.5rem; padding: 0.8rem 0; font-size: 1.1rem; font-weight: 700; }
 nav { display: flex; align-self: stretch; }
-nav a { display: grid; place-items: center; padding: 0.7rem 1rem; color: var(--quiet); font-weight: 500; text-decoration: none; }
+nav a { display: grid; white-space: nowrap; place-items: center; padding: 0.7rem 1rem; color: var(--quiet); font-weight: 500; text-decoration: none; }
 nav a[aria-current] { color: var(--text); box-shadow: inset 0 -2px var(--accent); }
 .session { display: flex; align-items: center; gap: 0.6rem; max-width: 80%; margin-left: auto; }
 .session small { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
@@ -52,7 +52,7 @@ main, .stack, .card { display: grid; grid-template-columns: minmax(0, 1fr); gap:
 .tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(140px, 1fr)); gap: 0.75rem; margin: 0; }
 .tiles > div { padding-block: 0.7rem; }
 dt { color: var(--quiet); font-size: 0.85rem; }
-dd { margin: 0; font-size: 1.35rem; font-weight: 600; overflow-wrap: anywhere; }
+dd { margin: 0; font-size: 1.35rem; font-weight: 600; }
 dd small { display: block; }
 
 .good { --tone: var(--good); } .busy { --tone: var(--busy); } .warn { --tone: var(--warn); } .bad { --tone: var(--bad); }
@@ -62,16 +62,20 @@ dd small { display: block; }
 .notice { padding: 0.6rem 0.9rem; border-radius: 8px; white-space: pre-line; }
 
 .scroll { overflow: auto; max-height: 75vh; }
+.scroll:has(~ .pager) { max-height: none; }
+.pager { gap: 1.5rem; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.5rem 0.6rem; text-align: left; }
 th { position: sticky; top: 0; background: var(--card); color: var(--quiet); font-size: 0.8rem; font-weight: 600; }
-td { border-top: 1px solid var(--line); overflow-wrap: anywhere; }
-td:first-child:not(.whole) { min-width: min(9rem, 18vw); }
+td { border-top: 1px solid var(--line); }
+td:not(.figure, .whole) { min-width: min(8rem, 21vw); }
 td a { font-weight: 600; text-decoration: none; }
 td small { display: block; }
+td .phone { display: none; }
 tbody tr:hover { background: var(--wash); }
 .figure { text-align: right; }
-th, .figure, .whole { white-space: nowrap; }
+th { overflow-wrap: normal; }
+td.figure, td.whole { white-space: nowrap; }
 pre { max-height: 20rem; margin: 0; padding: 0.75rem; overflow: auto; background: var(--page); border-radius: 8px; font-size: 0.85rem; }
 .chart svg { display: block; font: 12px system-ui, sans-serif; --plot-background: var(--card); }
 .key { color: var(--quiet); font-size: 0.85rem; }
@@ -79,6 +83,7 @@ pre { max-height: 20rem; margin: 0; padding: 0.75rem; overflow: auto; background
 .accent { --tone: var(--accent); }
 
 label { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.2rem; font-size: 0.9rem; font-weight: 500; }
+summary { font-size: 0.9rem; font-weight: 500; cursor: pointer; }
 [aria-invalid='true'] { outline: 2px solid var(--bad); }
 .problem { margin-top: 0.25rem; color: var(--bad); font-size: 0.85rem; white-space: pre-line; }
 input, select, textarea, button, .button { min-width: 0; max-width: 100%; padding: 0.45rem 0.65rem; font: inherit; font-weight: 400; color: inherit;
@@ -99,7 +104,7 @@ td button, li button, header button, h3 ~ button { padding: 0.15rem 0.6rem; font
 
 .hosts { display: grid; grid-template-columns: repeat(auto-fill, minmax(165px, 1fr)); gap: 0.6rem; padding: 0; list-style: none; }
 .hosts li { display: grid; gap: 0.3rem; align-content: start; padding: 0.6rem 0.7rem; border: 1px solid var(--line); border-radius: 8px; }
-.hosts .row { overflow-wrap: anywhere; justify-content: space-between; gap: 0.2rem; }
+.hosts .row { justify-content: space-between; gap: 0.2rem; }
 .gauge { display: grid; grid-template-columns: 3.9rem 1fr 2.4rem; align-items: center; gap: 0.2rem; color: var(--quiet); font-size: 0.75rem; }
 .gauge.bare { grid-template-columns: minmax(8rem, 1fr) 3rem; }
 .gauge > :last-child { text-align: right; }
@@ -114,10 +119,11 @@ td button, li button, header button, h3 ~ button { padding: 0.15rem 0.6rem; font
   .card { padding: 0.85rem 0.75rem; }
   .scroll { max-height: none; }
   .wide { display: none; }
-  .tiles { grid-template-columns: repeat(auto-fit, minmax(100px, 1fr)); gap: 0.5rem; }
+  td .phone { display: block; }
+  .tiles { grid-template-columns: repeat(auto-fit, minmax(120px, 1fr)); gap: 0.5rem; }
   .tiles > div { padding: 0.5rem 0.6rem; }
   dd { font-size: 1rem; }
-  th, .figure small { white-space: normal; }
+  .figure small { white-space: normal; overflow-wrap: normal; }
   .brand { gap: 0; font-size: 0; }
   th, td { padding-inline: 0.3rem; }
   .hosts { grid-template-columns: repeat(auto-fill, minmax(145px, 1fr)); }

@@ -13,6 +13,8 @@ import type {
 
 export type JobSummary = Omit<JobView, 'outputs' | 'attempts'> & {
   outputs: { name: string; bytes: number; url?: string }[];
+  /** While it runs: when its current attempt started. A study's merge continues the attempt before it. */
+  runningSinceS?: number;
 };
 /** Only a pipeline has `steps` and `plan`. */
 export type JobDetail = JobSummary &
@@ -38,7 +40,9 @@ export function toJobSummary({
   ...job
 }: JobView & Partial<Pick<PipelineView, 'steps' | 'plan'>>): JobSummary {
   const named = outputs.map(({ name, bytes, url }) => ({ name, bytes, url }));
-  return { ...redactReason(job), stale: stale && redactReason(stale), outputs: named };
+  const startedAtS = attempts.findLast(({ kind }) => kind === 'work')?.startedAtS ?? job.startedAtS;
+  const runningSinceS = job.status === 'running' ? startedAtS : undefined;
+  return { ...redactReason(job), stale: stale && redactReason(stale), outputs: named, runningSinceS };
 }
 
 export function toJobDetail(job: JobView): JobDetail {

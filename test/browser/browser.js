@@ -40,12 +40,15 @@ export async function tabTo(locator) {
   throw new Error(`Tab does not reach ${locator}`);
 }
 
-/** The elements that reach past the screen's edge. */
+/** The elements that reach past the screen's edge, and the page itself if its text does. */
 export const overflowOf = (page) =>
   page.evaluate(
     (width) =>
-      [...document.querySelectorAll('body, body :not(svg *)')]
-        .filter((element) => element.getBoundingClientRect().right > width + 1)
+      [...document.querySelectorAll('html, body, body :not(svg *)')]
+        .filter(
+          (element) =>
+            (element.matches('html') ? element.scrollWidth : element.getBoundingClientRect().right) > width + 1,
+        )
         .map((element) => element.outerHTML.slice(0, 80)),
     page.viewportSize().width,
   );

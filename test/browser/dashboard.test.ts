@@ -115,8 +115,13 @@ test.each([
   expect(await chart(page, 'time and cost').locator('[aria-label=dot]').first().locator('circle').count()).toBe(24);
   expect(await page.getByRole('listitem').allTextContents()).toEqual([...plan.reasons, expect.stringContaining('384')]);
 
+  for (const label of ['Deadline', 'Budget']) await page.getByLabel(label).fill('1000');
   await button(page, 'Dry run').click();
   await check('dry-run', chart(page, 'distribution'));
+  await page
+    .getByRole('cell', { name: /% in time .*% in budget/ })
+    .first()
+    .waitFor();
   expect(await chart(page, 'distribution').locator('rect').count()).toBeGreaterThan(10);
 
   await link(page, 'History').click();
@@ -176,4 +181,35 @@ test('when the server is away the page says so, keeps what it has, and catches u
   await link(page, 'meanwhile').waitFor();
   await page.getByRole('status').getByText('live').waitFor();
   expect(await page.getByRole('alert').count()).toBe(0);
+});
+
+test("the longest names break no page's layout on a phone", async () => {
+  const long = `<b>${'name0123456789'.repeat(12)}`;
+  const entry = {
+    title: long,
+    description: long,
+    job: {
+      application: { name: long, command: ['true'] },
+      resources: [{ name: long, backend: 'local', parameters: { block: { min: 1, max: 2 } } }],
+    },
+    values: { label: { title: long, description: long, type: 'text', pattern: '.*', default: long } },
+  };
+  const { url } = await served({ applications: [entry], api: { tokens: { [long]: 'long' } }, quotas: { diskGib: 1 } });
+  const page = await visit(`${url}/#token=long`, PHONE);
+  const steps = [
+    [link(page, 'Plan'), page.getByLabel('Job name')],
+    [button(page, 'Plan'), page.getByRole('region', { name: 'Candidates' })],
+    [button(page, 'Dry run'), chart(page, 'distribution')],
+    [page.getByRole('button', { name: 'Run on' }).first(), link(page, 'Run again')],
+    [link(page, 'Jobs'), page.getByRole('region', { name: 'Jobs' })],
+    [link(page, 'History'), page.getByRole('region', { name: 'Runs' })],
+    [link(page, 'Advice'), page.getByRole('region', { name: 'Advice' })],
+    [link(page, 'Usage'), page.getByRole('region', { name: 'Usage' })],
+  ];
+  for (const [i, [control, sign]] of steps.entries()) {
+    await control.click();
+    await sign.waitFor();
+    await screenshot(page, `long-names-${i}`);
+    expect(await overflowOf(page), `${sign}`).toEqual([]);
+  }
 });

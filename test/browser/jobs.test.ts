@@ -24,6 +24,15 @@ test('a job is found among many by name, owner, application and date, and the to
   await expect.poll(() => tiles(page), PATIENTLY).toMatchObject({ Running: '2', Succeeded: '60' });
   await page.getByRole('heading', { name: '62 jobs' }).waitFor();
 
+  // A page of jobs is shown whole, so that none is skipped, and the next one from its top.
+  const list = page.getByRole('region', { name: 'Jobs' });
+  expect(await list.evaluate((box) => box.scrollHeight - box.clientHeight)).toBe(0);
+  await link(page, 'Older jobs').click();
+  await link(page, 'Wing study').waitFor();
+  expect([await list.locator('tbody tr').count(), await page.evaluate(() => scrollY)]).toEqual([12, 0]);
+  await link(page, 'Newest jobs').click();
+  await link(page, 'Older jobs').waitFor();
+
   const filters = [
     ['Name', 'wing', '1 job'],
     ['Owner', 'ada', '2 jobs'],
@@ -118,4 +127,43 @@ test('a job that ran out of time says so in plain words', async () => {
   expect(await page.getByRole('alert').textContent()).toMatch(
     /^Ran out of time at 1 s; it cannot be tried again: [\w ]+$/,
   );
+});
+
+test("a study is running until its merge ends, and its runtime includes the merge's", async () => {
+  const split = { over: 'texts', parts: 2, merge: { command: ['sleep', '2'] } };
+  const study = { ...script('study', 'sleep 1', { split }), files: { texts: { many: true } } };
+  const { url, ada } = await served({ applications: [study] });
+  const page = await dashboard(url);
+  const texts = [await ada.file('a', 'a'), await ada.file('b', 'b')];
+  const { id } = (await ada.post('/v1/jobs', { application: 'study', files: { texts } })).body;
+  await page.goto(`${url}/#jobs?id=${id}`);
+  await link(page, 'Run again').waitFor();
+  expect(parseFloat((await tiles(page)).Runtime)).toBeGreaterThanOrEqual(3);
+  const { changes } = (await ada.get('/v1/changes?after=0')).body;
+  expect(changes.map(({ status }) => status).join()).toMatch(/^(waiting,|queued,)*running,succeeded$/);
+});
+
+test('a job that is tried again has been running since that attempt started', async () => {
+  const script = ({ token }) => (token.endsWith('-1') ? { runtimeS: 0.5, status: 'lost' } : { runtimeS: 1000 });
+  const job = { application: { name: 'unlucky', command: ['true'] }, resources: [{ name: 'far', backend: 'fake' }] };
+  const plugins = [{ name: 'fake', backends: [fakeBackend({ pollS: 0.1, script })] }];
+  const { url, ada } = await served({ applications: [{ job }], plugins });
+  const { id } = (await ada.post('/v1/jobs', { application: 'unlucky' })).body;
+  const read = async () => (await ada.get(`/v1/jobs/${id}`)).body;
+  await expect.poll(async () => (await read()).attempts[1]?.startedAtS, PATIENTLY).toBeDefined();
+  const { attempts } = await read();
+
+  const page = await dashboard(url, `jobs?id=${id}`);
+  await page.clock.setFixedTime(1000 * (attempts[1].startedAtS + 59.99));
+  await expect.poll(() => tiles(page), PATIENTLY).toMatchObject({ 'Running for': '59 s' });
+});
+
+test('a job that is deleted while its page is open is no longer shown', async () => {
+  const { url, ada } = await served();
+  const { id } = await ada.run({ application: 'nap' });
+  const page = await dashboard(url, `jobs?id=${id}`);
+  await button(page, 'Delete job').waitFor();
+  await ada.send(`/v1/jobs/${id}`, { method: 'DELETE' });
+  await page.getByRole('alert').getByText('There is no job').waitFor();
+  expect(await button(page, 'Delete job').count()).toBe(0);
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { chorus } from '../support/pipeline-entry.js';
 import { served } from '../support/served.js';
 import { downloadOf, overflowOf, PHONE, screenshot } from './browser.js';
-import { button, dashboard, link, text } from './dashboard.js';
+import { button, chart, dashboard, link, text } from './dashboard.js';
 
 test("a pipeline is shown as a graph, with each step's forecast and then its state", async () => {
   const { url, ada } = await served({ applications: [chorus] });
@@ -13,6 +13,8 @@ test("a pipeline is shown as a graph, with each step's forecast and then its sta
   await page.getByLabel('Job name').fill('duet');
   await button(page, 'Plan').click();
   expect(await shout.textContent()).toMatch(/2 jobsForecast [\d.]+ s$/);
+  await button(page, 'Dry run').click();
+  await chart(page, 'distribution').waitFor();
   await screenshot(page, 'pipeline-plan');
 
   await button(page, 'Run the pipeline').click();
@@ -25,4 +27,26 @@ test("a pipeline is shown as a graph, with each step's forecast and then its sta
   expect(await overflowOf(page)).toEqual([]);
   await link(page, 'Jobs').click();
   await page.getByRole('region', { name: 'Pipelines' }).getByText('duet').waitFor();
+});
+
+test("a pipeline is found by a step's application, run again with its inputs, and deleted", async () => {
+  const { url, operator } = await served({ applications: [chorus] });
+  const files = { texts: await operator.file('a.txt', 'one') };
+  await operator.run({ application: 'chorus', name: 'solo', values: { title: 'Song' }, files });
+  const page = await dashboard(url);
+  const application = page.getByRole('combobox', { name: 'Application' });
+  await application.selectOption('join');
+  expect(await application.getByRole('option').allTextContents()).toEqual(['All', 'join', 'shout-one']);
+  await link(page, 'solo: join').click();
+  await link(page, 'Its pipeline').click();
+  await page.getByRole('region', { name: 'Inputs' }).getByText('a.txt').waitFor();
+
+  await link(page, 'Run again').click();
+  expect(await page.getByLabel('title').inputValue()).toBe('Song');
+  await page.getByLabel('title').fill('Encore');
+  await button(page, 'Plan').click();
+  await button(page, 'Run the pipeline').click();
+  expect((await downloadOf(page, () => button(page, 'Download all.txt').click())).text).toBe('Encore\nONE');
+  await button(page, 'Delete pipeline').click();
+  await page.getByRole('heading', { name: '2 jobs' }).waitFor();
 });

@@ -1,5 +1,6 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { local } from 'mapek';
 import { expect, test } from 'vitest';
 import { nap, served, shout, solver } from '../support/served.js';
 import { screenshot } from './browser.js';
@@ -51,6 +52,7 @@ test('an upload that expires after the plan is sent again, and a job can be run 
   const page = await dashboard(url, 'plan');
   await page.getByLabel('texts').setInputFiles(text('a.txt', 'a'));
   await page.getByLabel('label', { exact: true }).fill('first');
+  await page.getByLabel('Priority').fill('3');
   await button(page, 'Plan').click();
   await button(page, 'Run on here').waitFor();
   expire();
@@ -60,6 +62,7 @@ test('an upload that expires after the plan is sent again, and a job can be run 
   await link(page, 'Run again').click();
   await page.getByText('Unless you choose others: a.txt').waitFor();
   expect(await page.getByLabel('label', { exact: true }).inputValue()).toBe('first');
+  expect(await page.getByLabel('Priority').inputValue()).toBe('3');
   await page.getByLabel('label', { exact: true }).fill('second');
   await button(page, 'Plan').click();
   await button(page, 'Run on here').click();
@@ -104,7 +107,7 @@ test('a bad value, file, deadline or budget is explained beside its field', asyn
     expect(await page.locator('form').textContent()).not.toMatch(/resources\[|rejected by/);
     await page.getByLabel(label).fill(/([\d.]+) (minutes )?would do/.exec(await problem(label))[1]);
     await button(page, 'Plan').click();
-    await chart(page, 'time and cost').waitFor();
+    await page.getByRole('region', { name: 'Candidates' }).waitFor();
     await page.getByLabel(label).fill('');
   }
 });
@@ -135,4 +138,55 @@ test('an input may be named by URL, under the prefixes that the form states', as
   await page.getByLabel('texts, by URL').fill('s3://data/private/a.txt\n');
   await button(page, 'Plan').click();
   await page.getByRole('alert').getByText('Must start with s3://data/shared/').waitFor();
+});
+
+test('soft targets are checked, planned for, and kept when the job is run again', async () => {
+  const page = await dashboard((await served({ applications: [nap] })).url, 'plan');
+  const [content, worthless] = ['Content within', 'Worthless after'].map((label) => page.getByLabel(label));
+  const toggle = () => page.getByText('Soft targets').click();
+  await toggle();
+  await content.fill('30');
+  await toggle();
+  await button(page, 'Plan').click();
+  // The half that is missing is brought back into view.
+  await worthless.fill('10');
+  await button(page, 'Plan').click();
+  await page.getByRole('alert').getByText('must be above').waitFor();
+  await screenshot(page, 'targets');
+
+  await worthless.fill('60');
+  await button(page, 'Plan').click();
+  await page.getByRole('heading', { name: 'content at 30 min, worthless at 60 min' }).waitFor();
+  await button(page, 'Run on here').click();
+  await link(page, 'Run again').click();
+  await content.waitFor();
+  expect([await content.inputValue(), await worthless.inputValue()]).toEqual(['30', '60']);
+});
+
+test("the wait for a full machine is part of a plan's time", async () => {
+  const resources = [{ name: 'here', backend: 'local', parameters: { vcpus: 1 } }];
+  const entry = { ...nap, job: { ...nap.job, resources } };
+  const { url, ada, controller } = await served({ applications: [entry], plugins: [local({ vcpus: 1 })] });
+  const job = (seconds) => ({ resources, application: { ...nap.job.application, parameters: { seconds } } });
+  const runs = [1, 1, 10, 10, 60, 60].map((s) => ({ job: job(s), configuration: { resource: 'here' }, runtimeS: s }));
+  await controller.record(runs);
+  const page = await dashboard(url, 'plan');
+  await ada.post('/v1/jobs', { application: 'nap', values: { seconds: 60 } });
+  await page.getByLabel('seconds').fill('10');
+  await button(page, 'Plan').click();
+  const cell = await page.getByRole('cell', { name: 'waiting' }).textContent();
+  const [timeS, waitS] = cell.match(/[\d.]+/g).map(Number);
+  expect(waitS).toBeGreaterThan(30);
+  expect(timeS - waitS).toBeCloseTo(10, -1);
+});
+
+test('a chance just short of certainty is not shown as 100%', async () => {
+  const page = await dashboard((await served({ applications: [solver] })).url, 'plan');
+  await page.route('**/dry-runs', async (route) => {
+    const json = await (await route.fetch()).json();
+    json.candidates[0].success = 0.996;
+    await route.fulfill({ json });
+  });
+  await button(page, 'Dry run').click();
+  await page.getByRole('cell', { name: '99.6%' }).waitFor();
 });

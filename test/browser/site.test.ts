@@ -23,6 +23,9 @@ test("the figures are the hosts' own, a silent host is announced, and draining i
   expect(await page.getByRole('cell', { name: /^Move .* from node-1/ }).count()).toBe(3);
   expect((await site.show({ maxAgeS: 0 })).hosts[1].vms).toBe(3);
   await screenshot(page, 'site-drain');
+  // The plan has the focus, so the keyboard goes on from there: to its steps, and then to its button.
+  for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
+  await page.getByRole('heading', { name: 'Plan to drain node-1' }).waitFor({ state: 'hidden' });
 
   driver.fail('node-0');
   await page.getByRole('alert').getByText('node-0 (5 VMs)').waitFor();

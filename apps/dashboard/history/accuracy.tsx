@@ -3,19 +3,20 @@ import type { VNode } from 'preact';
 import { formatDuration, formatNumber, formatPercent } from '../../../core/index.js';
 import type { Responses } from '../../http/responses.js';
 import { formatDate, optional } from '../format.js';
-import { useResource } from '../hooks.js';
+import { useApi } from '../use-api.js';
 import { withQuery } from '../location.js';
 import { Chart, Plot, scaleFor, axisUnit } from '../ui/chart.js';
-import { Card, Legend, LoadStatus, Tiles } from '../ui/widgets.js';
+import { Card, Legend, Tiles } from '../ui/layout.js';
+import { LoadStatus } from '../ui/status.js';
 
-type Prediction = Responses['Accuracy']['predictions'][number];
+type ScoredRun = Responses['Accuracy']['predictions'][number];
 
-const isInside = ({ runtimeS, predictedS }: Prediction): boolean =>
+const isInside = ({ runtimeS, predictedS }: ScoredRun): boolean =>
   runtimeS >= predictedS.p05 && runtimeS <= predictedS.p95;
 
 /** An application's backtest. */
 export function Accuracy({ application }: { application: string }): VNode {
-  const accuracy = useResource<Responses['Accuracy']>(withQuery('history/accuracy', { application }), { polls: false });
+  const accuracy = useApi<Responses['Accuracy']>(withQuery('history/accuracy', { application }), { polls: false });
   const { data } = accuracy;
   return (
     <Card title={`Quality of the estimates for ${application}`}>
@@ -24,8 +25,8 @@ export function Accuracy({ application }: { application: string }): VNode {
       {data && data.predicted > 0 && (
         <>
           <small>
-            These figures ignore the filters on status and date. Each run is estimated from the runs before it, as
-            "mapek backtest" does.
+            These figures ignore the filters on status and date. Each successful run, or a sample of 2,000, is estimated
+            from the runs before it, as "mapek backtest" does.
           </small>
           <Tiles
             tiles={[
@@ -58,14 +59,13 @@ export function Accuracy({ application }: { application: string }): VNode {
   );
 }
 
-/** Both axes cover every value, so no point is drawn at a false one. */
-function scatter(predictions: Prediction[]): PlotOptions {
+function scatter(predictions: ScoredRun[]): PlotOptions {
   const unit = axisUnit(predictions.map(({ runtimeS }) => runtimeS));
-  const x = ({ runtimeS }: Prediction): number => unit.from(runtimeS);
-  const y = ({ predictedS }: Prediction): number => unit.from(predictedS.p50);
+  const x = ({ runtimeS }: ScoredRun): number => unit.from(runtimeS);
+  const y = ({ predictedS }: ScoredRun): number => unit.from(predictedS.p50);
   const values = [...predictions.map(x), ...predictions.map(y)];
   const diagonal = [Math.min(...values), Math.max(...values)].map((value) => [value, value]);
-  const title = ({ endedAtS, runtimeS, predictedS }: Prediction): string =>
+  const title = ({ endedAtS, runtimeS, predictedS }: ScoredRun): string =>
     `${formatDate(endedAtS)}\n${formatDuration(runtimeS)}, estimated at ${formatDuration(predictedS.p50)}`;
   return {
     x: scaleFor(values, `Measured runtime (${unit.name})`),

@@ -3,15 +3,16 @@ import type { ApplicationAdvice } from '../../advise/advice.js';
 import { applicationTable, describeApplication, describeSaving } from '../../advise/summary.js';
 import type { Responses } from '../../http/responses.js';
 import { capitalize } from '../format.js';
-import { useResource } from '../hooks.js';
+import { useApi } from '../use-api.js';
 import { withQuery, type PageProps } from '../location.js';
 import { TextFilter } from '../ui/filters.js';
 import { Table, useTruncated, type Column } from '../ui/table.js';
-import { Card, Empty, Heading, LoadStatus, Notice } from '../ui/widgets.js';
+import { Card, Empty, Heading } from '../ui/layout.js';
+import { LoadStatus, Notice } from '../ui/status.js';
 
 export function AdvicePage({ query, isOperator }: PageProps): VNode {
-  const resource = useResource<Responses['Advice']>(withQuery('advice', { owner: query.owner }), { polls: false });
-  const advice = resource.isStale ? undefined : resource.data?.advice;
+  const loaded = useApi<Responses['Advice']>(withQuery('advice', { owner: query.owner }), { polls: false });
+  const advice = loaded.isStale ? undefined : loaded.data?.advice;
   const [shown, note] = useTruncated(advice?.applications ?? []);
   return (
     <>
@@ -21,8 +22,8 @@ export function AdvicePage({ query, isOperator }: PageProps): VNode {
           <TextFilter label="Owner" name="owner" query={query} />
         </div>
       )}
-      <LoadStatus of={resource.isStale ? { ...resource, data: undefined } : resource} />
-      {!resource.isStale && !advice && (
+      <LoadStatus of={loaded.isStale ? { ...loaded, data: undefined } : loaded} />
+      {!loaded.isStale && !advice && (
         <Empty title="No runs to advise on">
           Once jobs have run, this page says what each application should request.
         </Empty>

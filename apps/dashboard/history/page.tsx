@@ -2,12 +2,14 @@ import type { VNode } from 'preact';
 import { formatDuration, formatNumber, RUN_STATUSES, type StoredRun } from '../../../core/index.js';
 import type { Responses } from '../../http/responses.js';
 import { download } from '../client.js';
-import { formatDate, formatGib, formatPlacement, optional, SIZE_PARAMETERS } from '../format.js';
-import { useResource } from '../hooks.js';
+import { formatDate, formatPeak, formatPlacement, optional, SIZE_PARAMETERS } from '../format.js';
+import { useApi } from '../use-api.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
 import { ChoiceFilter, DateFilters, toPeriod } from '../ui/filters.js';
-import { Table, type Column } from '../ui/table.js';
-import { Badge, Button, Card, Empty, Heading, LoadStatus } from '../ui/widgets.js';
+import { Pager, Table, type Column } from '../ui/table.js';
+import { Button } from '../ui/controls.js';
+import { Card, Empty, Heading } from '../ui/layout.js';
+import { Badge, LoadStatus } from '../ui/status.js';
 import { Accuracy } from './accuracy.js';
 
 /** The parameters that describe the resource and not the work. */
@@ -29,13 +31,14 @@ const columnsFor = (runs: StoredRun[]): (Column<StoredRun> | false)[] => [
       <>
         {run.jobId ? <a href={jobLink(run.jobId)}>{run.application}</a> : run.application}
         <small>{describeInputs(run)}</small>
+        <small class="phone">{formatDate(run.endedAtS)}</small>
       </>
     ),
   ],
   ['Ran on', formatPlacement, 'wide'],
   ['Status', (run) => <Badge text={run.status} />],
   ['Runtime', (run) => formatDuration(run.runtimeS), 'figure'],
-  ['Peak memory', (run) => optional(run.peakMemoryGib, formatGib), 'figure wide'],
+  ['Peak memory', (run) => formatPeak(run.peakMemoryGib, run.peakIsLowerBound), 'figure wide'],
   runs.some(({ cost }) => cost !== undefined) && ['Cost', (run) => optional(run.cost), 'figure wide'],
   ['Ended', (run) => formatDate(run.endedAtS), 'figure wide'],
 ];
@@ -43,8 +46,8 @@ const columnsFor = (runs: StoredRun[]): (Column<StoredRun> | false)[] => [
 export function HistoryPage({ query }: PageProps): VNode {
   const { application, status, after } = query;
   const filter = { application, status, ...toPeriod(query) };
-  const page = useResource<Responses['Runs']>(withQuery('history', { ...filter, after, limit: 100 }));
-  const applications = useResource<Responses['RunCounts']>('history/applications').data?.applications;
+  const page = useApi<Responses['Runs']>(withQuery('history', { ...filter, after, limit: 100 }));
+  const applications = useApi<Responses['RunCounts']>('history/applications').data?.applications;
   if (!page.data || !applications?.length) {
     return (
       <>
@@ -82,7 +85,7 @@ export function HistoryPage({ query }: PageProps): VNode {
       {runs.length ? (
         <Card title={title}>
           <Table label="Runs" rows={runs} columns={columnsFor(runs)} rowKey={({ id }) => id} />
-          {next && <a href={withQuery('#history', { ...query, after: next })}>Older runs</a>}
+          <Pager page="history" items="runs" query={query} next={next} />
         </Card>
       ) : (
         <Empty title="No run matches">Change the filters to see more.</Empty>

@@ -2,16 +2,18 @@ import type { VNode } from 'preact';
 import { describeConfiguration, formatDuration, hasEnded, isPipelineId } from '../../../core/index.js';
 import type { PastRequest } from '../../catalogue/index.js';
 import type { JobDetail } from '../../http/views.js';
-import { download, post, send } from '../client.js';
+import { download, hasStatus, post, send } from '../client.js';
 import { capitalize, formatBytes, formatDate, formatInterval, formatPlacement, optional } from '../format.js';
-import { useNowS, useResource } from '../hooks.js';
-import { withQuery, type PageProps } from '../location.js';
+import { useApi } from '../use-api.js';
+import { jobLink, withQuery, type PageProps } from '../location.js';
 import { Table, type Column } from '../ui/table.js';
-import { Badge, Button, Card, Heading, LoadStatus, Notice, Tiles } from '../ui/widgets.js';
+import { Button } from '../ui/controls.js';
+import { Card, Heading, Tiles } from '../ui/layout.js';
+import { Badge, LoadStatus, Notice } from '../ui/status.js';
 import { LimitsAndUse } from './limits.js';
 import { Logs } from './logs.js';
 import { PipelineForecast, PipelineGraph, StepJobs } from './pipeline.js';
-import { elapsedS, shownStatus } from './status.js';
+import { secondsSince, shownStatus, useNowS } from './status.js';
 
 const ATTEMPT_COLUMNS: Column<JobDetail['attempts'][number]>[] = [
   ['#', ({ number, kind }) => `${number}${kind === 'merge' ? ' (merge)' : ''}`, 'whole'],
@@ -34,13 +36,15 @@ const ATTEMPT_COLUMNS: Column<JobDetail['attempts'][number]>[] = [
 
 export function JobPage({ query }: PageProps): VNode {
   const path = `jobs/${encodeURIComponent(query.id!)}`;
-  const resource = useResource<JobDetail>(path);
-  const request = useResource<PastRequest>(isPipelineId(query.id) ? undefined : `${path}/request`, {
-    polls: false,
-  }).data;
-  const job = resource.data;
-  if (!job) return <LoadStatus of={resource} />;
+  const loaded = useApi<JobDetail>(path);
+  const request = useApi<PastRequest>(`${path}/request`, { polls: false }).data;
+  const job = loaded.data;
+  // It may be deleted while its page is open.
+  if (!job || hasStatus(loaded.error, 404)) return <LoadStatus of={loaded} />;
   const { id, name, status, stale, reason, attempts, steps, plan } = job;
+  const noun = steps ? 'pipeline' : 'job';
+  // The key of a step's job is `PIPELINE_ID/STEP/SAMPLE`.
+  const pipelineId = /^[^/]+(?=\/)/.exec(job.key ?? '')?.[0];
   const remove = async (): Promise<void> => {
     await send(path, { method: 'DELETE' });
     location.hash = 'jobs';
@@ -50,8 +54,8 @@ export function JobPage({ query }: PageProps): VNode {
       <Heading title={name}>
         <Badge text={shownStatus(job)} />
         {!hasEnded(status) && !job.isCancelling && (
-          <Button confirm={`Cancel "${name}"?`} work={() => post(`${path}/cancel`).then(resource.reload)}>
-            Cancel job
+          <Button confirm={`Cancel "${name}"?`} work={() => post(`${path}/cancel`).then(loaded.reload)}>
+            {`Cancel ${noun}`}
           </Button>
         )}
         {hasEnded(status) && request?.application && (
@@ -60,14 +64,17 @@ export function JobPage({ query }: PageProps): VNode {
           </a>
         )}
         {hasEnded(status) && (
-          <Button confirm={`Delete "${name}" with its outputs and logs? This cannot be undone.`} work={remove}>
-            Delete job
+          <Button
+            confirm={`Delete "${name}" with its ${steps ? 'jobs, ' : ''}outputs and logs? This cannot be undone.`}
+            work={remove}
+          >
+            {`Delete ${noun}`}
           </Button>
         )}
       </Heading>
       <small>
         {[
-          job.application,
+          job.application !== name && job.application,
           job.owner,
           job.priority && `priority ${job.priority}`,
           `submitted ${formatDate(job.submittedAtS)}`,
@@ -75,8 +82,14 @@ export function JobPage({ query }: PageProps): VNode {
         ]
           .filter(Boolean)
           .join(' · ')}
+        {isPipelineId(pipelineId) && (
+          <>
+            {' · '}
+            <a href={jobLink(pipelineId)}>Its pipeline</a>
+          </>
+        )}
       </small>
-      <LoadStatus of={resource} />
+      <LoadStatus of={loaded} />
       {stale && (
         <Notice>
           Since {formatDate(stale.sinceS)} the backend cannot be reached, so this is the last known state:{' '}
@@ -108,7 +121,9 @@ export function JobPage({ query }: PageProps): VNode {
 
 function Figures({ job }: { job: JobDetail }): VNode {
   const { configuration, estimate, submittedAtS, endedAtS, cost } = job;
-  const soFarS = elapsedS(job, useNowS(job.status === 'running'));
+  const nowS = useNowS(endedAtS === undefined);
+  const runningS = secondsSince(job.runningSinceS, nowS);
+  const sinceSubmission = `${formatDuration(endedAtS === undefined ? secondsSince(submittedAtS, nowS)! : endedAtS - submittedAtS)} from submission`;
   return (
     <Tiles
       tiles={[
@@ -116,13 +131,11 @@ function Figures({ job }: { job: JobDetail }): VNode {
         estimate?.runs
           ? ['Estimate', formatDuration(estimate.runtimeS.p50), formatInterval(estimate.runtimeS)]
           : !job.steps && ['Estimate', undefined, estimate && 'no earlier runs'],
-        soFarS === undefined
-          ? [
-              'Runtime',
-              optional(job.runtimeS, formatDuration),
-              endedAtS === undefined ? undefined : `${formatDuration(endedAtS - submittedAtS)} from submission`,
-            ]
-          : ['Running for', formatDuration(soFarS)],
+        [
+          runningS === undefined ? 'Runtime' : 'Running for',
+          optional(runningS ?? job.runtimeS, formatDuration),
+          sinceSubmission,
+        ],
         ['Core-hours', optional(job.coreHours || undefined)],
         cost !== undefined && ['Cost', optional(cost)],
       ]}

@@ -1,35 +1,29 @@
 import type { VNode } from 'preact';
 import { formatDuration } from '../../../core/index.js';
 import type { JobDetail } from '../../http/views.js';
-import { formatGib, optional } from '../format.js';
+import { formatGib, formatPeak, optional } from '../format.js';
 import { Table, type Column } from '../ui/table.js';
-import { Card, ShareBar } from '../ui/widgets.js';
+import { Card } from '../ui/layout.js';
+import { ShareBar } from '../ui/status.js';
 
-interface Row {
+interface LimitUse {
   title: string;
-  requested?: number;
-  used?: number;
-  isLowerBound?: boolean;
-  format: (value: number) => string;
+  requested?: string;
+  used?: string;
+  share?: number;
 }
 
-const COLUMNS: Column<Row>[] = [
+const COLUMNS: Column<LimitUse>[] = [
   ['Limit', ({ title }) => title],
-  ['Requested', ({ requested, format }) => optional(requested, format) ?? 'not set', 'figure'],
-  [
-    'Used',
-    ({ used, format, isLowerBound }) =>
-      used === undefined ? undefined : `${isLowerBound ? 'at least ' : ''}${format(used)}`,
-    'figure',
-  ],
-  [
-    'Share',
-    ({ used, requested }) => (requested && used !== undefined ? <ShareBar share={used / requested} /> : undefined),
-    'wide',
-  ],
+  ['Requested', ({ requested }) => requested ?? 'not set', 'figure'],
+  ['Used', ({ used }) => used, 'figure'],
+  ['Share', ({ share }) => (share === undefined ? undefined : <ShareBar share={share} />), 'wide'],
 ];
 
-/** What the last attempt at the work requested, against the most that any of its parts used. */
+const shareOf = (used?: number, limit?: number): number | undefined =>
+  limit && used !== undefined ? used / limit : undefined;
+
+/** The limits of the last attempt before any merge, against the most that any of its parts used. */
 export function LimitsAndUse({ job }: { job: JobDetail }): VNode | null {
   const attempt = job.attempts.findLast(({ kind }) => kind === 'work');
   if (!attempt) return null;
@@ -39,14 +33,20 @@ export function LimitsAndUse({ job }: { job: JobDetail }): VNode | null {
       .flatMap((part) => part[key] ?? [])
       .sort((a, b) => a - b)
       .at(-1);
-  const rows: Row[] = [
-    { title: 'Time', requested: timeLimitS, used: most('runtimeS'), format: formatDuration },
+  const [runtimeS, peakGib] = [most('runtimeS'), most('peakMemoryGib')];
+  const isLowerBound = parts.some((part) => part.peakIsLowerBound);
+  const rows: LimitUse[] = [
+    {
+      title: 'Time',
+      requested: optional(timeLimitS, formatDuration),
+      used: optional(runtimeS, formatDuration),
+      share: shareOf(runtimeS, timeLimitS),
+    },
     {
       title: 'Memory',
-      requested: memoryGib,
-      used: most('peakMemoryGib'),
-      format: formatGib,
-      isLowerBound: parts.some((part) => part.peakIsLowerBound),
+      requested: optional(memoryGib, formatGib),
+      used: formatPeak(peakGib, isLowerBound),
+      share: shareOf(peakGib, memoryGib),
     },
   ];
   if (rows.every(({ requested, used }) => (requested ?? used) === undefined)) return null;

@@ -1,28 +1,30 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatNumber, JOB_STATUSES, pluralize } from '../../../core/index.js';
+import { formatDuration, formatNumber, isPipelineId, JOB_STATUSES, pluralize } from '../../../core/index.js';
 import type { Responses } from '../../http/responses.js';
 import type { JobSummary } from '../../http/views.js';
 import { formatDate, formatPlacement, optional } from '../format.js';
-import { useNowS, useResource } from '../hooks.js';
+import { useApi } from '../use-api.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
 import { ChoiceFilter, DateFilters, TextFilter, toPeriod } from '../ui/filters.js';
-import { Table, type Column } from '../ui/table.js';
-import { Badge, Card, Empty, Heading, LoadStatus, Tiles } from '../ui/widgets.js';
-import { elapsedS, shownStatus } from './status.js';
+import { Pager, Table, type Column } from '../ui/table.js';
+import { Card, Empty, Heading, Tiles } from '../ui/layout.js';
+import { Badge, LoadStatus } from '../ui/status.js';
+import { secondsSince, shownStatus, useNowS } from './status.js';
 
 export function JobsPage({ query, isOperator }: PageProps): VNode {
   const { name, application, owner, status, after } = query;
   const filter = { name, application, owner, ...toPeriod(query) };
-  const page = useResource<Responses['Jobs']>(withQuery('jobs', { ...filter, status, after, limit: 50 }));
-  const totals = useResource<Responses['JobTotals']>(withQuery('jobs/totals', filter)).data;
-  const offers = useResource<Responses['Applications']>('applications', { polls: false }).data?.applications ?? [];
-  const pipelines =
-    useResource<Responses['Pipelines']>(withQuery('pipelines', { owner, limit: 10 })).data?.pipelines ?? [];
-  const isFiltered = Object.values({ ...filter, status, after }).some(Boolean);
+  const page = useApi<Responses['Jobs']>(withQuery('jobs', { ...filter, status, after, limit: 50 }));
+  const totals = useApi<Responses['JobTotals']>(withQuery('jobs/totals', filter)).data;
+  const offers = useApi<Responses['Applications']>('applications', { polls: false }).data?.applications ?? [];
+  // Pipelines can be filtered only by owner. A search finds their jobs, which link to them.
+  const isSearch = Object.values({ ...filter, owner: undefined, status, after }).some(Boolean);
+  const newest = useApi<Responses['Pipelines']>(isSearch ? undefined : withQuery('pipelines', { owner, limit: 10 }));
+  const pipelines = (!isSearch && newest.data?.pipelines) || [];
   const { jobs, next } = page.data ?? {};
   const counts = totals?.byStatus;
   const total = status ? counts?.[status as JobSummary['status']] : totals?.jobs;
-  if (jobs?.length === 0 && !pipelines.length && !isFiltered && !page.isStale) {
+  if (jobs?.length === 0 && !pipelines.length && !isSearch && !owner && !page.isStale) {
     return (
       <>
         <Heading title="Jobs" />
@@ -68,37 +70,39 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
           ]}
         />
       )}
-      {pipelines.length > 0 && !Object.values({ ...filter, owner: undefined, status, after }).some(Boolean) && (
+      {pipelines.length > 0 && (
         <Card title="The newest pipelines">
-          <JobTable label="Pipelines" jobs={pipelines} showsOwner={isOperator} />
+          <JobTable jobs={pipelines} isOperator={isOperator} />
         </Card>
       )}
       {jobs?.length === 0 && <Empty title="No job matches">Change the filters to see more.</Empty>}
       {jobs?.[0] && (
         <Card title={total ? pluralize(total, 'job') : 'Jobs'}>
-          <JobTable label="Jobs" jobs={jobs} showsOwner={isOperator && jobs.some((job) => job.owner)} />
-          {next && <a href={withQuery('#jobs', { ...query, after: next })}>Older jobs</a>}
+          <JobTable jobs={jobs} isOperator={isOperator} />
+          <Pager page="jobs" items="jobs" query={query} next={next} />
         </Card>
       )}
     </>
   );
 }
 
-function JobTable({ label, jobs, showsOwner }: { label: string; jobs: JobSummary[]; showsOwner: boolean }): VNode {
+function JobTable({ jobs, isOperator }: { jobs: JobSummary[]; isOperator: boolean }): VNode {
+  const isPipelines = isPipelineId(jobs[0]!.id);
   const nowS = useNowS(jobs.some(({ status }) => status === 'running'));
   const columns: (Column<JobSummary> | false)[] = [
     [
-      'Job',
-      ({ id, name, application }) => (
+      isPipelines ? 'Pipeline' : 'Job',
+      ({ id, name, application, submittedAtS }) => (
         <>
           <a href={jobLink(id)}>{name}</a>
           {name !== application && <small>{application}</small>}
+          <small class="phone">{formatDate(submittedAtS)}</small>
         </>
       ),
     ],
     ['Status', (job) => <Badge text={shownStatus(job)} />],
-    showsOwner && ['Owner', (job) => job.owner || undefined, 'wide'],
-    [
+    isOperator && jobs.some((job) => job.owner) && ['Owner', (job) => job.owner || undefined, 'wide'],
+    !isPipelines && [
       'Runs on',
       (job) => (
         <>
@@ -108,11 +112,15 @@ function JobTable({ label, jobs, showsOwner }: { label: string; jobs: JobSummary
       ),
       'wide',
     ],
-    ['Estimate', (job) => (job.estimate?.runs ? formatDuration(job.estimate.runtimeS.p50) : undefined), 'figure wide'],
-    ['Runtime', (job) => optional(elapsedS(job, nowS) ?? job.runtimeS, formatDuration), 'figure'],
+    !isPipelines && [
+      'Estimate',
+      (job) => (job.estimate?.runs ? formatDuration(job.estimate.runtimeS.p50) : undefined),
+      'figure wide',
+    ],
+    ['Runtime', (job) => optional(secondsSince(job.runningSinceS, nowS) ?? job.runtimeS, formatDuration), 'figure'],
     ['Core-hours', (job) => optional(job.coreHours || undefined), 'figure wide'],
     jobs.some(({ cost }) => cost !== undefined) && ['Cost', (job) => optional(job.cost), 'figure wide'],
     ['Submitted', (job) => formatDate(job.submittedAtS), 'figure wide'],
   ];
-  return <Table label={label} rows={jobs} columns={columns} rowKey={({ id }) => id} />;
+  return <Table label={isPipelines ? 'Pipelines' : 'Jobs'} rows={jobs} columns={columns} rowKey={({ id }) => id} />;
 }

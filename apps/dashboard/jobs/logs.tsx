@@ -3,9 +3,11 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { JobDetail } from '../../http/views.js';
 import { download, hasStatus } from '../client.js';
 import { formatBytes } from '../format.js';
-import { useResource } from '../hooks.js';
+import { useApi } from '../use-api.js';
 import { withQuery } from '../location.js';
-import { Button, Card, Notice, Select } from '../ui/widgets.js';
+import { Button, Select } from '../ui/controls.js';
+import { Card } from '../ui/layout.js';
+import { Notice } from '../ui/status.js';
 
 const STREAMS = { stdout: 'Standard output', stderr: 'Standard error' };
 const TAIL_BYTES = 65_536;
@@ -66,7 +68,7 @@ function Log({
   fileName: string;
   isFinal: boolean;
 }): VNode {
-  const { data: text, error } = useResource<string>(`${source}&mostBytes=${TAIL_BYTES}`, {
+  const { data: text, error } = useApi<string>(`${source}&mostBytes=${TAIL_BYTES}`, {
     isText: true,
     polls: !isFinal,
   });

@@ -1,15 +1,22 @@
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, formatNumber, formatPercent, pluralize } from '../../../core/index.js';
+import {
+  describeConfiguration,
+  formatDuration,
+  formatNumber,
+  formatProbability,
+  pluralize,
+} from '../../../core/index.js';
 import type { PipelinePlan, StepPlan, StepView } from '../../../core/index.js';
 import { costTitle, formatInterval } from '../format.js';
 import { jobLink } from '../location.js';
 import { Table } from '../ui/table.js';
-import { Badge, Card, Tiles, toneFor } from '../ui/widgets.js';
+import { Card, Tiles } from '../ui/layout.js';
+import { Badge, toneFor } from '../ui/status.js';
 
 const NODE = { width: 170, height: 112 };
 const GAP = { x: 16, y: 36 };
 
-type Step = Pick<StepView, 'name' | 'needs'> & Partial<StepView>;
+type GraphStep = Pick<StepView, 'name' | 'needs'> & Partial<StepView>;
 
 export function PipelineForecast({
   plan: { timeS, cost, costUnit, withinDeadline, withinBudget, steps },
@@ -30,15 +37,15 @@ export function PipelineForecast({
           formatNumber(cost.p50),
           isGuess ? 'a guess' : `${formatNumber(cost.p05)} to ${formatNumber(cost.p95)}`,
         ],
-        withinDeadline !== undefined && ['Chance to meet the deadline', formatPercent(withinDeadline)],
-        withinBudget !== undefined && ['Chance to keep the budget', formatPercent(withinBudget)],
+        withinDeadline !== undefined && ['Chance to meet the deadline', formatProbability(withinDeadline)],
+        withinBudget !== undefined && ['Chance to keep the budget', formatProbability(withinBudget)],
       ]}
     />
   );
 }
 
 /** Puts each step one row below its lowest parent. `steps` come after those that they need. */
-function layOut(steps: readonly Step[]): {
+function layOut(steps: readonly GraphStep[]): {
   places: Map<string, { x: number; y: number }>;
   width: number;
   height: number;
@@ -55,7 +62,7 @@ function layOut(steps: readonly Step[]): {
 }
 
 /** The steps as a graph, with each one's forecast and, once the pipeline has been submitted, its state. */
-export function PipelineGraph({ steps, plan }: { steps: readonly Step[]; plan: PipelinePlan }): VNode {
+export function PipelineGraph({ steps, plan }: { steps: readonly GraphStep[]; plan: PipelinePlan }): VNode {
   const { places, width, height } = layOut(steps);
   const edge = (from: string, to: string): string => {
     const [a, b] = [places.get(from)!, places.get(to)!];
@@ -66,7 +73,7 @@ export function PipelineGraph({ steps, plan }: { steps: readonly Step[]; plan: P
   };
   return (
     <Card title="Steps">
-      <small>Each step waits for those above that it is joined to. A thick border marks the critical path.</small>
+      <small>A line joins each step to those above that it waits for. A thick border marks the critical path.</small>
       <div class="scroll" role="region" aria-label="Steps" tabIndex={0}>
         <div class="graph" style={{ width, height }}>
           <svg width={width} height={height} aria-hidden="true">
@@ -92,7 +99,7 @@ function StepNode({
   x,
   y,
 }: {
-  step: Step;
+  step: GraphStep;
   forecast?: StepPlan;
   x: number;
   y: number;

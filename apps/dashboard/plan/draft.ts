@@ -10,7 +10,12 @@ export interface DraftFile {
   upload?: string;
 }
 
-/** What the form holds. Every edit makes a new object, so a plan is valid only for the very draft that it was made for. */
+export type Targets = Required<NonNullable<JobRequest['targets']>>;
+
+/** The request's units for each of the form's. */
+const TARGET_UNITS = { timeS: 60, cost: 1 };
+
+/** The form's contents. Every edit makes a new object, so a plan is valid only for the object that it was made for. */
 export interface Draft {
   offer: Offer;
   /** As typed. */
@@ -21,6 +26,8 @@ export interface Draft {
   destination: string;
   name: string;
   utility: string;
+  /** Times are in minutes. */
+  targets: Record<keyof Targets, { content: string; worthless: string }>;
   deadlineMin: string;
   budget: string;
   priority: string;
@@ -31,6 +38,11 @@ export function newDraft(offer: Offer, past?: PastRequest): Draft {
     const fallback = field.type === 'choice' ? field.values[0]! : field.type === 'boolean' ? false : '';
     return [name, String(past?.values[name] ?? field.default ?? fallback)] as const;
   });
+  const target = (figure: keyof Targets): Draft['targets']['cost'] => {
+    const given = past?.targets?.[figure];
+    const text = (end: 'content' | 'worthless'): string => (given ? `${given[end] / TARGET_UNITS[figure]}` : '');
+    return { content: text('content'), worthless: text('worthless') };
+  };
   return {
     offer,
     values: Object.fromEntries(values),
@@ -39,8 +51,9 @@ export function newDraft(offer: Offer, past?: PastRequest): Draft {
     destination: past?.destination ?? '',
     name: past?.name ?? '',
     utility: past?.utility ?? '',
+    targets: { timeS: target('timeS'), cost: target('cost') },
     deadlineMin: past?.deadline ? `${past.deadline / 60}` : '',
-    priority: '',
+    priority: `${past?.priority || ''}`,
     budget: `${past?.budget ?? ''}`,
   };
 }
@@ -52,7 +65,7 @@ function parseValue(field: Offer['values'][string], text: string): Value {
 
 const uploadIds = new WeakMap<File, string>();
 
-interface Transfer {
+interface UploadControl {
   signal: AbortSignal;
   onProgress: (text: string | undefined) => void;
 }
@@ -60,14 +73,14 @@ interface Transfer {
 /** Uploads the draft's new files and calls `send`. If an upload has expired meanwhile, it sends the files again. */
 export async function withRequest<T>(
   draft: Draft,
-  transfer: Transfer,
+  control: UploadControl,
   send: (request: JobRequest) => Promise<T>,
 ): Promise<T> {
   const files = Object.values(draft.files).flatMap((list) => list.flatMap(({ file }) => file ?? []));
   const attempt = async (): Promise<T> => {
     await uploadAll(
       files.filter((file) => !uploadIds.has(file)),
-      transfer,
+      control,
     );
     return send(toRequest(draft));
   };
@@ -78,7 +91,7 @@ export async function withRequest<T>(
   });
 }
 
-async function uploadAll(files: File[], { signal, onProgress }: Transfer): Promise<void> {
+async function uploadAll(files: File[], { signal, onProgress }: UploadControl): Promise<void> {
   const total = files.reduce((bytes, { size }) => bytes + size, 0);
   let sent = 0;
   try {
@@ -94,7 +107,16 @@ async function uploadAll(files: File[], { signal, onProgress }: Transfer): Promi
   }
 }
 
-function toRequest({ offer, values, files, urls, destination, name, utility, deadlineMin, budget }: Draft): JobRequest {
+function toTargets(typed: Draft['targets']): JobRequest['targets'] {
+  const [timeS, cost] = (['timeS', 'cost'] as const).map((figure) => {
+    const [{ content, worthless }, unit] = [typed[figure], TARGET_UNITS[figure]];
+    return content ? { content: unit * Number(content), worthless: unit * Number(worthless) } : undefined;
+  });
+  return (timeS ?? cost) && { timeS, cost };
+}
+
+function toRequest(draft: Draft): JobRequest {
+  const { offer, values, files, urls, destination, name, utility, targets, deadlineMin, budget } = draft;
   const named = ({ name, file, upload }: DraftFile): { name: string; upload: string } => ({
     name,
     upload: file ? uploadIds.get(file)! : upload!,
@@ -113,6 +135,7 @@ function toRequest({ offer, values, files, urls, destination, name, utility, dea
     destination: destination.trim() || undefined,
     name: name.trim() || undefined,
     utility: utility || undefined,
+    targets: toTargets(targets),
     deadline: deadlineMin ? 60 * Number(deadlineMin) : undefined,
     budget: budget ? Number(budget) : undefined,
   };

@@ -1,37 +1,48 @@
 import type { PlotOptions, RectYOptions } from '@observablehq/plot';
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, formatPercent, pluralize, type DryRun } from '../../../core/index.js';
+import { describeConfiguration, formatDuration, formatProbability, pluralize } from '../../../core/index.js';
+import type { DryRun, DryRunCandidate, Interval, PipelineDryRun } from '../../../core/index.js';
 import { costTitle, formatInterval, optional } from '../format.js';
 import { Chart, Plot, axisUnit } from '../ui/chart.js';
 import { Table, type Column } from '../ui/table.js';
-import { Card, Notice } from '../ui/widgets.js';
+import { Card } from '../ui/layout.js';
+import { Notice } from '../ui/status.js';
 import { runColumn, type OnRun } from './plan-result.js';
 
-type Simulated = DryRun['candidates'][number];
+interface TimeDraws {
+  timeS: Interval;
+  samples: { timeS: readonly number[] };
+}
 
 const BINS = 48;
+const HISTOGRAM_NOTE = 'The line is the median, and the last bar includes all longer times.';
 
 export function DryRunResult({ dryRun, onRun }: { dryRun: DryRun; onRun: OnRun }): VNode {
   const { candidates, draws, runs, guess, tunable, costUnit } = dryRun;
   const names = candidates.map(({ configuration }) => describeConfiguration(configuration, tunable));
-  const share = (title: string, key: 'withinDeadline' | 'withinBudget'): Column<Simulated> | false =>
-    candidates.some((c) => c[key] !== undefined) && [title, (c) => optional(c[key], formatPercent), 'figure'];
-  const columns: (Column<Simulated> | false)[] = [
-    ['Configuration', (_, i) => names[i]],
+  const columns: Column<DryRunCandidate>[] = [
+    ['Runs on', (_, i) => names[i]],
     ['Time', (c) => formatDuration(c.timeS.p50), 'figure'],
     ['90% of draws', (c) => formatInterval(c.timeS), 'figure wide'],
     [`Mean ${costTitle(costUnit).toLowerCase()}`, (c) => optional(c.cost?.mean), 'figure wide'],
-    ['Succeeds', (c) => formatPercent(c.success), 'figure'],
-    share('In time', 'withinDeadline'),
-    share('In budget', 'withinBudget'),
+    [
+      'Succeeds',
+      (c) => (
+        <>
+          {formatProbability(c.success)}
+          {c.withinDeadline !== undefined && <small>{formatProbability(c.withinDeadline)} in time</small>}
+          {c.withinBudget !== undefined && <small>{formatProbability(c.withinBudget)} in budget</small>}
+        </>
+      ),
+      'figure',
+    ],
     runColumn(tunable, onRun),
   ];
   return (
     <Card title="How long it could take">
       {guess && <Notice>This application has no runs yet, so the dry run only repeats a guess.</Notice>}
       <small>
-        {pluralize(draws, 'draw')} for each candidate, from {pluralize(runs, 'real run')}. The line is the median, and
-        the last bar includes all longer times.
+        {pluralize(draws, 'draw')} for each candidate, from {pluralize(runs, 'real run')}. {HISTOGRAM_NOTE}
       </small>
       <Chart
         label="The distribution of the time to result, for each candidate"
@@ -44,7 +55,23 @@ export function DryRunResult({ dryRun, onRun }: { dryRun: DryRun; onRun: OnRun }
   );
 }
 
-function histograms(candidates: Simulated[], names: string[]): PlotOptions {
+export function PipelineDryRunResult({ dryRun }: { dryRun: PipelineDryRun }): VNode {
+  return (
+    <Card title="How long it could take">
+      <small>
+        {pluralize(dryRun.draws, 'draw')}. {HISTOGRAM_NOTE}
+      </small>
+      <Chart
+        label="The distribution of the time to result"
+        height={160}
+        data={dryRun}
+        options={() => histograms([dryRun], [''])}
+      />
+    </Card>
+  );
+}
+
+function histograms(candidates: TimeDraws[], names: string[]): PlotOptions {
   const unit = axisUnit(candidates.map(({ timeS }) => timeS.p95));
   // The slowest draws go into the last bin, as they would otherwise squeeze all others into one.
   const max = Math.max(...candidates.map(({ timeS }) => unit.from(timeS.p95 + (timeS.p95 - timeS.p50)))) * 1.01;
@@ -64,7 +91,7 @@ function histograms(candidates: Simulated[], names: string[]): PlotOptions {
     marks: [
       Plot.rectY(draws, { ...bars, fill: 'var(--accent)', fillOpacity: 0.65 }),
       Plot.ruleY([0], { stroke: 'var(--line)' }),
-      Plot.ruleX(candidates, { fy, x: (c: Simulated) => unit.from(c.timeS.p50), insetTop: 18, strokeWidth: 1.5 }),
+      Plot.ruleX(candidates, { fy, x: (c: TimeDraws) => unit.from(c.timeS.p50), insetTop: 18, strokeWidth: 1.5 }),
       Plot.text(names, { fy, frameAnchor: 'top-left', dy: 3, fontWeight: 600 }),
     ],
   };

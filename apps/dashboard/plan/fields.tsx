@@ -1,11 +1,12 @@
 import { cloneElement, type VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { FileField, ValueField } from '../../catalogue/index.js';
-import type { Draft, DraftFile } from './draft.js';
-import type { Problems } from './problems.js';
+import type { Draft, DraftFile, Targets } from './draft.js';
+import type { FieldProblems } from './problems.js';
 
 interface FieldsProps {
   draft: Draft;
-  problems: Problems;
+  problems: FieldProblems;
   onChange: (changes: Partial<Draft>) => void;
 }
 
@@ -13,7 +14,7 @@ const onText = (set: (text: string) => void) => (event: Event) => set((event.cur
 
 /** The inputs that an application declares, and those that every request has. */
 export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
-  const { offer, values, files, urls } = draft;
+  const { offer, values, files, urls, targets } = draft;
   const field = (key: string, title: string, control: VNode, hint?: string): VNode => (
     <div key={key} class="field">
       <label>
@@ -34,6 +35,17 @@ export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
     value: draft[key],
     onInput: onText((text) => onChange({ [key]: text })),
   });
+  const targetFields = (figure: keyof Targets, ...titles: [string, string]): VNode[] => {
+    const target = targets[figure];
+    const required = Boolean(target.content || target.worthless);
+    return (['content', 'worthless'] as const).map((end, i) => {
+      const onInput = onText((text) => onChange({ targets: { ...targets, [figure]: { ...target, [end]: text } } }));
+      const control = <input type="number" min={0} step="any" {...{ value: target[end], required, onInput }} />;
+      return field(`targets.${figure}${i ? '' : '.content'}`, titles[i]!, control);
+    });
+  };
+  const [showsTargets, setShowsTargets] = useState(Object.values(targets).some(({ content }) => content));
+  const hasTargetProblem = Object.keys(problems).some((key) => key.startsWith('targets.'));
   return (
     <>
       {offer.description && <small>{offer.description}</small>}
@@ -88,8 +100,20 @@ export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
         'budget',
         'Budget',
         <input type="number" min={0} step="any" placeholder="none" {...bind('budget')} />,
-        "In the currency of the resources' prices.",
+        "In the currency of the resources' prices, or in core-hours if they have none.",
       )}
+      <details
+        open={showsTargets || hasTargetProblem}
+        onToggle={({ currentTarget }) => setShowsTargets(currentTarget.open)}
+        onInvalidCapture={({ currentTarget }) => (currentTarget.open = true)}
+      >
+        <summary>Soft targets</summary>
+        <div class="stack">
+          <small>A result is fully useful up to the first figure, and of no use from the second.</small>
+          {targetFields('timeS', 'Content within, in minutes', 'Worthless after, in minutes')}
+          {targetFields('cost', 'Content up to a cost of', 'Worthless from a cost of')}
+        </div>
+      </details>
       {field(
         'priority',
         'Priority',

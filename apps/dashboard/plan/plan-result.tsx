@@ -4,7 +4,8 @@ import type { Candidate, Configuration, Plan } from '../../../core/index.js';
 import { costTitle, formatInterval, optional } from '../format.js';
 import { Chart, Plot, scaleFor, axisUnit } from '../ui/chart.js';
 import { Table, type Column } from '../ui/table.js';
-import { Badge, Card, Legend } from '../ui/widgets.js';
+import { Card, Legend } from '../ui/layout.js';
+import { Badge } from '../ui/status.js';
 
 export type OnRun = (configuration: Configuration) => void;
 
@@ -36,7 +37,7 @@ export function PlanResult({ plan, onRun }: { plan: Plan; onRun: OnRun }): VNode
     ].filter((text): text is string => Boolean(text));
   const columns: Column<Candidate>[] = [
     [
-      'Configuration',
+      'Runs on',
       (c) => (
         <>
           {name(c)}{' '}
@@ -65,8 +66,8 @@ export function PlanResult({ plan, onRun }: { plan: Plan; onRun: OnRun }): VNode
   const priced = candidates.filter(({ cost }) => cost);
   return (
     <>
-      <Card title="Time against cost">
-        {priced.length ? <TimeAndCost plan={plan} priced={priced} /> : <small>No candidate has a price.</small>}
+      <Card title={priced.length > 1 ? 'Time against cost' : 'Reasons'}>
+        {priced.length > 1 && <TimeAndCost plan={plan} priced={priced} />}
         <ul>
           {reasons.map((reason) => (
             <li>{reason}</li>

@@ -3,13 +3,13 @@ import { capitalize } from '../format.js';
 import type { Draft } from './draft.js';
 
 /** Messages by the field that they are about, as in `values.cells`. The key `''` holds those about no one field. */
-export type Problems = Record<string, string[] | undefined>;
+export type FieldProblems = Record<string, string[] | undefined>;
 
-const FIELDS = /^(values\..+|files\..+|destination|name|utility|deadline|budget)$/;
+const FIELDS = /^(values\..+|files\..+|targets\..+|destination|name|utility|deadline|budget)$/;
 
 /** Sorts an error's causes by field, and leaves out their paths, which mean nothing to a user of the form. */
-export function problemsByField(error: Error | undefined, draft: Draft): Problems {
-  const problems: Problems = {};
+export function problemsByField(error: Error | undefined, draft: Draft): FieldProblems {
+  const problems: FieldProblems = {};
   const add = (field: string, message: string): void =>
     void (problems[FIELDS.test(field) ? field : ''] ??= []).push(message);
   const {
@@ -27,7 +27,7 @@ export function problemsByField(error: Error | undefined, draft: Draft): Problem
     for (const { path: [key, name, index] = [], message } of given) {
       const file = key === 'files' ? draft.files[name!]?.[index as number] : undefined;
       add(
-        key === 'values' || key === 'files' ? `${key}.${name}` : `${key}`,
+        key === 'values' || key === 'files' || key === 'targets' ? `${key}.${name}` : `${key}`,
         file ? `"${file.name}" ${message}` : capitalize(message),
       );
     }

@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
 import { formatNumber, formatPercent, pluralize, type HostStatus } from '../../../core/index.js';
 import { useTruncated } from '../ui/table.js';
-import { Badge, Button, Card, Gauge } from '../ui/widgets.js';
+import { Button } from '../ui/controls.js';
+import { Card } from '../ui/layout.js';
+import { Badge, Gauge } from '../ui/status.js';
 
 type OnDrain = (host: string) => Promise<void>;
 

@@ -4,18 +4,20 @@ import { formatNumber, pluralize, type SitePlan, type SiteStatus } from '../../.
 import type { Responses } from '../../http/responses.js';
 import { hasStatus, post } from '../client.js';
 import { formatDate } from '../format.js';
-import { useResource } from '../hooks.js';
+import { useApi } from '../use-api.js';
 import { withQuery } from '../location.js';
-import { Button, Empty, Heading, LoadStatus, Notice, Tiles } from '../ui/widgets.js';
+import { Button } from '../ui/controls.js';
+import { Empty, Heading, Tiles } from '../ui/layout.js';
+import { LoadStatus, Notice } from '../ui/status.js';
 import { Hosts } from './hosts.js';
-import { PlanCard } from './plan.js';
+import { DrainPlan, PlanCard } from './plan.js';
 
 export function SitePage(): VNode {
-  const status = useResource<SiteStatus>('site');
+  const status = useApi<SiteStatus>('site');
   const site = status.data;
-  const latest = useResource<Responses['LatestSitePlan']>(site && 'site/latest-plan');
+  const latest = useApi<Responses['LatestSitePlan']>(site && 'site/latest-plan');
   const [drainId, setDrainId] = useState<string>();
-  const drain = useResource<SitePlan>(drainId && `site/plans/${drainId}`).data;
+  const drain = useApi<SitePlan>(drainId && `site/plans/${drainId}`).data;
   if (hasStatus(status.error, 404)) {
     return (
       <>
@@ -24,10 +26,8 @@ export function SitePage(): VNode {
       </>
     );
   }
-  const planDrain = async (host: string): Promise<void> => {
+  const planDrain = async (host: string): Promise<void> =>
     setDrainId((await post<SitePlan>(withQuery('site/plans', { drain: host }))).id);
-    scrollTo(0, 0);
-  };
   return (
     <>
       <Heading title={site?.name ?? 'Site'}>
@@ -37,7 +37,7 @@ export function SitePage(): VNode {
       {site && (
         <>
           {status.error && <Notice>These figures are from {formatDate(site.atS)}.</Notice>}
-          <Troubles site={site} />
+          <SiteNotices site={site} />
           <Tiles
             tiles={[
               ['Hosts in use', `${formatNumber(site.hostsInUse)} of ${formatNumber(site.hosts.length)}`],
@@ -50,7 +50,9 @@ export function SitePage(): VNode {
               ],
             ]}
           />
-          {drain && <PlanCard plan={drain} />}
+          {drain && drain.id === drainId && (
+            <DrainPlan key={drainId} plan={drain} onClose={() => setDrainId(undefined)} />
+          )}
           {latest.data && <PlanCard plan={latest.data.plan} />}
           <Hosts hosts={site.hosts} onDrain={planDrain} />
         </>
@@ -61,7 +63,7 @@ export function SitePage(): VNode {
 
 const MAX_NAMED_HOSTS = 10;
 
-function Troubles({ site: { hosts, monitors, alarms } }: { site: SiteStatus }): VNode {
+function SiteNotices({ site: { hosts, monitors, alarms } }: { site: SiteStatus }): VNode {
   const silent = hosts.filter(({ state, vms }) => state === 'unavailable' && vms > 0);
   const names = silent.slice(0, MAX_NAMED_HOSTS).map(({ name, vms }) => `${name} (${pluralize(vms, 'VM')})`);
   if (silent.length > names.length) names.push(`and ${formatNumber(silent.length - names.length)} more`);

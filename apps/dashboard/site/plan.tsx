@@ -1,8 +1,10 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import { formatNumber, pluralize, type SitePlan, type Step } from '../../../core/index.js';
 import { formatDate } from '../format.js';
 import { Table, type Column } from '../ui/table.js';
-import { Badge, Card, Notice } from '../ui/widgets.js';
+import { Card } from '../ui/layout.js';
+import { Badge, Notice } from '../ui/status.js';
 
 const EFFECTS = [
   ['hostsInUse', 'Hosts in use go'],
@@ -22,18 +24,45 @@ const COLUMNS: Column<Step>[] = [
       </>
     ),
   ],
-  ['Saves', ({ gainWatts }) => `${formatNumber(gainWatts)} W`, 'figure wide'],
+  ['Saves', ({ gainWatts }) => (Math.abs(gainWatts) < 0.5 ? undefined : `${formatNumber(gainWatts)} W`), 'figure wide'],
   ['Status', ({ status }) => <Badge text={status} />, 'figure wide'],
 ];
 
-export function PlanCard({ plan }: { plan?: SitePlan }): VNode {
+/** Takes the focus, as the button that asked for it may be far down the page. */
+export function DrainPlan({ plan, onClose }: { plan: SitePlan; onClose: () => void }): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => box.current!.focus(), []);
+  return (
+    <div ref={box} tabIndex={-1}>
+      <PlanCard plan={plan}>
+        <div class="row">
+          <button type="button" onClick={onClose}>
+            Close
+          </button>
+        </div>
+      </PlanCard>
+    </div>
+  );
+}
+
+function titleOf({ drains, status, steps }: SitePlan): string {
+  if (drains) return `Plan to drain ${drains}`;
+  return status === 'recommended' || !steps.length ? 'Recommended plan' : 'Latest plan';
+}
+
+function describeNoSteps({ warnings, drains }: SitePlan): string {
+  if (warnings.length) return 'No step would help.';
+  return drains ? 'It holds no VM.' : 'The site is best left as it is.';
+}
+
+export function PlanCard({ plan, children }: { plan?: SitePlan; children?: ComponentChildren }): VNode {
   if (!plan)
     return (
       <Card title="Recommended plan">
         <p>Nothing has been recommended yet.</p>
       </Card>
     );
-  const { id, status, before, expected, steps, warnings, drains } = plan;
+  const { id, status, before, expected, steps, warnings } = plan;
   const effects = EFFECTS.filter(([key]) => before[key] !== expected[key]).map(
     ([key, words]) => ` ${words} from ${formatNumber(before[key])} to ${formatNumber(expected[key])}.`,
   );
@@ -41,21 +70,8 @@ export function PlanCard({ plan }: { plan?: SitePlan }): VNode {
     const count = steps.filter((step) => step.type === type).length;
     return count ? pluralize(count, noun) : [];
   });
-  const withoutSteps = warnings.length
-    ? 'No step would help.'
-    : drains
-      ? 'It holds no VM.'
-      : 'The site is best left as it is.';
   return (
-    <Card
-      title={
-        drains
-          ? `Plan to drain ${drains}`
-          : status === 'recommended' || !steps.length
-            ? 'Recommended plan'
-            : 'Latest plan'
-      }
-    >
+    <Card title={titleOf(plan)}>
       {warnings.map((warning) => (
         <Notice>{warning}</Notice>
       ))}
@@ -64,10 +80,12 @@ export function PlanCard({ plan }: { plan?: SitePlan }): VNode {
           <Badge text={status} /> {counts.join(', ')}.{effects}
         </p>
       ) : (
-        <p>{withoutSteps}</p>
+        <p>{describeNoSteps(plan)}</p>
       )}
       {steps.length > 0 && <Table label="Steps" rows={steps} columns={COLUMNS} />}
       <small>
+        {steps.some(({ type }) => type === 'power-off') &&
+          'The moves that empty a host share the saving of its power-off. '}
         Made {formatDate(plan.madeAtS)} by the policy "{plan.policy}".
         {steps.length > 0 && status === 'recommended' && (
           <>
@@ -76,11 +94,14 @@ export function PlanCard({ plan }: { plan?: SitePlan }): VNode {
           </>
         )}
       </small>
+      {children}
     </Card>
   );
 }
 
 function describeStep(step: Step): string {
   if (step.type === 'migrate') return `Move ${step.vm} from ${step.from} to ${step.host}`;
-  return step.type === 'place' ? `Place ${step.vm} on ${step.host}` : `Power ${step.type.slice(6)} ${step.host}`;
+  return step.type === 'place'
+    ? `Place ${step.vm} on ${step.host}`
+    : `${step.type === 'power-on' ? 'Power on' : 'Power off'} ${step.host}`;
 }

@@ -8,12 +8,12 @@ import { timeUnitFor } from '../../report/time-unit.js';
 export const { Plot } = globalThis as unknown as { Plot: typeof Library };
 
 interface ChartProps {
-  /** What it shows. Its figures must also be in a table. */
+  /** For screen readers. The chart's figures must also be in a table. */
   label: string;
   height: number;
-  /** It is drawn again when this or its width changes. */
+  /** The chart is redrawn when this or its width changes. */
   data: unknown;
-  options: (width: number) => Library.PlotOptions;
+  options: () => Library.PlotOptions;
 }
 
 const MARGINS = { marginRight: 24, marginTop: 28, marginBottom: 40 };
@@ -23,9 +23,7 @@ export function Chart({ label, height, data, options }: ChartProps): VNode {
   useEffect(() => {
     const box = ref.current!;
     const draw = (marginLeft: number): void =>
-      box.replaceChildren(
-        Plot.plot({ width: box.clientWidth, height, ...MARGINS, marginLeft, ...options(box.clientWidth) }),
-      );
+      box.replaceChildren(Plot.plot({ width: box.clientWidth, height, ...MARGINS, marginLeft, ...options() }));
     const observer = new ResizeObserver(() => {
       draw(48);
       // Plot does not make room for long tick labels.

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { setFilters, type Query } from '../location.js';
-import { Select } from './widgets.js';
+import { LabelledSelect } from './controls.js';
 
 const DEBOUNCE_MS = 250;
 
@@ -12,7 +12,7 @@ interface FilterProps {
   query: Query;
 }
 
-/** Applies what is typed after a short pause. */
+/** Applies its text after a short pause in typing. */
 export function TextFilter({ label, name, query, type = 'search' }: FilterProps & { type?: 'search' | 'date' }): VNode {
   const applied = query[name] ?? '';
   const [typed, setTyped] = useState<string>();
@@ -34,15 +34,12 @@ export function ChoiceFilter({ label, name, query, choices }: FilterProps & { ch
   const value = query[name];
   const all = value && !choices.includes(value) ? [value, ...choices] : choices;
   return (
-    <label>
-      {label}
-      <Select
-        label={label}
-        value={value}
-        choices={[['', 'All'], ...all]}
-        onChange={(chosen) => setFilters({ [name]: chosen })}
-      />
-    </label>
+    <LabelledSelect
+      label={label}
+      value={value}
+      choices={[['', 'All'], ...all]}
+      onChange={(chosen) => setFilters({ [name]: chosen })}
+    />
   );
 }
 

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatNumber } from '../../../core/index.js';
+import { withQuery, type Query } from '../location.js';
 
 const MAX_ROWS = 300;
 
@@ -63,5 +64,28 @@ export function Table<Row>({ label, rows, columns: wanted, rowKey }: TableProps<
       </div>
       {note}
     </>
+  );
+}
+
+interface PagerProps {
+  /** The dashboard's page, as in `jobs`, and the plural of what it lists. */
+  page: string;
+  items: string;
+  query: Query;
+  next?: string;
+}
+
+/** Links to the first and the next page of the table above it. */
+export function Pager({ page, items, query, next }: PagerProps): VNode {
+  const link = (text: string, after?: string): VNode => (
+    <a href={withQuery(`#${page}`, { ...query, after })} onClick={() => scrollTo(0, 0)}>
+      {text} {items}
+    </a>
+  );
+  return (
+    <div class="row pager">
+      {query.after && link('Newest')}
+      {next && link('Older', next)}
+    </div>
   );
 }
