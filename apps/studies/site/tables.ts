@@ -78,13 +78,24 @@ export function differenceTable(result: SimulationResult): (Table & { title: str
   };
 }
 
+/** The outcomes that share a baseline with the one at `index`, and that baseline. */
+function groupOf(index: number, { outcomes, comparisons }: SimulationResult): Outcome[] {
+  const baseline = comparisons.find(({ outcome }) => outcome === index)?.baseline ?? index;
+  const others = comparisons.filter((each) => each.baseline === baseline).map(({ outcome }) => outcome);
+  return [baseline, ...others].map((i) => outcomes[i]!);
+}
+
 /** One sentence for each winner. */
 export function winnerNotes(result: SimulationResult): string[] {
   const measures = new Map(measuresIn(result).map((measure) => [measure.key, measure]));
   return result.winners.map(({ measure, outcome, runnerUp, difference: { mean, high = mean } }) => {
     const [best, next] = [result.outcomes[outcome]!, result.outcomes[runnerUp]!];
     const [first, second, { label }] = [outcomeLabel(best), outcomeLabel(next), measures.get(measure)!];
-    if (isNegligible(mean, next.totals[measure])) return `${label}: ${first} and ${second} tie for lowest.`;
+    if (isNegligible(mean, next.totals[measure])) {
+      const isTied = ({ totals }: Outcome): boolean => totals[measure] <= next.totals[measure] || isNegligible(totals[measure] - best.totals[measure], totals[measure]);
+      const tied = groupOf(outcome, result).filter(isTied).map(outcomeLabel);
+      return `${label}: ${tied.slice(0, -1).join(', ')} and ${tied.at(-1)} tie for lowest.`;
+    }
     const lead = `${label}: ${first} is lowest, ${formatNumber((-100 * mean) / next.totals[measure])}% below ${second}`;
     return high < 0 ? `${lead}.` : `${lead}, but that is within the noise.`;
   });
