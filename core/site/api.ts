@@ -8,7 +8,7 @@ import type { LoadProfile } from './knowledge/profiles.js';
 import type { VmSpec } from './model/index.js';
 import type { SiteChanges } from './what-if/changes.js';
 import type { WhatIfResult } from './what-if/evaluate.js';
-import type { LoopScenario } from './what-if/scenario.js';
+import type { LoopScenario, ScenarioOptions } from './what-if/scenario.js';
 
 /** The data-centre loop. An invalid argument throws an `InputError`. */
 export interface SiteController {
@@ -40,7 +40,7 @@ export interface SiteController {
   /** How the site, or a stored `snapshot`, would cope with changes, and then with the loss of any one host. */
   whatIf(options?: SiteChanges & { snapshot?: string }): Promise<WhatIfResult>;
   /** A scenario for `simulate`: a day of this loop, as configured, on the site or a stored `snapshot`, with changes. */
-  scenario(options?: SiteChanges & { snapshot?: string }): Promise<LoopScenario>;
+  scenario(options?: ScenarioOptions): Promise<LoopScenario>;
   profiles(): LoadProfile[];
 
   /** Runs one cycle: monitor, analyze, plan and, with the option `act`, execute. */

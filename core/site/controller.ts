@@ -17,12 +17,12 @@ import { Profiles, type LoadProfile } from './knowledge/profiles.js';
 import { SiteStore } from './knowledge/store.js';
 import type { SitePlugin, VmSpec } from './model/index.js';
 import type { LiveModel } from './monitor/live-model.js';
-import { resolvePolicy, type LoopSettings, type SiteControllerOptions } from './options.js';
+import { DEFAULT_POLICY, resolvePolicy, type LoopSettings, type SiteControllerOptions } from './options.js';
 import { buildPlan, type PlanBody } from './plan/build-plan.js';
 import { dryRunPlan, finishIfDoneByHand } from './plan/dry-run.js';
 import { changed, type SiteChanges } from './what-if/changes.js';
 import { evaluateChanges, type WhatIfResult } from './what-if/evaluate.js';
-import { loopScenario, type LoopScenario } from './what-if/scenario.js';
+import { loopScenario, type LoopScenario, type ScenarioOptions } from './what-if/scenario.js';
 
 /** How old a reading may be when the site or a plan is only displayed. */
 const DISPLAY_MAX_AGE_S = 5;
@@ -65,7 +65,7 @@ export class SiteLoop implements SiteController {
       clock,
       store,
       power: deps.power ?? driver?.power,
-      policy: resolvePolicy(deps.policy),
+      policy: resolvePolicy(DEFAULT_POLICY, deps.policy ?? {}, deps.plugins),
       lock: new SiteLock(knowledge.documents),
       profiles: new Profiles(await store.histograms()),
       learning: await store.learning(),
@@ -97,7 +97,7 @@ export class SiteLoop implements SiteController {
   }
 
   async recommend(policy: Partial<PolicyChoice> = {}): Promise<SitePlan> {
-    const choice = resolvePolicy(policy, this.deps.policy);
+    const choice = resolvePolicy(this.deps.policy, policy, this.deps.plugins);
     const isConfigured = Object.values(policy).every((value) => value === undefined);
     await this.#cycle.monitor();
     this.#cycle.analyze();
@@ -173,20 +173,24 @@ export class SiteLoop implements SiteController {
   }
 
   async whatIf({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<WhatIfResult> {
-    const { policy, profiles, power } = this.deps;
+    const { policy, plugins, profiles, power } = this.deps;
     const placeWaiting = (model: LiveModel): PlanBody => {
       const goal = { type: 'place', vms: model.waiting } as const;
-      const runner = this.#cycle.trainedPolicies({ ...policy, order: 'largest' }, model);
+      const runner = this.#cycle.trainedPolicies(
+        resolvePolicy(policy, { name: policy.name, order: 'largest' }, plugins),
+        model,
+      );
       return runner.run((policies) => buildPlan(model, { goal, policies, spareHosts: 0 }));
     };
     const deps = { profiles, canSwitchHosts: power !== undefined, placeWaiting };
     return evaluateChanges(await this.#snapshotNamed(snapshot), changes, deps);
   }
 
-  async scenario({ snapshot, ...changes }: SiteChanges & { snapshot?: string } = {}): Promise<LoopScenario> {
-    const { policy, settings, power } = this.deps;
+  async scenario({ snapshot, policies = [{}], ...changes }: ScenarioOptions = {}): Promise<LoopScenario> {
+    const { policy, plugins, settings, power } = this.deps;
+    const choices = policies.map((given) => resolvePolicy(policy, { name: policy.name, ...given }, plugins));
     const infrastructure = changed(await this.#snapshotNamed(snapshot), changes);
-    return loopScenario(infrastructure, policy, settings, power !== undefined, this.#cycle.learnt);
+    return loopScenario(infrastructure, choices, settings, power !== undefined, this.#cycle.learnt);
   }
 
   profiles(): LoadProfile[] {

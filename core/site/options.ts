@@ -3,6 +3,7 @@ import { callable, InputError, problemsIn, scenarioSchema } from '../../descript
 import type { Infrastructure, PolicyChoice } from '../../descriptors/index.js';
 import { commonOptionsShape, type CommonOptions } from '../options.js';
 import type { PowerSwitch, SiteDriver, SiteMonitor } from './driver.js';
+import { usedOptions, type SitePlugin } from './model/index.js';
 
 /** What the key `site` of a config file holds. It needs a driver, a monitor or an infrastructure. */
 export interface SiteOptions {
@@ -86,13 +87,18 @@ export function siteSettingsOf(options: SiteControllerOptions): LoopSettings {
   return settingsSchema.parse(options);
 }
 
-/** Checks `given`, and fills in what it leaves out from `base`. */
+export const DEFAULT_POLICY: PolicyChoice = { placement: 'utility', migration: 'utility' };
+
+/** Checks `given`, and fills in what it leaves out from `base`. It inherits only the options that its policies read. */
 export function resolvePolicy(
-  given: Partial<PolicyChoice> = {},
-  base: PolicyChoice = { placement: 'utility', migration: 'utility' },
+  base: PolicyChoice,
+  given: Partial<PolicyChoice>,
+  plugins: readonly SitePlugin[],
 ): PolicyChoice {
   const problems = problemsIn(policy, given, ['policy']);
   if (problems.length) throw new InputError(problems);
   const overrides = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
-  return { ...base, name: undefined, ...overrides, options: { ...base.options, ...given.options } };
+  const choice = { ...base, name: undefined, ...overrides, options: { ...base.options, ...given.options } };
+  if (Object.keys(base.options ?? {}).length === 0) return choice;
+  return { ...choice, options: { ...usedOptions(choice, plugins), ...given.options } };
 }

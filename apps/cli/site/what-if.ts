@@ -71,15 +71,17 @@ export const simulateCommand = changeCommand(
   .option('--html <file>', 'write a report with plots')
   .action(async (name: string | undefined, flags: SimulateFlags) => {
     checkOutput(flags);
-    const loop = await withSite(flags, async (site) => site.scenario(await readChanges(site, name, flags)));
-    const [policy] = loop.policies;
-    const migrations = new Set(flags.migration ?? ['none', policy.migration ?? 'none']);
+    const policies = flags.migration?.map((migration) => ({ migration })) ?? [{ migration: 'none' }, {}];
+    const loop = await withSite(flags, async (site) =>
+      site.scenario({ ...(await readChanges(site, name, flags)), policies }),
+    );
+    const byMigration = new Map(loop.policies.map((policy) => [policy.migration ?? 'none', policy]));
     const scenario = {
       ...loop,
       name,
       infrastructure: multiplied(loop.infrastructure, flags.times),
       durationS: flags.hours * 3600,
-      policies: [...migrations].map((migration) => ({ ...policy, name: migration, migration })),
+      policies: [...byMigration].map(([migration, policy]) => ({ ...policy, name: migration })),
     };
     const options = { config: configUrl(flags), timeline: flags.html !== undefined };
     await showSite(flags, await withProgress((onProgress) => simulate(scenario, { ...options, onProgress })));

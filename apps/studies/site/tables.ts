@@ -92,7 +92,9 @@ export function winnerNotes(result: SimulationResult): string[] {
     const [best, next] = [result.outcomes[outcome]!, result.outcomes[runnerUp]!];
     const [first, second, { label }] = [outcomeLabel(best), outcomeLabel(next), measures.get(measure)!];
     if (isNegligible(mean, next.totals[measure])) {
-      const isTied = ({ totals }: Outcome): boolean => totals[measure] <= next.totals[measure] || isNegligible(totals[measure] - best.totals[measure], totals[measure]);
+      const isTied = ({ totals }: Outcome): boolean =>
+        totals[measure] <= next.totals[measure] ||
+        isNegligible(totals[measure] - best.totals[measure], totals[measure]);
       const tied = groupOf(outcome, result).filter(isTied).map(outcomeLabel);
       return `${label}: ${tied.slice(0, -1).join(', ')} and ${tied.at(-1)} tie for lowest.`;
     }

@@ -1,5 +1,5 @@
 export { byDecreasingSize, Host, Vm, type HostState, type LabelledSpec, type VmSpec } from './machines.js';
-export { makePolicies, markRetainsNoVms, type Policies, type SitePlugin } from './policies.js';
+export { makePolicies, markRetainsNoVms, usedOptions, type Policies, type SitePlugin } from './policies.js';
 export { spareHostChanges } from './power.js';
 export type { Control, MakeControl, ServiceStatus, SiteActions } from './control.js';
 export type { MakeQueueOrder, QueuedRequest, QueueOrder } from './queue-order.js';

@@ -1,10 +1,12 @@
 import { didYouMean, InputError, type PolicyChoice } from '../../../descriptors/index.js';
 import { synchronous } from '../../concurrency.js';
 import { blame, PluginError } from '../../plugin-error.js';
-import type { Random } from '../../random.js';
+import { seededRandom, type Random } from '../../random.js';
 import type { Control, MakeControl, SiteActions } from './control.js';
 import type { Host, Vm } from './machines.js';
-import type { MakeMigration, MakePlacement, Migration, Objective, Placement, Policy, SiteEvent } from './policy.js';
+import { TrackedOptions } from './policy-options.js';
+import type { MakeMigration, MakePlacement, Migration, Objective, Placement, Policy } from './policy.js';
+import type { PolicyContext, SiteEvent } from './policy.js';
 import { BUILT_IN_ORDERS, type MakeQueueOrder, type QueuedRequest, type QueueOrder } from './queue-order.js';
 import type { Site } from './site.js';
 import type { Move, SiteView } from './view.js';
@@ -42,9 +44,8 @@ export class Policies {
   constructor(
     readonly choice: PolicyChoice,
     plugins: readonly SitePlugin[],
-    random: Random,
+    context: PolicyContext,
   ) {
-    const context = { random, options: choice.options ?? {} };
     const placement = (this.placement = this.#create<Placement>('placement', 'place', plugins, context));
     this.#distinct = [['placement', placement]];
     if (choice.migration !== undefined && choice.migration !== 'none') {
@@ -202,6 +203,18 @@ export class Policies {
   }
 }
 
-/** Creates the policies that `choice` names, for one run. */
-export const makePolicies = (choice: PolicyChoice, plugins: readonly SitePlugin[], random: Random): Policies =>
-  new Policies(choice, plugins, random);
+/** Creates the policies that `choice` names, for one run. An option that none of them reads is an `InputError`. */
+export function makePolicies(choice: PolicyChoice, plugins: readonly SitePlugin[], random: Random): Policies {
+  const options = new TrackedOptions(choice.options);
+  const policies = new Policies(choice, plugins, { random, options: options.view });
+  const names = new Set([choice.placement, choice.migration, choice.order, choice.control]);
+  options.refuseUnused([...names].filter((name) => name !== undefined && name !== 'none').join(' + '));
+  return policies;
+}
+
+/** Those of the options of `choice` that its policies read. */
+export function usedOptions(choice: PolicyChoice, plugins: readonly SitePlugin[]): PolicyContext['options'] {
+  const options = new TrackedOptions(choice.options);
+  new Policies(choice, plugins, { random: seededRandom('options'), options: options.view });
+  return options.used;
+}

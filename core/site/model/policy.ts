@@ -49,7 +49,7 @@ export interface Migration extends Policy {
 
 export interface PolicyContext {
   random: Random;
-  /** The user's `options`, for the placement and the migration policy alike. */
+  /** The user's `options`, for all the policies alike. Read them at once: one that no policy has read is refused. */
   options: Readonly<Record<string, number | string | boolean>>;
 }
 

@@ -1,22 +1,29 @@
 import type { Infrastructure, PolicyChoice, Scenario } from '../../../descriptors/index.js';
 import { Site } from '../model/index.js';
 import type { LoopSettings } from '../options.js';
+import type { SiteChanges } from './changes.js';
 
 const DAY_S = 86_400;
 
-export type LoopScenario = Scenario & { infrastructure: Infrastructure; policies: [PolicyChoice] };
+export type ScenarioOptions = SiteChanges & {
+  snapshot?: string;
+  /** Policies to compare, each as its changes to the configured one. */
+  policies?: Partial<PolicyChoice>[];
+};
+
+export type LoopScenario = Scenario & { infrastructure: Infrastructure; policies: PolicyChoice[] };
 
 /** A scenario of one day in which the simulator acts on `infrastructure` as the configured loop would. */
 export function loopScenario(
   infrastructure: Infrastructure,
-  policy: PolicyChoice,
+  policies: PolicyChoice[],
   { periodS, concurrentMigrations, spareHosts, expiryS, seed }: LoopSettings,
   powerSwitch: boolean,
   learnt: Record<string, string>,
 ): LoopScenario {
   return {
     infrastructure: withFailedHostsRunning(infrastructure),
-    policies: [policy],
+    policies,
     durationS: DAY_S,
     periodS: Math.max(1, periodS),
     concurrentMigrations,

@@ -109,7 +109,10 @@ describe('a comparison', () => {
   });
 
   it('names all the policies that tie for lowest', async () => {
-    const policies = ['a', 'b', 'c', 'd'].map((name) => ({ name, placement: name === 'b' ? 'round-robin' : 'best-fit' }));
+    const policies = ['a', 'b', 'c', 'd'].map((name) => ({
+      name,
+      placement: name === 'b' ? 'round-robin' : 'best-fit',
+    }));
     const result = await simulate({
       infrastructure: { hosts: [{ name: 'h', count: 2, cores: 2 }] },
       workload: { jobs: [{ name: 'j', count: 2, durationS: 3600 }] },
@@ -119,7 +122,11 @@ describe('a comparison', () => {
   });
 
   it('tells two settings of one policy apart', async () => {
-    const policies = [0.2, 0.5].map((drainBelow) => ({ ...SWEEP.policies[0], placement: 'utility', options: { drainBelow, headroom: 1 } }));
+    const policies = [0.2, 0.5].map((drainBelow) => ({
+      ...SWEEP.policies[0],
+      placement: 'utility',
+      options: { drainBelow, headroom: 1 },
+    }));
     const { outcomes } = await simulate({ ...SWEEP, variants: undefined }, { policies, runs: 1 });
     expect(outcomes.map(({ policy }) => policy)).toEqual([
       'utility + drain (drainBelow=0.2)',
