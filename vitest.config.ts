@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 // Tests load the built package, as users do: it starts processes and threads from its own compiled files.
 const common = {
   server: { deps: { external: [/\/dist\//] } },
-  setupFiles: ['test/support/seed.ts'],
+  setupFiles: ['test/support/setup.ts'],
   testTimeout: 60_000,
   hookTimeout: 60_000,
 };
@@ -18,6 +18,8 @@ export default defineConfig({
         test: {
           ...common,
           name: 'unit',
+          // Loading the package again for each file would cost half a second each.
+          isolate: false,
           include: ['test/**/*.test.ts'],
           exclude: ['test/{backends,browser,package}/**'],
         },
