@@ -107,7 +107,6 @@ export {
   memoryClaimName,
   token,
   tokens,
-  withTimeout,
   configurationsOf,
   coresClaimName,
   coresOf,
