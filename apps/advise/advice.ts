@@ -9,7 +9,7 @@ export interface Resources {
 }
 
 /** `base + slope × parameter`, fitted to inputs from `min` to `max`. */
-export interface Formula {
+export interface LinearFormula {
   parameter: string;
   base: number;
   slope: number;
@@ -30,7 +30,7 @@ export interface Saving {
   reservedCoreHours: number;
 }
 
-export interface ReplayResult {
+export interface SizingResult {
   jobs: number;
   saved: Saving;
   /** The share of jobs that the replay killed at least once, for memory or for time. */
@@ -39,7 +39,7 @@ export interface ReplayResult {
   killed: { memory: number; time: number };
 }
 
-export interface ApplicationAdvice extends ReplayResult {
+export interface ApplicationAdvice extends SizingResult {
   /** For a group of job names, `*` stands for the parts that differ. */
   name: string;
   /** Set where several job names were taken for one application. */
@@ -55,13 +55,13 @@ export interface ApplicationAdvice extends ReplayResult {
   /** What to request in place of the usual request, whatever the input. Missing if there are too few runs. */
   advised?: Resources & {
     /** Tighter advice, where the need depends on the input's size. */
-    formulas?: { memoryGib?: Formula; timeS?: Formula };
+    formulas?: { memoryGib?: LinearFormula; timeS?: LinearFormula };
   };
   /** Why advice is missing, keeps the request or does not fit all jobs. `; ` separates several reasons. */
   note?: string;
 }
 
-export interface Advice extends ReplayResult {
+export interface Advice extends SizingResult {
   requested: ResourceHours & { reservedCoreHours: number };
   used: ResourceHours;
   /** The largest saving first. */

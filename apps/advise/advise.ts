@@ -2,7 +2,7 @@ import { formatNumber, formatPercent, pluralize, TimeSlice, type History, type R
 import { InputError, quoted } from '../../descriptors/index.js';
 import { StreamModel } from '../../plugins/models/index.js';
 import type { LogReadOptions } from '../history/index.js';
-import type { Advice, ApplicationAdvice, ReplayResult } from './advice.js';
+import type { Advice, ApplicationAdvice, SizingResult } from './advice.js';
 import { groupNames } from './group-names.js';
 import type { JobLog } from './job-log.js';
 import { loadJobs, type LoadedLog } from './load.js';
@@ -65,7 +65,7 @@ export async function advise(
   const slice = new TimeSlice();
   const advice: ApplicationAdvice[] = [];
   for (const [i, application] of applications.entries()) {
-    const outcome = toReplayResult(applicationSums[i]!);
+    const outcome = toSizingResult(applicationSums[i]!);
     const runs = { succeeded: recent[i]!.succeeded.map(runOf), stopped: recent[i]!.stopped.map(runOf) };
     const { requested, used, ...rest } = recommend(model, runs, outcome);
     const totals = toResourceHours(applicationSums[i]!);
@@ -86,7 +86,7 @@ export async function advise(
     for (const key in all) all[key as keyof ReplayTotals] += sums[key as keyof ReplayTotals];
   const { requested, used } = toResourceHours(all);
   return {
-    ...toReplayResult(all),
+    ...toSizingResult(all),
     requested: { ...requested, reservedCoreHours: all.reservedCores / HOUR_S },
     used,
     applications: advice,
@@ -110,14 +110,14 @@ function recentJobs(
   return recent;
 }
 
-function toReplayResult({
+function toSizingResult({
   jobs,
   killed,
   killedForMemory,
   killedForTime,
   savedGib,
   savedReservedCores,
-}: ReplayTotals): ReplayResult {
+}: ReplayTotals): SizingResult {
   return {
     jobs,
     saved: { gibHours: savedGib / HOUR_S, reservedCoreHours: savedReservedCores / HOUR_S },

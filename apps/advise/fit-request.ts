@@ -1,7 +1,7 @@
 import { linearRegression } from 'simple-statistics';
 import { mean, type Limits, type Run } from '../../core/index.js';
 import type { Values } from '../../descriptors/index.js';
-import type { Formula } from './advice.js';
+import type { LinearFormula } from './advice.js';
 import { requestedLimits } from './replay.js';
 
 /** The advice is this quantile of the jobs' learnt limits, and at least what any of them used. */
@@ -32,7 +32,7 @@ export function fitRequest(
   resource: keyof Limits,
   runs: Run[],
   limits: Limits[],
-): { amount?: number; formula?: Formula } {
+): { amount?: number; formula?: LinearFormula } {
   const { headroom, units, minGain } = RESOURCES[resource];
   const requested = requestedLimits(runs[0]!)[resource] ?? Infinity;
   const isBounded = resource === 'timeS' && requested < Infinity && runs.length >= MAX_TIME.runs;
@@ -59,7 +59,7 @@ export function fitRequest(
   const rounded = Math.ceil((roundUp(needed / unit) * unit) / small - 1e-9) * small;
   const amount = needed <= requested ? Math.min(rounded, requested) : rounded;
 
-  let best: Formula | undefined;
+  let best: LinearFormula | undefined;
   let bestAverage = Math.min(FORMULA_SHARE * amount, amount - minGain);
   for (const parameter of Object.keys(runs[0]!.parameters)) {
     const inputs = points.map(({ parameters }) => parameters[parameter]);

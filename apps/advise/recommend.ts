@@ -1,6 +1,6 @@
 import { pluralize, quantile, type Limits, type Run } from '../../core/index.js';
 import type { StreamModel } from '../../plugins/models/index.js';
-import type { ApplicationAdvice, ReplayResult, Resources } from './advice.js';
+import type { ApplicationAdvice, SizingResult, Resources } from './advice.js';
 import { fitRequest, usedBy } from './fit-request.js';
 import { limitsFor, requestedLimits, jobSize } from './replay.js';
 
@@ -31,7 +31,7 @@ type Recommendation = Pick<ApplicationAdvice, 'nodes' | 'largest' | 'advised' | 
 };
 
 /** An application's advised request. `replayed` is the replay's result for its jobs. */
-export function recommend(model: StreamModel, recent: RecentRuns, replayed: ReplayResult): Recommendation {
+export function recommend(model: StreamModel, recent: RecentRuns, replayed: SizingResult): Recommendation {
   const { succeeded, stopped } = recent;
   const runs = withUsualRequest(succeeded.length ? succeeded : stopped);
   const { nodes, vcpus } = jobSize(runs[0]!);
@@ -86,7 +86,7 @@ function whyCutIsRisky(
   resource: keyof Limits,
   request: number,
   { succeeded, stopped }: RecentRuns,
-  { killed, saved }: ReplayResult,
+  { killed, saved }: SizingResult,
 ): string | undefined {
   const { name, status, saving } = LIMITS[resource];
   const kills = stopped.filter((run) => run.status === status && requestedLimits(run)[resource]! >= request).length;

@@ -1,5 +1,5 @@
 import { formatDuration, formatNumber, formatPercent, pluralize } from '../../core/index.js';
-import type { Advice, ApplicationAdvice, Formula, Resources } from './advice.js';
+import type { Advice, ApplicationAdvice, LinearFormula, Resources } from './advice.js';
 import { roundUp } from './fit-request.js';
 import { MIN_RUNS } from './recommend.js';
 
@@ -10,7 +10,7 @@ export const formatGib = (gib: number): string =>
 export const formatShare = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;
 
 const LABELS: Record<keyof Resources, string> = { cores: 'Cores', memoryGib: 'Memory', timeS: 'Time limit' };
-export const FORMATTERS: Record<keyof Resources, (amount: number) => string> = {
+const FORMATTERS: Record<keyof Resources, (amount: number) => string> = {
   cores: (cores) => formatNumber(Number(cores.toFixed(1))),
   memoryGib: formatGib,
   timeS: formatDuration,
@@ -114,7 +114,11 @@ export function describeApplication(application: ApplicationAdvice): string {
 
 /** `memory = 1.2 GiB + 512 MiB per GiB of input (seen from 2 GiB to 9 GiB)`, for each formula of the application. */
 export function describeFormulas({ advised }: ApplicationAdvice): string[] {
-  const describe = (label: string, formula: Formula | undefined, format: (amount: number) => string): string[] => {
+  const describe = (
+    label: string,
+    formula: LinearFormula | undefined,
+    format: (amount: number) => string,
+  ): string[] => {
     if (!formula) return [];
     const { parameter, base, slope, min, max } = formula;
     const isBytes = parameter === 'inputBytes';

@@ -23,7 +23,7 @@ export interface Apis {
   exec: K8s.Exec;
 }
 
-interface Page<T> {
+interface KubernetesList<T> {
   items: T[];
   metadata?: K8s.V1ListMeta;
 }
@@ -74,8 +74,10 @@ export class ApiClient {
   }
 
   /** The pages are one snapshot. If it expires between two pages, the whole list fails. */
-  async list<T>(call: (apis: Apis, page: { limit: number; _continue?: string }) => Promise<Page<T>>): Promise<T[]> {
-    const pages: Page<T>[] = [];
+  async list<T>(
+    call: (apis: Apis, page: { limit: number; _continue?: string }) => Promise<KubernetesList<T>>,
+  ): Promise<T[]> {
+    const pages: KubernetesList<T>[] = [];
     const next = (): string | undefined => pages.at(-1)?.metadata?._continue;
     do pages.push(await this.request((apis) => call(apis, { limit: PAGE_SIZE, _continue: next() })));
     while (next());

@@ -20,7 +20,7 @@ type PartStart = StateEntries['begun-0'];
 type PartAction = () => Promise<void>;
 
 /** This process's state for one part. */
-interface PartState {
+interface DrivenPart {
   order: Order;
   part: PartOrder;
   files: AttemptStateFiles;
@@ -40,7 +40,7 @@ interface PartState {
  * a transfer can take hours. After a restart, any step that the state files do not show as done is repeated.
  */
 export class PartDriver {
-  private readonly states = new Map<string, PartState[]>();
+  private readonly states = new Map<string, DrivenPart[]>();
   private readonly hosts = new Set<Host>();
   private readonly reads = pLimit(16);
   private readonly checks = pLimit(32);
@@ -90,7 +90,7 @@ export class PartDriver {
     await Promise.all([...this.states.values()].flat().flatMap(({ step }) => step ?? []));
   }
 
-  private statesFor(order: Order): PartState[] {
+  private statesFor(order: Order): DrivenPart[] {
     const fresh = { order, files: new AttemptStateFiles(order), stagingFailures: 0, checkedAtS: 0 };
     const states = this.states.get(order.token) ?? order.parts.map((part) => ({ ...fresh, part }));
     this.states.set(order.token, states);
@@ -98,7 +98,7 @@ export class PartDriver {
   }
 
   private async pollPart(
-    state: PartState,
+    state: DrivenPart,
     status: NodeGroupStatus,
     written: Promise<Set<string>>,
   ): Promise<PartReport> {
@@ -122,7 +122,7 @@ export class PartDriver {
 
   /** Ends the part if the listing alone shows that it is over. */
   private async nextStep(
-    state: PartState,
+    state: DrivenPart,
     { group, free }: NodeGroupStatus,
     names: Set<string>,
   ): Promise<PartAction | undefined> {
@@ -142,7 +142,7 @@ export class PartDriver {
     return () => this.check(state, group, begun);
   }
 
-  private async begin(state: PartState, group: NodeGroup, runner: PartRunner): Promise<void> {
+  private async begin(state: DrivenPart, group: NodeGroup, runner: PartRunner): Promise<void> {
     const times = await this.checks(() => group.checkReady(runner)).catch(async (error: unknown) => {
       const reason = `did not come up in time: ${errorMessage(error)}`;
       if (group.isOverdue && !this.isClosed) await endPart(state, { status: 'lost', reason });
@@ -165,7 +165,7 @@ export class PartDriver {
   }
 
   /** Asks the first node for the part's status, and collects the part if it has ended. */
-  private async check(state: PartState, group: NodeGroup, { atS, times }: PartStart): Promise<void> {
+  private async check(state: DrivenPart, group: NodeGroup, { atS, times }: PartStart): Promise<void> {
     let report: PartReport | undefined;
     try {
       await this.withRunner(group, state, async (runner) => {
@@ -198,7 +198,7 @@ export class PartDriver {
 
   private async withRunner<T>(
     group: NodeGroup,
-    { order, part }: Pick<PartState, 'order' | 'part'>,
+    { order, part }: Pick<DrivenPart, 'order' | 'part'>,
     act: (runner: PartRunner) => Promise<T>,
   ): Promise<T> {
     const connected = await group.connect();
@@ -217,7 +217,7 @@ export class PartDriver {
   }
 }
 
-function partReport({ part: { index }, begun, ended, failure }: PartState, { group }: NodeGroupStatus): PartReport {
+function partReport({ part: { index }, begun, ended, failure }: DrivenPart, { group }: NodeGroupStatus): PartReport {
   if (ended) return { ...begun?.times, ...ended };
   const reason = hasNodes(group) ? failure?.reason : group.reason;
   if (!begun) return { index, status: 'queued', reason };
@@ -227,13 +227,13 @@ function partReport({ part: { index }, begun, ended, failure }: PartState, { gro
 }
 
 /** If two controllers end one part, the first one's report stands. */
-async function endPart(state: PartState, report: Omit<PartReport, 'index'>): Promise<undefined> {
+async function endPart(state: DrivenPart, report: Omit<PartReport, 'index'>): Promise<undefined> {
   const { files, part } = state;
   await files.add(`ended-${part.index}`, { index: part.index, ...report });
   state.ended = await files.read(`ended-${part.index}`);
 }
 
-function wasCheckedLately({ checkedAtS }: PartState, { atS }: PartStart): boolean {
+function wasCheckedLately({ checkedAtS }: DrivenPart, { atS }: PartStart): boolean {
   const nowS = wallClock.nowS();
   return Math.abs(nowS - checkedAtS) < Math.min(CHECK_SHARE * (nowS - atS), MAX_CHECK_INTERVAL_S);
 }

@@ -48,7 +48,7 @@ interface KeystoneSession {
   catalog: { type: string; endpoints: { interface: string; region_id?: string; url: string }[] }[];
 }
 
-interface Page {
+interface ListingPage {
   [key: string]: unknown;
   /** Glance's way to name the next page. */
   next?: string;
@@ -128,7 +128,7 @@ export function openStackClient(options: OpenStackOptions = {}, env = process.en
     const markers = new Set<string>();
     let marker: string | undefined;
     do {
-      const page = await request<Page | undefined>(service, path, { ...call, query: { ...call.query, marker } });
+      const page = await request<ListingPage | undefined>(service, path, { ...call, query: { ...call.query, marker } });
       if (!Array.isArray(page?.[key])) throw new Error(`OpenStack ${service}, ${path}: the answer has no ${key}`);
       pages.push(page[key] as T[]);
       marker = nextMarker(page, key);
@@ -158,7 +158,7 @@ function findEndpoint(catalog: KeystoneSession['catalog'], service: string, logi
 }
 
 /** Only the marker is taken from the link: behind a proxy its host is often one that we cannot reach. */
-function nextMarker(page: Page, key: string): string | undefined {
+function nextMarker(page: ListingPage, key: string): string | undefined {
   const links = page[`${key}_links`] as { rel: string; href: string }[] | undefined;
   const next = links?.find(({ rel }) => rel === 'next')?.href ?? page.next;
   return (next && new URLSearchParams(next.split('?')[1]).get('marker')) ?? undefined;

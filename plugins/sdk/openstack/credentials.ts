@@ -29,9 +29,9 @@ export interface Login {
   interface: string;
 }
 
-type Env = Readonly<Record<string, string | undefined>>;
+type EnvVariables = Readonly<Record<string, string | undefined>>;
 
-export function resolveLogin(given: OpenStackCredentials, env: Env): Login {
+export function resolveLogin(given: OpenStackCredentials, env: EnvVariables): Login {
   const authUrl = given.authUrl ?? env.OS_AUTH_URL;
   if (!authUrl) throw missing('authUrl', 'OS_AUTH_URL');
   const url = URL.parse(authUrl);
@@ -47,14 +47,14 @@ export function resolveLogin(given: OpenStackCredentials, env: Env): Login {
   };
 }
 
-function asApplication(id: string, given: OpenStackCredentials, env: Env): Pick<Login, 'body' | 'secret'> {
+function asApplication(id: string, given: OpenStackCredentials, env: EnvVariables): Pick<Login, 'body' | 'secret'> {
   const secret = given.applicationCredentialSecret ?? env.OS_APPLICATION_CREDENTIAL_SECRET;
   if (!secret) throw missing('applicationCredentialSecret', 'OS_APPLICATION_CREDENTIAL_SECRET');
   const identity = { methods: ['application_credential'], application_credential: { id, secret } };
   return { secret, body: { auth: { identity } } };
 }
 
-function asUser(given: OpenStackCredentials, env: Env): Pick<Login, 'body' | 'secret'> {
+function asUser(given: OpenStackCredentials, env: EnvVariables): Pick<Login, 'body' | 'secret'> {
   const name = given.username ?? env.OS_USERNAME;
   const password = given.password ?? env.OS_PASSWORD;
   const projectId = given.projectId ?? (given.project ? undefined : env.OS_PROJECT_ID);
