@@ -1,4 +1,5 @@
 import jStat from 'jstat';
+import { quantileSorted } from './statistics.js';
 
 /** The probability distribution of a positive quantity, such as a runtime. */
 export interface Distribution {
@@ -14,9 +15,12 @@ export interface Interval {
   p95: number;
 }
 
-export function intervalOf(distribution: Distribution): Interval {
+export function intervalOf(distribution: Pick<Distribution, 'quantile'>): Interval {
   return { p05: distribution.quantile(0.05), p50: distribution.quantile(0.5), p95: distribution.quantile(0.95) };
 }
+
+export const intervalOfSorted = (sorted: ArrayLike<number>): Interval =>
+  intervalOf({ quantile: (p) => quantileSorted(sorted, p) });
 
 /** A quantity that is known. */
 export function exactly(value: number): Distribution {

@@ -6,6 +6,10 @@ export function formatNumber(value: number): string {
   return numbers.format(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
+/** Rounds up to three significant digits. */
+export const roundUpSignificant = (value: number): number =>
+  Number((value + 10 ** (Math.floor(Math.log10(value)) - 2) / 2).toPrecision(3));
+
 /** A length of time in the unit that a person would choose. */
 export function formatDuration(seconds: number): string {
   if (seconds < 120) return `${formatNumber(Number(seconds.toFixed(3)))} s`;

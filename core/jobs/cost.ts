@@ -9,6 +9,9 @@ export const RENT_ALLOWANCE_S = 1800;
 /** Lets a sum of fractions, or a rental that ends on a unit's boundary, count as exact. */
 const ROUNDING = 1e-9;
 
+/** Cost is counted in core-hours where no resource has a price. */
+export type CostUnit = 'price' | 'core-hours';
+
 export const sizeOf = ({ parameters }: Configuration): Size => parameters as unknown as Size;
 
 /** The cores of one part. A node with no `vcpus` counts as one core. */

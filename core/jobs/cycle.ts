@@ -24,11 +24,11 @@ import { getsDeclaredLimits, maxAttempts, memoryExceededGib, timeExceededS } fro
 import { runOfLastAttempt } from './learn/attempt-run.js';
 import type { ModelCache } from './learn/model-cache.js';
 import type { MonitorPhase, Observation } from './monitor/monitor-phase.js';
-import { utilityOfRun } from './plan/evaluator.js';
 import { reasonsFor } from './plan/explanation.js';
 import type { OrderBuilder } from './plan/order-builder.js';
 import type { Prediction } from './plan/plan.js';
 import type { Analysis, PlanPhase, PlanTerms, Ranking } from './plan/plan-phase.js';
+import { utilityOfRun } from './plan/run-utility.js';
 
 export interface CycleDeps {
   monitorPhase: MonitorPhase;

@@ -102,7 +102,7 @@ export interface Attempt extends Assignment {
   /** Each but `active` and `closed` stands for one call to the backend that has not yet succeeded. */
   phase: 'starting' | 'active' | 'collecting' | 'releasing' | 'closed';
   createdAtS: number;
-  /** When a poll first saw a part running. */
+  /** When its first part started, to within the interval between polls. */
   startedAtS?: number;
   handle?: Handle;
   parts: readonly PartState[];

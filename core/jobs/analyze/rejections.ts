@@ -1,4 +1,5 @@
 import { InputError, type Job, type Path, type Problem } from '../../../descriptors/index.js';
+import { formatDuration } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 
 /** The configurations that were rejected for one reason. In a space that is searched, those that were looked at. */
@@ -55,4 +56,13 @@ export class InfeasibleError extends InputError {
   ) {
     super(problems.length ? problems : { path: ['resources'], message: 'no feasible configuration was found' });
   }
+}
+
+/** The end of a refusal's message. The figures have no separators, so that they can be copied into the job. */
+export function describeWouldDo({ deadline, budget }: InfeasibleError['wouldDo']): string {
+  const bounds = [
+    deadline && `a deadline of ${deadline} s${deadline < 120 ? '' : ` (${formatDuration(deadline)})`}`,
+    budget && `a budget of ${budget}`,
+  ].filter(Boolean);
+  return bounds.length ? `; ${bounds.join(' with ')} would do` : '';
 }

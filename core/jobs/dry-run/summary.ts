@@ -1,9 +1,10 @@
+import { intervalOfSorted } from '../../distributions.js';
 import type { JobState } from '../../knowledge/job-state.js';
-import { mean, quantileSorted } from '../../statistics.js';
-import { budgetSpent, energyKwh, fitsWithin, sizeOf } from '../cost.js';
+import { mean } from '../../statistics.js';
+import { budgetSpent, energyKwh, fitsWithin, sizeOf, type CostUnit } from '../cost.js';
 import { jobRuntimeS } from '../execute/job-view.js';
 import type { UtilityEvaluator } from '../plan/evaluator.js';
-import type { Candidate, Plan } from '../plan/plan.js';
+import type { Candidate } from '../plan/plan.js';
 import type { DryRunCandidate, IntervalWithMean } from './result.js';
 
 type Draw = Record<'runtimeS' | 'timeS' | 'cost' | 'energyKwh' | 'attempts', number> & { succeeded: boolean };
@@ -12,7 +13,7 @@ type Draw = Record<'runtimeS' | 'timeS' | 'cost' | 'energyKwh' | 'attempts', num
 export function summarise(
   { configuration, utility }: Candidate,
   { deadline, budget }: UtilityEvaluator,
-  costUnit: Plan['costUnit'],
+  costUnit: CostUnit,
 ): { add(job: JobState): void; result(): DryRunCandidate } {
   const all: Draw[] = [];
   const sorted = (draws: Draw[], key: Exclude<keyof Draw, 'succeeded'>): number[] => [
@@ -44,7 +45,7 @@ export function summarise(
   };
 }
 
-function measure(job: JobState, costUnit: Plan['costUnit']): Draw {
+function measure(job: JobState, costUnit: CostUnit): Draw {
   const { attempts } = job;
   let energy = 0;
   for (const { configuration, parts } of attempts) {
@@ -60,7 +61,4 @@ function measure(job: JobState, costUnit: Plan['costUnit']): Draw {
   };
 }
 
-function spread(sorted: number[]): IntervalWithMean {
-  const at = (p: number): number => quantileSorted(sorted, p);
-  return { mean: mean(sorted), p05: at(0.05), p50: at(0.5), p95: at(0.95) };
-}
+const spread = (sorted: number[]): IntervalWithMean => ({ mean: mean(sorted), ...intervalOfSorted(sorted) });

@@ -1,6 +1,6 @@
 import { match } from 'ts-pattern';
 import { formatDuration, formatNumber } from '../../format.js';
-import { hasEnded, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
+import { combinedMeasures, hasEnded, openAttempt, PART_ENDS, partHasEnded } from '../../knowledge/job-state.js';
 import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
 import { attemptCost, sizeOf } from '../cost.js';
 import type { AttemptReport } from './backend.js';
@@ -177,7 +177,9 @@ function applyReport(job: JobState, attempt: Attempt, report: AttemptReport, now
     return step(job);
 
   const some = (wanted: string): PartState | undefined => parts.find(({ status }) => status === wanted);
-  const startedAtS = attempt.startedAtS ?? (some('running') && nowS);
+  // A part that is shorter than the interval between polls is never seen running.
+  const ranS = combinedMeasures(parts).runtimeS ?? (some('running') && 0);
+  const startedAtS = attempt.startedAtS ?? (ranS === undefined ? undefined : Math.max(attempt.createdAtS, nowS - ranS));
   const change = { parts, handle, startedAtS, stale: undefined };
   if (parts.every(({ status }) => partHasEnded(status))) {
     const status = job.status === 'queued' && attempt.stopping ? 'queued' : 'running';

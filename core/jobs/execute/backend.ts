@@ -24,6 +24,8 @@ export interface Capacity {
   vcpus?: number;
   memoryGib?: number;
   gpus?: number;
+  /** Set where jobs get whole nodes: the cores that each node is accounted with. */
+  exclusiveVcpus?: number;
   totalVcpus?: number;
   freeVcpus?: number;
   /** Set by the controller for a `pool`. */

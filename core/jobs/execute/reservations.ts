@@ -113,7 +113,7 @@ export class Reservations {
    */
   expectedWait(name: string, limit: number, owner?: string): (amount: number) => number | undefined {
     const nowS = this.clock.nowS();
-    const queuedS = owner === undefined ? 0 : (this.queue?.backlogAhead(name, owner) ?? 0) / limit;
+    const { amount: queued = 0, work = 0 } = (owner !== undefined && this.queue?.backlogAhead(name, owner)) || {};
     let ends: { amount: number; inS: number }[] | undefined;
     const endOf = ({ claims, estimate, createdAtS = nowS }: ClaimHolder): NonNullable<typeof ends> => {
       const [runtimeS, elapsedS] = [estimate?.runs ? estimate.runtimeS.p50 : 0, nowS - createdAtS];
@@ -121,7 +121,11 @@ export class Reservations {
       const inS = elapsedS < runtimeS ? runtimeS - elapsedS : elapsedS - runtimeS;
       return claims.flatMap((claim) => (claim.name === name ? { amount: claim.amount, inS } : []));
     };
-    return (amount) => {
+    return (own) => {
+      // The queued jobs and this one start in waves that fill the limit. The last wave starts once it fits.
+      const fullWaves = Math.max(0, Math.ceil((queued + own) / limit - 1e-9) - 1);
+      const queuedS = queued && (fullWaves * work) / queued;
+      const amount = Math.max(own, queued + own - fullWaves * limit);
       let held = this.held(name);
       if (fitsWithin(held, { amount, limit })) return queuedS;
       ends ??= [...this.holders.values()].flatMap(endOf).sort((a, b) => a.inS - b.inS);

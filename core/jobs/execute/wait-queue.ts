@@ -1,5 +1,6 @@
 import type { Claim, Demand } from '../../knowledge/claim.js';
 import type { JobState } from '../../knowledge/job-state.js';
+import { sum } from '../../statistics.js';
 import { fitsWithin } from '../cost.js';
 
 /** Smaller jobs may overtake a job for this long. Then what it lacks is reserved for it. */
@@ -32,10 +33,15 @@ interface Subqueue {
   deferral?: string;
   entries: WaitingJob[];
   headSinceS: number;
-  /** For each claim, the sum of amount times expected runtime. */
-  backlog: Map<string, number>;
+  backlog: Map<string, Backlog>;
   /** The next deferred job to plan again. */
   cursor: number;
+}
+
+/** The waiting jobs' sums for one claim: of their amounts, and of amount times expected runtime. */
+interface Backlog {
+  amount: number;
+  work: number;
 }
 
 export interface WaitQueueDeps {
@@ -145,15 +151,17 @@ export class WaitQueue {
     return [...byName.values()];
   }
 
-  /** The expected work on one claim that would start before a new job of `owner`, as amount times seconds. */
-  backlogAhead(name: string, owner: string): number {
-    const subqueues = [...this.subqueues.values()].filter(({ backlog }) => backlog.has(name));
-    const own = subqueues.reduce(
-      (total, subqueue) => total + (subqueue.owner === owner ? subqueue.backlog.get(name)! : 0),
-      0,
-    );
+  /** The backlog of one claim that would start before a new job of `owner`. */
+  backlogAhead(name: string, owner: string): Backlog {
+    const queued = [...this.subqueues.values()].flatMap((subqueue) => {
+      const backlog = subqueue.backlog.get(name);
+      return backlog ? { ...backlog, isOwn: subqueue.owner === owner } : [];
+    });
     // Owners take turns, so each other owner starts about as much as this one has waiting.
-    return subqueues.reduce((total, subqueue) => total + Math.min(subqueue.backlog.get(name)!, own), 0);
+    const ownWork = sum(queued.map(({ work, isOwn }) => (isOwn ? work : 0)));
+    const ahead = (key: keyof Backlog): number =>
+      sum(queued.map((one) => one[key] * (Math.min(1, ownWork / one.work) || 0)));
+    return { amount: ahead('amount'), work: ahead('work') };
   }
 
   /** Works out which jobs could start now, without reserving anything: subqueues take turns, one job at a time, with backfilling inside each subqueue. */
@@ -229,5 +237,8 @@ const isOwn = ({ isPerOwner, spentForS }: Claim): boolean => !!isPerOwner || !!s
 const byPriority = (a: WaitingJob, b: WaitingJob): number => b.priority - a.priority || a.submittedAtS - b.submittedAtS;
 
 function addToBacklog({ subqueue: { backlog }, claims, runtimeS }: WaitingJob, sign: 1 | -1): void {
-  for (const { name, amount } of claims) backlog.set(name, (backlog.get(name) ?? 0) + sign * amount * runtimeS);
+  for (const { name, amount } of claims) {
+    const before = backlog.get(name) ?? { amount: 0, work: 0 };
+    backlog.set(name, { amount: before.amount + sign * amount, work: before.work + sign * amount * runtimeS });
+  }
 }

@@ -1,18 +1,17 @@
 // Plans what is left of a pipeline as a whole.
 import { InputError, problemsInStep, stepJob, type Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
-import type { Interval } from '../../distributions.js';
-import { formatDuration, formatNumber, formatPercent } from '../../format.js';
+import { intervalOfSorted, type Interval } from '../../distributions.js';
+import { formatDuration, formatNumber, formatProbability, roundUpSignificant } from '../../format.js';
 import { hasEnded, type JobState } from '../../knowledge/job-state.js';
 import type { JobStore } from '../../knowledge/job-store.js';
 import { seededRandom } from '../../random.js';
-import { mean, quantileSorted } from '../../statistics.js';
-import { InfeasibleError } from '../analyze/rejections.js';
+import { mean } from '../../statistics.js';
+import { describeWouldDo, InfeasibleError } from '../analyze/rejections.js';
 import type { SchedulingCycle } from '../cycle.js';
 import type { JobView } from '../execute/job-view.js';
 import { boundsOf } from '../plan/evaluator.js';
 import type { PlanPhase } from '../plan/plan-phase.js';
-import { roundUpSignificant } from '../plan/search.js';
 import type { RunOutcome } from '../plan/utility.js';
 import { PipelineGraph, waitsForOwnSample, type GraphSource, type StepNode, type Task } from './graph.js';
 import { InputForecast } from './input-forecast.js';
@@ -191,11 +190,8 @@ function taskNodes(graph: PipelineGraph, stages: readonly TaskStage[]): TaskNode
   return nodes;
 }
 
-function intervalOfDraws(values: Float64Array, offset = 0): Interval {
-  const sorted = values.slice().sort();
-  const at = (p: number): number => offset + quantileSorted(sorted, p);
-  return { p05: at(0.05), p50: at(0.5), p95: at(0.95) };
-}
+const intervalOfDraws = (values: Float64Array, offset = 0): Interval =>
+  intervalOfSorted(values.map((value) => offset + value).sort());
 
 function describe(
   { choice, draws }: Solution,
@@ -259,18 +255,18 @@ function checkBounds(
   { deadline, budget }: PipelineGoal,
 ): void {
   if (budget && neededBudget > budget) {
-    const wouldDo = roundUpSignificant(neededBudget);
-    const message = `no plan is sure enough to stay within ${formatNumber(budget)}; a budget of ${formatNumber(wouldDo)} would do`;
-    throw new InfeasibleError([], [{ path: ['budget'], message }], { budget: wouldDo });
+    const wouldDo = { budget: roundUpSignificant(neededBudget) };
+    const message = `no plan is sure enough to stay within ${formatNumber(budget)}${describeWouldDo(wouldDo)}`;
+    throw new InfeasibleError([], [{ path: ['budget'], message }], wouldDo);
   }
   if (!deadline || neededS <= deadline.withinS || plan.steps.some(({ guess }) => guess)) return;
   const chance = plan.withinDeadline!;
   if (chance >= BEST_EFFORT.minChance && plan.steps.some(({ runs }) => runs < BEST_EFFORT.maxRuns))
     return void plan.warnings.push(
-      `Too few runs are known to promise the deadline; its chance is ${formatPercent(chance)}.`,
+      `Too few runs are known to promise the deadline; its chance is ${formatProbability(chance)}.`,
     );
-  const wouldDo = Math.ceil(roundUpSignificant(neededS));
-  const sure = `${formatPercent(deadline.probability)} sure to end within ${formatDuration(deadline.withinS)}`;
-  const message = `no plan${budget ? ' within the budget' : ''} is ${sure}; a deadline of ${formatNumber(wouldDo)} s would do`;
-  throw new InfeasibleError([], [{ path: ['deadline'], message }], { deadline: wouldDo });
+  const wouldDo = { deadline: Math.ceil(roundUpSignificant(neededS)) };
+  const sure = `${formatProbability(deadline.probability)} sure to end within ${formatDuration(deadline.withinS)}`;
+  const message = `no plan${budget ? ' within the budget' : ''} is ${sure}${describeWouldDo(wouldDo)}`;
+  throw new InfeasibleError([], [{ path: ['deadline'], message }], wouldDo);
 }

@@ -3,12 +3,12 @@ import type { Job } from '../../../descriptors/index.js';
 import { logNormal, normalQuantile } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { Inputs } from '../../knowledge/order.js';
-import { coresOf, sizeOf } from '../cost.js';
+import { coresOf, sizeOf, type CostUnit } from '../cost.js';
 import type { Decision, SchedulingCycle } from '../cycle.js';
 import type { JobView } from '../execute/job-view.js';
 import type { Estimate } from '../learn/model.js';
 import { tunableNames } from '../plan/explanation.js';
-import type { Candidate, Plan } from '../plan/plan.js';
+import type { Candidate } from '../plan/plan.js';
 import type { Utility } from '../plan/utility.js';
 import { slotsOf, tabulated, type StageOption } from './stage.js';
 
@@ -23,7 +23,7 @@ export interface StepOptions {
   /** The option of jobs that have been submitted, and how much of its runtime each has left. */
   inProgress(jobs: readonly JobView[], nowS: number): { option: StageOption; scales: number[] };
   tunable: string[];
-  costUnit: Plan['costUnit'];
+  costUnit: CostUnit;
 }
 
 export interface StepRequest {

@@ -42,6 +42,11 @@ export interface Cap extends Required<
   resource?: string;
 }
 
+export type CapBalance = Cap & { left: number };
+
+/** The most that one attempt can ever have of a cap. A rolling cap frees up; any other has only what is left. */
+export const attainable = ({ days, limit, left }: CapBalance): number => (days ? limit : left);
+
 const FOR_EVER_DAYS = 1e6;
 const amount = z.number().min(0).optional();
 export const quotaSchema = z.strictObject({

@@ -1,18 +1,20 @@
 import { InputError, type Job } from '../../../descriptors/index.js';
 import { intervalOf, type Interval } from '../../distributions.js';
-import { formatDuration, formatNumber, formatPercent } from '../../format.js';
+import { formatDuration, formatNumber, formatProbability } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { LIMIT_KINDS, type LimitKind } from '../../knowledge/job-state.js';
-import type { Run } from '../../knowledge/run.js';
 import { mean } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
-import { coreHours, energyKwh, sizeOf } from '../cost.js';
+import { sizeOf } from '../cost.js';
 import { maxAttempts } from '../execute/retries.js';
 import type { Estimate } from '../learn/model.js';
+import { AttemptLimits, type LimitPolicy } from './attempt-limits.js';
+import { attainable } from './caps.js';
 import type { Prediction } from './plan.js';
 import type { Choice } from './planner.js';
 import type { ResourceModel } from './resource-model.js';
-import { sigmoidUtility, type RunOutcome, type Utility } from './utility.js';
+import { lossOfOutcome } from './run-utility.js';
+import type { RunOutcome, Utility } from './utility.js';
 
 /** A bound that a configuration would break. */
 export interface Violation {
@@ -20,7 +22,7 @@ export interface Violation {
   reason: string;
 }
 
-/** What earlier attempts have used of the job's deadline and budget, and whether estimates may rule a resource out. */
+/** How much of the job's deadline and budget its earlier attempts have used. */
 export interface PriorUsage {
   elapsedS?: number;
   spent?: number;
@@ -29,10 +31,8 @@ export interface PriorUsage {
 }
 
 const DEFAULT_PROBABILITY = 0.9;
-/** A job that may miss its deadline still runs if the history is this short and uncertain, and the chance this good. */
+/** A job that may miss its deadline still runs if it has few runs, an uncertain estimate and at least this chance. */
 const BEST_EFFORT = { maxRuns: 10, minLearnable: 0.5, minChance: 0.1, minChancePerRun: 0.03 };
-/** A free resource is compared by its core-hours at this price, so that its candidates do not all tie at 0. */
-const NOMINAL_PRICE = 1e-9;
 
 /** A sigmoid is too steep for quadrature on a few nodes, so it is averaged over these equally likely quantiles. */
 const QUANTILES = Array.from({ length: 50 }, (_, i) => (i + 0.5) / 50);
@@ -41,14 +41,20 @@ const QUANTILES = Array.from({ length: 50 }, (_, i) => (i + 0.5) / 50);
 export class UtilityEvaluator {
   readonly deadline?: { withinS: number; probability: number };
   readonly budget?: { cost: number; probability: number };
+  private readonly budgetLeft: number;
+  private readonly limits = new Map<string, AttemptLimits>();
 
   constructor(
     private readonly job: Job,
     readonly utility: Utility,
     readonly resources: ReadonlyMap<string, ResourceModel>,
-    private readonly used: PriorUsage = {},
+    private readonly used: PriorUsage,
+    policy: LimitPolicy,
   ) {
     ({ deadline: this.deadline, budget: this.budget } = boundsOf(job));
+    this.budgetLeft = (this.budget?.cost ?? Infinity) - (used.spent ?? 0);
+    for (const [name, resource] of resources)
+      this.limits.set(name, new AttemptLimits(resource, policy, this.budgetLeft));
   }
 
   /** Throws if the utility or the budget needs a price or a power that some resources do not give. */
@@ -67,10 +73,6 @@ export class UtilityEvaluator {
       !!(this.deadline ?? this.budget ?? this.job.targets) ||
       [...this.resources.values()].some(({ caps }) => caps.length)
     );
-  }
-
-  private get budgetLeft(): number {
-    return (this.budget?.cost ?? Infinity) - (this.used.spent ?? 0);
   }
 
   outcomes(configuration: Configuration): (runtimeS: number) => RunOutcome {
@@ -123,7 +125,7 @@ export class UtilityEvaluator {
     if (!deadline || !estimate.runs || this.deadlineNeededS(configuration, estimate) <= deadline.withinS) {
       return this.otherViolation(configuration, estimate);
     }
-    const reason = `less than ${formatPercent(deadline.probability)} sure to end within ${formatDuration(deadline.withinS)}`;
+    const reason = `less than ${formatProbability(deadline.probability)} sure to end within ${formatDuration(deadline.withinS)}`;
     return { by: 'deadline', reason };
   }
 
@@ -134,15 +136,13 @@ export class UtilityEvaluator {
     const partS = (p: number): number => (runs > 0 ? resource.partS(runtimeS.quantile(p)) : 1);
     if (budget && partS(budget.probability) > resource.affordableS(size, this.budgetLeft)) {
       const spent = used.spent ? `, of which ${formatNumber(used.spent)} is spent` : '';
-      const reason = `less than ${formatPercent(budget.probability)} sure to stay within ${formatNumber(budget.cost)}${spent}`;
+      const reason = `less than ${formatProbability(budget.probability)} sure to stay within ${formatNumber(budget.cost)}${spent}`;
       return { by: 'budget', reason };
     }
-    // A rolling cap frees up, so only a job that needs more than all of it is ruled out.
-    const available = ({ days, limit, left }: (typeof resource.caps)[number]): number => (days ? limit : left);
-    const cap = resource.caps.find((each) => partS(0.5) > resource.affordableS(size, available(each), each.measure));
+    const cap = resource.caps.find((each) => partS(0.5) > resource.affordableS(size, attainable(each), each.measure));
     if (cap) {
       const verb = cap.measure === 'cost' ? 'costs more than the' : 'needs more core-hours than the';
-      const reason = `${verb} ${formatNumber(available(cap))} ${cap.days ? '' : 'left '}of ${cap.title}`;
+      const reason = `${verb} ${formatNumber(attainable(cap))} ${cap.days ? '' : 'left '}of ${cap.title}`;
       return { by: cap.isPerOwner ? 'quota' : 'spending', reason };
     }
     const { maxTimeS } = resource;
@@ -205,7 +205,7 @@ export class UtilityEvaluator {
       failure: estimate.failure ?? 0,
       runs: estimate.runs,
       guess: estimate.runs === 0,
-      limits: this.resourceOf(configuration).limits(sizeOf(configuration), estimate, this.budgetLeft),
+      limits: this.limits.get(configuration.resource)!.next(sizeOf(configuration), estimate),
     };
     if (!Number.isNaN(mid.cost)) prediction.cost = across('cost');
     if (!Number.isNaN(mid.energyKwh)) prediction.energyKwh = across('energyKwh');
@@ -215,11 +215,11 @@ export class UtilityEvaluator {
 
   /** The limits that are below the highest that the job could have had. A job that permits one attempt gets no other. */
   loweredLimits({ configuration, limits }: Prediction): LimitKind[] | undefined {
-    const here = this.resourceOf(configuration);
-    const max = here.maxLimits(sizeOf(configuration), this.budgetLeft);
+    const here = this.limits.get(configuration.resource)!;
+    const max = here.highest(sizeOf(configuration));
     const isLowered = (kind: LimitKind): boolean => {
       const limit = limits[kind] ?? Infinity;
-      const others = [...this.resources.values()].filter((other) => kind === 'memoryGib' || other !== here);
+      const others = [...this.limits.values()].filter((other) => kind === 'memoryGib' || other !== here);
       return limit < max[kind] || others.some((other) => other.offersMore(kind, limit));
     };
     const lowered = maxAttempts(this.job) > 1 ? LIMIT_KINDS.filter(isLowered) : [];
@@ -276,33 +276,4 @@ export function boundsOf({
 export function withRetries(loss: number, failure: number): number {
   const chance = Math.min(failure, 1 - 1e-12);
   return loss + (Math.abs(loss) * chance) / (1 - chance);
-}
-
-/** The utility's loss for an outcome. It overwrites `outcome.cost`. */
-function lossOfOutcome(utility: Utility, outcome: RunOutcome, configuration: Configuration, memoryFactor = 1): number {
-  const size = sizeOf(configuration);
-  if (outcome.cost === 0) outcome.cost = NOMINAL_PRICE * (size.splits ?? 1) * coreHours(size, outcome.runtimeS);
-  outcome.cost *= memoryFactor;
-  return utility.loss(outcome, configuration);
-}
-
-/** The utility of a run as it turned out, on the scale of the plan whose least loss was `leastLoss`. */
-export function utilityOfRun(
-  utility: Utility,
-  run: Run,
-  { leastLoss, waves = 1 }: { leastLoss: number; waves?: number },
-): number {
-  if (run.status !== 'succeeded') return 0;
-  const { runtimeS, mergeS = 0, waitS = 0, bootS = 0, transferS = 0 } = run;
-  const [size, partS] = [sizeOf(run), runtimeS - mergeS];
-  const seconds = (size.splits ?? 1) * partS + mergeS / size.nodes;
-  const timeS = waitS + bootS + transferS + waves * partS + mergeS;
-  const outcome = {
-    timeS,
-    runtimeS,
-    waitS,
-    cost: run.cost ?? coreHours(size, seconds),
-    energyKwh: energyKwh(size, seconds),
-  };
-  return utility.satisfaction?.(outcome) ?? sigmoidUtility(lossOfOutcome(utility, outcome, run), leastLoss);
 }

@@ -1,7 +1,6 @@
 import type { Job } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { exactly } from '../../distributions.js';
-import { formatDuration, formatNumber } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import { LIMIT_KINDS } from '../../knowledge/job-state.js';
 import { seededRandom, type Random } from '../../random.js';
@@ -43,10 +42,10 @@ export interface PlanDeps {
 export interface Analysis {
   observation: Observation;
   chain: AnalyzerChain;
-  /** The feasible space, and what was taken out of it. */
+  /** The feasible space, and the configurations that the analyzers removed from it. */
   grids: Grid[];
   rejections: Rejections;
-  /** The space with nothing taken out. Models get this one, so that what is free or pinned changes no estimate. */
+  /** The space before any narrowing. Models get this one, so that free capacity and pinned values change no estimate. */
   wholeSpace: Grid[];
 }
 
@@ -147,13 +146,13 @@ export class PlanPhase {
           ? reservations.expectedWait(coresClaimName(name, capacity), totalVcpus, isAccepted ? undefined : owner)
           : undefined;
       const overhead = models.overhead(job, name, Number(grid.fixed.inputBytes ?? 0));
-      const policy = { learntLimits: settings.learntLimits, getsDeclaredLimits, exceeded };
-      return [name, new ResourceModel({ job, grid, capacity, overhead, rents, costUnit, caps, poolWaitS, policy })];
+      return [name, new ResourceModel({ job, grid, capacity, overhead, rents, costUnit, caps, poolWaitS })];
     };
-    return new UtilityEvaluator(job, this.utility(job, grids), new Map(grids.map(modelOf)), terms);
+    const policy = { learntLimits: settings.learntLimits, getsDeclaredLimits, exceeded };
+    return new UtilityEvaluator(job, this.utility(job, grids), new Map(grids.map(modelOf)), terms, policy);
   }
 
-  /** Ranks what can start now; failing that, what can start later; failing that, with one bound relaxed. */
+  /** Ranks the configurations that can start now; failing that, the deferred ones; failing that, with one bound relaxed. */
   private async rank(
     analysis: Analysis,
     terms: PlanTerms,
@@ -183,27 +182,19 @@ export class PlanPhase {
     }
 
     const retry = (newTerms: Partial<PlanTerms>, newJob: Partial<Job> = {}): Promise<Ranking> => {
-      const [relaxed, allowed] = [
-        { ...observation, job: { ...job, ...newJob } },
-        { ...terms, ...newTerms },
-      ];
+      const relaxed = { ...observation, job: { ...job, ...newJob } };
+      const allowed = { ...terms, ...newTerms };
       const lenient = this.evaluator(relaxed, grids, allowed);
       return this.rank({ ...analysis, observation: relaxed }, allowed, lenient, predict);
     };
-    if (found.violated.includes('limits'))
+    if (found.violated.has('limits'))
       return retry({ ignoresTimeLimits: true }, { utility: 'time', targets: undefined });
     // The job was accepted, and a late result is worth more than none.
-    if (found.violated.includes('deadline') && terms.isAccepted)
+    if (found.violated.has('deadline') && terms.isAccepted)
       return retry({}, { deadline: undefined, utility: 'time', targets: undefined });
 
-    const { deadline, budget } = found.wouldDo;
-    const advice = {
-      deadline: deadline
-        ? `; a deadline of ${formatNumber(deadline)} s${deadline < 120 ? '' : ` (${formatDuration(deadline)})`} would do`
-        : '',
-      budget: budget ? `; a budget of ${formatNumber(budget)} would do` : '',
-    };
+    const { wouldDo, advice } = found.relaxation();
     const problems = [...analysis.rejections.problems(job), ...found.rejections.problems(job, advice)];
-    throw new InfeasibleError(rejected, problems, found.wouldDo);
+    throw new InfeasibleError(rejected, problems, wouldDo);
   }
 }

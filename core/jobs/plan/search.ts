@@ -1,10 +1,10 @@
-import { formatPercent } from '../../format.js';
+import { formatPercent, roundUpSignificant } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { AnalyzerChain, ChainResult } from '../analyze/chain.js';
-import { Rejections, type InfeasibleError } from '../analyze/rejections.js';
+import { describeWouldDo, Rejections, type InfeasibleError } from '../analyze/rejections.js';
 import type { Reservations } from '../execute/reservations.js';
 import type { Estimate, Predictor } from '../learn/model.js';
-import { withRetries, type UtilityEvaluator } from './evaluator.js';
+import { withRetries, type UtilityEvaluator, type Violation } from './evaluator.js';
 import type { Candidate } from './plan.js';
 import type { Choice, PlanningProblem } from './planner.js';
 import { sigmoidUtility } from './utility.js';
@@ -18,13 +18,16 @@ interface TimeCostPoint {
   cost: number;
 }
 
-/** One run of the planner: evaluates configurations for it, and records the candidates and rejections. */
+/** The state of one call to the planner: evaluates configurations for it, and records the candidates and rejections. */
 export class SearchState {
   choices: Choice[] = [];
   hasDeferred = false;
   readonly rejections = new Rejections();
-  readonly violated: string[] = [];
-  readonly wouldDo: InfeasibleError['wouldDo'] = {};
+  readonly violated = new Set<Violation['by']>();
+  /** The least deadline alone, and the least budget alone, that would admit a configuration. */
+  private readonly wouldDo: InfeasibleError['wouldDo'] = {};
+  /** Among the configurations that break both, the one that needs the least product of the two. */
+  private bothWouldDo?: { deadline: number; budget: number };
   private readonly evaluated = new Map<Configuration, Choice | undefined>();
   private readonly candidates = new Map<Configuration, Candidate>();
   private readonly roughlyEvaluated: [Configuration, runtimeS: number][] = [];
@@ -100,6 +103,15 @@ export class SearchState {
     return paretoFront(points).map(({ configuration }) => this.candidate(this.evaluated.get(configuration)!));
   }
 
+  /** The deadline or the budget with which the job would be accepted, or both if neither suffices alone. */
+  relaxation(): { wouldDo: InfeasibleError['wouldDo']; advice: Record<string, string> } {
+    const { wouldDo, bothWouldDo } = this;
+    if (bothWouldDo && !wouldDo.deadline && !wouldDo.budget)
+      return { wouldDo: bothWouldDo, advice: { deadline: describeWouldDo(bothWouldDo) } };
+    const { deadline, budget } = wouldDo;
+    return { wouldDo, advice: { deadline: describeWouldDo({ deadline }), budget: describeWouldDo({ budget }) } };
+  }
+
   /** The analyzers' verdict. A claim that does not fit now, and that is not queued for, defers the configuration. */
   private check(configuration: Configuration): ChainResult {
     const result = this.chain.check(configuration);
@@ -126,17 +138,20 @@ export class SearchState {
     if (!violation) return choice;
 
     this.rejections.add(violation, configuration);
-    if (!this.violated.includes(violation.by)) this.violated.push(violation.by);
-    if (violation.by === 'budget') {
-      wouldDo.budget = Math.min(
-        wouldDo.budget ?? Infinity,
-        roundUpSignificant(evaluator.budgetNeeded(configuration, estimate)),
-      );
-    } else if (violation.by === 'deadline' && !evaluator.otherViolation(configuration, estimate)) {
-      const neededS = Math.ceil(roundUpSignificant(evaluator.deadlineNeededS(configuration, estimate)));
-      wouldDo.deadline = Math.min(wouldDo.deadline ?? Infinity, neededS);
+    this.violated.add(violation.by);
+    const budget = (): number => roundUpSignificant(evaluator.budgetNeeded(configuration, estimate));
+    if (violation.by === 'budget') wouldDo.budget = Math.min(wouldDo.budget ?? Infinity, budget());
+    if (violation.by !== 'deadline') return undefined;
+
+    const deadline = Math.ceil(roundUpSignificant(evaluator.deadlineNeededS(configuration, estimate)));
+    const other = evaluator.otherViolation(configuration, estimate);
+    if (!other) {
+      wouldDo.deadline = Math.min(wouldDo.deadline ?? Infinity, deadline);
       const chance = evaluator.bestEffortChance(configuration, estimate);
       if (chance > 0) this.considerBestEffort(evaluator.evaluate(configuration, estimate), chance);
+    } else if (other.by === 'budget') {
+      const [both, least] = [{ deadline, budget: budget() }, this.bothWouldDo];
+      if (!least || both.deadline * both.budget < least.deadline * least.budget) this.bothWouldDo = both;
     }
     return undefined;
   }
@@ -147,10 +162,6 @@ export class SearchState {
     if (score < (this.bestEffort?.score ?? Infinity)) this.bestEffort = { choice, chance, score };
   }
 }
-
-/** Rounds up to three significant digits. */
-export const roundUpSignificant = (value: number): number =>
-  Number((value + 10 ** (Math.floor(Math.log10(value)) - 2) / 2).toPrecision(3));
 
 /** The points with a cost that no other beats on both time and cost, fastest first, thinned evenly. */
 function paretoFront(points: TimeCostPoint[]): TimeCostPoint[] {

@@ -75,6 +75,15 @@ describe('a quota', () => {
     expect((await world.finish({ resource: { parameters: { vcpus: 32 } }, ...more })).status).toBe('succeeded');
   });
 
+  test('reserves all the cores of an exclusive node, however few the job asks for', async () => {
+    const script = () => ({ runtimeS: 3600, allocatedCores: 32 });
+    const backend = { script, pollS: 600, capacity: { exclusiveVcpus: 32 } };
+    const world = await World.forTest({ backend, quotas: { coreHours: 70, days: 30 } });
+    for (let i = 0; i < 5; i++) await world.submit({ resource: { maxRuntimeS: 3600, parameters: { vcpus: 1 } } });
+    await world.run(4 * 3600);
+    expect(await world.controller.quotas('')).toMatchObject([{ used: 64, reserved: 0 }]);
+  });
+
   test('counts an attempt that was lost before its runtime was measured', async () => {
     const world = await World.forTest({ backend: { script: () => ({ runtimeS: 3600 }), pollS: 600 } });
     const id = await world.submit();

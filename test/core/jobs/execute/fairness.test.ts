@@ -66,15 +66,23 @@ test('of many deferred jobs only a few are planned again, and all start once the
   expect(world.orders).toHaveLength(200);
 });
 
-test("a plan's time includes the wait on a full machine", async () => {
-  const world = await World.forTest({ backend: { capacity: pool(1), script: () => ({ runtimeS: 100 }) } });
-  for (let i = 0; i < 5; i++) await world.finish();
-  for (let i = 0; i < 3; i++) await world.submit();
-  const { best } = await world.controller.plan(
-    (await world.controller.descriptor((await world.controller.jobs())[0].id)).job,
-  );
-  expect(best.waitS / 300).toBeCloseTo(1, 1);
-});
+test.each([
+  [1, 3, 300],
+  [2, 2, 100],
+  [2, 3, 100],
+  [2, 4, 200],
+])(
+  "a plan's time includes the wait on a full machine: on %i cores, behind %i jobs, %i s",
+  async (cores, jobs, waitS) => {
+    const world = await World.forTest({ backend: { capacity: pool(cores), script: () => ({ runtimeS: 100 }) } });
+    for (let i = 0; i < 5; i++) await world.finish();
+    for (let i = 0; i < jobs; i++) await world.submit();
+    const { best } = await world.controller.plan(
+      (await world.controller.descriptor((await world.controller.jobs())[0].id)).job,
+    );
+    expect(best.waitS / waitS).toBeCloseTo(1, 1);
+  },
+);
 
 const arrival = fc.record({
   owner: fc.constantFrom('ada', 'bob', 'bob', 'cy'),

@@ -236,6 +236,23 @@ test.each(['deadline', 'budget'])('a refused %s says what would do', async (boun
   await expect(controller.plan({ ...job, [bound]: 0.98 * error.wouldDo[bound] })).rejects.toThrow(InfeasibleError);
 });
 
+test('a deadline and a budget that are both too tight are refused with a pair that would do', async () => {
+  const controller = await scratchController({ plugins: [knowing(({ nodes }) => logNormal(500 + 4000 / nodes, 0.1))] });
+  const job = {
+    application: { name: 'a' },
+    resources: [{ name: 'r', parameters: { nodes: { min: 1, max: 4 }, pricePerHour: 1 } }],
+  };
+  const { message, wouldDo } = await controller.plan({ ...job, deadline: 9, budget: 0.1 }).catch((error) => error);
+  expect(message).toMatch(`a deadline of ${wouldDo.deadline} s (28.5 min) with a budget of ${wouldDo.budget} would do`);
+  await controller.plan({ ...job, ...wouldDo });
+});
+
+test('a job that ends between two polls still has a start time', async () => {
+  const world = await World.forTest({ backend: { script: () => ({ waitS: 550, runtimeS: 20 }), pollS: 600 } });
+  const { startedAtS, submittedAtS } = await world.finish();
+  expect(startedAtS - submittedAtS).toBe(580);
+});
+
 test('a study is learnt whole: all its parts, whichever attempt ran them, and its merge', async () => {
   const directory = scratch();
   for (const name of 'abcd') writeFileSync(join(directory, `${name}.dat`), 'x');
