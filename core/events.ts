@@ -5,10 +5,10 @@ import type { ReadingStatus } from './jobs/monitor/monitor.js';
 import type { Candidate } from './jobs/plan/plan.js';
 import type { Run } from './knowledge/run.js';
 
-/** What has happened, by the phase of the loop that it belongs to. */
+/** The job loop's events, by phase. */
 export type EventPayload =
   | { phase: 'monitor'; type: 'monitored'; readings: ReadingStatus[] }
-  /** `rejected` is what the analyzers took out of the space. Their checks of single configurations follow in Plan. */
+  /** `rejected` has the configurations removed by shaping. Checks of single configurations follow in the Plan phase. */
   | { phase: 'analyze'; type: 'analyzed'; size: number; rejected: Rejection[] }
   | { phase: 'plan'; type: 'planned'; best: Candidate; reasons: string[]; rejected: Rejection[] }
   | { phase: 'plan'; type: 'infeasible'; rejected: Rejection[] }
@@ -20,7 +20,7 @@ export type EventPayload =
   | { phase: 'execute'; type: 'trouble'; message: string }
   | { phase: 'knowledge'; type: 'learnt'; run: Run };
 
-/** `owner` is missing on what concerns only the operator. */
+/** `owner` is missing on events that concern only the operator. */
 export type Event = EventPayload & { atS: number; jobId?: string; owner?: string };
 
 /** Takes a function, so that no event is built while there is no subscriber. */

@@ -1,4 +1,4 @@
-// What the other layers may import from the core. `index.ts` and `plugins/sdk/index.ts` pick the public names.
+// The core's exports to the other layers. `index.ts` and `plugins/sdk/index.ts` pick the public names.
 export { wallClock, type Clock } from './clock.js';
 export { backoff, batched, TimeSlice, withTimeout } from './concurrency.js';
 export { loadPlugins } from './container.js';
@@ -16,12 +16,11 @@ export * from './tokens.js';
 
 export type * from './knowledge/claim.js';
 export * from './knowledge/configuration.js';
-export type * from './knowledge/history.js';
+export * from './knowledge/history.js';
 export * from './knowledge/job-state.js';
 export * from './knowledge/job-store.js';
 export * from './knowledge/knowledge.js';
 export * from './knowledge/order.js';
-export { runsIn } from './knowledge/pages.js';
 export * from './knowledge/run.js';
 export * from './knowledge/usage.js';
 

@@ -6,7 +6,7 @@ import type { Run } from './knowledge/run.js';
  * both. Throw an `InputError` if the file as a whole cannot be read.
  */
 export interface Reader {
-  /** What `--format` calls it. It replaces a built-in reader of the same name. */
+  /** The value of `--format` that selects it. It replaces a built-in reader of the same name. */
   name: string;
   /** Whether a file that starts with these lines, at most 101, is in this format. Plugins' readers are asked first. */
   recognises(head: readonly string[], file: string, options: ReadOptions): boolean;
@@ -18,7 +18,7 @@ export interface Reader {
   readsFolders?: boolean;
 }
 
-/** What the user has said about a file. */
+/** The user's settings for reading a file. */
 export interface ReadOptions {
   /** The IANA zone of times that name none. Default UTC. */
   timeZone?: string;
@@ -34,11 +34,11 @@ export interface ReadOptions {
   rules?: ImportRules;
   /** The names of the history's parameters, so that a column in another letter case gets the same name. */
   knownParameters?: readonly string[];
-  /** Call it with what each column of a table is read as, or `ignore`. */
+  /** Call it with each column of a table and the field that it is read as, or `ignore`. */
   onColumn?: (name: string, meaning: string) => void;
 }
 
-/** A job that has ended, as a log describes it. Leave out what the log does not say. */
+/** A job that has ended, as a log describes it. Leave out the fields that the log lacks. */
 export interface LoggedJob extends Omit<Run, 'key' | 'application' | 'resource' | 'parameters' | 'endedAtS'> {
   line?: number;
   /** Identifies the job in every log that holds it. By default the key is a hash of the job's content and `id`. */

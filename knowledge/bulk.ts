@@ -3,7 +3,7 @@ import type { Session } from './database.js';
 
 const ROWS_PER_STATEMENT = 500;
 
-/** What to do with a row whose `key` is taken: `update` these columns, `add` to those, or change none. */
+/** The `on conflict` clause: for a row whose `key` is taken, `update` some columns, `add` to others, or change none. */
 interface Conflict<Row> {
   key: (keyof Row & string)[];
   update?: (keyof Row & string)[];

@@ -1,6 +1,8 @@
 import type { Session } from './database.js';
 
-// Every commit uses these, so they skip the query builder.
+// Every commit uses the counters, so they skip the query builder.
+
+/** The format's `version`, the last `run` id, `lease` and `change`, and the history's `revision`. */
 type CounterName = 'version' | 'run' | 'lease' | 'revision' | 'change';
 
 export async function counter({ query }: Session, name: CounterName): Promise<number> {

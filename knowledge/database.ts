@@ -10,7 +10,7 @@ export interface Session {
   query: Query;
 }
 
-/** All that differs between the databases' SQL. */
+/** The SQL that differs between the databases. */
 export interface Dialect {
   bigint: string;
   /** Seconds since 1970 on the database's clock. */

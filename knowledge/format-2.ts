@@ -58,12 +58,8 @@ export const format2 = {
       after = rows.at(-1)!.id;
       const states = await loadJobs(session, rows);
       const update = ['searchName', 'application', 'submittedAtS', 'endedAtS', 'coreHours', 'cost'] as const;
-      await insertAll(
-        session,
-        jobs,
-        states.map((job) => jobRow(job, 0, 0)),
-        { key: ['id'], update: [...update] },
-      );
+      const converted = states.map((job) => jobRow(job, 0, 0));
+      await insertAll(session, jobs, converted, { key: ['id'], update: [...update] });
       const closed = (job: JobState): [JobState, Attempt][] =>
         job.attempts.filter(({ phase }) => phase === 'closed').map((attempt) => [job, attempt]);
       await recordUsage(session, states.flatMap(closed));

@@ -78,19 +78,12 @@ export async function appendRuns(session: Session, offered: readonly NewRun[], j
   let id = cursor;
   for (const batch of batchesOf(added, jsonElements ? JSON_BATCH : undefined)) {
     if (jsonElements) {
-      const rows = batch.map((run) => [
-        ++id,
-        run.key,
-        run.application,
-        run.resource,
-        run.status,
-        run.owner,
-        run.endedAtS,
-        toBody(run),
-      ]);
-      await session.query(`${INSERT_ELEMENTS} ${jsonElements} where true on conflict (key) do nothing`, [
-        JSON.stringify(rows),
-      ]);
+      const rows = batch.map((run) => {
+        const { key, application, resource, status, owner, endedAtS } = run;
+        return [++id, key, application, resource, status, owner, endedAtS, toBody(run)];
+      });
+      const statement = `${INSERT_ELEMENTS} ${jsonElements} where true on conflict (key) do nothing`;
+      await session.query(statement, [JSON.stringify(rows)]);
     } else {
       const rows = batch.map((run) => {
         const { key, application, resource, status, owner = null, endedAtS } = run;
@@ -129,7 +122,7 @@ async function withoutKnownAliases(
 
 type RunBody = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner' | 'endedAtS'>;
 
-/** What has no column of its own. Naming each field is several times quicker than `...rest`. */
+/** The fields without a column of their own. Naming each is several times quicker than `...rest`. */
 function toBody(run: Run): Record<keyof RunBody, unknown> {
   const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
   const { mergeS, cost, jobId, descriptor, estimate, utility } = run;

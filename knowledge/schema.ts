@@ -3,12 +3,6 @@ import { integer, real, sqliteTable, text } from 'drizzle-orm/sqlite-core';
 // These describe both databases: the SQL that drizzle writes from them is common to SQLite and PostgreSQL.
 // Keys and indexes are in migrations.ts. A `body` is JSON, and holds whatever no query filters by.
 
-/** Counters: the format's `version`, the last `run` id, `lease` and `change`, and the history's `revision`. */
-export const counters = sqliteTable('mapek_counters', {
-  name: text('name').notNull(),
-  value: integer('value').notNull(),
-});
-
 export const controllers = sqliteTable('mapek_controllers', {
   lease: integer('lease').notNull(),
   host: text('host').notNull(),
@@ -54,7 +48,7 @@ export const cancellations = sqliteTable('mapek_cancellations', {
   atS: real('at_s').notNull(),
 });
 
-/** For each controller and claim, what its longest-waiting job needs. */
+/** For each controller and claim, the amount that its longest-waiting job needs. */
 export const demands = sqliteTable('mapek_demands', {
   lease: integer('lease').notNull(),
   name: text('name').notNull(),
@@ -62,7 +56,7 @@ export const demands = sqliteTable('mapek_demands', {
   sinceS: real('since_s').notNull(),
 });
 
-/** What a plan decided about an attempt. Written once. */
+/** The planned part of an attempt. Written once. */
 export const assignments = sqliteTable('mapek_assignments', {
   token: text('token').notNull(),
   body: text('body').notNull(),

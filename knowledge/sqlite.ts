@@ -104,7 +104,7 @@ class Connection {
 export async function openSqlite(path: string): Promise<Database> {
   const isFile = path !== ':memory:';
   if (isFile) {
-    // Jobs' commands and variables are for the owner's eyes. If this fails, SQLite says why.
+    // Jobs' commands and variables are private, so only the file's owner may read it. If this fails, SQLite says why.
     await mkdir(dirname(path), { recursive: true })
       .then(() => writeFile(path, '', { flag: 'wx', mode: 0o600 }))
       .catch(() => {});

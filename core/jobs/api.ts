@@ -90,11 +90,11 @@ export interface Controller {
   totals(filter?: JobFilter): Promise<JobTotals>;
   /** The changes of jobs' statuses after a cursor, oldest first. With `limit: 0` it gives only the latest cursor. */
   changes(query?: { after?: number; owner?: string; limit?: number }): Promise<ChangePage>;
-  /** What closed attempts consumed, in all and by group. */
+  /** The usage of closed attempts, in total and by group. */
   usage(query?: UsageFilter & { by?: UsageGroup[] }): Promise<UsageReport>;
   quotas(owner: string): Promise<QuotaStatus[]>;
 
-  /** Deletes an ended job and its files. What was learnt from it and its usage stay. */
+  /** Deletes an ended job and its files. Its runs and its usage stay. */
   remove(id: string): Promise<void>;
   /** Removes the jobs that ended before a time, and says how many there were. */
   removeEnded(filter: { endedBeforeS: number; owner?: string }): Promise<number>;
@@ -112,7 +112,7 @@ export interface Controller {
   /** Checks every backend and monitor, and these jobs' resources on them. */
   doctor(jobs?: readonly Job[]): Promise<(Finding & { backend: string })[]>;
 
-  /** Does all that is due, and says when more will be. Needed only with `timer: false`. */
+  /** Performs the pending work, and returns when more is due. Needed only with `timer: false`. */
   tick(): Promise<{ nextAtS?: number }>;
   /** Running jobs go on, and the next controller on the same knowledge base adopts them. */
   close(): Promise<void>;

@@ -42,7 +42,7 @@ export interface ControllerDeps extends DoctorDeps, SubmitterDeps, RecorderDeps 
   newModel: () => Model;
 }
 
-/** The job loop's facade: validates what callers pass, and hands it to the cycle, the executor or the store. */
+/** The job loop's facade: validates the arguments, and delegates to the cycle, the executor or the store. */
 export class JobController {
   readonly history: History;
   readonly documents: Documents;

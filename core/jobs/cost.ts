@@ -31,11 +31,11 @@ export const energyKwh = ({ nodes, powerWatts = NaN }: Size, seconds: number): n
 export const billedUnits = (seconds: number, unitS: number): number =>
   Math.max(1, Math.ceil(seconds / unitS - ROUNDING));
 
-/** What one machine costs: in whole units, or without `unitS` for the exact time. */
+/** The price of one machine: for whole billing units, or without `unitS` for the exact time. */
 export const rentalCost = (seconds: number, pricePerHour: number, unitS?: number): number =>
   (pricePerHour * (unitS ? billedUnits(seconds, unitS) * unitS : seconds)) / 3600;
 
-/** What one part's nodes cost; undefined where the resource has no price. */
+/** The price of one part's nodes; undefined where the resource has no price. */
 export const priceOf = ({ nodes, pricePerHour, billingUnitS }: Size, seconds: number): number | undefined =>
   pricePerHour === undefined ? undefined : nodes * rentalCost(seconds, pricePerHour, billingUnitS);
 
@@ -60,7 +60,7 @@ export function attemptCost(attempt: Attempt, nowS: number): number | undefined 
   return paidS.reduce((total, seconds) => total + (seconds && priceOf(size, seconds)!), 0);
 }
 
-/** What an attempt was allocated, times how long its parts ran. */
+/** An attempt's allocation times the runtime of its parts. */
 export function consumption({ configuration, order, parts, cost, closedAtS = -Infinity }: Attempt): Consumption {
   // A part that was lost, or whose cancel was not confirmed, has no runtime. It counts until the attempt closed.
   const heldS = ({ runtimeS, startedAtS = Infinity }: Attempt['parts'][number]): number =>
@@ -78,11 +78,11 @@ export function consumption({ configuration, order, parts, cost, closedAtS = -In
   };
 }
 
-/** What attempts have used of a budget: their price, or their core-hours where there is no price. */
+/** The attempts' charge to a budget: their price, or their core-hours where there is no price. */
 export const budgetSpent = (attempts: readonly Attempt[]): number =>
   attempts.reduce((total, attempt) => total + (attempt.cost ?? consumption(attempt).coreHours), 0);
 
-/** What stays counted under a cap or a quota once the attempt has closed. */
+/** A closed attempt's charge to a cap or a quota. */
 export const spentUnder = ({ spentForS, measure = 'cost' }: Claim, attempt: Attempt): number =>
   spentForS ? consumption(attempt)[measure] : 0;
 

@@ -59,7 +59,7 @@ export interface CycleRequest extends Partial<Pick<PlanTerms, 'top' | 'isAccepte
 
 export type Decision = Analysis & Ranking;
 
-/** Enough candidates to see whether a job has somewhere else to go. */
+/** Enough candidates to see whether a job could move to another queue. */
 const TOP = 5;
 const TOP_WITH_MAX_WAIT = 1000;
 
@@ -192,7 +192,6 @@ export class SchedulingCycle {
       .prediction(configuration, predict(configuration));
   }
 
-  /** The job's space with all that the analyzers add to it, and nothing taken out. */
   wholeSpace(observation: Observation): Grid[] {
     return namingMissingInputs(observation, () => new AnalyzerChain(this.deps.analyzers, observation).wholeSpace());
   }
@@ -239,7 +238,7 @@ export class SchedulingCycle {
 
 const nonEmpty = (inputs: Inputs = {}): Inputs | undefined => (Object.keys(inputs).length ? inputs : undefined);
 
-/** Without the input files, their count and size are unknown names, so an error also names the missing files. */
+/** Adds the missing input files to an error: without them, names such as `inputBytes` are unknown. */
 function namingMissingInputs<T>({ inputError }: Observation, work: () => T): T {
   try {
     return work();

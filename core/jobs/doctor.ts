@@ -17,7 +17,7 @@ export interface DoctorDeps {
   knowledge: Knowledge;
 }
 
-/** What each backend and monitor says of itself and of these jobs, and what the controller lacks to use it. */
+/** Runs the checks of every backend and monitor on these jobs, and reports missing backends and replaced plugins. */
 export async function diagnose(jobs: readonly Job[], deps: DoctorDeps): Promise<(Finding & { backend: string })[]> {
   const resources = jobs.flatMap((job) => job.resources);
   const named = (name: string, check: () => Promise<Finding[]> | undefined): ReturnType<typeof diagnose> =>

@@ -38,7 +38,7 @@ export class JobRemover {
     }
   }
 
-  /** Deletes all that is stored of an owner: jobs, files, runs, usage and changes. */
+  /** Deletes an owner's jobs, files, runs, usage and changes. */
   async erase(owner: string): Promise<{ jobs: number; runs: number }> {
     const { jobs: store, history } = this.deps.knowledge;
     const [live] = await store.list({ owner, live: true, limit: 1 });

@@ -12,18 +12,18 @@ export interface Claim {
   isPerOwner?: boolean;
   /** Whether the amount shrinks with the attempt's memory limit, where that is below the declared memory. */
   scalesWithMemory?: boolean;
-  /** For a cap or a quota: what the closed attempt consumed stays counted for this long. */
+  /** For a cap or a quota: how long the closed attempt's consumption stays counted. */
   spentForS?: number;
-  /** What such a claim counts. Default `cost`. */
+  /** The unit of a claim with `spentForS`. Default `cost`. */
   measure?: 'cost' | 'coreHours';
   /** The analyzer that made it. The chain fills this in. */
   by?: string;
 }
 
-/** By claim name: what open attempts hold, what closed ones have spent, and when some of that next expires. */
+/** By claim name: the amount held by open attempts, that spent by closed ones, and when spending next expires. */
 export type ClaimUsage = ReadonlyMap<string, { live: number; spent: number; expiresAtS?: number }>;
 
-/** What a controller's longest-waiting job needs of a claim. Other controllers leave that much for it. */
+/** The amount of a claim that a controller's longest-waiting job needs. Other controllers leave that much for it. */
 export interface Demand {
   name: string;
   amount: number;

@@ -19,7 +19,7 @@ export interface Size {
   powerWatts?: number;
   inputFiles?: number;
   inputBytes?: number;
-  /** What the submitter would have asked for. They are the limits until there is evidence. */
+  /** The submitter's request. It is the limit until there is evidence. */
   requestedMemoryGib?: number;
   requestedTimeS?: number;
 }

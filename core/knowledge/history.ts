@@ -51,3 +51,15 @@ export interface History {
   /** Deletes the runs that match, and says how many there were. */
   forget(filter: RunFilter): Promise<number>;
 }
+
+const PAGE = 1000;
+
+/** Every run that matches, oldest first, in pages that are small enough to leave the event loop free. */
+export async function* runsIn(history: History, filter: RunFilter = {}): AsyncGenerator<StoredRun[]> {
+  let after: StoredRun | undefined;
+  do {
+    const page = await history.list({ ...filter, first: 'oldest', limit: PAGE, after });
+    if (page.length) yield page;
+    after = page[PAGE - 1];
+  } while (after);
+}

@@ -12,7 +12,7 @@ export type JobStatus = (typeof JOB_STATUSES)[number];
 export const hasEnded = (status: JobStatus): boolean =>
   status === 'succeeded' || status === 'failed' || status === 'cancelled';
 
-/** What a backend needs to find an attempt again, such as a scheduler's job id. Stored as JSON: no credentials. */
+/** A backend's reference to an attempt, such as a scheduler's job id. Stored as JSON: no credentials. */
 export type Handle = Readonly<Record<string, unknown>>;
 
 /** `lost` is positive evidence that the part went down with its machine, or never got one. It is tried again. */
@@ -40,7 +40,7 @@ export interface StoredDescriptor {
   job: Job;
 }
 
-/** All that is known of a submitted job. It is never changed: `advance` makes the next one. */
+/** The state of a submitted job. It is immutable: `advance` makes the next one. */
 export interface JobState {
   id: string;
   owner: string;
@@ -143,7 +143,7 @@ export function finishedParts({ attempts }: JobState): PartState[] {
   return parts.filter(({ status }) => status === 'succeeded').sort((a, b) => a.index - b.index);
 }
 
-/** What the parts made. Where two made a file of one name, every name starts with its part. */
+/** The parts' outputs. Where two have one name, every name starts with its part. */
 export function partOutputs(job: JobState): Output[] {
   const named = finishedParts(job).flatMap(({ index, outputs = [] }) => outputs.map((output) => ({ index, output })));
   const isUnique = new Set(named.map(({ output }) => output.name)).size === named.length;

@@ -17,7 +17,7 @@ export class LeaseLostError extends Error {
 
 export interface JobUpdate {
   job: JobState;
-  /** As last committed; missing for a new job. Whatever is the very same object need not be written. */
+  /** As last committed; missing for a new job. A field that is the same object in both need not be written. */
   before?: JobState;
 }
 
@@ -28,7 +28,7 @@ export interface CommitResult {
   claimConflicts: string[];
 }
 
-/** What other processes have done that concerns a controller. */
+/** The result of polling the store for other processes' changes. */
 export interface StoreChanges {
   /** Its jobs that someone asked to cancel. */
   cancelled: string[];
@@ -92,7 +92,7 @@ export interface RemovalFilter {
   keep?: readonly string[];
 }
 
-/** What a store answers about past jobs, and how it deletes them. None of it needs a lease. */
+/** A store's queries and deletions of past jobs. None of them needs a lease. */
 export interface JobRecords {
   totals(filter?: JobFilter): Promise<JobTotals>;
   usage(filter: UsageFilter, by: readonly UsageGroup[]): Promise<UsageReport>;

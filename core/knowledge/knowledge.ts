@@ -10,7 +10,7 @@ export interface DocumentSummary {
 export interface Documents {
   /** Replaces one of the same kind and name. */
   put(kind: string, name: string, body: unknown, savedAtS: number): Promise<void>;
-  /** Stores and returns what `change` makes of a document, or of nothing, with no other writer in between. */
+  /** An atomic read-modify-write. `change` gets undefined for a new document, and its result is stored and returned. */
   update<T>(kind: string, name: string, change: (body: unknown) => T, savedAtS: number): Promise<T>;
   /** Nothing if there is none. */
   get(kind: string, name: string): Promise<unknown>;

@@ -37,7 +37,7 @@ export interface PartOrder {
   inputs: StagedFile[];
 }
 
-/** All that a backend needs to run one attempt. It is plain data, and stored before the backend sees it. */
+/** A backend's instructions for one attempt. It is plain data, and stored before the backend sees it. */
 export interface Order {
   /** The attempt's identity, everywhere and for ever: at most 40 of `a-z`, `0-9` and `-`, starting with a letter. */
   token: string;

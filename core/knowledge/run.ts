@@ -4,7 +4,6 @@ import type { Interval } from '../distributions.js';
 export const RUN_STATUSES = ['succeeded', 'failed', 'timeout', 'out-of-memory'] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
 
-/** What was measured of a run. */
 export interface Measures {
   /** For a parameter study, that of the slowest part plus the merge. For a timeout it is a lower bound. */
   runtimeS: number;
@@ -36,8 +35,8 @@ export interface Run extends Measures {
   jobId?: string;
   /** The hash of the job's descriptor. */
   descriptor?: string;
-  /** What the plan expected. */
+  /** The plan's estimate. */
   estimate?: { runtimeS: Interval; utility: number };
-  /** The utility, calculated again from what was measured. */
+  /** The utility, recalculated from the measurements. */
   utility?: number;
 }

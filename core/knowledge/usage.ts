@@ -1,4 +1,4 @@
-/** What attempts were allocated, times how long they ran. Attempts that were killed or failed count too. */
+/** Allocation times runtime. Attempts that were killed or failed count too. */
 export interface Consumption {
   coreHours: number;
   gibHours: number;
@@ -23,7 +23,7 @@ export interface UsageFilter {
 
 export interface UsageTotals extends Consumption {
   attempts: number;
-  /** What learnt limits saved against the requests, less what the attempts that they killed had held. */
+  /** The saving of learnt limits against the requests, less the GiB-hours of the attempts that they killed. */
   savedGibHours: number;
 }
 

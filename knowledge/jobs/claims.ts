@@ -8,7 +8,7 @@ import { claims } from '../schema.js';
 /** Spending is summed in this many steps of its period, so that a cap needs no row for each attempt. */
 const STEPS_PER_PERIOD = 50;
 
-/** What is spent, and what is held under any lease but `own`. */
+/** All spending, and the claims held under any lease but `own`. */
 export function foreignClaimUsage(session: Session, own: Lease | undefined, nowS: number): Promise<ClaimUsage> {
   return claimUsage(session, own === undefined ? undefined : or(isNull(claims.lease), ne(claims.lease, own)), nowS);
 }
@@ -84,19 +84,8 @@ async function free(session: Session, closed: Attempt[], nowS: number): Promise<
     }
   }
   if (!spent.size) return;
-  await db.delete(claims).where(
-    and(
-      inArray(
-        claims.name,
-        [...spent.values()].map(({ name }) => name),
-      ),
-      lte(claims.untilS, nowS),
-    ),
-  );
-  await insertAll(
-    session,
-    claims,
-    [...spent.values()].map((row) => ({ ...row, lease: null })),
-    { key: ['token', 'name'], add: ['amount'] },
-  );
+  const rows = [...spent.values()].map((row) => ({ ...row, lease: null }));
+  const names = rows.map(({ name }) => name);
+  await db.delete(claims).where(and(inArray(claims.name, names), lte(claims.untilS, nowS)));
+  await insertAll(session, claims, rows, { key: ['token', 'name'], add: ['amount'] });
 }

@@ -33,10 +33,8 @@ export async function loadJobs(session: Session, rows: JobRow[]): Promise<JobSta
 }
 
 async function loadAttempts({ db }: Session, batch: JobRow[]): Promise<Map<string, Attempt[]>> {
-  const isTheirs = inArray(
-    attempts.jobId,
-    batch.map(({ id }) => id),
-  );
+  const ids = batch.map(({ id }) => id);
+  const isTheirs = inArray(attempts.jobId, ids);
   const { jobId, number, phase } = attempts;
   const rows = await db
     .select({

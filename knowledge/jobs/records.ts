@@ -66,17 +66,8 @@ export function jobRecordsIn(database: Database): JobRecords {
   };
 }
 
-export function matching({
-  owner,
-  key,
-  status,
-  live,
-  after,
-  name,
-  application,
-  sinceS,
-  untilS,
-}: JobFilter): SQL | undefined {
+export function matching(filter: JobFilter): SQL | undefined {
+  const { owner, key, status, live, after, name, application, sinceS, untilS } = filter;
   const contains = name && `%${name.toLowerCase().replace(/[!%_]/g, '!$&')}%`;
   return and(
     owner === undefined ? undefined : eq(jobs.owner, owner),

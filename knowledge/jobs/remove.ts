@@ -44,21 +44,10 @@ export async function removeJobs(
     .select({ one: sql`1` })
     .from(jobs)
     .where(eq(jobs.descriptor, descriptors.hash));
-  await db.delete(descriptors).where(
-    and(
-      inArray(
-        descriptors.hash,
-        removed.map(({ hash }) => hash),
-      ),
-      notExists(isUsed),
-    ),
-  );
-  await insertAll(
-    session,
-    removals,
-    ids.map((jobId) => ({ jobId })),
-    { key: ['jobId'] },
-  );
+  const hashes = removed.map(({ hash }) => hash);
+  await db.delete(descriptors).where(and(inArray(descriptors.hash, hashes), notExists(isUsed)));
+  const pending = ids.map((jobId) => ({ jobId }));
+  await insertAll(session, removals, pending, { key: ['jobId'] });
   return ids;
 }
 

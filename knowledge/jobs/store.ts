@@ -65,12 +65,8 @@ export function jobStoreIn(database: Database): JobStore {
       database.write(async (session) => {
         await checkLease(session, lease);
         await session.db.delete(demands).where(eq(demands.lease, lease));
-        await insertAll(
-          session,
-          demands,
-          wanted.map((demand) => ({ ...demand, lease })),
-          { key: ['lease', 'name'] },
-        );
+        const rows = wanted.map((demand) => ({ ...demand, lease }));
+        await insertAll(session, demands, rows, { key: ['lease', 'name'] });
       }),
 
     adopt: (lease, backends, only, nowS = wallClock.nowS()) =>

@@ -15,7 +15,7 @@ function derivedIn(job: Job): string[] {
   return names;
 }
 
-/** Rejects what breaks one of the job's `constraints`, or has a derived value that cannot be. */
+/** Rejects a configuration that breaks one of the job's `constraints`, or has an invalid derived value. */
 export const constraintsAnalyzer: Analyzer = {
   name: 'constraints',
 

@@ -2,7 +2,7 @@ import { coresClaimName, coresOf, memoryClaimName, sizeOf, type Analyzer, type C
 
 const TOTALS = ['nodes', 'vcpus', 'memoryGib', 'gpus'] as const;
 
-/** Holds a job to the resources that it may use, and to what those have in all. A busy one is slow, not infeasible. */
+/** Restricts a job to the resources that it may use, and to their total capacity. A busy one is slow, not infeasible. */
 export const resourceAnalyzer: Analyzer = {
   name: 'resource',
 
@@ -27,7 +27,7 @@ export const resourceAnalyzer: Analyzer = {
     const { resource } = configuration;
     const [size, has] = [sizeOf(configuration), capacity(resource)];
     if (!has) return undefined;
-    // `shape` cannot narrow what a formula derives.
+    // `shape` cannot narrow a parameter that a formula derives.
     const over = TOTALS.find((total) => size[total]! > has[total]!);
     if (over) return { reject: tooMuch(resource, over, has[over]!) };
     if (size.nodes < has.minNodes!) return { reject: tooFew(resource, has.minNodes!) };

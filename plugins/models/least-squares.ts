@@ -15,7 +15,7 @@ const EPSILON = 1e-6;
 const sumOfSquares = (values: number[]): number => values.reduce((sum, value) => sum + value * value, 0);
 const perturbed = (x: number[], i: number): number[] => x.with(i, x[i]! + EPSILON);
 
-/** Levenberg-Marquardt with a ridge penalty of `pulls[i]` on each parameter, which makes the solution unique. */
+/** Levenberg-Marquardt with a ridge penalty on each parameter, which makes the solution unique. */
 export function leastSquares(
   residuals: (x: number[]) => number[],
   start: number[],
@@ -25,24 +25,24 @@ export function leastSquares(
   // Only jobs with a formula pay for loading it.
   const { Matrix, inverse, solve } = createRequire(import.meta.url)('ml-matrix') as typeof matrices;
   const all = (x: number[]): number[] => [...residuals(x), ...x.map((value, i) => value * penalties[i]!)];
-  const slopesAt = (x: number[], here: number[]): matrices.Matrix =>
+  const jacobianAt = (x: number[], here: number[]): matrices.Matrix =>
     new Matrix(x.map((_, i) => all(perturbed(x, i)).map((value, row) => (value - here[row]!) / EPSILON)));
 
   let [x, here, damping] = [start, all(start), 1e-2];
-  let slopes = slopesAt(x, here);
+  let jacobian = jacobianAt(x, here);
   for (let step = 0; step < MAX_STEPS && damping < 1e9; step++) {
-    const normal = slopes.mmul(slopes.transpose()).add(Matrix.eye(x.length).mul(damping));
-    const move = solve(normal, slopes.mmul(Matrix.columnVector(here))).to1DArray();
+    const normal = jacobian.mmul(jacobian.transpose()).add(Matrix.eye(x.length).mul(damping));
+    const move = solve(normal, jacobian.mmul(Matrix.columnVector(here))).to1DArray();
     const next = x.map((value, i) => value - Math.max(-2, Math.min(2, move[i]!)));
     const there = all(next);
     const gain = sumOfSquares(here) - sumOfSquares(there);
     if (!(gain > 0)) damping *= 4;
     else {
-      [x, here, damping, slopes] = [next, there, damping / 4, slopesAt(next, there)];
+      [x, here, damping, jacobian] = [next, there, damping / 4, jacobianAt(next, there)];
       if (gain < 1e-10) break;
     }
   }
-  const covariance = inverse(slopes.mmul(slopes.transpose())).to2DArray();
+  const covariance = inverse(jacobian.mmul(jacobian.transpose())).to2DArray();
   return {
     x,
     squares: sumOfSquares(residuals(x)),

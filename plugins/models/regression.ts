@@ -68,7 +68,8 @@ export function regressionModel(base: Model): Model {
 
 function fitFormula(formula: Formula, coefficients: string[], runs: Run[]): RuntimePredictor {
   const resources = [...new Set(runs.map(({ resource }) => resource))];
-  const spreads = [...coefficients.map(() => PRIOR_SD.coefficient), ...resources.map(() => PRIOR_SD.resource)];
+  const priorSds = [...coefficients.map(() => PRIOR_SD.coefficient), ...resources.map(() => PRIOR_SD.resource)];
+  const penalties = priorSds.map((sd) => PRIOR.sd / sd);
 
   const fitWith = (
     link: (x: number) => number,
@@ -88,28 +89,22 @@ function fitFormula(formula: Formula, coefficients: string[], runs: Run[]): Runt
           ? 0
           : 0.5 ** ((runs.length - 1 - i) / HALF_LIFE / 2) * cauchyResidual(gap);
       });
-    return {
-      logS,
-      ...leastSquares(
-        residuals,
-        start,
-        spreads.map((spread) => PRIOR.sd / spread),
-      ),
-    };
+    return { logS, ...leastSquares(residuals, start, penalties) };
   };
 
   // Coefficients are kept positive, which extrapolates safely, unless signed ones fit much better.
-  const positive = fitWith(
-    Math.exp,
-    spreads.map(() => 0),
-  );
-  const canTell = runs.length > coefficients.length + resources.length && positive.squares > runs.length * 0.01 ** 2;
+  const positive = fitWith(Math.exp, new Array<number>(priorSds.length).fill(0));
+  const isSignTestable =
+    runs.length > coefficients.length + resources.length && positive.squares > runs.length * 0.01 ** 2;
   const signedStart = positive.x.map((x, i) => (i < coefficients.length ? Math.asinh(Math.exp(x)) : x));
-  const signed = canTell ? fitWith(Math.sinh, signedStart) : positive;
+  const signed = isSignTestable ? fitWith(Math.sinh, signedStart) : positive;
   const fit = signed.squares < positive.squares / 4 ? signed : positive;
 
-  const spare = Math.max(0, Math.min(runs.length, HALF_LIFE / Math.LN2) - coefficients.length - resources.length + 1);
-  const variance = (fit.squares + PRIOR.runs * PRIOR.sd ** 2) / (spare + PRIOR.runs);
+  const degreesOfFreedom = Math.max(
+    0,
+    Math.min(runs.length, HALF_LIFE / Math.LN2) - coefficients.length - resources.length + 1,
+  );
+  const variance = (fit.squares + PRIOR.runs * PRIOR.sd ** 2) / (degreesOfFreedom + PRIOR.runs);
   return (configuration) => {
     const at = (x: number[]): number => fit.logS(configuration, x);
     const unseen = resources.includes(configuration.resource) ? 0 : (PRIOR_SD.resource / 2) ** 2;

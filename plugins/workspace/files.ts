@@ -22,7 +22,7 @@ export interface Matches {
 
 let collator: Intl.Collator | undefined;
 
-/** The file of that very name, or else those that match the pattern or lie in the folder, sorted with 2 before 10. */
+/** The file of exactly that name, or else those that match the pattern or lie in the folder, sorted with 2 before 10. */
 export async function filesMatching(pattern: string, cwd: string): Promise<Matches> {
   const literal = await stat(resolve(cwd, pattern)).catch(() => undefined);
   if (literal?.isFile()) return { files: [found(resolve(cwd, pattern), literal)] };

@@ -9,7 +9,7 @@ import { buildGrid, type Grid } from './grid.js';
 import { Rejections } from './rejections.js';
 import { Space } from './space.js';
 
-/** What the whole chain says of one configuration. */
+/** The chain's combined verdict on one configuration. */
 export interface ChainResult {
   claims: Claim[];
   /** A rejection, or if it is not final a deferral. */
@@ -31,12 +31,12 @@ export class AnalyzerChain {
     return new AnalyzerChain([...this.analyzers, analyzer], this.context);
   }
 
-  /** The feasible space: each analyzer shapes it in turn, and what is taken out is counted in `rejections`. */
+  /** The feasible space. Each analyzer shapes it in turn, and the configurations removed are counted in `rejections`. */
   shape(rejections: Rejections): Grid[] {
     return this.grids(Space.of(this.context.job), rejections);
   }
 
-  /** The space with all that the analyzers add, and nothing taken out. It describes runs that were made anywhere. */
+  /** The space with the analyzers' added parameters, but with no narrowing. Recorded runs are interpreted in it. */
   wholeSpace(): Grid[] {
     return this.grids(Space.of(this.context.job, true));
   }

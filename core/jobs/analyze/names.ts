@@ -27,7 +27,7 @@ export function* unknownNames(
   }
 }
 
-/** A constraint may read what only some resources have. It then does not hold on the others. */
+/** A constraint may read a parameter that only some resources have. It then does not hold on the others. */
 function* constraintProblems({ constraints = [], resources }: Job, grids: readonly Grid[]): Generator<Problem> {
   if (!constraints.length) return;
   const written = resources.flatMap(({ parameters = {} }) => Object.keys(parameters));

@@ -22,7 +22,7 @@ export function parseConfiguration(given: unknown): Configuration {
   }
 }
 
-/** Fills in what a user left out. The values need not be among the job's: a run may have been made otherwise. */
+/** Fills in omitted parameters. The values need not be in the job's space: a recorded run may have used others. */
 export function withDefaults(
   { resource, parameters }: Configuration,
   grids: readonly Grid[],
@@ -48,27 +48,23 @@ export function withDefaults(
   return grid.withValues(parameters);
 }
 
-/** Holds the space to these values. Placed last in the chain, so that they must be among the feasible ones. */
+/** Restricts the space to these values. It is last in the chain, so the values must be among the feasible ones. */
 export function pinningAnalyzer({ resource, parameters }: Partial<Configuration>): Analyzer {
   return {
     name: 'configuration',
     shape(space) {
-      for (const {
-        resource: { name: here },
-        parameters: open,
-      } of space.branches) {
+      for (const branch of space.branches) {
+        const here = branch.resource.name;
         if (resource !== undefined && here !== resource) space = space.drop(here, `${resource} was asked for`);
-        else {
-          for (const [name, value] of Object.entries(parameters ?? {})) {
-            const parameter = open[name];
-            // The inputs' count and sizes are measured, so a pinned configuration cannot change them.
-            if (parameter === undefined || isFormula(parameter) || (typeof parameter === 'number' && isMeasured(name)))
-              continue;
-            space =
-              axisOf(name, parameter).indexOf(value) < 0
-                ? space.drop(here, `${name} cannot be ${value} on ${here}`)
-                : space.define(name, value, here);
-          }
+        for (const [name, value] of Object.entries(parameters ?? {})) {
+          const parameter = branch.parameters[name];
+          // The inputs' count and sizes are measured, so a pinned configuration cannot change them.
+          if (parameter === undefined || isFormula(parameter) || (typeof parameter === 'number' && isMeasured(name)))
+            continue;
+          const isOffered = axisOf(name, parameter).indexOf(value) >= 0;
+          space = isOffered
+            ? space.define(name, value, here)
+            : space.drop(here, `${name} cannot be ${value} on ${here}`);
         }
       }
       return space;

@@ -4,7 +4,7 @@ import type { Configuration } from '../../knowledge/configuration.js';
 import type { BackendFor } from '../execute/backend.js';
 import type { Analyzer } from './analyzer.js';
 
-/** Why a job cannot be sent to a resource at all. */
+/** Returns nothing if the resource has its backend. */
 export function missingBackendMessage(resource: Resource, backendFor: BackendFor): string | undefined {
   if (backendFor(resource)) return undefined;
   const { name, backend } = resource;
@@ -13,7 +13,7 @@ export function missingBackendMessage(resource: Resource, backendFor: BackendFor
     : `the backend "${backend}" of ${name} is not among the plugins`;
 }
 
-/** Nothing is rented without a spending cap and a price. A job that is to run also needs a backend. */
+/** Drops rented resources that lack a spending cap or a price. For a job that is to run, also those without a backend. */
 export function backendAnalyzer(backendFor: BackendFor, hasSpendingCap: boolean, isToRun: boolean): Analyzer {
   const problemWith = (resource: Resource, hasPrice: boolean): string | undefined => {
     const backend = backendFor(resource);
@@ -32,7 +32,7 @@ export function backendAnalyzer(backendFor: BackendFor, hasSpendingCap: boolean,
   };
 }
 
-/** What keeps a job that can be planned from being run. `launchers` are the names that plugins bring. */
+/** The problems that keep a job that can be planned from being run. `launchers` are the plugins' launchers, by name. */
 export function runProblems(
   { application, resources }: Job,
   backendFor: BackendFor,

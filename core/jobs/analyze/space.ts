@@ -6,7 +6,7 @@ export interface Branch {
   readonly parameters: Readonly<Record<string, Parameter>>;
 }
 
-/** Configurations that were taken out of the space. */
+/** Configurations that `narrow` or `drop` removed. */
 export interface Exclusion {
   resource: string;
   reason: string;

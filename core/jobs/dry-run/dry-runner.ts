@@ -165,10 +165,10 @@ class DryRunSampler {
     const { freeVcpus, totalVcpus = Infinity } = resource.state.capacity;
     const cores = Math.min(totalVcpus, order.parts.length * coresOf(sizeOf(configuration)));
     const poolS = resource.state.poolWaitS?.(cores);
-    const luck = random();
-    let waitS = waitsS[Math.floor(luck * waitsS.length)];
+    const waitQuantile = random();
+    let waitS = waitsS[Math.floor(waitQuantile * waitsS.length)];
     if (poolS !== undefined) waitS = freeWaitS + poolS;
-    else if (freeVcpus !== undefined) waitS = cores <= freeVcpus ? freeWaitS : -busyWaitS * Math.log(1 - luck);
+    else if (freeVcpus !== undefined) waitS = cores <= freeVcpus ? freeWaitS : -busyWaitS * Math.log(1 - waitQuantile);
 
     const studyS = (of: Attempt): number => this.estimate(of).runtimeS.quantile(runtimeQuantile);
     const partS = (of: Attempt): number => resource.partS(studyS(of));

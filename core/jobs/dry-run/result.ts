@@ -13,11 +13,11 @@ export interface DryRunOptions {
 
 export type IntervalWithMean = Interval & { mean: number };
 
-/** What became of a job that started on one candidate, retries included. */
+/** The simulated outcomes of a job that starts on one candidate, retries included. */
 export interface DryRunCandidate {
   configuration: Configuration;
   utility: number;
-  /** These two are over the draws that succeeded, unless none did. */
+  /** `runtimeS` and `timeS` are over the draws that succeeded, unless none did. */
   runtimeS: IntervalWithMean;
   timeS: IntervalWithMean;
   cost?: IntervalWithMean;
@@ -40,7 +40,7 @@ export interface DryRun extends Pick<Plan, 'goal' | 'costUnit' | 'tunable' | 'wa
   guess: boolean;
 }
 
-/** What happens to one part on a simulated backend, if no limit or cancel stops it. */
+/** The simulated behaviour of one part, if no limit or cancel stops it. */
 export interface Behaviour {
   runtimeS: number;
   memoryGib?: number;

@@ -45,14 +45,14 @@ export function advance(job: JobState, event: JobEvent, nowS: number): Transitio
   }
 }
 
-/** What a runner, real or simulated, does for each kind of effect. */
+/** A runner's implementation of the effects, real or simulated. */
 export interface EffectHandlers {
   plan(job: JobState): void;
   call(job: JobState, call: BackendCall): void;
   remind(job: JobState, atS: number): void;
 }
 
-/** The one interpreter of effects. `learn` needs no handler, as it is part of the commit. */
+/** `learn` needs no handler, as it is part of the commit. */
 export function performEffects({ job, effects }: Transition, handlers: EffectHandlers): void {
   for (const effect of effects) {
     if (effect.type === 'plan') handlers.plan(job);
@@ -106,7 +106,7 @@ function resume(job: JobState, attempt: Attempt, nowS: number): Transition {
     .exhaustive();
 }
 
-/** When a job gives up its place in a queue: after `maxWaitS`, if its plan had somewhere else to go. */
+/** The time at which a queued job is moved: after `maxWaitS`, if its plan had another candidate. */
 function moveAtS(job: JobState, { isMovable, stopping, parts, createdAtS }: Attempt): number {
   const { maxWaitS } = job.descriptor.job;
   if (maxWaitS === undefined || !isMovable || stopping || parts.some(({ status }) => status !== 'queued'))

@@ -80,7 +80,7 @@ export async function pollBackend(backend: Backend, attempts: LaunchedAttempt[])
 
 const MEASURES = ['runtimeS', 'peakMemoryGib', 'cpuS', 'waitS', 'bootS', 'transferS', 'allocatedCores'] as const;
 
-/** Drops what cannot have been measured, such as a negative time after a clock was set back. */
+/** Drops impossible measurements, such as a negative time after a clock was set back. */
 function validReport(given: PartReport): PartReport {
   const { index, status, reason, exitCode } = given;
   if (!Number.isInteger(index)) throw new Error('each part needs its index');

@@ -185,7 +185,7 @@ export class BackendQueue {
       if (isOnTime) this.recordResult(job, call, event);
       const { order, phase } = deps.current(job.id)?.attempts.at(-1) ?? {};
       const isGivenUp = order?.token !== attempt.order.token || phase === 'releasing' || phase === 'closed';
-      // The attempt was released while its start hung, so what the start has made since is released too.
+      // The attempt was released while its start hung, so the late start's machines are released too.
       if (!isOnTime && !this.isStopped && event?.type === 'started' && isGivenUp)
         deps.tasks.add(backend.release(attempt.order, event.handle));
       if (!this.failedPolls) this.pollAtS = Math.min(this.pollAtS, deps.clock.nowS() + this.delayS(0));

@@ -15,7 +15,7 @@ export interface AttemptReport<H extends Handle = Handle> {
   handle?: H;
 }
 
-/** What a resource has. Totals narrow a job's ranges; what is free changes only the expected wait. */
+/** A resource's size and load. Totals narrow a job's ranges; the free amounts change only the expected wait. */
 export interface Capacity {
   nodes?: number;
   /** The fewest nodes that a job may have. */
@@ -47,7 +47,7 @@ export interface Machine {
 export interface Finding {
   ok: boolean;
   what: string;
-  /** What the operator should do. */
+  /** Advice for the operator. */
   fix?: string;
 }
 

@@ -4,7 +4,7 @@ import type { CommitResult, JobUpdate } from '../../knowledge/job-store.js';
 import type { Run } from '../../knowledge/run.js';
 import type { Effect } from './job-event.js';
 
-/** All that has happened to one job since its last commit. */
+/** One job's accumulated changes since its last commit. */
 export interface PendingUpdate extends JobUpdate {
   effects: Effect[];
   runs: Run[];

@@ -37,7 +37,7 @@ export class Executor {
   private syncing?: Promise<void>;
   private timer?: NodeJS.Timeout;
   private timerAtMs = Infinity;
-  // These two follow real time whatever the clock says, because other processes do.
+  // The heartbeat and the lease follow real time, not the injected clock, because other processes do.
   private heartbeatAtMs = 0;
   private renewAtMs = 0;
   private sweptAtS = -Infinity;
@@ -83,7 +83,7 @@ export class Executor {
     this.scheduleTimer();
   }
 
-  /** Does all that is due and all that follows from it. Returns the time on the clock at which more will be due. */
+  /** Performs the pending work until none is left. Returns the time on the clock at which more is due. */
   async tick(): Promise<{ nextAtS?: number }> {
     const stalled = setInterval(() => this.runner?.detachCalls(), ANSWER_TIMEOUT_MS);
     this.heartbeatAtMs = 0;

@@ -4,6 +4,7 @@ import { combinedMeasures, finishedParts, partOutputs } from '../../knowledge/jo
 import type { Attempt, AttemptEnd, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
 import type { Inputs, Output } from '../../knowledge/order.js';
 import type { Consumption } from '../../knowledge/usage.js';
+import { sum } from '../../statistics.js';
 import { consumption } from '../cost.js';
 
 export interface AttemptView extends Pick<
@@ -39,7 +40,7 @@ export interface JobView extends Pick<
   estimate?: Omit<NonNullable<Attempt['estimate']>, 'leastLoss' | 'waves'>;
   /** That of the slowest part: of those that succeeded, or else of the last attempt. A study's merge is added. */
   runtimeS?: number;
-  /** These two are of all attempts. */
+  /** `cost` and `coreHours` are summed over all attempts. */
   cost?: number;
   coreHours: number;
   outputs: Output[];
@@ -48,7 +49,7 @@ export interface JobView extends Pick<
   attempts: AttemptView[];
 }
 
-/** What `controller.descriptor` gives: the job as it was submitted, and the names of its input files. */
+/** A job as it was submitted, with the names of its input files. */
 export interface SubmittedJob {
   job: Job;
   inputs: Record<string, string[]>;
@@ -83,8 +84,8 @@ export function toJobView(job: JobState): JobView {
     configuration: work?.configuration,
     estimate: work && (estimate as JobView['estimate']),
     runtimeS: jobRuntimeS(job),
-    coreHours: views.reduce((total, { usage }) => total + usage.coreHours, 0),
-    cost: costs.length ? costs.reduce((a, b) => a + b) : undefined,
+    coreHours: sum(views.map(({ usage }) => usage.coreHours)),
+    cost: costs.length ? sum(costs) : undefined,
     outputs: [...merged, ...partOutputs(job).filter((output) => !mergedNames.has(output.name))],
     attempts: views,
   };
@@ -93,23 +94,8 @@ export function toJobView(job: JobState): JobView {
 function toAttemptView(attempt: Attempt): AttemptView {
   const { number, kind, backend, configuration, phase, startedAtS, end, reason, cost, parts } = attempt;
   const { token, folder, timeLimitS, memoryGib } = attempt.order;
-  return {
-    number,
-    kind,
-    backend,
-    configuration,
-    phase,
-    token,
-    folder,
-    timeLimitS,
-    memoryGib,
-    end,
-    reason,
-    startedAtS,
-    cost,
-    usage: consumption(attempt),
-    parts,
-  };
+  const given = { number, kind, backend, configuration, phase, token, folder, timeLimitS, memoryGib };
+  return { ...given, end, reason, startedAtS, cost, usage: consumption(attempt), parts };
 }
 
 export function jobRuntimeS(job: JobState): number | undefined {

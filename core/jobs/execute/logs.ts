@@ -26,7 +26,7 @@ const optionsSchema = z.strictObject({
     .default(2 ** 20),
 });
 
-/** A stream of one part: from its backend while it runs there, and afterwards from what was collected. */
+/** Reads one part's log: from its backend while it runs there, and afterwards from the workspace. */
 export async function readLog(
   { id, attempts }: JobState,
   options: LogOptions,

@@ -11,9 +11,9 @@ type ClaimHolder = Assignment & Partial<Attempt>;
 
 /** Which claims are held and which jobs wait, as far as this controller knows. The store checks again at commit. */
 export class Reservations {
-  /** What the store last said: other controllers' claims, and all that is spent. */
+  /** From the last poll of the store: other controllers' claims, and all spending. */
   stored: ClaimUsage = new Map();
-  /** What other controllers' waiting jobs need. */
+  /** The demands of other controllers' waiting jobs. */
   foreignDemands: readonly Demand[] = [];
   private readonly own = new Map<string, number>();
   private readonly holders = new Map<string, ClaimHolder>();
@@ -62,7 +62,7 @@ export class Reservations {
     this.waitQueue().add(job, { deferral }, this.clock.nowS());
   }
 
-  /** Follows a job's new state. What a closed attempt spent counts at once; the store confirms it at the next poll. */
+  /** Applies a job's new state. A closed attempt's spending counts at once; the store confirms it at the next poll. */
   update(job: JobState): void {
     const [before, last] = [this.holders.get(job.id), job.attempts.at(-1)];
     if (before && last?.phase === 'closed' && last.order === before.order) {
@@ -78,7 +78,7 @@ export class Reservations {
     this.hold(job.id, openAttempt(job));
   }
 
-  /** Frees what a job holds, and takes it out of the queue. */
+  /** Frees a job's claims, and takes it out of the queue. */
   remove(id: string): void {
     this.hold(id, undefined);
     this.queue?.remove(id, this.clock.nowS());

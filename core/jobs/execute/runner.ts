@@ -247,7 +247,7 @@ export class JobRunner {
     if (!this.isStopped) this.track(id, job);
   }
 
-  /** Another controller took what this job's new attempt claimed. The store has the job without that attempt. */
+  /** Another controller took the new attempt's claims first. The store has the job without that attempt. */
   private async onClaimConflict(change: PendingUpdate): Promise<void> {
     const { store, reservations, clock } = this.deps;
     const job = withoutLastAttempt(change.job);

@@ -3,7 +3,7 @@ import type { JobState } from '../../knowledge/job-state.js';
 import { sum } from '../../statistics.js';
 import { fitsWithin } from '../cost.js';
 
-/** Smaller jobs may overtake a job for this long. Then what it lacks is reserved for it. */
+/** Smaller jobs may overtake a job for this long (backfilling). Then the claims that it lacks are reserved for it. */
 const BACKFILL_S = 60;
 /** A job that has led its subqueue for this long goes before all other subqueues, and all its claims are reserved. */
 const STARVATION_S = 600;
@@ -13,7 +13,7 @@ const BACKFILL_DEPTH = 32;
 const RECHECK = { jobs: 8, minS: 10, maxS: 300 };
 
 /** Why a job waits: an analyzer deferred it, or its claims do not fit. */
-export type WaitCause = { deferral: string } | { claims: readonly Claim[]; runtimeS: number };
+export type WaitCause = Partial<Pick<WaitingJob, 'claims' | 'runtimeS'> & Pick<Subqueue, 'deferral'>>;
 
 interface WaitingJob {
   id: string;
@@ -51,7 +51,7 @@ export interface WaitQueueDeps {
   turn(owner: string): number;
 }
 
-/** The jobs that cannot start yet, and the order in which they get what becomes free. */
+/** The jobs that cannot start yet, and the order in which they get freed claims. */
 export class WaitQueue {
   recheckAtS = Infinity;
   private readonly subqueues = new Map<string, Subqueue>();
@@ -66,7 +66,7 @@ export class WaitQueue {
 
   /** A job that is already waiting keeps its place. */
   add({ id, owner, priority = 0, submittedAtS, descriptor }: JobState, cause: WaitCause, nowS: number): void {
-    const { deferral: reason, claims = [], runtimeS = 0 } = cause as Partial<WaitingJob & { deferral: string }>;
+    const { deferral: reason, claims = [], runtimeS = 0 } = cause;
     // Reasons that differ only in a figure, such as a count or a time, are one deferral.
     const deferral = reason?.replace(/\d+/g, '');
     const subject =
@@ -117,10 +117,10 @@ export class WaitQueue {
   }
 
   /** Whether a job whose claims fit may take them now, or must leave them to jobs ahead of it. */
-  mayStart(job: JobState, cause: Extract<WaitCause, { claims: unknown }>, nowS: number): boolean {
+  mayStart(job: JobState, cause: WaitCause, nowS: number): boolean {
     const isWanted = ({ name }: Claim): boolean =>
       this.limits.has(name) || this.deps.foreignDemands().some((demand) => demand.name === name);
-    if (this.granted.has(job.id) || !cause.claims.some(isWanted)) return true;
+    if (this.granted.has(job.id) || !cause.claims?.some(isWanted)) return true;
     this.add(job, cause, nowS);
     return this.grant(nowS).has(job.id);
   }
@@ -138,13 +138,13 @@ export class WaitQueue {
     return ids;
   }
 
-  /** For each shared claim, what the subqueue head that has waited longest needs, unless its owner's own limit holds it back. */
+  /** For each shared claim, the demand of the longest-waiting first job of a subqueue, unless its owner's limit holds it back. */
   demands(): Demand[] {
     const byName = new Map<string, Demand>();
     for (const { entries, headSinceS: sinceS } of this.subqueues.values()) {
       const { claims } = entries[0]!;
-      if (claims.some((claim) => isOwn(claim) && !fitsWithin(this.deps.held(claim.name), claim))) continue;
-      for (const { name, amount } of claims.filter((claim) => !isOwn(claim))) {
+      if (claims.some((claim) => isOwnerLimit(claim) && !fitsWithin(this.deps.held(claim.name), claim))) continue;
+      for (const { name, amount } of claims.filter((claim) => !isOwnerLimit(claim))) {
         if (sinceS < (byName.get(name)?.sinceS ?? Infinity)) byName.set(name, { name, amount, sinceS });
       }
     }
@@ -164,14 +164,14 @@ export class WaitQueue {
     return { amount: ahead('amount'), work: ahead('work') };
   }
 
-  /** Works out which jobs could start now, without reserving anything: subqueues take turns, one job at a time, with backfilling inside each subqueue. */
+  /** The jobs that could start now. Subqueues take turns, with backfilling inside each. Nothing is reserved yet. */
   private grant(nowS: number): Set<string> {
     const used = new Map<string, number>();
     const held = (name: string): number => used.get(name) ?? used.set(name, this.deps.held(name)).get(name)!;
     const take = (claims: readonly Claim[]): void =>
       claims.forEach(({ name, amount }) => used.set(name, held(name) + amount));
     const limitOf = ({ name, limit }: Claim): number => Math.max(limit, this.limits.get(name)!);
-    // What a job of another controller has waited longer for is left to it.
+    // The amount that is left for other controllers' jobs that have waited longer.
     const owed = (name: string, sinceS: number): number =>
       this.deps
         .foreignDemands()
@@ -188,7 +188,7 @@ export class WaitQueue {
         const { id, claims, sinceS } = entries[cursor.next++]!;
         const short = claims.filter((claim) => isShort(claim, headSinceS));
         if (!short.length) return (take(claims), this.granted.add(id), true);
-        const own = short.filter(isOwn);
+        const own = short.filter(isOwnerLimit);
         const lacking = (own.length ? own : short).filter(({ name }) => !reserved.has(name));
         if (nowS - sinceS > BACKFILL_S && lacking.length) {
           for (const { name } of lacking) reserved.add(name);
@@ -231,8 +231,8 @@ export class WaitQueue {
   }
 }
 
-/** Waiting for an owner's own limit, or for a cap to roll over, must not hold back what others could use. */
-const isOwn = ({ isPerOwner, spentForS }: Claim): boolean => !!isPerOwner || !!spentForS;
+/** A job that waits for its owner's limit, or for a cap to roll over, must not reserve shared claims. */
+const isOwnerLimit = ({ isPerOwner, spentForS }: Claim): boolean => !!isPerOwner || !!spentForS;
 
 const byPriority = (a: WaitingJob, b: WaitingJob): number => b.priority - a.priority || a.submittedAtS - b.submittedAtS;
 

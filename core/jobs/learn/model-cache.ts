@@ -29,7 +29,7 @@ export function stackedModel(models: readonly Model[]): Model {
   };
 }
 
-/** What is added to the runtime of a job's parts, learnt from the latest runs. */
+/** The time that a job takes besides its runtime, learnt from the latest runs. */
 export interface Overhead {
   /** The queue wait when the free capacity is unknown. */
   waitS: number;
@@ -61,7 +61,7 @@ export class ModelCache {
     this.model = newModel();
   }
 
-  /** Learns all that was stored before this call. Concurrent calls share the work. */
+  /** Learns every run that was stored before this call. Concurrent calls share the work. */
   catchUp(application: string): Promise<void> {
     return this.updateAll([application]);
   }

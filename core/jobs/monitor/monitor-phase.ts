@@ -7,7 +7,7 @@ import { findInputs, type InputsDeps } from './inputs.js';
 import type { AnalyzerContext, Monitor, ReadingStatus } from './monitor.js';
 import { ReadingCache, type Reading } from './reading-cache.js';
 
-/** The result of the Monitor phase: all that was found outside for one plan. */
+/** The result of the Monitor phase: the readings, capacities and input files for one plan. */
 export interface Observation extends AnalyzerContext {
   readings: ReadingStatus[];
   /** Why `inputs` is missing. */
@@ -64,7 +64,7 @@ export class MonitorPhase {
     };
   }
 
-  /** A backend's `capacity` as a monitor. Its reading is a function, since our own jobs keep changing what is free. */
+  /** A backend's `capacity` as a monitor. Its reading is a function, since our own jobs keep changing the free amounts. */
   private capacityMonitor(resource: Resource): Monitor<() => Capacity> | undefined {
     const { backendFor, reservations } = this.deps;
     const backend = backendFor(resource);

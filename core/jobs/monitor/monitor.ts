@@ -20,7 +20,7 @@ export interface Monitor<T = unknown> {
   /** For a reading that depends on the job: its cache key, or nothing where the job needs no reading. */
   subjectOf?(job: Job, context: MonitorContext): string | undefined;
   read(job: Job, context: MonitorContext): Promise<T>;
-  /** Checks the set-up, and what the given jobs need of it. A fault is returned as a finding, not thrown. */
+  /** Checks the set-up, also against the given jobs' needs. A fault is returned as a finding, not thrown. */
   doctor?(jobs: readonly Job[]): Promise<Finding[]>;
 }
 
@@ -40,6 +40,6 @@ export interface AnalyzerContext {
   inputs?: Inputs;
   /** A monitor's last reading, unless it is too old. Given the monitor itself, the reading has its type. */
   reading: { <T>(monitor: Monitor<T>): T | undefined; (name: string): unknown };
-  /** What a resource's backend last reported, less what our own jobs have claimed since. */
+  /** A resource's capacity as its backend last reported it, less our own jobs' claims since then. */
   capacity: (resource: string) => Capacity | undefined;
 }

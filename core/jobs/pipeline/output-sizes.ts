@@ -1,4 +1,4 @@
-// Predicts what a step will make from what its application has made before.
+// Predicts the size of a step's outputs from those of its application's earlier jobs.
 import type { JobState } from '../../knowledge/job-state.js';
 import { mean, sum } from '../../statistics.js';
 import { toJobView } from '../execute/job-view.js';

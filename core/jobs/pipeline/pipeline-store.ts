@@ -7,9 +7,9 @@ import type { Inputs } from '../../knowledge/order.js';
 import { hashOf } from '../identifiers.js';
 import type { PipelinePlan } from './results.js';
 
-/** What is stored of one task. It is written before the task's job is submitted, and again with the job's id. */
+/** Written before the task's job is submitted, and again with the job's id. */
 export interface TaskRecord {
-  /** A hash of what the job runs and reads. A later run of the pipeline reuses a job with the same one. */
+  /** A hash of the job's command and inputs. A later run of the pipeline reuses a job with the same one. */
   signature?: string;
   id?: string;
   isReused?: boolean;

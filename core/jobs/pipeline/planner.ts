@@ -1,4 +1,4 @@
-// Plans what is left of a pipeline as a whole.
+// Plans a pipeline's unfinished steps together.
 import { InputError, problemsInStep, stepJob, type Pipeline } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { intervalOfSorted, type Interval } from '../../distributions.js';
@@ -56,7 +56,7 @@ interface TaskStage extends Stage {
   step: StepNode;
   tasks: Task[];
   /** Missing for live jobs. */
-  found?: StepOptions;
+  available?: StepOptions;
 }
 
 const PAST_JOBS = 30;
@@ -87,10 +87,10 @@ export async function planPipeline(request: PipelinePlanRequest, deps: PipelineP
   if (!request.isAccepted) checkBounds(plan, solution, goal);
 
   const budgetNeeds: PlannedPipeline['budgetNeeds'] = new Map();
-  for (const [s, { step, tasks, scales, found }] of stages.entries()) {
+  for (const [s, { step, tasks, scales, available }] of stages.entries()) {
     const total = model.chosen(solution.choice)[s]!.reserve;
     const perScale = total / (tasks.length * mean(scales));
-    if (found)
+    if (available)
       budgetNeeds.set(step.name, { total, ofTask: new Map(tasks.map(({ key }, i) => [key, perScale * scales[i]!])) });
   }
   return { plan, draws: solution.draws, budgetNeeds };
@@ -141,19 +141,19 @@ async function stagesOf(
       };
       const sizes = { tasks: open.length, largest: sized(bySize.at(-1)!), smallest: sized(bySize[0]!) };
       const nowS = deps.clock.nowS();
-      const found = await stepOptions(deps.cycle, { job: stepJob(pipeline, step.name), ...terms, ...sizes }, nowS);
-      units.set(found.costUnit, step.name);
+      const available = await stepOptions(deps.cycle, { job: stepJob(pipeline, step.name), ...terms, ...sizes }, nowS);
+      units.set(available.costUnit, step.name);
 
       const parents = stages.flatMap((stage, s) => (step.parents.includes(stage.step) ? s : []));
       if (live.length) {
-        const { option, scales } = found.inProgress(
+        const { option, scales } = available.inProgress(
           live.map(({ job }) => job!),
           nowS,
         );
         stages.push({ step, tasks: live, options: [option], scales, parents: [] });
       }
-      const scales = tasks.map((task) => found.scaleOf(bytesOf(task)));
-      if (tasks.length) stages.push({ step, tasks, options: found.options, scales, parents, found });
+      const scales = tasks.map((task) => available.scaleOf(bytesOf(task)));
+      if (tasks.length) stages.push({ step, tasks, options: available.options, scales, parents, available });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const problems = problemsInStep(pipeline, step.name, error.problems).map(({ path, message }) => ({
@@ -205,14 +205,14 @@ function describe(
   const critical = new Set<number>();
   for (let s = latest([...stages.keys()]); s !== undefined; s = latest(stages[s]!.parents)) critical.add(s);
 
-  const steps = stages.flatMap(({ step, tasks, found }, s): StepPlan[] => {
-    if (!found) return [];
-    const { configuration, runtimeS, runs, guess } = found.options[choice[s]!]!.candidate;
+  const steps = stages.flatMap(({ step, tasks, available }, s): StepPlan[] => {
+    if (!available) return [];
+    const { configuration, runtimeS, runs, guess } = available.options[choice[s]!]!.candidate;
     const { readyS, endS, cost } = draws.stages[s]!;
     return [
       {
         ...{ name: step.name, needs: step.parents.map(({ name }) => name), jobs: tasks.length },
-        ...{ configuration, tunable: found.tunable, runtimeS, runs, guess },
+        ...{ configuration, tunable: available.tunable, runtimeS, runs, guess },
         inputBytes: tasks.reduce((most, task) => Math.max(most, bytesOf(task)), 0),
         timeS: intervalOfDraws(endS.map((seconds, d) => seconds - readyS[d]!)),
         endS: intervalOfDraws(endS, elapsedS),
@@ -239,7 +239,7 @@ function describe(
     utility: utility.satisfaction && mean(draws.timeS.map((_, d) => utility.satisfaction!(outcome(d)))),
     steps,
     goal: utility.name,
-    costUnit: stages.find(({ found }) => found)?.found!.costUnit ?? 'core-hours',
+    costUnit: stages.find(({ available }) => available)?.available!.costUnit ?? 'core-hours',
     warnings: guesses.length
       ? [
           `With no runs of ${guesses.join(', ')} to go by, the figures are guesses${deadline ? ', and the deadline could not be checked' : ''}.`,

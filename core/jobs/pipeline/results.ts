@@ -1,4 +1,3 @@
-// What callers get for a pipeline.
 import type { Pipeline } from '../../../descriptors/index.js';
 import type { Interval } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
@@ -12,7 +11,7 @@ export interface StepPlan {
   needs: string[];
   /** How many jobs it has. It is predicted if the samples come from a step that has not run. */
   jobs: number;
-  /** These three are of its job with the largest input. */
+  /** `configuration`, `inputBytes` and `runtimeS` are those of its job with the largest input. */
   configuration: Configuration;
   inputBytes: number;
   runtimeS: Interval;

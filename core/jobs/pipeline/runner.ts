@@ -43,7 +43,7 @@ interface FollowedPipeline {
   latest?: PlannedPipeline & { steps: number; tasks: number };
 }
 
-/** How often the store is asked what other processes have done, and a failed action is tried again. */
+/** How often the store is polled for other processes' changes, and a failed action is retried. */
 const POLL_MS = 2000;
 /** Within a step, the rest is planned again whenever this share of all tasks has ended. */
 const REPLAN_SHARE = 0.1;
@@ -64,12 +64,12 @@ export class PipelineRunner {
     this.pending = new PendingTasks((error) => {
       if (!this.isStopped) deps.emit(() => ({ phase: 'execute', type: 'trouble', message: errorMessage(error) }));
     });
-    // They go on at the first poll, so that a `submit` with `resume` finds a pipeline before it can end.
+    // Adopted pipelines advance only at the first poll, so that a `submit` with `resume` finds one before it can end.
     if (deps.hasTimer) this.pending.add(this.adopt());
     this.updateTimer();
   }
 
-  /** Takes a pipeline as far as it can go now, and goes on as its jobs end. `planned` is given for a new one. */
+  /** Submits a pipeline's ready tasks, now and as its jobs end. `planned` is given for a new one. */
   async follow(id: string, own?: { planned?: PlannedPipeline }): Promise<void> {
     const followed = this.entry(id);
     followed.isOwn ||= own !== undefined;
@@ -88,7 +88,7 @@ export class PipelineRunner {
     }, signals);
   }
 
-  /** Adopts the live pipelines, if this controller adopts jobs, and looks at all that it follows. */
+  /** Adopts the live pipelines, if this controller adopts jobs, and advances every followed pipeline. */
   async poll(): Promise<void> {
     await this.adopt();
     for (const followed of this.followed.values()) void this.trigger(followed);
@@ -237,7 +237,7 @@ export class PipelineRunner {
     if (!(await store())) for (const entry of Object.values(entries)) if (entry.id) await executor.cancel(entry.id);
   }
 
-  /** Returns nothing if some step cannot be planned. Each job is then planned alone, and says what is wrong with it. */
+  /** Returns nothing if some step cannot be planned. Each job is then planned alone, and reports its own error. */
   private async replan(
     record: PipelineRecord,
     graph: PipelineGraph,

@@ -5,12 +5,11 @@ import type { Utility } from '../plan/utility.js';
 import type { MonteCarlo, PipelineDraws } from './monte-carlo.js';
 import type { OptionIndices, StageEstimate, StageModel } from './stage-model.js';
 
-/** What the whole pipeline is planned for. */
 export interface PipelineGoal {
   utility: Utility;
   deadline?: { withinS: number; probability: number };
   budget?: number;
-  /** What the pipeline has used so far. */
+  /** The time and budget that the pipeline has used so far. */
   elapsedS: number;
   spent: number;
 }
@@ -111,7 +110,7 @@ function expectedLoss(
   costs: () => Float64Array,
   correction: number,
 ): number {
-  const energyKwh = sum(blocks.map((block) => block.energyKwh));
+  const energyKwh = sum(blocks.map((estimate) => estimate.energyKwh));
   if (!goal.utility.satisfaction)
     return lossAt(goal, correction * mean(timesS), sum(blocks.map(({ meanCost }) => meanCost)), energyKwh);
   return mean(costs().map((cost, d) => lossAt(goal, correction * timesS[d]!, cost, energyKwh)));
@@ -187,11 +186,11 @@ class LocalSearch {
     const now = model.chosen(choice);
     const [timeS, cost] = [this.correction * mean(model.timesS(choice)), sum(now.map(({ meanCost }) => meanCost))];
     const changes = model.estimates.flatMap((options, s) =>
-      options.map((block, option) => ({
+      options.map((estimate, option) => ({
         s,
         option,
-        cost: block.meanCost - now[s]!.meanCost,
-        timeS: block.meanDurationS - now[s]!.meanDurationS,
+        cost: estimate.meanCost - now[s]!.meanCost,
+        timeS: estimate.meanDurationS - now[s]!.meanDurationS,
       })),
     );
     const mayFilter = !excess && !goal.utility.satisfaction && !goal.utility.needs?.includes('energyKwh');

@@ -1,11 +1,11 @@
-// A quick model of a pipeline, for the search: each stage is one block, which starts when its parents have ended.
+// A quick model of a pipeline, for the search: each stage is one unit, which starts when its parents have ended.
 import type { Random } from '../../random.js';
 import { mean } from '../../statistics.js';
 import { normalScore, shuffled, slotsOf, strata, triesFor, type Stage, type StageOption } from './stage.js';
 
 const DRAWS = 256;
 
-/** What a stage takes with one option. The arrays have a value for each draw. */
+/** A stage's duration and cost under one option. The arrays have a value for each draw. */
 export interface StageEstimate {
   option: StageOption;
   durationS: Float64Array;
@@ -53,7 +53,7 @@ export class StageModel {
     }
     for (const pool of pools) {
       work.fill(0);
-      for (const block of this.chosen(choice)) if (block.option.pool === pool) add(work, block.workS);
+      for (const estimate of this.chosen(choice)) if (estimate.option.pool === pool) add(work, estimate.workS);
       raise(total, work);
     }
     return total;
@@ -61,7 +61,7 @@ export class StageModel {
 
   costs(choice: OptionIndices): Float64Array {
     const costs = new Float64Array(DRAWS);
-    for (const block of this.chosen(choice)) add(costs, block.cost);
+    for (const estimate of this.chosen(choice)) add(costs, estimate.cost);
     return costs;
   }
 
@@ -86,26 +86,22 @@ function estimatesOf(
   random: Random,
 ): StageEstimate[] {
   const [count, meanScale] = [scales.length, mean(scales)];
-  const [common, own, luck] = [shuffled(normal, random), shuffled(uniform, random), shuffled(uniform, random)];
+  const [common, own, retryDraws] = [shuffled(normal, random), shuffled(uniform, random), shuffled(uniform, random)];
   const highest = own.map((u) => normalScore(u ** (1 / count)));
   const average = own.map((u) => normal[Math.floor(u * DRAWS)]! / Math.sqrt(count));
-  const worstLuck = luck.map((u) => 1 - (1 - u) ** (1 / count));
+  const worstRetryDraws = retryDraws.map((u) => 1 - (1 - u) ** (1 / count));
   return options.map((option) => {
     const { commonVariance, failure, share, waitS } = option;
     const [a, b] = [Math.sqrt(commonVariance), Math.sqrt(1 - commonVariance)];
     const meanTries = mean(uniform.map((u) => triesFor(u, failure)));
     const laterWaves = Math.ceil(count / Math.min(count, slotsOf(option))) - 1;
-    const [durationS, cost, workS] = [0, 1, 2].map(() => new Float64Array(DRAWS)) as [
-      Float64Array,
-      Float64Array,
-      Float64Array,
-    ];
+    const [durationS, cost, workS] = [new Float64Array(DRAWS), new Float64Array(DRAWS), new Float64Array(DRAWS)];
     let [meanCost, energyKwh] = [0, 0];
     for (let d = 0; d < DRAWS; d++) {
       const typical = option.outcomeOf(meanScale * option.runtimeAt(a * common[d]! + b * average[d]!));
       const slowestS = option.outcomeOf(option.runtimeAt(a * common[d]! + b * highest[d]!)).timeS + waitS;
-      const retriedS = triesFor(worstLuck[d]!, failure) * (typical.timeS + waitS);
-      const tries = count > 1 ? meanTries : triesFor(luck[d]!, failure);
+      const retriedS = triesFor(worstRetryDraws[d]!, failure) * (typical.timeS + waitS);
+      const tries = count > 1 ? meanTries : triesFor(retryDraws[d]!, failure);
       durationS[d] = Math.max(slowestS, retriedS) + laterWaves * meanTries * typical.timeS;
       workS[d] = count * tries * typical.timeS * share;
       cost[d] = count * tries * typical.cost;

@@ -64,7 +64,7 @@ export function jobFor(task: Task, graph: PipelineGraph): { job: Job; signature:
   };
 }
 
-/** What in the resources can change a result. Sizes and prices cannot, unless the application is told of them. */
+/** The resources' settings that can change a result. Sizes and prices cannot, unless the application uses them. */
 function resourceSettings({ application, resources }: Job): string[] {
   const text = JSON.stringify(application);
   // Only the parameters that the controller understands refuse a text.

@@ -8,19 +8,19 @@ import { blame } from '../../plugin-error.js';
 /** The most that rented machines may cost, all jobs together: for ever, or in any `days` days. */
 export type SpendingCap = number | { cost: number; days?: number };
 
-/** What one owner may use. */
+/** The limits on one owner's usage. */
 export interface Quota {
   coreHours?: number;
   cost?: number;
   /** The rolling period of `coreHours` and `cost`. Default: for ever. */
   days?: number;
-  /** Count only what is used on the resource of this name. */
+  /** Count only the usage on the resource of this name. */
   resource?: string;
   /** For the files of all the owner's jobs, and for uploads to a catalogue. */
   diskGib?: number;
 }
 
-/** What the operator allows. */
+/** The operator's limits on spending and usage. */
 export interface CapOptions {
   spendingCap?: SpendingCap;
   /** How many jobs one owner may have in flight. The rest wait. */
@@ -44,7 +44,7 @@ export interface Cap extends Required<
 
 export type CapBalance = Cap & { left: number };
 
-/** The most that one attempt can ever have of a cap. A rolling cap frees up; any other has only what is left. */
+/** The most that one attempt can have of a cap: all of a rolling one, which frees up, and the remainder of any other. */
 export const attainable = ({ days, limit, left }: CapBalance): number => (days ? limit : left);
 
 const FOR_EVER_DAYS = 1e6;
@@ -83,7 +83,6 @@ export function quotasOf({ quotas }: CapOptions, owner: string): Quota[] {
   }
 }
 
-/** What the names of an owner's quota claims start with. */
 export const quotaClaimPrefix = (owner: string): string => `quota ${JSON.stringify(owner)} `;
 
 export function quotaCapsOf(options: CapOptions, owner: string): Cap[] {

@@ -1,7 +1,7 @@
 import type { Distribution } from '../../distributions.js';
 import type { Estimate } from '../learn/model.js';
 
-/** What a run asks for, and is stopped at. Missing means the site's default. */
+/** The limits that a run reserves, and is killed at. Missing means the site's default. */
 export interface Limits {
   /** For each part. */
   timeS?: number;

@@ -5,7 +5,7 @@ import type { Rejection } from '../analyze/rejections.js';
 import type { ReadingStatus } from '../monitor/monitor.js';
 import type { Limits } from './limits.js';
 
-/** What is expected of one configuration. */
+/** The predicted time, cost and memory of one configuration. */
 export interface Prediction {
   configuration: Configuration;
   runtimeS: Interval;
@@ -22,7 +22,7 @@ export interface Prediction {
   runs: number;
   /** True where there are none. */
   guess: boolean;
-  /** What a run would ask for. */
+  /** The limits that a run would get. */
   limits: Limits;
 }
 
@@ -34,7 +34,7 @@ export interface Candidate extends Prediction {
   claims: Claim[];
   /** Why it cannot start now. */
   deferred?: string;
-  /** What the planner hopes to learn by putting it first. */
+  /** Set for an experiment: why the planner puts it first. */
   experiment?: string;
 }
 

@@ -10,7 +10,7 @@ export interface Choice {
   estimate: Estimate;
   /** The expected loss of getting the job done this way, failures included. Lower is better. */
   loss: number;
-  /** Set by a planner that puts a choice first to learn from it: what it hopes to learn. */
+  /** Set by a planner that puts a choice first in order to learn from it: the explanation for the user. */
   experiment?: string;
 }
 

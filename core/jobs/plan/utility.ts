@@ -49,7 +49,7 @@ export function weightedUtility(name: string, { time = 0, cost = 0, energy = 0 }
   };
 }
 
-/** The utility that breaks ties where a job names none: it saves what has no target. */
+/** The utility of a job that names none. With one soft target, it minimises the other figure. */
 export const defaultUtility = (targets: Targets | undefined): string =>
   !targets || (targets.timeS && targets.cost) ? 'balanced' : targets.timeS ? 'cost' : 'time';
 

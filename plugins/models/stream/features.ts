@@ -1,6 +1,6 @@
 import type { Configuration } from 'mapek/plugin';
 
-/** A job on one configuration: what the model is asked about. A `Run` is one too. */
+/** The model's input: a job on one configuration. A `Run` is one too. */
 export interface StreamQuery extends Configuration {
   application: string;
   version?: string;

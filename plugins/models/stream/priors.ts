@@ -1,4 +1,4 @@
-/** What is assumed of a quantity until its runs say otherwise. Slopes and spreads are in natural logarithms. */
+/** The priors for one quantity. Slopes and spreads are in natural logarithms. */
 export interface Priors {
   /** The parameter that holds the request for this quantity. */
   request: string;

@@ -16,7 +16,7 @@ export interface Measurement {
   previous: number;
 }
 
-/** How far each run is from the query in one respect. A run's weight is `exp(-rate * distance)`. */
+/** Each run's distance from the query in one feature. A run's weight is `exp(-rate * distance)`. */
 interface Distance {
   rate: Rate;
   values: number[];
@@ -27,7 +27,7 @@ interface Rate {
   squaredGradients: number;
 }
 
-/** The runs as seen from one query. */
+/** The past runs' weights and distances for one query. */
 export interface Neighbours {
   /** They add up to 1. */
   weights: number[];
@@ -54,7 +54,7 @@ const LOG_AGES = tabulate(256, (i) => Math.log(i + 1));
 
 const rateOf = (value: number): Rate => ({ value, squaredGradients: 1 });
 
-/** Weighs past runs by their likeness to a query, and learns online which respects matter (metric learning). */
+/** Weighs past runs by their similarity to a query, and learns the distance metric online. */
 export class Similarity {
   private readonly age: Rate;
   private readonly previous = rateOf(INITIAL_RATES.previous);
@@ -75,7 +75,7 @@ export class Similarity {
     const hasInput = features.some(({ name }, k) => name === 'inputBytes' && !Number.isNaN(query[k]));
     const distances = [{ rate: this.age, values: LOG_AGES.slice(0, count).reverse() }];
     if (!hasInput) {
-      // With no input to tell modes apart, what followed a run like the latest is likely to follow again.
+      // With no input to tell modes apart, runs that followed a value like the latest one get more weight.
       const latest = runs.findLast(({ isCensored }) => !isCensored)!.logValue;
       const values = tabulate(count, (i) => Math.log(1 + Math.abs(runs[i]!.previous - latest)));
       distances.push({ rate: this.previous, values });
@@ -115,7 +115,7 @@ export class Similarity {
     return { weights: normalize(weights), distances, regressors, matches, hasInput, request, requestAt };
   }
 
-  /** One AdaGrad step on the log score. `likelihoods` says how well each run foretold the new one. */
+  /** One AdaGrad step on the log score. `likelihoods` has the new value's likelihood under each run's kernel. */
   learn({ weights, distances }: Neighbours, likelihoods: number[]): void {
     const posterior = normalize(tabulate(weights.length, (i) => weights[i]! * likelihoods[i]!));
     for (const { rate, values } of distances) {
