@@ -3,7 +3,7 @@ import { slurmCount, slurmSeconds } from '../../readers/index.js';
 import { outputOf, type Host } from '../../sdk/kit/index.js';
 import { clusterFlag, type SlurmResourceOptions } from './options.js';
 
-const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s|%f'];
+const SINFO = ['sinfo', '--all', '--Node', '--noheader', '--format=mapek|%N|%P|%a|%C|%m|%G|%l|%s|%f|%h'];
 
 export const readSinfo = (client: Host, cluster?: string): Promise<string> =>
   outputOf(client, [...SINFO, ...clusterFlag(cluster)]);
@@ -15,6 +15,8 @@ export interface NodeRow {
   isDefault: boolean;
   /** The partition's state, such as `up` or `drain`. */
   availability: string;
+  /** Whether the partition gives each job whole nodes. */
+  isExclusive: boolean;
   features: string[];
   vcpus: number;
   /** Cores that are neither down nor drained. */
@@ -44,7 +46,7 @@ export function selectNodes(text: string, { partition, gpuType, constraint }: Sl
 }
 
 /** The capacity of the nodes. Nodes that are down count towards the totals, but have no free cores. */
-export function nodeCapacity(rows: readonly NodeRow[]): Capacity {
+export function nodeCapacity(rows: readonly NodeRow[], { exclusive }: SlurmResourceOptions = {}): Capacity {
   const nodes = [...new Map(rows.map((row) => [row.node, row])).values()];
   const max = (name: 'vcpus' | 'memoryGib' | 'gpus' | 'limitS' | 'maxNodes'): number =>
     rows.reduce((largest, row) => Math.max(largest, row[name]), 0);
@@ -53,6 +55,7 @@ export function nodeCapacity(rows: readonly NodeRow[]): Capacity {
     nodes: Math.min(nodes.length, max('maxNodes')),
     ...(minNodes > 1 && { minNodes }),
     vcpus: max('vcpus'),
+    ...((exclusive || rows.some((row) => row.isExclusive)) && { exclusiveVcpus: max('vcpus') }),
     // A node whose memory is not configured shows 1 MiB.
     memoryGib: max('memoryGib') > 1 / 1024 ? max('memoryGib') : undefined,
     gpus: max('gpus'),
@@ -74,6 +77,7 @@ function parseRow(line: string, gpuType?: string): NodeRow {
     limit = '',
     sizes = '',
     features = '',
+    oversubscribe = '',
   ] = line.split('|');
   const [allocated = 0, idle = 0, , total = 0] = cpus.split('/').map(slurmCount);
   const nodeRange = sizes.split('-').map(slurmCount);
@@ -82,6 +86,7 @@ function parseRow(line: string, gpuType?: string): NodeRow {
     partition: partition.replace(/\*$/, ''),
     isDefault: partition.endsWith('*'),
     availability,
+    isExclusive: oversubscribe.trim() === 'EXCLUSIVE',
     features: features.trim().split(','),
     vcpus: total,
     working: allocated + idle,

@@ -40,7 +40,7 @@ export class SlurmSite {
     ]);
     const nodes = selectNodes(listing, options);
     const limits = jobLimits(policy, options, [...new Set(nodes.map(({ partition }) => partition))]);
-    return { nodes, policy, limits, capacity: withinLimits(nodeCapacity(nodes), limits) };
+    return { nodes, policy, limits, capacity: withinLimits(nodeCapacity(nodes, options), limits) };
   }
 }
 

@@ -36,7 +36,7 @@ test('mapek doctor says what to fix, and fails if there is anything', async () =
   expect(await mapek(['doctor', '--json'], { cwd })).toMatchObject({ code: 0, json: { ok: true } });
   const { code, stdout } = await mapek(['doctor', 'job.json'], { cwd });
   expect(code).toBe(1);
-  expect(stdout).toMatch(/FAIL {2}local: the options of here: .*linkInput.*\n +fix: /);
+  expect(stdout).toMatch(/FAIL {2}local: the resource here: .*linkInput.*\n +fix: /);
   expect(stdout).toContain(
     'FAIL  slurm: the backend "slurm" of cluster is not among the plugins\n      fix: add its plugin',
   );

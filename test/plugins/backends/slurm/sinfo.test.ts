@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { nodeCapacity, selectNodes } from '../../../../plugins/backends/slurm/sinfo.js';
 
-const parseCapacity = (text, options) => nodeCapacity(selectNodes(text, options));
+const parseCapacity = (text, options) => nodeCapacity(selectNodes(text, options), options);
 
 const SINFO = `Scheduled maintenance on Friday
 mapek|a1|main*|up|8/24/0/32|65536|(null)|2-12:00:00|1-infinite
@@ -21,6 +21,15 @@ test('the default partition counts a node that is down, but not its cores as fre
     freeVcpus: 24,
     maxRuntimeS: 216_000,
   });
+});
+
+test.each([
+  ['NO', {}, undefined],
+  ['NO', { exclusive: true }, 32],
+  ['EXCLUSIVE', {}, 32],
+])('with OverSubscribe=%s and %j, the cores of an exclusive node are %s', (mode, options, cores) => {
+  const row = `mapek|a1|main*|up|0/32/0/32|65536|(null)|infinite|1-infinite|(null)|${mode}`;
+  expect(parseCapacity(row, options).exclusiveVcpus).toBe(cores);
 });
 
 test('a partition may limit the nodes of a job, and no limit is not a limit of 0', () => {
