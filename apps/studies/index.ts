@@ -3,7 +3,7 @@ export { Engine, Timer } from '../../plugins/simulator/engine.js';
 export { forecast, type Forecast, type ForecastOptions, type ScheduledTask } from './forecast/forecast.js';
 export { replay, type ReplayOptions, type ReplayResult } from './site/replay.js';
 export { simulate, type SimulateOptions } from './site/simulate.js';
-export type { Outcome, SimulationResult } from './site/outcome.js';
+export type { PolicyOutcome, SimulationResult } from './site/outcome.js';
 export type { Comparison, Difference, Winner } from './site/comparison.js';
 export type { Series } from '../../plugins/simulator/site/recording.js';
 export type { HostRow, JobRow, ServiceRow } from '../../plugins/simulator/site/series.js';

@@ -10,7 +10,7 @@ import { PlanExecutor } from './execute/executor.js';
 import type { SiteLock } from './knowledge/lock.js';
 import type { SitePlan } from './knowledge/plan.js';
 import type { Profiles } from './knowledge/profiles.js';
-import type { Learning, SiteStore } from './knowledge/store.js';
+import type { LearntState, SiteStore } from './knowledge/store.js';
 import type { SitePlugin } from './model/index.js';
 import { InventoryReader, type InventoryReaderDeps } from './monitor/inventory-reader.js';
 import { LiveModel } from './monitor/live-model.js';
@@ -27,8 +27,8 @@ export interface SiteCycleDeps extends InventoryReaderDeps {
   store: SiteStore;
   lock: SiteLock;
   profiles: Profiles;
-  /** What an earlier process had learnt. */
-  learning: Learning;
+  /** The learnt state that an earlier process stored. */
+  learning: LearntState;
   clock: Clock;
   emit: EmitSiteEvent;
 }
@@ -106,8 +106,8 @@ export class SiteCycle {
     return this.executor.apply(planId);
   }
 
-  /** What the configured policies have learnt. */
-  get learnt(): Learning['policies'] {
+  /** The configured policies' learnt state. */
+  get learnt(): LearntState['policies'] {
     return this.model.isReady ? this.#policies.save() : this.deps.learning.policies;
   }
 
@@ -137,7 +137,7 @@ export class SiteCycle {
     throw new InputError(`${name} cannot be drained, because it is unreachable: ${reading.note ?? 'no answer'}`);
   }
 
-  #policyRunner(choice: PolicyChoice, saved: Learning['policies'], model: LiveModel): PolicyRunner {
+  #policyRunner(choice: PolicyChoice, saved: LearntState['policies'], model: LiveModel): PolicyRunner {
     const { plugins, settings, emit } = this.deps;
     const random = this.#random;
     return new PolicyRunner(choice, saved, { model, plugins, random, timeoutS: settings.policyTimeoutS, emit });

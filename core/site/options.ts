@@ -5,7 +5,7 @@ import { commonOptionsShape, type CommonOptions } from '../options.js';
 import type { PowerSwitch, SiteDriver, SiteMonitor } from './driver.js';
 import { usedOptions, type SitePlugin } from './model/index.js';
 
-/** What the key `site` of a config file holds. It needs a driver, a monitor or an infrastructure. */
+/** The value of the key `site` in a config file. It needs a driver, a monitor or an infrastructure. */
 export interface SiteOptions {
   /** Without one, the site can be shown and planned for, but not changed. */
   driver?: SiteDriver;

@@ -30,7 +30,7 @@ const host = z.strictObject({
   billingUnitS: positive.optional(),
 });
 
-/** What a VM asks of its host. */
+/** A VM's size and placement constraints. */
 export const vmShape = {
   kind: name.optional(),
   cores: positive,

@@ -5,11 +5,13 @@ import { validate } from '../validation.js';
 import { checkInfrastructure, readInfrastructure } from './infrastructure-rules.js';
 import { namesOf, type Infrastructure } from './infrastructure.js';
 import { checkLimits, countHostsAndVms, MAX_HOSTS_AND_VMS, overLimit } from './scenario-limits.js';
-import { scenarioKind, type PolicyChoice, type Scenario, type SiteSettings, type Workload } from './scenario.js';
+import { DEFAULT_PERIOD_S, scenarioKind } from './scenario.js';
+import type { PolicyChoice, Scenario, SiteSettings, Workload } from './scenario.js';
 
 /** One site with its workload: all that a run needs but a policy and a seed. Paths are absolute. */
 export interface Setup extends SiteSettings {
   variant?: string;
+  periodS: number;
   infrastructure: Infrastructure;
   workload: Workload;
 }
@@ -57,13 +59,13 @@ export async function loadScenario(source: string | Scenario): Promise<LoadedSce
   const variantNames = new Set<string | undefined>();
   for (const [i, { name: variant, ...changes }] of (variants ?? [{ name: undefined }]).entries()) {
     const pathOf = (key: string): Path => (key in changes ? ['variants', i, key] : [key]);
-    const { infrastructure: given, workload = {}, ...settings } = { ...base, ...changes };
+    const { infrastructure: given, workload = {}, periodS = DEFAULT_PERIOD_S, ...settings } = { ...base, ...changes };
     const infrastructure =
       given === base.infrastructure ? common : await infrastructureAt(pathOf('infrastructure'), given);
     if (variantNames.has(variant)) fail(['variants', i, 'name'], 'is given twice');
     variantNames.add(variant);
     const traces = workload.traces?.map((trace) => ({ ...trace, file: resolve(folder, trace.file) }));
-    const setup = { ...settings, variant, infrastructure, workload: { ...workload, traces } };
+    const setup = { ...settings, variant, periodS, infrastructure, workload: { ...workload, traces } };
     checkSetup(setup, (key, rest, message) => fail([...pathOf(key), ...rest], message));
     setups.push(setup);
   }

@@ -12,7 +12,7 @@ const MAX_OUTCOMES = 50_000;
 /** Over all the distinct infrastructures of a sweep. */
 export const MAX_HOSTS_AND_VMS = 10_000_000;
 
-type Sized = SiteSettings & { infrastructure: Infrastructure; workload: Workload };
+type CountedSetup = SiteSettings & { periodS: number; infrastructure: Infrastructure; workload: Workload };
 
 const total = <T>(entries: readonly T[] = [], size: (entry: T) => number): number =>
   entries.reduce((sum, entry) => sum + size(entry), 0);
@@ -24,8 +24,8 @@ export const overLimit = (what: string, size: number, limit: number): string =>
 export const countHostsAndVms = ({ hosts, vms }: Infrastructure): number => total(hosts, countOf) + total(vms, countOf);
 
 /** A lower bound on the events of one run, by the key of the scenario that causes them. Traces are not counted. */
-function eventsByKey(setup: Sized): Record<string, number> {
-  const { infrastructure, workload, periodS = 300, checkpointEveryS = Infinity, failures } = setup;
+function eventsByKey(setup: CountedSetup): Record<string, number> {
+  const { infrastructure, workload, periodS, checkpointEveryS = Infinity, failures } = setup;
   const { vms = [], jobs = [], services = [], synthetic } = workload;
   const listed = [...vms, ...jobs, ...services];
   const lastEndS = listed.reduce((max, { atS = 0, durationS }) => Math.max(max, atS + (durationS ?? 0)), 0);
@@ -48,9 +48,9 @@ function eventsByKey(setup: Sized): Record<string, number> {
   };
 }
 
-const countEvents = (setup: Sized): number => total(Object.values(eventsByKey(setup)), Number);
+const countEvents = (setup: CountedSetup): number => total(Object.values(eventsByKey(setup)), Number);
 
-export function checkLimits(setup: Sized, fail: (key: string, rest: Path, message: string) => never): void {
+export function checkLimits(setup: CountedSetup, fail: (key: string, rest: Path, message: string) => never): void {
   const { vms, jobs, services } = setup.workload;
   const replicas = total(services, (service) => countOf(service) * (service.replicas ?? 1));
   if (replicas > MAX_ALL_REPLICAS) fail('workload', ['services'], overLimit('replicas', replicas, MAX_ALL_REPLICAS));
@@ -74,7 +74,7 @@ export function checkStudySize({
   policies,
   runs,
 }: {
-  setups: Sized[];
+  setups: CountedSetup[];
   policies: unknown[];
   runs: number;
 }): void {

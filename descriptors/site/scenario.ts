@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { amount, count, list, name, positive } from './fields.js';
 import { infrastructureSchema, vmShape } from './infrastructure.js';
 
+export const DEFAULT_PERIOD_S = 300;
 export const MAX_RUNS = 1_000_000;
 export const MAX_REPLICAS = 1000;
 /** A workload's listed entries are expanded in memory. */
@@ -72,7 +73,7 @@ const workload = z.strictObject({
     z.strictObject({
       ...listed,
       durationS: amount,
-      /** The runtime that the queue is told; by default the true one. */
+      /** The runtime estimate that the queue uses; by default the true one. */
       estimateS: amount.optional(),
       load: load.optional(),
       after: list('job', name).optional(),
@@ -110,7 +111,7 @@ const settings = z.strictObject({
       powerSwitch: z.boolean().optional(),
       spareHosts: z.int().min(0).optional(),
       expiryS: positive.optional(),
-      /** What the live loop's policies have learnt, as `site.scenario()` gives it. */
+      /** The learnt state of the live loop's policies, as `site.scenario()` gives it. */
       learnt: z.record(name, z.string()).meta({ xmlEntry: 'policy' }).optional(),
     })
     .optional(),

@@ -14,7 +14,7 @@ function evenestHost(vm: Vm, site: SiteView): Host | undefined {
 
 export const balancingPlacement = (): Placement => ({ place: evenestHost });
 
-/** CACTOS's: moves VMs from the hosts with the greatest share of CPU or memory to those with the least. */
+/** CACTOS's load balancing: moves VMs from the hosts with the greatest share of CPU or memory to those with the least. */
 export const balancingMigration: MakeMigration = ({ options }) => {
   const objective = objectiveOption(options, 'balance');
   const maxMoves = maxMovesOption(options);

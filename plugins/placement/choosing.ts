@@ -40,7 +40,7 @@ export function largestFirst(vms: readonly Vm[], site: SiteView): Vm[] {
 }
 
 /** The available hosts that hold a VM, by rising `rank`. */
-export function sourcesBy(site: SiteView, rank: (host: Host) => number): Host[] {
+export function usedHostsBy(site: SiteView, rank: (host: Host) => number): Host[] {
   return site.hosts
     .filter((host) => host.vms.length > 0 && host.state !== 'failed')
     .map((host) => ({ host, rank: rank(host) }))

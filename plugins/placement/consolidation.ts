@@ -1,6 +1,6 @@
 import type { Host, MakeMigration, Placement, SiteView } from 'mapek/plugin';
-import { lowestScoring, sourcesBy, mostEfficientEmpty } from './choosing.js';
-import { empty } from './emptying.js';
+import { lowestScoring, usedHostsBy, mostEfficientEmpty } from './choosing.js';
+import { emptyHost } from './emptying.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';
 import { objectiveOption } from './objectives.js';
 import { maxMovesOption, Proposal } from './proposal.js';
@@ -21,13 +21,14 @@ export const consolidatingPlacement = (): Placement => ({
 /** Empties the least full hosts into the fullest. */
 export function consolidate(proposal: Proposal): void {
   const { draft } = proposal;
-  for (const host of sourcesBy(draft, (host) => fullness(host, draft))) {
+  for (const host of usedHostsBy(draft, (host) => fullness(host, draft))) {
     if (proposal.isFull) return;
-    if (!proposal.receivers.has(host)) proposal.keep(() => empty(host, proposal, (vm, target) => target.canCarry(vm)));
+    if (!proposal.receivers.has(host))
+      proposal.keep(() => emptyHost(host, proposal, (vm, target) => target.canCarry(vm)));
   }
 }
 
-/** CACTOS's: packs the VMs on as few hosts as it can, and never onto an empty one. */
+/** CACTOS's consolidation: packs the VMs on as few hosts as it can, and never onto an empty one. */
 export const consolidatingMigration: MakeMigration = ({ options }) => {
   const objective = objectiveOption(options, 'hosts');
   const maxMoves = maxMovesOption(options);

@@ -7,14 +7,14 @@ const MAX_HOSTS_TRIED = 4;
 const MAX_DISPLACED = 8;
 const EMPTY_VM = new Vm({ name: '', cores: 0 }, 0);
 
-/** Which hosts in use a VM may go to, beyond fitting them. */
-export type Admits = (vm: Vm, host: Host) => boolean;
+/** A further condition, besides fitting, for moving a VM to a host in use. */
+export type AdmissionTest = (vm: Vm, host: Host) => boolean;
 
 /** Moves all the VMs of `host` to other hosts in use, by default the tightest, and returns whether it could. */
-export function empty(
+export function emptyHost(
   host: Host,
   proposal: Proposal,
-  admits: Admits,
+  admits: AdmissionTest,
   choose = (vm: Vm, site: SiteView): Host | undefined => site.tightestFitting(vm),
 ): boolean {
   const targetsOf = (vm: Vm): SiteView =>
@@ -26,7 +26,7 @@ export function empty(
 }
 
 /** The hosts of `site` with the most CPU room, whether or not any VM fits them. */
-export function roomiest(site: SiteView, count: number): Host[] {
+export function roomiestHosts(site: SiteView, count: number): Host[] {
   const hosts: Host[] = [];
   const others = site.among({ accepts: (host) => !hosts.includes(host) });
   for (let host; hosts.length < count && (host = others.roomiestFitting(EMPTY_VM));) hosts.push(host);
@@ -47,7 +47,7 @@ function makeRoom(vm: Vm, proposal: Proposal, targetsOf: (vm: Vm) => SiteView): 
           wanted.fits(vm, host),
       );
   };
-  const [best] = roomiest(draft.among({ inUse: true, accepts: (host) => host !== vm.host }), MAX_HOSTS_TRIED)
+  const [best] = roomiestHosts(draft.among({ inUse: true, accepts: (host) => host !== vm.host }), MAX_HOSTS_TRIED)
     .map((host) => ({ host, ...proposal.evaluate(() => clear(host)) }))
     .filter(({ gain }) => gain > -Infinity)
     .sort((a, b) => a.moves.length - b.moves.length);

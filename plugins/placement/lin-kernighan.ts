@@ -1,7 +1,7 @@
 import type { Host, MakeMigration, SiteDraft, Vm } from 'mapek/plugin';
-import { largestFirst, sourcesBy, mostEfficientEmpty } from './choosing.js';
+import { largestFirst, usedHostsBy, mostEfficientEmpty } from './choosing.js';
 import { consolidate } from './consolidation.js';
-import { roomiest } from './emptying.js';
+import { roomiestHosts } from './emptying.js';
 import { objectiveOption } from './objectives.js';
 import { maxMovesOption, Proposal } from './proposal.js';
 
@@ -9,7 +9,7 @@ import { maxMovesOption, Proposal } from './proposal.js';
 const PARTNER_HOSTS = 2;
 const SIZES_PAIRED = 4;
 
-type Steps = () => boolean;
+type TrialMoves = () => boolean;
 
 /**
  * CACTOS's local search: for each host the best single move, or failing that the best double move. Emptying a host takes
@@ -27,7 +27,7 @@ export const linKernighan: MakeMigration = ({ options }) => {
       for (const neighbours of [singles, doubles]) {
         for (let before = -1; before < draft.moves.length;) {
           before = draft.moves.length;
-          for (const host of sourcesBy(draft, (host) => -objective.lossOf(host, draft))) {
+          for (const host of usedHostsBy(draft, (host) => -objective.lossOf(host, draft))) {
             if (!proposal.isFull) proposal.keepBest(neighbours(host, proposal, reason));
           }
         }
@@ -36,7 +36,7 @@ export const linKernighan: MakeMigration = ({ options }) => {
   };
 };
 
-function* singles(host: Host, proposal: Proposal, reason: string): Iterable<Steps> {
+function* singles(host: Host, proposal: Proposal, reason: string): Iterable<TrialMoves> {
   const { draft } = proposal;
   const vms = distinct(host, proposal);
   for (const vm of vms) {
@@ -48,10 +48,13 @@ function* singles(host: Host, proposal: Proposal, reason: string): Iterable<Step
 }
 
 /** `a` goes to the host of `b`, which takes its place or goes on to a third. They go in whichever order has room. */
-function* doubles(host: Host, proposal: Proposal, reason: string): Iterable<Steps> {
+function* doubles(host: Host, proposal: Proposal, reason: string): Iterable<TrialMoves> {
   const { draft } = proposal;
   const own = sampleSizes(distinct(host, proposal));
-  for (const partner of roomiest(draft.among({ inUse: true, accepts: (other) => other !== host }), PARTNER_HOSTS)) {
+  for (const partner of roomiestHosts(
+    draft.among({ inUse: true, accepts: (other) => other !== host }),
+    PARTNER_HOSTS,
+  )) {
     for (const b of sampleSizes(distinct(partner, proposal))) {
       for (const onward of new Set([host, draft.tightestFitting(b) ?? host])) {
         const second = (): boolean => proposal.move(b, onward, reason);

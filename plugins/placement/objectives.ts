@@ -1,6 +1,6 @@
 import { didYouMean, InputError, type Host, type Move, type Objective, type SiteView } from 'mapek/plugin';
 import { cpuShare, fleetOf, memoryLimitGib, memoryShare } from './fleet.js';
-import { numberOption, type Options } from './options.js';
+import { numberOption, type PolicyOptions } from './options.js';
 
 /** An overloaded host is as bad as this many more in use, and worse the more it is overloaded. */
 const OVERLOAD_HOSTS = 10;
@@ -28,7 +28,7 @@ const LOSSES = new Map<string, Objective['lossOf']>([
 ]);
 
 /** The objective that the options name. A move costs one host for as long as it takes, spread over `paybackS`. */
-export function objectiveOption(options: Options, fallback: string): Objective {
+export function objectiveOption(options: PolicyOptions, fallback: string): Objective {
   const name = String(options.objective ?? fallback);
   const lossOf = LOSSES.get(name);
   if (!lossOf) throw new InputError(`there is no objective "${name}"${didYouMean(name, LOSSES.keys())}`);

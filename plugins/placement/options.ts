@@ -1,8 +1,8 @@
 import { InputError, type PolicyContext } from 'mapek/plugin';
 
-export type Options = PolicyContext['options'];
+export type PolicyOptions = PolicyContext['options'];
 
-export function numberOption(options: Options, name: string, fallback: number, min: number, max: number): number {
+export function numberOption(options: PolicyOptions, name: string, fallback: number, min: number, max: number): number {
   const value = options[name] ?? fallback;
   if (typeof value === 'number' && value >= min && value <= max) return value;
   const range = max === Infinity ? `of at least ${min}` : `from ${min} to ${max}`;

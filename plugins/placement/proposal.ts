@@ -1,10 +1,10 @@
 import type { Host, Move, Objective, SiteDraft, Vm } from 'mapek/plugin';
-import { numberOption, type Options } from './options.js';
+import { numberOption, type PolicyOptions } from './options.js';
 
 /** The search stops after this many trial moves that were not kept. Unlike a time limit, a count is reproducible. */
 const MAX_FRUITLESS_MOVES = 100_000;
 
-export const maxMovesOption = (options: Options): number => numberOption(options, 'mostMoves', 1000, 1, Infinity);
+export const maxMovesOption = (options: PolicyOptions): number => numberOption(options, 'mostMoves', 1000, 1, Infinity);
 
 /** Builds up moves on a draft, and keeps only those that lower an objective by more than they cost. */
 export class Proposal {
@@ -28,7 +28,7 @@ export class Proposal {
     return !vm.movingFrom && !this.#moved.has(vm);
   }
 
-  /** What `steps` would gain, or −∞ if it returns false. The draft is left as it was. */
+  /** The gain in the objective from the moves of `steps`, or −∞ if it returns false. The draft is left as it was. */
   evaluate(steps: () => boolean): { gain: number; moves: Move[] } {
     const { draft, objective } = this;
     const kept = draft.moves.length;

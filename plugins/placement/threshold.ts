@@ -1,5 +1,5 @@
 import type { Host, MakeMigration, Objective, SiteView, Vm } from 'mapek/plugin';
-import { largestFirst, lowestScoring, sourcesBy } from './choosing.js';
+import { largestFirst, lowestScoring, usedHostsBy } from './choosing.js';
 import { overloadLoss } from './objectives.js';
 import { numberOption } from './options.js';
 import { maxMovesOption, Proposal } from './proposal.js';
@@ -39,7 +39,7 @@ export const threshold: MakeMigration = ({ options }) => {
 
       // Hosts that are switched on in this round, or were candidates for emptying, receive no VMs from emptied hosts.
       const remaining = new Set(draft.hosts.filter((host) => host.vms.length > 0));
-      const hot = new Set(sourcesBy(draft, (host) => -host.load).filter((host) => host.load > above));
+      const hot = new Set(usedHostsBy(draft, (host) => -host.load).filter((host) => host.load > above));
       const cool = draft.among({ accepts: (host) => !hot.has(host) });
       for (const host of hot) {
         if (proposal.isFull) return;
@@ -51,7 +51,7 @@ export const threshold: MakeMigration = ({ options }) => {
         });
       }
       const others = cool.among({ accepts: (host) => remaining.has(host) });
-      for (const host of sourcesBy(draft, (host) => host.load)) {
+      for (const host of usedHostsBy(draft, (host) => host.load)) {
         if (proposal.isFull) return;
         if (hot.has(host) || proposal.receivers.has(host)) continue;
         remaining.delete(host);

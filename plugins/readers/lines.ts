@@ -22,7 +22,7 @@ export async function readHead(file: string): Promise<string[]> {
   return lines.slice(0, HEAD_LINES);
 }
 
-/** What `read` returns, or the `InputError` that it throws as a problem on this line. */
+/** Calls `read`, and turns an `InputError` into a problem on this line. */
 export function orProblem<T>(line: number | undefined, read: () => T): T | Problem {
   try {
     return read();

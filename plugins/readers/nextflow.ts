@@ -3,7 +3,7 @@ import { BYTES, GIB, SECONDS } from './cells/quantity.js';
 import { plainName } from './cells/split.js';
 import { isUndersampled } from './sampling.js';
 import { LEFT_OUT } from './states.js';
-import { readKnownTable, type Cells } from './tables/known-table.js';
+import { readKnownTable, type NamedCells } from './tables/known-table.js';
 import { hasHeader, readTable } from './tables/table.js';
 
 const names = (list: string): Set<string> => new Set(list.split(/\s+/).map(plainName));
@@ -46,7 +46,7 @@ function isHeader(header: string[]): boolean {
   return (distinctive >= 2 || header.includes('realtime')) && known >= 0.6 * header.length && !hasRuntimeOfItsOwn;
 }
 
-function toRecord(cells: Cells, line: number): LogRecord {
+function toRecord(cells: NamedCells, line: number): LogRecord {
   const state = cells.text('status')?.toUpperCase();
   if (state === 'ABORTED') return { leftOut: LEFT_OUT.cancelled };
   if (state === 'NEW' || state === 'SUBMITTED' || state === 'RUNNING') return { leftOut: LEFT_OUT.running };

@@ -9,7 +9,7 @@ import { qacctReader } from './sge/qacct.js';
 import { sacctJsonReader } from './slurm/sacct-json.js';
 import { sacctReader } from './slurm/sacct.js';
 import { snakemakeReader } from './snakemake.js';
-import { gwfReader, swfReader } from './swf.js';
+import { gwfReader, swfReader } from './swf/reader.js';
 import { csvReader } from './tables/csv.js';
 import { jsonLinesReader } from './tables/json-lines.js';
 import { bitbrainsReader } from './traces/bitbrains.js';

@@ -43,6 +43,9 @@ export interface ScheduledJob {
   field: (name: string) => string | undefined;
 }
 
+/** Looks up a record's field by its lower-case name. A missing field is blank. */
+export type FieldLookup = (name: string) => string;
+
 export type ScheduledRecord = ScheduledJob | Problem;
 
 /** Parses a log in batches of lines, so that it need not fit in memory. */

@@ -4,7 +4,7 @@ import { InputError, sum, type LogRecord, type Reader, type Value } from 'mapek/
 import { GIB, SECONDS } from './cells/quantity.js';
 import { isComment, isJsonLines, mapLines, parseJsonLine, readHead } from './lines.js';
 import { isUndersampled } from './sampling.js';
-import { Cells, readKnownTable } from './tables/known-table.js';
+import { NamedCells, readKnownTable } from './tables/known-table.js';
 import { hasHeader, readTable } from './tables/table.js';
 
 /** Snakemake samples memory twice a second at first, and then every 30 s. */
@@ -21,7 +21,7 @@ export const snakemakeReader: Reader = {
   async *jobs(file, options) {
     // The file has no dates, and is written when its job ends.
     const source = { ...namesFromPath(file), endedAtS: (await stat(file)).mtimeMs / 1000 };
-    const convert = (cells: Cells, line: number): LogRecord => toRecord(cells, line, source);
+    const convert = (cells: NamedCells, line: number): LogRecord => toRecord(cells, line, source);
     if (isJson(await readHead(file))) {
       yield* mapLines(file, (text, line) => (isComment(text) ? undefined : convert(jsonCells(text), line)));
     } else {
@@ -40,16 +40,16 @@ function namesFromPath(file: string): { rule: string; id: string } {
   return { rule: parts.at(folder < 0 ? -1 : folder + 1)!, id: parts.at(-1)! };
 }
 
-function jsonCells(text: string): Cells {
+function jsonCells(text: string): NamedCells {
   const record = parseJsonLine(text);
   const cellOf = (name: string): string | undefined => {
     const value = record[name];
     return typeof value === 'string' ? value : JSON.stringify(value);
   };
-  return new Cells(cellOf, () => ({ decimal: '.' }));
+  return new NamedCells(cellOf, () => ({ decimal: '.' }));
 }
 
-function toRecord(cells: Cells, line: number, source: { rule: string; id: string; endedAtS: number }): LogRecord {
+function toRecord(cells: NamedCells, line: number, source: { rule: string; id: string; endedAtS: number }): LogRecord {
   const runtimeS = cells.amount('s', SECONDS);
   if (runtimeS === undefined) throw new InputError('the runtime, s, is missing');
   const resources = numbersIn(cells.text('resources'));

@@ -4,7 +4,7 @@ import { RUN_STATUSES, type RunStatus } from 'mapek/plugin';
 export type SchedulerState =
   'queued' | 'running' | 'succeeded' | 'failed' | 'timeout' | 'out-of-memory' | 'cancelled' | 'lost' | 'unknown';
 
-/** Why a job in this state is no evidence about its application. */
+/** The reason that an import reports for leaving out a job in each state. */
 export const LEFT_OUT: Record<Exclude<SchedulerState, RunStatus>, string> = {
   queued: 'not finished',
   running: 'not finished',

@@ -13,7 +13,7 @@ export interface SimulatorOptions {
   pollS?: number;
 }
 
-interface Part {
+interface SimulatedPart {
   order: Order;
   behaviour: Behaviour;
   report: PartReport;
@@ -23,27 +23,27 @@ interface Part {
 }
 
 /** One resource's cores, handed out first come, first served. */
-interface Queue {
+interface ResourceQueue {
   freeVcpus: number;
-  waiting: Set<Part>;
+  waiting: Set<SimulatedPart>;
 }
 
 /** A backend that runs nothing: each part queues, boots, runs and meets its limits in simulated time. */
 export function simulatedBackend(options: SimulatorOptions): Backend {
   const { name = 'simulator', clock, resources = [], rents, pollS = 0 } = options;
   const engine = clock instanceof Engine ? clock : new Engine(clock.nowS());
-  const attempts = new Map<string, Part[]>();
-  const queues = new Map<string, Queue>();
+  const attempts = new Map<string, SimulatedPart[]>();
+  const queues = new Map<string, ResourceQueue>();
   const resourceNamed = (resource: string): Partial<SimulatedResource> =>
     resources.find((r) => r.name === resource) ?? {};
-  const queueOf = (resource: string): Queue => {
+  const queueOf = (resource: string): ResourceQueue => {
     if (!queues.has(resource))
       queues.set(resource, { freeVcpus: resourceNamed(resource).totalVcpus ?? Infinity, waiting: new Set() });
     return queues.get(resource)!;
   };
   const catchUp = (): void => engine.run(clock.nowS());
 
-  function serve(queue: Queue): void {
+  function serve(queue: ResourceQueue): void {
     for (const part of queue.waiting) {
       if (coresOf(part.order) > queue.freeVcpus + 1e-9) break;
       queue.waiting.delete(part);
@@ -52,7 +52,7 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
     }
   }
 
-  function run(part: Part): void {
+  function run(part: SimulatedPart): void {
     const { order, behaviour } = part;
     const { bootS = resourceNamed(order.resource.name).bootS, memoryGib, fails } = behaviour;
     const isKilled = memoryGib !== undefined && memoryGib > (order.memoryGib ?? Infinity);
@@ -66,7 +66,7 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
     part.timer = engine.at(part.startedS + runtimeS, () => end(part, status, { runtimeS, peakMemoryGib }));
   }
 
-  function end(part: Part, status: PartEnd, measures: Partial<PartReport>): void {
+  function end(part: SimulatedPart, status: PartEnd, measures: Partial<PartReport>): void {
     const queue = queueOf(part.order.resource.name);
     if (part.report.status === 'running') queue.freeVcpus += coresOf(part.order);
     else if (part.report.status !== 'queued') return;
@@ -86,8 +86,8 @@ export function simulatedBackend(options: SimulatorOptions): Backend {
     }
   }
 
-  function submit(order: Order, index: number): Part {
-    const part: Part = {
+  function submit(order: Order, index: number): SimulatedPart {
+    const part: SimulatedPart = {
       order,
       behaviour: options.behave(order, index),
       report: { index, status: 'queued' },

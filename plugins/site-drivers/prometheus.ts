@@ -17,7 +17,7 @@ const schema = z.strictObject({
   job: text.default('node'),
   /** A host's name from a series' labels. By default the label `host`, or else `instance` without its port. */
   hostName: callable<(labels: Labels) => string>().optional(),
-  /** What rates are averaged over. It must span two scrapes. */
+  /** The averaging window of rates. It must span two scrapes. */
   windowS: z.int().min(1).default(300),
   /** Replace the default queries, which read the node exporter. */
   hostQueries: z.strictObject(hostUsageQueries).optional(),

@@ -5,7 +5,7 @@ import { configuredPlugins } from '../config.js';
 import { table } from '../text.js';
 import { checkOutput, show, type OutputOptions } from './output.js';
 
-type Flags = FitOptions & OutputOptions & { out?: string; count?: number; seed?: number };
+type FitFlags = FitOptions & OutputOptions & { out?: string; count?: number; seed?: number };
 
 export const fitCommand = command()
   .argument('<trace...>', 'one or more, which are taken together')
@@ -14,7 +14,7 @@ export const fitCommand = command()
   .option('--out <file>', 'write a synthetic CSV trace, drawn from the nearest fits, to a new file')
   .option('--count <n>', 'of its jobs or VMs (default: as many as were read)', asCount)
   .option('--seed <n>', 'for its draws (default: 1)', asIndex)
-  .action(async (traces: string[], flags: Flags) => {
+  .action(async (traces: string[], flags: FitFlags) => {
     checkOutput(flags);
     const { format, html, out, count, seed } = flags;
     if (out === undefined && (count ?? seed) !== undefined) throw new Error('--count and --seed are for --out');

@@ -7,7 +7,7 @@ import { table } from '../text.js';
 import { checkOutput, show, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
 
-type Flags = ForecastOptions &
+type ForecastFlags = ForecastOptions &
   OutputOptions &
   Partial<Record<'billingUnit' | 'margin' | 'boot' | 'bootStep' | 'price' | 'deadline', number>>;
 
@@ -36,7 +36,7 @@ export const forecastCommand = command()
   .option('--html <file>', 'write a report with plots')
   .option('--csv <folder>', "write every draw, and the first one's schedule")
   .option('--series', 'put those in the JSON')
-  .action(async (files: string[], flags: Flags) => {
+  .action(async (files: string[], flags: ForecastFlags) => {
     checkOutput(flags);
     const { vms, strategy, runs, perturbation, method, seed, threads, html, csv, series } = flags;
     const options: ForecastOptions = {

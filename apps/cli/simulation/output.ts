@@ -1,7 +1,7 @@
 import { checkReport, writeReport } from '../../report/index.js';
 import type { ReplayResult, SimulationResult } from '../../studies/index.js';
 import { asSimulation, siteReport } from '../../studies/site/site-report.js';
-import { differenceTable, outcomeTable, runTable, winnerNotes } from '../../studies/site/tables.js';
+import { differenceTable, outcomeTable, runTable, winnerNotes, type TextTable } from '../../studies/site/tables.js';
 import { print, type CommonOptions } from '../command.js';
 import { printable, table } from '../text.js';
 
@@ -33,7 +33,7 @@ export async function showSite(options: OutputOptions, result: SimulationResult 
   const describe = (): string => {
     const simulation = asSimulation(result);
     const { runs, seed } = simulation;
-    const render = ({ header, rows }: { header: string[]; rows: string[][] }): string => table(header, rows);
+    const render = ({ header, rows }: TextTable): string => table(header, rows);
     const differences = differenceTable(simulation);
     const paragraphs = [
       options.eachRun && render(runTable(simulation)),

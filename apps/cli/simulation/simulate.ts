@@ -8,7 +8,7 @@ import { withController } from '../controller.js';
 import { checkOutput, showSite, type OutputOptions } from './output.js';
 import { withProgress } from './progress.js';
 
-type Flags = SimulateOptions & OutputOptions & { on?: string; parts?: number };
+type SimulateFlags = SimulateOptions & OutputOptions & { on?: string; parts?: number };
 
 export const simulateCommand = command()
   .argument('<scenario>', 'a JSON or XML file; for a job see dry-run, and for a stream of jobs rehearse')
@@ -21,21 +21,26 @@ export const simulateCommand = command()
   .option('--each-run', 'print the totals of each run too')
   .option('--csv <folder>', "write each run's totals, the differences, and the series of each policy's first run")
   .option('--series', 'put those series in the JSON')
-  .action(async (scenario: string, flags: Flags) => {
+  .action(async (scenario: string, flags: SimulateFlags) => {
     checkOutput(flags);
     const options = { ...flags, config: configUrl(flags), timeline: flags.html !== undefined };
     if (flags.on === undefined && flags.parts) throw new Error('--parts is for --on');
     const running =
       flags.on === undefined
         ? withProgress((onProgress) => simulate(scenario, { ...options, onProgress }))
-        : asStudy(scenario, flags.on, flags, options);
+        : runAsJob(scenario, flags.on, flags, options);
     const result = await running.catch(async (error: unknown) => {
       throw (await wrongCommandError(scenario)) ?? error;
     });
     await showSite(flags, result);
   });
 
-async function asStudy(scenario: string, file: string, flags: Flags, options: Flags): Promise<SimulationResult> {
+async function runAsJob(
+  scenario: string,
+  file: string,
+  flags: SimulateFlags,
+  options: SimulateFlags,
+): Promise<SimulationResult> {
   if (flags.csv !== undefined) throw new Error('--csv cannot be used with --on; --series brings the same rows back');
   const { application, include, resources, ...rest } = (await readDescriptor(file, jobFileKind)).value;
   if (!resources || application || include)

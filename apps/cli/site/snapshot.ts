@@ -6,7 +6,7 @@ import { print } from '../command.js';
 import { printable, table, timestamp } from '../text.js';
 import { siteSubcommand, withSite, type SiteFlags } from './open.js';
 
-type Flags = SiteFlags & { out?: string };
+type SnapshotFlags = SiteFlags & { out?: string };
 
 export async function requireSnapshot(site: SiteController, name: string): Promise<Infrastructure> {
   const snapshot = await site.storedSnapshot(name);
@@ -31,7 +31,7 @@ function isSnapshotFile(file: string): boolean {
 }
 
 /** Writes the snapshot to `--out`, and prints where it went. If it was neither written nor stored, prints it. */
-function output(flags: Flags, snapshot: Infrastructure, storedAs?: string): void {
+function output(flags: SnapshotFlags, snapshot: Infrastructure, storedAs?: string): void {
   const text = (): string => toJson(snapshot);
   if (flags.out !== undefined) {
     if (!isSnapshotFile(flags.out)) checkReplaceable(flags.out, text());
@@ -44,14 +44,14 @@ function output(flags: Flags, snapshot: Infrastructure, storedAs?: string): void
 export const snapshotCommand = siteSubcommand('snapshot', 'describe the site as it is, in a form that can be simulated')
   .argument('[name]', 'store it under this name; earlier versions are kept as name@1, name@2, ...')
   .option('--out <file>', 'write it as JSON')
-  .action(async (name: string | undefined, flags: Flags) => {
+  .action(async (name: string | undefined, flags: SnapshotFlags) => {
     output(flags, await withSite(flags, (site) => site.snapshot(name)), name);
   });
 
 export const snapshotsCommand = siteSubcommand('snapshots', 'list the stored snapshots, or print one')
   .argument('[name]')
   .option('--out <file>', 'write that one as JSON')
-  .action(async (name: string | undefined, flags: Flags) => {
+  .action(async (name: string | undefined, flags: SnapshotFlags) => {
     if (name !== undefined) return output(flags, await withSite(flags, (site) => requireSnapshot(site, name)));
     const all = await withSite(flags, (site) => site.snapshots());
     const rows = all.map((summary) => [summary.name, timestamp(summary.savedAtS)]);

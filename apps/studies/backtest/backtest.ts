@@ -1,7 +1,7 @@
 import { runsIn, type Controller } from '../../../core/index.js';
 import { didYouMean, InputError, quoted } from '../../../descriptors/index.js';
 import { InferredJobs } from './inferred-jobs.js';
-import { isScorable, Replay, type BacktestPrediction } from './replay.js';
+import { isScorable, HistoryReplay, type BacktestPrediction } from './replay.js';
 import { sampler } from './sample.js';
 import { scoreOf, type Score } from './score.js';
 
@@ -43,7 +43,7 @@ export async function backtest(
 
   const total = summaries.reduce((sum, { runs }) => sum + runs, 0);
   const isPicked = sampler(new Map(chosen.map(({ name, runs }) => [name, runs])), predictions);
-  const replay = new Replay(controller.newModel(), new InferredJobs(controller.history));
+  const replay = new HistoryReplay(controller.newModel(), new InferredJobs(controller.history));
   let runs = 0;
   for await (const page of runsIn(controller.history)) {
     for (const run of page) replay.add(run, isPicked(run.application) && isScorable(run));

@@ -1,10 +1,7 @@
 import { buildGrid, type Grid, type History, type Run } from '../../../core/index.js';
 import type { Job, Parameter, Resource, Value } from '../../../descriptors/index.js';
+import { RESOURCE_PARAMETERS } from '../resource-parameters.js';
 
-/** The history does not say which other parameters were tuned, so those count as inputs. */
-const RESOURCE_PARAMETERS = new Set(
-  'nodes splits vcpus memoryGib gpus pricePerHour billingUnitS powerWatts'.split(' '),
-);
 const MAX_RUNS_READ = 1000;
 
 /** Infers job descriptors from runs, because the history does not store them. */

@@ -26,7 +26,7 @@ const submittedAtS = ({ endedAtS, runtimeS, waitS }: Run): number =>
   waitS === undefined ? Infinity : endedAtS - runtimeS - waitS;
 
 /** Feeds a history to a fresh model in order of end time, and predicts chosen runs before they are learnt. */
-export class Replay {
+export class HistoryReplay {
   readonly predictions = new Map<string, BacktestPrediction[]>();
   private readonly learnt = new Map<string, { runs: number; lastS: number }>();
   private readonly unpredicted = new Set<Run>();

@@ -6,7 +6,7 @@ import type { BacktestPrediction } from './replay.js';
 import { scoreOf } from './score.js';
 import { scoreTable, summarize } from './summary.js';
 
-type Draw = (plot: typeof Plot, width: number) => Plot.PlotOptions;
+type DrawPlot = (plot: typeof Plot, width: number) => Plot.PlotOptions;
 
 const MAX_ROWS = 200;
 const MAX_PLOTTED = 12;
@@ -78,7 +78,7 @@ function runtimeScale(label: string, seconds: number[]): { scale: Plot.ScaleOpti
   };
 }
 
-function scatter(points: BacktestPrediction[]): Draw {
+function scatter(points: BacktestPrediction[]): DrawPlot {
   const seconds = points.flatMap(({ runtimeS, predictedS }) => [runtimeS, predictedS.p50]);
   const diagonal = [Math.min(...seconds), Math.max(...seconds)];
   const [x, y] = [runtimeScale('measured', seconds), runtimeScale('predicted', seconds)];
@@ -102,7 +102,7 @@ function scatter(points: BacktestPrediction[]): Draw {
   });
 }
 
-function learningCurve(predictions: BacktestPrediction[]): Draw {
+function learningCurve(predictions: BacktestPrediction[]): DrawPlot {
   const bands: BacktestPrediction[][] = [];
   for (const one of predictions) (bands[Math.floor(Math.log2(one.known))] ??= []).push(one);
   const points = bands.flatMap((band, i) => ({

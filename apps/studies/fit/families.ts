@@ -7,7 +7,7 @@ const LARGE_POISSON = 100;
 
 export type Family = 'exponential' | 'lognormal' | 'pareto' | 'poisson';
 
-export interface Fitted {
+export interface FittedFamily {
   family: Family;
   /** As a scenario's synthetic source takes it. */
   distribution: DistributionEntry;
@@ -15,7 +15,7 @@ export interface Fitted {
 }
 
 /** The maximum-likelihood fit of each family, for a sorted sample with a value above zero. */
-export function fitFamilies(sorted: Float64Array): Fitted[] {
+export function fitFamilies(sorted: Float64Array): FittedFamily[] {
   const average = mean(sorted);
   // Zeros have no logarithm, and are common since VMs are ordered in groups, so they get a point mass.
   const positive = sorted.subarray(sorted.findIndex((value) => value > 0));
@@ -51,7 +51,7 @@ function poissonCdf(mean: number): (x: number) => number {
 }
 
 /** Kolmogorov and Smirnov's distance. Either side may have steps, so both are compared at and just below each value. */
-export function ksDistance(sorted: Float64Array, cdf: Fitted['cdf']): number {
+export function ksDistance(sorted: Float64Array, cdf: FittedFamily['cdf']): number {
   let max = 0;
   for (let below = 0, upTo = 0; below < sorted.length; below = upTo) {
     const value = sorted[below]!;

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { mean, type Plugin } from '../../../core/index.js';
 import { InputError, type DistributionEntry, type Synthetic } from '../../../descriptors/index.js';
 import { openTrace, type Arrival, type Warn } from '../../../plugins/readers/index.js';
-import type { Family, Fitted } from './families.js';
+import { fitFamilies, ksDistance, type Family, type FittedFamily } from './families.js';
 
 const CURVE_POINTS = 120;
 /** A size with fewer lifetimes than this takes the fit of all sizes together. */
@@ -30,11 +30,11 @@ export interface SampleFit {
 export interface TraceSummary {
   name: string;
   format: string;
-  /** Of VMs or jobs. */
+  /** The number of VMs or jobs. */
   count: number;
   /** From the first arrival to the last event. */
   days: number;
-  /** How many the trace names. */
+  /** The number of hosts that the trace names. */
   hosts: number;
 }
 
@@ -85,7 +85,6 @@ class Samples {
 
 /** Fits distributions to the gaps between arrivals and to the lifetimes in a trace, or in several taken together. */
 export async function fit(paths: string | readonly string[], options: FitOptions = {}): Promise<TraceFit> {
-  const { fitFamilies, ksDistance } = await import('./families.js');
   const warnings: string[] = [];
   const samples = new Samples();
   const traces: TraceSummary[] = [];
@@ -139,7 +138,7 @@ export async function fit(paths: string | readonly string[], options: FitOptions
 }
 
 /** At points that are evenly spaced on a logarithmic axis. */
-function cdfCurves(sorted: Float64Array, zeros: number, fitted: Fitted[]): SampleFit['curves'] {
+function cdfCurves(sorted: Float64Array, zeros: number, fitted: FittedFamily[]): SampleFit['curves'] {
   const [min, max] = [sorted[zeros]! / 2, sorted.at(-1)! * 2];
   let upTo = 0;
   return Array.from({ length: CURVE_POINTS }, (_, i) => {

@@ -1,6 +1,8 @@
 import { formatDuration, formatNumber } from '../../../core/index.js';
 import type { DistributionEntry } from '../../../descriptors/index.js';
 import { renderReport, type Section } from '../../report/index.js';
+import { formatShare } from '../site/measures.js';
+import type { TextTable } from '../site/tables.js';
 import type { SampleFit, TraceFit } from './fit.js';
 
 const MAX_SIZES_SHOWN = 20;
@@ -9,13 +11,7 @@ const LINES = ['observed', 'exponential', 'lognormal', 'pareto', 'poisson'] as c
 const COLOURS = ['#808080', '#0072b2', '#e69f00', '#009e73', '#cc79a7'];
 const TICKS_S = [0.001, 0.01, 0.1, 1, 10, 120, 1200, 10_800, 86_400, 864_000, 8_640_000, 86_400_000];
 
-export interface FitTable {
-  title: string;
-  header: string[];
-  rows: string[][];
-}
-
-const share = (value: number): string => `${formatNumber(100 * value)}%`;
+export type FitTable = TextTable & { title: string };
 
 /** The traces, the fits of the gaps, the fits of the lifetimes, and the commonest sizes. */
 export function fitTables({ traces, interarrivalS, durationS, sizes, synthetic }: TraceFit): FitTable[] {
@@ -38,7 +34,9 @@ export function fitTables({ traces, interarrivalS, durationS, sizes, synthetic }
     {
       title: 'Sizes',
       header: ['Cores', 'Share'],
-      rows: sizes.filter((size) => commonest.has(size)).map((size) => [formatNumber(size.cores), share(size.share)]),
+      rows: sizes
+        .filter((size) => commonest.has(size))
+        .map((size) => [formatNumber(size.cores), formatShare(size.share)]),
     },
   ];
 }
@@ -50,7 +48,7 @@ function fitTable(name: string, { mean, zeroShare, fits }: SampleFit): FitTable 
       .map(([key, value]) => `${key} ${formatNumber(value)}`)
       .join(', ');
   return {
-    title: `${name}: mean ${formatNumber(mean)} s${zeroShare ? `, ${share(zeroShare)} are zero` : ''}`,
+    title: `${name}: mean ${formatNumber(mean)} s${zeroShare ? `, ${formatShare(zeroShare)} are zero` : ''}`,
     header: ['Family', 'Parameters', 'KS distance'],
     rows: fits.map(({ family, distribution, ks }) => [family, formatParameters(distribution), ks.toFixed(3)]),
   };

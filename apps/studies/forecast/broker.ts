@@ -3,7 +3,7 @@ import { childrenOf } from '../../../plugins/readers/index.js';
 import { Engine, Timer } from '../../../plugins/simulator/engine.js';
 import { Fleet, type RentedVm, type Strategy } from './fleet.js';
 
-/** What really happens in one run. The broker sees boots and runtimes only as they end. */
+/** The true boots and runtimes of one run. The broker sees them only as they end. */
 export interface GroundTruth {
   boots: readonly Boot[];
   /** The workflow system's delay between a task becoming ready and being queued. */
@@ -14,7 +14,7 @@ export interface GroundTruth {
   runtimeS(task: number, vm: number, startS: number): number;
 }
 
-export interface Realisation {
+export interface WorkflowRunResult {
   makespanS: number;
   btus: number;
   vms: number;
@@ -54,7 +54,7 @@ export class Broker {
     }
   }
 
-  run(truth: GroundTruth): Realisation {
+  run(truth: GroundTruth): WorkflowRunResult {
     const engine = (this.#engine = new Engine());
     const fleet = (this.#fleet = new Fleet(this.terms, this.strategy));
     this.#truth = truth;

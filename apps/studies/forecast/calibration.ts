@@ -2,8 +2,8 @@ import { mean, pluralize, sum } from '../../../core/index.js';
 import type { Warn } from '../../../plugins/readers/index.js';
 import { summarise } from '../summary.js';
 import type { Broker } from './broker.js';
-import { replay, type PastRun } from './past.js';
-import type { ByMakespan } from './variation.js';
+import { groundTruthOf, type PastRun } from './past.js';
+import type { MakespanModel } from './variation.js';
 
 const MAX_ITERATIONS = 12;
 const RELATIVE_TOLERANCE = 1e-4;
@@ -50,7 +50,7 @@ function calibrate(run: PastRun, broker: Broker): PastRun {
   const targetS = run.makespanS!;
   const evaluate = (delayS: number): { delayS: number; makespanS: number } => ({
     delayS,
-    makespanS: broker.run(replay({ ...run, delayS })).makespanS,
+    makespanS: broker.run(groundTruthOf({ ...run, delayS })).makespanS,
   });
   let low = evaluate(0);
   let high = evaluate(targetS);
@@ -75,8 +75,8 @@ function calibrate(run: PastRun, broker: Broker): PastRun {
 }
 
 /** Fits a log-normal distribution to the makespans that calibrated runs would have on the VMs of `broker`. */
-export function fitMakespans(runs: readonly PastRun[], broker: Broker): ByMakespan {
-  const logs = runs.map((run) => Math.log(broker.run(replay(run)).makespanS));
+export function fitMakespans(runs: readonly PastRun[], broker: Broker): MakespanModel {
+  const logs = runs.map((run) => Math.log(broker.run(groundTruthOf(run)).makespanS));
   const centre = mean(logs);
   return {
     runs: [...runs],

@@ -7,12 +7,19 @@ import { loadWorkflow, type Warn } from '../../../plugins/readers/index.js';
 import type { StudyKind } from '../runner/study.js';
 import { drawAll, type StudyOptions } from '../runner/threads.js';
 import { summarise, type Summary } from '../summary.js';
-import { Broker, type Realisation } from './broker.js';
+import { Broker, type WorkflowRunResult } from './broker.js';
 import { calibrateAll, fitMakespans } from './calibration.js';
 import { STRATEGIES, type Strategy } from './fleet.js';
-import { alignRuns, estimatePerturbation, meanRuntimesS, recoverHosts, replay, withoutIncident } from './past.js';
+import {
+  alignRuns,
+  estimatePerturbation,
+  meanRuntimesS,
+  recoverHosts,
+  groundTruthOf,
+  withoutIncident,
+} from './past.js';
 import type { PastRun, RunSource } from './past.js';
-import { learn, drawRun, type Variation } from './variation.js';
+import { fitTaskModel, drawRun, type Variation } from './variation.js';
 
 /** Bertot, Genaud and Gossa's figure for their own cloud. */
 const ASSUMED_PERTURBATION = 0.1;
@@ -63,8 +70,8 @@ export interface Forecast {
   cost?: Summary;
   deadline?: { withinS: number; probability: number };
   /** Each run that was learnt from, with its own runtimes and boots, on this cloud and under this strategy. */
-  replays: Realisation[];
-  draws?: Realisation[];
+  replays: WorkflowRunResult[];
+  draws?: WorkflowRunResult[];
   schedule?: ScheduledTask[];
   warnings: string[];
 }
@@ -78,7 +85,7 @@ interface ForecastInput {
   seed: number;
 }
 
-export const forecastStudy: StudyKind<ForecastInput, Realisation> = {
+export const forecastStudy: StudyKind<ForecastInput, WorkflowRunResult> = {
   name: 'forecast',
   drawsIn: ({ runs }) => runs,
   prepare({ workflow, cloud, strategy, variation, seed }) {
@@ -146,7 +153,7 @@ export async function forecast(
     btus: summarise(draws.map(({ btus }) => btus)),
     cost: pricePerUnit ? summarise(draws.map(({ btus }) => btus * pricePerUnit)) : undefined,
     deadline: deadlineS === undefined ? undefined : { withinS: deadlineS, probability: inTime / runs },
-    replays: used.map((run) => broker.run(replay(run))),
+    replays: used.map((run) => broker.run(groundTruthOf(run))),
     ...(details && { draws, schedule: firstSchedule(broker, input) }),
     warnings,
   };
@@ -205,7 +212,7 @@ function learnFrom(
 ): Variation {
   const pastCloud = rentalTerms(workflow, workflow.cloud?.vms ? {} : cloud);
   const fits = [strategy, ...STRATEGIES.filter((other) => other !== strategy)].map((candidate) =>
-    learn(past, recoverHosts(past, workflow, pastCloud, candidate)),
+    fitTaskModel(past, recoverHosts(past, workflow, pastCloud, candidate)),
   );
   return fits.reduce((best, fit) => (fit.explained > best.explained ? fit : best));
 }

@@ -72,7 +72,7 @@ function alignedWith({ tasks }: Workflow, { run, file }: RunSource): WorkflowTas
 }
 
 /** Repeats a past run, `scale` times as slowly. A calibrated run is scheduled by its own estimates. */
-export function replay({ boots, estimatesS, runtimesS, delayS }: PastRun, scale = 1): GroundTruth {
+export function groundTruthOf({ boots, estimatesS, runtimesS, delayS }: PastRun, scale = 1): GroundTruth {
   const runtimeS = (task: number): number => scale * runtimesS[task]!;
   if (delayS === undefined) return { boots, runtimeS };
   return { boots, runtimeS, delayS: scale * delayS, estimateS: (task) => scale * estimatesS[task]! };

@@ -2,6 +2,7 @@ import { formatDuration, formatNumber, formatProbability, pluralize } from '../.
 import { renderReport, type Section } from '../../report/index.js';
 import { timeUnitFor, type TimeUnit } from '../../report/time-unit.js';
 import { formatMoney } from '../site/measures.js';
+import type { TextTable } from '../site/tables.js';
 import type { Summary } from '../summary.js';
 import { ASSUMED_LOG_SD } from './calibration.js';
 import type { Forecast, ScheduledTask } from './forecast.js';
@@ -23,7 +24,7 @@ const timeLabel = ({ isComputeTime }: Forecast): string => (isComputeTime ? 'Com
 /** The one unit for all times in a forecast's table, notes and plots. */
 const timeUnit = ({ makespanS }: Forecast): TimeUnit => timeUnitFor(makespanS.p50 / 3);
 
-export function forecastTable(forecast: Forecast): { header: string[]; rows: string[][] } {
+export function forecastTable(forecast: Forecast): TextTable {
   const time = timeUnit(forecast);
   const row = (label: string, summary: Summary | undefined, format: (value: number) => string): string[][] =>
     summary ? [[label, ...COLUMNS.map(([key]) => format(summary[key]))]] : [];

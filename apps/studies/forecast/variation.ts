@@ -1,16 +1,16 @@
 import { randomGamma, randomNormal } from 'd3-random';
 import { sum, type Random } from '../../../core/index.js';
 import type { GroundTruth } from './broker.js';
-import { meanRuntimesS, replay, type PastRun } from './past.js';
+import { meanRuntimesS, groundTruthOf, type PastRun } from './past.js';
 
 /** Student's t has very heavy tails with two runs, so a draw stays within this factor of the median. */
 const MAX_FACTOR = 10;
 
 /** A model of how runs differ from each other. */
-export type Variation = ByMakespan | ByTask;
+export type Variation = MakespanModel | TaskModel;
 
 /** A log-normal model of the whole makespan, fitted to calibrated runs. */
-export interface ByMakespan {
+export interface MakespanModel {
   runs: PastRun[];
   /** Each run's log makespan on the forecast's VMs, minus the mean of all. */
   logDeviations: number[];
@@ -18,7 +18,7 @@ export interface ByMakespan {
 }
 
 /** A model of each task's runtime. A draw takes the boots and the delay of one past run. */
-type ByTask = { meansS: number[]; overheads: Pick<PastRun, 'boots' | 'delayS'>[] } & (Uniform | PastDeviations);
+type TaskModel = { meansS: number[]; overheads: Pick<PastRun, 'boots' | 'delayS'>[] } & (Uniform | PastDeviations);
 
 /** Bertot, Genaud and Gossa's model: independent runtimes, uniform within this share of their means. */
 interface Uniform {
@@ -42,7 +42,7 @@ const shrinkage = (total: number, noise: number): number => (total > noise ? Mat
  * Splits the deviations of two or more runs into those of the run, of the VM and of the task. A group's mean
  * includes its members' noise, which a draw adds again, so each level is shrunk by the variance of the level below.
  */
-export function learn(runs: readonly PastRun[], hosts: readonly number[][]): ByTask & PastDeviations {
+export function fitTaskModel(runs: readonly PastRun[], hosts: readonly number[][]): TaskModel & PastDeviations {
   const meansS = meanRuntimesS(runs);
   const ofTasksS = meansS.map((): number[] => []);
   const [ofRuns, ofVms]: [number[], number[]] = [[], []];
@@ -90,7 +90,10 @@ export function drawRun(variation: Variation, random: Random): GroundTruth {
     const j = Math.floor(random() * runs.length);
     const scale = runs.length > 1 ? predictionScale(runs.length, random) * Math.sqrt(1 - 1 / runs.length) : 1;
     const factor = Math.exp(logSd * scale * randomNormal.source(random)()());
-    return replay(runs[j]!, Math.min(MAX_FACTOR, Math.max(1 / MAX_FACTOR, factor)) / Math.exp(logDeviations[j]!));
+    return groundTruthOf(
+      runs[j]!,
+      Math.min(MAX_FACTOR, Math.max(1 / MAX_FACTOR, factor)) / Math.exp(logDeviations[j]!),
+    );
   }
   const { meansS } = variation;
   const { boots, delayS } = pick(variation.overheads);

@@ -2,6 +2,7 @@ import { randomNormal } from 'd3-random';
 import { coreHours, priceOf, seededRandom, sizeOf } from '../../../core/index.js';
 import type { Behaviour, Configuration, Controller, Random, StoredRun } from '../../../core/index.js';
 import { InputError, parseFormula, type Job, type JobStream, type StreamedJobs } from '../../../descriptors/index.js';
+import { RESOURCE_PARAMETERS } from '../resource-parameters.js';
 
 /** How a job turned out, in reality or in simulation. */
 export interface JobOutcome {
@@ -12,8 +13,8 @@ export interface JobOutcome {
   cost?: number;
 }
 
-/** One submission, and what would truly happen to it on any configuration. */
-export interface Arrival {
+/** A job's submission, with its true behaviour on any configuration. */
+export interface Submission {
   atS: number;
   job: Job;
   owner?: string;
@@ -24,7 +25,7 @@ export interface Arrival {
 const MAX_JOBS = 1_000_000;
 const RUNS_REPLAYED = 1000;
 
-export function declaredArrivals(entries: readonly StreamedJobs[], seed: number, startS: number): Arrival[] {
+export function declaredArrivals(entries: readonly StreamedJobs[], seed: number, startS: number): Submission[] {
   if (entries.reduce((sum, { count = 1 }) => sum + count, 0) > MAX_JOBS) {
     throw new InputError({ path: ['jobs'], message: `a stream has at most ${MAX_JOBS} jobs` });
   }
@@ -72,7 +73,7 @@ function groundTruth(
 export async function historicalArrivals(
   { job: template, application, limit = RUNS_REPLAYED }: NonNullable<JobStream['history']>,
   site: Pick<Controller, 'history' | 'predict'>,
-): Promise<Arrival[]> {
+): Promise<Submission[]> {
   const runs = await site.history.list({ application, status: 'succeeded', limit });
   if (!runs.length) throw new InputError({ path: ['history'], message: 'there are no runs to submit again' });
   return runs.map((run) => {
@@ -102,17 +103,16 @@ export async function historicalArrivals(
   });
 }
 
-const SIZES = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus', 'pricePerHour', 'billingUnitS', 'powerWatts'];
-
 /** The template's resources, utility, deadline and so on, with the run's application and inputs. */
 function jobOf({ application: name, version, parameters }: StoredRun, template: Job): Job {
   const { application, environments, storage, resources, ...rest } = template;
-  const isTheirs = (key: string): boolean => SIZES.includes(key) || resources.some((r) => key in (r.parameters ?? {}));
-  const facts = Object.fromEntries(Object.entries(parameters).filter(([key]) => !isTheirs(key)));
+  const isOfResource = (key: string): boolean =>
+    RESOURCE_PARAMETERS.has(key) || resources.some((r) => key in (r.parameters ?? {}));
+  const inputs = Object.fromEntries(Object.entries(parameters).filter(([key]) => !isOfResource(key)));
   // The template's own application keeps its choices.
   const own = name === template.application.name ? Object.entries(template.application.parameters ?? {}) : [];
-  const choices = Object.fromEntries(own.filter(([key, value]) => typeof value === 'object' && key in facts));
-  return { ...rest, application: { name, version, parameters: { ...facts, ...choices } }, resources };
+  const choices = Object.fromEntries(own.filter(([key, value]) => typeof value === 'object' && key in inputs));
+  return { ...rest, application: { name, version, parameters: { ...inputs, ...choices } }, resources };
 }
 
 function ownParametersOf({ parameters }: StoredRun, { application }: Job): Configuration['parameters'] {

@@ -1,1 +1,7 @@
-export { rehearse, type Rehearsal, type RehearsalOptions, type RehearsedJob, type Totals } from './rehearsal.js';
+export {
+  rehearse,
+  type Rehearsal,
+  type RehearsalOptions,
+  type RehearsedJob,
+  type RehearsalTotals,
+} from './rehearsal.js';

@@ -1,20 +1,16 @@
-import { mean, noFiles, sum } from '../../../core/index.js';
-import type {
-  Backend,
-  Behaviour,
-  Controller,
-  ControllerOptions,
-  JobStatus,
-  JobView,
-  Order,
+import {
+  mean,
+  sum,
+  type Controller,
+  type ControllerOptions,
+  type JobStatus,
+  type JobView,
 } from '../../../core/index.js';
 import { didYouMean, InputError, type JobStream } from '../../../descriptors/index.js';
-import { simulatedBackend } from '../../../plugins/simulator/backend.js';
 import { Engine } from '../../../plugins/simulator/engine.js';
-import { folderWorkspace } from '../../../plugins/workspace/index.js';
-import { wireJobLoop, type StandIns } from '../../../wiring.js';
-import { declaredArrivals, historicalArrivals, type Arrival, type JobOutcome } from './arrivals.js';
-import { scratchKnowledge } from './scratch-store.js';
+import { wireJobLoop } from '../../../wiring.js';
+import { declaredArrivals, historicalArrivals, type Submission, type JobOutcome } from './arrivals.js';
+import { SimulatedJobs } from './simulated-jobs.js';
 
 export interface RehearsalOptions extends Pick<
   ControllerOptions,
@@ -37,7 +33,7 @@ export interface RehearsedJob extends JobOutcome {
   real?: JobOutcome;
 }
 
-export interface Totals {
+export interface RehearsalTotals {
   jobs: number;
   cost?: number;
   meanWaitS?: number;
@@ -46,9 +42,9 @@ export interface Totals {
 
 export interface Rehearsal {
   jobs: RehearsedJob[];
-  totals: Totals & { succeeded: number };
+  totals: RehearsalTotals & { succeeded: number };
   /** For a history: what really happened to the jobs that the controller accepted. */
-  real?: Totals;
+  real?: RehearsalTotals;
 }
 
 /** How long waiting jobs are given to start once nothing else can happen, besides the period of a rolling cap. */
@@ -62,7 +58,7 @@ export async function rehearse(
   const arrivals = await arrivalsOf(stream, site, options.seed ?? 1);
   checkResourceNames(stream, arrivals);
   const engine = new Engine(arrivals[0]!.atS);
-  const truth = new GroundTruth();
+  const simulated = new SimulatedJobs();
   const periods = [options.spendingCap, options.quotas].flat().map((cap) => (typeof cap === 'object' && cap.days) || 0);
   const idleTimeoutS = IDLE_TIMEOUT_S + 1.1 * 86_400 * Math.max(...periods);
   const settings = {
@@ -72,19 +68,19 @@ export async function rehearse(
     timer: false,
     adopt: false,
   };
-  const controller = await wireJobLoop(settings, truth.standIns(engine, stream));
+  const controller = await wireJobLoop(settings, simulated.standIns(engine, stream));
   try {
     const outcomes: Promise<JobView | InputError>[] = [];
     let quietSinceS = engine.nowS();
     for (;;) {
       while (arrivals[outcomes.length]?.atS === engine.nowS()) {
         const arrival = arrivals[outcomes.length]!;
-        outcomes.push(truth.submit(controller, arrival));
+        outcomes.push(simulated.submit(controller, arrival));
         await outcomes.at(-1);
         onProgress?.(outcomes.length, arrivals.length);
       }
       const { nextAtS = Infinity } = await controller.tick();
-      if (truth.error) throw truth.error;
+      if (simulated.error) throw simulated.error;
       const eventS = Math.min(engine.nextS, arrivals[outcomes.length]?.atS ?? Infinity);
       if (eventS < Infinity) quietSinceS = engine.nowS();
       else if (nextAtS > quietSinceS + idleTimeoutS) break;
@@ -108,68 +104,16 @@ async function arrivalsOf(
   { jobs = [], history }: JobStream,
   site: RehearsalOptions['site'],
   seed: number,
-): Promise<Arrival[]> {
+): Promise<Submission[]> {
   if (history && !site) throw new InputError('a stream with a history needs the option `site`');
-  const byTime = (a: Arrival, b: Arrival): number => a.atS - b.atS;
+  const byTime = (a: Submission, b: Submission): number => a.atS - b.atS;
   const past = history ? (await historicalArrivals(history, site!)).sort(byTime) : [];
   const arrivals = [...past, ...declaredArrivals(jobs, seed, past[0]?.atS ?? 0)].sort(byTime);
   if (!arrivals.length) throw new InputError('the stream has neither jobs nor a history');
   return arrivals;
 }
 
-/** Tells the simulated backends what really happens to each job. */
-class GroundTruth {
-  /** A fault in the stream's own formulas, which shows only when a job starts. */
-  error?: Error;
-  private readonly arrivals = new Map<string, Arrival>();
-  /** A job may start before `submit` has told us its id. */
-  private submitting?: Arrival;
-
-  /** Simulated backends, whichever backends the jobs name, and a workspace that reads the inputs and writes nothing. */
-  standIns(engine: Engine, { resources = [] }: JobStream): StandIns {
-    const backendOf = (name: string, rents: boolean): Backend => {
-      let behaviour: Behaviour;
-      const backend = simulatedBackend({ name, rents, resources, clock: engine, behave: () => behaviour });
-      const start = async (order: Order): ReturnType<Backend['start']> => {
-        const arrival = this.arrivals.get(order.folder.split('/')[0]!) ?? this.submitting!;
-        try {
-          // The stream's runtime is that of the whole study.
-          behaviour = order.isMerge
-            ? { runtimeS: 0 }
-            : await arrival.behave({ resource: order.resource.name, parameters: order.parameters });
-        } catch (error) {
-          throw (this.error = error as Error);
-        }
-        return backend.start(order);
-      };
-      return { ...backend, start };
-    };
-    const backends = [backendOf('simulator', false), backendOf('simulated-cloud', true)];
-    const rented = new Set(resources.filter(({ rents }) => rents).map(({ name }) => name));
-    const files = folderWorkspace('.');
-    const workspace = { ...noFiles, inputsOf: files.inputsOf.bind(files) };
-    return {
-      backends,
-      backendFor: ({ name }) => backends[rented.has(name) ? 1 : 0],
-      workspace,
-      knowledge: scratchKnowledge,
-    };
-  }
-
-  async submit(controller: Controller, arrival: Arrival): Promise<JobView | InputError> {
-    this.submitting = arrival;
-    try {
-      const job = await controller.submit(arrival.job, { owner: arrival.owner });
-      this.arrivals.set(job.id, arrival);
-      return job;
-    } catch (error) {
-      if (error instanceof InputError) return error;
-      throw error;
-    }
-  }
-}
-
-function checkResourceNames({ resources = [] }: JobStream, arrivals: readonly Arrival[]): void {
+function checkResourceNames({ resources = [] }: JobStream, arrivals: readonly Submission[]): void {
   const known = new Set(arrivals.flatMap(({ job }) => job.resources.map(({ name }) => name)));
   for (const [i, { name }] of resources.entries()) {
     const message = `no job has a resource "${name}"${didYouMean(name, known)}`;
@@ -177,7 +121,7 @@ function checkResourceNames({ resources = [] }: JobStream, arrivals: readonly Ar
   }
 }
 
-function toRehearsedJob({ job, atS, real }: Arrival, outcome: JobView | InputError, startS: number): RehearsedJob {
+function toRehearsedJob({ job, atS, real }: Submission, outcome: JobView | InputError, startS: number): RehearsedJob {
   const common = { application: job.application.name, atS: atS - startS, real };
   if (outcome instanceof InputError) return { ...common, status: 'refused', reason: outcome.message, attempts: 0 };
   const { status, reason, configuration, runtimeS, estimate, attempts, endedAtS } = outcome;
@@ -195,7 +139,7 @@ function toRehearsedJob({ job, atS, real }: Arrival, outcome: JobView | InputErr
   };
 }
 
-function totalsOf(outcomes: JobOutcome[]): Totals {
+function totalsOf(outcomes: JobOutcome[]): RehearsalTotals {
   const known = (key: Exclude<keyof JobOutcome, 'configuration'>): number[] =>
     outcomes.flatMap((outcome) => outcome[key] ?? []);
   const average = (values: number[]): number | undefined => (values.length ? mean(values) : undefined);

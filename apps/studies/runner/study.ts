@@ -1,6 +1,6 @@
 import type { Plugin } from '../../../core/index.js';
 
-/** What a draw may use besides its study. */
+/** The plugins and the progress callback that are available to a draw. */
 export interface DrawContext {
   plugins: readonly Plugin[];
   /** Call it with the share of the current draw that is done. Awaiting it yields to the event loop periodically. */
@@ -8,7 +8,7 @@ export interface DrawContext {
 }
 
 /**
- * A kind of study: many independent draws. Its input and its draws are plain JSON, and draw `i` is seeded from the
+ * A kind of study: many independent Monte Carlo runs, called draws. Its input and its draws are plain JSON, and draw `i` is seeded from the
  * input's seed and `i`, so the result is the same on any threads or machines.
  */
 export interface StudyKind<Input, Draw> {
@@ -19,19 +19,22 @@ export interface StudyKind<Input, Draw> {
 }
 
 /** The draws from `from` up to, and not including, `to`. */
-export interface Range {
+export interface DrawRange {
   from: number;
   to: number;
 }
 
-export async function drawRange<Draw>(draw: (i: number) => Draw | Promise<Draw>, { from, to }: Range): Promise<Draw[]> {
+export async function drawRange<Draw>(
+  draw: (i: number) => Draw | Promise<Draw>,
+  { from, to }: DrawRange,
+): Promise<Draw[]> {
   const draws: Draw[] = [];
   for (let i = from; i < to; i++) draws.push(await draw(i));
   return draws;
 }
 
 /** Cuts `count` draws into at most `parts` even ranges. */
-export function splitRange(count: number, parts: number): Range[] {
+export function splitRange(count: number, parts: number): DrawRange[] {
   const length = Math.min(count, parts);
   const edge = (i: number): number => Math.floor((i * count) / length);
   return Array.from({ length }, (_, i) => ({ from: edge(i), to: edge(i + 1) }));

@@ -5,12 +5,12 @@ import type { Controller, JobView, Plugin } from '../../../core/index.js';
 import { openTrace } from '../../../plugins/readers/index.js';
 import type { Job, Scenario } from '../../../descriptors/index.js';
 import { writeOutput } from '../../report/index.js';
-import { conclude, scenarioInput, scenarioStudy } from '../site/simulate.js';
+import { summariseRuns, scenarioInput, scenarioStudy } from '../site/simulate.js';
 import type { SimulationResult } from '../site/outcome.js';
 import type { ScenarioInput, SimulateOptions } from '../site/simulate.js';
 import type { SiteRun } from '../../../plugins/simulator/site/run.js';
 import { configPath, loadPlugins } from './config.js';
-import { splitRange, type Range } from './study.js';
+import { splitRange, type DrawRange } from './study.js';
 import { drawAll, type StudyOptions } from './threads.js';
 
 /** The controller partitions up to this many range files among the parts. */
@@ -24,18 +24,18 @@ export interface SweepOptions extends Omit<SimulateOptions, 'plugins' | 'csv' | 
   job: Omit<Job, 'application'>;
   /** By default the planner chooses. */
   parts?: number;
-  /** How the nodes start this version of mapek. */
+  /** The command that starts this version of mapek on a node. */
   command?: string[];
-  /** Where the job's inputs are kept while it runs. */
+  /** The folder that holds the job's inputs while it runs. */
   folder?: string;
 }
 
-interface Study {
+interface SweepInput {
   input: ScenarioInput;
   config?: string;
 }
 
-/** What a part writes: its draws, which follow one another from `from`. */
+/** A part's output file: consecutive draws, of which the first has the index `from`. */
 interface PartOutput {
   from: number;
   draws: SiteRun[];
@@ -58,7 +58,7 @@ export async function simulateOn(
   const directory = resolve(await mkdtemp(join(folder, 'sweep-')));
   try {
     const { packed, copies } = await packTraces(directory, input, plugins);
-    const study: Study = { input: packed, config: needsConfig ? configPath(options.config!) : undefined };
+    const study: SweepInput = { input: packed, config: needsConfig ? configPath(options.config!) : undefined };
     const ranges = splitRange(scenarioStudy.drawsIn(input), MAX_RANGES);
     writeOutput(join(directory, 'study', 'study.json'), JSON.stringify(study));
     for (const [i, range] of ranges.entries())
@@ -69,7 +69,7 @@ export async function simulateOn(
     const parts = await Promise.all(outputs.map(({ path }) => readJson<PartOutput>(path)));
     const draws = parts.sort((a, b) => a.from - b.from).flatMap((part) => part.draws);
     if (draws.length !== ranges.at(-1)!.to) throw new Error(`Only ${draws.length} of the sweep's runs came back.`);
-    const result = await conclude(input, draws);
+    const result = summariseRuns(input, draws);
     const restored = (text: string): string =>
       [...copies].reduce((now, [file, copy]) => now.replaceAll(copy, () => file), text);
     return { ...result, warnings: result.warnings.map(restored) };
@@ -80,8 +80,11 @@ export async function simulateOn(
 
 /** One part's work, in the folder that its inputs were staged to. */
 export async function simulatePart(rangeFiles: string[], out: string, options: StudyOptions): Promise<void> {
-  const { input, config } = await readJson<Study>(join('study', 'study.json'));
-  const [first, last] = await Promise.all([readJson<Range>(rangeFiles[0]!), readJson<Range>(rangeFiles.at(-1)!)]);
+  const { input, config } = await readJson<SweepInput>(join('study', 'study.json'));
+  const [first, last] = await Promise.all([
+    readJson<DrawRange>(rangeFiles[0]!),
+    readJson<DrawRange>(rangeFiles.at(-1)!),
+  ]);
   const draws = await drawAll(scenarioStudy, input, { ...options, config }, { from: first.from, to: last.to });
   writeOutput(out, JSON.stringify({ from: first.from, draws } satisfies PartOutput));
 }

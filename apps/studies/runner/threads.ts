@@ -4,7 +4,7 @@ import type { Tinypool } from 'tinypool';
 import type { Plugin } from '../../../core/index.js';
 import { InputError, type Problem } from '../../../descriptors/index.js';
 import { loadPlugins } from './config.js';
-import { splitRange, type Range, type StudyKind } from './study.js';
+import { splitRange, type DrawRange, type StudyKind } from './study.js';
 
 /** Starting a thread costs about this much, so shorter work stays on the main thread. */
 const THREAD_MS = 400;
@@ -24,7 +24,7 @@ export interface StudyOptions {
   signal?: AbortSignal;
 }
 
-/** What a worker is started with, and what it returns for a range. */
+/** The start-up data of a worker thread. */
 export interface WorkerData {
   kind: StudyKind<unknown, unknown>['name'];
   input: unknown;
@@ -37,7 +37,7 @@ export async function drawAll<Input, Draw>(
   kind: StudyKind<Input, Draw>,
   input: Input,
   { plugins = [], config, threads, onProgress, signal }: StudyOptions,
-  { from: first, to: end }: Range = { from: 0, to: kind.drawsIn(input) },
+  { from: first, to: end }: DrawRange = { from: 0, to: kind.drawsIn(input) },
 ): Promise<Draw[]> {
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS)) {
     throw new InputError(`threads must be a whole number from 1 to ${MAX_THREADS}, not ${threads}`);

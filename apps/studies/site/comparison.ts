@@ -1,3 +1,4 @@
+import jStat from 'jstat';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { summarise } from '../summary.js';
 
@@ -30,15 +31,15 @@ export interface Winner {
  * Compares the outcomes in each consecutive group of `groupSize` with the group's first. Run `i` of every outcome had
  * the same arrivals and failures, so the runs are paired, and the intervals are Student's for paired samples.
  */
-export async function compare(
+export function compare(
   outcomes: readonly { totals: Totals; runs: readonly Totals[] }[],
   groupSize: number,
-): Promise<{ comparisons: Comparison[]; winners: Winner[] }> {
+): { comparisons: Comparison[]; winners: Winner[] } {
   const comparisons: Comparison[] = [];
   const winners: Winner[] = [];
   if (groupSize < 2) return { comparisons, winners };
   const { length } = outcomes[0]!.runs;
-  const t = length > 1 ? (await import('jstat')).default.studentt.inv(0.975, length - 1) : undefined;
+  const t = length > 1 ? jStat.studentt.inv(0.975, length - 1) : undefined;
   const subtract = (a: number, b: number, key: keyof Totals): Difference => {
     const { mean, sd } = summarise(outcomes[a]!.runs.map((run, i) => run[key] - outcomes[b]!.runs[i]![key]));
     if (t === undefined) return { mean };

@@ -1,7 +1,7 @@
 import { formatDuration, formatNumber } from '../../../core/index.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 
-/** How one of a run's totals is labelled and formatted. */
+/** The label and format of one of a run's totals. */
 export interface Measure {
   key: keyof Totals;
   label: string;
@@ -12,7 +12,7 @@ const tenths = (value: number): string =>
   value >= 100
     ? value.toLocaleString('en', { minimumFractionDigits: 1, maximumFractionDigits: 1 })
     : formatNumber(value);
-const share = (value: number): string => `${formatNumber(100 * value)}%`;
+export const formatShare = (value: number): string => `${formatNumber(100 * value)}%`;
 export const formatMoney = (value: number): string =>
   value >= 1 ? value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 }) : formatNumber(value);
 
@@ -28,9 +28,9 @@ const MEASURES: [key: keyof Totals, label: string, format: Measure['format'], is
   ['hostHours', 'Host-hours', tenths, true],
   ['boundHostHours', 'Host-hours if perfectly packed', tenths],
   ['peakHosts', 'Most hosts in use', formatNumber],
-  ['utilisation', 'Utilisation of hosts in use', share, true],
-  ['siteUtilisation', 'Utilisation of the site', share, true],
-  ['overloadedShare', 'Time overloaded', share],
+  ['utilisation', 'Utilisation of hosts in use', formatShare, true],
+  ['siteUtilisation', 'Utilisation of the site', formatShare, true],
+  ['overloadedShare', 'Time overloaded', formatShare],
   ['energyKwh', 'Energy (kWh)', tenths, true],
   ['cost', 'Cost', formatMoney],
   ['meanWaitS', 'Mean wait', formatDuration],

@@ -1,5 +1,5 @@
 import { formatDuration, formatNumber, mean, pluralize } from '../../../core/index.js';
-import type { Details, SiteRun } from '../../../plugins/simulator/site/run.js';
+import type { RunDetails, SiteRun } from '../../../plugins/simulator/site/run.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { summarise, type Summary } from '../summary.js';
 import type { Comparison, Winner } from './comparison.js';
@@ -8,7 +8,7 @@ import type { Comparison, Winner } from './comparison.js';
 const NOTABLE = { downS: 600, downShare: 0.01, droppedShare: 0.001 };
 
 /** One policy on one variant. Its details are those of its first run. */
-export interface Outcome extends Details {
+export interface PolicyOutcome extends RunDetails {
   variant?: string;
   policy: string;
   /** The means over its runs. */
@@ -23,14 +23,14 @@ export interface SimulationResult {
   name?: string;
   runs: number;
   seed: number;
-  outcomes: Outcome[];
+  outcomes: PolicyOutcome[];
   /** Each policy against the first on the same variant; or, with one policy, each variant against the first. */
   comparisons: Comparison[];
   winners: Winner[];
   warnings: string[];
 }
 
-export function combineRuns(draws: readonly SiteRun[]): Omit<Outcome, 'policy'> & { runs: Totals[] } {
+export function combineRuns(draws: readonly SiteRun[]): Omit<PolicyOutcome, 'policy'> & { runs: Totals[] } {
   const { totals, hosts, timeline, series } = draws[0]!;
   const runs = draws.map((draw) => draw.totals);
   if (runs.length === 1) return { totals, runs, hosts, timeline, series };
@@ -38,7 +38,7 @@ export function combineRuns(draws: readonly SiteRun[]): Omit<Outcome, 'policy'> 
   const spreads = keys.map((key) => [key, summarise(runs.map((run) => run[key]))] as const);
   return {
     totals: { ...totals, ...Object.fromEntries(spreads.map(([key, summary]) => [key, summary.mean])) },
-    spread: Object.fromEntries(spreads) as Outcome['spread'],
+    spread: Object.fromEntries(spreads) as PolicyOutcome['spread'],
     runs,
     hosts,
     timeline,

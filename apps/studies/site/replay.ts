@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { InputError, readInfrastructure } from '../../../descriptors/index.js';
 import type { HostEntry, Infrastructure, PolicyChoice, Scenario } from '../../../descriptors/index.js';
 import { openTrace, planetLabSite } from '../../../plugins/readers/index.js';
-import type { Details } from '../../../plugins/simulator/site/run.js';
+import type { RunDetails } from '../../../plugins/simulator/site/run.js';
 import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { loadPlugins } from '../runner/config.js';
 import { simulate, type SimulateOptions } from './simulate.js';
@@ -19,7 +19,7 @@ export interface ReplayOptions extends Omit<SimulateOptions, 'runs' | 'policies'
   loadScale?: number;
 }
 
-export interface ReplayResult extends Totals, Details {
+export interface ReplayResult extends Totals, RunDetails {
   name: string;
   policy: string;
   warnings: string[];

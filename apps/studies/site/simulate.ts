@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { makePolicies, seededRandom } from '../../../core/index.js';
 import { checkStudySize, loadScenario, scenarioSchema, validate } from '../../../descriptors/index.js';
 import type { LoadedScenario, PolicyChoice, Scenario, Setup } from '../../../descriptors/index.js';
-import type { Keep } from '../../../plugins/simulator/site/recording.js';
+import type { RecordingOptions } from '../../../plugins/simulator/site/recording.js';
 import { runSite, type SiteRun } from '../../../plugins/simulator/site/run.js';
 import type { StudyKind } from '../runner/study.js';
 import { drawAll, type StudyOptions } from '../runner/threads.js';
@@ -14,19 +14,19 @@ const MAX_WARNINGS = 20;
 /** Beyond this, the totals of each run would make the result too large to print as JSON. */
 const MAX_LISTED_RUNS = 100_000;
 
-export interface SimulateOptions extends StudyOptions, Keep {
+export interface SimulateOptions extends StudyOptions, RecordingOptions {
   /** Each replaces the scenario's own. */
   runs?: number;
   seed?: number;
   policies?: PolicyChoice[];
 }
 
-export type ScenarioInput = LoadedScenario & { keep: Keep };
+export type ScenarioInput = LoadedScenario & { record: RecordingOptions };
 
 /** Simulates each of a scenario's policies on each of its variants. `scenario` is a JSON or XML file, or an object. */
 export async function simulate(scenario: string | Scenario, options: SimulateOptions = {}): Promise<SimulationResult> {
   const input = await scenarioInput(scenario, options);
-  return conclude(input, await drawAll(scenarioStudy, input, options));
+  return summariseRuns(input, await drawAll(scenarioStudy, input, options));
 }
 
 export async function scenarioInput(scenario: string | Scenario, options: SimulateOptions): Promise<ScenarioInput> {
@@ -38,7 +38,7 @@ export async function scenarioInput(scenario: string | Scenario, options: Simula
     runs: given.runs ?? loaded.runs,
     seed: given.seed ?? loaded.seed,
     policies: given.policies ?? loaded.policies,
-    keep: { timeline, series, csv },
+    record: { timeline, series, csv },
   };
   checkStudySize(input);
   if (csv !== undefined) checkTables(csv);
@@ -51,7 +51,7 @@ export const scenarioStudy: StudyKind<ScenarioInput, SiteRun> = {
   drawsIn: ({ setups, policies, runs }) => setups.length * policies.length * runs,
 
   prepare(input, { plugins, onProgress }) {
-    const { runs, seed, keep } = input;
+    const { runs, seed, record } = input;
     const cases = listCases(input);
     // A misspelt policy is refused before the others have run.
     for (const policy of input.policies) makePolicies(policy, plugins, seededRandom(seed));
@@ -62,15 +62,15 @@ export const scenarioStudy: StudyKind<ScenarioInput, SiteRun> = {
         .filter(Boolean)
         .join('-')
         .replace(/[^\w.]+/g, '-')}`.slice(0, 100);
-      const csv = keep.csv !== undefined && cases.length > 1 ? join(keep.csv, folder) : keep.csv;
+      const csv = record.csv !== undefined && cases.length > 1 ? join(record.csv, folder) : record.csv;
       // Every policy gets the same workloads and failures.
-      return runSite(setup, { policy, plugins, seed: [seed, run] }, run === 0 ? { ...keep, csv } : {}, onProgress);
+      return runSite(setup, { policy, plugins, seed: [seed, run] }, run === 0 ? { ...record, csv } : {}, onProgress);
     };
   },
 };
 
-export async function conclude(input: ScenarioInput, draws: SiteRun[]): Promise<SimulationResult> {
-  const { name, runs, seed, policies, keep } = input;
+export function summariseRuns(input: ScenarioInput, draws: SiteRun[]): SimulationResult {
+  const { name, runs, seed, policies, record } = input;
   const warnings = new Set(draws.flatMap((draw) => draw.warnings));
   const cases = listCases(input);
   const outcomes = cases.map(({ setup: { variant }, label: policy }, i) => {
@@ -81,11 +81,11 @@ export async function conclude(input: ScenarioInput, draws: SiteRun[]): Promise<
     return outcome;
   });
   // With one policy, the variants are what is being compared.
-  const compared = await compare(outcomes, policies.length > 1 ? policies.length : outcomes.length);
+  const compared = compare(outcomes, policies.length > 1 ? policies.length : outcomes.length);
   const hidden = warnings.size - MAX_WARNINGS;
   const shown = [...[...warnings].slice(0, MAX_WARNINGS), ...(hidden > 0 ? [`and ${hidden} more`] : [])];
   const result: SimulationResult = { name, runs, seed, outcomes, ...compared, warnings: shown };
-  if (keep.csv !== undefined) writeTables(keep.csv, result);
+  if (record.csv !== undefined) writeTables(record.csv, result);
   if (draws.length > MAX_LISTED_RUNS) for (const outcome of result.outcomes) outcome.runs = undefined;
   return result;
 }

@@ -3,7 +3,7 @@ import type { TimelinePoint } from '../../../plugins/simulator/site/timeline.js'
 import { renderReport, type Section } from '../../report/index.js';
 import { timeUnitFor } from '../../report/time-unit.js';
 import { selectMeasures, type Measure } from './measures.js';
-import type { Outcome, SimulationResult } from './outcome.js';
+import type { PolicyOutcome, SimulationResult } from './outcome.js';
 import type { ReplayResult } from './replay.js';
 import { differenceTable, outcomeLabel, outcomeTable, runTable, winnerNotes } from './tables.js';
 
@@ -32,7 +32,7 @@ export function siteReport(given: SimulationResult | ReplayResult): Promise<stri
   const result = asSimulation(given);
   const { name = 'Simulation', runs, seed, outcomes, warnings } = result;
   const measures = selectMeasures(outcomes.map(({ totals }) => totals));
-  const [only, second] = outcomes as [Outcome, Outcome?];
+  const [only, second] = outcomes as [PolicyOutcome, PolicyOutcome?];
   const drawn = outcomes.filter(({ timeline }) => timeline?.length).slice(0, MAX_LINES);
   const scope = [runs > 1 && 'The first run', outcomes.length > MAX_LINES && `Of the first ${MAX_LINES} outcomes`];
   return renderReport({
@@ -66,7 +66,7 @@ function runSection(result: SimulationResult): Section {
   };
 }
 
-function barPlot(all: Outcome[], { key, label, format }: Measure): Section {
+function barPlot(all: PolicyOutcome[], { key, label, format }: Measure): Section {
   const outcomes = all.slice(0, MAX_BARS);
   const bars = outcomes.map((outcome) => {
     const value = outcome.totals[key];
@@ -102,13 +102,13 @@ function barPlot(all: Outcome[], { key, label, format }: Measure): Section {
   };
 }
 
-const colours = (outcomes: Outcome[]): { domain: string[]; legend: boolean } => ({
+const colours = (outcomes: PolicyOutcome[]): { domain: string[]; legend: boolean } => ({
   domain: outcomes.map(outcomeLabel),
   legend: outcomes.length > 1,
 });
 
 function timePlot(
-  outcomes: Outcome[],
+  outcomes: PolicyOutcome[],
   [key, title, unit]: (typeof TIME_SERIES)[number],
   note: string | undefined,
 ): Section {
@@ -128,7 +128,7 @@ function timePlot(
   };
 }
 
-function hostPlot(outcomes: Outcome[]): Section {
+function hostPlot(outcomes: PolicyOutcome[]): Section {
   const points = outcomes.flatMap((outcome) => {
     const hours = (outcome.hosts ?? []).map((host) => host.hours).sort((a, b) => b - a);
     const every = Math.ceil(hours.length / MAX_HOST_POINTS);

@@ -4,33 +4,33 @@ import type { Totals } from '../../../plugins/simulator/site/totals.js';
 import { checkCsv, writeCsv } from '../../report/index.js';
 import { isNegligible, type Comparison } from './comparison.js';
 import { selectMeasures, type Measure } from './measures.js';
-import type { Outcome, SimulationResult } from './outcome.js';
+import type { PolicyOutcome, SimulationResult } from './outcome.js';
 
 const MAX_COLUMNS = 6;
 const RUN_COLUMNS = ['variant', 'policy', 'run'] as const;
 const DIFFERENCE_COLUMNS = ['variant', 'policy', 'baseline', 'measure', 'mean', 'low', 'high'] as const;
 
-export interface Table {
+export interface TextTable {
   header: string[];
   rows: string[][];
 }
 
-export const outcomeLabel = ({ variant, policy }: Pick<Outcome, 'variant' | 'policy'>): string =>
+export const outcomeLabel = ({ variant, policy }: Pick<PolicyOutcome, 'variant' | 'policy'>): string =>
   variant ? `${variant}: ${policy}` : policy;
 
 const measuresIn = ({ outcomes }: SimulationResult): Measure[] => selectMeasures(outcomes.map(({ totals }) => totals));
 
 /** Lays out one line for each outcome: as columns if there are few, and otherwise as rows. */
-function layOut(measures: Measure[], lines: string[][]): Table {
+function layOut(measures: Measure[], lines: string[][]): TextTable {
   const all = [['', ...measures.map(({ label }) => label)], ...lines];
   const [header, ...rows] = lines.length <= MAX_COLUMNS ? all[0]!.map((_, i) => all.map((line) => line[i]!)) : all;
   return { header: header!, rows };
 }
 
 /** The outcomes' means side by side. */
-export function outcomeTable(result: SimulationResult): Table {
+export function outcomeTable(result: SimulationResult): TextTable {
   const measures = measuresIn(result);
-  const line = (outcome: Outcome): string[] => measures.map(({ key, format }) => format(outcome.totals[key]));
+  const line = (outcome: PolicyOutcome): string[] => measures.map(({ key, format }) => format(outcome.totals[key]));
   return layOut(
     measures,
     result.outcomes.map((outcome) => [outcomeLabel(outcome), ...line(outcome)]),
@@ -38,7 +38,7 @@ export function outcomeTable(result: SimulationResult): Table {
 }
 
 /** The totals of each run, one run a row. */
-export function runTable(result: SimulationResult): Table {
+export function runTable(result: SimulationResult): TextTable {
   const measures = measuresIn(result);
   const line = (totals: Totals): string[] => measures.map(({ key, format }) => format(totals[key]));
   return {
@@ -50,7 +50,7 @@ export function runTable(result: SimulationResult): Table {
 }
 
 /** Each outcome's differences from its baseline, for the totals in which any differs. */
-export function differenceTable(result: SimulationResult): (Table & { title: string; note: string }) | undefined {
+export function differenceTable(result: SimulationResult): (TextTable & { title: string; note: string }) | undefined {
   const { outcomes, comparisons, runs } = result;
   const cell = ({ baseline, differences }: Comparison, { key, format }: Measure): string => {
     const { mean, high } = differences[key];
@@ -79,7 +79,7 @@ export function differenceTable(result: SimulationResult): (Table & { title: str
 }
 
 /** The outcomes that share a baseline with the one at `index`, and that baseline. */
-function groupOf(index: number, { outcomes, comparisons }: SimulationResult): Outcome[] {
+function groupOf(index: number, { outcomes, comparisons }: SimulationResult): PolicyOutcome[] {
   const baseline = comparisons.find(({ outcome }) => outcome === index)?.baseline ?? index;
   const others = comparisons.filter((each) => each.baseline === baseline).map(({ outcome }) => outcome);
   return [baseline, ...others].map((i) => outcomes[i]!);
@@ -92,7 +92,7 @@ export function winnerNotes(result: SimulationResult): string[] {
     const [best, next] = [result.outcomes[outcome]!, result.outcomes[runnerUp]!];
     const [first, second, { label }] = [outcomeLabel(best), outcomeLabel(next), measures.get(measure)!];
     if (isNegligible(mean, next.totals[measure])) {
-      const isTied = ({ totals }: Outcome): boolean =>
+      const isTied = ({ totals }: PolicyOutcome): boolean =>
         totals[measure] <= next.totals[measure] ||
         isNegligible(totals[measure] - best.totals[measure], totals[measure]);
       const tied = groupOf(outcome, result).filter(isTied).map(outcomeLabel);

@@ -5,8 +5,8 @@ import type { LiveModel } from '../monitor/live-model.js';
 /** A host that measures this load cannot show how much more its VMs would use. */
 const SATURATED = 0.99;
 
-/** What one reading says about each host, by host index. */
-interface Measured {
+/** The figures of one reading, by host index. */
+interface HostMeasurements {
   loads: Float64Array;
   /** Below 1 where the host measures less than its VMs are assumed to use, as when VMs are not measured. */
   vmScales: Float64Array;
@@ -16,9 +16,9 @@ interface Measured {
   running: Uint8Array;
 }
 
-const measuredByReading = new WeakMap<LiveModel['readings'], Measured>();
+const measuredByReading = new WeakMap<LiveModel['readings'], HostMeasurements>();
 
-function measure({ site, readings }: LiveModel): Measured {
+function measure({ site, readings }: LiveModel): HostMeasurements {
   const count = site.hosts.length;
   const measured = {
     loads: new Float64Array(count),
@@ -43,7 +43,7 @@ function measure({ site, readings }: LiveModel): Measured {
  * outside the VMs, and follow the moves of a plan from there. Create it before making those moves on the model.
  */
 export class HostEstimates {
-  readonly #measured: Measured;
+  readonly #measured: HostMeasurements;
   readonly #loads: Float64Array;
 
   constructor(private readonly model: LiveModel) {
@@ -89,7 +89,7 @@ export class HostEstimates {
       const hostWatts = this.watts(host);
       watts += hostWatts;
       if (host.state === 'failed') continue;
-      if (host.vms.length + host.departing === 0) savableWatts += hostWatts - host.offWatts;
+      if (host.isEmpty) savableWatts += hostWatts - host.offWatts;
       if (this.isOverloaded(host)) overloadedHosts++;
       const share = 1 - site.cpuRoom(host) / site.cpuLimit(host);
       available++;

@@ -103,8 +103,7 @@ export class Actuator {
       // A VM may have been started on the host just before it was cordoned.
       await observer.refresh();
       if (model.readings.get(host)?.vms === undefined) throw new Error(`${host} does not list its VMs`);
-      const { vms, departing } = model.site.hostNamed(host)!;
-      if (vms.length + departing > 0) throw new Error(`a VM has just come to ${host}`);
+      if (!model.site.hostNamed(host)!.isEmpty) throw new Error(`a VM has just come to ${host}`);
       await store.setMark('off', host, { untilS: clock.nowS() + settings.patienceS, hardware });
       await this.#call(() => power.off(host));
     } catch (error) {

@@ -9,7 +9,7 @@ const MAX_AGE_S = 7 * DAY_S;
 /** A site with n times this many VMs uses every nth slot, which bounds the stored history. */
 const VMS_AT_FULL_RESOLUTION = 10_000;
 
-interface Sample {
+interface LoadSample {
   atS: number;
   names: string[];
   loads: number[];
@@ -28,7 +28,7 @@ export class LoadHistory {
     const [slot, stride] = [slotAt(atS), strideFor(vmCount)];
     if (Math.floor(slot / stride) === Math.floor(this.#lastSlot / stride)) return;
     this.#lastSlot = slot;
-    const sample: Sample = { atS, names: [], loads: [] };
+    const sample: LoadSample = { atS, names: [], loads: [] };
     for (const { vms = [] } of hosts) {
       for (const { name, load = NaN } of vms) {
         if (!Number.isFinite(load)) continue;
@@ -48,7 +48,7 @@ export class LoadHistory {
     const series = new Map<string, Float64Array>();
     for (const { name: slot, savedAtS } of await this.documents.list('site-loads')) {
       if (nowS - savedAtS > MAX_AGE_S) continue;
-      const { names, loads } = (await this.documents.get('site-loads', slot)) as Sample;
+      const { names, loads } = (await this.documents.get('site-loads', slot)) as LoadSample;
       const slotsAhead = (Number(slot) - (slotAt(nowS) % SLOTS) + SLOTS) % SLOTS;
       const step = Math.floor((slotsAhead * length) / SLOTS);
       for (const [i, name] of names.entries()) {

@@ -19,18 +19,18 @@ export interface PowerOffMark {
   hardware: Hardware | undefined;
 }
 
-/** What mapek has done, and a driver's reading does not show. Each is by the name of a host or VM. */
+/** Records of mapek's own actions that a driver's reading does not show, by the name of a host or VM. */
 export interface Marks {
   off: Map<string, PowerOffMark>;
   /** Switched on by mapek, so that `state: 'off'` in the descriptor no longer applies. */
   on: Map<string, true>;
   drained: Map<string, true>;
-  /** Of the VMs that mapek has started. */
+  /** The spread keys of the VMs that mapek has started. */
   spreads: Map<string, Pick<VmSpec, 'spread' | 'spreadBy'>>;
 }
 
-/** What the loop has learnt, apart from load profiles. */
-export interface Learning {
+/** The loop's learnt state, apart from load profiles. */
+export interface LearntState {
   /** From `Policies.save`. */
   policies: Record<string, string>;
   /** Start times that the loop has observed and the driver does not report. */
@@ -40,7 +40,7 @@ export interface Learning {
 type Entries<T> = [name: string, mark: T][];
 type Mark<K extends keyof Marks> = Marks[K] extends Map<string, infer T> ? T : never;
 
-/** What the data-centre loop keeps in the knowledge base. */
+/** The data-centre loop's plans, snapshots, marks and learnt state in the knowledge base. */
 export class SiteStore {
   readonly snapshots: SnapshotStore;
   readonly loads: LoadHistory;
@@ -92,13 +92,13 @@ export class SiteStore {
     return (await Promise.all(summaries.map(({ name }) => this.plan(name)))).filter((plan) => plan !== undefined);
   }
 
-  async saveLearning(learning: Learning, histograms: Histograms): Promise<void> {
+  async saveLearning(learning: LearntState, histograms: Histograms): Promise<void> {
     await this.documents.put('site', 'learning', learning, this.clock.nowS());
     await this.documents.put('site', 'profiles', histograms, this.clock.nowS());
   }
 
-  async learning(): Promise<Learning> {
-    return (await this.#get<Learning>('learning')) ?? { policies: {}, arrivals: [] };
+  async learning(): Promise<LearntState> {
+    return (await this.#get<LearntState>('learning')) ?? { policies: {}, arrivals: [] };
   }
 
   histograms(): Promise<Histograms | undefined> {

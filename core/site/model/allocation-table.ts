@@ -6,7 +6,7 @@ import { CapacityIndex } from './capacity-index.js';
 
 const SHORT_LIST = 64;
 
-/** Which VM is on which host, and each host's free capacity, with an index. All views of a site share one table. */
+/** The VMs of each host, and each host's free capacity, with an index. All views of a site share one table. */
 export class AllocationTable {
   nowS = 0;
   hostsInUse = 0;
@@ -90,7 +90,7 @@ export class AllocationTable {
   /** Adds `vm` to the totals of `host`, or subtracts it. */
   count(vm: Vm, host: Writable<Host>, sign: 1 | -1): void {
     // The totals of an empty host are reset, so that rounding errors do not accumulate.
-    const kept = sign < 0 && host.vms.length + host.departing === 0 ? 0 : 1;
+    const kept = sign < 0 && host.isEmpty ? 0 : 1;
     host.reservedCores = kept && host.reservedCores + sign * vm.cores;
     host.usedGhz = kept && host.usedGhz + sign * vm.usedGhzOn(host);
     if (vm.memoryGib || !kept) host.reservedMemoryGib = kept && host.reservedMemoryGib + sign * vm.memoryGib;

@@ -16,7 +16,7 @@ export interface ServiceStatus {
   neededCores: number;
 }
 
-/** What a control policy can read and do. Each action takes effect at once. */
+/** The state that a control policy can read, and its actions. Each action takes effect at once. */
 export interface SiteActions {
   readonly site: SiteView;
   /** The queue, oldest first. A job that spans hosts appears as its first part. */

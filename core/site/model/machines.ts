@@ -79,6 +79,11 @@ export class Host {
     this.state = entry.state === 'disabled' ? 'failed' : (entry.state ?? 'on');
   }
 
+  /** Whether it holds no VM, not even one that is migrating away. */
+  get isEmpty(): boolean {
+    return this.vms.length + this.departing === 0;
+  }
+
   /** Its VMs' CPU demand as a share of its capacity. Above 1 it is overloaded. */
   get load(): number {
     return this.usedGhz / this.capacityGhz;

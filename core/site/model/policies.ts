@@ -149,7 +149,7 @@ export class Policies {
     throw this.#breach('migration', 'has an objective whose loss is not a number');
   }
 
-  /** What the policies have learnt, by role and name, as JSON text. */
+  /** The policies' learnt state, by role and name, as JSON text. */
   save(site: SiteView): Record<string, string> {
     const saved: Record<string, string> = {};
     for (const [role, policy] of this.#distinct) {

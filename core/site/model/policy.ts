@@ -30,7 +30,7 @@ export interface Placement extends Policy {
   readonly overfills?: boolean;
 }
 
-/** What a migration policy minimises: the sum of the losses of all hosts and moves. The unit is one host in use. */
+/** The function that a migration policy minimises: the sum of the losses of all hosts and moves. The unit is one host in use. */
 export interface Objective {
   name: string;
   lossOf(host: Host, site: SiteView): number;

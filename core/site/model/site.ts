@@ -85,7 +85,7 @@ export class Site extends SiteSearch {
 
   /** The moves that `propose` leaves on a draft. The site is as before when this returns or throws. */
   draft(propose: (draft: SiteDraft) => void): Move[] {
-    const draft = new Draft(this.table);
+    const draft = new UndoableDraft(this.table);
     try {
       propose(draft);
       return [...draft.moves];
@@ -96,7 +96,7 @@ export class Site extends SiteSearch {
   }
 }
 
-class Draft extends SiteSearch implements SiteDraft {
+class UndoableDraft extends SiteSearch implements SiteDraft {
   readonly moves: Move[] = [];
   /** A policy that keeps the draft, as an `async` one does, must not change the site later. */
   isOpen = true;

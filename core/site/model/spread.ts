@@ -4,7 +4,7 @@ import type { Host, Vm } from './machines.js';
 const rackKey = ({ location = '', rack = '' }: Host): string => `${location}\0${rack}`;
 
 /** A VM's allocation on a host. A migrating VM has two. */
-interface Member {
+interface SpreadMember {
   vm: Vm;
   host: Host;
 }
@@ -12,13 +12,13 @@ interface Member {
 /** Tracks where the VMs of each `spread` key are. */
 export class SpreadGroups {
   /** By spread key, and then by rack. */
-  readonly #groups = new Map<string, Map<string, Member[]>>();
+  readonly #groups = new Map<string, Map<string, SpreadMember[]>>();
 
   count(vm: Vm, host: Host, sign: 1 | -1): void {
     const [key, rack] = [vm.spread!, rackKey(host)];
-    const racks = this.#groups.get(key) ?? new Map<string, Member[]>();
+    const racks = this.#groups.get(key) ?? new Map<string, SpreadMember[]>();
     const members = racks.get(rack) ?? [];
-    const isThis = (member: Member): boolean => member.vm === vm && member.host === host;
+    const isThis = (member: SpreadMember): boolean => member.vm === vm && member.host === host;
     if (sign > 0) members.push({ vm, host });
     else members.splice(members.findIndex(isThis), 1);
     if (members.length > 0) racks.set(rack, members);

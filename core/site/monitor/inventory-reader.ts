@@ -2,7 +2,7 @@ import type { Infrastructure } from '../../../descriptors/index.js';
 import type { HostReading, Inventory, Measurements, SiteDriver, SiteMonitor, Usage, VmReading } from '../driver.js';
 import { checkInventory, checkMeasurements, toInventory } from './inventory.js';
 import { PINNED } from './live-model.js';
-import { Source } from './source.js';
+import { GuardedSource } from './source.js';
 
 const USAGE_KEYS = ['load', 'usedMemoryGib', 'diskBytesPerS', 'networkBytesPerS', 'watts'] as const;
 
@@ -16,18 +16,18 @@ export interface InventoryReaderDeps {
 export class InventoryReader {
   /** The hosts that the descriptor marks as off, disabled or failed, on a site that has a driver. */
   readonly declaredStates = new Map<string, HostReading['state']>();
-  readonly #driver: Source<Inventory> | undefined;
-  readonly #monitors: Source<Measurements>[];
+  readonly #driver: GuardedSource<Inventory> | undefined;
+  readonly #monitors: GuardedSource<Measurements>[];
   readonly #declared: Inventory | undefined;
   readonly #declaredHosts: Map<string, HostReading>;
   readonly #declaredVms: Map<string, VmReading>;
-  readonly #lastStates = new Map<Source<Measurements>, Measurements['hosts']>();
+  readonly #lastStates = new Map<GuardedSource<Measurements>, Measurements['hosts']>();
 
   constructor({ driver, monitors = [], infrastructure }: InventoryReaderDeps, timeoutS: number) {
     this.#driver =
-      driver && new Source(driver.name, async () => checkInventory(await driver.read(), driver.name), timeoutS);
+      driver && new GuardedSource(driver.name, async () => checkInventory(await driver.read(), driver.name), timeoutS);
     this.#monitors = monitors.map(
-      (it) => new Source(it.name, async () => checkMeasurements(await it.read()), timeoutS),
+      (it) => new GuardedSource(it.name, async () => checkMeasurements(await it.read()), timeoutS),
     );
     this.#declared = infrastructure && toInventory(infrastructure);
     const { hosts = [], waiting = [] } = this.#declared ?? {};
@@ -59,7 +59,7 @@ export class InventoryReader {
   }
 
   /** While a monitor fails, the host states that it last reported still apply, but its figures do not. */
-  async #measure(monitor: Source<Measurements>): Promise<Measurements> {
+  async #measure(monitor: GuardedSource<Measurements>): Promise<Measurements> {
     const measurements = await monitor.read();
     if (!measurements) return { hosts: this.#lastStates.get(monitor) ?? [] };
     this.#lastStates.set(

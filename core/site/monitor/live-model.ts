@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { HostEntry, Infrastructure } from '../../../descriptors/index.js';
 import { Site, Vm, type Host, type SiteEvent, type VmSpec } from '../model/index.js';
 import type { HostReading, Inventory, VmReading } from '../driver.js';
-import type { Learning } from '../knowledge/store.js';
+import type { LearntState } from '../knowledge/store.js';
 import type { Profiles } from '../knowledge/profiles.js';
 
 /** The need of a VM that cannot move. No host has this feature, so policies respect pinning without knowing of it. */
@@ -26,7 +26,7 @@ export class LiveVm extends Vm {
 export class LiveModel {
   /** Replaced when hosts come, go or change. The VMs stay the same objects. */
   site!: Site;
-  /** What `site` was made from. */
+  /** The descriptor from which `site` was built. */
   layout!: Infrastructure;
   /** Includes hosts that have never reported their size, and so are not in `site`. */
   readings = new Map<string, HostReading>();
@@ -41,11 +41,11 @@ export class LiveModel {
     private readonly profiles: Profiles,
     private readonly canSwitchHosts: boolean,
     /** Start times that an earlier process observed. */
-    private arrivals: Learning['arrivals'] = [],
+    private arrivals: LearntState['arrivals'] = [],
   ) {}
 
-  get observedArrivals(): Learning['arrivals'] {
-    const arrivals: Learning['arrivals'] = [];
+  get observedArrivals(): LearntState['arrivals'] {
+    const arrivals: LearntState['arrivals'] = [];
     for (const vm of this.vms.values()) if (vm.ageSource === 'observed') arrivals.push([vm.name, vm.arrivedS]);
     return arrivals;
   }

@@ -6,7 +6,7 @@ import { withTimeout } from '../../concurrency.js';
 const ABANDON_AFTER = 5;
 
 /** Reads a driver or a monitor, and turns every failure into `error`. */
-export class Source<T> {
+export class GuardedSource<T> {
   /** Why the last read failed. */
   error: string | undefined;
   #isPending = false;

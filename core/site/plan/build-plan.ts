@@ -7,7 +7,7 @@ import { ActionValidator } from './validator.js';
 
 const MAX_NAMES_SHOWN = 5;
 
-/** What a plan is for: the whole site, new VMs alone, or emptying one host. */
+/** Optimising the whole site, placing new VMs, or emptying one host. */
 export type PlanGoal =
   { type: 'optimize' } | { type: 'place'; vms: readonly VmSpec[] } | { type: 'drain'; host: string };
 
@@ -57,7 +57,7 @@ export function listNames(names: readonly string[]): string {
   return names.slice(0, MAX_NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-/** What is still wrong with the site once the plan's steps have been taken. */
+/** Warnings about the problems that remain after the plan's steps. */
 function* remainingProblems(site: SiteView, { estimates }: ActionValidator, drained?: string): Iterable<string> {
   const [overloaded, unavailable]: [string[], string[]] = [[], []];
   for (const host of site.hosts) {

@@ -36,14 +36,14 @@ export class ActionValidator {
     return vm !== undefined && vm.host === host && !vm.movingFrom;
   }
 
-  /** Why `action` must not be taken now, if it must not. */
+  /** The reason that forbids `action` now, if there is one. */
   violation(action: Action): string | undefined {
     const host = this.model.site.hostNamed(action.host);
     if (!host) return `${action.host} has left the site`;
     if (host.state === 'failed') return `${host.name} is unavailable`;
     return match(action)
       .with({ type: 'power-on' }, () => undefined)
-      .with({ type: 'power-off' }, () => (host.vms.length + host.departing > 0 ? `${host.name} holds a VM` : undefined))
+      .with({ type: 'power-off' }, () => (host.isEmpty ? undefined : `${host.name} holds a VM`))
       .with({ type: 'place' }, ({ vm, spec }) =>
         this.#vmNamed(vm) ? `there is a VM named ${vm} already` : this.#misfit(this.model.newVm(spec), host),
       )

@@ -28,7 +28,7 @@ export interface SavedDemand {
 }
 
 /** Learns each VM's mean load and its spread, and predicts the peak of a host's VMs as if they varied independently. */
-export class Demand {
+export class DemandForecast {
   readonly #stats = new Map<Vm, LoadStats>();
   readonly #hostDemands = new WeakMap<Host, HostDemand>();
   #learntAtS = -Infinity;

@@ -1,12 +1,12 @@
 import { sum } from 'mapek/plugin';
 import type { Host, Migration, Objective, Placement, SiteDraft, SiteEvent, SiteView, Vm } from 'mapek/plugin';
-import { canReceive, lowestScoring, mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
-import { empty, type Admits } from '../emptying.js';
+import { canReceive, lowestScoring, mostEfficientEmpty, usedHostsBy, tightestEfficient } from '../choosing.js';
+import { emptyHost, type AdmissionTest } from '../emptying.js';
 import { cpuShare, efficiencyClass, fleetOf } from '../fleet.js';
 import { objectiveOption } from '../objectives.js';
-import { numberOption, type Options } from '../options.js';
+import { numberOption, type PolicyOptions } from '../options.js';
 import { maxMovesOption, Proposal } from '../proposal.js';
-import { Demand, type SavedDemand } from './demand.js';
+import { DemandForecast, type SavedDemand } from './demand.js';
 import { Lifetimes, type SavedLifetimes } from './lifetimes.js';
 import { evenOutRisk } from './rebalancing.js';
 import { replaceInefficientHosts, type MoveCost } from './replacement.js';
@@ -16,7 +16,7 @@ const ENERGY = objectiveOption({}, 'energy');
 /** In the objective, a host that is sure to be overloaded in the next period counts as this many more in use. */
 const RISK_HOSTS = 2;
 
-interface Saved {
+interface SavedUtilityPolicy {
   demand: SavedDemand;
   capacity: SavedCapacity;
   lifetimes: SavedLifetimes;
@@ -38,14 +38,14 @@ export class UtilityPolicy implements Placement, Migration {
   /** The host-seconds that a migration must save, besides its own duration. */
   readonly #priceS: number;
   readonly #maxMoves: number;
-  readonly #demand: Demand;
+  readonly #demand: DemandForecast;
   readonly #spare: SpareCapacity;
   #lifetimes: Lifetimes | undefined;
 
-  constructor(options: Options) {
+  constructor(options: PolicyOptions) {
     this.#priceS = numberOption(options, 'movePriceS', 2.5 * 3600, 0, Infinity);
     this.#maxMoves = maxMovesOption(options);
-    this.#demand = new Demand(numberOption(options, 'headroom', 1.9, 0, 10));
+    this.#demand = new DemandForecast(numberOption(options, 'headroom', 1.9, 0, 10));
     this.#spare = new SpareCapacity(this.#demand);
   }
 
@@ -60,7 +60,7 @@ export class UtilityPolicy implements Placement, Migration {
     }
   }
 
-  save(site: SiteView): Saved {
+  save(site: SiteView): SavedUtilityPolicy {
     return {
       demand: this.#demand.save(site),
       capacity: this.#spare.save(site.nowS),
@@ -68,7 +68,7 @@ export class UtilityPolicy implements Placement, Migration {
     };
   }
 
-  restore({ demand, capacity, lifetimes }: Saved, site: SiteView): void {
+  restore({ demand, capacity, lifetimes }: SavedUtilityPolicy, site: SiteView): void {
     this.#demand.restore(demand, site);
     this.#spare.restore(capacity, site.nowS);
     this.#lifetimesAt(site).restore(lifetimes);
@@ -130,13 +130,13 @@ export class UtilityPolicy implements Placement, Migration {
   }
 
   /** Empties the least efficient hosts first, and among those the ones with the fewest VMs. */
-  #consolidate(proposal: Proposal, admits: Admits, moveCost: MoveCost): void {
+  #consolidate(proposal: Proposal, admits: AdmissionTest, moveCost: MoveCost): void {
     const { draft } = proposal;
     const spare = this.#spare;
     spare.record(draft);
     spare.recount(draft);
     if (!draft.hosts.some((host) => host.vms.length > 0 && spare.canSpare(host, draft))) return;
-    const sources = sourcesBy(draft, (host) => host.vms.length + cpuShare(host, draft) / 2);
+    const sources = usedHostsBy(draft, (host) => host.vms.length + cpuShare(host, draft) / 2);
     for (const host of sources.sort((a, b) => efficiencyClass(b, draft) - efficiencyClass(a, draft))) {
       if (proposal.isFull) return;
       if (proposal.receivers.has(host) || !spare.canSpare(host, draft)) continue;
@@ -151,7 +151,7 @@ export class UtilityPolicy implements Placement, Migration {
         sum(
           draft.moves.slice(kept).map(({ vm, from, to }) => moveCost(vm, draft.migrationS(vm, from, to), returnRate)),
         );
-      if (proposal.keep(() => empty(host, proposal, admits, tightestEfficient) && cost() < 1)) spare.recount(draft);
+      if (proposal.keep(() => emptyHost(host, proposal, admits, tightestEfficient) && cost() < 1)) spare.recount(draft);
     }
   }
 }

@@ -1,7 +1,7 @@
 import type { Host, Vm } from 'mapek/plugin';
-import { canReceive, sourcesBy } from '../choosing.js';
+import { canReceive, usedHostsBy } from '../choosing.js';
 import type { Proposal } from '../proposal.js';
-import type { Demand } from './demand.js';
+import type { DemandForecast } from './demand.js';
 
 /** A move must lower the expected number of overloaded hosts by this much. */
 const MIN_GAIN = 0.015;
@@ -11,10 +11,10 @@ const TARGETS_TRIED = 4;
  * Moves one VM from each host that is likely to be overloaded to a host in use with room to spare. The risk grows faster
  * than the load, so the same hosts are overloaded less often when their risks are even.
  */
-export function evenOutRisk(proposal: Proposal, demand: Demand): void {
+export function evenOutRisk(proposal: Proposal, demand: DemandForecast): void {
   const { draft } = proposal;
-  const sources = sourcesBy(draft, (host) => -demand.overloadRisk(host));
-  const targets = sourcesBy(draft, (host) => demand.peakGhz(host) - host.capacityGhz);
+  const sources = usedHostsBy(draft, (host) => -demand.overloadRisk(host));
+  const targets = usedHostsBy(draft, (host) => demand.peakGhz(host) - host.capacityGhz);
   for (const from of sources) {
     const risk = demand.overloadRisk(from);
     if (risk < MIN_GAIN || proposal.isFull) return;

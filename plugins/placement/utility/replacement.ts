@@ -1,6 +1,6 @@
 import { sum, type Host, type Vm } from 'mapek/plugin';
-import { largestFirst, mostEfficientEmpty, sourcesBy, tightestEfficient } from '../choosing.js';
-import type { Admits } from '../emptying.js';
+import { largestFirst, mostEfficientEmpty, usedHostsBy, tightestEfficient } from '../choosing.js';
+import type { AdmissionTest } from '../emptying.js';
 import { efficiencyClass, fleetOf } from '../fleet.js';
 import type { Proposal } from '../proposal.js';
 
@@ -13,11 +13,11 @@ const MAX_FAILURES = 4;
 export type MoveCost = (vm: Vm, copyS?: number, returnRate?: number) => number;
 
 /** Empties hosts into more efficient ones, switching those on if needed, while the power saved exceeds the moves' cost. */
-export function replaceInefficientHosts(proposal: Proposal, admits: Admits, moveCost: MoveCost): void {
+export function replaceInefficientHosts(proposal: Proposal, admits: AdmissionTest, moveCost: MoveCost): void {
   const { draft } = proposal;
   if (fleetOf(draft).efficiencyClassCount === 1) return;
   const rank = (host: Host): number => efficiencyClass(host, draft);
-  const candidates = sourcesBy(draft, (host) => host.vms.length)
+  const candidates = usedHostsBy(draft, (host) => host.vms.length)
     .filter((host) => rank(host) > 0 && !proposal.receivers.has(host))
     .sort((a, b) => rank(b) - rank(a));
 

@@ -1,6 +1,6 @@
 import type { Host, SiteView } from 'mapek/plugin';
 import { fleetOf, memoryLimitGib } from '../fleet.js';
-import type { Demand } from './demand.js';
+import type { DemandForecast } from './demand.js';
 
 /** A lull that has only just begun counts as this long. */
 const MIN_LULL_S = 300;
@@ -60,7 +60,7 @@ export class SpareCapacity {
 
   #ranOutS = -Infinity;
 
-  constructor(demand: Demand) {
+  constructor(demand: DemandForecast) {
     this.#cpu = new ResourceHistory(
       (host, site) => site.cpuLimit(host),
       (host, site) => (site.packBy === 'used' ? demand.meanGhz(host) : host.reservedCores),

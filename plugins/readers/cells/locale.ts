@@ -6,7 +6,7 @@ export interface LocaleFormat extends TimeOptions {
   decimal?: DecimalMark;
 }
 
-/** What the cells of a table prove about one convention. A column's own cells count before those of the others. */
+/** The evidence in a table's cells for a decimal mark or a date order. A column's own cells take precedence. */
 class Evidence<T extends string> {
   private readonly proven: Set<T>[] = [];
   private readonly ambiguous = new Set<number>();

@@ -31,7 +31,7 @@ export const MONEY_AN_HOUR = new Map(
 export const WATTS = defineUnits({ 'w watts': 1, kw: 1000 });
 export const NO_UNITS: Units = new Map();
 
-export interface Scale {
+export interface QuantityFormat {
   units: Units;
   /** The factor for a number with no unit. Without it such a number is an error. */
   factor?: number;
@@ -39,7 +39,7 @@ export interface Scale {
 }
 
 /** Reads an amount such as `12,5`, `90 min`, `$0.40`, or for durations `1:30:00` and `1h 30m`. */
-export function parseQuantity(text: string, { units, factor, decimal }: Scale): number {
+export function parseQuantity(text: string, { units, factor, decimal }: QuantityFormat): number {
   const bare = parseNumber(text, decimal);
   if (bare !== undefined) return scaled(bare, factor);
 

@@ -4,11 +4,12 @@ import {
   parseFile,
   parseLog,
   toLogRecords,
+  type FieldLookup,
   type LogParser,
   type ParsedLog,
   type ScheduledJob,
 } from '../scheduled-job.js';
-import { toScheduledJob, type Fields } from './record.js';
+import { toScheduledJob } from './record.js';
 
 /** The fields of accounting(5), under qacct's names. Some releases add more at the end. */
 const NAMES = `qname hostname group owner jobname jobnumber account priority qsub_time start_time end_time failed
@@ -52,7 +53,7 @@ function accountingParser(): LogParser {
   };
 }
 
-function jsonFields(text: string): Fields {
+function jsonFields(text: string): FieldLookup {
   const record = parseJsonLine(text);
   // Releases up to 9.0.5 call the extended usage `usage`, and later ones `eusage`.
   const { rusage, usage, eusage = usage } = (record.usage ?? {}) as Record<string, Record<string, unknown> | undefined>;
@@ -62,7 +63,7 @@ function jsonFields(text: string): Fields {
   };
 }
 
-function colonFields(text: string): Fields {
+function colonFields(text: string): FieldLookup {
   const cells = text.trim().split(':');
   if (cells.length < NAMES.length) {
     throw new InputError(`the record has ${cells.length} fields, and needs at least ${NAMES.length}`);

@@ -1,8 +1,15 @@
 import type { Reader } from 'mapek/plugin';
 import type { TimeOptions } from '../cells/time.js';
 import { orProblem } from '../lines.js';
-import { parseFile, parseLog, toLogRecords, type LogParser, type ParsedLog } from '../scheduled-job.js';
-import { toScheduledJob, type Fields } from './record.js';
+import {
+  parseFile,
+  parseLog,
+  toLogRecords,
+  type FieldLookup,
+  type LogParser,
+  type ParsedLog,
+} from '../scheduled-job.js';
+import { toScheduledJob } from './record.js';
 
 const MAX_FIELDS = 1000;
 const STARTS_RECORD = /^\s*(qname|hostname|jobname|jobnumber)\b/i;
@@ -31,7 +38,7 @@ function qacctParser(options: TimeOptions = {}): LogParser {
     open = undefined;
     if (!fits(layout, lines)) layout = findLayout(lines);
     const { labels, places } = layout;
-    const at: Fields = (name) => {
+    const at: FieldLookup = (name) => {
       const place = places.get(name);
       return place === undefined ? '' : lines[place]!.slice(labels[place]!.length).trim();
     };
@@ -53,17 +60,17 @@ function qacctParser(options: TimeOptions = {}): LogParser {
   };
 }
 
-/** Which line holds which field. Nearly all records of a file share one, so few of their lines need parsing. */
-interface Layout {
-  /** How each line starts. */
+/** The line of each field within a record. Nearly all records of a file share one, so few of their lines need parsing. */
+interface RecordLayout {
+  /** Each line's label, with the space around it. */
   labels: string[];
   places: Map<string, number>;
 }
 
-function findLayout(lines: string[]): Layout {
+function findLayout(lines: string[]): RecordLayout {
   const labels = lines.map((text) => /^\s*\S*\s?/.exec(text)![0]);
   return { labels, places: new Map(labels.map((label, place) => [label.trim().toLowerCase(), place])) };
 }
 
-const fits = ({ labels }: Layout, lines: string[]): boolean =>
+const fits = ({ labels }: RecordLayout, lines: string[]): boolean =>
   labels.length === lines.length && labels.every((label, i) => lines[i]!.slice(0, label.length || 1) === label);

@@ -1,11 +1,8 @@
 import { InputError, quoted } from 'mapek/plugin';
 import { parseTime, type TimeOptions } from '../cells/time.js';
-import type { ScheduledJob } from '../scheduled-job.js';
+import type { FieldLookup, ScheduledJob } from '../scheduled-job.js';
 import type { SchedulerState } from '../states.js';
 import { sgeGib, sgeSeconds } from './values.js';
-
-/** A field of an accounting record, by qacct's name for it. It is blank if the record has no such field. */
-export type Fields = (name: string) => string;
 
 /** Values of `failed`. */
 const RESCHEDULED = [24, 25];
@@ -24,7 +21,7 @@ const [M_MEM_FREE, MEM_FREE] = [requestPattern('m_mem_free'), requestPattern('me
 const NOT_KNOWN = /^(|0|-\/-|none|undefined)$/i;
 
 /** The job that a record describes; nothing for the record of one task inside a parallel job. */
-export function toScheduledJob(line: number, at: Fields, options: TimeOptions): ScheduledJob | undefined {
+export function toScheduledJob(line: number, at: FieldLookup, options: TimeOptions): ScheduledJob | undefined {
   if (!/^(|none)$/i.test(at('pe_taskid'))) return undefined;
   const needed = (name: string, parse: (text: string) => number | undefined): number => {
     const value = parse(at(name));
@@ -96,7 +93,7 @@ function classify(failed: number, exitCode: number, isLate: boolean | undefined,
  * The peak in the measure that the request limits: `h_vmem` limits virtual memory. Only newer releases give `maxrss`.
  * `ru_maxrss` (KiB) covers one process, but catches the short peaks that sampling misses.
  */
-function readPeak(at: Fields, isVirtual: boolean): Pick<ScheduledJob, 'peakMemoryGib' | 'peakIsLowerBound'> {
+function readPeak(at: FieldLookup, isVirtual: boolean): Pick<ScheduledJob, 'peakMemoryGib' | 'peakIsLowerBound'> {
   const written = at('ru_maxrss');
   const processGib = Number(written) / 2 ** 20 || (sgeGib(written) ?? 0);
   const [resident, virtual] = [sgeGib(at('maxrss')), sgeGib(at('maxvmem'))];

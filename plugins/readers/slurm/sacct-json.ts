@@ -10,7 +10,7 @@ type Tres = { type?: string; name?: string | null; count?: SlurmNumber }[];
 type State = string | string[];
 type CpuTime = { total?: { seconds?: number; microseconds?: number } };
 
-/** What is read of a job, in the forms of Slurm 21.08 to 25.05. */
+/** The fields of a job that are read, in the forms of Slurm 21.08 to 25.05. */
 interface JsonJob {
   job_id?: SlurmNumber;
   name?: string;

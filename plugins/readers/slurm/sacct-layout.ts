@@ -17,21 +17,21 @@ const FIELD = new RegExp(
 );
 const MAX_EXTRA_SEPARATORS = 500;
 
-type Check = (cell: string) => boolean;
+type CellCheck = (cell: string) => boolean;
 
 const matches =
-  (pattern: RegExp): Check =>
+  (pattern: RegExp): CellCheck =>
   (cell) =>
     pattern.test(cell);
-const isState: Check = (cell) => slurmState(cell) !== 'unknown' || /^[A-Z_]{4,}$/.test(cell);
-const isAny: Check = () => true;
-const isTres: Check = (cell) => {
+const isState: CellCheck = (cell) => slurmState(cell) !== 'unknown' || /^[A-Z_]{4,}$/.test(cell);
+const isAny: CellCheck = () => true;
+const isTres: CellCheck = (cell) => {
   const names = cell.split(',').map((entry) => /^([\w/:.-]+)=/.exec(entry)?.[1]);
   return !cell || (names.every(Boolean) && new Set(names).size === names.length);
 };
 
 /** sacct does not quote, so these fields may hold the separator. Each has a check for its whole value. */
-const FREE_TEXT: [name: RegExp, check: Check][] = [
+const FREE_TEXT: [name: RegExp, check: CellCheck][] = [
   [/^(jobname|submitline|extra|\w*comment)$/, isAny],
   [/^(workdir|std(in|out|err))$/, matches(/^(\/|$)/)],
   [/^constraints$/, matches(/^(?![|,])(?!.*[|,]$)/)],
@@ -40,7 +40,7 @@ const FREE_TEXT: [name: RegExp, check: Check][] = [
   [/^(flags|licenses|(alloc|req)gres)$/, matches(/^\S*$/)],
 ];
 /** The fields whose form shows where a row's cells begin. */
-const TYPED: [name: RegExp, check: Check][] = [
+const TYPED: [name: RegExp, check: CellCheck][] = [
   [/^state$/, isState],
   [/^jobid(raw)?$/, (cell) => slurmId(cell) !== undefined],
   [
@@ -50,20 +50,25 @@ const TYPED: [name: RegExp, check: Check][] = [
   [/^(submit|eligible|start|end|timelimit)$/, matches(/^(\d|Unknown|None|UNLIMITED|Partition_Limit|INVALID|$)/)],
 ];
 
+/** The plain name of an entry of `--format`, such as `JobName%30`. */
+export const fieldName = (entry: string): string => plainName(entry.replace(/%.*/, ''));
+
+/** Whether the field may hold a line break, as a submit line with `--wrap` does. */
+export const isMultilineField = (name: string): boolean => /^submitline$|comment$/.test(name);
+
 /** The fields of sacct's rows. */
 export class SacctLayout {
   readonly columns: ReadonlyMap<string, number>;
-  /** Whether a field may hold a line break, as a submit line with `--wrap` does. */
   readonly isMultiline: boolean;
   private readonly unquote: Splitter;
-  private readonly checks: { isFree: boolean; check: Check }[];
+  private readonly checks: { isFree: boolean; check: CellCheck }[];
 
   private constructor(
     readonly names: readonly string[],
     private readonly separator: string,
   ) {
     this.columns = new Map(names.map((name, i) => [name, i]));
-    this.isMultiline = names.some((name) => /^submitline$|comment$/.test(name));
+    this.isMultiline = names.some(isMultilineField);
     this.unquote = createSplitter(separator);
     this.checks = names.map((name) => {
       const [free, typed] = [FREE_TEXT, TYPED].map((checks) => checks.find(([pattern]) => pattern.test(name))?.[1]);
@@ -89,10 +94,7 @@ export class SacctLayout {
   static fromRow(line: string, fields: readonly string[] = XDMOD.split(',')): SacctLayout | undefined {
     const separator = SEPARATORS.find((one) => line.includes(one));
     if (!separator) return undefined;
-    const layout = new SacctLayout(
-      fields.map((field) => plainName(field.replace(/%.*/, ''))),
-      separator,
-    );
+    const layout = new SacctLayout(fields.map(fieldName), separator);
     const cells = layout.split(line);
     return cells && isState(cells[layout.columns.get('state') ?? -1] ?? '') ? layout : undefined;
   }

@@ -3,21 +3,18 @@ import { plainName } from '../cells/split.js';
 import { parseTime, type TimeOptions } from '../cells/time.js';
 import { orProblem, readHead } from '../lines.js';
 import { parseFile, parseLog, toLogRecords } from '../scheduled-job.js';
-import type { LogParser, ParsedLog, ScheduledJob, ScheduledRecord } from '../scheduled-job.js';
+import type { FieldLookup, LogParser, ParsedLog, ScheduledJob, ScheduledRecord } from '../scheduled-job.js';
 import { isTotal } from '../tables/table.js';
-import { SacctLayout } from './sacct-layout.js';
-import { addStep, HETEROGENEOUS, type Step } from './steps.js';
+import { fieldName, isMultilineField, SacctLayout } from './sacct-layout.js';
+import { addStep, HETEROGENEOUS, type JobStep } from './steps.js';
 import { slurmCount, slurmGib, slurmId, slurmRequestGib, slurmSeconds, slurmState, type SlurmId } from './values.js';
 
 export interface SacctOptions extends TimeOptions {
-  /** What `--format` was given, for output that has no header. */
+  /** The fields of sacct's `--format`, for output that has no header. */
   fields?: readonly string[];
   /** Whether a row such as `20_[7-99]` gives a job for each element, as by default, or one for all. */
   expand?: boolean;
 }
-
-/** A row's cell, by the plain name of its field. It is blank if the row has no such field. */
-type Fields = (name: string) => string;
 
 const NOT_KNOWN = /^(|unknown|none|invalid|n\/a)$/i;
 const MAX_LINES_A_ROW = 1000;
@@ -29,7 +26,7 @@ export const sacctReader: Reader = {
   name: 'sacct',
   recognises: (head, _, { fields }) => Boolean(fields) || head.some(isSacctLine),
   async *jobs(file, options) {
-    const names = options.fields?.map((field) => plainName(field.replace(/%.*/, '')));
+    const names = options.fields?.map(fieldName);
     const declared = (await readHead(file)).map((line) => SacctLayout.fromHeader(line)).find(Boolean)?.names ?? names;
     for (const [field, spellings] of Object.entries(REQUIRED)) {
       if (!declared || spellings.some((name) => declared.includes(name))) continue;
@@ -97,7 +94,7 @@ class SacctParser implements LogParser {
         this.partial = undefined;
         this.readRow(line, joined, layout);
       } else if (this.line - line > MAX_LINES_A_ROW) this.rejectPartial();
-    } else if (!/^submitline$|comment$/.test(layout.names.at(-1)!)) this.partial = { line: this.line, text };
+    } else if (!isMultilineField(layout.names.at(-1)!)) this.partial = { line: this.line, text };
     // Otherwise the line continues the last field of the row before, which is not used.
   }
 
@@ -109,7 +106,7 @@ class SacctParser implements LogParser {
   }
 
   private readRow(line: number, cells: string[], { columns }: SacctLayout): void {
-    const at: Fields = (name) => {
+    const at: FieldLookup = (name) => {
       const column = columns.get(name);
       return column === undefined ? '' : cells[column]!.trim();
     };
@@ -135,7 +132,7 @@ class SacctParser implements LogParser {
   }
 }
 
-function toJob(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOptions): ScheduledJob {
+function toJob(line: number, { id, tasks }: SlurmId, at: FieldLookup, options: TimeOptions): ScheduledJob {
   const read = (name: string, kind: string, parse: (text: string) => number | undefined): number | undefined => {
     const text = at(name);
     if (!text) return undefined;
@@ -191,7 +188,7 @@ function toJob(line: number, { id, tasks }: SlurmId, at: Fields, options: TimeOp
 /** Only a limit may be a bare number of minutes. */
 const clockSeconds = (text: string): number | undefined => (text.includes(':') ? slurmSeconds(text) : undefined);
 
-function toStep(at: Fields): Step {
+function toStep(at: FieldLookup): JobStep {
   const taskGib = slurmGib(at('maxrss'), 'B');
   if (taskGib === undefined && !NOT_KNOWN.test(at('maxrss')) && !at('maxrss').endsWith('?')) {
     throw new InputError(`maxrss: ${quoted(at('maxrss'))} is not a size`);

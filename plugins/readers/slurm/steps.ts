@@ -4,7 +4,7 @@ import type { ScheduledJob } from '../scheduled-job.js';
 /** The default of `JobAcctGatherFrequency`. */
 const SAMPLE_INTERVAL_S = 30;
 
-export interface Step {
+export interface JobStep {
   isOutOfMemory: boolean;
   /** `MaxRSS`: the peak of the largest task. */
   taskGib?: number;
@@ -13,7 +13,7 @@ export interface Step {
 }
 
 /** Slurm measures memory only on steps, and marks only the step when the kernel kills one of its tasks. */
-export function addStep(job: ScheduledJob, { isOutOfMemory, taskGib, tasks, nodes }: Step): void {
+export function addStep(job: ScheduledJob, { isOutOfMemory, taskGib, tasks, nodes }: JobStep): void {
   if (isOutOfMemory && job.state === 'failed') job.state = 'out-of-memory';
   if (!taskGib) return;
   const tasksPerNode = Math.ceil((tasks || 1) / (nodes || job.nodes || 1));

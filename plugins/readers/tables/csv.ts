@@ -5,7 +5,7 @@ import { readCell } from './cell.js';
 import { resolveColumn, resolveColumns } from './columns.js';
 import type { Column } from './fields.js';
 import { RowReader } from './row.js';
-import { isTotal, readTable, type Row } from './table.js';
+import { isTotal, readTable, type TableRow } from './table.js';
 
 /** A site's own table: of past runs for the history, or of arrivals for the simulator. */
 export const csvReader: Reader = {
@@ -31,7 +31,7 @@ async function* readCsv(file: string, options: ReadOptions): AsyncGenerator<LogR
 
   const reader = new RowReader(options.rules);
   let isFirst = true;
-  const toRecord = (row: Row): LogRecord => {
+  const toRecord = (row: TableRow): LogRecord => {
     const { line, cells, problem } = row;
     if (isTotal(row)) return { leftOut: 'a row of totals' };
     if (problem) return { line, message: problem };

@@ -11,7 +11,7 @@ export interface Field {
   isParameter?: boolean;
 }
 
-/** What a column holds: a field, or else one of the application's own parameters. */
+/** A column and its meaning: a field, or else one of the application's own parameters. */
 export interface Column {
   index: number;
   written: string;

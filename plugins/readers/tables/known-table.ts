@@ -5,10 +5,10 @@ import { parseTime } from '../cells/time.js';
 import { orProblem } from '../lines.js';
 import { MISSING } from './cell.js';
 import { extraColumns } from './columns.js';
-import { isTotal, type Row, type Table } from './table.js';
+import { isTotal, type TableRow, type Table } from './table.js';
 
 /** One record of a format whose columns have fixed names. A blank or missing cell gives nothing. */
-export class Cells {
+export class NamedCells {
   constructor(
     private readonly cellOf: (name: string) => string | undefined,
     private readonly localeOf: (name: string) => LocaleFormat,
@@ -51,17 +51,17 @@ export class Cells {
 export async function* readKnownTable(
   table: Table,
   options: ReadOptions,
-  toRecord: (cells: Cells, line: number) => LogRecord,
+  toRecord: (cells: NamedCells, line: number) => LogRecord,
 ): AsyncGenerator<LogRecord[]> {
   const indexes = new Map<string, number>();
   const indexOf = (name: string): number => indexes.get(name) ?? indexes.set(name, table.columnOf(name)).get(name)!;
   const localeOf = (name: string): LocaleFormat => table.localeOf(indexOf(name));
   const addColumns = extraColumns(options);
-  const convert = (row: Row): LogRecord => {
+  const convert = (row: TableRow): LogRecord => {
     if (isTotal(row)) return { leftOut: 'a row of totals' };
     if (row.problem) return { line: row.line, message: row.problem };
     const cellOf = (name: string): string | undefined => (indexOf(name) < 0 ? undefined : row.cells[indexOf(name)]);
-    const record = orProblem(row.line, () => toRecord(new Cells(cellOf, localeOf), row.line));
+    const record = orProblem(row.line, () => toRecord(new NamedCells(cellOf, localeOf), row.line));
     return 'status' in record ? addColumns(record, cellOf) : record;
   };
   for await (const rows of table.rows()) yield rows.map(convert);

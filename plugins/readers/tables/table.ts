@@ -11,8 +11,8 @@ const SAMPLED_CELLS = 5000;
 const NOT_DATA = /^\s*(#(\s|$)|```)/;
 const TOTAL = /^((grand |sub)?totals?|sum):?$/i;
 
-export interface Row {
-  /** Where the row starts, from 1. */
+export interface TableRow {
+  /** The row's first line, from 1. */
   line: number;
   /** Trimmed, and one for each column unless the row has a `problem`. */
   cells: string[];
@@ -28,25 +28,25 @@ export interface TableOptions extends LocaleFormat {
 }
 
 /** Whether this is the row of totals that a spreadsheet has below its data. */
-export function isTotal({ cells }: Row): boolean {
+export function isTotal({ cells }: TableRow): boolean {
   const label = cells.find(Boolean) ?? '';
   return TOTAL.test(label) && cells.every((cell) => cell === label || !/\p{L}/u.test(cell));
 }
 
 export interface Table {
-  header: Row;
+  header: TableRow;
   /** The first column with one of these names, whatever its letter case and punctuation; -1 if there is none. */
   columnOf(...names: string[]): number;
-  /** What `parseNumber` and `parseTime` need to read this column. */
+  /** The column's decimal mark, date order and time zone. */
   localeOf(column: number): LocaleFormat;
   /** The rows below the header, in batches. Empty rows and repeats of the header are left out. */
-  rows(): AsyncGenerator<Row[]>;
+  rows(): AsyncGenerator<TableRow[]>;
 }
 
 /** Opens a CSV file, or one separated by semicolons, tabs or bars. Memory does not grow with its length. */
 export async function readTable(file: string, options: TableOptions): Promise<Table> {
   const { header, separator } = await findHeader(file, options);
-  const rows = (): AsyncGenerator<Row[]> => readRows(file, header, createSplitter(separator));
+  const rows = (): AsyncGenerator<TableRow[]> => readRows(file, header, createSplitter(separator));
 
   const detector = new LocaleDetector(separator, options);
   let sampled = 0;
@@ -69,7 +69,7 @@ export async function readTable(file: string, options: TableOptions): Promise<Ta
 }
 
 /** Splits each line at the separator that gives it the most cells. */
-function candidateHeaders(head: readonly string[]): { header: Row; separator: string }[] {
+function candidateHeaders(head: readonly string[]): { header: TableRow; separator: string }[] {
   const splitters = SEPARATORS.map(createSplitter);
   return head.map((text, i) => {
     const splits = splitters.map((split) => split(text.replace(/^#\s*/, '')) ?? []);
@@ -84,7 +84,7 @@ export const hasHeader = (head: readonly string[], isHeader: TableOptions['isHea
     ({ header: { cells } }) => cells.length <= MAX_COLUMNS && isHeader(cells.map(plainName), cells),
   );
 
-async function findHeader(file: string, options: TableOptions): Promise<{ header: Row; separator: string }> {
+async function findHeader(file: string, options: TableOptions): Promise<{ header: TableRow; separator: string }> {
   const candidates = candidateHeaders(await readHead(file));
   const wide = candidates.find(({ header }) => header.cells.length > MAX_COLUMNS);
   const found = candidates
@@ -104,10 +104,10 @@ async function findHeader(file: string, options: TableOptions): Promise<{ header
   throw new InputError({ file, line: header.line, message });
 }
 
-async function* readRows(file: string, header: Row, split: Splitter): AsyncGenerator<Row[]> {
+async function* readRows(file: string, header: TableRow, split: Splitter): AsyncGenerator<TableRow[]> {
   const width = header.cells.length;
   const named = header.cells.findLastIndex(Boolean) + 1;
-  let rows: Row[] = [];
+  let rows: TableRow[] = [];
   /** The lines of a row whose quote is still open. */
   let open: string[] = [];
 

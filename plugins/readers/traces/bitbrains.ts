@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { InputError, type Arrival, type Reader } from 'mapek/plugin';
 import { readTable } from '../tables/table.js';
-import { Columns } from './columns.js';
+import { TraceCellReader } from './columns.js';
 import { orderChecker } from './lines.js';
 
 const LAST_STEP_S = 300;
@@ -39,7 +39,7 @@ async function readVm(file: string): Promise<Arrival> {
   const size = columnLike(/^cpu.?cores/i, 'CPU cores');
   const memory = columnLike(/^memory.?capacity/i);
 
-  const columns = new Columns(file, table);
+  const columns = new TraceCellReader(file, table);
   const checkOrder = orderChecker(file);
   const timesS: number[] = [];
   const busyCores: number[] = [];

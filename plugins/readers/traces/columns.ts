@@ -2,31 +2,31 @@ import { InputError, LATEST_S, quoted } from 'mapek/plugin';
 import { parseNumber } from '../cells/number.js';
 import { parseQuantity, SECONDS } from '../cells/quantity.js';
 import { parseTime } from '../cells/time.js';
-import type { Row, Table } from '../tables/table.js';
+import type { TableRow, Table } from '../tables/table.js';
 
 const CLOCK = /^(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/;
 
 /** Reads the cells of a trace's table, where one bad row fails the whole file. A missing column is -1. */
-export class Columns {
+export class TraceCellReader {
   constructor(
     private readonly file: string,
     private readonly table: Table,
   ) {}
 
-  check(row: Row): void {
+  check(row: TableRow): void {
     if (row.problem) this.fail(row, `${row.problem}; it is malformed or cut off`);
   }
 
-  fail({ line }: Row, message: string): never {
+  fail({ line }: TableRow, message: string): never {
     throw new InputError({ file: this.file, line, message });
   }
 
-  text(row: Row, column: number): string | undefined {
+  text(row: TableRow, column: number): string | undefined {
     return (column >= 0 && row.cells[column]) || undefined;
   }
 
   /** A number from 0 to `max`. */
-  amount(row: Row, column: number, max = LATEST_S): number | undefined {
+  amount(row: TableRow, column: number, max = LATEST_S): number | undefined {
     return this.#read(row, column, `a number from 0 to ${max}`, (text) => {
       const value = this.#number(text, column);
       return value !== undefined && value <= max ? value : undefined;
@@ -34,7 +34,7 @@ export class Columns {
   }
 
   /** Seconds, `1-02:00:00` or `1h 30m`. */
-  duration(row: Row, column: number): number | undefined {
+  duration(row: TableRow, column: number): number | undefined {
     const text = this.text(row, column) ?? '';
     if (!/^\d.*[:a-z]/i.test(text)) return this.amount(row, column);
     const scale = { units: SECONDS, factor: 1, decimal: this.table.localeOf(column).decimal };
@@ -42,7 +42,7 @@ export class Columns {
   }
 
   /** Seconds since any start, a date, or Unix time in milliseconds. */
-  time(row: Row, column: number): number | undefined {
+  time(row: TableRow, column: number): number | undefined {
     if (CLOCK.test(this.text(row, column) ?? '')) return this.duration(row, column);
     return this.#read(row, column, 'a time in seconds or a date', (text) => {
       const seconds = this.#number(text, column);
@@ -51,7 +51,7 @@ export class Columns {
     });
   }
 
-  required<T>(row: Row, column: number, value: T | undefined): T {
+  required<T>(row: TableRow, column: number, value: T | undefined): T {
     return value ?? this.fail(row, `${quoted(this.table.header.cells[column]!)} is empty`);
   }
 
@@ -59,7 +59,12 @@ export class Columns {
     return parseNumber(text, this.table.localeOf(column).decimal);
   }
 
-  #read(row: Row, column: number, wanted: string, parse: (text: string) => number | undefined): number | undefined {
+  #read(
+    row: TableRow,
+    column: number,
+    wanted: string,
+    parse: (text: string) => number | undefined,
+  ): number | undefined {
     const text = this.text(row, column);
     if (text === undefined) return undefined;
     let value;

@@ -1,7 +1,7 @@
 import { InputError, quoted, type Arrival, type Warn } from 'mapek/plugin';
 import { disagree } from '../tables/row.js';
-import { isTotal, readTable, type Row } from '../tables/table.js';
-import { Columns } from './columns.js';
+import { isTotal, readTable, type TableRow } from '../tables/table.js';
+import { TraceCellReader } from './columns.js';
 import { orderChecker } from './lines.js';
 
 const inSeconds = (...names: string[]): string[] =>
@@ -66,11 +66,11 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
   const unused = table.header.cells.filter((name, i) => !Object.values(at).includes(i) && !IGNORED.test(name));
   if (unused.length) warn(`${file}: these columns are not used: ${unused.map(quoted).join(', ')}`);
   if (at.cores < 0) warn(`${file}: there is no column "cores", so each row takes one`);
-  const columns = new Columns(file, table);
+  const columns = new TraceCellReader(file, table);
   const isDurationGuessed = at.duration >= 0 && table.header.cells[at.duration] !== 'durationS';
   const usualType = table.columnOf(...VM_COLUMNS) < 0 ? 'job' : 'vm';
 
-  const toArrival = (row: Row): Arrival => {
+  const toArrival = (row: TableRow): Arrival => {
     columns.check(row);
     const atS = columns.required(row, at.at, columns.time(row, at.at));
     const type = columns.text(row, at.type)?.toLowerCase() ?? usualType;
@@ -105,7 +105,7 @@ export async function* readCsvTrace(file: string, warn: Warn): AsyncGenerator<Ar
     };
   };
 
-  const checkFirstTime = (row: Row): void => {
+  const checkFirstTime = (row: TableRow): void => {
     const [name, value] = [table.header.cells[at.at]!, columns.time(row, at.at)!];
     if (IN_SECONDS.test(name) || value < SERIAL_DAYS.from || value > SERIAL_DAYS.to || value % 1 === 0) return;
     const fix = 'save the column as dates, or call it "submitS" if it is seconds';

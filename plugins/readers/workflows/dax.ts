@@ -1,10 +1,10 @@
 import { InputError, LATEST_S, MAX_TASKS, quoted, type XmlNode } from 'mapek/plugin';
 import type { Warn } from '../traces/entry.js';
 import { parseWord } from '../traces/lines.js';
-import type { Draft } from './links.js';
+import type { ParsedWorkflow } from './links.js';
 
 /** Reads a Pegasus DAX. A job's runtime is an attribute in version 2, and a profile in version 3. */
-export function fromDax(adag: XmlNode, file: string, warn: Warn): Draft {
+export function fromDax(adag: XmlNode, file: string, warn: Warn): ParsedWorkflow {
   const fail = ({ line }: XmlNode, message: string): never => {
     throw new InputError({ file, line, message });
   };

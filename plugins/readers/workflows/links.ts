@@ -3,13 +3,16 @@ import { didYouMean, InputError, quoted, type Place, type Workflow, type Workflo
 const MAX_NAMED = 10;
 
 /** A parsed workflow whose dependencies have not been checked yet. */
-export interface Draft {
+export interface ParsedWorkflow {
   workflow: Workflow;
   placeOf: (task: number) => Place;
 }
 
 /** Each task's children, by index. Refuses a name given twice, an unknown parent and a cycle. */
-export function childrenOf(tasks: readonly WorkflowTask[], placeOf: Draft['placeOf'] = () => ({})): number[][] {
+export function childrenOf(
+  tasks: readonly WorkflowTask[],
+  placeOf: ParsedWorkflow['placeOf'] = () => ({}),
+): number[][] {
   const fail = (task: number, message: string): never => {
     throw new InputError({ ...placeOf(task), message });
   };

@@ -1,6 +1,6 @@
 import { InputError, LATEST_S, quoted, readLines, type Boot, type Rental, type WorkflowTask } from 'mapek/plugin';
 import { parseWord, splitWords } from '../traces/lines.js';
-import type { Draft } from './links.js';
+import type { ParsedWorkflow } from './links.js';
 
 const BOOT = 'bootTime provisioningDate lagTime';
 const TASK = 'name submit estimate [~ walltime runtime inBytes outBytes managementTime] [-> parents]';
@@ -12,7 +12,7 @@ const SUBMISSION = { gapS: 1, lengthS: 10 };
 const CLOUD: Rental = { vms: 10, billingUnitS: 3600, marginS: 50, bootS: 48, bootStepS: 6 };
 
 /** Reads a Schlouder task file. A task holds its VM for its `walltime`. */
-export async function readSchlouder(file: string): Promise<Draft> {
+export async function readSchlouder(file: string): Promise<ParsedWorkflow> {
   const boots: Boot[] = [];
   const tasks: WorkflowTask[] = [];
   const lines: number[] = [];

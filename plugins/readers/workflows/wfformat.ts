@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { amount, InputError, MAX_TASKS, quoted, sum, validate, type Parsed, type Path } from 'mapek/plugin';
-import type { Draft } from './links.js';
+import type { ParsedWorkflow } from './links.js';
 
 const names = z.array(z.string()).nullish();
 const tasks = z.array(
@@ -37,11 +37,11 @@ const schema = z.object({
 });
 
 /** Reads an instance in WfCommons' WfFormat. Its measured runtimes also serve as the estimates. */
-export function fromWfFormat({ value, locate }: Parsed): Draft {
+export function fromWfFormat({ value, locate }: Parsed): ParsedWorkflow {
   const { name, workflow } = validate(schema, value, locate);
   const { specification, execution } = workflow;
   const path: Path = specification ? ['specification', 'tasks'] : [workflow.tasks ? 'tasks' : 'jobs'];
-  const placeOf: Draft['placeOf'] = (i) => locate(['workflow', ...path, i]);
+  const placeOf: ParsedWorkflow['placeOf'] = (i) => locate(['workflow', ...path, i]);
   const fail = (i: number, message: string): never => {
     throw new InputError({ ...placeOf(i), message });
   };

@@ -13,7 +13,7 @@ import {
 import type { Parsed, Workflow } from 'mapek/plugin';
 import type { Warn } from '../traces/entry.js';
 import { fromDax } from './dax.js';
-import { childrenOf, type Draft } from './links.js';
+import { childrenOf, type ParsedWorkflow } from './links.js';
 import { readSchlouder } from './schlouder.js';
 import { fromWfFormat } from './wfformat.js';
 
@@ -34,7 +34,7 @@ export async function loadWorkflow(source: string | Workflow, warn: Warn = () =>
   return workflow;
 }
 
-async function read(file: string, warn: Warn): Promise<Draft> {
+async function read(file: string, warn: Warn): Promise<ParsedWorkflow> {
   const bytes = await readBytes(file, workflowKind.mostBytes);
   const start = bytes.toString('utf8', 0, 4096).trimStart();
   if (/^(\{|\/[/*])/.test(start) || /\.json(\.gz)?$/i.test(file)) {
@@ -48,6 +48,6 @@ async function read(file: string, warn: Warn): Promise<Draft> {
   throw new InputError({ file, line: root.line, message: `the root must be <workflow> or <adag>, not <${root.name}>` });
 }
 
-function fromDescriptor({ value, locate }: Parsed): Draft {
+function fromDescriptor({ value, locate }: Parsed): ParsedWorkflow {
   return { workflow: validate(workflowSchema, value, locate), placeOf: (i) => locate(['tasks', i]) };
 }

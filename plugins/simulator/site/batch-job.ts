@@ -12,7 +12,7 @@ export interface JobOwner {
   workEnded(job: BatchJob): void;
 }
 
-/** A job's progress at a checkpoint. */
+/** The saved progress of a job that has no checkpoint yet. */
 const NO_PROGRESS = { doneS: 0, step: 0 };
 
 /**
@@ -44,7 +44,7 @@ export class BatchJob extends Guest {
     return this;
   }
 
-  /** The runtime that the queue is told. */
+  /** The runtime estimate that the queue uses. */
   get estimateS(): number {
     return this.#estimateS ?? this.durationS;
   }

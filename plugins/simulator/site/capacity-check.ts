@@ -11,7 +11,7 @@ export class CapacityCheck {
   constructor(private readonly infrastructure: Infrastructure) {}
 
   fitsAHost(vm: Vm): boolean {
-    return this.#site.firstFitting(vm) !== undefined;
+    return this.#emptySite().firstFitting(vm) !== undefined;
   }
 
   /** The cores of each part of a job: one part if a host can hold it, or else as few as possible. Empty if it never fits. */
@@ -29,7 +29,7 @@ export class CapacityCheck {
   }
 
   #findSplit(job: Arrival): number[] {
-    const site = this.#site;
+    const site = this.#emptySite();
     if (this.fitsAHost(new Vm(partOf(job, job.cores), 0))) return [job.cores];
     const widths = [...new Set(this.infrastructure.hosts.map(({ cores }) => cores))].sort((a, b) => b - a);
     for (const width of widths.filter((cores) => cores < job.cores && job.cores / cores <= site.hosts.length * 1024)) {
@@ -43,7 +43,7 @@ export class CapacityCheck {
 
   /** The error for a job or VM that does not fit even the empty site. */
   neverFits({ type, name, file, line, cores, memoryGib, diskGib, needs = [] }: Arrival): InputError {
-    const { hosts } = this.#site;
+    const { hosts } = this.#emptySite();
     const asked = [
       pluralize(cores, 'core'),
       ...(memoryGib ? [`${formatNumber(memoryGib)} GiB of memory`] : []),
@@ -57,14 +57,16 @@ export class CapacityCheck {
     return new InputError({ file, line, message });
   }
 
-  get #site(): Site {
+  #emptySite(): Site {
     const { infrastructure } = this;
-    const hosts = this.#empty ? [] : infrastructure.hosts.map((host) => ({ ...host, state: undefined }));
-    return (this.#empty ??= new Site({ ...infrastructure, hosts }));
+    return (this.#empty ??= new Site({
+      ...infrastructure,
+      hosts: infrastructure.hosts.map((host) => ({ ...host, state: undefined })),
+    }));
   }
 
   #fitsAll(job: Arrival, parts: number[]): boolean {
-    const site = this.#site;
+    const site = this.#emptySite();
     const placed: Vm[] = [];
     for (const cores of parts) {
       const vm = new Vm(partOf(job, cores), 0);

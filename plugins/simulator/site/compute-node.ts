@@ -1,13 +1,13 @@
 import type { Engine } from '../engine.js';
 import { SharedCpu } from './sharing.js';
 
-interface Watcher {
+interface ShareWatcher {
   sharesChanged(): void;
 }
 
-/** Where a guest runs: one of the site's hosts, or a machine in the outside cloud. */
+/** A machine that runs guests: one of the site's hosts, or a machine in the outside cloud. */
 export class ComputeNode extends SharedCpu {
-  #watchers: Set<Watcher> | undefined = undefined;
+  #watchers: Set<ShareWatcher> | undefined = undefined;
 
   constructor(
     engine: Engine,
@@ -19,8 +19,8 @@ export class ComputeNode extends SharedCpu {
     super(engine, cores);
   }
 
-  /** They are notified of each change in the CPU shares. */
-  get watchers(): Set<Watcher> {
+  /** Watchers are notified of each change in the CPU shares. */
+  get watchers(): Set<ShareWatcher> {
     return (this.#watchers ??= new Set());
   }
 

@@ -1,14 +1,13 @@
 import { Vm, type LabelledSpec } from 'mapek/plugin';
 import type { Arrival, Profile } from '../../readers/index.js';
-
+import type { ComputeNode } from './compute-node.js';
 import type { Operation } from './operation.js';
 import { CpuDemand } from './sharing.js';
-import type { ComputeNode } from './compute-node.js';
 
 /** Xen's default weight, here for each core, so that cores share alike whatever the size of their VM. */
 const WEIGHT_PER_CORE = 256;
 
-/** What policies see of a guest. The link to the guest is private, since it would reveal the runtime and future load. */
+/** The `Vm` that policies see. The link to the guest is private, since it would reveal the runtime and future load. */
 class GuestVm extends Vm {
   readonly #guest: Guest;
 
@@ -30,11 +29,11 @@ class GuestVm extends Vm {
 export const { guestOf } = GuestVm;
 
 /** An arrival's optional properties. */
-export type Traits = Pick<Arrival, 'load' | 'frequencyGhz' | 'after'>;
+export type ArrivalTraits = Pick<Arrival, 'load' | 'frequencyGhz' | 'after'>;
 
-const NO_TRAITS: Traits = {};
+const NO_TRAITS: ArrivalTraits = {};
 
-/** What runs in a simulated VM. */
+/** The workload in a simulated VM: a batch job, a long-running VM or a service's replica. */
 export abstract class Guest extends CpuDemand {
   vm!: Vm;
   traits = NO_TRAITS;
@@ -44,7 +43,7 @@ export abstract class Guest extends CpuDemand {
   node: ComputeNode | undefined = undefined;
   /** The boot, creation, checkpoint or destruction that it waits for. */
   operation: Operation | undefined = undefined;
-  /** Between its creation and its end on this node. */
+  /** True from its creation until its end on this node. */
   isLive = false;
   /** Its work or time is over, though its VM may not be destroyed yet. */
   hasEnded = false;

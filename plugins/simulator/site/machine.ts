@@ -51,7 +51,7 @@ export class Machine extends ComputeNode {
     const { host, context } = this;
     const wasInUse = this.#isInUse;
     this.#meter();
-    this.#isInUse = host.vms.length + host.departing > 0;
+    this.#isInUse = !host.isEmpty;
     if (this.#isInUse) {
       if (!wasInUse) context.engine.cancel(this.#idled);
       if (host.state === 'off') this.#boot();
@@ -129,7 +129,7 @@ export class Machine extends ComputeNode {
     this.#record();
   }
 
-  protected override workingDemands(): CpuDemand[] {
+  protected override finiteDemands(): CpuDemand[] {
     return this.context.guestsAt(this.host);
   }
 

@@ -10,7 +10,7 @@ const DEFAULT_EXPIRY_S = 900;
  * it needs, and is dropped if it is no longer valid. The policy is not asked again while any of its moves are waiting.
  */
 export class Migrations {
-  /** In reverse order. */
+  /** The moves that have not begun, the next one last. */
   #planned: Move[] = [];
   #expiresS = Infinity;
   readonly #active = new Map<Guest, Operation>();

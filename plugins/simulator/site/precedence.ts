@@ -1,6 +1,6 @@
 import type { Arrival } from '../../readers/index.js';
 
-interface Blocked {
+interface BlockedJob {
   arrival: Arrival;
   parentsLeft: number;
 }
@@ -10,7 +10,7 @@ export class Precedence {
   /** How many jobs are held back. */
   size = 0;
   readonly #finished = new Set<string>();
-  readonly #children = new Map<string, Blocked[]>();
+  readonly #children = new Map<string, BlockedJob[]>();
 
   /** A job that is held back. */
   get anyBlocked(): Arrival | undefined {

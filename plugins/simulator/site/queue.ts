@@ -3,13 +3,18 @@ import { Heap } from '../heap.js';
 import { BatchJob, gangOf } from './batch-job.js';
 import type { Guest } from './guest.js';
 
-interface Entry {
+interface QueueEntry {
   heapHandle: number;
   guest: Guest;
   request: QueuedRequest;
   rank: number;
-  lane: Heap<Entry>;
+  lane: Heap<QueueEntry>;
   laneKey: string;
+}
+
+interface LaneHead {
+  heapHandle: number;
+  lane: Heap<QueueEntry>;
 }
 
 /**
@@ -17,11 +22,11 @@ interface Entry {
  * one lane. VMs, and jobs under greedy backfilling, have one for each size, so that only each lane's head is tried.
  */
 export class WaitingQueue {
-  /** How many are batch jobs, rather than VMs whose host has failed. */
+  /** The number of waiting batch jobs. The other guests are VMs whose host has failed. */
   jobs = 0;
-  readonly #lanes = new Map<string, Heap<Entry>>();
-  readonly #heads = new Heap<{ heapHandle: number; lane: Heap<Entry> }>();
-  readonly #entries = new Map<Guest, Entry>();
+  readonly #lanes = new Map<string, Heap<QueueEntry>>();
+  readonly #heads = new Heap<LaneHead>();
+  readonly #entries = new Map<Guest, QueueEntry>();
 
   constructor(private readonly policies: Policies) {}
 
@@ -68,8 +73,7 @@ export class WaitingQueue {
   serve(admit: (guest: Guest) => boolean, nowS: number): void {
     if (this.policies.order.isDynamic) for (const entry of this.#entries.values()) this.#rank(entry, nowS);
     const heads = this.#heads;
-    const offer = (head: { heapHandle: number; lane: Heap<Entry> }): void =>
-      heads.set(head, head.lane.firstKey, head.lane.first!.guest.vm.serial);
+    const offer = (head: LaneHead): void => heads.set(head, head.lane.firstKey, head.lane.first!.guest.vm.serial);
     for (const lane of this.#lanes.values()) offer({ heapHandle: -1, lane });
     for (let head; (head = heads.first);) {
       const { guest } = head.lane.first!;
@@ -80,14 +84,14 @@ export class WaitingQueue {
 
   /** The jobs behind the head that ask for at most `maxCores`, in the policy's order. */
   behindHead(maxCores: number): Guest[] {
-    const found: Entry[] = [];
+    const found: QueueEntry[] = [];
     for (const entry of this.#entries.values()) {
       if (entry.request.cores <= maxCores && !entry.laneKey && entry !== entry.lane.first) found.push(entry);
     }
     return found.sort((a, b) => a.rank - b.rank || a.guest.vm.serial - b.guest.vm.serial).map(({ guest }) => guest);
   }
 
-  #rank(entry: Entry, nowS: number): void {
+  #rank(entry: QueueEntry, nowS: number): void {
     entry.rank = this.policies.rank(entry.request, nowS);
     entry.lane.set(entry, entry.rank, entry.guest.vm.serial);
   }

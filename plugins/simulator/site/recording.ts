@@ -3,8 +3,8 @@ import { CsvFile, type Cells } from '../../sdk/csv-file.js';
 import type { HostRow, JobRow, Recorder, ServiceRow } from './series.js';
 import { Timeline, type TimelinePoint } from './timeline.js';
 
-/** What to keep of a run besides its totals. */
-export interface Keep {
+/** The details of a run to record besides its totals. */
+export interface RecordingOptions {
   /** A time series of the whole site in a few hundred points, and each host's totals. */
   timeline?: boolean;
   /** Every row, in memory. */
@@ -24,13 +24,13 @@ export interface Recording {
   close(): { timeline?: TimelinePoint[]; series?: Series };
 }
 
-export function startRecording(keep: Keep): Recording {
-  if (!keep.timeline && !keep.series && keep.csv === undefined) return { close: () => ({}) };
-  const timeline = keep.timeline ? new Timeline() : undefined;
-  const series: Series | undefined = keep.series ? { hosts: [], jobs: [], services: [] } : undefined;
+export function startRecording(options: RecordingOptions): Recording {
+  if (!options.timeline && !options.series && options.csv === undefined) return { close: () => ({}) };
+  const timeline = options.timeline ? new Timeline() : undefined;
+  const series: Series | undefined = options.series ? { hosts: [], jobs: [], services: [] } : undefined;
   const files: { close(): void }[] = [];
   const sink = <R extends Cells<R>>(name: string, columns: (keyof R & string)[], rows?: R[]): ((row: R) => void) => {
-    const file = keep.csv === undefined ? undefined : new CsvFile<R>(join(keep.csv, name), columns);
+    const file = options.csv === undefined ? undefined : new CsvFile<R>(join(options.csv, name), columns);
     if (file) files.push(file);
     return (row) => {
       rows?.push(row);
@@ -46,7 +46,7 @@ export function startRecording(keep: Keep): Recording {
     'name',
     sink('services.csv', ['atS', 'name', 'requestsPerS', 'servedPerS', 'responseS'], series?.services),
   );
-  const wantsRows = keep.series || keep.csv !== undefined;
+  const wantsRows = options.series || options.csv !== undefined;
   return {
     recorder: {
       host(row) {

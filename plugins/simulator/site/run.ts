@@ -1,37 +1,36 @@
 import type { Setup } from 'mapek/plugin';
 import { openWorkload } from '../workload/workload.js';
-import { startRecording, type Keep, type Series } from './recording.js';
+import { startRecording, type RecordingOptions, type Series } from './recording.js';
 import { Simulation, type RunOptions } from './simulation.js';
-import { DEFAULT_PERIOD_S } from './ticks.js';
 import type { TimelinePoint } from './timeline.js';
 import type { HostTotals, RunResult } from './totals.js';
 
 /** After the last arrival, progress is reported this often, which also lets a signal stop the run. */
 const PERIODS_PER_REPORT = 12;
 
-/** The details of a run that `Keep` asked for. */
-export interface Details {
+/** The details of a run that `RecordingOptions` asked for. */
+export interface RunDetails {
   hosts?: HostTotals[];
   timeline?: TimelinePoint[];
   series?: Series;
 }
 
-export type SiteRun = Details & Omit<RunResult, 'hosts'>;
+export type SiteRun = RunDetails & Omit<RunResult, 'hosts'>;
 
 /** Runs a site through its workload once. `onProgress` is called with the share of the run that is done. */
 export async function runSite(
   setup: Setup,
   options: Omit<RunOptions, 'recorder'>,
-  keep: Keep,
+  record: RecordingOptions,
   onProgress: (share: number) => Promise<void> | void,
 ): Promise<SiteRun> {
   const warnings: string[] = [];
   const { entries, expectedEntries } = await openWorkload(setup.workload, options, (text) => warnings.push(text));
-  const recording = startRecording(keep);
+  const recording = startRecording(record);
   let result;
   try {
     const simulation = new Simulation(setup, { ...options, recorder: recording.recorder });
-    const { durationS = Infinity, periodS = DEFAULT_PERIOD_S } = setup;
+    const { durationS = Infinity, periodS } = setup;
     let [taken, share] = [0, 0];
     const report = (atS: number): Promise<void> | void =>
       onProgress((share = Math.min(0.99, Math.max(share, taken / expectedEntries || 0, atS / durationS))));
@@ -53,7 +52,7 @@ export async function runSite(
   return {
     ...result,
     warnings: [...warnings, ...result.warnings],
-    hosts: keep.timeline ? result.hosts : undefined,
+    hosts: record.timeline ? result.hosts : undefined,
     ...recording.close(),
   };
 }

@@ -9,9 +9,9 @@ export type ServiceArrival = Arrival & { replicas?: number };
 
 /** A stream of requests, which is split evenly among the replicas that are up. With none up, all are dropped. */
 export class Service {
-  /** Those that have not been stopped or rejected, oldest first. */
+  /** The replicas that have not been stopped or rejected, oldest first. */
   readonly replicas: Replica[] = [];
-  /** Is never placed. It gets all requests while no replica is up, and so counts them as dropped. */
+  /** A replica that is never placed. It gets all requests while no replica is up, and so counts them as dropped. */
   readonly #sink: Replica;
   #created = 0;
 
@@ -147,7 +147,7 @@ export class Replica extends LongRunningVm {
     if (!this.cpu) this.sharesChanged();
   }
 
-  /** The most that it could get: the host's idle cores or its share by weight, within its own size and cap. */
+  /** The most cores that it could get: the host's idle cores or its share by weight, within its own size and cap. */
   #burstCores(): number {
     const cpu = this.cpu!;
     const offered = cpu.isOverloaded

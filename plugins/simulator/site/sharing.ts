@@ -27,11 +27,11 @@ export class CpuDemand implements ScheduledEvent {
 }
 
 /**
- * Working demands with the same cores for each unit of weight. All get the same fraction of what they ask, so one virtual
+ * Finite demands with the same cores for each unit of weight. All get the same fraction of what they ask, so one virtual
  * clock serves them, and a change of shares costs the same for one as for ten thousand.
  */
 class Cohort {
-  /** By the virtual time at which each is done. */
+  /** Keyed by virtual finish time. */
   readonly demands = new Heap<CpuDemand>();
   weight = 0;
   virtualS = 0;
@@ -40,7 +40,7 @@ class Cohort {
   constructor(readonly coresPerWeight: number) {}
 }
 
-/** The working demands of a CPU from the moment that it is overloaded until the last of them is done. */
+/** The finite demands of a CPU from the moment that it is overloaded until the last of them is done. */
 class ContendedSet {
   readonly cohorts = new Map<number, Cohort>();
   #soonest: Cohort | undefined;
@@ -91,7 +91,7 @@ class ContendedSet {
 
 /**
  * Shares cores as Xen's credit scheduler does: by weight, and what a demand does not ask for goes to the others. While
- * there is enough for all, a working demand simply waits for its end on the engine's clock.
+ * there is enough for all, a finite demand simply waits for its end on the engine's clock.
  */
 export class SharedCpu {
   askedCores = 0;
@@ -164,8 +164,8 @@ export class SharedCpu {
 
   protected sharesChanged(): void {}
 
-  /** A superset of the demands with work on this CPU. It is needed only on overload, so the CPU keeps no list. */
-  protected workingDemands(): CpuDemand[] {
+  /** A superset of the finite demands on this CPU. It is needed only on overload, so the CPU keeps no list. */
+  protected finiteDemands(): CpuDemand[] {
     return [];
   }
 
@@ -177,9 +177,9 @@ export class SharedCpu {
 
   #startContention(): void {
     if (this.#demands === this.#endless?.size) return;
-    const working = this.workingDemands().filter((demand) => demand.cpu === this && demand.heapHandle >= 0);
+    const finite = this.finiteDemands().filter((demand) => demand.cpu === this && demand.heapHandle >= 0);
     this.#contended = new ContendedSet(this.engine);
-    for (const demand of this.engine.sortBySetOrder(working)) this.#contended.join(demand, this.#stopClock(demand));
+    for (const demand of this.engine.sortBySetOrder(finite)) this.#contended.join(demand, this.#stopClock(demand));
   }
 
   #changed(): void {

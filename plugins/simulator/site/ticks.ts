@@ -2,12 +2,10 @@ import { Timer } from '../engine.js';
 import { withActions } from './actions.js';
 import type { RunComponents } from './components.js';
 
-export const DEFAULT_PERIOD_S = 300;
-
 /** Schedules the periodic measurement of loads, and the decisions that follow each. */
 export function startTicks(run: RunComponents): void {
   const { engine, setup } = run.state;
-  const { periodS = DEFAULT_PERIOD_S } = setup;
+  const { periodS } = setup;
   let ticks = setup.loop ? 0 : 1;
   const decide = new Timer(() => {
     engine.set(due, ++ticks * periodS);

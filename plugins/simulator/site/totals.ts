@@ -10,7 +10,7 @@ export interface Totals {
   rejected: number;
   abandoned: number;
   unfinished: number;
-  /** Those that ran in the outside cloud. */
+  /** The VMs and jobs that ran in the outside cloud. */
   outsourced: number;
   migrations: number;
   hostFailures: number;
@@ -30,7 +30,7 @@ export interface Totals {
   downVmHours: number;
   /** A host counts while it holds a VM. */
   hostHours: number;
-  /** What perfect packing on the largest hosts would need for the same VMs. */
+  /** The lower bound on `hostHours`: the same VMs, perfectly packed on the largest hosts. */
   boundHostHours: number;
   peakHosts: number;
   coreHours: number;

@@ -9,7 +9,7 @@ import type { HostReading, Inventory, SiteDriver, VmReading, VmSpec } from 'mape
 import { localHost, type Host } from '../../sdk/kit/index.js';
 import { parseOptions, seconds, text } from '../checks.js';
 import { distinctNames } from '../names.js';
-import { parseStats, Rates, STATS_COMMANDS, type Domain, type Stats } from './stats.js';
+import { parseStats, CounterHistory, STATS_COMMANDS, type Domain, type HostStats } from './stats.js';
 
 const MAX_CONCURRENT_HOSTS = 32;
 const NOT_FOUND = 127;
@@ -25,11 +25,11 @@ const schema = z.strictObject({
   migrateArguments: z.array(text).default([]),
   /** The memory that each host keeps for itself. */
   hostMemoryGib: z.number().min(0).default(1),
-  /** What rates are averaged over, once there are readings that old. */
+  /** The averaging window of rates, once there are readings that old. */
   windowS: seconds.default(300),
-  /** For a reading. */
+  /** The time limit of a reading. */
   timeoutS: seconds.default(20),
-  /** For a migration, which is then aborted. */
+  /** The time limit of a migration, which is then aborted. */
   migrationTimeoutS: seconds.default(1800),
 });
 
@@ -44,14 +44,14 @@ class Libvirt implements SiteDriver {
   readonly name = 'libvirt';
   readonly #local: Host;
   readonly #limit = pLimit(MAX_CONCURRENT_HOSTS);
-  readonly #rates: Map<string, Rates>;
+  readonly #rates: Map<string, CounterHistory>;
   /** By a domain's id. */
   #names: Map<string, string> | undefined;
 
   constructor(private readonly options: z.output<typeof schema>) {
     const passed = Object.entries(process.env).filter(([name]) => /^(SSH_AUTH_SOCK$|XDG_|LIBVIRT_)/.test(name));
     this.#local = localHost({ ...(Object.fromEntries(passed) as Record<string, string>), LC_ALL: 'C.UTF-8' });
-    this.#rates = new Map(Object.keys(options.hosts).map((host) => [host, new Rates(options.windowS)]));
+    this.#rates = new Map(Object.keys(options.hosts).map((host) => [host, new CounterHistory(options.windowS)]));
   }
 
   async read(): Promise<Inventory> {
@@ -131,7 +131,7 @@ class Libvirt implements SiteDriver {
     return notes;
   }
 
-  async #readStats(host: string): Promise<Stats> {
+  async #readStats(host: string): Promise<HostStats> {
     const stats = parseStats(await this.#virsh(host, ['--readonly', STATS_COMMANDS]), wallClock.nowS());
     if (stats) return stats;
     throw new Error('the output of virsh about the host and its domains is incomplete');

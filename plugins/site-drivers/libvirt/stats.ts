@@ -25,7 +25,7 @@ export interface Domain {
   networkBytes: number;
 }
 
-export interface Stats {
+export interface HostStats {
   atS: number;
   cores: number;
   memoryGib: number;
@@ -37,7 +37,7 @@ export interface Stats {
 }
 
 /** Parses what `STATS_COMMANDS` print. Returns undefined if a part is missing. */
-export function parseStats(output: string, atS: number): Stats | undefined {
+export function parseStats(output: string, atS: number): HostStats | undefined {
   const [node = '', cpu = '', active = '', persistent = '', domainStats] = output.split(new RegExp(`^${BREAK}`, 'm'));
   const cores = sumMatches(node, /^CPU\(s\): +(\d+)/gm);
   if (domainStats === undefined || !cores) return undefined;
@@ -79,17 +79,17 @@ function sumMatches(text: string, pattern: RegExp): number {
 const ratio = (rise: number, span: number): number | undefined => (rise >= 0 && span > 0 ? rise / span : undefined);
 
 /** One host's recent readings, which turn its counters into rates. */
-export class Rates {
+export class CounterHistory {
   /** The oldest first. */
-  readonly #past: Stats[] = [];
+  readonly #past: HostStats[] = [];
 
   constructor(private readonly windowS: number) {}
 
-  get latest(): Stats | undefined {
+  get latest(): HostStats | undefined {
     return this.#past.at(-1);
   }
 
-  add(stats: Stats): void {
+  add(stats: HostStats): void {
     const past = this.#past;
     // Readings in quick succession, as during a plan, replace each other.
     if (past.length > 1 && past.at(-1)!.atS - past.at(-2)!.atS < this.windowS / 10) past.pop();

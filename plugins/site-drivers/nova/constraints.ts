@@ -40,7 +40,7 @@ export function aggregateFeatures(host: string, aggregates: Aggregate[]): string
 const toFeature = (text: string): string => text.slice(0, 200);
 
 /**
- * What a server needs of any host, given its flavour and its present host's features. Which scheduler filters are
+ * The features that a server needs of any host, given its flavour and its present host's features. Which scheduler filters are
  * enabled is unknown, so a constraint other than a trait counts only if the present host meets it.
  */
 export function serverNeeds(specs: ExtraSpecs, hostFeatures: string[]): string[] {

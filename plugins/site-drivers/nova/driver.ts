@@ -6,7 +6,7 @@ import { COMPUTE, NovaInventory, type Server } from './inventory.js';
 const DISABLED_REASON = 'disabled by mapek';
 
 export interface NovaOptions extends OpenStackOptions {
-  /** What a request for a new server needs besides its name, flavour and host, such as `imageRef` and `networks`. */
+  /** The fields of a request for a new server besides its name, flavour and host, such as `imageRef` and `networks`. */
   server?: object | ((vm: VmSpec) => object);
   /** How long a server may take to start or migrate. Default 1800. */
   actionTimeoutS?: number;

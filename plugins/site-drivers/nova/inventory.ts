@@ -19,7 +19,7 @@ const HARDWARE_CACHE_S = 600;
 const MAX_CONCURRENT_REQUESTS = 8;
 const MOVING = ['MIGRATING', 'RESIZE'];
 
-export interface Service {
+export interface ComputeService {
   id: string;
   host: string;
   zone: string;
@@ -53,7 +53,7 @@ interface Hypervisor {
 
 type Inventories = Partial<Record<string, { total: number; reserved: number; allocation_ratio: number }>>;
 
-interface Provider {
+interface ResourceProvider {
   readAtS: number;
   inventories: Inventories;
   traits: string[];
@@ -62,18 +62,18 @@ interface Provider {
 /** Reads hosts, aggregates and every project's servers and server groups from Nova, and host sizes from Placement. */
 export class NovaInventory {
   /** As of the last reading: each host's service, and each server's id, by name. */
-  services = new Map<string, Service>();
+  services = new Map<string, ComputeService>();
   ids = new Map<string, string>();
   groups: ServerGroup[] = [];
   #aggregates: Aggregate[] = [];
-  readonly #providers = new Map<string, Provider>();
+  readonly #providers = new Map<string, ResourceProvider>();
   readonly #limit = pLimit(MAX_CONCURRENT_REQUESTS);
 
   constructor(private readonly client: OpenStackClient) {}
 
   async read(): Promise<Inventory> {
     const [services, hypervisors, servers] = await Promise.all([
-      this.#list<Service>('/os-services', 'services', { binary: 'nova-compute' }),
+      this.#list<ComputeService>('/os-services', 'services', { binary: 'nova-compute' }),
       this.#list<Hypervisor>('/os-hypervisors/detail', 'hypervisors'),
       this.#list<Server>('/servers/detail', 'servers', { all_tenants: true }),
     ]);
@@ -153,7 +153,7 @@ export class NovaInventory {
     return migrations[0]?.dest_compute ?? undefined;
   }
 
-  async #provider(id: string): Promise<Provider> {
+  async #provider(id: string): Promise<ResourceProvider> {
     const readAtS = wallClock.nowS();
     const kept = this.#providers.get(id);
     if (kept && (kept.inventories.VCPU ?? kept.inventories.PCPU) && readAtS - kept.readAtS < HARDWARE_CACHE_S)
@@ -185,7 +185,7 @@ function hostSize(inventories: Inventories): HostReading['hardware'] {
   };
 }
 
-function hostState({ host: name, state, status, disabled_reason }: Service): HostReading {
+function hostState({ host: name, state, status, disabled_reason }: ComputeService): HostReading {
   if (state === 'down') return { name, state: 'silent', note: 'its compute service is down' };
   if (status === 'enabled') return { name, state: 'on' };
   return { name, state: 'disabled', note: `its compute service is disabled: ${disabled_reason ?? 'no reason'}` };
