@@ -1,9 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { slurm } from 'mapek/slurm';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { button, dashboard, link } from '../../browser/dashboard.js';
 import { served } from '../../support/served.js';
+import { unreachableConf } from './unreachable.js';
 
 test("a job's page follows a job on Slurm, also through a time when Slurm cannot be reached", async () => {
   const application = { name: 'ticker', command: ['sh', '-c', 'echo started; sleep 600'] };
@@ -20,12 +21,7 @@ test("a job's page follows a job on Slurm, also through a time when Slurm cannot
   const log = page.getByRole('region', { name: 'Standard output' });
   await log.getByText('started').waitFor();
 
-  // Slurm's commands now look for the controller on a port of this host where nothing listens.
-  const conf = readFileSync(process.env.SLURM_CONF, 'utf8').replace(
-    /SlurmctldPort=\d+/,
-    'SlurmctldPort=6999\nMessageTimeout=2',
-  );
-  writeFileSync(join(folder, 'slurm.conf'), conf);
+  writeFileSync(join(folder, 'slurm.conf'), unreachableConf());
   vi.stubEnv('SLURM_CONF', join(folder, 'slurm.conf'));
   onTestFinished(() => vi.unstubAllEnvs());
   const notice = page.getByText('the backend cannot be reached, so this is the last known state');
