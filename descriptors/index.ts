@@ -21,7 +21,7 @@ export {
   sharedDefinitions,
   valueProblem,
 } from './job/job-rules.js';
-export { configurationSchema, jobFileKind, valueSchema } from './job/job.js';
+export { configurationSchema, jobFileKind, jobSchema, valueSchema } from './job/job.js';
 export type { Application, Job, Layer, OutputReference, Parameter, Resource } from './job/job.js';
 export { parseJson, type Parsed } from './syntax/json.js';
 export { describeProblem, didYouMean, InputError, errorMessage } from './problem.js';

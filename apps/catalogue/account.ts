@@ -40,7 +40,7 @@ interface AccountDeps {
 const GIB = 2 ** 30;
 const isDisk = ({ measure }: QuotaStatus): boolean => measure === 'diskGib';
 
-/** What one caller can do. Another owner's job is treated as one that does not exist. */
+/** The catalogue's operations, for one caller. Another owner's job is treated as one that does not exist. */
 export class Account {
   readonly owner: string;
   readonly isOperator: boolean;
@@ -99,7 +99,7 @@ export class Account {
     await this.checkDiskQuota(options.key);
     if (!files.length) return controller.submit(job, { ...options, owner });
     const { key = randomUUID() } = options;
-    const isRepeat = key === options.key && (await controller.jobs({ owner, key })).length > 0;
+    const isRepeat = await this.isRepeat(options.key);
     const releases = [];
     try {
       for (const [input, list] of isRepeat ? [] : files) {
@@ -169,7 +169,7 @@ export class Account {
     return this.deps.controller.usage(this.restrict(query));
   }
 
-  /** The caller's own. A disk quota counts their uploads as well as their jobs' files. */
+  /** The caller's quotas. A disk quota counts their uploads as well as their jobs' files. */
   async quotas(): Promise<QuotaStatus[]> {
     const quotas = await this.deps.controller.quotas(this.owner);
     const uploadBytes = quotas.some(isDisk) ? await this.deps.uploadsFor(this.owner).bytes() : 0;
@@ -185,7 +185,7 @@ export class Account {
     return this.deps.controller.logs(id, options);
   }
 
-  /** One stream of one part, whole. Returns nothing while its attempt is open, since the backend still has it. */
+  /** Opens the whole log of one part and stream. Returns undefined while its attempt is open, since the backend still has it. */
   async logFile(id: string, log: Required<Omit<LogOptions, 'mostBytes'>>): Promise<OpenedOutput | undefined> {
     return openLog(await this.job(id), log);
   }
@@ -204,22 +204,25 @@ export class Account {
     return this.deps.controller.events$.pipe(filter((event) => this.canSee(event)));
   }
 
-  /** Restricts a filter to what this caller may see. */
+  /** Adds the caller as the filter's owner, unless they are an operator. */
   restrict<F extends object>(wanted: F): F & { owner?: string } {
     return this.isOperator ? wanted : { ...wanted, owner: this.owner };
+  }
+
+  private async isRepeat(key: string | undefined): Promise<boolean> {
+    return key !== undefined && (await this.deps.controller.jobs({ owner: this.owner, key })).length > 0;
   }
 
   /** A repeat of an earlier submission takes no space, so it passes. */
   private async checkDiskQuota(key: string | undefined): Promise<void> {
     const { used = 0, limit = Infinity } = (await this.quotas()).find(isDisk) ?? {};
-    if (used < limit || (key !== undefined && (await this.deps.controller.jobs({ owner: this.owner, key })).length))
-      return;
+    if (used < limit || (await this.isRepeat(key))) return;
     const figures = `${formatNumber(used)} GiB of your disk quota of ${formatNumber(limit)} GiB`;
     throw new DiskQuotaError(`your uploads and jobs' files take ${figures}; delete some ended jobs`);
   }
 
-  private canSee(thing: { owner?: string } | undefined): boolean {
-    return thing !== undefined && (this.isOperator || thing.owner === this.owner);
+  private canSee(owned: { owner?: string } | undefined): boolean {
+    return owned !== undefined && (this.isOperator || owned.owner === this.owner);
   }
 
   private async prepareJob(request: JobRequest): Promise<Job> {

@@ -18,7 +18,7 @@ export interface CatalogueOptions {
 export interface Catalogue {
   readonly controller: Controller;
   readonly offers: readonly Offer[];
-  /** What this caller can do. It is cheap: make one for each request. */
+  /** The caller's account. It is cheap, so make one for each request. */
   as(caller: string | Caller): Account;
   /** Like the controller's `erase`, and deletes the owner's uploads too. */
   erase(owner: string): ReturnType<Controller['erase']>;

@@ -72,7 +72,6 @@ export const namedUpload = z.strictObject({
   upload: z.string().regex(/^[0-9a-f]{64}$/, "must be an upload's id"),
 });
 
-/** What a caller may give for `field`. */
 export function valueFieldSchema(field: ValueField): z.ZodType<Value> {
   switch (field.type) {
     case 'boolean':
@@ -93,7 +92,7 @@ export function valueFieldSchema(field: ValueField): z.ZodType<Value> {
   }
 }
 
-/** What a caller may give for `field`. A single file need not be in a list. */
+/** A single file need not be in a list. */
 export function fileFieldSchema({ many, optional, extensions, prefixes }: FileField): z.ZodType<GivenFile[]> {
   const fits = (name: string): boolean =>
     extensions?.some((end) => name.toLowerCase().endsWith(end.toLowerCase())) ?? true;

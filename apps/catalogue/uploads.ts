@@ -116,7 +116,7 @@ export class Uploads {
     }
   }
 
-  /** What the uploads take on disk. Those that another process has stored count from the next sweep. */
+  /** The uploads' size on disk. Those that another process has stored count from the next sweep. */
   bytes(): Promise<number> {
     return this.mutex(async () => (this.storedBytes ??= await this.measure()));
   }
@@ -161,7 +161,7 @@ export class Uploads {
     return () => rm(file, { force: true });
   }
 
-  /** Drops the holds of a job that has been removed, which a sweep would take for a job that it does not know. */
+  /** Drops a removed job's holds, which a sweep would keep as those of an unknown job. */
   release(key: string): Promise<void> {
     return this.mutex(async () => {
       for (const name of await listFolder(this.folder)) {
@@ -170,7 +170,7 @@ export class Uploads {
     });
   }
 
-  /** Deletes what has not been used for `keepS` and no job needs. Returns whether anything is left. */
+  /** Deletes the files and bundles that have been unused for `keepS` and that no job holds. Returns whether anything is left. */
   sweep(isLive: (hold: Hold) => Promise<boolean>): Promise<boolean> {
     const isOld = ({ mtimeMs }: Stats): boolean => mtimeMs < Date.now() - this.limits.keepS * 1000;
     return this.mutex(async () => {

@@ -6,7 +6,7 @@ import { callable, InputError, problemsIn } from '../../descriptors/index.js';
 import type { SiteController } from '../../core/index.js';
 import type { Catalogue } from '../catalogue/index.js';
 import { createApp } from './app.js';
-import { addDashboard } from './assets.js';
+import { addDashboard } from './dashboard/assets.js';
 import { createAuthenticator, type Authenticate } from './authentication.js';
 import { JsonReader } from './body.js';
 import { ChangeFeed } from './change-feed.js';
@@ -14,7 +14,7 @@ import { EventStreams } from './event-streams.js';
 import { Metrics } from './metrics.js';
 import { createMounts, type Mounts } from './mounting.js';
 import { RateLimit } from './rate-limit.js';
-import { Replays } from './replays.js';
+import { HistoryReplays } from './history-replays.js';
 import { eventRoutes } from './routes/events.js';
 import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
@@ -79,7 +79,7 @@ export function createApi<Request = IncomingMessage>(catalogue: Catalogue, optio
   const operations = [
     ...planningRoutes(catalogue),
     ...jobRoutes(rate, closing),
-    ...historyRoutes(controller.history, new Replays(controller)),
+    ...historyRoutes(controller.history, new HistoryReplays(controller)),
     ...usageRoutes(catalogue),
     ...siteRoutes(site, streams),
     ...eventRoutes(streams, new ChangeFeed(controller)),

@@ -11,10 +11,10 @@ import type { JsonReader } from './body.js';
 import { errorResponse, HttpError } from './errors.js';
 import type { Metrics } from './metrics.js';
 import { toRouteConfig, type Operation } from './operation.js';
-import { BYTES_PER_REQUEST, type RateLimit } from './rate-limit.js';
+import type { RateLimit } from './rate-limit.js';
 import schemas from './responses.schema.json' with { type: 'json' };
 
-export interface Env {
+export interface HonoEnv {
   /** `request` is the host framework's own. */
   Bindings: { incoming: IncomingMessage; outgoing: ServerResponse; request: unknown };
 }
@@ -36,9 +36,9 @@ const HUNG_UP = new HttpError(499, 'the caller hung up');
  * Serves the operations and their OpenAPI document. The library's own validators are not used: they cannot read a body
  * that a host's parser has consumed, and parse one before its size is known.
  */
-export function createApp(operations: readonly Operation[], deps: AppDeps): OpenAPIHono<Env> {
-  const app = new OpenAPIHono<Env>();
-  const fail = (error: Error, { env }: Context<Env>): Response => {
+export function createApp(operations: readonly Operation[], deps: AppDeps): OpenAPIHono<HonoEnv> {
+  const app = new OpenAPIHono<HonoEnv>();
+  const fail = (error: Error, { env }: Context<HonoEnv>): Response => {
     const response = errorResponse(env.incoming.errored === error ? HUNG_UP : error);
     if (response.status >= 500 && !(error instanceof HttpError)) deps.onError(error);
     return response;
@@ -62,7 +62,7 @@ export function createApp(operations: readonly Operation[], deps: AppDeps): Open
     });
   }
   let document: object | undefined;
-  app.get('/openapi.json', (context) => context.json((document ??= describe(app))));
+  app.get('/openapi.json', (context) => context.json((document ??= openApiDocument(app))));
   app.onError(fail);
   app.notFound(({ req }) =>
     errorResponse(new HttpError(404, `there is no ${req.method} ${req.path}; see /openapi.json`)),
@@ -70,8 +70,8 @@ export function createApp(operations: readonly Operation[], deps: AppDeps): Open
   return app;
 }
 
-/** Makes the checks, the cheapest first, and calls the handler. Returns a response, or the text of a JSON response. */
-async function run(operation: Operation, { env, req }: Context<Env>, deps: AppDeps): Promise<Response | string> {
+/** Authorizes and validates a request, and calls the handler. Returns a response, or the text of a JSON response. */
+async function run(operation: Operation, { env, req }: Context<HonoEnv>, deps: AppDeps): Promise<Response | string> {
   const { incoming, outgoing } = env;
   if (deps.closing.aborted) throw new HttpError(503, 'the server is stopping; try again', { 'retry-after': '1' });
   const hangUp = new AbortController();
@@ -86,18 +86,18 @@ async function run(operation: Operation, { env, req }: Context<Env>, deps: AppDe
   const result = await operation.handle(call);
   if (result instanceof Response) return result;
   const text = JSON.stringify(result);
-  if (!isPublic) deps.rate.charge(account.owner, Math.floor(text.length / BYTES_PER_REQUEST));
+  if (!isPublic) deps.rate.chargeFor(account.owner, text);
   return text;
 }
 
-async function authorize({ access, weight = 1 }: Operation, env: Env['Bindings'], deps: AppDeps): Promise<Account> {
+async function authorize({ access, weight = 1 }: Operation, env: HonoEnv['Bindings'], deps: AppDeps): Promise<Account> {
   const account = deps.catalogue.as(await deps.identify(env.incoming, env.request));
   deps.rate.take(account.owner, weight);
   if (access === 'operator' && !account.isOperator) throw new HttpError(403, 'this is for operators only');
   return account;
 }
 
-function describe(app: OpenAPIHono<Env>): object {
+function openApiDocument(app: OpenAPIHono<HonoEnv>): object {
   const { version } = createRequire(import.meta.url)('mapek/package.json') as { version: string };
   // The server's URL is relative to the document, wherever the API is mounted.
   const head = {

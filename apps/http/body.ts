@@ -6,7 +6,7 @@ import { HttpError } from './errors.js';
 import { BYTES_PER_REQUEST, type RateLimit } from './rate-limit.js';
 
 /** A parser in front of the API, such as `express.json()`, leaves what it has read in `body`. */
-type Request = IncomingMessage & { body?: unknown };
+type HostRequest = IncomingMessage & { body?: unknown };
 
 /** Validating this many JSON values counts as one more request. */
 const VALUES_PER_REQUEST = 50;
@@ -16,7 +16,7 @@ const MAX_BUFFERED_BODIES = 8;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Leaving the loop early keeps the connection open for the error response. */
-const chunks = (request: Request): AsyncIterable<Buffer> => request.iterator({ destroyOnReturn: false });
+const chunks = (request: HostRequest): AsyncIterable<Buffer> => request.iterator({ destroyOnReturn: false });
 
 /** Reads JSON bodies. It checks every limit before it parses, and charges the owner for the work. */
 export class JsonReader {
@@ -27,15 +27,15 @@ export class JsonReader {
     private readonly rate: RateLimit,
   ) {}
 
-  async read(request: Request, owner: string): Promise<unknown> {
+  async read(request: HostRequest, owner: string): Promise<unknown> {
     const { readableEnded, body, headers } = request;
     if (Number(headers['content-length']) > this.maxBytes) throw new TooLargeError('the body is', this.maxBytes);
     const isParsed = readableEnded && typeof body !== 'string' && !Buffer.isBuffer(body);
     if (isParsed && !/json/i.test(headers['content-type'] ?? '')) {
       throw new HttpError(415, 'send the body with "Content-Type: application/json"');
     }
-    const held = (): Buffer[] => [Buffer.from(isParsed ? JSON.stringify(body ?? null) : (body as string))];
-    const bytes = await this.buffer(readableEnded ? held() : chunks(request), owner);
+    const consumed = (): Buffer[] => [Buffer.from(isParsed ? JSON.stringify(body ?? null) : (body as string))];
+    const bytes = await this.buffer(readableEnded ? consumed() : chunks(request), owner);
     const values = countValues(bytes);
     const weight = Math.floor(bytes.length / BYTES_PER_REQUEST + values / VALUES_PER_REQUEST);
     if (weight) this.rate.take(owner, weight);
@@ -92,7 +92,7 @@ function countValues(json: Buffer): number {
 }
 
 /** The body's bytes, for an upload. */
-export function rawBody(request: Request): Content {
+export function rawBody(request: HostRequest): Content {
   const { readableEnded, body, headers } = request;
   const isWrapped = /^multipart\//i.test(headers['content-type'] ?? '') || 'content-encoding' in headers;
   if (!isWrapped && !readableEnded) return chunks(request);

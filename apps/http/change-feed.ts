@@ -45,7 +45,7 @@ export class ChangeFeed {
       const page = await this.controller
         .changes({ after, limit: after === undefined ? 0 : PAGE_SIZE })
         .catch(() => undefined);
-      // Where the owners concerned are not all known, every reader looks for itself.
+      // Unless this page has all the new changes, every reader is woken to query the store.
       const isComplete = page && after !== undefined && page.changes.length < PAGE_SIZE;
       const topics = isComplete
         ? page.changes.flatMap(({ owner }) => [topic(owner), ANY_OWNER])

@@ -2,11 +2,11 @@ import {
   DiskQuotaError,
   InfeasibleError,
   KeyConflictError,
+  KnowledgeError,
   UnknownJobError,
   type Rejection,
 } from '../../core/index.js';
 import { InputError, type Problem } from '../../descriptors/index.js';
-import { KnowledgeError } from '../../core/index.js';
 import { BusyError, MissingUploadError, TooLargeError, UnknownOutputError } from '../catalogue/index.js';
 import { withoutFolders } from './views.js';
 

@@ -6,7 +6,7 @@ import { HttpError } from './errors.js';
 import { streamed } from './download.js';
 import { toEventView } from './views.js';
 
-/** How far a reader may fall behind before it is disconnected. */
+/** A reader with a larger backlog is disconnected. */
 const MAX_BACKLOG_BYTES = 4 * 2 ** 20;
 /** Proxies close a connection that is silent for long. */
 const HEARTBEAT_MS = 15_000;
@@ -35,7 +35,7 @@ export class EventStreams {
     return this.streams.size;
   }
 
-  /** `stored` yields frames that can wait, so it is read only as fast as the caller reads. If it fails, the stream ends. */
+  /** `events$` is buffered, while `stored` is read with backpressure. If `stored` fails, the stream ends. */
   open(
     events$: Observable<Event | SiteLoopEvent>,
     owner: string,

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
-import type { Env } from './app.js';
+import type { HonoEnv } from './app.js';
 
 /** The methods of a Fastify instance that are used, so that Fastify's types need not be installed. */
 interface FastifyScope {
@@ -28,7 +28,7 @@ export interface Mounts {
   fastify: (scope: unknown) => Promise<void>;
 }
 
-export function createMounts(app: Hono<Env>, close: () => void): Mounts {
+export function createMounts(app: Hono<HonoEnv>, close: () => void): Mounts {
   const hostRequests = new WeakMap<object, unknown>();
   const listener = getRequestListener(
     (request, env) => app.fetch(request, { ...env, request: hostRequests.get(env.incoming) ?? env.incoming }),

@@ -5,7 +5,7 @@ import type { Account } from '../catalogue/index.js';
 import type { Responses } from './responses.js';
 
 /** An authenticated request, with its query and body validated. */
-interface Call<Query, Body> {
+interface OperationCall<Query, Body> {
   account: Account;
   params: Record<string, string>;
   query: Query;
@@ -37,7 +37,7 @@ export interface Operation<
   /** The name of its JSON response, or else the media types of the `Response` that it returns. */
   response: Name;
   handle(
-    call: Call<z.output<Query>, z.output<Body>>,
+    call: OperationCall<z.output<Query>, z.output<Body>>,
   ): Promise<Name extends keyof Responses ? Responses[Name] : Response>;
 }
 
@@ -49,10 +49,19 @@ export const operation = <Query extends z.ZodObject, Body extends z.ZodType, Nam
 export const integer = (min: number, max: number): z.ZodType<number> =>
   z.coerce.number().pipe(z.int().min(min).max(max)).meta({ type: 'integer', minimum: min, maximum: max });
 
+/** A period in a query. `event` says what must fall in it, as in "Submitted". */
+export const period = (event: string): Record<'sinceS' | 'untilS', z.ZodOptional<z.ZodType<number>>> => ({
+  sinceS: integer(0, 1e11).optional().describe(`${event} at or after this Unix time.`),
+  untilS: integer(0, 1e11).optional().describe(`${event} before this Unix time.`),
+});
+
+/** In a query, the owner whose data an operator asks for. */
+export const ownerFilter = z.string().optional().describe('For operators.');
+
 /** `true` or `false` in a query. */
 export const flag = z.stringbool().meta({ type: 'boolean' });
 
-const owner = z.string().optional().describe('Lets an operator act as this owner.');
+const ownerHeader = z.string().optional().describe('Lets an operator act as this owner.');
 const json = (name: string): object => ({ 'application/json': { schema: { $ref: `#/components/schemas/${name}` } } });
 
 /** The operation as @hono/zod-openapi takes it. */
@@ -67,7 +76,7 @@ export function toRouteConfig({ id, access = 'owner', status = 200, response, bo
     request: {
       params: z.object(Object.fromEntries(params)),
       query,
-      headers: z.object({ ...headers, ...(access === 'owner' && { 'Mapek-Owner': owner }) }),
+      headers: z.object({ ...headers, ...(access === 'owner' && { 'Mapek-Owner': ownerHeader }) }),
       body: body && { required: true, content: { 'application/json': { schema: body } } },
     },
     responses: {

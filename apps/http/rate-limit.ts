@@ -23,8 +23,12 @@ export class RateLimit {
     throw new HttpError(429, `too many requests: the limit is ${this.perS} a second`, headers);
   }
 
-  /** Counts work that is already done against the owner's next requests. */
-  charge(owner: string, weight: number): void {
+  /** Counts a response's text against the owner's next requests. */
+  chargeFor(owner: string, text: string): void {
+    this.charge(owner, Math.floor(text.length / BYTES_PER_REQUEST));
+  }
+
+  private charge(owner: string, weight: number): void {
     const nowS = performance.now() / 1000;
     this.emptyAtS.set(owner, Math.max(nowS, this.emptyAtS.get(owner) ?? 0) + weight / this.perS);
     if (nowS - this.prunedAtS < PRUNE_INTERVAL_S) return;

@@ -21,7 +21,7 @@ import type { ApplicationScore } from '../studies/backtest/index.js';
 import type { ErrorBody } from './errors.js';
 import type { JobDetail, JobSummary } from './views.js';
 
-interface Page {
+interface Paged {
   /** Pass it as `after` for the next page. Missing on the last page. */
   next?: string;
 }
@@ -45,7 +45,7 @@ export interface Responses {
   Health: { status: 'ok' };
   Interval: Interval;
   Job: JobDetail;
-  Jobs: Page & { jobs: JobSummary[] };
+  Jobs: Paged & { jobs: JobSummary[] };
   JobSummary: JobSummary;
   JobTotals: JobTotals;
   LatestSitePlan: { plan?: SitePlan };
@@ -55,11 +55,11 @@ export interface Responses {
   Plan: Plan;
   PlanResult: Plan | PipelinePlan;
   Quotas: { quotas: QuotaStatus[] };
-  /** How many were deleted. */
+  /** The numbers deleted. A pipeline that is deleted by its id counts as one job. */
   Removal: { jobs: number; runs: number };
   Run: StoredRun;
   RunCounts: { applications: ApplicationSummary[] };
-  Runs: Page & { runs: StoredRun[] };
+  Runs: Paged & { runs: StoredRun[] };
   Site: SiteStatus;
   SitePlan: SitePlan;
   SitePlans: { plans: SitePlan[] };

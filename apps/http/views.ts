@@ -27,8 +27,8 @@ export function withoutFolders(message: string): string {
   return message.replace(/(?<=^|[\s"'(])\/(?:[^\s"'/:,]+(?: [^\s"'/:,]+){0,3}\/)+/g, '…/');
 }
 
-export function redactReason<T extends { reason?: string }>(thing: T): T {
-  return thing.reason ? { ...thing, reason: withoutFolders(thing.reason) } : thing;
+export function redactReason<T extends { reason?: string }>(view: T): T {
+  return view.reason ? { ...view, reason: withoutFolders(view.reason) } : view;
 }
 
 export function toJobSummary({
@@ -58,7 +58,7 @@ function redactReadings(readings: ReadingStatus[]): ReadingStatus[] {
   return readings.map(({ error, ...reading }) => ({ ...reading, error: error && withoutFolders(error) }));
 }
 
-/** For a plan or a dry run. */
+/** Removes server paths from a plan or a dry run. */
 export function toPlanView<P extends Pick<Plan, 'warnings'> & Partial<Pick<Plan, 'readings'>>>(plan: P): P {
   if (!plan.warnings.length) return plan;
   const readings = plan.readings && redactReadings(plan.readings);

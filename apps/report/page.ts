@@ -18,8 +18,8 @@ export interface Report {
   sections: Section[];
 }
 
-/** The page may load nothing and run nothing. */
-const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+const CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+/** A column whose cells all match this is aligned right. */
 const FIGURE = /^([-+]?\d.*|-|same|)$/;
 
 const DOCTYPE = '<!doctype html>';
@@ -58,7 +58,7 @@ export async function renderReport({ title, subtitle, warnings = [], sections }:
   return [
     DOCTYPE,
     '<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-    `<meta http-equiv="Content-Security-Policy" content="${POLICY}">`,
+    `<meta http-equiv="Content-Security-Policy" content="${CONTENT_SECURITY_POLICY}">`,
     `${text('title', title)}${tag('style', STYLE)}</head><body>`,
     text('h1', title) + text('p', subtitle),
     ...warnings.map((warning) => tag('p', escaped(`Warning: ${warning}`), ' class="warning"')),

@@ -10,7 +10,7 @@ const application = {
   },
 };
 
-/** What the portal offers, on the resources that a config names. */
+/** The portal's catalogue, on the resources that a config names. */
 export const catalogueOn = (...resources) => ({
   applications: [
     {

@@ -39,7 +39,7 @@ export function JobPage({ query }: PageProps): VNode {
   const loaded = useApi<JobDetail>(path);
   const request = useApi<PastRequest>(`${path}/request`, { polls: false }).data;
   const job = loaded.data;
-  // It may be deleted while its page is open.
+  // A job may be deleted while its page is open.
   if (!job || hasStatus(loaded.error, 404)) return <LoadStatus of={loaded} />;
   const { id, name, status, stale, reason, attempts, steps, plan } = job;
   const noun = steps ? 'pipeline' : 'job';

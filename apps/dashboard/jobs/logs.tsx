@@ -73,7 +73,7 @@ function Log({
     polls: !isFinal,
   });
   const box = useRef<HTMLPreElement>(null);
-  // It follows the end until the user scrolls up.
+  // The box follows the log's end until the user scrolls up.
   const follows = useRef(true);
   useLayoutEffect(() => void (follows.current && box.current?.scrollTo(0, box.current.scrollHeight)), [text]);
   const onScroll = (): void => {

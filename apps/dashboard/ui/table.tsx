@@ -68,8 +68,9 @@ export function Table<Row>({ label, rows, columns: wanted, rowKey }: TableProps<
 }
 
 interface PagerProps {
-  /** The dashboard's page, as in `jobs`, and the plural of what it lists. */
+  /** The dashboard's page, as in `history`. */
   page: string;
+  /** The name of its rows, as in `runs`. */
   items: string;
   query: Query;
   next?: string;

@@ -3,15 +3,14 @@ import { z } from 'zod';
 import { RUN_STATUSES, type History } from '../../../core/index.js';
 import { exportHistory } from '../../history/index.js';
 import { attachment, streamed } from '../download.js';
-import { integer, operation, type Operation } from '../operation.js';
-import type { Replays } from '../replays.js';
+import { integer, operation, ownerFilter, period, type Operation } from '../operation.js';
+import type { HistoryReplays } from '../history-replays.js';
 
 const filter = z.strictObject({
   application: z.string().optional(),
   resource: z.string().optional(),
   status: z.enum(RUN_STATUSES).optional(),
-  sinceS: integer(0, 1e11).optional().describe('Ended at or after this Unix time.'),
-  untilS: integer(0, 1e11).optional().describe('Ended before this Unix time.'),
+  ...period('Ended'),
 });
 
 const cursor = z
@@ -21,7 +20,7 @@ const cursor = z
 
 const TYPES = { csv: 'text/csv', jsonl: 'application/jsonl' };
 
-export const historyRoutes = (history: History, replays: Replays): Operation[] => [
+export const historyRoutes = (history: History, replays: HistoryReplays): Operation[] => [
   operation({
     id: 'listRuns',
     method: 'get',
@@ -57,9 +56,9 @@ export const historyRoutes = (history: History, replays: Replays): Operation[] =
     id: 'getAdvice',
     method: 'get',
     path: '/v1/advice',
-    summary: 'What each application should request, and what that would have saved',
+    summary: 'The advised request for each application, with its saving in a replay',
     weight: 100,
-    query: z.strictObject({ owner: z.string().optional().describe('For operators.') }),
+    query: z.strictObject({ owner: ownerFilter }),
     response: 'Advice',
     handle: async ({ account, query, signal }) => ({ advice: await replays.advice(account, query, signal) }),
   }),

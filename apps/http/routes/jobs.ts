@@ -4,8 +4,8 @@ import { JOB_STATUSES, type JobView } from '../../../core/index.js';
 import { configurationSchema } from '../../../descriptors/index.js';
 import { requestSchema, type Account } from '../../catalogue/index.js';
 import { attachment, streamed } from '../download.js';
-import { flag, integer, operation, type Operation } from '../operation.js';
-import { BYTES_PER_REQUEST, type RateLimit } from '../rate-limit.js';
+import { flag, integer, operation, ownerFilter, period, type Operation } from '../operation.js';
+import type { RateLimit } from '../rate-limit.js';
 import { toJobDetail, toJobSummary } from '../views.js';
 
 const MAX_LOG_BYTES = 2 ** 24;
@@ -13,11 +13,10 @@ const MAX_LOG_BYTES = 2 ** 24;
 const search = z.strictObject({
   name: z.string().optional().describe("Part of the job's name, in any case."),
   application: z.string().optional(),
-  owner: z.string().optional().describe('For operators.'),
+  owner: ownerFilter,
   status: z.enum(JOB_STATUSES).optional(),
   live: flag.optional().describe('With `true`, only jobs that have not ended.'),
-  sinceS: integer(0, 1e11).optional().describe('Submitted at or after this Unix time.'),
-  untilS: integer(0, 1e11).optional().describe('Submitted before this Unix time.'),
+  ...period('Submitted'),
 });
 
 /** `closing` ends the long polls. */
@@ -133,7 +132,7 @@ export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] =>
       const file = whole && attempt && (await account.logFile(params.id!, { attempt, part, stream }));
       if (file) return streamed(file.stream, outgoing, { 'content-type': 'text/plain; charset=utf-8' });
       const text = await account.logs(params.id!, whole ? { ...query, mostBytes: MAX_LOG_BYTES } : query);
-      rate.charge(account.owner, Math.floor(text.length / BYTES_PER_REQUEST));
+      rate.chargeFor(account.owner, text);
       return new Response(text);
     },
   }),

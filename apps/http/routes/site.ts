@@ -13,22 +13,22 @@ function unavailable(error: unknown): never {
   throw error instanceof InputError ? error : new HttpError(503, errorMessage(error));
 }
 
-/** A driver that hangs must not leave the caller without a response. The reading goes on, for the next request. */
+/** A driver that hangs must not leave the caller without a response. The read continues, and serves the next request. */
 function withinTimeout<T>(reading: Promise<T>): Promise<T> {
   const fail = (): Error => new Error(`the site's driver or a monitor has not answered within ${READ_TIMEOUT_S} s`);
   return firstValueFrom(from(reading).pipe(timeout({ first: READ_TIMEOUT_S * 1000, with: () => throwError(fail) })));
 }
 
-/** None of these changes the site. */
+/** None of these operations changes the site. */
 export function siteRoutes(given: SiteController | undefined, streams: EventStreams): Operation[] {
   const site = (): SiteController => {
     if (given) return given;
     throw new HttpError(404, 'this server watches no site');
   };
-  const reading = { method: 'get', access: 'operator' } as const;
+  const read = { method: 'get', access: 'operator' } as const;
   return [
     operation({
-      ...reading,
+      ...read,
       id: 'getSite',
       path: '/v1/site',
       summary: "The site's hosts, load and alarms",
@@ -37,7 +37,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       handle: ({ query }) => withinTimeout(site().show(query)).catch(unavailable),
     }),
     operation({
-      ...reading,
+      ...read,
       id: 'listSitePlans',
       path: '/v1/site/plans',
       summary: "The site's plans, the newest first",
@@ -46,7 +46,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       handle: async ({ query }) => ({ plans: await site().plans(query) }),
     }),
     operation({
-      ...reading,
+      ...read,
       id: 'getLatestSitePlan',
       path: '/v1/site/latest-plan',
       summary: "The loop's newest plan for the whole site, even if it has no steps",
@@ -66,7 +66,7 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
         (drain === undefined ? site().recommend() : site().drain(drain)).catch(unavailable),
     }),
     operation({
-      ...reading,
+      ...read,
       id: 'getSitePlan',
       path: '/v1/site/plans/{id}',
       summary: 'One plan for the site',
@@ -78,10 +78,10 @@ export function siteRoutes(given: SiteController | undefined, streams: EventStre
       },
     }),
     operation({
-      ...reading,
+      ...read,
       id: 'watchSite',
       path: '/v1/site/events',
-      summary: 'What the data-centre loop does, as server-sent events',
+      summary: 'Server-sent events of the data-centre loop',
       response: ['text/event-stream'],
       handle: async ({ account, outgoing }) => streams.open(site().events$, account.owner, outgoing),
     }),

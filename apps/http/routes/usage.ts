@@ -3,22 +3,19 @@ import { USAGE_GROUPS } from '../../../core/index.js';
 import type { Catalogue } from '../../catalogue/index.js';
 import { usageCsv } from '../../report/usage-csv.js';
 import { attachment } from '../download.js';
-import { integer, operation, type Operation } from '../operation.js';
-
-const owner = z.string().optional().describe('For operators.');
+import { operation, ownerFilter, period, type Operation } from '../operation.js';
 
 const usageQuery = z.strictObject({
-  owner,
+  owner: ownerFilter,
   application: z.string().optional(),
   resource: z.string().optional(),
-  sinceS: integer(0, 1e11).optional().describe('Attempts that closed at or after this Unix time.'),
-  untilS: integer(0, 1e11).optional().describe('Attempts that closed before this Unix time.'),
+  ...period('Attempts that closed'),
   by: z
     .string()
     .transform((text) => text.split(',').filter(Boolean))
     .pipe(z.array(z.enum(USAGE_GROUPS)))
     .optional()
-    .describe(`What to group by, with commas: ${USAGE_GROUPS.join(', ')}.`),
+    .describe(`The groups, separated by commas: ${USAGE_GROUPS.join(', ')}.`),
 });
 
 export const usageRoutes = (catalogue: Catalogue): Operation[] => [
@@ -26,7 +23,7 @@ export const usageRoutes = (catalogue: Catalogue): Operation[] => [
     id: 'getUsage',
     method: 'get',
     path: '/v1/usage',
-    summary: 'What jobs have consumed, and what sizing has saved',
+    summary: 'The resources that jobs have consumed, and the memory that sizing has saved',
     weight: 10,
     query: usageQuery,
     response: 'Usage',
@@ -51,7 +48,7 @@ export const usageRoutes = (catalogue: Catalogue): Operation[] => [
     path: '/v1/quotas',
     summary: "An owner's quotas, and how much of each is taken",
     weight: 10,
-    query: z.strictObject({ owner }),
+    query: z.strictObject({ owner: ownerFilter }),
     response: 'Quotas',
     async handle({ account, query }) {
       const { owner } = account.restrict(query);

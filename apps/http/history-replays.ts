@@ -8,7 +8,7 @@ import type { ApplicationScore } from '../studies/backtest/index.js';
 const MAX_PREDICTIONS = 2000;
 
 /** Backtests and advice. Each replays the history, so they run one at a time and are cached until it changes. */
-export class Replays {
+export class HistoryReplays {
   private readonly queue = new OwnerQueue('replays of the history', { perOwner: 1, total: 1, maxPending: 5 });
   private readonly cache = new LRUCache<string, object>({ max: 20 });
 
@@ -32,7 +32,7 @@ export class Replays {
     };
   }
 
-  /** From the runs that the caller may see. Returns nothing if there are none. */
+  /** Advises from the runs that the caller may see. Returns undefined if there are none. */
   async advice(account: Account, wanted: { owner?: string }, signal: AbortSignal): Promise<Advice | undefined> {
     const { history } = this.controller;
     const { owner } = account.restrict(wanted);
@@ -43,7 +43,7 @@ export class Replays {
     });
   }
 
-  /** `replay` stops at its next report of progress once the caller has hung up. */
+  /** Once `signal` is aborted, `replay` stops at its next call of `onProgress`. */
   private cached<T extends object>(
     { owner }: Account,
     name: unknown[],

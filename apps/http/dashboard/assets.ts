@@ -6,7 +6,7 @@ import { gzip } from 'node:zlib';
 import type { Hono } from 'hono';
 import { etag } from 'hono/etag';
 import { ICON, PAGE } from './page.js';
-import type { Env } from './app.js';
+import type { HonoEnv } from '../app.js';
 import { STYLE } from './style.js';
 
 // Inline styles are allowed because Plot puts a style sheet into each chart.
@@ -14,10 +14,10 @@ const CONTENT_SECURITY_POLICY =
   "default-src 'self'; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
 const TYPES: Record<string, string> = { js: 'text/javascript', css: 'text/css', svg: 'image/svg+xml' };
 
-type Source = () => Promise<Buffer | string> | string;
+type AssetSource = () => Promise<Buffer | string> | string;
 
-/** Serves the page and all that it loads. None of it holds data, so it needs no token. */
-export function addDashboard(app: Hono<Env>): void {
+/** Serves the dashboard's page and assets. They hold no data, so they need no token. */
+export function addDashboard(app: Hono<HonoEnv>): void {
   app.get('/', (context) => {
     const { originalUrl = '/' } = context.env.incoming as { originalUrl?: string };
     // The page's URLs are relative, so its own must end in a slash.
@@ -29,7 +29,7 @@ export function addDashboard(app: Hono<Env>): void {
     });
   });
 
-  let sources: Map<string, Source> | undefined;
+  let sources: Map<string, AssetSource> | undefined;
   const gzipped = new Map<string, Promise<Buffer>>();
   app.get('/assets/:name{.+}', etag({ weak: true }), async (context) => {
     const name = context.req.param('name');
@@ -44,10 +44,10 @@ export function addDashboard(app: Hono<Env>): void {
   });
 }
 
-function sourcesByName(): Map<string, Source> {
+function sourcesByName(): Map<string, AssetSource> {
   const plot = createRequire(import.meta.url).resolve('@observablehq/plot');
   const d3 = createRequire(plot).resolve('d3');
-  return new Map<string, Source>([
+  return new Map<string, AssetSource>([
     ['dashboard.js', () => readFile(new URL('dashboard.js', import.meta.url))],
     ['d3.js', () => readFile(join(d3, '../../dist/d3.min.js'))],
     ['plot.js', () => readFile(join(plot, '../../dist/plot.umd.min.js'))],
