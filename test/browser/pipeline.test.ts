@@ -50,3 +50,21 @@ test("a pipeline is found by a step's application, run again with its inputs, an
   await button(page, 'Delete pipeline').click();
   await page.getByRole('heading', { name: '2 jobs' }).waitFor();
 });
+
+test("no line of a pipeline's graph passes behind a step", async () => {
+  const needs = { a: [], b1: ['a'], b2: ['a'], b3: ['a'], c: ['b1'], d: ['a', 'b2', 'c'] };
+  const step = ([name, after]) => [name, { after, application: { name, command: ['true'] } }];
+  const job = { resources: chorus.job.resources, steps: Object.fromEntries(Object.entries(needs).map(step)) };
+  const page = await dashboard((await served({ applications: [{ job }] })).url, 'plan');
+  await button(page, 'Plan').click();
+  await page.getByRole('group', { name: 'd, after' }).waitFor();
+  await screenshot(page, 'pipeline-graph');
+  const hidden = await page.locator('.graph path').evaluateAll((paths) => {
+    const isOn = ({ x, y }, { offsetLeft, offsetTop, offsetWidth, offsetHeight }) =>
+      x > offsetLeft && x < offsetLeft + offsetWidth && y > offsetTop + 1 && y < offsetTop + offsetHeight - 1;
+    const points = (path) => Array.from({ length: path.getTotalLength() }, (_, i) => path.getPointAtLength(i));
+    const steps = [...document.querySelectorAll('.step')];
+    return paths.map((path) => points(path).some((point) => steps.some((step) => isOn(point, step))));
+  });
+  expect(hidden).toEqual(Array(7).fill(false));
+});

@@ -12,9 +12,7 @@ import { jobLink } from '../location.js';
 import { Table } from '../ui/table.js';
 import { Card, Tiles } from '../ui/layout.js';
 import { Badge, toneFor } from '../ui/status.js';
-
-const NODE = { width: 170, height: 112 };
-const GAP = { x: 16, y: 36 };
+import { layOut, NODE } from './graph-layout.js';
 
 type GraphStep = Pick<StepView, 'name' | 'needs'> & Partial<StepView>;
 
@@ -44,47 +42,25 @@ export function PipelineForecast({
   );
 }
 
-/** Puts each step one row below its lowest parent. `steps` come after those that they need. */
-function layOut(steps: readonly GraphStep[]): {
-  places: Map<string, { x: number; y: number }>;
-  width: number;
-  height: number;
-} {
-  const rows: string[][] = [];
-  for (const { name, needs } of steps)
-    (rows[1 + rows.findLastIndex((row) => row.some((other) => needs.includes(other)))] ??= []).push(name);
-  const columns = Math.max(...rows.map((row) => row.length));
-  const [dx, dy] = [NODE.width + GAP.x, NODE.height + GAP.y];
-  const places = rows.flatMap((row, y) =>
-    row.map((name, x) => [name, { x: (x + (columns - row.length) / 2) * dx, y: y * dy }] as const),
-  );
-  return { places: new Map(places), width: columns * dx - GAP.x, height: rows.length * dy - GAP.y };
-}
-
 /** The steps as a graph, with each one's forecast and, once the pipeline has been submitted, its state. */
 export function PipelineGraph({ steps, plan }: { steps: readonly GraphStep[]; plan: PipelinePlan }): VNode {
-  const { places, width, height } = layOut(steps);
-  const edge = (from: string, to: string): string => {
-    const [a, b] = [places.get(from)!, places.get(to)!];
-    const [x1, y1, x2] = [a.x + NODE.width / 2, a.y + NODE.height, b.x + NODE.width / 2];
-    // An edge that skips a row bows out, so that it is not hidden behind that row's step.
-    const bow = b.y - y1 > GAP.y ? NODE.width : 0;
-    return `M${x1} ${y1}C${x1 + bow} ${y1 + GAP.y / 2} ${x2 + bow} ${b.y - GAP.y / 2} ${x2} ${b.y}`;
-  };
+  const { corners, edges, width, height } = layOut(steps);
   return (
     <Card title="Steps">
       <small>A line joins each step to those above that it waits for. A thick border marks the critical path.</small>
       <div class="scroll" role="region" aria-label="Steps" tabIndex={0}>
         <div class="graph" style={{ width, height }}>
           <svg width={width} height={height} aria-hidden="true">
-            {steps.flatMap(({ name, needs }) => needs.map((parent) => <path d={edge(parent, name)} />))}
+            {edges.map((edge) => (
+              <path d={edge} />
+            ))}
           </svg>
           {steps.map((step) => (
             <StepNode
               key={step.name}
               step={step}
               forecast={plan.steps.find(({ name }) => name === step.name)}
-              {...places.get(step.name)!}
+              {...corners.get(step.name)!}
             />
           ))}
         </div>
