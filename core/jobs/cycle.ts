@@ -107,7 +107,7 @@ export class SchedulingCycle {
     const { job, owner, state } = request;
     const [observation] = await Promise.all([
       monitorPhase.observe(job, owner, request.inputs ?? state?.inputs),
-      models.catchUp(job.application.name),
+      models.catchUp(job.application.name, owner),
     ]);
     this.emit(request, () => ({ phase: 'monitor', type: 'monitored', readings: observation.readings }));
     if (observation.inputError && request.isToRun) throw observation.inputError;

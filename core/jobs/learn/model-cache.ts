@@ -1,13 +1,15 @@
 import { linearRegression, mean, median, quantile, standardDeviation } from 'simple-statistics';
 import type { Job } from '../../../descriptors/index.js';
 import { batched } from '../../concurrency.js';
-import type { History } from '../../knowledge/history.js';
+import type { History, StoredRun } from '../../knowledge/history.js';
 import type { Run } from '../../knowledge/run.js';
 import type { Grid } from '../analyze/grid.js';
 import type { Model, ModelContext, Predictor } from './model.js';
 
 /** How much of one application's history is read. */
 const RUNS_PER_APPLICATION = 1000;
+/** An owner with fewer runs than this among them also has older ones read, so that a busier owner cannot displace them. */
+const RUNS_PER_OWNER = 128;
 /** Limits the history that is loaded for applications not yet planned, which informs estimates for others. */
 const RUNS_OF_OTHERS = 10_000;
 const MAX_APPLICATIONS = 200;
@@ -43,16 +45,25 @@ export interface Overhead {
   mergeShare: number;
 }
 
+interface ApplicationCache {
+  /** When its latest runs ended. */
+  endedAtS: number[];
+  mergeShare?: number;
+  /** Set where older runs were left unread: the oldest run read, the history's cursor then, and each owner's runs read. */
+  truncated?: { oldest: StoredRun; cursor: number; runsByOwner: Map<string, number> };
+}
+
+type ApplicationAndOwner = [application: string, owner: string];
+
 /** The model and the overheads, learnt from the history and updated with the runs that any controller stores. */
 export class ModelCache {
   private model: Model;
-  /** For each application that has been read: when its latest runs ended, and their merge shares. */
-  private readonly applications = new Map<string, { endedAtS: number[]; mergeShare?: number }>();
+  private readonly applications = new Map<string, ApplicationCache>();
   /** Each resource's latest runs that have a wait, boot or transfer time. */
   private readonly resources = new Map<string, Run[]>();
   private head?: { cursor: number; revision: number };
   private learnt = 0;
-  private readonly updateAll = batched((applications: string[]) => this.update(new Set(applications)));
+  private readonly updateAll = batched((planned: ApplicationAndOwner[]) => this.update(planned));
 
   constructor(
     private readonly history: History,
@@ -62,8 +73,8 @@ export class ModelCache {
   }
 
   /** Learns every run that was stored before this call. Concurrent calls share the work. */
-  catchUp(application: string): Promise<void> {
-    return this.updateAll([application]);
+  catchUp(application: string, owner: string): Promise<void> {
+    return this.updateAll([[application, owner]]);
   }
 
   async predictorFor(job: Job, grids: readonly Grid[], context: ModelContext): Promise<Predictor> {
@@ -92,7 +103,8 @@ export class ModelCache {
     };
   }
 
-  private async update(planned: ReadonlySet<string>): Promise<void> {
+  private async update(requests: readonly ApplicationAndOwner[]): Promise<void> {
+    const planned = new Set(requests.map(([application]) => application));
     const [known, head] = [this.head, await this.history.head()];
     // If reading fails halfway the model is incomplete, so the next call starts again.
     this.head = undefined;
@@ -110,11 +122,29 @@ export class ModelCache {
     }
     for (const application of wanted) {
       if (this.applications.has(application) || (!planned.has(application) && this.learnt >= RUNS_OF_OTHERS)) continue;
-      const runs = await this.history.list({ application, limit: RUNS_PER_APPLICATION });
-      this.applications.set(application, { endedAtS: [] });
-      for (const run of runs.reverse()) if (run.id <= head.cursor) this.learn(run);
+      await this.readApplication(application, head.cursor);
     }
+    for (const [application, owner] of requests) await this.readOlderRuns(application, owner);
     this.head = head;
+  }
+
+  private async readApplication(application: string, cursor: number): Promise<void> {
+    const runs = await this.history.list({ application, limit: RUNS_PER_APPLICATION });
+    const [oldest, runsByOwner] = [runs[RUNS_PER_APPLICATION - 1], new Map<string, number>()];
+    this.applications.set(application, { endedAtS: [], truncated: oldest && { oldest, cursor, runsByOwner } });
+    for (const run of runs.reverse().filter(({ id }) => id <= cursor)) {
+      this.learn(run);
+      runsByOwner.set(run.owner ?? '', (runsByOwner.get(run.owner ?? '') ?? 0) + 1);
+    }
+  }
+
+  private async readOlderRuns(application: string, owner: string): Promise<void> {
+    const { truncated } = this.applications.get(application)!;
+    const limit = RUNS_PER_OWNER - (truncated?.runsByOwner.get(owner) ?? 0);
+    if (!truncated || limit <= 0) return;
+    truncated.runsByOwner.set(owner, RUNS_PER_OWNER);
+    const runs = await this.history.list({ application, owner, limit, after: truncated.oldest });
+    for (const run of runs.reverse()) if (run.id <= truncated.cursor) this.model.learn(run);
   }
 
   private learn(run: Run): void {

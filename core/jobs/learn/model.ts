@@ -20,7 +20,7 @@ export interface Estimate {
   learnable?: number;
   /** Set where the distributions' tails are checked against runs. Limits are then learnt from the first run on, and tighter. */
   isCalibrated?: boolean;
-  /** The mean of peak memory times runtime over the site's runs. The limit rule prices a kill's delay by it. */
+  /** The mean of peak memory times runtime over the owner's runs of any application. The limit rule prices a kill's delay by it. */
   meanGibS?: number;
 }
 
@@ -56,7 +56,7 @@ export interface ModelContext {
  * runs are forgotten.
  */
 export interface Model {
-  /** Called once for each run, an application's oldest first. Must be quick: leave the fitting to `forJob`. */
+  /** Called once for each run, mostly an application's oldest first. Must be quick: leave the fitting to `forJob`. */
   learn(run: Run): void;
   /**
    * Called once a plan, with the job's space before any analyzer narrows it. Returns nothing to leave this job to the

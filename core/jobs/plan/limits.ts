@@ -24,7 +24,7 @@ const UNCALIBRATED = { minRuns: 5, killShare: 0.002 };
  * A limit over `maxHeadroom` times the median frees nothing, and is left out.
  */
 const TIME = { killShare: 0.006, margin: 2, slackS: 60, maxHeadroom: 100 };
-/** The delay of a kill costs as much as this many of the site's mean runs. So jobs with little to save are seldom killed. */
+/** The delay of a kill costs as much as this many of the owner's mean runs. So jobs with little to save are seldom killed. */
 const DELAY_COST = 5;
 /** After two kills a job is taken to get its request, or this many times its median peak if that is more. */
 const LAST_ATTEMPT = 8;

@@ -21,19 +21,20 @@ export class StreamModel {
   /** For each application, the keys of the owners whose runs succeeded last, the latest first. */
   private readonly latestOwners = new LRUCache<string, string[]>({ max: MAX_HISTORIES });
   private readonly site = { runtimeS: new Calibration(), memoryGib: new Calibration() };
-  private readonly usage = { gibS: 0, runs: 0 };
+  /** For each owner, the sum of peak memory times runtime over their runs of any application. */
+  private readonly usage = new LRUCache<string, { gibS: number; runs: number }>({ max: MAX_HISTORIES });
 
   learn(run: Run): void {
     const key = keyOf(run);
     let history = this.histories.get(key);
-    if (!history) this.histories.set(key, (history = new OwnerHistory(this.site)));
+    if (!history) this.histories.set(key, (history = new OwnerHistory(run.owner ?? '', this.site)));
     history.learn(run);
     if (run.status !== 'succeeded') return;
     const others = this.latestOwners.get(run.application)?.filter((other) => other !== key) ?? [];
     this.latestOwners.set(run.application, [key, ...others].slice(0, MAX_OWNERS));
     if (!run.peakMemoryGib) return;
-    this.usage.gibS += run.peakMemoryGib * run.runtimeS;
-    this.usage.runs++;
+    const { gibS = 0, runs = 0 } = this.usage.get(run.owner ?? '') ?? {};
+    this.usage.set(run.owner ?? '', { gibS: gibS + run.peakMemoryGib * run.runtimeS, runs: runs + 1 });
   }
 
   hasSucceeded(application: string): boolean {
@@ -62,6 +63,7 @@ export class StreamModel {
       return parts.length ? new KernelDensity(mixture(parts), tailFactor) : undefined;
     };
     const runtimeS = distribution('runtimeS')!;
+    const usages = sources.flatMap(({ history }) => this.usage.get(history.owner) ?? []);
     return {
       runtimeS: sources[0]!.history.hasWholeSeconds ? withWholeMedian(runtimeS) : runtimeS,
       memoryGib: distribution('memoryGib'),
@@ -69,7 +71,7 @@ export class StreamModel {
       failure: own?.failure ?? Math.min(...sources.map(({ history }) => history.failure)),
       runs: sum(sources.map(({ history }) => history.runs)),
       isCalibrated: true,
-      meanGibS: this.usage.gibS / (this.usage.runs || 1),
+      meanGibS: Math.max(0, ...usages.map(({ gibS, runs }) => gibS / runs)),
     };
   }
 

@@ -25,7 +25,10 @@ export class OwnerHistory {
   private readonly features = new Features();
   private lastSuccessS = 0;
 
-  constructor(site: Record<Quantity, Calibration>) {
+  constructor(
+    readonly owner: string,
+    site: Record<Quantity, Calibration>,
+  ) {
     this.series = {
       runtimeS: new Series(RUNTIME, this.features.list, site.runtimeS),
       memoryGib: new Series(MEMORY, this.features.list, site.memoryGib),

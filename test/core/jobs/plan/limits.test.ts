@@ -277,3 +277,25 @@ test('a study is learnt whole: all its parts, whichever attempt ran them, and it
   const statuses = (await world.controller.changes()).changes.map(({ status }) => status);
   expect(statuses.slice(statuses.lastIndexOf('queued'))).toEqual(['queued', 'running', 'succeeded']);
 });
+
+test.each([
+  ['one huge run of another application', 'other', [{ runtimeS: 1e7, peakMemoryGib: 3000 }]],
+  ['a flood of tiny runs', 'solver', Array(1100).fill({ runtimeS: 2, peakMemoryGib: 0.01 })],
+])("another owner's runs leave an owner's limits as they were: %s", async (_, name, runs) => {
+  const world = await World.forTest();
+  const limits = async () => (await world.controller.plan(jobOf(declared), { owner: 'ada' })).best.limits;
+  await teach(
+    world,
+    declared,
+    usual.map((run) => ({ ...run, owner: 'ada' })),
+  );
+  const before = await limits();
+  await teach(
+    world,
+    { ...declared, application: { name } },
+    runs.map((run) => ({ ...run, owner: 'eve' })),
+  );
+  await world.restart();
+  const after = await limits();
+  for (const key of ['timeS', 'memoryGib']) expect(after[key] / before[key]).toBeCloseTo(1, 0.5);
+});
