@@ -1,8 +1,13 @@
-import { logNormal, parseFormula } from 'mapek/plugin';
+import { LRUCache } from 'lru-cache';
+import { logNormal, median, parseFormula } from 'mapek/plugin';
 import type { Configuration, Estimate, Formula, Job, Model, Run } from 'mapek/plugin';
 import { leastSquares, type LeastSquaresFit } from './least-squares.js';
 
 const MAX_RUNS = 200;
+/** How many pairs of application and owner are remembered. */
+const MAX_OWNERS = 5000;
+/** With this many successes an owner is fitted alone, if that cuts the median log error on their runs by the prior sd. */
+const OWN_RUNS = 5;
 /** The prior sd of log runtime, and its weight in runs. */
 const PRIOR = { sd: 0.15, runs: 2 };
 /** The prior sds of the log of a resource's factor and of a coefficient. */
@@ -20,36 +25,49 @@ type RuntimePredictor = (configuration: Configuration) => Pick<Estimate, 'runtim
  */
 export function regressionModel(base: Model): Model {
   const history = new Map<string, { runs: Run[]; fitted: Map<string, RuntimePredictor> }>();
+  const byOwner = new LRUCache<string, Run[]>({ max: MAX_OWNERS });
 
-  function runtimePredictor({ application: { name, version, model } }: Job): RuntimePredictor | undefined {
+  function runtimePredictor(job: Job, owner = ''): RuntimePredictor | undefined {
+    const { name, version, model } = job.application;
     if (!model) return undefined;
     const { runs = [], fitted = new Map<string, RuntimePredictor>() } = history.get(name) ?? {};
-    const key = JSON.stringify([model, version]);
-    if (!fitted.has(key)) {
-      const formula = parseFormula(model.formula);
-      const variables = formula.names.filter((variable) => !model.coefficients.includes(variable));
-      const usable = runs.filter(({ parameters }) => variables.every((variable) => variable in parameters));
-      const current = usable.filter((run) => run.version === version);
-      const chosen = current.length > model.coefficients.length ? current : usable;
-      // With no measured run, free coefficients have no scale.
-      if (model.coefficients.length && !chosen.some(({ status }) => status === 'succeeded')) return undefined;
-      fitted.set(key, fitFormula(formula, model.coefficients, chosen));
+    const key = JSON.stringify([model, version, owner]);
+    if (fitted.has(key)) return fitted.get(key);
+
+    const [formula, { coefficients }] = [parseFormula(model.formula), model];
+    const variables = formula.names.filter((variable) => !coefficients.includes(variable));
+    const usable = (all: Run[]): Run[] => {
+      const complete = all.filter(({ parameters }) => variables.every((variable) => variable in parameters));
+      const current = complete.filter((run) => run.version === version);
+      return current.length > coefficients.length ? current : complete;
+    };
+    const [all, own] = [usable(runs), usable(byOwner.get(`${name}\0${owner}`) ?? [])];
+    // With no measured run, free coefficients have no scale.
+    if (coefficients.length && !all.some(hasSucceeded)) return undefined;
+    let predict = fitFormula(formula, coefficients, all);
+    const successes = own.filter(hasSucceeded);
+    const errorOf = (fit: RuntimePredictor): number =>
+      median(successes.map((run) => Math.abs(Math.log(fit(run).runtimeS.quantile(0.5) / run.runtimeS))));
+    if (successes.length >= OWN_RUNS && errorOf(predict) > PRIOR.sd) {
+      const alone = fitFormula(formula, coefficients, own);
+      if (errorOf(alone) < errorOf(predict) - PRIOR.sd) predict = alone;
     }
-    return fitted.get(key);
+    fitted.set(key, predict);
+    return predict;
   }
 
   return {
     learn(run) {
       base.learn(run);
       if (run.status !== 'succeeded' && run.status !== 'timeout') return;
-      const { runs = [] } = history.get(run.application) ?? {};
-      if (runs.push(run) > MAX_RUNS) runs.shift();
-      history.set(run.application, { runs, fitted: new Map() });
+      const ownerKey = `${run.application}\0${run.owner ?? ''}`;
+      history.set(run.application, { runs: withRun(history.get(run.application)?.runs, run), fitted: new Map() });
+      byOwner.set(ownerKey, withRun(byOwner.get(ownerKey), run));
     },
 
-    async forJob(job, ...rest) {
-      const predict = await base.forJob(job, ...rest);
-      const predictRuntime = runtimePredictor(job);
+    async forJob(job, grids, context) {
+      const predict = await base.forJob(job, grids, context);
+      const predictRuntime = runtimePredictor(job, context?.owner);
       if (!predict || !predictRuntime) return predict;
       const estimate = (configuration: Configuration): Estimate => ({
         ...predict(configuration),
@@ -64,6 +82,13 @@ export function regressionModel(base: Model): Model {
       });
     },
   };
+}
+
+const hasSucceeded = ({ status }: Run): boolean => status === 'succeeded';
+
+function withRun(runs: Run[] = [], run: Run): Run[] {
+  if (runs.push(run) > MAX_RUNS) runs.shift();
+  return runs;
 }
 
 function fitFormula(formula: Formula, coefficients: string[], runs: Run[]): RuntimePredictor {

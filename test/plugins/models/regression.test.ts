@@ -65,3 +65,13 @@ test('a job that will run often tries a resource that it has not run on', async 
   expect(best.configuration.resource).toBe('twin');
   expect(best.experiment).toBeDefined();
 });
+
+test("other owners' runs count where they agree with an owner's own, and not where they contradict them", async () => {
+  const own = Array.from({ length: 6 }, () => runOn(2, { owner: 'ada' }));
+  const controller = await withHistory([...own, ...[8, 16].map((nodes) => runOn(nodes, { owner: 'bob' }))]);
+  const ratioOn = async (nodes) =>
+    (await controller.predict(job, on(nodes), { owner: 'ada' })).runtimeS.p50 / amdahl(nodes);
+  expect(await ratioOn(64)).toBeCloseTo(1, 1);
+  await controller.record(Array.from({ length: 300 }, () => runOn(2, { owner: 'eve', runtimeS: 3 })));
+  expect(await ratioOn(2)).toBeCloseTo(1, 1);
+});
