@@ -14,18 +14,8 @@ export class ContentKeys {
   private names: string[] = [];
   private sorted: [name: string, plain: string][] = [];
 
-  next({
-    application,
-    version,
-    resource,
-    status,
-    runtimeS,
-    endedAtS,
-    owner,
-    id,
-    jobId,
-    parameters,
-  }: LoggedJob): string {
+  next(job: LoggedJob): string {
+    const { application, version, resource, status, runtimeS, endedAtS, owner, id, jobId, parameters } = job;
     let content = `${application}\0${version}\0${resource}\0${status}\0${runtimeS}\0${endedAtS}\0${owner}\0${id ?? jobId}`;
     for (const [name, plain] of this.sortedNames(parameters)) content += `\0${plain}=${parameters[name]}`;
     const digest = hash('sha256', content, 'base64url');

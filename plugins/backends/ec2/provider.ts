@@ -1,7 +1,7 @@
 import type * as Aws from '@aws-sdk/client-ec2';
 import { z } from 'zod';
 import { errorMessage, finding, NoCapacityError, QuotaError, RefusedError, type Finding } from 'mapek/plugin';
-import { importPeer, nameList, ThrottledError } from '../../sdk/cloud/index.js';
+import { checkSshRules, importPeer, nameList, ThrottledError } from '../../sdk/cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
 const TOKEN_TAG = 'mapek-token';
@@ -111,15 +111,14 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
     });
   }
 
-  async function checkSshRule({ securityGroups }: Ec2Site): Promise<void> {
+  async function admitsSsh({ securityGroups }: Ec2Site): Promise<boolean> {
     const query = securityGroups
       ? { GroupIds: securityGroups }
       : { Filters: [{ Name: 'group-name', Values: ['default'] }] };
     const { SecurityGroups = [] } = await request((ec2) => ec2.describeSecurityGroups(query));
     const admits = ({ IpProtocol, FromPort = 0, ToPort = 0 }: Aws.IpPermission): boolean =>
       IpProtocol === '-1' || (IpProtocol === 'tcp' && FromPort <= 22 && 22 <= ToPort);
-    if (!SecurityGroups.some(({ IpPermissions }) => IpPermissions?.some(admits)))
-      throw new Error('no rule opens port 22');
+    return SecurityGroups.some(({ IpPermissions }) => IpPermissions?.some(admits));
   }
 
   return {
@@ -194,11 +193,7 @@ export function ec2Provider({ client, runInstances }: Ec2Access): Provider<Ec2Si
           'Check the options, and allow ec2:RunInstances and ec2:CreateTags.',
           () => dryRunLaunch(site, type),
         ),
-        finding(
-          'the security groups admit SSH',
-          'Name in the option securityGroups a group that opens port 22 to the controller.',
-          () => checkSshRule(site),
-        ),
+        checkSshRules(() => admitsSsh(site)),
       ]),
 
     close: () =>

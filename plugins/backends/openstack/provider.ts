@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { backoff, didYouMean, errorMessage, finding, NoCapacityError, QuotaError, RefusedError } from 'mapek/plugin';
 import type { Capacity } from 'mapek/plugin';
 import { OpenStackError, type OpenStackRequest, type OpenStackClient } from '../../sdk/openstack/client.js';
-import { nameList, ThrottledError } from '../../sdk/cloud/index.js';
+import { checkSshRules, nameList, ThrottledError } from '../../sdk/cloud/index.js';
 import type { Instance, Launch, MachineType, Provider } from '../../sdk/cloud/index.js';
 
 /** The first microversion with a flavor's extra specs in its listing (Rocky, 2018). */
@@ -136,7 +136,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
     }
   }
 
-  async function checkSshRule({ securityGroups = ['default'] }: NovaSite): Promise<void> {
+  async function admitsSsh({ securityGroups = ['default'] }: NovaSite): Promise<boolean> {
     const groups = await listAll<Named & { security_group_rules: SecurityGroupRule[] }>(
       'network',
       '/v2.0/security-groups',
@@ -148,7 +148,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
       ['tcp', '6', null].includes(protocol) &&
       (port_range_min ?? 22) <= 22 &&
       22 <= (port_range_max ?? 22);
-    if (!rules.some(admits)) throw new Error('no rule opens port 22');
+    return rules.some(admits);
   }
 
   return {
@@ -225,11 +225,7 @@ export function novaProvider(client: OpenStackClient): Provider<NovaSite> {
           });
           if (length > 1) throw new Error(`the project has ${length} networks`);
         }),
-        finding(
-          'the security groups admit SSH',
-          'Name in the option securityGroups a group that opens port 22 to the controller.',
-          () => checkSshRule(site),
-        ),
+        checkSshRules(() => admitsSsh(site)),
       ]),
   };
 }

@@ -67,15 +67,8 @@ export function qsubCommand(submission: Submission, request: readonly string[]):
 }
 
 /** Submits nothing. It checks the request against an empty cluster with `v`, and against the present load with `p`. */
-export const verifyCommand = (request: readonly string[], level: 'v' | 'p'): string[] => [
-  'qsub',
-  ...request,
-  '-w',
-  level,
-  '-b',
-  'y',
-  'true',
-];
+export const verifyCommand = (request: readonly string[], level: 'v' | 'p'): string[] =>
+  ['qsub', ...request].concat('-w', level, '-b', 'y', 'true');
 
 /** Reads `12`, or `12.1-3:1` for an array, after any banner. */
 export function parseJobId(stdout: string): string | undefined {

@@ -66,19 +66,8 @@ export function nodeCapacity(rows: readonly NodeRow[], { exclusive }: SlurmResou
 }
 
 function parseRow(line: string, gpuType?: string): NodeRow {
-  const [
-    ,
-    node = '',
-    partition = '',
-    availability = '',
-    cpus = '',
-    memory = '',
-    gres = '',
-    limit = '',
-    sizes = '',
-    features = '',
-    oversubscribe = '',
-  ] = line.split('|');
+  const [, node = '', partition = '', availability = '', ...rest] = line.split('|');
+  const [cpus = '', memory = '', gres = '', limit = '', sizes = '', features = '', oversubscribe = ''] = rest;
   const [allocated = 0, idle = 0, , total = 0] = cpus.split('/').map(slurmCount);
   const nodeRange = sizes.split('-').map(slurmCount);
   return {

@@ -20,20 +20,8 @@ export interface SqueueJob extends SchedulerJob {
 /** Times must be in seconds since 1970. */
 export function parseSqueue(text: string): SqueueJob[] {
   return text.split('\n').flatMap((line) => {
-    const [
-      mark,
-      jobId = '',
-      word = '',
-      submitted,
-      started,
-      used = '',
-      name,
-      why,
-      partition = '',
-      cpus,
-      nodes,
-      account = '',
-    ] = line.split('|');
+    const [mark, jobId = '', word = '', submitted, started, used = '', name, why, ...rest] = line.split('|');
+    const [partition = '', cpus, nodes, account = ''] = rest;
     const { id, tasks = [undefined] } = slurmId(jobId) ?? {};
     if (mark !== 'mapek' || why === undefined || !id || isRevoked(word)) return [];
     const state = slurmState(word);

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Capacity, Finding, Machine } from 'mapek/plugin';
+import { finding, type Capacity, type Finding, type Machine } from 'mapek/plugin';
 
 export interface Instance extends Machine {
   /** A `down` machine will not run the job, but may still be billed. A `gone` machine is not billed. */
@@ -68,3 +68,13 @@ export interface Provider<Site> {
   doctor(site: Site, type: MachineType): Promise<Finding[]>;
   close?(): void;
 }
+
+/** For a provider's `doctor`: whether the resource's security groups open port 22. */
+export const checkSshRules = (isOpen: () => Promise<boolean>): Promise<Finding> =>
+  finding(
+    'the security groups admit SSH',
+    'Name in the option securityGroups a group that opens port 22 to the controller.',
+    async () => {
+      if (!(await isOpen())) throw new Error('no rule opens port 22');
+    },
+  );
