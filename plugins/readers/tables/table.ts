@@ -9,6 +9,8 @@ const MAX_COLUMNS = 2000;
 const SAMPLED_CELLS = 5000;
 /** Comments, and the fence around text that was copied from a page. */
 const NOT_DATA = /^\s*(#(\s|$)|```)/;
+/** Dashes stand for no value, or draw a rule below the header. */
+const BLANK = /^[-–—]*$/;
 const TOTAL = /^((grand |sub)?totals?|sum):?$/i;
 
 export interface TableRow {
@@ -39,7 +41,7 @@ export interface Table {
   columnOf(...names: string[]): number;
   /** The column's decimal mark, date order and time zone. */
   localeOf(column: number): LocaleFormat;
-  /** The rows below the header, in batches. Empty rows and repeats of the header are left out. */
+  /** The rows below the header, in batches. Blank rows and repeats of the header are left out. */
   rows(): AsyncGenerator<TableRow[]>;
 }
 
@@ -112,7 +114,7 @@ async function* readRows(file: string, header: TableRow, split: Splitter): Async
   let open: string[] = [];
 
   const add = (line: number, cells: string[]): void => {
-    if (!cells.some(Boolean) || cells.every((cell, i) => cell === header.cells[i])) return;
+    if (cells.every((cell) => BLANK.test(cell)) || cells.every((cell, i) => cell === header.cells[i])) return;
     if (cells.length === width) return void rows.push({ line, cells });
     const fits = cells.length >= named && !cells.slice(width).some(Boolean);
     if (fits) rows.push({ line, cells: header.cells.map((_, i) => cells[i] ?? '') });

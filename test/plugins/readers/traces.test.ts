@@ -24,6 +24,10 @@ const SAMPLES = {
   bitbrains: 'Timestamp [ms];\tCPU cores;\tCPU usage [%]\n1376314846;\t2;\t50\n1376315146;\t2;\t12.5\n',
 };
 
+it.each([',-,-,-', '----,-------,---------,-----'])('a table may have the row %s below its header', async (row) => {
+  expect(await read(SAMPLES.csv.replace('\n', `\n${row}\n`))).toEqual(await read(SAMPLES.csv));
+});
+
 describe('an SWF file of many blocks', () => {
   const lines = Array.from({ length: 20_000 }, (_, i) => swf(i, i / 8, 0.1 * i, 1 + (i % 3)));
 
