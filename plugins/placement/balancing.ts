@@ -1,4 +1,4 @@
-import type { Host, MakeMigration, Placement, SiteView, Vm } from 'mapek/plugin';
+import { markRetainsNoVms, type Host, type MakeMigration, type Placement, type SiteView, type Vm } from 'mapek/plugin';
 import { largestFirst, lowestScoring } from './choosing.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';
 import { objectiveOption, unevenness } from './objectives.js';
@@ -12,7 +12,7 @@ function evenestHost(vm: Vm, site: SiteView): Host | undefined {
   return lowestScoring(vm, site, rise);
 }
 
-export const balancingPlacement = (): Placement => ({ place: evenestHost });
+export const balancingPlacement = (): Placement => markRetainsNoVms({ place: evenestHost });
 
 /** CACTOS's load balancing: moves VMs from the hosts with the greatest share of CPU or memory to those with the least. */
 export const balancingMigration: MakeMigration = ({ options }) => {

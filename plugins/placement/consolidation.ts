@@ -1,4 +1,4 @@
-import type { Host, MakeMigration, Placement, SiteView } from 'mapek/plugin';
+import { markRetainsNoVms, type Host, type MakeMigration, type Placement, type SiteView } from 'mapek/plugin';
 import { lowestScoring, usedHostsBy, mostEfficientEmpty } from './choosing.js';
 import { emptyHost } from './emptying.js';
 import { cpuShare, fleetOf, memoryShare } from './fleet.js';
@@ -8,15 +8,16 @@ import { maxMovesOption, Proposal } from './proposal.js';
 const fullness = (host: Host, site: SiteView): number => cpuShare(host, site) + memoryShare(host, site);
 
 /** The host in use that is fullest in CPU and memory together, or else the most efficient empty one. */
-export const consolidatingPlacement = (): Placement => ({
-  place(vm, site) {
-    const inUse = site.among({ inUse: true });
-    const fullest = fleetOf(site).isUniform
-      ? inUse.tightestFitting(vm)
-      : lowestScoring(vm, inUse, (host) => -fullness(host, site));
-    return fullest ?? mostEfficientEmpty(vm, site);
-  },
-});
+export const consolidatingPlacement = (): Placement =>
+  markRetainsNoVms({
+    place(vm, site) {
+      const inUse = site.among({ inUse: true });
+      const fullest = fleetOf(site).isUniform
+        ? inUse.tightestFitting(vm)
+        : lowestScoring(vm, inUse, (host) => -fullness(host, site));
+      return fullest ?? mostEfficientEmpty(vm, site);
+    },
+  });
 
 /** Empties the least full hosts into the fullest. */
 export function consolidate(proposal: Proposal): void {

@@ -14,24 +14,28 @@ const REACH = 8;
  * back in order. A bucket is an unsorted, doubly linked list. The last one holds all the keys beyond the others.
  */
 export class Calendar {
-  readonly #records: Float64Array;
+  #records = new Float64Array(0);
   /** The first handle of each bucket. */
-  readonly #heads: Int32Array;
-  readonly #lastBucket: number;
-  readonly #origin: number;
-  readonly #bucketsPerUnit: number;
+  #heads = new Int32Array(0);
+  #lastBucket = 0;
+  #origin = NaN;
+  #bucketsPerUnit = NaN;
   /** The buckets before this one have been taken. */
   #nextBucket = 0;
 
-  /** Makes an empty calendar whose buckets suit `keys`, for handles below `capacity`. */
-  constructor(keys: readonly number[], capacity: number) {
+  /** Empties the calendar, fits its buckets to `keys`, and makes room for the handles below `capacity`. */
+  reset(keys: readonly number[], capacity: number): void {
+    if (this.#heads.length < capacity) {
+      this.#heads = new Int32Array(2 * capacity);
+      this.#records = new Float64Array(2 * capacity * STRIDE);
+    }
     const sample = Float64Array.from({ length: SAMPLES }, (_, i) => keys[Math.floor((i * keys.length) / SAMPLES)]!);
     const quartile = sample.sort()[SAMPLES / 4]!;
     this.#origin = keys.reduce((least, key) => Math.min(least, key));
     this.#bucketsPerUnit = Math.min(keys.length / REACH / (quartile - this.#origin), Number.MAX_VALUE);
     this.#lastBucket = keys.length;
-    this.#heads = new Int32Array(keys.length + 1).fill(NONE);
-    this.#records = new Float64Array(capacity * STRIDE);
+    this.#nextBucket = 0;
+    this.#heads.fill(NONE, 0, keys.length + 1);
   }
 
   /** Returns false, and adds nothing, if the key's bucket has been taken. */
@@ -73,13 +77,11 @@ export class Calendar {
     return head;
   }
 
-  /** The handles of the buckets that will be taken next, until there are `count`. */
-  peek(count: number): number[] {
-    const handles: number[] = [];
+  /** Appends the handles of the buckets that will be taken next to `handles`, until there are `count`. */
+  peek(handles: number[], count: number): void {
     for (let bucket = this.#nextBucket; bucket < this.#lastBucket && handles.length < count; bucket++) {
       for (let handle = this.#heads[bucket]!; handle !== NONE; handle = this.after(handle)) handles.push(handle);
     }
-    return handles;
   }
 
   #bucketOf(key: number): number {

@@ -18,7 +18,7 @@ export class Timer implements ScheduledEvent {
 
 /** With this many timers, their objects no longer fit the CPU cache. */
 const MANY_TIMERS = 4096;
-const LOOK_AHEAD = 128;
+const LOOK_AHEAD = 48;
 
 /** A clock and a heap of timers. Timers of one instant fire in the order that they were set. */
 export class Engine implements Clock {

@@ -45,8 +45,11 @@ export class Heap<T extends HeapMember> {
 
   /** Roughly the `count` members that leave next, in no order. */
   soonest(count: number): T[] {
-    const near = this.#handles.slice(0, Math.min(count, this.#treeSize));
-    return near.concat(this.#calendar?.peek(count - near.length) ?? []).map((handle) => this.#members[handle]!);
+    const handles = this.#handles.slice(0, Math.min(count, this.#treeSize));
+    this.#calendar?.peek(handles, count);
+    const members: T[] = [];
+    for (const handle of handles) members.push(this.#members[handle]!);
+    return members;
   }
 
   keyOf({ heapHandle }: T): number {
@@ -124,7 +127,7 @@ export class Heap<T extends HeapMember> {
     for (; handle !== NONE; handle = calendar.after(handle)) this.#addToTree(handle, calendar.keyOf(handle));
   }
 
-  /** Adds all the members again: to a new calendar, or to the tree if they are too few to pay for one. */
+  /** Adds all the members again: to the refitted calendar, or to the tree if they are too few to pay for one. */
   #rebuild(): void {
     const handles: number[] = [];
     this.#members.forEach((member, handle) => member !== undefined && handles.push(handle));
@@ -132,7 +135,8 @@ export class Heap<T extends HeapMember> {
     const minSize = SMALL_TREE + (this.#members.length >> 4);
     this.#maxSize = Math.max(minSize, 2 * this.size);
     const capacity = Math.max(this.#members.length, this.#maxSize + 1);
-    this.#calendar = this.size < minSize ? undefined : new Calendar(keys, capacity);
+    this.#calendar = this.size < minSize ? undefined : (this.#calendar ?? new Calendar());
+    this.#calendar?.reset(keys, capacity);
     this.#keys.fill(Infinity, 0, this.#treeSize);
     this.#treeSize = 0;
     handles.forEach((handle, i) => this.#add(handle, keys[i]!));

@@ -34,8 +34,6 @@ export class Host {
 
   readonly cores: number;
   readonly frequencyGhz: number;
-  /** All its cores together. */
-  readonly capacityGhz: number;
   /** Its own ratio, if that is not the site's. */
   readonly cpuOvercommit: number | undefined;
   /** Infinite where unknown. */
@@ -43,13 +41,16 @@ export class Host {
   readonly diskGib: number;
   /** Power at evenly spaced loads from idle to full. */
   readonly watts: readonly number[];
+  /** The share of its CPU that is busy outside its VMs. */
+  readonly outsideLoad: number;
+  /** All its cores together. */
+  readonly capacityGhz: number;
   readonly features: readonly string[];
   readonly rack: string | undefined;
   readonly location: string | undefined;
   readonly bootS: number;
   readonly offWatts: number;
-  /** As its descriptor gives them. A disabled host has the state `failed`, but runs. */
-  readonly outsideLoad: number;
+  /** A disabled host has the state `failed`, but runs. */
   readonly isDisabled: boolean;
   readonly pricePerHour: number;
   readonly billingUnitS: number | undefined;

@@ -24,11 +24,10 @@ export class Machine extends ComputeNode {
   #isInUse = false;
   /** The CPU that its VMs need, as last passed to `needChanged`. */
   #need = 0;
+  #booted: Timer | undefined;
   boots = 0;
-  cost = 0;
   #onSinceS: number | undefined;
   #offSinceS = -Infinity;
-  #booted: Timer | undefined;
   #idled: Timer | undefined;
 
   constructor(
@@ -119,7 +118,7 @@ export class Machine extends ComputeNode {
     const { pricePerHour, billingUnitS, state } = this.host;
     if (this.#onSinceS === undefined) return;
     const seconds = (state === 'off' ? this.#offSinceS : this.context.engine.nowS()) - this.#onSinceS;
-    if (seconds > 0) this.cost += rentalCost(seconds, pricePerHour, billingUnitS);
+    if (seconds > 0) this.context.meters.addCost(this.host, rentalCost(seconds, pricePerHour, billingUnitS));
     this.#onSinceS = undefined;
   }
 

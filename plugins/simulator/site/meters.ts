@@ -6,15 +6,17 @@ const JOULES = 1;
 const IN_USE_S = 2;
 const GIVEN_CORE_S = 3;
 const OVERLOADED_S = 4;
-const STRIDE = 5;
+const COST = 5;
+const STRIDE = 6;
 
-/** A host's integrals over time. */
+/** A host's integrals over time, and its rent. */
 export interface MeterReading {
   joules: number;
   /** The time in which it held a VM. */
   inUseS: number;
   givenCoreS: number;
   overloadedS: number;
+  cost: number;
 }
 
 /** The integrals of all of a site's hosts. They share an array, since V8 would box each number in an object of its own. */
@@ -42,6 +44,10 @@ export class Meters {
     if (isOverloaded) records[at + OVERLOADED_S]! += seconds;
   }
 
+  addCost(host: Host, cost: number): void {
+    this.#records[host.index * STRIDE + COST]! += cost;
+  }
+
   read(host: Host): MeterReading {
     const records = this.#records;
     const at = host.index * STRIDE;
@@ -50,6 +56,7 @@ export class Meters {
       inUseS: records[at + IN_USE_S]!,
       givenCoreS: records[at + GIVEN_CORE_S]!,
       overloadedS: records[at + OVERLOADED_S]!,
+      cost: records[at + COST]!,
     };
   }
 }

@@ -1,22 +1,31 @@
+import type { Host } from 'mapek/plugin';
 import type { ScheduledEvent } from '../engine.js';
 import { BatchJob } from './batch-job.js';
-import { Machine } from './machine.js';
+import type { Machine } from './machine.js';
 import type { Meters } from './meters.js';
 
 /**
  * Loads the objects that these job completions will use into the CPU cache. On a large site, one completion otherwise
- * has a dozen dependent cache misses. Each loop here follows one pointer for all the jobs, so the misses overlap.
+ * has two dozen dependent cache misses. Each loop here follows one pointer for all the jobs, so the misses overlap.
  *
- * It has no side effects. The fields are picked to span their objects, and summed so that the compiler keeps the reads.
+ * It has no side effects. It reads a field from each cache line of an object, and sums them so that the compiler keeps
+ * the reads.
  */
-export function prefetch(events: readonly ScheduledEvent[], meters: Meters): number {
+export function prefetch(events: readonly ScheduledEvent[], machines: readonly Machine[], meters: Meters): number {
   let sum = 0;
   const jobs = events.filter((event) => event instanceof BatchJob);
-  for (const job of jobs) sum += job.restarts + Number(job.isDone);
-  for (const { vm, cpu } of jobs) sum += vm.cores + vm.serial + cpu!.cores + (cpu instanceof Machine ? cpu.boots : 0);
-  const placed = jobs.map(({ vm }) => vm).filter((vm) => vm.host !== undefined);
-  for (const { host, arrivedS } of placed) sum += arrivedS + host!.index + host!.revision + host!.watts.length;
-  for (const { host } of placed) sum += host!.vms.length + meters.sinceS(host!);
-  for (const vm of placed) sum += Number(vm === vm.host!.vms[0]) + Number(vm === vm.host!.vms[vm.host!.vms.length - 1]);
+  for (const job of jobs) sum += job.slowdown + job.restarts + Number(job.isDone);
+  const hosts: Host[] = [];
+  for (const { vm } of jobs) {
+    sum += vm.cores + vm.needs.length + vm.arrivedS + vm.serial;
+    if (vm.host) hosts.push(vm.host);
+  }
+  for (const host of hosts) sum += host.reservedMemoryGib + host.watts.length + host.outsideLoad + host.vms.length;
+  for (const host of hosts) {
+    const machine = machines[host.index]!;
+    sum += machine.weight + machine.cores + machine.host.index + machine.boots + meters.sinceS(host);
+  }
+  for (const { vm } of jobs)
+    if (vm.host) sum += Number(vm === vm.host.vms[0]) + Number(vm === vm.host.vms[vm.host.vms.length - 1]);
   return sum;
 }

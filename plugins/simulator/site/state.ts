@@ -12,7 +12,7 @@ import type { ComputeNode } from './compute-node.js';
 
 /** The site, machines, clock and policies of one run, and the steps that its components share. */
 export class SimulationState implements MachineContext {
-  readonly engine = new Engine(0, (soon) => prefetch(soon, this.meters));
+  readonly engine: Engine = new Engine(0, (soon) => prefetch(soon, this.machines, this.meters));
   readonly site: Site;
   readonly counters: Counters;
   readonly machines: Machine[];

@@ -95,7 +95,8 @@ export class Counters {
   #downVms = 0;
   #downS = 0;
   #slowdowns = 0;
-  #slowdownSum = 0;
+  /** V8 stores -0 as a double. From an integer 0, the first fraction would deoptimise all the code that counts. */
+  #slowdownSum = -0;
   #waitSamplesS: number[] | undefined = undefined;
   readonly #random = seededRandom('waits');
   #waits = 0;
@@ -149,7 +150,7 @@ export class Counters {
       const reading = meters.read(machine.host);
       cores += machine.cores;
       boots += machine.boots;
-      hostCost += machine.cost;
+      hostCost += reading.cost;
       joules += reading.joules;
       inUseS += reading.inUseS;
       inUseCoreS += reading.inUseS * machine.cores;
