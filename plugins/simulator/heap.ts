@@ -8,7 +8,7 @@ export interface HeapMember {
 /** Four children for each node halve the depth, and their keys share a cache line. */
 const ARITY = 4;
 /** A tree of this size stays in the CPU cache. */
-const SMALL_TREE = 1024;
+const SMALL_TREE = 4096;
 /** The position of a member that is not in the tree. */
 const IN_CALENDAR = -1;
 

@@ -1,4 +1,4 @@
-/** The free capacity that a search requires of a host. */
+/** The free capacity that a search requires of a host, to within `EPSILON`. */
 export interface ResourceRequest {
   cpu: number;
   memoryGib: number;
@@ -86,7 +86,7 @@ export class CapacityIndex {
   first(request: ResourceRequest, from: number): number {
     const none = this.#bandOf.length;
     let best = none;
-    for (let band = bandOf(request.cpu); band < BANDS; band++) {
+    for (let band = bandOf(request.cpu - EPSILON); band < BANDS; band++) {
       const host = this.#sizes[band] ? this.#next(band, request, from, best, Infinity, -Infinity) : -1;
       if (host >= 0) best = host;
     }
@@ -95,9 +95,9 @@ export class CapacityIndex {
 
   tightest(request: ResourceRequest): number {
     let best = -1;
-    for (let band = bandOf(request.cpu); band < BANDS && best < 0; band++) {
+    for (let band = bandOf(request.cpu - EPSILON); band < BANDS && best < 0; band++) {
       if (this.#sizes[band] === 0) continue;
-      const tightestPossible = Math.max(request.cpu + 2 * EPSILON, Math.min(band, EXACT_BANDS));
+      const tightestPossible = Math.max(request.cpu + EPSILON, Math.min(band, EXACT_BANDS));
       for (let below = Infinity; below > tightestPossible; below = this.#room[best * STRIDE + CPU]!) {
         const host = this.#next(band, request, best + 1, this.#bandOf.length, below, -Infinity);
         if (host < 0) break;
@@ -109,7 +109,7 @@ export class CapacityIndex {
 
   roomiest(request: ResourceRequest): number {
     let best = -1;
-    for (let band = BANDS - 1; band >= bandOf(request.cpu) && best < 0; band--) {
+    for (let band = BANDS - 1; band >= bandOf(request.cpu - EPSILON) && best < 0; band--) {
       for (let above = -Infinity; this.#sizes[band]; above = this.#room[best * STRIDE + CPU]!) {
         const host = this.#next(band, request, best + 1, this.#bandOf.length, Infinity, above);
         if (host < 0) break;
@@ -168,9 +168,9 @@ export class CapacityIndex {
 function mayServe(figures: Float64Array, at: number, request: ResourceRequest, above: number): boolean {
   const cpu = figures[at + CPU]!;
   return (
-    cpu >= request.cpu &&
+    cpu >= request.cpu - EPSILON &&
     cpu > above &&
-    figures[at + MEMORY]! >= request.memoryGib &&
-    figures[at + DISK]! >= request.diskGib
+    figures[at + MEMORY]! >= request.memoryGib - EPSILON &&
+    figures[at + DISK]! >= request.diskGib - EPSILON
   );
 }

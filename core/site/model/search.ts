@@ -14,8 +14,8 @@ class VmRequest implements ResourceRequest {
     readonly cpu: number,
     readonly inUse: boolean,
   ) {
-    this.memoryGib = vm.memoryGib - EPSILON;
-    this.diskGib = vm.diskGib - EPSILON;
+    this.memoryGib = vm.memoryGib;
+    this.diskGib = vm.diskGib;
   }
 
   accepts(index: number): boolean {
@@ -126,7 +126,7 @@ export class SiteSearch implements SiteView {
   }
 
   #request(vm: Vm): ResourceRequest {
-    return new VmRequest(this, vm, this.cpuNeed(vm, this.table.slowest) - EPSILON, this.filter.inUse ?? false);
+    return new VmRequest(this, vm, this.cpuNeed(vm, this.table.slowest), this.filter.inUse ?? false);
   }
 
   #hostAt(index: number): Host | undefined {

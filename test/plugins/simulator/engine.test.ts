@@ -39,15 +39,15 @@ describe('the engine', () => {
     const below = (bound) => Math.floor(random() * bound);
     const [due, fired] = [new Map(), []];
     let turn = 0;
-    const timers = Array.from({ length: 6000 }, (_, i) => new Timer(() => fired.push(due.get(i)) && due.delete(i)));
-    for (let step = 0; step < 60_000; step++) {
+    const timers = Array.from({ length: 12_000 }, (_, i) => new Timer(() => fired.push(due.get(i)) && due.delete(i)));
+    for (let step = 0; step < 90_000; step++) {
       const [i, atS] = [below(timers.length), engine.nowS() + delayOf(random())];
       if (step % 7 === 0) due.delete(i);
       else due.set(i, { atS, turn: turn++ });
       engine.set(timers[i], due.has(i) ? atS : Infinity);
       if (due.has(i) && engine.dueS(timers[i]) !== atS) expect.fail(`the timer is not due at ${atS}`);
       // The number of timers swells and dwindles.
-      for (let left = step % 20_000 > 12_000 ? 2 : +(step % 9 === 0); left > 0; left--) engine.step();
+      for (let left = step % 30_000 > 20_000 ? 2 : +(step % 9 === 0); left > 0; left--) engine.step();
     }
     engine.run();
     expect(due.size).toBe(0);
