@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { libvirt, nova, powerCommands, prometheus } from 'mapek/site';
 import { describe, expect, test } from 'vitest';
-import { parseStats, Rates } from '../../plugins/site-drivers/libvirt/stats.js';
+import { parseStats, CounterHistory } from '../../plugins/site-drivers/libvirt/stats.js';
 import { distinctNames } from '../../plugins/site-drivers/names.js';
 import { scratch } from '../support/scratch.js';
 import { actionsOf, openSite } from '../support/site.js';
@@ -21,7 +21,7 @@ const virshAt = (seconds) =>
   ].join('--mapek--');
 
 test("libvirt's counters become rates, and a restart gives none", () => {
-  const rates = new Rates(300);
+  const rates = new CounterHistory(300);
   const usageAt = (atS, sinceStartS) => {
     rates.add(parseStats(virshAt(sinceStartS), atS));
     return [rates.ofHost(), rates.ofDomain(rates.latest.domains.get(ID))];

@@ -11,7 +11,7 @@ function librariesOf(entry) {
   for (const chunk of chunks) {
     for (const [, imported] of read(chunk).matchAll(/^import .*"\.\/(.*)";$/gm)) chunks.add(imported);
   }
-  const regions = [...chunks].flatMap((chunk) => [...read(chunk).matchAll(/^\/\/#region .*node_modules\/([^/]+)/gm)]);
+  const regions = [...chunks].flatMap((chunk) => [...read(chunk).matchAll(/^\/\/.*node_modules\/([^/]+)/gm)]);
   return [...new Set(regions.map(([, library]) => library))];
 }
 

@@ -85,7 +85,11 @@ async function check(mostWaiting, policies, judge = () => {}) {
 }
 
 test.each(MIGRATIONS)('no plan by %s overfills a host, loses a VM or lowers its own objective', async (migration) => {
-  const options = fc.record({ objective: fc.constantFrom('balance', 'hosts', 'energy'), drainBelow: fc.constant(0.5) });
+  const objective = fc.constantFrom('balance', 'hosts', 'energy');
+  const hasObjective = ['load-balancing', 'consolidation', 'lin-kernighan'].includes(migration);
+  const options = fc.record(
+    hasObjective ? { objective } : migration === 'drain' ? { drainBelow: fc.constant(0.5) } : {},
+  );
   const policies = fc.record({ placement: fc.constantFrom(...PLACEMENTS), migration: fc.constant(migration), options });
   await check(0, policies, ({ utility }) => expect(utility.expected).toBeGreaterThan(utility.before - 1e-9));
 });
