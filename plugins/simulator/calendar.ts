@@ -77,11 +77,15 @@ export class Calendar {
     return head;
   }
 
-  /** Appends the handles of the buckets that will be taken next to `handles`, until there are `count`. */
-  peek(handles: number[], count: number): void {
+  /** The handles of the next `count` buckets that have any, in no order. */
+  peek(count: number): number[] {
+    const handles: number[] = [];
     for (let bucket = this.#nextBucket; bucket < this.#lastBucket && handles.length < count; bucket++) {
-      for (let handle = this.#heads[bucket]!; handle !== NONE; handle = this.after(handle)) handles.push(handle);
+      if (this.#heads[bucket] !== NONE) handles.push(this.#heads[bucket]!);
     }
+    // Following all the lists together lets their cache misses overlap.
+    for (const handle of handles) if (this.after(handle) !== NONE) handles.push(this.after(handle));
+    return handles;
   }
 
   #bucketOf(key: number): number {

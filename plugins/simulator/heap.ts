@@ -45,10 +45,10 @@ export class Heap<T extends HeapMember> {
 
   /** Roughly the `count` members that leave next, in no order. */
   soonest(count: number): T[] {
-    const handles = this.#handles.slice(0, Math.min(count, this.#treeSize));
-    this.#calendar?.peek(handles, count);
     const members: T[] = [];
-    for (const handle of handles) members.push(this.#members[handle]!);
+    for (let i = 0; i < count && i < this.#treeSize; i++) members.push(this.#members[this.#handles[i]!]!);
+    // A bucket holds about two.
+    for (const handle of this.#calendar?.peek((count - members.length) / 2) ?? []) members.push(this.#members[handle]!);
     return members;
   }
 

@@ -1,14 +1,7 @@
 import { InputError, type Reader } from 'mapek/plugin';
 import { isComment, isJsonLines, orProblem, parseJsonLine } from '../lines.js';
-import {
-  parseFile,
-  parseLog,
-  toLogRecords,
-  type FieldLookup,
-  type LogParser,
-  type ParsedLog,
-  type ScheduledJob,
-} from '../scheduled-job.js';
+import { parseFile, parseLog, toLogRecords } from '../scheduled-job.js';
+import type { FieldLookup, LogParser, ParsedLog, ScheduledJob } from '../scheduled-job.js';
 import { toScheduledJob } from './record.js';
 
 /** The fields of accounting(5), under qacct's names. Some releases add more at the end. */

@@ -1,14 +1,8 @@
 import type { Reader } from 'mapek/plugin';
 import type { TimeOptions } from '../cells/time.js';
 import { orProblem } from '../lines.js';
-import {
-  parseFile,
-  parseLog,
-  toLogRecords,
-  type FieldLookup,
-  type LogParser,
-  type ParsedLog,
-} from '../scheduled-job.js';
+import { parseFile, parseLog, toLogRecords } from '../scheduled-job.js';
+import type { FieldLookup, LogParser, ParsedLog } from '../scheduled-job.js';
 import { toScheduledJob } from './record.js';
 
 const MAX_FIELDS = 1000;
