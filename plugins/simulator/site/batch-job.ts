@@ -121,3 +121,9 @@ export function partOf(arrival: Arrival, cores: number): LabelledSpec {
 
 /** A job's parts, or else the guest alone. */
 export const gangOf = (guest: Guest): Guest[] => (guest instanceof BatchJob && guest.gang) || [guest];
+
+/** Like a loop over `gangOf`, without making a list for each guest that is alone. */
+export function forEachPart(guest: Guest, action: (part: Guest) => void): void {
+  if (guest instanceof BatchJob && guest.gang) for (const part of guest.gang) action(part);
+  else action(guest);
+}

@@ -63,6 +63,11 @@ export abstract class Guest extends CpuDemand {
   /** Stops using the CPU. Returns false if it was not running. */
   abstract pause(): boolean;
 
+  cancelOperation(): void {
+    this.operation?.cancel();
+    this.operation = undefined;
+  }
+
   /** Applies a change that affects its speed, and keeps the work done so far. */
   update(change: () => void): void {
     const wasRunning = this.pause();

@@ -1,6 +1,6 @@
 import type { Host } from 'mapek/plugin';
 import type { Arrival } from '../../readers/index.js';
-import { BatchJob, gangOf, type JobOwner } from './batch-job.js';
+import { BatchJob, forEachPart, gangOf, type JobOwner } from './batch-job.js';
 import { CapacityCheck } from './capacity-check.js';
 import type { Guest } from './guest.js';
 import { installVms } from './initial-vms.js';
@@ -201,26 +201,26 @@ export class Lifecycle implements JobOwner {
 
   /** Ends a guest whose work or time is over, and destroys its VMs. */
   #retire(guest: Guest): void {
-    const gang = gangOf(guest);
-    this.#state.record(guest, 'finished');
-    this.#state.counters.finished++;
-    if (guest.durationS < Infinity) this.pendingEnds--;
-    this.pendingEnds += gang.length;
-    if (gang.length > 1) this.#gangParts -= gang.length;
-    for (const part of gang) {
-      part.hasEnded = true;
-      this.#scheduler.halt(part);
-    }
+    this.#end(guest, 'finished');
+    forEachPart(guest, this.#halt);
     if (this.#scheduler.queue.size > 0) this.#scheduler.queue.delete(guest);
-    for (const part of gang) {
-      if (part.vm.host) this.#state.operate(part, 'destroy', part.node!, this.#destroyed);
-      else this.#destroyed(part);
-    }
+    forEachPart(guest, this.#destroy);
     if (!guest.traits.after) return;
     for (const child of this.precedence.release(guest.vm.name)) {
       this.#takeJob({ ...child, atS: this.#state.engine.nowS() });
     }
   }
+
+  readonly #halt = (guest: Guest): void => {
+    this.pendingEnds++;
+    guest.hasEnded = true;
+    this.#scheduler.halt(guest);
+  };
+
+  readonly #destroy = (guest: Guest): void => {
+    if (guest.vm.host) this.#state.operate(guest, 'destroy', guest.node!, this.#destroyed);
+    else this.#destroyed(guest);
+  };
 
   readonly #destroyed = (guest: Guest): void => {
     this.pendingEnds--;

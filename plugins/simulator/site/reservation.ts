@@ -43,19 +43,22 @@ export class Reservation {
     let startS = nowS;
     // A job that has overrun its estimate is expected to end now.
     for (const { vm, expectedEndS } of running.sort((a, b) => a.expectedEndS! - b.expectedEndS!)) {
-      if (this.#holds && expectedEndS! > startS) break;
+      if (this.#holds() && expectedEndS! > startS) break;
       startS = Math.max(startS, expectedEndS!);
       this.occupy(vm, vm.host!, -1);
     }
-    this.startS = this.#holds ? startS : Infinity;
+    this.startS = this.#holds() ? startS : Infinity;
   }
 
-  /** Whether the reserved job still fits at `startS` if `vm` runs on `host` until after that. */
-  allows(vm: Vm, host: Host): boolean {
-    this.occupy(vm, host, 1);
-    const holds = this.#holds;
-    this.occupy(vm, host, -1);
-    return holds;
+  /** The site with only the hosts on which `vm` may run past `startS` without delaying the reserved job. */
+  viewFor(vm: Vm): SiteView {
+    const accepts = (host: Host): boolean => {
+      this.occupy(vm, host, 1);
+      const holds = this.#holds();
+      this.occupy(vm, host, -1);
+      return holds;
+    };
+    return this.site.among({ accepts });
   }
 
   /** Takes the room for `vm` on `host` at `startS`, or with a `sign` of -1 frees it. */
@@ -67,7 +70,7 @@ export class Reservation {
     this.#count(host, 1);
   }
 
-  get #holds(): boolean {
+  #holds(): boolean {
     const spare = this.#partsFitting - this.#partsNeeded;
     return spare > 0 || (spare === 0 && (!this.#remainder || this.#remainderHosts > 0));
   }

@@ -37,38 +37,9 @@ export class VmScheduler {
 
   /** Places all the parts of `guest`, or none and returns false. With a `reservation`, it takes only room outside that. */
   readonly admit = (guest: Guest, reservation?: Reservation): boolean => {
-    const { state } = this;
-    const { site } = state;
-    const gang = gangOf(guest);
-    for (let i = 0; i < gang.length; i++) {
-      const { vm } = gang[i]!;
-      const host = state.place(
-        vm,
-        reservation ? site.among({ accepts: (each) => reservation.allows(vm, each) }) : site,
-      );
-      if (!host) {
-        for (const part of gang.slice(0, i)) {
-          reservation?.occupy(part.vm, part.vm.host!, -1);
-          site.remove(part.vm);
-        }
-        return false;
-      }
-      site.add(vm, host);
-      reservation?.occupy(vm, host, 1);
-    }
-    guest.operation?.cancel();
-    guest.operation = undefined;
-    // The parts of a job start together, when the last of their hosts has booted.
-    let readyS = 0;
-    for (const { vm } of gang) {
-      state.occupancyChanged(vm.host!);
-      readyS = Math.max(readyS, state.machineOf(vm.host!).readyS);
-    }
-    for (const part of gang) {
-      this.#attach(part);
-      if (readyS > state.engine.nowS()) state.delay(part, readyS - state.engine.nowS(), this.#create);
-      else this.#create(part);
-    }
+    if (guest instanceof BatchJob && guest.gang) return this.#admitGang(guest.gang, reservation);
+    if (!this.#allocate(guest, reservation)) return false;
+    this.#launch(guest, this.#wake(guest));
     return true;
   };
 
@@ -93,7 +64,7 @@ export class VmScheduler {
   /** Moves `guest` from the queue to the cloud. Returns false if it is not waiting, or there is no cloud. */
   outsourceWaiting(guest: Guest): boolean {
     if (!this.cloud || !this.queue.delete(guest)) return false;
-    guest.operation?.cancel();
+    guest.cancelOperation();
     this.outsource(guest);
     this.serve();
     return true;
@@ -129,12 +100,11 @@ export class VmScheduler {
   halt(guest: Guest): void {
     guest.pause();
     guest.isLive = false;
-    guest.operation?.cancel();
-    guest.operation = undefined;
+    guest.cancelOperation();
     if (guest.vm.movingFrom) this.migrations.abort(guest);
   }
 
-  /** Frees the room of a halted guest. If it was on a host, returns the event for the policies. */
+  /** Frees the room of a halted guest. If it was on a host and a policy wants to know, returns the event for the policies. */
   evict(guest: Guest): SiteEvent | undefined {
     const { state } = this;
     const { vm } = guest;
@@ -144,9 +114,50 @@ export class VmScheduler {
     state.site.remove(vm);
     state.occupancyChanged(host);
     if (movingFrom) state.occupancyChanged(movingFrom);
+    if (!state.policies.isObserving && !state.policies.migration) return undefined;
     const event: SiteEvent = { type: 'stopped', vm, host };
     state.notify(event);
     return event;
+  }
+
+  /** The parts of a job start together, when the last of their hosts has booted. */
+  #admitGang(gang: readonly BatchJob[], reservation: Reservation | undefined): boolean {
+    const refused = gang.findIndex((part) => !this.#allocate(part, reservation));
+    if (refused >= 0) {
+      for (const { vm } of gang.slice(0, refused)) {
+        reservation?.occupy(vm, vm.host!, -1);
+        this.state.site.remove(vm);
+      }
+      return false;
+    }
+    const readyS = gang.reduce((latestS, part) => Math.max(latestS, this.#wake(part)), 0);
+    for (const part of gang) this.#launch(part, readyS);
+    return true;
+  }
+
+  /** Puts the guest's VM on the host that the placement policy chooses. Returns false if there is none. */
+  #allocate({ vm }: Guest, reservation: Reservation | undefined): boolean {
+    const { site } = this.state;
+    const host = this.state.place(vm, reservation?.viewFor(vm) ?? site);
+    if (!host) return false;
+    site.add(vm, host);
+    reservation?.occupy(vm, host, 1);
+    return true;
+  }
+
+  /** Boots the guest's new host if it is off, and returns when it is ready. */
+  #wake({ vm }: Guest): number {
+    this.state.occupancyChanged(vm.host!);
+    return this.state.machineOf(vm.host!).readyS;
+  }
+
+  /** Ends the guest's wait, and creates its VM at `readyS`. */
+  #launch(guest: Guest, readyS: number): void {
+    const bootS = readyS - this.state.engine.nowS();
+    guest.cancelOperation();
+    this.#attach(guest);
+    if (bootS > 0) this.state.delay(guest, bootS, this.#create);
+    else this.#create(guest);
   }
 
   /** EASY: starts later jobs that end before the first one's reservation, or that use only room outside it. */
