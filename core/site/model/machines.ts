@@ -137,22 +137,22 @@ export class Vm {
 
   readonly cores: number = 0;
   /** The speed of each of its cores, if that does not depend on its host. */
-  readonly frequencyGhz: number | undefined;
+  declare readonly frequencyGhz: number | undefined;
   readonly memoryGib: number = 0;
   readonly diskGib: number = 0;
   /** The features that its host must have, such as `ssd`. */
   readonly needs: readonly string[] = NO_NEEDS;
   /** VMs of one kind, such as one image or flavour, are expected to behave alike. */
-  readonly kind: string | undefined;
+  declare readonly kind: string | undefined;
   /** VMs with the same key never share a host, or a rack if `spreadBy` says so. */
-  readonly spread: string | undefined;
-  readonly spreadBy: VmShape['spreadBy'];
+  declare readonly spread: string | undefined;
+  declare readonly spreadBy: VmShape['spreadBy'];
   /** Its share of a contended host's CPU, relative to the other VMs'. */
-  readonly weight: number | undefined;
+  declare readonly weight: number | undefined;
   /** The most CPU that it may use. */
-  readonly capCores: number | undefined;
+  declare readonly capCores: number | undefined;
   /** The host that a trace names for it. */
-  readonly recordedHost: string | undefined;
+  declare readonly recordedHost: string | undefined;
   readonly arrivedS: number = 0;
   /** Orders VMs by arrival, those of one instant included. Only the order has a meaning. */
   readonly serial: number = 0;
@@ -176,18 +176,22 @@ export class Vm {
     const vm = this as Writable<Vm>;
     vm.load = load;
     vm.cores = spec.cores;
-    vm.frequencyGhz = spec.frequencyGhz;
     vm.memoryGib = spec.memoryGib ?? 0;
     vm.diskGib = spec.diskGib ?? 0;
     vm.needs = spec.needs ?? NO_NEEDS;
-    vm.kind = spec.kind;
-    vm.spread = spec.spread;
-    vm.spreadBy = spec.spreadBy;
-    vm.weight = spec.weight;
-    vm.capCores = spec.capCores;
-    vm.recordedHost = spec.recordedHost;
     vm.arrivedS = arrivedS;
     vm.serial = nextSerial++;
     this.#name = spec.name;
+    // Most simulated jobs have none of these. Without the properties, more of them fit the CPU cache.
+    const { frequencyGhz, kind, spread, spreadBy, weight, capCores, recordedHost } = spec;
+    const hasAny = (frequencyGhz ?? kind ?? spread ?? spreadBy ?? weight ?? capCores ?? recordedHost) !== undefined;
+    if (!hasAny && !('kind' in (this as object))) return;
+    vm.frequencyGhz = frequencyGhz;
+    vm.kind = kind;
+    vm.spread = spread;
+    vm.spreadBy = spreadBy;
+    vm.weight = weight;
+    vm.capCores = capCores;
+    vm.recordedHost = recordedHost;
   }
 }

@@ -12,8 +12,8 @@ export interface JobOwner {
   workEnded(job: BatchJob): void;
 }
 
-/** The saved progress of a job that has no checkpoint yet. */
-const NO_PROGRESS = { doneS: 0, step: 0 };
+/** The restart point of a job that has had no checkpoint and no failure. */
+const FRESH = { doneS: 0, step: 0, restarts: 0 };
 
 /**
  * A batch job, or its part on one host. It has a set amount of work, in seconds at full speed, and its profile follows
@@ -22,13 +22,12 @@ const NO_PROGRESS = { doneS: 0, step: 0 };
 export class BatchJob extends Guest {
   /** All the parts of a job that is wider than a host, this one included. */
   gang: BatchJob[] | undefined = undefined;
-  restarts = 0;
   /** When EASY backfilling expects it to have freed its host. */
   expectedEndS: number | undefined = undefined;
   #estimateS: number | undefined = undefined;
   /** Starts as NaN so that V8 stores a double from the outset, and need not migrate every job's layout later. */
   #doneS = NaN;
-  #saved = NO_PROGRESS;
+  #restartPoint = FRESH;
 
   constructor(private readonly owner: JobOwner) {
     super();
@@ -39,8 +38,8 @@ export class BatchJob extends Guest {
     const isAsGiven = cores === arrival.cores && arrival.frequencyGhz === undefined;
     this.initialise(arrival, isAsGiven ? arrival : partOf(arrival, cores), arrival.atS);
     this.#estimateS = arrival.estimateS;
-    this.restarts = this.#doneS = 0;
-    this.#saved = NO_PROGRESS;
+    this.#doneS = 0;
+    this.#restartPoint = FRESH;
     return this;
   }
 
@@ -49,30 +48,34 @@ export class BatchJob extends Guest {
     return this.#estimateS ?? this.durationS;
   }
 
+  get restarts(): number {
+    return this.#restartPoint.restarts;
+  }
+
   get isDone(): boolean {
     return this.#doneS >= this.durationS;
   }
 
   resume(): void {
     this.cores = this.capped(this.load * this.vm.cores);
-    this.node!.grant(this, (this.#goalS() - this.#doneS) / this.#pace());
+    this.node!.grant(this, (this.goalS - this.#doneS) / this.pace);
   }
 
   pause(): boolean {
     if (!this.cpu) return false;
-    this.#doneS = this.#goalS() - this.cpu.release(this) * this.#pace();
+    this.#doneS = this.goalS - this.cpu.release(this) * this.pace;
     return true;
   }
 
   save(): void {
-    this.#saved = { doneS: this.#doneS, step: this.step };
+    this.#restartPoint = { doneS: this.#doneS, step: this.step, restarts: this.restarts };
   }
 
   /** Loses the work done since the last checkpoint. */
   rollBack(): void {
-    this.restarts++;
-    this.#doneS = this.#saved.doneS;
-    this.step = this.#saved.step;
+    this.#restartPoint = { ...this.#restartPoint, restarts: this.restarts + 1 };
+    this.#doneS = this.#restartPoint.doneS;
+    this.step = this.#restartPoint.step;
   }
 
   protected override get mayReuseVm(): boolean {
@@ -80,27 +83,27 @@ export class BatchJob extends Guest {
   }
 
   protected override workDone(): void {
-    this.#doneS = this.#goalS();
+    this.#doneS = this.goalS;
     if (this.isDone) return this.owner.workEnded(this);
     if (this.#doneS >= this.stepEndS) {
       this.step++;
       this.owner.loadChanged(this);
     }
-    if (this.#doneS >= this.#checkpointS()) this.owner.checkpointDue(this);
+    if (this.#doneS >= this.checkpointS) this.owner.checkpointDue(this);
     else this.resume();
   }
 
   /** The amount of work at which its next event is due. */
-  #goalS(): number {
-    return Math.min(this.durationS, this.stepEndS, this.#checkpointS());
+  private get goalS(): number {
+    return Math.min(this.durationS, this.stepEndS, this.checkpointS);
   }
 
-  #checkpointS(): number {
-    return this.#saved.doneS + this.owner.checkpointEveryS;
+  private get checkpointS(): number {
+    return this.#restartPoint.doneS + this.owner.checkpointEveryS;
   }
 
   /** The work that it does in a second in which it gets all its `cores`. */
-  #pace(): number {
+  private get pace(): number {
     const { frequencyGhz } = this.traits;
     const speed = frequencyGhz ? (this.node!.frequencyGhz ?? frequencyGhz) / frequencyGhz : 1;
     const wanted = this.load * this.vm.cores;

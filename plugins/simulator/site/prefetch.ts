@@ -17,7 +17,7 @@ export function prefetch(events: readonly ScheduledEvent[], machines: readonly M
   for (const job of jobs) sum += job.slowdown + job.restarts + Number(job.isDone);
   const hosts: Host[] = [];
   for (const { vm } of jobs) {
-    sum += vm.cores + vm.needs.length + vm.arrivedS + vm.serial;
+    sum += vm.cores + vm.arrivedS + vm.serial;
     if (vm.host) hosts.push(vm.host);
   }
   for (const host of hosts) sum += host.reservedMemoryGib + host.watts.length + host.outsideLoad + host.vms.length;

@@ -355,3 +355,12 @@ it('warns of abandoned jobs', async () => {
   const { warnings } = await onOneCore([{ name: 'a', durationS: 100 }], { failures });
   expect(warnings).toEqual(['1 job did not finish after too many restarts']);
 });
+
+it('a job inherits no cap from the one that ran before it', async () => {
+  const jobs = [
+    { name: 'capped', durationS: 10, capCores: 0.5 },
+    { name: 'free', atS: 100, durationS: 10 },
+  ];
+  const { outcomes } = await simulate({ infrastructure: { hosts: [{ name: 'h', cores: 1 }] }, workload: { jobs } });
+  expect(outcomes[0].totals.durationS).toBe(110);
+});
