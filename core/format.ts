@@ -1,3 +1,5 @@
+import type { Interval } from './distributions.js';
+
 let numbers: Intl.NumberFormat | undefined;
 
 /** A number to three significant digits, or whole where it has more before the point. */
@@ -10,11 +12,23 @@ export function formatNumber(value: number): string {
 export const roundUpSignificant = (value: number): number =>
   Number((value + 10 ** (Math.floor(Math.log10(value)) - 2) / 2).toPrecision(3));
 
-/** A length of time in the unit that a person would choose. */
+/** The unit of time that a person would choose, and its length in seconds. */
+function unitFor(seconds: number): [name: string, seconds: number] {
+  if (seconds < 7200) return seconds < 120 ? ['s', 1] : ['min', 60];
+  return seconds < 3 * 86_400 ? ['h', 3600] : ['d', 86_400];
+}
+
+const inUnit = (seconds: number, unitS: number): string => formatNumber(Number(seconds.toFixed(3)) / unitS);
+
 export function formatDuration(seconds: number): string {
-  if (seconds < 120) return `${formatNumber(Number(seconds.toFixed(3)))} s`;
-  if (seconds < 7200) return `${formatNumber(seconds / 60)} min`;
-  return seconds < 3 * 86_400 ? `${formatNumber(seconds / 3600)} h` : `${formatNumber(seconds / 86_400)} d`;
+  const [unit, unitS] = unitFor(seconds);
+  return `${inUnit(seconds, unitS)} ${unit}`;
+}
+
+/** An interval of time in the unit of its median, such as `1.92 to 2.45 h`. */
+export function formatInterval({ p05, p50, p95 }: Interval): string {
+  const [unit, unitS] = unitFor(p50);
+  return `${inUnit(p05, unitS)} to ${inUnit(p95, unitS)} ${unit}`;
 }
 
 export function formatPercent(share: number): string {

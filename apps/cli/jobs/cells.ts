@@ -1,7 +1,5 @@
-import { describeConfiguration, formatDuration, formatNumber } from '../../../core/index.js';
-import type { Configuration, Interval } from '../../../core/index.js';
-
-export const formatInterval = ({ p05, p95 }: Interval): string => `${formatDuration(p05)} to ${formatDuration(p95)}`;
+import { describeConfiguration, formatNumber } from '../../../core/index.js';
+import type { Configuration } from '../../../core/index.js';
 
 export const formatGib = (gib: number): string => `${formatNumber(gib)} GiB`;
 

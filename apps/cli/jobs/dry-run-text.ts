@@ -1,13 +1,12 @@
 import {
   pluralize,
   describeConfiguration,
-  formatDuration,
+  formatDuration, formatInterval,
   formatNumber,
   formatProbability,
 } from '../../../core/index.js';
 import type { DryRun, DryRunCandidate } from '../../../core/index.js';
 import { orDash, printable, tableOf, type Column } from '../text.js';
-import { formatInterval } from './cells.js';
 
 export function describeDryRun({ candidates, draws, runs, guess, tunable, costUnit, warnings }: DryRun): string {
   const all: Column<DryRunCandidate>[] = [

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import {
   combinedMeasures,
-  formatDuration,
+  formatDuration, formatInterval,
   formatNumber,
   pluralize,
   type Event,
@@ -10,7 +10,7 @@ import {
   type PipelineView,
 } from '../../../core/index.js';
 import { orDash, printable, table, timestamp } from '../text.js';
-import { formatGib, formatInterval, formatWhere } from './cells.js';
+import { formatGib, formatWhere } from './cells.js';
 import { describeSteps } from './pipeline-text.js';
 
 const MAX_OUTPUTS_SHOWN = 20;

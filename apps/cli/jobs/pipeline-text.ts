@@ -1,6 +1,6 @@
 import {
   describeConfiguration,
-  formatDuration,
+  formatDuration, formatInterval,
   formatNumber,
   formatProbability,
   pluralize,
@@ -8,7 +8,6 @@ import {
 } from '../../../core/index.js';
 import type { Event, PipelineDryRun, PipelinePlan, PipelineView } from '../../../core/index.js';
 import { printable, table } from '../text.js';
-import { formatInterval } from './cells.js';
 
 export const describeSize = ({ steps }: PipelinePlan): string =>
   `${pluralize(steps.length, 'step')} and ${pluralize(sum(steps.map(({ jobs }) => jobs)), 'job')}`;

@@ -1,7 +1,7 @@
-import { pluralize, describeConfiguration, formatDuration, formatNumber, formatPercent } from '../../../core/index.js';
+import { pluralize, describeConfiguration, formatDuration, formatInterval, formatNumber, formatPercent } from '../../../core/index.js';
 import type { Candidate, Plan } from '../../../core/index.js';
 import { orDash, paragraphs, tableOf, type Column } from '../text.js';
-import { formatGib, formatInterval } from './cells.js';
+import { formatGib } from './cells.js';
 
 export function describePlan(plan: Plan): string {
   const { ranked, frontier, rejected, tunable, size } = plan;

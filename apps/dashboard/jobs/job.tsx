@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, hasEnded, isPipelineId } from '../../../core/index.js';
+import { describeConfiguration, formatDuration, formatInterval, hasEnded, isPipelineId } from '../../../core/index.js';
 import type { PastRequest } from '../../catalogue/index.js';
 import type { JobDetail } from '../../http/views.js';
 import { download, hasStatus, post, send } from '../client.js';
-import { capitalize, formatBytes, formatDate, formatInterval, formatPlacement, optional } from '../format.js';
+import { capitalize, formatBytes, formatDate, formatPlacement, optional } from '../format.js';
 import { useApi } from '../use-api.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
 import { Table, type Column } from '../ui/table.js';

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import {
   describeConfiguration,
-  formatDuration,
+  formatDuration, formatInterval,
   formatNumber,
   formatProbability,
   pluralize,
 } from '../../../core/index.js';
 import type { PipelinePlan, StepPlan, StepView } from '../../../core/index.js';
-import { costTitle, formatInterval } from '../format.js';
+import { costTitle } from '../format.js';
 import { jobLink } from '../location.js';
 import { Table } from '../ui/table.js';
 import { Card, Tiles } from '../ui/layout.js';

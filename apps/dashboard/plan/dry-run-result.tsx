@@ -1,8 +1,8 @@
 import type { PlotOptions, RectYOptions } from '@observablehq/plot';
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, formatProbability, pluralize } from '../../../core/index.js';
+import { describeConfiguration, formatDuration, formatInterval, formatProbability, pluralize } from '../../../core/index.js';
 import type { DryRun, DryRunCandidate, Interval, PipelineDryRun } from '../../../core/index.js';
-import { costTitle, formatInterval, optional } from '../format.js';
+import { costTitle, optional } from '../format.js';
 import { Chart, Plot, axisUnit } from '../ui/chart.js';
 import { Table, type Column } from '../ui/table.js';
 import { Card } from '../ui/layout.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, formatNumber, pluralize } from '../../../core/index.js';
+import { describeConfiguration, formatDuration, formatInterval, formatNumber, pluralize } from '../../../core/index.js';
 import type { Candidate, Configuration, Plan } from '../../../core/index.js';
-import { costTitle, formatInterval, optional } from '../format.js';
+import { costTitle, optional } from '../format.js';
 import { Chart, Plot, scaleFor, axisUnit } from '../ui/chart.js';
 import { Table, type Column } from '../ui/table.js';
 import { Card, Legend } from '../ui/layout.js';

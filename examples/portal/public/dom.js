@@ -1,5 +1,6 @@
 export const rounded = (value) => Number(value.toPrecision(2)).toLocaleString('en', { maximumFractionDigits: 9 });
-export const duration = (s) => (s < 120 ? `${rounded(s)} s` : `${rounded(s / 60)} min`);
+/** In the unit that suits `likeS`. */
+export const duration = (s, likeS = s) => (likeS < 120 ? `${rounded(s)} s` : `${rounded(s / 60)} min`);
 
 export const fromTemplate = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
 
