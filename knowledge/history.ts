@@ -125,7 +125,7 @@ type RunBody = Omit<Run, 'key' | 'application' | 'resource' | 'status' | 'owner'
 /** The fields without a column of their own. Naming each is several times quicker than `...rest`. */
 function toBody(run: Run): Record<keyof RunBody, unknown> {
   const { version, parameters, runtimeS, peakMemoryGib, peakIsLowerBound, cpuS, waitS, bootS, transferS } = run;
-  const { mergeS, cost, jobId, descriptor, estimate, utility } = run;
+  const { mergeS, maxRuntimeS, cost, jobId, descriptor, estimate, utility } = run;
   return {
     version,
     parameters,
@@ -137,6 +137,7 @@ function toBody(run: Run): Record<keyof RunBody, unknown> {
     bootS,
     transferS,
     mergeS,
+    maxRuntimeS,
     cost,
     jobId,
     descriptor,

@@ -18,6 +18,8 @@ export interface LoadedLog {
   files: Advice['files'];
 }
 
+type SourceRun = Run & { submittedAtS?: number; hasTime?: boolean };
+
 /** Reads the jobs of these files and folders, each job once, or else those of the history. */
 export async function loadJobs(
   source: readonly string[] | History,
@@ -26,31 +28,37 @@ export async function loadJobs(
 ): Promise<LoadedLog> {
   const loaded: LoadedLog = { log: new JobLog(), programs: new Set(), hasTimes: false, files: [] };
   let firstEndS: number | undefined;
-  const add = (run: Run, submittedAtS?: number, hasTime = true): void => {
-    if (owner !== undefined && run.owner !== owner) return;
+  const append = (run: SourceRun): void => {
+    const { submittedAtS, hasTime = true, maxRuntimeS } = run;
+    if (maxRuntimeS) run = { ...run, parameters: { requestedTimeS: maxRuntimeS, ...run.parameters } };
     if (loaded.log.length === MAX_JOBS) throw new InputError('there are over 10 million jobs; use a shorter period');
     const name = loaded.log.add(run, submittedAtS);
     if (namesProgram(run)) loaded.programs.add(name);
     // Runs that were imported with no times all have that of the import.
     loaded.hasTimes ||= hasTime && run.endedAtS !== (firstEndS ??= run.endedAtS);
   };
-
-  if ('list' in source) {
-    for await (const page of runsIn(source, { owner })) {
-      for (const run of page) add(run);
-      onProgress(loaded.log.length);
+  // Each attempt of a job is a run, and only the last one counts. Until a job succeeds, a later attempt may follow.
+  const unsuccessful = new Map<string, SourceRun>();
+  const add = (runs: readonly SourceRun[]): void => {
+    for (const run of runs) {
+      if (owner !== undefined && run.owner !== owner) continue;
+      const id = run.descriptor && run.jobId;
+      if (id) unsuccessful.delete(id);
+      if (id && run.status !== 'succeeded') unsuccessful.set(id, run);
+      else append(run);
     }
-    return loaded;
+    onProgress(loaded.log.length);
+  };
+
+  if ('list' in source) for await (const page of runsIn(source, { owner })) add(page);
+  else {
+    const settings = { ...options, ...(await resolveReaders(options)) };
+    const seen = new Occurrences();
+    const isNew = ({ key }: Run): boolean => !seen.add(hash('md5', key, 'base64url'));
+    for (const file of (await Promise.all(source.map(listFiles))).flat())
+      loaded.files.push({ file, ...(await readRuns(file, settings, (runs) => add(runs.filter(isNew)))) });
   }
-  const settings = { ...options, ...(await resolveReaders(options)) };
-  const seen = new Occurrences();
-  for (const file of (await Promise.all(source.map(listFiles))).flat()) {
-    const report = await readRuns(file, settings, (runs) => {
-      for (const run of runs) if (!seen.add(hash('md5', run.key, 'base64url'))) add(run, run.submittedAtS, run.hasTime);
-      onProgress(loaded.log.length);
-    });
-    loaded.files.push({ file, ...report });
-  }
+  for (const run of unsuccessful.values()) append(run);
   return loaded;
 }
 

@@ -30,6 +30,7 @@ const TRAILING: CsvColumns = [
     'bootS',
     'transferS',
     'mergeS',
+    'maxRuntimeS',
     'cost',
     'owner',
     'jobId',

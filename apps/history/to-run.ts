@@ -78,6 +78,7 @@ export function runConverter(
       bootS: job.bootS,
       transferS: job.transferS,
       mergeS: job.mergeS,
+      maxRuntimeS: job.maxRuntimeS,
       cost: job.cost,
       owner: job.owner,
       jobId: job.jobId,

@@ -64,7 +64,8 @@ async function toRuns(records: readonly RunRecord[], { cycle, monitorPhase, cloc
       const { job, configuration: given, ...rest } = { ...record };
       const { key, endedAtS = nowS, ...measures } = validate(recordSchema, rest);
       if (!spaces.has(job)) spaces.set(job, cycle.wholeSpace(await monitorPhase.observe(parseJob(job), '')));
-      const configuration = withDefaults(parseConfiguration(given), spaces.get(job)!);
+      const grids = spaces.get(job)!;
+      const configuration = withDefaults(parseConfiguration(given), grids);
       const size = sizeOf(configuration);
       const price = priceOf(size, measures.runtimeS);
       runs.push({
@@ -74,6 +75,7 @@ async function toRuns(records: readonly RunRecord[], { cycle, monitorPhase, cloc
         ...configuration,
         ...measures,
         endedAtS,
+        maxRuntimeS: grids.find(({ resource }) => resource.name === configuration.resource)!.resource.maxRuntimeS,
         cost: price && price * (size.splits ?? 1),
       });
     } catch (error) {

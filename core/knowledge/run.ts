@@ -30,6 +30,8 @@ export interface Run extends Measures {
   endedAtS: number;
   /** The part of a study's `runtimeS` that was its merge. */
   mergeS?: number;
+  /** The time limit that the job declared for its resource. */
+  maxRuntimeS?: number;
   cost?: number;
   owner?: string;
   jobId?: string;

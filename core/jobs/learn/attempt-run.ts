@@ -34,6 +34,7 @@ export function runOfLastAttempt(job: JobState): Run | undefined {
     ...measures,
     runtimeS: resumedS + measures.runtimeS + (mergeS ?? 0),
     mergeS,
+    maxRuntimeS: attempt.order.resource.maxRuntimeS,
     endedAtS: last.closedAtS!,
     cost: last.cost === undefined ? undefined : useful.reduce((total, { cost = 0 }) => total + cost, 0),
     owner: job.owner,

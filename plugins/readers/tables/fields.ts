@@ -59,6 +59,7 @@ export const FIELDS: readonly Field[] = [
   field('bootS', 'amount', 'boottime', SECONDS),
   field('transferS', 'amount', 'transfertime', SECONDS),
   field('mergeS', 'amount'),
+  field('maxRuntimeS', 'amount'),
   field('cost', 'amount', 'cost', MONEY),
   field('owner', 'text', 'owner user username'),
   field('id', 'text', 'runid'),

@@ -128,6 +128,7 @@ function toJob(
     bootS: numbers.bootS,
     transferS: numbers.transferS,
     mergeS: numbers.mergeS,
+    maxRuntimeS: numbers.maxRuntimeS,
     cost: numbers.cost,
     owner: texts.owner,
     jobId: texts.jobId,
