@@ -4,8 +4,8 @@ import { createController } from 'mapek';
 import { expect, onTestFinished } from 'vitest';
 
 /** A controller that keeps its files in `folder` and closes with the test. */
-export async function controllerIn(folder, plugins) {
-  const controller = await createController({ knowledge: join(folder, 'knowledge.db'), plugins });
+export async function controllerIn(folder, plugins, options) {
+  const controller = await createController({ knowledge: join(folder, 'knowledge.db'), plugins, ...options });
   onTestFinished(() => controller.close());
   return controller;
 }

@@ -113,6 +113,7 @@ start() {
     PreemptType=preempt/partition_prio PreemptMode=CANCEL \
     'PartitionName=short Nodes=node[1-2] MaxTime=30 PreemptMode=OFF' \
     'PartitionName=large Nodes=ALL MinNodes=3 PreemptMode=OFF' \
+    'PartitionName=whole Nodes=node2 OverSubscribe=EXCLUSIVE PreemptMode=OFF' \
     'PartitionName=retired Nodes=ALL State=DOWN' \
     'PartitionName=scavenge Nodes=node3 GraceTime=60' \
     'PartitionName=urgent Nodes=node3 PriorityTier=2 PreemptMode=OFF'

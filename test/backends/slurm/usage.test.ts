@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { slurm } from 'mapek/slurm';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { controllerIn } from '../../support/cluster-cycle.js';
 import { scratch } from '../../support/scratch.js';
 
@@ -68,3 +68,22 @@ async function compareUsage(controller, directory, [owner, status, given]) {
     expect(usage[measure], `${measure} of ${owner}`).toBeLessThan(total(1));
   }
 }
+
+test('in an exclusive partition, a quota reserves the whole node for a job of one core', async () => {
+  const controller = await controllerIn(scratch(), [slurm({ pollS: 0.5 })], { quotas: { coreHours: 1000 } });
+  const reservedIn = async (partition) => {
+    const resource = { name: 'cluster', backend: 'slurm', maxRuntimeS: 3600, options: { partition }, parameters: { vcpus: 1 } };
+    const job = { application: { name: 'sleeper', command: ['sleep', '600'] }, resources: [resource] };
+    const { id } = await controller.submit(job, { owner: partition });
+    await vi.waitFor(async () => expect((await controller.job(id)).status).toBe('running'), { timeout: 30_000 });
+    const [{ reserved }] = await controller.quotas(partition);
+    const allocated = Number(execFileSync('squeue', ['-h', '-p', partition, '-o', '%C']));
+    await controller.cancel(id);
+    await controller.wait(id);
+    return { reserved, allocated };
+  };
+  const whole = await reservedIn('whole');
+  expect(whole.allocated).toBeGreaterThan(1);
+  expect(whole.reserved).toBe(whole.allocated);
+  expect(await reservedIn('batch')).toEqual({ reserved: 1, allocated: 1 });
+});
