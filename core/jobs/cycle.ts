@@ -15,12 +15,13 @@ import { checkNames } from './analyze/names.js';
 import { pinningAnalyzer, withDefaults } from './analyze/pinned-configuration.js';
 import { InfeasibleError, Rejections } from './analyze/rejections.js';
 import { retryAnalyzer } from './analyze/retry-analyzers.js';
-import { backendAnalyzer, mergeChain } from './analyze/rules.js';
+import { backendAnalyzer, freeMergeChain, pinnedMergeChain } from './analyze/rules.js';
 import { budgetSpent } from './cost.js';
 import type { BackendFor } from './execute/backend.js';
 import type { SchedulingEvent } from './execute/job-event.js';
 import type { Reservations } from './execute/reservations.js';
-import { getsDeclaredLimits, maxAttempts, memoryExceededGib, timeExceededS } from './execute/retries.js';
+import { getsDeclaredLimits, maxAttempts, maximizedLimits } from './execute/retries.js';
+import { memoryExceededGib, suspectedLimits, timeExceededS } from './execute/retries.js';
 import { runOfLastAttempt } from './learn/attempt-run.js';
 import type { ModelCache } from './learn/model-cache.js';
 import type { MonitorPhase, Observation } from './monitor/monitor-phase.js';
@@ -73,20 +74,15 @@ export class SchedulingCycle {
   /** Monitor, analyze, plan. Plans and dry runs stop here. */
   async decide(request: CycleRequest, monitoring = this.monitor(request)): Promise<Decision> {
     const observation = await monitoring;
-    const { state } = request;
-    if (state?.preferred && !state.attempts.length) {
-      try {
-        return await this.decide(
-          { ...request, state: { ...state, preferred: undefined, configuration: state.preferred } },
-          monitoring,
-        );
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-      }
-    }
-    const analysis = this.analyze(request, observation);
-    const ranking = await this.plan(request, analysis);
-    return { ...analysis, ...ranking };
+    const decideOn = async (pinned: Configuration | undefined): Promise<Decision> => {
+      const analysis = this.analyze(request, observation, pinned);
+      return { ...analysis, ...(await this.plan(request, analysis)) };
+    };
+    const [first, ...fallback] = pinsToTry(request.state);
+    return decideOn(first).catch((error: unknown) => {
+      if (error instanceof InputError && fallback.length) return decideOn(fallback[0]);
+      throw error;
+    });
   }
 
   /** The whole cycle, for a submission or a retry. The `JobRunner` executes the event that it returns. */
@@ -115,26 +111,31 @@ export class SchedulingCycle {
   }
 
   /** Analyze: the chain of analyzers shapes the space of configurations. */
-  private analyze(request: CycleRequest, observation: Observation): Analysis {
-    const { analyzers, backendFor, hasSpendingCap } = this.deps;
-    const { state, isToRun = false } = request;
+  private analyze(request: CycleRequest, observation: Observation, pinned?: Configuration): Analysis {
+    const { state } = request;
     const wholeSpace = this.wholeSpace(observation);
-    const finished = state && finishedWork(state);
-    const links = finished ? mergeChain(analyzers, finished.configuration) : [...analyzers];
-    links.push(backendAnalyzer(backendFor, hasSpendingCap, isToRun));
-    if (state?.configuration && !finished) {
-      // An error in the pinned configuration itself is clearer than finding nothing feasible.
-      if (!state.attempts.length) withDefaults(state.configuration, wholeSpace, { mayBePartial: true });
-      links.push(pinningAnalyzer(state.configuration));
-    }
-    if (state?.attempts.length) links.push(retryAnalyzer(state, nextKind(state), this.nowS(request)));
+    // An error in the user's configuration itself is clearer than finding nothing feasible.
+    const given = state?.attempts.length === 0 && (pinned ?? state.configuration);
+    if (given) withDefaults(given, wholeSpace, { mayBePartial: true });
 
-    const [chain, rejections] = [new AnalyzerChain(links, observation), new Rejections()];
+    const [chain, rejections] = [this.chain(request, observation, pinned), new Rejections()];
     const grids = chain.shape(rejections);
     namingMissingInputs(observation, () => checkNames(observation.job, grids));
     const size = grids.reduce((total, grid) => total + grid.size, 0);
     this.emit(request, () => ({ phase: 'analyze', type: 'analyzed', size, rejected: rejections.list() }));
-    return { observation, chain, grids, rejections, wholeSpace };
+    const retryGrids = pinned ? this.chain(request, observation).shape(new Rejections()) : grids;
+    return { observation, chain, grids, rejections, wholeSpace, retryGrids };
+  }
+
+  private chain(request: CycleRequest, observation: Observation, pinned?: Configuration): AnalyzerChain {
+    const { analyzers, backendFor, hasSpendingCap } = this.deps;
+    const { state, isToRun = false } = request;
+    const backends = backendAnalyzer(backendFor, hasSpendingCap, isToRun);
+    const [parts, pin] = [state && finishedWork(state)?.configuration, pinned ?? state?.configuration];
+    let links = [...analyzers, backends, ...(pin ? [pinningAnalyzer(pin)] : [])];
+    if (parts) links = pinned ? [...pinnedMergeChain(analyzers, parts), backends] : freeMergeChain(links, parts);
+    if (state?.attempts.length) links.push(retryAnalyzer(state, nextKind(state), this.nowS(request)));
+    return new AnalyzerChain(links, observation);
   }
 
   /** Plan: predict each configuration from the history, and rank them by expected utility. */
@@ -206,6 +207,7 @@ export class SchedulingCycle {
       elapsedS: this.nowS(request) - state.submittedAtS,
       spent: request.spent ?? budgetSpent(state.attempts),
       getsDeclaredLimits: getsDeclaredLimits(state),
+      maximized: maximizedLimits(state),
       exceeded: {
         timeS: Math.max(0, ...attempts.map(timeExceededS)),
         memoryGib: Math.max(0, ...attempts.map(memoryExceededGib)),
@@ -234,6 +236,16 @@ export class SchedulingCycle {
   private emit({ state, owner, simulatedNowS }: CycleRequest, payload: Parameters<Emit>[0]): void {
     if (simulatedNowS === undefined) this.deps.emit(payload, { id: state?.id, owner });
   }
+}
+
+/**
+ * The configurations to pin the next attempt to, in order; `undefined` leaves the choice to the planner. A pipeline's job
+ * starts as its plan chose. A merge runs as its parts did, until it needs more.
+ */
+function pinsToTry(state: JobState | undefined): (Configuration | undefined)[] {
+  const parts = state && finishedWork(state)?.configuration;
+  if (parts) return suspectedLimits(state).length ? [undefined, parts] : [parts];
+  return state?.preferred && !state.attempts.length ? [state.preferred, undefined] : [undefined];
 }
 
 const nonEmpty = (inputs: Inputs = {}): Inputs | undefined => (Object.keys(inputs).length ? inputs : undefined);

@@ -1,7 +1,8 @@
 import {
   pluralize,
   describeConfiguration,
-  formatDuration, formatInterval,
+  formatDuration,
+  formatInterval,
   formatNumber,
   formatProbability,
 } from '../../../core/index.js';

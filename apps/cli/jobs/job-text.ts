@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import {
   combinedMeasures,
-  formatDuration, formatInterval,
+  formatDuration,
+  formatInterval,
   formatNumber,
   pluralize,
   type Event,

@@ -1,6 +1,7 @@
 import {
   describeConfiguration,
-  formatDuration, formatInterval,
+  formatDuration,
+  formatInterval,
   formatNumber,
   formatProbability,
   pluralize,

@@ -1,4 +1,11 @@
-import { pluralize, describeConfiguration, formatDuration, formatInterval, formatNumber, formatPercent } from '../../../core/index.js';
+import {
+  pluralize,
+  describeConfiguration,
+  formatDuration,
+  formatInterval,
+  formatNumber,
+  formatPercent,
+} from '../../../core/index.js';
 import type { Candidate, Plan } from '../../../core/index.js';
 import { orDash, paragraphs, tableOf, type Column } from '../text.js';
 import { formatGib } from './cells.js';

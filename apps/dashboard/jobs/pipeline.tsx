@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import {
   describeConfiguration,
-  formatDuration, formatInterval,
+  formatDuration,
+  formatInterval,
   formatNumber,
   formatProbability,
   pluralize,

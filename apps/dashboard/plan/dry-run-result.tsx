@@ -1,6 +1,12 @@
 import type { PlotOptions, RectYOptions } from '@observablehq/plot';
 import type { VNode } from 'preact';
-import { describeConfiguration, formatDuration, formatInterval, formatProbability, pluralize } from '../../../core/index.js';
+import {
+  describeConfiguration,
+  formatDuration,
+  formatInterval,
+  formatProbability,
+  pluralize,
+} from '../../../core/index.js';
 import type { DryRun, DryRunCandidate, Interval, PipelineDryRun } from '../../../core/index.js';
 import { costTitle, optional } from '../format.js';
 import { Chart, Plot, axisUnit } from '../ui/chart.js';

@@ -1,6 +1,6 @@
 // The analyzers that apply a job's earlier attempts to its next one.
 import { backoff } from '../../concurrency.js';
-import type { Configuration } from '../../knowledge/configuration.js';
+import type { Configuration, Size } from '../../knowledge/configuration.js';
 import { finishedParts, type Attempt, type JobState, type LimitKind } from '../../knowledge/job-state.js';
 import { seededRandom } from '../../random.js';
 import { coresOf, sizeOf, wholeMib } from '../cost.js';
@@ -36,8 +36,9 @@ export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: numb
       const max = maxLimits(configuration, context);
       const isHere = (attempt: Attempt): boolean => attempt.configuration.resource === resource;
 
-      const coreSeconds = max.timeS * coresOf(size);
-      if (timedOut.some((attempt) => isHere(attempt) && coreSeconds <= timeExceededS(attempt) * cores(attempt))) {
+      const offersNoMore = (attempt: Attempt): boolean =>
+        max.timeS * totalCores(size) <= timeExceededS(attempt) * totalCores(sizeOf(attempt.configuration));
+      if (timedOut.some((attempt) => isHere(attempt) && offersNoMore(attempt))) {
         return { reject: `${resource} allows no longer time limit than the one that was exceeded` };
       }
       const memoryGib = size.nodes * max.memoryGib;
@@ -50,27 +51,66 @@ export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: numb
   };
 }
 
-/** Admits only the configurations with the highest limit of the first of `kinds`, and among those of the next. */
+/**
+ * Admits only the configurations with the highest limits of these `kinds`. Of those with equal limits, it admits the ones
+ * with the most nodes for memory, and the most cores for time.
+ */
 export function highestLimitsAnalyzer(
   kinds: readonly LimitKind[],
   { chain, grids, observation }: { chain: AnalyzerChain; grids: readonly Grid[]; observation: AnalyzerContext },
 ): Analyzer {
   const random = seededRandom('highest limits');
   const sample = (grid: Grid): Configuration[] =>
-    Array.from({ length: MAX_SCANNED }, () => grid.at(grid.axes.map(({ size }) => Math.floor(random() * size))));
-  const compare = (a: Record<LimitKind, number>, b: Record<LimitKind, number>): number =>
-    kinds.reduce((order, kind) => order || Math.sign(a[kind] - b[kind]) || 0, 0);
+    Array.from({ length: MAX_SCANNED }, (_, i) =>
+      grid.at(grid.axes.map(({ size }) => (i ? Math.floor(random() * size) : size - 1))),
+    );
+  const rankOf = (configuration: Configuration): number[] => {
+    const [max, size] = [maxLimits(configuration, observation), sizeOf(configuration)];
+    return [
+      ...kinds.map((kind) => max[kind]),
+      ...kinds.map((kind) => (kind === 'timeS' ? totalCores(size) : size.nodes)),
+    ];
+  };
+  const isBelow = (a: number[], b: number[]): boolean =>
+    a.reduce((order, value, i) => order || value - b[i]! || 0, 0) < 0;
   const highest = grids
     .flatMap((grid) => (grid.size > MAX_SCANNED ? sample(grid) : [...configurationsOf(grid)]))
     .filter((configuration) => !chain.check(configuration).rejection?.isFinal)
-    .map((configuration) => maxLimits(configuration, observation))
-    .reduce((a, b) => (compare(a, b) < 0 ? b : a), { timeS: 0, memoryGib: 0 });
-  const verdict = { reject: 'after a kill, the last attempt takes the highest limit that the job allows' };
+    .map(rankOf)
+    .reduce((a, b) => (isBelow(a, b) ? b : a), [0]);
+  const verdict = { reject: 'after a kill, the last attempt takes the largest configuration that the job allows' };
   return {
     name: 'attempts',
-    check: (configuration, context) => (compare(maxLimits(configuration, context), highest) < 0 ? verdict : undefined),
+    check: (configuration) => (isBelow(rankOf(configuration), highest) ? verdict : undefined),
   };
 }
+
+/** Whether another configuration may succeed where this one is killed at `limit`: by a higher limit, or for time more cores. */
+export function offersMore(
+  { configuration, kind, limit }: { configuration: Configuration; kind: LimitKind; limit: number },
+  grids: readonly Grid[],
+  context: AnalyzerContext,
+): boolean {
+  return grids.some((grid) => {
+    if (kind === 'memoryGib') return largestValue(grid, kind) > limit;
+    const [nodes, vcpus, splits] = ['nodes', 'vcpus', 'splits'].map((name) => largestValue(grid, name) || 1);
+    if (totalCores({ nodes: nodes!, vcpus, splits }) > totalCores(sizeOf(configuration))) return true;
+    const resource = grid.resource.name;
+    return resource !== configuration.resource && maxLimits({ resource, parameters: {} }, context).timeS > limit;
+  });
+}
+
+/** Infinite for a derived parameter, and 0 for a missing one. */
+function largestValue({ fixed, axes, derived }: Grid, name: string): number {
+  const axis = axes.find((each) => each.name === name);
+  if (!axis) return derived.includes(name) ? Infinity : Number(fixed[name] ?? 0);
+  // Only a range is long, and it ascends.
+  const last = Array.from({ length: Math.min(axis.size, 100) }, (_, i) => Number(axis.at(axis.size - 1 - i)));
+  return Math.max(...last);
+}
+
+/** The cores of all of a study's parts. */
+const totalCores = (size: Size): number => coresOf(size) * (size.splits ?? 1);
 
 /** The highest limits that the job and the backend allow a configuration. */
 function maxLimits(configuration: Configuration, { job, capacity }: AnalyzerContext): Record<LimitKind, number> {

@@ -1,6 +1,7 @@
 // The controller's own analyzers, which follow the plugins' in the chain.
 import type { Job, Problem, Resource } from '../../../descriptors/index.js';
 import type { Configuration } from '../../knowledge/configuration.js';
+import { sizeOf } from '../cost.js';
 import type { BackendFor } from '../execute/backend.js';
 import type { Analyzer } from './analyzer.js';
 
@@ -51,8 +52,8 @@ export function runProblems(
   ];
 }
 
-/** The chain for a study's merge, which runs on one node where the parts last ran. No analyzer may refuse it. */
-export function mergeChain(analyzers: readonly Analyzer[], { resource, parameters }: Configuration): Analyzer[] {
+/** The chain for a study's merge on one node like those that its parts last ran on. No analyzer may refuse it. */
+export function pinnedMergeChain(analyzers: readonly Analyzer[], { resource, parameters }: Configuration): Analyzer[] {
   const claimsOnly = (analyzer: Analyzer): Analyzer => ({
     name: analyzer.name,
     check(...args) {
@@ -69,4 +70,28 @@ export function mergeChain(analyzers: readonly Analyzer[], { resource, parameter
     );
   };
   return [{ name: 'merge', shape }, ...analyzers.map(claimsOnly)];
+}
+
+/**
+ * The chain for a merge that needs more than its parts had: one node of any size and resource that the job allows. A rule
+ * that is about the number of nodes or parts need hold only for the study's own.
+ */
+export function freeMergeChain(analyzers: readonly Analyzer[], parts: Configuration): Analyzer[] {
+  const { nodes = 1, splits = 1 } = parts.parameters;
+  const lenient = (analyzer: Analyzer): Analyzer => ({
+    name: analyzer.name,
+    shape: analyzer.shape?.bind(analyzer),
+    check({ resource, parameters }, context) {
+      const verdict = analyzer.check?.({ resource, parameters }, context);
+      if (!verdict || !('reject' in verdict)) return verdict;
+      const asStudy = analyzer.check?.({ resource, parameters: { ...parameters, nodes, splits } }, context);
+      return asStudy && 'reject' in asStudy ? verdict : undefined;
+    },
+  });
+  const shape: Analyzer['shape'] = (space) => space.define('nodes', 1).define('splits', 1);
+  const check: Analyzer['check'] = (merge) =>
+    merge.resource === parts.resource && sizeOf(merge).memoryGib! < sizeOf(parts).memoryGib!
+      ? { reject: 'a merge gets at least the memory of its parts' }
+      : undefined;
+  return [...analyzers.map(lenient), { name: 'merge', shape, check }];
 }

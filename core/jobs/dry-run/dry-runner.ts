@@ -1,5 +1,6 @@
 import { InputError, type SimulatedResource } from '../../../descriptors/index.js';
 import { TimeSlice } from '../../concurrency.js';
+import type { Interval } from '../../distributions.js';
 import type { Assignment, Attempt, JobState } from '../../knowledge/job-state.js';
 import type { Order } from '../../knowledge/order.js';
 import { seededRandom, type Random } from '../../random.js';
@@ -164,10 +165,10 @@ class DryRunSampler {
     const { waitsS, freeWaitS, busyWaitS, setUpS: bootS } = resource.state.overhead;
     const { freeVcpus, totalVcpus = Infinity } = resource.state.capacity;
     const cores = Math.min(totalVcpus, order.parts.length * coresOf(sizeOf(configuration)));
-    const poolS = resource.state.poolWaitS?.(cores);
+    const pool = resource.state.poolWaitS?.(cores);
     const waitQuantile = random();
     let waitS = waitsS[Math.floor(waitQuantile * waitsS.length)];
-    if (poolS !== undefined) waitS = freeWaitS + poolS;
+    if (pool) waitS = freeWaitS + interpolate(pool, waitQuantile);
     else if (freeVcpus !== undefined) waitS = cores <= freeVcpus ? freeWaitS : -busyWaitS * Math.log(1 - waitQuantile);
 
     const studyS = (of: Attempt): number => this.estimate(of).runtimeS.quantile(runtimeQuantile);
@@ -188,4 +189,9 @@ class DryRunSampler {
     if (!this.estimates.has(order)) this.estimates.set(order, this.decision.predict(configuration));
     return this.estimates.get(order)!;
   }
+}
+
+/** The quantile `p` of a wait, on the line from its median through the nearer end of its interval. */
+function interpolate({ p05, p50, p95 }: Interval, p: number): number {
+  return Math.max(0, p50 + ((p - 0.5) / 0.45) * (p < 0.5 ? p50 - p05 : p95 - p50));
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../clock.js';
+import type { Interval } from '../../distributions.js';
 import { formatNumber } from '../../format.js';
 import type { Claim, ClaimUsage, Demand } from '../../knowledge/claim.js';
 import { openAttempt, type Assignment, type Attempt, type JobState } from '../../knowledge/job-state.js';
@@ -111,15 +112,14 @@ export class Reservations {
    * How long a job would wait for an amount of a claim, by the estimates of the jobs that hold it and, for a new job
    * of `owner`, of those queued before it. The result is undefined if other controllers hold the missing amount.
    */
-  expectedWait(name: string, limit: number, owner?: string): (amount: number) => number | undefined {
+  expectedWait(name: string, limit: number, owner?: string): (amount: number) => Interval | undefined {
     const nowS = this.clock.nowS();
     const { amount: queued = 0, work = 0 } = (owner !== undefined && this.queue?.backlogAhead(name, owner)) || {};
-    let ends: { amount: number; inS: number }[] | undefined;
+    let ends: { amount: number; inS: Interval; runtimeS?: Interval }[] | undefined;
     const endOf = ({ claims, estimate, createdAtS = nowS }: ClaimHolder): NonNullable<typeof ends> => {
-      const [runtimeS, elapsedS] = [estimate?.runs ? estimate.runtimeS.p50 : 0, nowS - createdAtS];
-      // A job with no estimate, or past its estimate, is assumed to be half done.
-      const inS = elapsedS < runtimeS ? runtimeS - elapsedS : elapsedS - runtimeS;
-      return claims.flatMap((claim) => (claim.name === name ? { amount: claim.amount, inS } : []));
+      const runtimeS = estimate?.runs ? estimate.runtimeS : undefined;
+      const inS = remainingS(nowS - createdAtS, runtimeS);
+      return claims.flatMap((claim) => (claim.name === name ? { amount: claim.amount, inS, runtimeS } : []));
     };
     return (own) => {
       // The queued jobs and this one start in waves that fill the limit. The last wave starts once it fits.
@@ -127,10 +127,14 @@ export class Reservations {
       const queuedS = queued && (fullWaves * work) / queued;
       const amount = Math.max(own, queued + own - fullWaves * limit);
       let held = this.held(name);
-      if (fitsWithin(held, { amount, limit })) return queuedS;
-      ends ??= [...this.holders.values()].flatMap(endOf).sort((a, b) => a.inS - b.inS);
+      if (fitsWithin(held, { amount, limit })) return { p05: queuedS, p50: queuedS, p95: queuedS };
+      ends ??= [...this.holders.values()].flatMap(endOf).sort((a, b) => a.inS.p50 - b.inS.p50);
       const last = ends.find((end) => fitsWithin((held -= end.amount), { amount, limit }));
-      return last && last.inS + queuedS;
+      if (!last) return undefined;
+      // The estimates of the queued jobs are taken to be as uncertain as that of this running one.
+      const { inS, runtimeS } = last;
+      const at = (p: keyof Interval): number => inS[p] + queuedS * ((runtimeS && runtimeS[p] / runtimeS.p50) || 1);
+      return { p05: at('p05'), p50: at('p50'), p95: at('p95') };
     };
   }
 
@@ -170,4 +174,13 @@ export class Reservations {
     if (held > 1e-9) this.own.set(name, held);
     else this.own.delete(name);
   }
+}
+
+/**
+ * How much longer a job will run. One with no estimate, or past it, is taken to be at a random point of its overrun:
+ * half done at the median, and a twentieth done at the 95th percentile.
+ */
+function remainingS(elapsedS: number, { p05, p50, p95 }: Interval = { p05: 0, p50: 0, p95: 0 }): Interval {
+  const overrunS = elapsedS - p50;
+  return { p05: Math.max(0, p05 - elapsedS), p50: Math.abs(overrunS), p95: Math.max(p95 - elapsedS, 19 * overrunS) };
 }

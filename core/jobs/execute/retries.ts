@@ -1,8 +1,8 @@
 // The retry policy: which attempts count towards `retry.attempts`, and when learnt limits stop applying.
 import type { Job } from '../../../descriptors/index.js';
 import { pluralize } from '../../format.js';
-import { nextKind, partHasEnded } from '../../knowledge/job-state.js';
-import type { Attempt, JobState, JobStatus, PartState } from '../../knowledge/job-state.js';
+import { LIMIT_KINDS, nextKind, partHasEnded } from '../../knowledge/job-state.js';
+import type { Attempt, JobState, JobStatus, LimitKind } from '../../knowledge/job-state.js';
 
 /** A start that finds no capacity costs nothing, so it has this bound in place of `retry.attempts`. */
 const MAX_REFUSALS = 10;
@@ -41,27 +41,33 @@ export function getsDeclaredLimits(job: JobState): boolean {
   return made.length + 1 >= maxAttempts(job.descriptor.job) || made.some(mayHaveLackedMemory);
 }
 
+/** The limits that may have stopped an earlier attempt of the kind that comes next. */
+export function suspectedLimits(job: JobState): LimitKind[] {
+  const made = attemptsThatRan(job, nextKind(job));
+  return LIMIT_KINDS.filter((kind) => made.some((attempt) => mayHaveHit(attempt, kind)));
+}
+
+/** The limits for which the next attempt takes the largest configuration on offer. */
+export const maximizedLimits = (job: JobState): LimitKind[] => (getsDeclaredLimits(job) ? suspectedLimits(job) : []);
+
 const attemptsThatRan = ({ attempts }: JobState, kind: Attempt['kind']): Attempt[] =>
   attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end));
 
 /** Such an attempt might have succeeded under the declared limits, so it does not count towards `retry.attempts`. */
-function hitLoweredLimit(attempt: Attempt): boolean {
-  const exceeded = { timeS: timeExceededS(attempt), memoryGib: memoryExceededGib(attempt) };
-  return mayHaveLackedMemory(attempt) || (attempt.loweredLimits ?? []).some((key) => exceeded[key]);
-}
+const hitLoweredLimit = (attempt: Attempt): boolean =>
+  !!attempt.loweredLimits?.some((kind) => mayHaveHit(attempt, kind));
+
+const mayHaveHit = (attempt: Attempt, kind: LimitKind): boolean =>
+  kind === 'timeS' ? timeExceededS(attempt) > 0 : memoryExceededGib(attempt) > 0 || mayHaveLackedMemory(attempt);
 
 /**
- * Whether a program that exited with an error may only have lacked memory, as after a failed allocation: its limit was
- * below its request, and it was not seen to stay far below that limit.
+ * Whether a program exited with an error under a lowered memory limit. A low peak proves nothing, as one large allocation
+ * can fail. A rented machine is used whole, and an error does not justify the price of the largest.
  */
-function mayHaveLackedMemory({ order: { memoryGib = Infinity, parameters }, parts, loweredLimits }: Attempt): boolean {
-  const isLowered =
-    !!loweredLimits?.includes('memoryGib') &&
-    memoryGib < Number(parameters.requestedMemoryGib ?? parameters.memoryGib ?? Infinity);
-  const isSuspect = ({ status, exitCode, peakMemoryGib = Infinity, peakIsLowerBound }: PartState): boolean =>
-    status === 'failed' && !!exitCode && (peakMemoryGib >= memoryGib / 5 || !!peakIsLowerBound);
-  return isLowered && parts.some(isSuspect);
-}
+const mayHaveLackedMemory = ({ parts, loweredLimits, rents }: Attempt): boolean =>
+  !rents &&
+  !!loweredLimits?.includes('memoryGib') &&
+  parts.some(({ status, exitCode }) => status === 'failed' && exitCode);
 
 const largest = (values: (number | undefined)[]): number => values.reduce<number>((a, b) => Math.max(a, b ?? 0), 0);
 

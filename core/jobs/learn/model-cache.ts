@@ -1,6 +1,7 @@
 import { linearRegression, mean, median, quantile, standardDeviation } from 'simple-statistics';
 import type { Job } from '../../../descriptors/index.js';
 import { batched } from '../../concurrency.js';
+import type { Interval } from '../../distributions.js';
 import type { History, StoredRun } from '../../knowledge/history.js';
 import type { Run } from '../../knowledge/run.js';
 import type { Grid } from '../analyze/grid.js';
@@ -34,7 +35,7 @@ export function stackedModel(models: readonly Model[]): Model {
 /** The time that a job takes besides its runtime, learnt from the latest runs. */
 export interface Overhead {
   /** The queue wait when the free capacity is unknown. */
-  waitS: number;
+  waitS: Interval;
   /** The latest queue waits. */
   waitsS: number[];
   freeWaitS: number;
@@ -93,7 +94,7 @@ export class ModelCache {
     const at = (values: number[], p: number): number => (values.length ? quantile(values, p) : 0);
     const waitsS = measured('waitS');
     return {
-      waitS: at(waitsS, 0.5),
+      waitS: { p05: at(waitsS, 0.05), p50: at(waitsS, 0.5), p95: at(waitsS, 0.95) },
       waitsS,
       freeWaitS: at(waitsS, 0.1),
       // A job that is running now is, on average, half done.

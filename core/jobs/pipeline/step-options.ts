@@ -114,7 +114,7 @@ function optionFor(
   request: StepRequest,
 ): StageOption {
   const [resource, size] = [decision.evaluator.resourceOf(configuration), sizeOf(configuration)];
-  const [outcomes, waitS] = [resource.outcomes(size), resource.waitS(size)];
+  const [outcomes, waitS] = [resource.outcomes(size), resource.waitInterval(size).p50];
   const { pool } = resource.state.capacity;
   const { budgetProbability } = request;
   const [runtimeAt, commonVariance] = [tabulated(estimate.runtimeS), Math.min(1, estimate.learnable ?? 0)];

@@ -49,14 +49,6 @@ export class AttemptLimits {
     return { timeS: Math.min(timeS, ...underCapsS), memoryGib };
   }
 
-  /** Whether some configuration here may allow more than `limit`. After a kill, the last attempt has the most already. */
-  offersMore(kind: LimitKind, limit: number): boolean {
-    const [{ grid }, { policy }] = [this.resource, this];
-    if (policy.getsDeclaredLimits && policy.exceeded[kind]) return false;
-    if (kind === 'timeS') return this.resource.maxTimeS > limit;
-    return 'memoryGib' in grid.fixed ? Number(grid.fixed.memoryGib) > limit : namesOf(grid).includes('memoryGib');
-  }
-
   /** All that was declared. Where nothing was: the request, or after a kill all that the resource allows. */
   private declaredLimits({ memoryGib, requestedMemoryGib, requestedTimeS }: Size): Limits {
     const [{ capacity }, { exceeded }] = [this.resource.state, this.policy];

@@ -2,7 +2,7 @@ import { InputError, type Job } from '../../../descriptors/index.js';
 import { intervalOf, type Interval } from '../../distributions.js';
 import { formatDuration, formatNumber, formatProbability } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { LIMIT_KINDS, type LimitKind } from '../../knowledge/job-state.js';
+import type { LimitKind } from '../../knowledge/job-state.js';
 import { mean } from '../../statistics.js';
 import { namesOf } from '../analyze/grid.js';
 import { sizeOf } from '../cost.js';
@@ -200,7 +200,7 @@ export class UtilityEvaluator {
     const prediction: Prediction = {
       configuration,
       runtimeS,
-      timeS: across('timeS'),
+      timeS: withErrorOf(across('timeS'), this.resourceOf(configuration).waitInterval(sizeOf(configuration))),
       waitS: mid.waitS,
       failure: estimate.failure ?? 0,
       runs: estimate.runs,
@@ -213,17 +213,9 @@ export class UtilityEvaluator {
     return prediction;
   }
 
-  /** The limits that are below the highest that the job could have had. A job that permits one attempt gets no other. */
-  loweredLimits({ configuration, limits }: Prediction): LimitKind[] | undefined {
-    const here = this.limits.get(configuration.resource)!;
-    const max = here.highest(sizeOf(configuration));
-    const isLowered = (kind: LimitKind): boolean => {
-      const limit = limits[kind] ?? Infinity;
-      const others = [...this.limits.values()].filter((other) => kind === 'memoryGib' || other !== here);
-      return limit < max[kind] || others.some((other) => other.offersMore(kind, limit));
-    };
-    const lowered = maxAttempts(this.job) > 1 ? LIMIT_KINDS.filter(isLowered) : [];
-    return lowered.length ? lowered : undefined;
+  /** Whether a limit is below the highest that its configuration could have had. */
+  isLowered({ configuration, limits }: Prediction, kind: LimitKind): boolean {
+    return (limits[kind] ?? Infinity) < this.limits.get(configuration.resource)!.highest(sizeOf(configuration))[kind];
   }
 
   resourceOf({ resource }: Configuration): ResourceModel {
@@ -257,6 +249,13 @@ export class UtilityEvaluator {
     throw new InputError({ path, message: `${who} needs ${parameter}, which is missing on ${lacking.join(', ')}` });
   }
 }
+
+/** Widens an interval by the error of a term that it took as exact. The two errors are taken to be independent. */
+const withErrorOf = ({ p05, p50, p95 }: Interval, term: Interval): Interval => ({
+  p05: p50 - Math.hypot(p50 - p05, term.p50 - term.p05),
+  p50,
+  p95: p50 + Math.hypot(p95 - p50, term.p95 - term.p50),
+});
 
 /** The deadline and the budget in their long forms. */
 export function boundsOf({

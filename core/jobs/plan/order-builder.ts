@@ -1,11 +1,21 @@
-import { fill, fillCommand, InputError, isObjectUrl, splitObjectUrl } from '../../../descriptors/index.js';
-import type { TemplateValues, Values } from '../../../descriptors/index.js';
+import {
+  fill,
+  fillCommand,
+  InputError,
+  isObjectUrl,
+  sharedDefinitions,
+  splitObjectUrl,
+} from '../../../descriptors/index.js';
+import type { Job, TemplateValues, Values } from '../../../descriptors/index.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { finishedParts, finishedWork, partOutputs, type Assignment, type JobState } from '../../knowledge/job-state.js';
+import { finishedParts, finishedWork, LIMIT_KINDS, partOutputs } from '../../knowledge/job-state.js';
+import type { Assignment, JobState } from '../../knowledge/job-state.js';
 import type { InputFile, Inputs, Order, PartOrder, StagedFile } from '../../knowledge/order.js';
+import { offersMore } from '../analyze/retry-analyzers.js';
 import { coresOf, fitsWithin, sizeOf } from '../cost.js';
 import type { BackendFor } from '../execute/backend.js';
+import { maxAttempts, maximizedLimits } from '../execute/retries.js';
 import type { Workspace } from '../execute/workspace.js';
 import { slotClaim } from './caps.js';
 import type { Limits } from './limits.js';
@@ -40,21 +50,27 @@ interface OrderSpec {
   inputs: Inputs;
 }
 
+const NODE_SIZE = ['vcpus', 'memoryGib', 'gpus'];
+
 /** Turns a candidate into the assignment of a job's next attempt: the backend's order, and the claims. */
 export class OrderBuilder {
   constructor(private readonly deps: OrderBuilderDeps) {}
 
   assignment(
     state: JobState,
-    { observation, ranked, evaluator }: Analysis & Ranking,
+    { observation, retryGrids, ranked, evaluator }: Analysis & Ranking,
     candidate: Candidate,
   ): Assignment {
     const { configuration, limits, runtimeS, utility, runs, experiment } = candidate;
     const [size, resource] = [sizeOf(configuration), evaluator.resourceOf(configuration)];
     const { inputs = {} } = observation;
-    const finished = finishedWork(state);
+    const [{ job }, finished] = [state.descriptor, finishedWork(state)];
     const order = finished
-      ? this.merge(state, { configuration: finished.configuration, limits, inputs })
+      ? this.merge(state, {
+          configuration: withValuesOfParts(configuration, finished.configuration, job),
+          limits,
+          inputs,
+        })
       : this.work(state, { configuration, limits, inputs });
 
     const { jobsPerOwner, backendFor } = this.deps;
@@ -73,6 +89,13 @@ export class OrderBuilder {
       other.resource !== configuration.resource || coresOf(sizeOf(other)) < coresOf(size);
     const leastLoss = ranked.reduce((least, { loss }) => Math.min(least, loss), Infinity);
     const waves = Math.ceil((size.splits ?? 1) / resource.parallelParts(size));
+    const maximized = maximizedLimits(state);
+    const lowered = (maxAttempts(job) > 1 ? LIMIT_KINDS : []).filter(
+      (kind) =>
+        evaluator.isLowered(candidate, kind) ||
+        (!maximized.includes(kind) &&
+          offersMore({ configuration, kind, limit: limits[kind] ?? Infinity }, retryGrids, observation)),
+    );
     return {
       kind: finished ? 'merge' : 'work',
       backend: backendFor(order.resource)?.name ?? '',
@@ -81,7 +104,7 @@ export class OrderBuilder {
       order,
       claims: combined(claims),
       estimate: finished ? undefined : { runtimeS, utility, runs, experiment, leastLoss, waves },
-      loweredLimits: evaluator.loweredLimits(candidate),
+      loweredLimits: lowered.length ? lowered : undefined,
       isMovable: ranked.some(isElsewhere),
     };
   }
@@ -191,6 +214,13 @@ export class OrderBuilder {
     const run = { jobId: id, attempt: attempts.length + 1, part: index };
     return launcher ? launcher.wrap(command, settings, parameters, run) : command;
   }
+}
+
+/** A merge has a resource and a node of its own. In all else, its command sees the values that the parts ran with. */
+function withValuesOfParts({ resource, parameters }: Configuration, parts: Configuration, job: Job): Configuration {
+  const names = ['nodes', ...sharedDefinitions(job).map(({ name }) => name)];
+  const kept = Object.entries(parts.parameters).filter(([name]) => names.includes(name) && !NODE_SIZE.includes(name));
+  return { resource, parameters: { ...parameters, ...Object.fromEntries(kept) } };
 }
 
 /** Divides a job's outputs into patterns for the backend, and uploads. One list serves all parts, as each has a folder. */

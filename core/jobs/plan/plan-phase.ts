@@ -2,7 +2,7 @@ import type { Job } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { exactly } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { LIMIT_KINDS } from '../../knowledge/job-state.js';
+import type { LimitKind } from '../../knowledge/job-state.js';
 import { seededRandom, type Random } from '../../random.js';
 import type { AnalyzerChain } from '../analyze/chain.js';
 import { namesOf, type Grid } from '../analyze/grid.js';
@@ -47,6 +47,8 @@ export interface Analysis {
   rejections: Rejections;
   /** The space before any narrowing. Models get this one, so that free capacity and pinned values change no estimate. */
   wholeSpace: Grid[];
+  /** The space that a retry would have. It is larger than `grids` where a pipeline's plan or a study's parts set this attempt. */
+  retryGrids: Grid[];
 }
 
 /** The terms of one plan, with the constraints that follow from the job's earlier attempts. */
@@ -56,6 +58,8 @@ export interface PlanTerms extends PriorUsage {
   /** No model predicts a study's merge alone. */
   isMerge?: boolean;
   exceeded?: Limits;
+  /** The limits for which the attempt takes the largest configuration. */
+  maximized?: LimitKind[];
   /** An accepted job has its place in the queue, and runs even if it will be late. */
   isAccepted?: boolean;
   signal?: AbortSignal;
@@ -86,9 +90,9 @@ export class PlanPhase {
     const evaluator = this.evaluator(observation, grids, terms);
     evaluator.checkNeeds();
     const predict = terms.isMerge ? UNKNOWN_RUNTIME : await this.predictor(observation, analysis.wholeSpace);
-    const exceeded = terms.getsDeclaredLimits ? LIMIT_KINDS.filter((kind) => terms.exceeded?.[kind]) : [];
+    const { maximized = [] } = terms;
     try {
-      const chain = exceeded.length && analysis.chain.followedBy(highestLimitsAnalyzer(exceeded, analysis));
+      const chain = maximized.length && analysis.chain.followedBy(highestLimitsAnalyzer(maximized, analysis));
       if (chain) return await this.rank({ ...analysis, chain }, terms, evaluator, predict);
     } catch (error) {
       // A budget or a quota may rule out the largest configurations.

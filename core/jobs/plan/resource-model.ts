@@ -1,4 +1,5 @@
 import type { Job } from '../../../descriptors/index.js';
+import type { Interval } from '../../distributions.js';
 import type { Size } from '../../knowledge/configuration.js';
 import type { Grid } from '../analyze/grid.js';
 import { affordableSeconds, coreHours, coresOf, energyKwh, priceOf, RENT_ALLOWANCE_S, type CostUnit } from '../cost.js';
@@ -18,7 +19,7 @@ export interface ResourceState {
   /** The spending cap and the quotas that apply here. */
   caps: CapBalance[];
   /** For a pool, whose queue is the controller's own: the expected wait for a number of cores. */
-  poolWaitS?: (cores: number) => number | undefined;
+  poolWaitS?: (cores: number) => Interval | undefined;
 }
 
 /** An attempt under a cap or a quota reserves its worst case, so it needs a time limit. This is the default one. */
@@ -53,20 +54,23 @@ export class ResourceModel {
     return runtimeS * (1 - this.state.overhead.mergeShare);
   }
 
-  waitS(size: Size): number {
+  waitInterval(size: Size): Interval {
     const { capacity, overhead, poolWaitS } = this.state;
-    if (capacity.freeVcpus === undefined) return overhead.waitS;
+    const { freeWaitS, busyWaitS, waitS } = overhead;
+    if (capacity.freeVcpus === undefined) return waitS;
     const cores = coresOf(size) * this.parallelParts(size);
-    const poolS = poolWaitS?.(cores);
-    if (poolS !== undefined) return overhead.freeWaitS + poolS;
-    return cores <= capacity.freeVcpus ? overhead.freeWaitS : overhead.busyWaitS;
+    const pool = poolWaitS?.(cores);
+    if (pool) return { p05: freeWaitS + pool.p05, p50: freeWaitS + pool.p50, p95: freeWaitS + pool.p95 };
+    const [p50, p95] =
+      cores <= capacity.freeVcpus ? [freeWaitS, freeWaitS] : [busyWaitS, Math.max(waitS.p95, 2 * busyWaitS)];
+    return { p05: waitS.p05, p50, p95 };
   }
 
   /** Cost and energy are NaN where the resource does not give its price or its watts. */
   outcomes(size: Size): (runtimeS: number) => RunOutcome {
     const { overhead, rents, costUnit } = this.state;
     const { splits = 1 } = size;
-    const waitS = this.waitS(size);
+    const waitS = this.waitInterval(size).p50;
     const waves = Math.ceil(splits / this.parallelParts(size));
     const paidSetUpS = rents ? overhead.setUpS : 0;
     const costOf = (of: Size, seconds: number): number =>

@@ -49,7 +49,9 @@ async function estimate(signal) {
       '.time': guess ? 'No estimate yet' : `About ${duration(timeS.p50)}`,
       '.terms': [
         `Runs ${splits > 1 ? `in ${splits} parts` : 'whole'} on ${configuration.resource}.`,
-        guess ? '' : `It ${price}, and takes ${duration(timeS.p05, timeS.p50)} to ${duration(timeS.p95, timeS.p50)} nine times in ten.`,
+        guess
+          ? ''
+          : `It ${price}, and takes ${duration(timeS.p05, timeS.p50)} to ${duration(timeS.p95, timeS.p50)} nine times in ten.`,
         frontier.length > 1 ? '' : 'Here the fastest way is also the cheapest.',
       ].join(' '),
       button: `Run ${title.toLowerCase()}`,

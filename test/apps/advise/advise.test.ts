@@ -193,7 +193,8 @@ describe('the source', () => {
   test("may be mapek's own jobs, each counted once, with its maxRuntimeS as the request", async () => {
     const script = ({ token }) => (token.endsWith('-1') ? { status: 'timeout', runtimeS: 10 } : { runtimeS: 60 });
     const world = await World.forTest({ backend: { script, pollS: 60 } });
-    for (let i = 0; i < 6; i++) await world.finish({ resource: { maxRuntimeS: 36_000, parameters: { vcpus: { min: 1, max: 64 } } } });
+    for (let i = 0; i < 6; i++)
+      await world.finish({ resource: { maxRuntimeS: 36_000, parameters: { vcpus: { min: 1, max: 64 } } } });
     const { history } = world.knowledge;
     const advice = await advise(history);
     expect([(await world.runs()).length, advice.jobs]).toEqual([12, 6]);

@@ -72,7 +72,13 @@ async function compareUsage(controller, directory, [owner, status, given]) {
 test('in an exclusive partition, a quota reserves the whole node for a job of one core', async () => {
   const controller = await controllerIn(scratch(), [slurm({ pollS: 0.5 })], { quotas: { coreHours: 1000 } });
   const reservedIn = async (partition) => {
-    const resource = { name: 'cluster', backend: 'slurm', maxRuntimeS: 3600, options: { partition }, parameters: { vcpus: 1 } };
+    const resource = {
+      name: 'cluster',
+      backend: 'slurm',
+      maxRuntimeS: 3600,
+      options: { partition },
+      parameters: { vcpus: 1 },
+    };
     const job = { application: { name: 'sleeper', command: ['sleep', '600'] }, resources: [resource] };
     const { id } = await controller.submit(job, { owner: partition });
     await vi.waitFor(async () => expect((await controller.job(id)).status).toBe('running'), { timeout: 30_000 });

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
+import { seededRandom } from 'mapek/plugin';
 import { expect, test } from 'vitest';
 import { constantModel } from '../../../support/constant-model.js';
-import { World } from '../../../support/loop.js';
+import { jobOf, World } from '../../../support/loop.js';
 import { openKnowledge } from 'mapek';
 
 const pool = (totalVcpus, memoryGib) => ({ totalVcpus, vcpus: totalVcpus, memoryGib, pool: 'host' });
@@ -151,4 +152,23 @@ test('whatever the sizes, claims, owners, caps, cancels and faults, every job en
     },
   );
   await fc.assert(property, { numRuns: 3, endOnFailure: true });
+});
+
+test("behind other jobs, a plan's time is right on average, and its interval holds the wait's error", async () => {
+  const random = seededRandom(1);
+  const script = () => ({ runtimeS: 100 * Math.exp(random() - 0.5) });
+  const world = await World.forTest({ backend: { capacity: pool(2), script, pollS: 5 } });
+  for (let i = 0; i < 20; i++) await world.finish();
+  let [promisedS, takenS, held] = [0, 0, 0];
+  for (let round = 0; round < 30; round++) {
+    for (let i = 0; i < 2 + (round % 5); i++) await world.submit();
+    await world.run(60 * random());
+    const { timeS } = (await world.controller.plan(jobOf())).best;
+    const { submittedAtS, endedAtS } = await world.finish();
+    const seconds = endedAtS - submittedAtS;
+    [promisedS, takenS] = [promisedS + timeS.p50, takenS + seconds];
+    if (timeS.p05 <= seconds && seconds <= timeS.p95) held++;
+  }
+  expect(promisedS / takenS).toBeCloseTo(1, 0.7);
+  expect(held).toBeGreaterThanOrEqual(26);
 });

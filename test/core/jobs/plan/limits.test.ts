@@ -38,16 +38,31 @@ test('whatever the history, a job that succeeds under its declared limits succee
     time: limit,
     memory: limit,
     attempts: fc.integer({ min: 1, max: 4 }),
+    // Memory may be the planner's choice, and lack of it a failed allocation.
+    hasChoice: fc.boolean(),
+    isKilled: fc.boolean(),
     pool: fc.constantFrom(undefined, 'host'),
     restarts: fc.nat(4),
   });
-  const check = async ({ history: runs, tasks, isStudy, time, memory, attempts, pool, restarts }) => {
+  const check = async ({
+    history: runs,
+    tasks,
+    isStudy,
+    time,
+    memory,
+    attempts,
+    hasChoice,
+    isKilled,
+    pool,
+    restarts,
+  }) => {
     // As many attempts are lost as the job can survive. Its merge has attempts of its own.
     const lost = { work: new Set(), merge: new Set() };
     const script = ({ token, isMerge, timeLimitS = Infinity, memoryGib = Infinity }, part) => {
       const { isLostEarly, ...need } = tasks[isMerge ? 3 : part];
       const tokens = lost[isMerge ? 'merge' : 'work'];
       const fits = need.runtimeS <= timeLimitS && need.peakMemoryGib <= memoryGib;
+      if (!isKilled && need.peakMemoryGib > memoryGib) return { exitCode: 1, runtimeS: 0.01, peakMemoryGib: 0.001 };
       if (!(isLostEarly || fits) || tokens.size >= attempts - 1) return need;
       tokens.add(token);
       return { status: 'lost', runtimeS: 0.01 };
@@ -57,8 +72,10 @@ test('whatever the history, a job that succeeds under its declared limits succee
     await world.start();
     const scaled = (factor, key) =>
       factor && factor * Math.max(...tasks.slice(0, isStudy ? 4 : 1).map((one) => one[key]));
+    const maxGib = scaled(memory.declared, 'peakMemoryGib');
     const parameters = Object.entries({
-      memoryGib: scaled(memory.declared, 'peakMemoryGib'),
+      memoryGib:
+        maxGib && hasChoice && attempts > 1 ? { values: [maxGib, maxGib / 4, maxGib / 8, maxGib / 1000] } : maxGib,
       requestedMemoryGib: scaled(memory.request, 'peakMemoryGib'),
       requestedTimeS: scaled(time.request, 'runtimeS'),
     }).filter(([, value]) => value);
@@ -72,7 +89,12 @@ test('whatever the history, a job that succeeds under its declared limits succee
       resource: { maxRuntimeS: scaled(time.declared, 'runtimeS'), parameters: Object.fromEntries(parameters) },
     };
     try {
-      await teach(world, changes, runs);
+      const configuration = { resource: 'site', parameters: maxGib ? { memoryGib: maxGib } : {} };
+      await teach(
+        world,
+        changes,
+        runs.map((each) => ({ ...each, configuration })),
+      );
       const id = await world.submit(changes);
       for (let i = 0; i < restarts; i++) {
         await world.run(25_000);
@@ -81,9 +103,12 @@ test('whatever the history, a job that succeeds under its declared limits succee
       await world.run(1e6);
       const job = await world.job(id);
       expect([job.status, job.reason]).toEqual(['succeeded', undefined]);
+      // After kills for time alone, a choice of memory may still be too small once.
       for (const kind of ['work', 'merge']) {
         const ends = job.attempts.filter((attempt) => attempt.kind === kind).map(({ end }) => end);
-        expect(ends.filter((end) => end === 'timeout' || end === 'out-of-memory').length).toBeLessThan(attempts);
+        expect(ends.filter((end) => end === 'timeout' || end === 'out-of-memory').length).toBeLessThan(
+          attempts + Number(hasChoice),
+        );
       }
     } finally {
       await world.close();
@@ -141,6 +166,76 @@ describe('a kill at a lowered limit', () => {
     expect(endsOf(await world.finish(changes)).slice(2)).toEqual(['lost', 'lost', 'succeeded']);
   });
 
+  test.each([
+    [
+      'nodes',
+      { application: { launch: 'mpi' }, resource: { maxRuntimeS: 100, parameters: { nodes: { min: 1, max: 64 } } } },
+    ],
+    ['cores', { resource: { maxRuntimeS: 100, parameters: { vcpus: { min: 1, max: 64 } } } }],
+  ])('includes a timeout on too few %s, and the last attempt takes the most', async (_, changes) => {
+    let losses = 2;
+    const script = ({ nodes, vcpus = 1 }) =>
+      nodes * vcpus === 64 && losses-- ? { status: 'lost' } : { runtimeS: 6350 / (nodes * vcpus) };
+    const world = await World.forTest({ backend: { script, pollS: 600 } });
+    const job = await world.finish({ ...changes, utility: 'cost' });
+    expect(endsOf(job)).toEqual(['timeout', 'timeout', 'lost', 'lost', 'succeeded']);
+  });
+
+  test.each([
+    ['its choice of memory', { resource: { parameters: { memoryGib: { min: 1, max: 64 } } } }],
+    [
+      'derived memory',
+      {
+        application: { launch: 'mpi' },
+        resource: { parameters: { nodes: 2, vcpus: { min: 1, max: 20 }, memoryGib: { formula: '4 * vcpus' } } },
+        constraints: ['nodes > 1', 'vcpus < 17'],
+      },
+    ],
+    ['its machines', { resources: resourcesOf((size) => ({ parameters: { memoryGib: size, pricePerHour: size } })) }],
+  ])("lets a study's merge outgrow its parts, within %s", async (_, changes) => {
+    const merge = { command: ['cat', '${k}', '${splits}'] };
+    const application = {
+      parameters: { k: { min: 1, max: 9 } },
+      command: ['solve', '${k}'],
+      inputs: { data: '*.dat' },
+      split: { over: 'data', parts: 2, merge },
+      ...changes.application,
+    };
+    const script = ({ isMerge }) => ({ peakMemoryGib: isMerge ? 63.5 : 0.5 });
+    const world = await World.forTest({ backend: { script }, workspace: scratch() });
+    const directory = scratch({ 'a.dat': '', 'b.dat': '' });
+    const job = await world.finish({ ...changes, application, directory, utility: 'cost' });
+    expect(endsOf(job)).toEqual(['succeeded', 'out-of-memory', 'out-of-memory', 'succeeded']);
+    const [work, last] = [world.orders[0], world.orders.at(-1)];
+    expect(last).toMatchObject({
+      nodes: 1,
+      memoryGib: 64,
+      parts: [{ command: ['cat', work.parts[0].command[1], '2'] }],
+    });
+  });
+
+  const withChoice = { resource: { parameters: { memoryGib: { values: [2, 8, 64] }, pricePerHour: 1 } } };
+  const small = usual.map((run) => ({ ...run, configuration: { resource: 'site', parameters: { memoryGib: 2 } } }));
+  test("includes an error under the memory that a pipeline's plan chose", async () => {
+    const script = ({ memoryGib }) => (memoryGib < 64 ? { exitCode: 1 } : {});
+    const world = await World.forTest({ backend: { script } });
+    await teach(world, withChoice, small);
+    const { application, resources } = jobOf(withChoice);
+    const { id } = await world.controller.submit({ resources, steps: { only: { application } } });
+    await world.run();
+    expect([(await world.job(id)).status, world.orders.length]).toEqual(['succeeded', 2]);
+  });
+
+  test('a program that always exits with an error runs only once more, and not at all on a rented machine', async () => {
+    const script = () => ({ exitCode: 1 });
+    expect(endsOf(await finish(script, declared))).toEqual(['failed', 'failed']);
+    for (const rents of [false, true]) {
+      const world = await World.forTest({ backend: { script, rents }, spendingCap: 1000, experiments: false });
+      await teach(world, withChoice, small);
+      expect(endsOf(await world.finish(withChoice))).toEqual(rents ? ['failed'] : ['failed', 'failed']);
+    }
+  });
+
   test('is survived where the budget rules out the largest choice', async () => {
     const resources = resourcesOf((size) => ({
       parameters: { memoryGib: size, pricePerHour: size < 64 ? size : 1e9 },
@@ -183,13 +278,13 @@ describe('a learnt limit', () => {
   });
 
   test.each([
-    ['that may lack memory runs again with all that was declared', {}, ['failed', 'succeeded']],
-    ['that was far below its limit is not repeated', { peakMemoryGib: 0.01 }, ['failed']],
-  ])('a program that exits with an error and %s', async (_, measured, ends) => {
+    ['no measured peak', {}],
+    ['a tiny peak, as after one large allocation', { peakMemoryGib: 0.01 }],
+  ])('a program that exits with an error and %s runs again with all that was declared', async (_, measured) => {
     const script = ({ memoryGib }) => (memoryGib < 16 ? { exitCode: 1, ...measured } : {});
     const world = await World.forTest({ backend: { script } });
     await teach(world, declared, usual);
-    expect(endsOf(await world.finish(declared))).toEqual(ends);
+    expect(endsOf(await world.finish(declared))).toEqual(['failed', 'succeeded']);
   });
 
   test('lets more jobs share a machine whose memory is short', async () => {
