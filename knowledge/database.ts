@@ -3,15 +3,15 @@ import { drizzle, type SqliteRemoteDatabase } from 'drizzle-orm/sqlite-proxy';
 import { KnowledgeError } from '../core/index.js';
 
 /** Runs one statement, with `?` for each parameter, and gives each row as a list. */
-export type Query = (sql: string, parameters: unknown[]) => Promise<unknown[][]>;
+export type SqlRunner = (sql: string, parameters: unknown[]) => Promise<unknown[][]>;
 
 export interface Session {
   db: SqliteRemoteDatabase;
-  query: Query;
+  query: SqlRunner;
 }
 
 /** The SQL that differs between the databases. */
-export interface Dialect {
+export interface SqlDialect {
   bigint: string;
   /** Seconds since 1970 on the database's clock. */
   nowS: SQL<number>;
@@ -26,7 +26,7 @@ type SessionWork<T> = (session: Session) => Promise<T>;
 export interface Database {
   /** For messages: never with a password. */
   name: string;
-  dialect: Dialect;
+  dialect: SqlDialect;
   /** For statements that stand alone. */
   read<T>(work: SessionWork<T>): Promise<T>;
   /** For several reads that must see one state. */
@@ -37,7 +37,7 @@ export interface Database {
 }
 
 /** Our queries never use drizzle's `get`, which would want a single row. */
-export function sessionOf(query: Query): Session {
+export function sessionOf(query: SqlRunner): Session {
   return { query, db: drizzle(async (sql, parameters) => ({ rows: await query(sql, parameters) })) };
 }
 

@@ -1,7 +1,7 @@
 import { asc, gt } from 'drizzle-orm';
 import type { Attempt, JobState } from '../core/index.js';
 import { insertAll } from './bulk.js';
-import type { Dialect, Session } from './database.js';
+import type { SqlDialect, Session } from './database.js';
 import { loadJobs } from './jobs/read.js';
 import { recordUsage } from './jobs/usage.js';
 import { jobRow } from './jobs/write.js';
@@ -14,7 +14,7 @@ const FIGURES = ['attempts', 'core_hours', 'gib_hours', 'requested_gib_hours', '
 
 /** Format 2 adds usage, job search, a log of changes and each job's inputs, and gives the spending cap's claim a key. */
 export const format2 = {
-  schema: ({ bigint }: Dialect): string => `
+  schema: ({ bigint }: SqlDialect): string => `
     alter table mapek_jobs add column search_name text not null default '';
     alter table mapek_jobs add column application text not null default '';
     alter table mapek_jobs add column submitted_at_s double precision not null default 0;

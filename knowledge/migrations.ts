@@ -1,15 +1,15 @@
 import { counter, setCounter } from './counters.js';
-import type { Database, Dialect, Session } from './database.js';
+import type { Database, SqlDialect, Session } from './database.js';
 import { format2 } from './format-2.js';
 
-interface Migration {
-  schema(dialect: Dialect): string;
+interface SchemaMigration {
+  schema(dialect: SqlDialect): string;
   /** Converts the stored rows, after the schema has changed. */
   data?(session: Session): Promise<void>;
 }
 
 /** Each takes the format from one version to the next. A released one is never changed. */
-const MIGRATIONS: Migration[] = [
+const MIGRATIONS: SchemaMigration[] = [
   {
     schema: ({ bigint }) => `
     create table mapek_counters (name text primary key, value ${bigint} not null);

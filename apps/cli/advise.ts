@@ -13,7 +13,7 @@ import {
   type SettingsFormat,
 } from '../advise/index.js';
 import { checkReport, writeReport } from '../report/index.js';
-import { asCount, command, print, type CommonOptions } from './command.js';
+import { asCount, command, print, type CommonFlags } from './command.js';
 import { configuredPlugins } from './config.js';
 import { withController } from './controller.js';
 import { printProblems, withLogOptions } from './history/log-options.js';
@@ -22,7 +22,7 @@ import { paragraphs, table } from './text.js';
 
 const MAX_ROWS = 20;
 
-type AdviseFlags = CommonOptions & AdviseOptions & { html?: string; emit?: SettingsFormat };
+type AdviseFlags = CommonFlags & AdviseOptions & { html?: string; emit?: SettingsFormat };
 
 export const adviseCommand = withLogOptions(
   command()

@@ -1,6 +1,6 @@
 import { checkReport, writeReport } from '../report/index.js';
 import { backtest, backtestReport, scoreTable, summarize, type BacktestOptions } from '../studies/backtest/index.js';
-import { asCount, command, print, type CommonOptions } from './command.js';
+import { asCount, command, print, type CommonFlags } from './command.js';
 import { withController } from './controller.js';
 import { withCounter } from './counter.js';
 import { printable, table } from './text.js';
@@ -11,7 +11,7 @@ export const backtestCommand = command()
   .option('--application <name>', 'predict only the runs of this application')
   .option('--predictions <n>', 'the most runs to predict (default: 2,000)', asCount)
   .option('--report <file>', 'also write an HTML report with plots')
-  .action(async (options: CommonOptions & BacktestOptions & { report?: string }) => {
+  .action(async (options: CommonFlags & BacktestOptions & { report?: string }) => {
     if (options.report) checkReport(options.report);
     const result = await withController(options, (controller) =>
       withCounter('runs replayed', (onProgress) => backtest(controller, { ...options, onProgress })),

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 
 /** The options that every command takes. */
-export interface CommonOptions {
+export interface CommonFlags {
   json?: boolean;
   knowledge?: string;
   config?: string;
@@ -18,7 +18,7 @@ export function command(): Command {
 export const subcommand = (name: string, description: string): Command => command().name(name).description(description);
 
 /** Prints a command's result: as JSON under `--json`, and otherwise as the text that `describe` returns. */
-export function print<T>({ json }: CommonOptions, result: T, describe: (result: T) => string): void {
+export function print<T>({ json }: CommonFlags, result: T, describe: (result: T) => string): void {
   console.log(json ? JSON.stringify(result, null, 2) : describe(result));
 }
 

@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { ControllerOptions, Plugin } from '../../core/index.js';
-import type { CommonOptions } from './command.js';
+import type { CommonFlags } from './command.js';
 
 /** The URL of the module that `--config` names, or of the default one if the current folder has it. */
-export function configUrl({ config }: CommonOptions): string | undefined {
+export function configUrl({ config }: CommonFlags): string | undefined {
   const file = config ?? ['mapek.config.js', 'mapek.config.mjs'].find((name) => existsSync(name));
   return file && pathToFileURL(file).href;
 }
 
 /** The config module's default export: `createController`'s options, and the keys of `serve` and `site`. */
-export async function loadConfig(options: CommonOptions): Promise<ControllerOptions & Record<string, unknown>> {
+export async function loadConfig(options: CommonFlags): Promise<ControllerOptions & Record<string, unknown>> {
   const url = configUrl(options);
   if (!url) return {};
   const file = options.config ?? fileURLToPath(url);
@@ -23,7 +23,7 @@ export async function loadConfig(options: CommonOptions): Promise<ControllerOpti
 }
 
 /** The config's plugins, with their factories called, for a command that makes no controller. */
-export async function configuredPlugins(options: CommonOptions): Promise<Plugin[]> {
+export async function configuredPlugins(options: CommonFlags): Promise<Plugin[]> {
   const config = await loadConfig(options);
   return config.plugins ? (await (await import('../../wiring.js')).loadPlugins(config)).plugins : [];
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Controller, ControllerOptions } from '../../core/index.js';
 import { DEFAULT_KNOWLEDGE, isFile } from '../../knowledge/index.js';
-import type { CommonOptions } from './command.js';
+import type { CommonFlags } from './command.js';
 import { loadConfig } from './config.js';
 
 interface OpenOptions extends Pick<ControllerOptions, 'adopt' | 'timer'> {
@@ -11,7 +11,7 @@ interface OpenOptions extends Pick<ControllerOptions, 'adopt' | 'timer'> {
 
 /** Runs `work` on a controller made from the config file and the options. By default it adopts no jobs. */
 export async function withController<T>(
-  options: CommonOptions,
+  options: CommonFlags,
   work: (controller: Controller) => Promise<T>,
   { create = false, ...overrides }: OpenOptions = {},
 ): Promise<T> {

@@ -3,13 +3,13 @@ import type { Controller, Event, SiteController, SiteLoopEvent, SiteOptions } fr
 import { createSiteController } from '../../wiring.js';
 import { openCatalogue, type CatalogueOptions } from '../catalogue/index.js';
 import { createApi, listen, type ApiOptions, type ListenOptions } from '../http/index.js';
-import { asIndex, command, print, stopSignal, type CommonOptions } from './command.js';
+import { asIndex, command, print, stopSignal, type CommonFlags } from './command.js';
 import { homeFolder } from '../../knowledge/index.js';
 import { loadConfig } from './config.js';
 import { withController } from './controller.js';
 import { printable } from './text.js';
 
-type ServeFlags = CommonOptions & ListenOptions;
+type ServeFlags = CommonFlags & ListenOptions;
 type ServeConfig = Awaited<ReturnType<typeof loadConfig>> & {
   catalogue?: Partial<CatalogueOptions>;
   serve?: ApiOptions & ListenOptions;

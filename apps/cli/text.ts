@@ -14,10 +14,10 @@ export function table(header: string[], rows: string[][]): string {
   return all.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 
-export type Column<T> = [title: string, cell: (item: T) => string];
+export type TextColumn<T> = [title: string, cell: (item: T) => string];
 
 /** A table with a row for each item. */
-export function tableOf<T>(columns: readonly Column<T>[], items: readonly T[]): string {
+export function tableOf<T>(columns: readonly TextColumn<T>[], items: readonly T[]): string {
   const rows = items.map((item) => columns.map(([, cell]) => cell(item)));
   return table(
     columns.map(([title]) => title),

@@ -1,9 +1,9 @@
 import { useEffect, useState } from 'preact/hooks';
 
-export type Query = Record<string, string | undefined>;
+export type PageQuery = Record<string, string | undefined>;
 
 export interface PageProps {
-  query: Query;
+  query: PageQuery;
   isOperator: boolean;
 }
 
@@ -23,17 +23,17 @@ export function replaceLocation(url: string): void {
 }
 
 /** Changes the page's filters, and goes back to its first rows. */
-export function setFilters(changes: Query): void {
+export function setFilters(changes: PageQuery): void {
   const { page, query } = parseHash();
   replaceLocation(withQuery(`#${page}`, { ...query, ...changes, after: undefined }));
 }
 
-function parseHash(): { page: string; query: Query } {
+function parseHash(): { page: string; query: PageQuery } {
   const [page = '', query] = location.hash.slice(1).split(/\?(.*)/);
   return { page, query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export function useLocation(): { page: string; query: Query } {
+export function useLocation(): { page: string; query: PageQuery } {
   const [place, setPlace] = useState(parseHash);
   useEffect(() => {
     const update = (): void => setPlace(parseHash());

@@ -7,7 +7,7 @@ import { capitalize, formatDate, formatGib } from './format.js';
 import { useApi } from './use-api.js';
 import { setFilters, withQuery, type PageProps } from './location.js';
 import { DateFilters, TextFilter, toPeriod } from './ui/filters.js';
-import { Table, type Column } from './ui/table.js';
+import { Table, type TableColumn } from './ui/table.js';
 import { Button, LabelledSelect } from './ui/controls.js';
 import { Card, Empty, Heading, Tiles } from './ui/layout.js';
 import { LoadStatus, ShareBar } from './ui/status.js';
@@ -25,7 +25,7 @@ const MEASURES = { coreHours: 'Core-hours', cost: 'Cost', diskGib: 'Disk' };
 const formatQuota = ({ measure }: QuotaStatus, amount: number): string =>
   (measure === 'diskGib' ? formatGib : formatNumber)(amount);
 
-const QUOTA_COLUMNS: Column<QuotaStatus>[] = [
+const QUOTA_COLUMNS: TableColumn<QuotaStatus>[] = [
   [
     'Quota',
     ({ measure, resource, days, freesAtS }) => (
@@ -108,7 +108,7 @@ export function UsagePage({ query, isOperator }: PageProps): VNode {
               rows={usage.groups}
               columns={[
                 [capitalize(by), nameCell],
-                ...figures.map(([key, title, classes]): Column<UsageRow> => [
+                ...figures.map(([key, title, classes]): TableColumn<UsageRow> => [
                   title,
                   (row) => formatNumber(row[key]),
                   classes,

@@ -10,7 +10,7 @@ import type { Authenticator } from './authentication.js';
 import type { JsonReader } from './body.js';
 import { errorResponse, HttpError } from './errors.js';
 import type { Metrics } from './metrics.js';
-import { toRouteConfig, type Operation } from './operation.js';
+import { toRouteConfig, type ApiOperation } from './operation.js';
 import type { RateLimit } from './rate-limit.js';
 import schemas from './responses.schema.json' with { type: 'json' };
 
@@ -36,7 +36,7 @@ const HUNG_UP = new HttpError(499, 'the caller hung up');
  * Serves the operations and their OpenAPI document. The library's own validators are not used: they cannot read a body
  * that a host's parser has consumed, and parse one before its size is known.
  */
-export function createApp(operations: readonly Operation[], deps: AppDeps): OpenAPIHono<HonoEnv> {
+export function createApp(operations: readonly ApiOperation[], deps: AppDeps): OpenAPIHono<HonoEnv> {
   const app = new OpenAPIHono<HonoEnv>();
   const fail = (error: Error, { env }: Context<HonoEnv>): Response => {
     const response = errorResponse(env.incoming.errored === error ? HUNG_UP : error);
@@ -71,7 +71,7 @@ export function createApp(operations: readonly Operation[], deps: AppDeps): Open
 }
 
 /** Authorizes and validates a request, and calls the handler. Returns a response, or the text of a JSON response. */
-async function run(operation: Operation, { env, req }: Context<HonoEnv>, deps: AppDeps): Promise<Response | string> {
+async function run(operation: ApiOperation, { env, req }: Context<HonoEnv>, deps: AppDeps): Promise<Response | string> {
   const { incoming, outgoing } = env;
   if (deps.closing.aborted) throw new HttpError(503, 'the server is stopping; try again', { 'retry-after': '1' });
   const hangUp = new AbortController();
@@ -90,7 +90,11 @@ async function run(operation: Operation, { env, req }: Context<HonoEnv>, deps: A
   return text;
 }
 
-async function authorize({ access, weight = 1 }: Operation, env: HonoEnv['Bindings'], deps: AppDeps): Promise<Account> {
+async function authorize(
+  { access, weight = 1 }: ApiOperation,
+  env: HonoEnv['Bindings'],
+  deps: AppDeps,
+): Promise<Account> {
   const account = deps.catalogue.as(await deps.identify(env.incoming, env.request));
   deps.rate.take(account.owner, weight);
   if (access === 'operator' && !account.isOperator) throw new HttpError(403, 'this is for operators only');

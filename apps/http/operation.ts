@@ -17,7 +17,7 @@ interface OperationCall<Query, Body> {
 }
 
 /** One operation of the API. Its validation and its entry in the OpenAPI document both follow from this. */
-export interface Operation<
+export interface ApiOperation<
   Query extends z.ZodObject = z.ZodObject,
   Body extends z.ZodType = z.ZodType,
   Name extends keyof Responses | string[] = keyof Responses | string[],
@@ -42,8 +42,8 @@ export interface Operation<
 }
 
 export const operation = <Query extends z.ZodObject, Body extends z.ZodType, Name extends keyof Responses | string[]>(
-  definition: Operation<Query, Body, Name>,
-): Operation => definition;
+  definition: ApiOperation<Query, Body, Name>,
+): ApiOperation => definition;
 
 /** A whole number in a query. */
 export const integer = (min: number, max: number): z.ZodType<number> =>
@@ -65,7 +65,14 @@ const ownerHeader = z.string().optional().describe('Lets an operator act as this
 const json = (name: string): object => ({ 'application/json': { schema: { $ref: `#/components/schemas/${name}` } } });
 
 /** The operation as @hono/zod-openapi takes it. */
-export function toRouteConfig({ id, access = 'owner', status = 200, response, body, ...rest }: Operation): RouteConfig {
+export function toRouteConfig({
+  id,
+  access = 'owner',
+  status = 200,
+  response,
+  body,
+  ...rest
+}: ApiOperation): RouteConfig {
   const { method, path, summary, requestBody, query, headers } = rest;
   const params = (path.match(/(?<=\{)\w+/g) ?? []).map((name) => [name, z.string()] as const);
   const content = Array.isArray(response) ? Object.fromEntries(response.map((type) => [type, {}])) : json(response);

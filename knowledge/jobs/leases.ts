@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import { eq, inArray, sql } from 'drizzle-orm';
 import { LeaseLostError, type Lease } from '../../core/index.js';
 import { increment } from '../counters.js';
-import type { Dialect, Session } from '../database.js';
+import type { SqlDialect, Session } from '../database.js';
 import { claims, controllers, demands, jobs, ORPHANED } from '../schema.js';
 
 let host: string | undefined;
@@ -22,7 +22,7 @@ function hostIdentity(): string {
   }
 }
 
-export async function acquireLease(session: Session, { nowS }: Dialect, ttlS: number): Promise<Lease> {
+export async function acquireLease(session: Session, { nowS }: SqlDialect, ttlS: number): Promise<Lease> {
   await retire(session, (await otherLeases(session, nowS, undefined)).dead);
   const lease = await increment(session, 'lease');
   await session.db
@@ -32,7 +32,7 @@ export async function acquireLease(session: Session, { nowS }: Dialect, ttlS: nu
 }
 
 /** An expired lease stays valid until another controller retires it. */
-export async function renewLease(session: Session, { nowS }: Dialect, lease: Lease, ttlS: number): Promise<void> {
+export async function renewLease(session: Session, { nowS }: SqlDialect, lease: Lease, ttlS: number): Promise<void> {
   await checkLease(session, lease);
   await session.db
     .update(controllers)
@@ -49,7 +49,7 @@ export async function checkLease({ query }: Session, lease: Lease): Promise<void
 /** The leases other than `own`: the `dead`, which have run out or whose process on this host is gone, and the `others`. */
 export async function otherLeases(
   { db }: Session,
-  nowS: Dialect['nowS'],
+  nowS: SqlDialect['nowS'],
   own: Lease | undefined,
 ): Promise<Record<'dead' | 'others', Lease[]>> {
   const { lease, host, pid } = controllers;

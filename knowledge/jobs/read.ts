@@ -4,10 +4,10 @@ import { batchesOf } from '../bulk.js';
 import type { Session } from '../database.js';
 import { assignments, attempts, descriptors, inputs, jobs, parts } from '../schema.js';
 
-type JobRow = InferSelectModel<typeof jobs>;
+type StoredJobRow = InferSelectModel<typeof jobs>;
 
 /** Puts jobs together from their rows in every table. */
-export async function loadJobs(session: Session, rows: JobRow[]): Promise<JobState[]> {
+export async function loadJobs(session: Session, rows: StoredJobRow[]): Promise<JobState[]> {
   const known = new Map<string, StoredDescriptor>();
   const states: JobState[] = [];
   for (const batch of batchesOf(rows)) {
@@ -32,7 +32,7 @@ export async function loadJobs(session: Session, rows: JobRow[]): Promise<JobSta
   return states;
 }
 
-async function loadAttempts({ db }: Session, batch: JobRow[]): Promise<Map<string, Attempt[]>> {
+async function loadAttempts({ db }: Session, batch: StoredJobRow[]): Promise<Map<string, Attempt[]>> {
   const ids = batch.map(({ id }) => id);
   const isTheirs = inArray(attempts.jobId, ids);
   const { jobId, number, phase } = attempts;

@@ -6,12 +6,12 @@ import { createGzip } from 'node:zlib';
 import { Option } from 'commander';
 import { pluralize, type History } from '../../../core/index.js';
 import { exportHistory, type ExportOptions } from '../../history/index.js';
-import { subcommand, print, type CommonOptions } from '../command.js';
+import { subcommand, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { withCounter } from '../counter.js';
 import { withFilters, parseFilter, type FilterOptions } from './filter.js';
 
-type ExportFlags = CommonOptions & FilterOptions & Pick<ExportOptions, 'format'> & { force?: boolean };
+type ExportFlags = CommonFlags & FilterOptions & Pick<ExportOptions, 'format'> & { force?: boolean };
 
 export const exportCommand = withFilters(subcommand('export', 'write runs as JSON Lines or CSV, the oldest first'))
   .argument('[file]', 'a name that ends in .gz is gzipped (default: standard output)')

@@ -1,6 +1,6 @@
 import { formatNumber, pluralize, type Controller } from '../../../core/index.js';
 import { importHistory, type ImportOptions, type ImportReport } from '../../history/index.js';
-import { subcommand, print, type CommonOptions } from '../command.js';
+import { subcommand, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { withCounter } from '../counter.js';
 import { printable } from '../text.js';
@@ -11,7 +11,7 @@ export const importCommand = withLogOptions(
 )
   .argument('<file...>', 'the files, which may be gzipped; - is standard input')
   .option('--dry-run', 'show how the files would be read, and store nothing')
-  .action(async (files: string[], options: CommonOptions & ImportOptions) => {
+  .action(async (files: string[], options: CommonFlags & ImportOptions) => {
     const reports: ImportReport[] = [];
     const importAll = async ({ history, readers }: Controller): Promise<void> => {
       for (const file of files) {

@@ -1,5 +1,5 @@
 import { formatDuration, formatNumber } from '../../../core/index.js';
-import { asCount, subcommand, print, type CommonOptions } from '../command.js';
+import { asCount, subcommand, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { formatWhere } from '../jobs/cells.js';
 import { orDash, table, timestamp } from '../text.js';
@@ -9,7 +9,7 @@ const SHOWN = 50;
 
 export const listCommand = withFilters(subcommand('list', 'list past runs, the newest first'))
   .option('--limit <n>', `how many (default: ${SHOWN}, or 100,000 with --json)`, asCount)
-  .action(async (options: CommonOptions & FilterOptions & { limit?: number }) => {
+  .action(async (options: CommonFlags & FilterOptions & { limit?: number }) => {
     const { limit = options.json ? 100_000 : SHOWN } = options;
     const page = { ...parseFilter(options), limit: limit + 1 };
     const found = await withController(options, ({ history }) => history.list(page));

@@ -1,12 +1,12 @@
 import type { Controller, JobView } from '../../../core/index.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 
 const TIMEOUT_MS = 30_000;
 
 export const cancelCommand = command()
   .argument('<id>', 'its id')
-  .action(async (id: string, options: CommonOptions) => {
+  .action(async (id: string, options: CommonFlags) => {
     const cancel = async (controller: Controller): Promise<JobView> => {
       const asked = await controller.cancel(id);
       return controller.wait(id, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => asked);

@@ -1,4 +1,4 @@
-import { asCount, asIndex, command, print, type CommonOptions } from '../command.js';
+import { asCount, asIndex, command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { table, timestamp } from '../text.js';
 
@@ -6,7 +6,7 @@ export const changesCommand = command()
   .option('--after <cursor>', 'the cursor of the last change that you have seen', asIndex)
   .option('--owner <name>', 'only those of this owner')
   .option('--limit <n>', 'how many (default: 1000)', asCount)
-  .action(async (options: CommonOptions & { after?: number; owner?: string; limit?: number }) => {
+  .action(async (options: CommonFlags & { after?: number; owner?: string; limit?: number }) => {
     const { after, owner, limit } = options;
     const page = await withController(options, (controller) => controller.changes({ after, owner, limit }));
     print(options, page, ({ changes, cursor }) => {

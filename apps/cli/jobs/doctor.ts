@@ -1,11 +1,11 @@
 import { readJob } from '../../../descriptors/index.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { printable } from '../text.js';
 
 export const doctorCommand = command()
   .argument('[files...]', 'jobs whose resources should be checked too')
-  .action(async (files: string[], options: CommonOptions) => {
+  .action(async (files: string[], options: CommonFlags) => {
     const jobs = await Promise.all(files.map((file) => readJob(file)));
     // Creating the knowledge base is part of the check.
     const findings = await withController(options, (controller) => controller.doctor(jobs), {

@@ -7,10 +7,10 @@ import {
   formatProbability,
 } from '../../../core/index.js';
 import type { DryRun, DryRunCandidate } from '../../../core/index.js';
-import { orDash, printable, tableOf, type Column } from '../text.js';
+import { orDash, printable, tableOf, type TextColumn } from '../text.js';
 
 export function describeDryRun({ candidates, draws, runs, guess, tunable, costUnit, warnings }: DryRun): string {
-  const all: Column<DryRunCandidate>[] = [
+  const all: TextColumn<DryRunCandidate>[] = [
     ['configuration', (c) => describeConfiguration(c.configuration, tunable)],
     ['time', (c) => formatDuration(c.timeS.p50)],
     ['90% interval', (c) => formatInterval(c.timeS)],

@@ -1,6 +1,6 @@
 import type { DryRunOptions } from '../../../core/index.js';
 import { isPipeline, readJobOrPipeline } from '../../../descriptors/index.js';
-import { asCount, command, print, type CommonOptions } from '../command.js';
+import { asCount, command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { describeDryRun } from './dry-run-text.js';
 import { describePipelinePlan } from './pipeline-text.js';
@@ -10,7 +10,7 @@ export const dryRunCommand = command()
   .option('--utility <name|formula>', "in place of the job's own")
   .option('--top <n>', 'how many candidates (default: 5)', asCount)
   .option('--draws <n>', 'how many times each (default: 500)', asCount)
-  .action(async (file: string, options: CommonOptions & DryRunOptions & { utility?: string }) => {
+  .action(async (file: string, options: CommonFlags & DryRunOptions & { utility?: string }) => {
     const job = await readJobOrPipeline(file);
     const { utility = job.utility, top, draws } = options;
     if (isPipeline(job)) {

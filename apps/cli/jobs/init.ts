@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { command, print, type CommonOptions } from '../command.js';
+import { command, print, type CommonFlags } from '../command.js';
 
 const SCRIPT = "console.log('Hello from', process.argv[1], 'core(s)')";
 
@@ -31,7 +31,7 @@ const AS_XML = `<?xml version="1.0" encoding="UTF-8"?>
 
 export const initCommand = command()
   .argument('[file]', 'where to write it; XML if it ends in .xml', 'job.json')
-  .action(async (file: string, options: CommonOptions) => {
+  .action(async (file: string, options: CommonFlags) => {
     const text = /\.xml$/i.test(file) ? AS_XML : `${JSON.stringify(AS_JSON, null, 2)}\n`;
     await writeFile(file, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'EEXIST' ? new Error(`${file} is already there, and was left as it is`) : error;

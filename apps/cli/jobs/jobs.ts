@@ -1,5 +1,5 @@
 import type { Controller, JobFilter, JobTotals, JobView, PipelineView } from '../../../core/index.js';
-import { asCount, command, print, type CommonOptions } from '../command.js';
+import { asCount, command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { parsePeriod, type PeriodOptions } from '../period.js';
 import { describeJobs, describeTotals } from './job-text.js';
@@ -14,7 +14,7 @@ export const jobsCommand = command()
   .option('--until <time>', 'only those submitted before then')
   .option('--limit <n>', 'how many', asCount, 50)
   .option('--totals', 'print only the counts and sums')
-  .action(async (options: CommonOptions & JobFilter & PeriodOptions & { totals?: boolean }) => {
+  .action(async (options: CommonFlags & JobFilter & PeriodOptions & { totals?: boolean }) => {
     const { name, application, owner, status, live, limit } = options;
     const filter = { name, application, owner, status, live, limit, ...parsePeriod(options) };
     const search = async (controller: Controller): Promise<[JobView[], JobTotals, PipelineView[]]> => {

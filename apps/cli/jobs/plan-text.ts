@@ -7,22 +7,22 @@ import {
   formatPercent,
 } from '../../../core/index.js';
 import type { Candidate, Plan } from '../../../core/index.js';
-import { orDash, paragraphs, tableOf, type Column } from '../text.js';
+import { orDash, paragraphs, tableOf, type TextColumn } from '../text.js';
 import { formatGib } from './cells.js';
 
 export function describePlan(plan: Plan): string {
   const { ranked, frontier, rejected, tunable, size } = plan;
-  const ifAny = (test: (candidate: Candidate) => unknown, column: Column<Candidate>): Column<Candidate>[] =>
+  const ifAny = (test: (candidate: Candidate) => unknown, column: TextColumn<Candidate>): TextColumn<Candidate>[] =>
     ranked.some(test) ? [column] : [];
   const notes = (c: Candidate): string[] => [
     ...(c.experiment ? ['experiment'] : []),
     ...(c.deferred ? ['must wait'] : []),
     ...(frontier.includes(c) ? ['frontier'] : []),
   ];
-  const columns: Column<Candidate>[] = [
+  const columns: TextColumn<Candidate>[] = [
     ['#', (c) => `${ranked.indexOf(c) + 1}`],
     ['resource', (c) => c.configuration.resource],
-    ...tunable.map((name): Column<Candidate> => [name, (c) => String(c.configuration.parameters[name] ?? '-')]),
+    ...tunable.map((name): TextColumn<Candidate> => [name, (c) => String(c.configuration.parameters[name] ?? '-')]),
     [plan.best.guess ? 'guessed runtime' : 'runtime', (c) => formatDuration(c.runtimeS.p50)],
     ['90% interval', (c) => formatInterval(c.runtimeS)],
     ...ifAny((c) => c.timeS.p50 > 1.02 * c.runtimeS.p50, ['with waits', (c) => formatDuration(c.timeS.p50)]),

@@ -1,9 +1,9 @@
 import { pluralize, type Controller } from '../../../core/index.js';
 import { InputError } from '../../../descriptors/index.js';
-import { asAmount, command, print, type CommonOptions } from '../command.js';
+import { asAmount, command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 
-type RemoveFlags = CommonOptions & { olderThan?: number; owner?: string; erase?: string };
+type RemoveFlags = CommonFlags & { olderThan?: number; owner?: string; erase?: string };
 
 export const removeCommand = command()
   .argument('[ids...]', "the jobs' ids")

@@ -3,12 +3,12 @@ import { copyFile, mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Controller, Event, JobView, SubmitOptions } from '../../../core/index.js';
 import { isPipeline, readJobOrPipeline, type Job, type Pipeline } from '../../../descriptors/index.js';
-import { asNumber, command, print, type CommonOptions } from '../command.js';
+import { asNumber, command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { describeProgress, describeResult } from './job-text.js';
 import { describeSubmission, describeStepProgress } from './pipeline-text.js';
 
-interface RunFlags extends CommonOptions {
+interface RunFlags extends CommonFlags {
   key?: string;
   owner?: string;
   after?: string[];

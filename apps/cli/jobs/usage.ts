@@ -1,11 +1,11 @@
 import type { Controller, QuotaStatus, UsageReport, UsageFilter, UsageGroup } from '../../../core/index.js';
 import { usageCsv } from '../../report/usage-csv.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { parsePeriod, type PeriodOptions } from '../period.js';
 import { describeUsage } from './usage-text.js';
 
-type UsageFlags = CommonOptions & UsageFilter & PeriodOptions & { by: string; csv?: boolean };
+type UsageFlags = CommonFlags & UsageFilter & PeriodOptions & { by: string; csv?: boolean };
 
 export const usageCommand = command()
   .option('--owner <name>', "only this owner's, with the owner's quotas")

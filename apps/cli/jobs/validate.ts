@@ -1,13 +1,13 @@
 import { pluralize, type Controller } from '../../../core/index.js';
 import { isPipeline, readJobOrPipeline } from '../../../descriptors/index.js';
-import { command, print, type CommonOptions } from '../command.js';
+import { command, print, type CommonFlags } from '../command.js';
 import { withController } from '../controller.js';
 import { printable } from '../text.js';
 import { describeSize } from './pipeline-text.js';
 
 export const validateCommand = command()
   .argument('<file>', 'a job or a pipeline, in JSON or XML')
-  .action(async (file: string, options: CommonOptions) => {
+  .action(async (file: string, options: CommonFlags) => {
     const job = await readJobOrPipeline(file);
     const check = async (controller: Controller): Promise<{ size: number; warnings: string[]; contents: string }> => {
       if (isPipeline(job)) {

@@ -2,10 +2,10 @@ import { checkReport, writeReport } from '../../report/index.js';
 import type { ReplayResult, SimulationResult } from '../../studies/index.js';
 import { asSimulation, siteReport } from '../../studies/site/site-report.js';
 import { differenceTable, outcomeTable, runTable, winnerNotes, type TextTable } from '../../studies/site/tables.js';
-import { print, type CommonOptions } from '../command.js';
+import { print, type CommonFlags } from '../command.js';
 import { printable, table } from '../text.js';
 
-export interface OutputOptions extends CommonOptions {
+export interface OutputOptions extends CommonFlags {
   html?: string;
   csv?: string;
   series?: boolean;

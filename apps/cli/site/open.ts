@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { SiteController, SiteOptions } from '../../../core/index.js';
-import { subcommand, stopSignal, type CommonOptions } from '../command.js';
+import { subcommand, stopSignal, type CommonFlags } from '../command.js';
 import { loadConfig } from '../config.js';
 
-export interface SiteFlags extends CommonOptions {
+export interface SiteFlags extends CommonFlags {
   infrastructure?: string;
 }
 

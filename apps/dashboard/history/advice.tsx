@@ -6,7 +6,7 @@ import { capitalize } from '../format.js';
 import { useApi } from '../use-api.js';
 import { withQuery, type PageProps } from '../location.js';
 import { TextFilter } from '../ui/filters.js';
-import { Table, useTruncated, type Column } from '../ui/table.js';
+import { Table, useTruncated, type TableColumn } from '../ui/table.js';
 import { Card, Empty, Heading } from '../ui/layout.js';
 import { LoadStatus, Notice } from '../ui/status.js';
 
@@ -45,7 +45,7 @@ export function AdvicePage({ query, isOperator }: PageProps): VNode {
 function ApplicationCard({ advice }: { advice: ApplicationAdvice }): VNode {
   const { name, note } = advice;
   const { header, rows } = applicationTable(advice);
-  const columns = header.map((title, i): Column<string[]> => [title, (row) => row[i], i ? 'figure' : 'whole']);
+  const columns = header.map((title, i): TableColumn<string[]> => [title, (row) => row[i], i ? 'figure' : 'whole']);
   return (
     <Card title={name}>
       <Table label={`Advice for ${name}`} rows={rows} columns={columns} />

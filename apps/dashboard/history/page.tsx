@@ -6,7 +6,7 @@ import { formatDate, formatPeak, formatPlacement, optional, SIZE_PARAMETERS } fr
 import { useApi } from '../use-api.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
 import { ChoiceFilter, DateFilters, toPeriod } from '../ui/filters.js';
-import { Pager, Table, type Column } from '../ui/table.js';
+import { Pager, Table, type TableColumn } from '../ui/table.js';
 import { Button } from '../ui/controls.js';
 import { Card, Empty, Heading } from '../ui/layout.js';
 import { Badge, LoadStatus } from '../ui/status.js';
@@ -24,7 +24,7 @@ const describeInputs = ({ parameters }: StoredRun): string =>
     )
     .join(', ');
 
-const columnsFor = (runs: StoredRun[]): (Column<StoredRun> | false)[] => [
+const columnsFor = (runs: StoredRun[]): (TableColumn<StoredRun> | false)[] => [
   [
     'Application',
     (run) => (

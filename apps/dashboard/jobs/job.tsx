@@ -6,7 +6,7 @@ import { download, hasStatus, post, send } from '../client.js';
 import { capitalize, formatBytes, formatDate, formatPlacement, optional } from '../format.js';
 import { useApi } from '../use-api.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
-import { Table, type Column } from '../ui/table.js';
+import { Table, type TableColumn } from '../ui/table.js';
 import { Button } from '../ui/controls.js';
 import { Card, Heading, Tiles } from '../ui/layout.js';
 import { Badge, LoadStatus, Notice } from '../ui/status.js';
@@ -15,7 +15,7 @@ import { Logs } from './logs.js';
 import { PipelineForecast, PipelineGraph, StepJobs } from './pipeline.js';
 import { secondsSince, shownStatus, useNowS } from './status.js';
 
-const ATTEMPT_COLUMNS: Column<JobDetail['attempts'][number]>[] = [
+const ATTEMPT_COLUMNS: TableColumn<JobDetail['attempts'][number]>[] = [
   ['#', ({ number, kind }) => `${number}${kind === 'merge' ? ' (merge)' : ''}`, 'whole'],
   [
     'Configuration',

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { formatDuration } from '../../../core/index.js';
 import type { JobDetail } from '../../http/views.js';
 import { formatGib, formatPeak, optional } from '../format.js';
-import { Table, type Column } from '../ui/table.js';
+import { Table, type TableColumn } from '../ui/table.js';
 import { Card } from '../ui/layout.js';
 import { ShareBar } from '../ui/status.js';
 
@@ -13,7 +13,7 @@ interface LimitUse {
   share?: number;
 }
 
-const COLUMNS: Column<LimitUse>[] = [
+const COLUMNS: TableColumn<LimitUse>[] = [
   ['Limit', ({ title }) => title],
   ['Requested', ({ requested }) => requested ?? 'not set', 'figure'],
   ['Used', ({ used }) => used, 'figure'],

@@ -6,7 +6,7 @@ import { formatDate, formatPlacement, optional } from '../format.js';
 import { useApi } from '../use-api.js';
 import { jobLink, withQuery, type PageProps } from '../location.js';
 import { ChoiceFilter, DateFilters, TextFilter, toPeriod } from '../ui/filters.js';
-import { Pager, Table, type Column } from '../ui/table.js';
+import { Pager, Table, type TableColumn } from '../ui/table.js';
 import { Card, Empty, Heading, Tiles } from '../ui/layout.js';
 import { Badge, LoadStatus } from '../ui/status.js';
 import { secondsSince, shownStatus, useNowS } from './status.js';
@@ -89,7 +89,7 @@ export function JobsPage({ query, isOperator }: PageProps): VNode {
 function JobTable({ jobs, isOperator }: { jobs: JobSummary[]; isOperator: boolean }): VNode {
   const isPipelines = isPipelineId(jobs[0]!.id);
   const nowS = useNowS(jobs.some(({ status }) => status === 'running'));
-  const columns: (Column<JobSummary> | false)[] = [
+  const columns: (TableColumn<JobSummary> | false)[] = [
     [
       isPipelines ? 'Pipeline' : 'Job',
       ({ id, name, application, submittedAtS }) => (

@@ -10,7 +10,7 @@ export interface DraftFile {
   upload?: string;
 }
 
-export type Targets = Required<NonNullable<JobRequest['targets']>>;
+export type DraftTargets = Required<NonNullable<JobRequest['targets']>>;
 
 /** The request's units for each of the form's. */
 const TARGET_UNITS = { timeS: 60, cost: 1 };
@@ -27,7 +27,7 @@ export interface Draft {
   name: string;
   utility: string;
   /** Times are in minutes. */
-  targets: Record<keyof Targets, { content: string; worthless: string }>;
+  targets: Record<keyof DraftTargets, { content: string; worthless: string }>;
   deadlineMin: string;
   budget: string;
   priority: string;
@@ -38,7 +38,7 @@ export function newDraft(offer: Offer, past?: PastRequest): Draft {
     const fallback = field.type === 'choice' ? field.values[0]! : field.type === 'boolean' ? false : '';
     return [name, String(past?.values[name] ?? field.default ?? fallback)] as const;
   });
-  const target = (figure: keyof Targets): Draft['targets']['cost'] => {
+  const target = (figure: keyof DraftTargets): Draft['targets']['cost'] => {
     const given = past?.targets?.[figure];
     const text = (end: 'content' | 'worthless'): string => (given ? `${given[end] / TARGET_UNITS[figure]}` : '');
     return { content: text('content'), worthless: text('worthless') };

@@ -10,7 +10,7 @@ import {
 import type { DryRun, DryRunCandidate, Interval, PipelineDryRun } from '../../../core/index.js';
 import { costTitle, optional } from '../format.js';
 import { Chart, Plot, axisUnit } from '../ui/chart.js';
-import { Table, type Column } from '../ui/table.js';
+import { Table, type TableColumn } from '../ui/table.js';
 import { Card } from '../ui/layout.js';
 import { Notice } from '../ui/status.js';
 import { runColumn, type OnRun } from './plan-result.js';
@@ -26,7 +26,7 @@ const HISTOGRAM_NOTE = 'The line is the median, and the last bar includes all lo
 export function DryRunResult({ dryRun, onRun }: { dryRun: DryRun; onRun: OnRun }): VNode {
   const { candidates, draws, runs, guess, tunable, costUnit } = dryRun;
   const names = candidates.map(({ configuration }) => describeConfiguration(configuration, tunable));
-  const columns: Column<DryRunCandidate>[] = [
+  const columns: TableColumn<DryRunCandidate>[] = [
     ['Runs on', (_, i) => names[i]],
     ['Time', (c) => formatDuration(c.timeS.p50), 'figure'],
     ['90% of draws', (c) => formatInterval(c.timeS), 'figure wide'],

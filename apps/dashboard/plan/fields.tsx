@@ -1,7 +1,7 @@
 import { cloneElement, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FileField, ValueField } from '../../catalogue/index.js';
-import type { Draft, DraftFile, Targets } from './draft.js';
+import type { Draft, DraftFile, DraftTargets } from './draft.js';
 import type { FieldProblems } from './problems.js';
 
 interface FieldsProps {
@@ -35,7 +35,7 @@ export function Fields({ draft, problems, onChange }: FieldsProps): VNode {
     value: draft[key],
     onInput: onText((text) => onChange({ [key]: text })),
   });
-  const targetFields = (figure: keyof Targets, ...titles: [string, string]): VNode[] => {
+  const targetFields = (figure: keyof DraftTargets, ...titles: [string, string]): VNode[] => {
     const target = targets[figure];
     const required = Boolean(target.content || target.worthless);
     return (['content', 'worthless'] as const).map((end, i) => {

@@ -3,13 +3,13 @@ import { describeConfiguration, formatDuration, formatInterval, formatNumber, pl
 import type { Candidate, Configuration, Plan } from '../../../core/index.js';
 import { costTitle, optional } from '../format.js';
 import { Chart, Plot, scaleFor, axisUnit } from '../ui/chart.js';
-import { Table, type Column } from '../ui/table.js';
+import { Table, type TableColumn } from '../ui/table.js';
 import { Card, Legend } from '../ui/layout.js';
 import { Badge } from '../ui/status.js';
 
 export type OnRun = (configuration: Configuration) => void;
 
-export const runColumn = (tunable: string[], onRun: OnRun): Column<{ configuration: Configuration }> => [
+export const runColumn = (tunable: string[], onRun: OnRun): TableColumn<{ configuration: Configuration }> => [
   'Submit',
   ({ configuration }) => (
     <button
@@ -35,7 +35,7 @@ export function PlanResult({ plan, onRun }: { plan: Plan; onRun: OnRun }): VNode
       c.experiment && 'experiment',
       c.deferred && 'must wait',
     ].filter((text): text is string => Boolean(text));
-  const columns: Column<Candidate>[] = [
+  const columns: TableColumn<Candidate>[] = [
     [
       'Runs on',
       (c) => (

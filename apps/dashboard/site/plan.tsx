@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { formatNumber, pluralize, type SitePlan, type Step } from '../../../core/index.js';
 import { formatDate } from '../format.js';
-import { Table, type Column } from '../ui/table.js';
+import { Table, type TableColumn } from '../ui/table.js';
 import { Card } from '../ui/layout.js';
 import { Badge, Notice } from '../ui/status.js';
 
@@ -13,7 +13,7 @@ const EFFECTS = [
 ] as const;
 const STEP_NOUNS = { place: 'placement', migrate: 'move', 'power-on': 'power-on', 'power-off': 'power-off' };
 
-const COLUMNS: Column<Step>[] = [
+const COLUMNS: TableColumn<Step>[] = [
   ['Step', describeStep],
   [
     'Why',

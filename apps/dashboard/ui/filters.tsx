@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { setFilters, type Query } from '../location.js';
+import { setFilters, type PageQuery } from '../location.js';
 import { LabelledSelect } from './controls.js';
 
 const DEBOUNCE_MS = 250;
@@ -9,7 +9,7 @@ interface FilterProps {
   label: string;
   /** Its key in the page's query. */
   name: string;
-  query: Query;
+  query: PageQuery;
 }
 
 /** Applies its text after a short pause in typing. */
@@ -43,7 +43,7 @@ export function ChoiceFilter({ label, name, query, choices }: FilterProps & { ch
   );
 }
 
-export const DateFilters = ({ query }: { query: Query }): VNode => (
+export const DateFilters = ({ query }: { query: PageQuery }): VNode => (
   <>
     <TextFilter label="From" name="from" type="date" query={query} />
     <TextFilter label="To" name="to" type="date" query={query} />
@@ -51,7 +51,7 @@ export const DateFilters = ({ query }: { query: Query }): VNode => (
 );
 
 /** The period of `DateFilters` as the API takes it: whole days in local time, the last one included. */
-export function toPeriod({ from, to }: Query): { sinceS?: number; untilS?: number } {
+export function toPeriod({ from, to }: PageQuery): { sinceS?: number; untilS?: number } {
   const seconds = (time: string): number | undefined => (Date.parse(time) > 0 ? Date.parse(time) / 1000 : undefined);
   return { sinceS: from ? seconds(`${from}T00:00`) : undefined, untilS: to ? seconds(`${to}T24:00`) : undefined };
 }

@@ -1,17 +1,17 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatNumber } from '../../../core/index.js';
-import { withQuery, type Query } from '../location.js';
+import { withQuery, type PageQuery } from '../location.js';
 
 const MAX_ROWS = 300;
 
 /** `classes` may hold `figure` (aligned right), `whole` (not wrapped) and `wide` (left out on a phone). */
-export type Column<Row> = [title: string, cell: (row: Row, index: number) => ComponentChildren, classes?: string];
+export type TableColumn<Row> = [title: string, cell: (row: Row, index: number) => ComponentChildren, classes?: string];
 
 interface TableProps<Row> {
   label: string;
   rows: readonly Row[];
-  columns: (Column<Row> | false)[];
+  columns: (TableColumn<Row> | false)[];
   /** Keeps the focus on its row when rows are added above it. */
   rowKey?: (row: Row) => string | number;
 }
@@ -72,7 +72,7 @@ interface PagerProps {
   page: string;
   /** The name of its rows, as in `runs`. */
   items: string;
-  query: Query;
+  query: PageQuery;
   next?: string;
 }
 

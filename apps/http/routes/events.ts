@@ -4,7 +4,7 @@ import type { ChangePage } from '../../../core/index.js';
 import { validate } from '../../../descriptors/index.js';
 import type { ChangeFeed } from '../change-feed.js';
 import type { EventStreams } from '../event-streams.js';
-import { integer, operation, type Operation } from '../operation.js';
+import { integer, operation, type ApiOperation } from '../operation.js';
 import { redactReason } from '../views.js';
 
 const PHASES = ['monitor', 'analyze', 'plan', 'execute', 'knowledge'] as const;
@@ -12,7 +12,7 @@ const PHASES = ['monitor', 'analyze', 'plan', 'execute', 'knowledge'] as const;
 const cursor = integer(0, Number.MAX_SAFE_INTEGER).optional();
 const headers = { 'Last-Event-ID': cursor.describe('Replays the changes after this cursor. It overrides `after`.') };
 
-export const eventRoutes = (streams: EventStreams, feed: ChangeFeed): Operation[] => [
+export const eventRoutes = (streams: EventStreams, feed: ChangeFeed): ApiOperation[] => [
   operation({
     id: 'listChanges',
     method: 'get',

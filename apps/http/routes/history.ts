@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { RUN_STATUSES, type History } from '../../../core/index.js';
 import { exportHistory } from '../../history/index.js';
 import { attachment, streamed } from '../download.js';
-import { integer, operation, ownerFilter, period, type Operation } from '../operation.js';
+import { integer, operation, ownerFilter, period, type ApiOperation } from '../operation.js';
 import type { HistoryReplays } from '../history-replays.js';
 
 const filter = z.strictObject({
@@ -20,7 +20,7 @@ const cursor = z
 
 const TYPES = { csv: 'text/csv', jsonl: 'application/jsonl' };
 
-export const historyRoutes = (history: History, replays: HistoryReplays): Operation[] => [
+export const historyRoutes = (history: History, replays: HistoryReplays): ApiOperation[] => [
   operation({
     id: 'listRuns',
     method: 'get',

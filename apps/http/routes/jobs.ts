@@ -4,7 +4,7 @@ import { JOB_STATUSES, type JobView } from '../../../core/index.js';
 import { configurationSchema } from '../../../descriptors/index.js';
 import { requestSchema, type Account } from '../../catalogue/index.js';
 import { attachment, streamed } from '../download.js';
-import { flag, integer, operation, ownerFilter, period, type Operation } from '../operation.js';
+import { flag, integer, operation, ownerFilter, period, type ApiOperation } from '../operation.js';
 import type { RateLimit } from '../rate-limit.js';
 import { toJobDetail, toJobSummary } from '../views.js';
 
@@ -20,7 +20,7 @@ const search = z.strictObject({
 });
 
 /** `closing` ends the long polls. */
-export const jobRoutes = (rate: RateLimit, closing: AbortSignal): Operation[] => [
+export const jobRoutes = (rate: RateLimit, closing: AbortSignal): ApiOperation[] => [
   operation({
     id: 'submit',
     method: 'post',

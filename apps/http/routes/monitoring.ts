@@ -1,8 +1,8 @@
 import type { History } from '../../../core/index.js';
 import type { Metrics } from '../metrics.js';
-import { operation, type Operation } from '../operation.js';
+import { operation, type ApiOperation } from '../operation.js';
 
-export const monitoringRoutes = (history: History, { registry }: Metrics): Operation[] => [
+export const monitoringRoutes = (history: History, { registry }: Metrics): ApiOperation[] => [
   operation({
     id: 'getCaller',
     method: 'get',

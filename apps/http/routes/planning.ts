@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { requestSchema, type Catalogue } from '../../catalogue/index.js';
 import { rawBody } from '../body.js';
-import { operation, type Operation } from '../operation.js';
+import { operation, type ApiOperation } from '../operation.js';
 import { toPlanView } from '../views.js';
 
-export const planningRoutes = ({ offers }: Catalogue): Operation[] => [
+export const planningRoutes = ({ offers }: Catalogue): ApiOperation[] => [
   operation({
     id: 'listApplications',
     method: 'get',

@@ -4,7 +4,7 @@ import type { SiteController } from '../../../core/index.js';
 import { errorMessage, InputError } from '../../../descriptors/index.js';
 import { HttpError } from '../errors.js';
 import type { EventStreams } from '../event-streams.js';
-import { flag, integer, operation, type Operation } from '../operation.js';
+import { flag, integer, operation, type ApiOperation } from '../operation.js';
 
 const READ_TIMEOUT_S = 10;
 
@@ -20,7 +20,7 @@ function withinTimeout<T>(reading: Promise<T>): Promise<T> {
 }
 
 /** None of these operations changes the site. */
-export function siteRoutes(given: SiteController | undefined, streams: EventStreams): Operation[] {
+export function siteRoutes(given: SiteController | undefined, streams: EventStreams): ApiOperation[] {
   const site = (): SiteController => {
     if (given) return given;
     throw new HttpError(404, 'this server watches no site');

@@ -3,7 +3,7 @@ import { USAGE_GROUPS } from '../../../core/index.js';
 import type { Catalogue } from '../../catalogue/index.js';
 import { usageCsv } from '../../report/usage-csv.js';
 import { attachment } from '../download.js';
-import { operation, ownerFilter, period, type Operation } from '../operation.js';
+import { operation, ownerFilter, period, type ApiOperation } from '../operation.js';
 
 const usageQuery = z.strictObject({
   owner: ownerFilter,
@@ -18,7 +18,7 @@ const usageQuery = z.strictObject({
     .describe(`The groups, separated by commas: ${USAGE_GROUPS.join(', ')}.`),
 });
 
-export const usageRoutes = (catalogue: Catalogue): Operation[] => [
+export const usageRoutes = (catalogue: Catalogue): ApiOperation[] => [
   operation({
     id: 'getUsage',
     method: 'get',

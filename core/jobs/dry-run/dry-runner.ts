@@ -18,7 +18,7 @@ import type { Behaviour, DryRun } from './result.js';
 import { summarise } from './summary.js';
 
 /** A backend that runs nothing, on a discrete-event clock. */
-export interface Simulation {
+export interface DryRunBackend {
   backend: Backend;
   engine: { nowS(): number; readonly nextS: number; step(): void; run(untilS: number): void };
 }
@@ -27,7 +27,7 @@ export type Simulator = (
   startS: number,
   resources: SimulatedResource[],
   behave: (order: Order) => Behaviour,
-) => Simulation;
+) => DryRunBackend;
 
 export interface DryRunDeps {
   cycle: SchedulingCycle;

@@ -10,7 +10,7 @@ export interface PendingUpdate extends JobUpdate {
   runs: Run[];
 }
 
-interface Batch {
+interface PendingCommit {
   changes: Map<string, PendingUpdate>;
   done: Promise<CommitResult>;
 }
@@ -20,10 +20,10 @@ const MAX_JOBS_PER_COMMIT = 250;
 
 /** Group commit: the changes that arrive during one commit go into the next. */
 export class CommitBatcher {
-  private readonly waiting: Batch[] = [];
+  private readonly waiting: PendingCommit[] = [];
   private last: Promise<unknown> = Promise.resolve();
   /** The batch that holds each job's latest change, until that is committed. */
-  private readonly batches = new Map<string, Batch>();
+  private readonly batches = new Map<string, PendingCommit>();
 
   /** Once `write` has failed, every later commit fails too, because later changes build on the lost ones. */
   constructor(
@@ -61,7 +61,7 @@ export class CommitBatcher {
     this.batches.delete(id);
   }
 
-  private openBatch(): Batch {
+  private openBatch(): PendingCommit {
     const newest = this.waiting.at(-1);
     if (newest && newest.changes.size < MAX_JOBS_PER_COMMIT) return newest;
     const changes = new Map<string, PendingUpdate>();
@@ -72,7 +72,7 @@ export class CommitBatcher {
       for (const id of changes.keys()) if (this.batches.get(id) === batch) this.batches.delete(id);
       return committed;
     };
-    const batch: Batch = { changes, done: this.last.then(commit) };
+    const batch: PendingCommit = { changes, done: this.last.then(commit) };
     this.last = batch.done;
     this.waiting.push(batch);
     this.tasks.add(batch.done.catch(() => {}));

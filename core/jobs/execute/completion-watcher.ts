@@ -4,11 +4,11 @@ import type { SchedulingEvent } from './job-event.js';
 import type { JobLookup } from './job-lookup.js';
 
 /** Gets the job if this controller ended it, and otherwise only its status. */
-type Listener = (status: JobStatus | 'deleted', job?: JobState) => void;
+type EndListener = (status: JobStatus | 'deleted', job?: JobState) => void;
 
 /** Notifies callers and dependent jobs when a job ends, whichever controller ran it. */
 export class CompletionWatcher {
-  private readonly listeners = new Map<string, Set<Listener>>();
+  private readonly listeners = new Map<string, Set<EndListener>>();
   /** Awaited jobs that have not yet been looked up in the store. */
   private readonly unchecked = new Set<string>();
   /** For each job's `after` list, how those jobs have ended so far. */
@@ -28,7 +28,7 @@ export class CompletionWatcher {
   }
 
   /** Returns a function that stops listening. */
-  listen(id: string, listener: Listener): () => void {
+  listen(id: string, listener: EndListener): () => void {
     const listeners = this.listeners.get(id) ?? new Set();
     this.listeners.set(id, listeners.add(listener));
     this.unchecked.add(id);
@@ -82,7 +82,7 @@ export class CompletionWatcher {
     return ends;
   }
 
-  private notify(id: string, ...ending: Parameters<Listener>): void {
+  private notify(id: string, ...ending: Parameters<EndListener>): void {
     const listeners = this.listeners.get(id) ?? [];
     this.listeners.delete(id);
     for (const listener of listeners) listener(...ending);

@@ -15,12 +15,12 @@ export interface PipelineGoal {
 }
 
 /** `excess` is by how much the deadline and budget are missed, as shares of them. It counts before the loss. */
-interface Score {
+interface PlanScore {
   excess: number;
   loss: number;
 }
 
-export interface Solution extends Score {
+export interface Solution extends PlanScore {
   choice: OptionIndices;
   draws: PipelineDraws;
   /** The least deadline and budget with which this choice would be feasible. */
@@ -38,7 +38,7 @@ const BUDGET_WEIGHT = 1000;
 const COST_TIE_BREAK = 0.01;
 const NO_CONFIGURATION = { resource: '', parameters: {} };
 
-const isBetter = (a: Score, b: Score): boolean =>
+const isBetter = (a: PlanScore, b: PlanScore): boolean =>
   a.excess === b.excess ? a.loss < b.loss - 1e-12 * Math.abs(b.loss) : a.excess < b.excess;
 
 /** The least value that at least this share of the draws do not exceed. */
@@ -129,8 +129,11 @@ class LocalSearch {
   ) {}
 
   async run(earlier: OptionIndices | undefined): Promise<OptionIndices> {
-    const scored = (choice: OptionIndices): Score & { choice: OptionIndices } => ({ choice, ...this.score(choice) });
-    const byScore = (a: Score, b: Score): number => a.excess - b.excess || a.loss - b.loss;
+    const scored = (choice: OptionIndices): PlanScore & { choice: OptionIndices } => ({
+      choice,
+      ...this.score(choice),
+    });
+    const byScore = (a: PlanScore, b: PlanScore): number => a.excess - b.excess || a.loss - b.loss;
     const starts = this.pricedChoices().map(scored).sort(byScore).slice(0, STARTS);
     const descended = [];
     for (const start of earlier ? [scored(earlier), ...starts] : starts)
@@ -154,9 +157,9 @@ class LocalSearch {
   }
 
   private async descend(
-    start: Score & { choice: OptionIndices },
+    start: PlanScore & { choice: OptionIndices },
     withPairs: boolean,
-  ): Promise<Score & { choice: OptionIndices }> {
+  ): Promise<PlanScore & { choice: OptionIndices }> {
     let best = start;
     for (let from; from !== best;) {
       from = best;
@@ -181,7 +184,7 @@ class LocalSearch {
   }
 
   /** Saves in one stage and gains time in another, where that could lower the loss. The nearest exchanges come first. */
-  private *pairMoves({ choice, loss, excess }: Score & { choice: OptionIndices }): Generator<OptionIndices> {
+  private *pairMoves({ choice, loss, excess }: PlanScore & { choice: OptionIndices }): Generator<OptionIndices> {
     const { model, goal } = this;
     const now = model.chosen(choice);
     const [timeS, cost] = [this.correction * mean(model.timesS(choice)), sum(now.map(({ meanCost }) => meanCost))];
@@ -208,7 +211,7 @@ class LocalSearch {
   }
 
   /** With `onlyFeasible`, the excess of an infeasible choice is not measured. */
-  private score(choice: OptionIndices, onlyFeasible = false): Score {
+  private score(choice: OptionIndices, onlyFeasible = false): PlanScore {
     const { model, goal, correction } = this;
     this.work += choice.length;
     const [blocks, timesS] = [model.chosen(choice), model.timesS(choice)];

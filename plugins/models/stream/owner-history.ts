@@ -2,7 +2,7 @@ import type { Run } from 'mapek/plugin';
 import type { Calibration } from './calibration.js';
 import { Features, type StreamQuery } from './features.js';
 import { MEMORY, RUNTIME } from './priors.js';
-import { Series, type Forecast } from './series.js';
+import { RunSeries, type DensityForecast } from './series.js';
 import type { Measurement } from './similarity.js';
 
 export type Quantity = 'runtimeS' | 'memoryGib';
@@ -16,7 +16,7 @@ const FAILURE = { prior: 0.02, runs: 50 };
 
 /** The state that is learnt from one owner's runs of one application. */
 export class OwnerHistory {
-  readonly series: Record<Quantity, Series>;
+  readonly series: Record<Quantity, RunSeries>;
   runs = 0;
   successes = 0;
   failure = FAILURE.prior;
@@ -30,8 +30,8 @@ export class OwnerHistory {
     site: Record<Quantity, Calibration>,
   ) {
     this.series = {
-      runtimeS: new Series(RUNTIME, this.features.list, site.runtimeS),
-      memoryGib: new Series(MEMORY, this.features.list, site.memoryGib),
+      runtimeS: new RunSeries(RUNTIME, this.features.list, site.runtimeS),
+      memoryGib: new RunSeries(MEMORY, this.features.list, site.memoryGib),
     };
   }
 
@@ -57,7 +57,7 @@ export class OwnerHistory {
     if (peakMemoryGib) observe('memoryGib', Math.log(peakMemoryGib), isStopped || peakIsLowerBound);
   }
 
-  forecast(query: StreamQuery, running: readonly RunningQuery[]): Record<Quantity, Forecast | undefined> {
+  forecast(query: StreamQuery, running: readonly RunningQuery[]): Record<Quantity, DensityForecast | undefined> {
     const features = this.features.encode(query);
     const bounds = running.map((attempt): Measurement => {
       const [features, logValue] = [this.features.encode(attempt), logSeconds(attempt.elapsedS)];

@@ -6,7 +6,7 @@ import type { Priors } from './priors.js';
 import { Similarity, type Neighbours, type Measurement } from './similarity.js';
 import { dot, normalize, tabulate } from './vectors.js';
 
-export interface Forecast extends Kernels {
+export interface DensityForecast extends Kernels {
   neighbours: Neighbours;
   mean: number;
   scatter: number;
@@ -35,7 +35,7 @@ const MIN_CENSORED_EXCESS = 0.2;
 const MAX_OVERRUN = 0.1;
 
 /** A conditional kernel density estimate of one quantity, from one owner's latest runs of an application. */
-export class Series {
+export class RunSeries {
   readonly calibration: Calibration;
   private readonly similarity: Similarity;
   private readonly runs: Measurement[] = [];
@@ -66,12 +66,12 @@ export class Series {
   }
 
   /** Returns nothing until a run has given an exact value. `running` are censored runs that have not ended. */
-  forecast(query: number[], running: Measurement[] = []): Forecast | undefined {
+  forecast(query: number[], running: Measurement[] = []): DensityForecast | undefined {
     for (const run of running) run.previous = this.runs.at(-1)?.logValue ?? 0;
     return this.forecastFrom(running.length ? [...this.runs, ...running] : this.runs, query);
   }
 
-  private forecastFrom(runs: Measurement[], query: number[]): Forecast | undefined {
+  private forecastFrom(runs: Measurement[], query: number[]): DensityForecast | undefined {
     if (runs.every(({ isCensored }) => isCensored)) return undefined;
     const { priors, meanError } = this;
     const count = runs.length;
@@ -127,7 +127,7 @@ export class Series {
     return { centres, bandwidths, weights, max, neighbours, mean, scatter, isExtrapolated };
   }
 
-  private score(forecast: Forecast, logValue: number): void {
+  private score(forecast: DensityForecast, logValue: number): void {
     const { centres, bandwidths, neighbours, mean, scatter } = forecast;
     this.calibration.observe(new KernelDensity(forecast).cdf(Math.exp(logValue)));
     this.meanError += (Math.abs(logValue - mean) - this.meanError) / Math.min(++this.scored, ERROR_MEMORY);
