@@ -18,6 +18,14 @@ const copier = {
 /** Stays in a fake backend's queue. */
 const idler = { application: { name: 'idler', command: ['true'] }, resources: [{ name: 'far', backend: 'fake' }] };
 
+const chain = {
+  name: 'chain',
+  resources: idler.resources,
+  steps: Object.fromEntries(
+    times(10 * scale, (i) => [`s${i}`, { application: idler.application, after: i ? [`s${i - 1}`] : [] }]),
+  ),
+};
+
 const hall = {
   hosts: [{ name: 'host', count: 100 * scale, cores: 32, memoryGib: 128, watts: [120, 280] }],
   vms: times(100 * scale, (i) => ({
@@ -43,9 +51,12 @@ export default {
     applications: [
       { job: solver, values: { cells: { type: 'integer', min: 1 } } },
       { job: copier, files: { data: { many: true } } },
+      { job: chain },
       ...times(10 * scale, (i) => ({ name: `idler-${i}`, job: idler })),
     ],
   },
+  // Only this owner has one, so that the other figures are without it.
+  quotas: (owner) => (owner === 'ada' ? { coreHours: 1e9, days: 30, diskGib: 1000 } : []),
   site: { driver: simulatedSite(hall) },
   serve: { requestsPerS: 1e6, mostStreams: 1000 },
 };

@@ -59,8 +59,8 @@ async function serve(cwd, scale) {
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   const agent = new Agent({ keepAlive: true, timeout: 2000, maxSockets: 128 });
-  async function open(path, body) {
-    const options = { agent, method: body ? 'POST' : 'GET', headers: { authorization: 'Bearer bench' } };
+  async function open(path, body, method = body ? 'POST' : 'GET') {
+    const options = { agent, method, headers: { authorization: 'Bearer bench' } };
     const sent = request(server.url + path, options).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
     const [response] = await once(sent, 'response');
     if (response.statusCode >= 300) throw new Error(`${path}: ${await response.toArray()}`);
@@ -69,7 +69,7 @@ async function serve(cwd, scale) {
   return Object.assign(server, {
     open,
     /** Reads an answer to its end, and keeps none of it. */
-    drain: async (path, body) => finished((await open(path, body)).resume()),
+    drain: async (...args) => finished((await open(...args)).resume()),
     call: async (path, body) => JSON.parse(Buffer.concat(await (await open(path, body)).toArray())),
     ask: async (question) => (server.child.send(question), (await once(server.child, 'message'))[0]),
   });
@@ -166,7 +166,7 @@ async function features({ open, drain, call, ask }, scale) {
   }
   const [some, many] = [10 * scale, 100 * scale];
 
-  await timed(`list ${some + 2} applications`, () => drain('/v1/applications'));
+  await timed(`list ${some + 3} applications`, () => drain('/v1/applications'));
   await timed(`plan ${en(200 * scale)} configurations`, () => drain('/v1/plans', solving()), 21);
   await timed(`dry run of 5 candidates, ${en(500 * scale)} draws each`, () =>
     drain('/v1/dry-runs', solving({ draws: 500 * scale })),
@@ -205,7 +205,17 @@ async function features({ open, drain, call, ask }, scale) {
   await timed(`search ${en(many)} jobs by name`, () => drain('/v1/jobs?name=none'));
   await timed(`totals of ${en(many)} jobs`, () => drain('/v1/jobs/totals'));
   await timed(`usage of ${en(many)} jobs as CSV`, () => drain('/v1/usage/export?by=application,day'));
+  await timed("an owner's quotas", () => drain('/v1/quotas?owner=ada'));
   await timed('read a page of changes', () => drain('/v1/changes'));
+  const remove = (i) => drain(`/v1/jobs/${ids[i]}`, undefined, 'DELETE');
+  await timed(`delete ${en(many)} jobs one by one`, () => inParallel(many, 16, remove), 1);
+
+  const [chain, pipelines] = [{ application: 'chain' }, []];
+  await timed(`plan a pipeline of ${some} steps`, () => drain('/v1/plans', chain));
+  await timed(`submit a pipeline of ${some} steps`, async () => pipelines.push((await call('/v1/jobs', chain)).id));
+  await timed(`read a pipeline of ${some} steps`, () => drain(`/v1/jobs/${pipelines[0]}`));
+  await timed(`list 3 pipelines of ${some} steps`, () => drain('/v1/pipelines'));
+  await timed(`cancel a pipeline of ${some} steps`, (i) => drain(`/v1/jobs/${pipelines[i]}/cancel`, {}));
   const oversized = Buffer.from(
     JSON.stringify({ application: 'copier', files: { data: Array(13e4 * scale).fill({}) } }),
   );
@@ -226,6 +236,7 @@ async function features({ open, drain, call, ask }, scale) {
   await timed(`advise from ${en(10_000 * scale)} runs`, () => drain('/v1/advice'), 1);
   await timed(`show ${en(many)} hosts and their VMs`, () => drain('/v1/site?vms=true'));
   await timed(`recommend a plan for ${en(many)} hosts`, () => drain('/v1/site/plans', {}));
+  await timed(`plan to drain one of ${en(many)} hosts`, (i) => drain(`/v1/site/plans?drain=host-${i}`, {}));
   await timed(`list the plans for ${en(many)} hosts`, () => drain('/v1/site/plans'));
   if (scale > 1) return;
   await timed('health', () => drain('/healthz'));

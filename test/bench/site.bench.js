@@ -61,6 +61,7 @@ async function measure(size) {
     const policy = migration === 'utility' ? {} : { migration };
     figures.plan[migration] = await medianMs(() => site.recommend(policy), isLargest ? 1 : 3);
   }
+  figures.drain = await medianMs((i) => site.drain(`h${i}`), isLargest ? 1 : 3);
   await site.close();
   for (const placement of PLACEMENTS) {
     const placing = await open({ placement });
@@ -88,7 +89,7 @@ function library() {
     JSON.parse(execFileSync(process.execPath, [import.meta.filename, ...size.map(String)])),
   );
   const slowest = (times) => Object.entries(times).sort((a, b) => b[1] - a[1])[0];
-  for (const [i, { update, mb, place, plan }] of all.entries()) {
+  for (const [i, { update, drain, mb, place, plan }] of all.entries()) {
     const label = labelOf(SIZES[i]);
     const isLargest = i === SIZES.length - 1;
     const planTarget = isLargest ? 'under 20 s' : label === labelOf([1000, 10]) ? 'under 1 s' : '';
@@ -96,6 +97,7 @@ function library() {
     for (const [name, ms] of planTarget ? Object.entries(plan) : [slowest(plan)]) {
       report(`read and plan, ${label}, ${planTarget ? name : `slowest policy (${name})`}`, ms, 'ms', planTarget);
     }
+    report(`read and plan to drain a host, ${label}`, drain, 'ms');
     report(`update every load, ${label}`, update, 'ms', isLargest ? 'under 2 s' : '');
     if (isLargest) report(`peak memory, with the simulated site, ${label}`, mb, 'MB', 'under 1,500 MB');
   }
@@ -135,6 +137,7 @@ async function commands(size) {
   const { id } = await time('recommend', '--option', 'mostMoves=100');
   await time('dry-run', id);
   await time('apply', id);
+  await time('drain', 'h1');
   rmSync(cwd, { recursive: true });
 }
 
