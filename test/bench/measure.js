@@ -21,7 +21,8 @@ export async function cpuMs(work, times) {
   return (user + system) / 1000 / times;
 }
 
-const PRINT_USAGE = 'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))';
+const PRINT_USAGE =
+  'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))';
 
 /** Runs `mapek` as a process of its own, and gives its output, CPU time and peak memory. */
 export function runCommand(args, cwd) {

@@ -35,7 +35,10 @@ for (const samples of [100, 1000]) {
     { each: 'data', application: application(i, i ? { from: `s${i - 1}` } : '*.in') },
   ]);
   const backends = [fakeBackend({ capacity: { totalVcpus: 20 * samples } })];
-  const controller = await createController({ knowledge: join(directory, 'k.db'), plugins: [{ name: 'site', backends }] });
+  const controller = await createController({
+    knowledge: join(directory, 'k.db'),
+    plugins: [{ name: 'site', backends }],
+  });
   for (let i = 0; i < 10; i++) {
     const job = { directory, resources, application: application(i, '0.in') };
     const runs = Array.from({ length: 30 }, (_, k) => {
@@ -58,32 +61,32 @@ for (const samples of [100, 1000]) {
 }
 
 for (const samples of [100, 1000]) {
-const directory = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
-for (let i = 0; i < samples; i++) writeFileSync(join(directory, `${i}.in`), 'x');
-const clock = new SimulatedClock();
-let started = 0;
-const backends = [fakeBackend({ clock, pollS: 10, script: () => ({ runtimeS: 60 + ((37 * started++) % 100) }) })];
-const controller = await createController({
-  knowledge: ':memory:',
-  clock,
-  timer: false,
-  plugins: [{ name: 'site', backends }],
-});
-const steps = Array.from({ length: 10 }, (_, i) => [
-  `s${i}`,
-  { each: 'data', application: { ...application(i, '*.in'), outputs: [] }, after: i ? [`s${i - 1}`] : [] },
-]);
-const pipeline = { directory, resources, steps: Object.fromEntries(steps) };
-const run = async () => {
-  const { id } = await controller.submit(pipeline);
-  await clock.run(controller);
-  const { status, reason } = await controller.job(id);
-  if (status !== 'succeeded') throw new Error(reason);
-};
-const jobs = 10 * samples;
-report(`Running 10 steps × ${samples} samples on a fake backend, CPU time a job`, (await cpuMs(run, 1)) / jobs, 'ms');
-await controller.close();
-writeCommandFiles(directory, pipeline, { pollS: 0.05 });
-report('… with `mapek run`', runCommand(['run', 'pipeline.json'], directory).cpuMs / jobs, 'ms');
-rmSync(directory, { recursive: true });
+  const directory = mkdtempSync(join(tmpdir(), 'mapek-bench-'));
+  for (let i = 0; i < samples; i++) writeFileSync(join(directory, `${i}.in`), 'x');
+  const clock = new SimulatedClock();
+  let started = 0;
+  const backends = [fakeBackend({ clock, pollS: 10, script: () => ({ runtimeS: 60 + ((37 * started++) % 100) }) })];
+  const controller = await createController({
+    knowledge: ':memory:',
+    clock,
+    timer: false,
+    plugins: [{ name: 'site', backends }],
+  });
+  const steps = Array.from({ length: 10 }, (_, i) => [
+    `s${i}`,
+    { each: 'data', application: { ...application(i, '*.in'), outputs: [] }, after: i ? [`s${i - 1}`] : [] },
+  ]);
+  const pipeline = { directory, resources, steps: Object.fromEntries(steps) };
+  const run = async () => {
+    const { id } = await controller.submit(pipeline);
+    await clock.run(controller);
+    const { status, reason } = await controller.job(id);
+    if (status !== 'succeeded') throw new Error(reason);
+  };
+  const jobs = 10 * samples;
+  report(`Running 10 steps × ${samples} samples on a fake backend, CPU time a job`, (await cpuMs(run, 1)) / jobs, 'ms');
+  await controller.close();
+  writeCommandFiles(directory, pipeline, { pollS: 0.05 });
+  report('… with `mapek run`', runCommand(['run', 'pipeline.json'], directory).cpuMs / jobs, 'ms');
+  rmSync(directory, { recursive: true });
 }

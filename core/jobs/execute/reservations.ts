@@ -3,12 +3,10 @@ import type { Clock } from '../../clock.js';
 import type { Interval } from '../../distributions.js';
 import { formatNumber } from '../../format.js';
 import type { Claim, ClaimUsage, Demand } from '../../knowledge/claim.js';
-import { openAttempt, type Assignment, type Attempt, type JobState } from '../../knowledge/job-state.js';
+import { openAttempt, type Assignment, type JobState } from '../../knowledge/job-state.js';
 import { fitsWithin, spentUnder } from '../cost.js';
+import { waitEstimator, type ClaimHolder } from './wait-estimate.js';
 import { WaitQueue } from './wait-queue.js';
-
-/** An assignment that has reserved its claims, or the open attempt that it became. */
-type ClaimHolder = Assignment & Partial<Attempt>;
 
 /** Which claims are held and which jobs wait, as far as this controller knows. The store checks again at commit. */
 export class Reservations {
@@ -43,7 +41,7 @@ export class Reservations {
   reserve(job: JobState, assignment: Assignment): string | undefined {
     const nowS = this.clock.nowS();
     const claims = assignment.claims.filter(({ limit }) => limit < Number.MAX_VALUE);
-    const cause = { claims, runtimeS: assignment.estimate?.runtimeS.p50 ?? 0 };
+    const cause = { claims, runtimeS: assignment.estimate?.runs ? assignment.estimate.runtimeS.p50 : 0 };
     const short = claims.filter((claim) => !this.fits(claim));
     if (short.length) {
       this.waitQueue().add(job, cause, nowS);
@@ -108,34 +106,11 @@ export class Reservations {
     return this.byApplication.get(application)?.values() ?? [];
   }
 
-  /**
-   * How long a job would wait for an amount of a claim, by the estimates of the jobs that hold it and, for a new job
-   * of `owner`, of those queued before it. The result is undefined if other controllers hold the missing amount.
-   */
+  /** How long a job would wait for an amount of a claim. A new job of `owner` also waits for those queued before it. */
   expectedWait(name: string, limit: number, owner?: string): (amount: number) => Interval | undefined {
-    const nowS = this.clock.nowS();
-    const { amount: queued = 0, work = 0 } = (owner !== undefined && this.queue?.backlogAhead(name, owner)) || {};
-    let ends: { amount: number; inS: Interval; runtimeS?: Interval }[] | undefined;
-    const endOf = ({ claims, estimate, createdAtS = nowS }: ClaimHolder): NonNullable<typeof ends> => {
-      const runtimeS = estimate?.runs ? estimate.runtimeS : undefined;
-      const inS = remainingS(nowS - createdAtS, runtimeS);
-      return claims.flatMap((claim) => (claim.name === name ? { amount: claim.amount, inS, runtimeS } : []));
-    };
-    return (own) => {
-      // The queued jobs and this one start in waves that fill the limit. The last wave starts once it fits.
-      const fullWaves = Math.max(0, Math.ceil((queued + own) / limit - 1e-9) - 1);
-      const queuedS = queued && (fullWaves * work) / queued;
-      const amount = Math.max(own, queued + own - fullWaves * limit);
-      let held = this.held(name);
-      if (fitsWithin(held, { amount, limit })) return { p05: queuedS, p50: queuedS, p95: queuedS };
-      ends ??= [...this.holders.values()].flatMap(endOf).sort((a, b) => a.inS.p50 - b.inS.p50);
-      const last = ends.find((end) => fitsWithin((held -= end.amount), { amount, limit }));
-      if (!last) return undefined;
-      // The estimates of the queued jobs are taken to be as uncertain as that of this running one.
-      const { inS, runtimeS } = last;
-      const at = (p: keyof Interval): number => inS[p] + queuedS * ((runtimeS && runtimeS[p] / runtimeS.p50) || 1);
-      return { p05: at('p05'), p50: at('p50'), p95: at('p95') };
-    };
+    const backlog = owner === undefined ? undefined : this.queue?.backlogAhead(name, owner);
+    const holders = (): Iterable<ClaimHolder> => this.holders.values();
+    return waitEstimator({ name, limit, held: this.held(name), holders, backlog, nowS: this.clock.nowS() });
   }
 
   describeShortage({ name, label = name, amount, limit, spentForS }: Claim): string {
@@ -174,13 +149,4 @@ export class Reservations {
     if (held > 1e-9) this.own.set(name, held);
     else this.own.delete(name);
   }
-}
-
-/**
- * How much longer a job will run. One with no estimate, or past it, is taken to be at a random point of its overrun:
- * half done at the median, and a twentieth done at the 95th percentile.
- */
-function remainingS(elapsedS: number, { p05, p50, p95 }: Interval = { p05: 0, p50: 0, p95: 0 }): Interval {
-  const overrunS = elapsedS - p50;
-  return { p05: Math.max(0, p05 - elapsedS), p50: Math.abs(overrunS), p95: Math.max(p95 - elapsedS, 19 * overrunS) };
 }

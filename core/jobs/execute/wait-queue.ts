@@ -21,7 +21,7 @@ interface WaitingJob {
   submittedAtS: number;
   sinceS: number;
   claims: readonly Claim[];
-  /** The expected runtime. */
+  /** The expected runtime; 0 where there is only a guess. */
   runtimeS: number;
   subqueue: Subqueue;
 }
@@ -38,10 +38,11 @@ interface Subqueue {
   cursor: number;
 }
 
-/** The waiting jobs' sums for one claim: of their amounts, and of amount times expected runtime. */
-interface Backlog {
+/** The waiting jobs' sums for one claim: of their amounts, of amount times expected runtime, and of the amounts with no estimate. */
+export interface Backlog {
   amount: number;
   work: number;
+  guessed: number;
 }
 
 export interface WaitQueueDeps {
@@ -158,10 +159,11 @@ export class WaitQueue {
       return backlog ? { ...backlog, isOwn: subqueue.owner === owner } : [];
     });
     // Owners take turns, so each other owner starts about as much as this one has waiting.
-    const ownWork = sum(queued.map(({ work, isOwn }) => (isOwn ? work : 0)));
+    const by = queued.some(({ guessed }) => guessed > 1e-9) ? 'amount' : 'work';
+    const ownTotal = sum(queued.map((one) => (one.isOwn ? one[by] : 0)));
     const ahead = (key: keyof Backlog): number =>
-      sum(queued.map((one) => one[key] * (Math.min(1, ownWork / one.work) || 0)));
-    return { amount: ahead('amount'), work: ahead('work') };
+      sum(queued.map((one) => one[key] * (Math.min(1, ownTotal / one[by]) || 0)));
+    return { amount: ahead('amount'), work: ahead('work'), guessed: ahead('guessed') };
   }
 
   /** The jobs that could start now. Subqueues take turns, with backfilling inside each. Nothing is reserved yet. */
@@ -238,7 +240,9 @@ const byPriority = (a: WaitingJob, b: WaitingJob): number => b.priority - a.prio
 
 function addToBacklog({ subqueue: { backlog }, claims, runtimeS }: WaitingJob, sign: 1 | -1): void {
   for (const { name, amount } of claims) {
-    const before = backlog.get(name) ?? { amount: 0, work: 0 };
-    backlog.set(name, { amount: before.amount + sign * amount, work: before.work + sign * amount * runtimeS });
+    const sums = backlog.get(name) ?? backlog.set(name, { amount: 0, work: 0, guessed: 0 }).get(name)!;
+    sums.amount += sign * amount;
+    if (runtimeS) sums.work += sign * amount * runtimeS;
+    else sums.guessed += sign * amount;
   }
 }

@@ -172,3 +172,13 @@ test("behind other jobs, a plan's time is right on average, and its interval hol
   expect(promisedS / takenS).toBeCloseTo(1, 0.7);
   expect(held).toBeGreaterThanOrEqual(26);
 });
+
+test('a guess at the jobs ahead widens the interval of a wait, and leaves its median to what is seen', async () => {
+  const world = await World.forTest({ backend: { capacity: pool(2), script: () => ({ runtimeS: 10 }) } });
+  for (let i = 0; i < 5; i++) await world.finish();
+  for (let i = 0; i < 6; i++) await world.submit({ application: { name: 'new' } });
+  await world.run(5);
+  const { waitS, timeS } = (await world.controller.plan(jobOf())).best;
+  expect(waitS).toBeCloseTo(25);
+  expect(timeS.p95).toBeGreaterThan(600);
+});
