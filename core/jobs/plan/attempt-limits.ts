@@ -1,6 +1,5 @@
 import type { Size } from '../../knowledge/configuration.js';
 import type { LimitKind } from '../../knowledge/job-state.js';
-import { namesOf } from '../analyze/grid.js';
 import { wholeMib } from '../cost.js';
 import type { Estimate } from '../learn/model.js';
 import { attainable, type CapBalance } from './caps.js';
