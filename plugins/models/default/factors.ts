@@ -78,13 +78,15 @@ function hardwareFactors(modelInputs: readonly ModelInput[], space: SearchSpace,
     return new Factor(name, role, read, narrowed(prior, scale), { ...scale, bends });
   };
   const perCore: Reader = ({ parameters }) => Number(parameters.memoryGib) / Number(parameters.vcpus ?? 1) || undefined;
+  const machineTypes = [...space.hardware.values()].filter((fixed) => 'memoryGib' in fixed);
   const sizes = [
     logarithmic('cores', PRIORS.cores, (input) => machine.nodes(input) * machine.cores(input), 'cores'),
     has('vcpus')
       ? logarithmic('vcpus', PRIORS.nodeSize, ({ parameters }) => parameters.vcpus)
       : has('pricePerHour') &&
         logarithmic('price', PRIORS.price, ({ parameters }) => parameters.pricePerHour || undefined),
-    has('memoryGib') && logarithmic('memoryGib', PRIORS.memory, perCore),
+    has('memoryGib') &&
+      logarithmic('memoryGib', machineTypes.length > 1 ? PRIORS.memory : PRIORS.allocatedMemory, perCore),
     has('gpus') && logarithmic('gpus', PRIORS.gpus, ({ parameters }) => 1 + Number(parameters.gpus ?? 0)),
     has('splits') && logarithmic('splits', PRIORS.splits, ({ parameters }) => parameters.splits ?? 1),
   ];

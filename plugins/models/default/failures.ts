@@ -6,13 +6,15 @@ import type { Observation } from './observation.js';
 import { KalmanFilter } from './kalman-filter.js';
 
 /** The variance of a cell's random effect, on the probit scale. */
-const NOISE = 0.5;
+const NOISE = 0.3;
 /** The weight of the regression against a cell's own record, in runs. It is low because failures tend to repeat. */
 const PRIOR_WEIGHT = 0.3;
 /** With no failure yet, the prior chance halves after this many successes. */
 const PRIOR_RUNS = 20;
 /** The chance that a timeout, longer than any success, marks a limit that will stop other runs too. */
 const CEILING_CHANCE = 0.8;
+/** The most that running out of memory once says about another configuration. */
+const MAX_OVERFLOW = 0.95;
 /** Runtimes and limits within this of each other, in logs, count as equal. */
 const SLACK = 0.1;
 
@@ -36,6 +38,8 @@ export class FailureModel {
   private successes = 0;
   private longest = -Infinity;
   private timeouts: number[] = [];
+  /** The greatest log memory that a run has run out of. */
+  private exhausted = -Infinity;
 
   /**
    * The regression is built only if `expectsAny`. Otherwise `needsRefit` reports the first crash, which needs a refit.
@@ -71,6 +75,8 @@ export class FailureModel {
     if (!this.records.has(point.key) && crashes + done > 0) {
       this.weights?.observe(point.features, [-this.probitOffset(point)], NOISE, crashes > done ? 1 : -1);
     }
+    if (faults.some(({ status }) => status === 'out-of-memory'))
+      this.exhausted = Math.max(this.exhausted, point.logMemory);
     this.records.set(point.key, { faults: faults.length, runs: faults.length + done });
     for (const { status, logRuntime } of cell.slice(from)) {
       if (status === 'timeout') this.timeouts.push(logRuntime);
@@ -92,6 +98,9 @@ export class FailureModel {
       : runtimeS
         ? (normalCdf(this.probitOffset(point)) * PRIOR_RUNS) / (PRIOR_RUNS + this.successes)
         : 0;
+    // Until a run succeeds, the need has a Pareto prior above what was too little. That makes doubling the cheapest retry.
+    if (!this.successes)
+      overflow = Math.max(overflow, Math.min(MAX_OVERFLOW, Math.exp(this.exhausted - point.logMemory)));
     chance = Math.max(chance, overflow);
     if (runtimeS && timeouts.length) {
       const isCeiling = 1 - (1 - CEILING_CHANCE) ** timeouts.length;

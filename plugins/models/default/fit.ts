@@ -22,9 +22,10 @@ export interface Effort {
 
 /**
  * With no runs, a job is assumed to take ten minutes, within a factor of ten. Only a share of the prior's speed-up is
- * assumed, since too large a first machine can waste much more than too small a one.
+ * assumed, since too large a first machine can waste much more than too small a one. Less is assumed where
+ * there are parameters to tune, since a small machine shows their effect more cheaply.
  */
-const GUESS = { logRuntime: Math.log(600), sd: 1.4, speedUpShare: 0.85 };
+const GUESS = { logRuntime: Math.log(600), sd: 1.4, speedUpShare: { usual: 0.8, withTunables: 0.4 } };
 /** Peak memory depends less on the machine than runtime does, so its small effects are scaled down. */
 const MEMORY_ROUGHNESS = 0.5;
 /** A refit is due when the history has grown by this share. A repeat counts for less than a new cell. */
@@ -184,7 +185,8 @@ export class Fit {
 
   private runtimeAt(point: FeatureRow): Pick<Estimate, 'runtimeS' | 'learnable'> {
     if (this.runtime.isEmpty) {
-      const shape = (this.runtime.smooth(point) - GUESS.logRuntime) * (this.transfer ? 1 : GUESS.speedUpShare);
+      const share = this.transfer ? 1 : GUESS.speedUpShare[this.space.tunables.size ? 'withTunables' : 'usual'];
+      const shape = (this.runtime.smooth(point) - GUESS.logRuntime) * share;
       // Break ties in favour of configurations near the middle of the space.
       const logMedian = GUESS.logRuntime + shape + 1e-4 * Math.log(this.runtime.linearVariance(point));
       return { runtimeS: logNormal(Math.exp(logMedian), GUESS.sd), learnable: 0 };
@@ -230,7 +232,7 @@ export class Fit {
         design,
         measure: runtimes,
         locate: (cell) => this.locate(cell[0]!),
-        meanFunction: (usesTransfer) => runtimeMeanFunction(design, transfer?.count ?? 0, usesTransfer, workingSet),
+        meanFunction: (usesTransfer) => runtimeMeanFunction(design, transfer, usesTransfer, workingSet),
         transferredTerms: new Set(design.terms.filter((term) => transfer?.covers(term))),
         roughness: 1,
       },

@@ -1,11 +1,11 @@
-import { normalQuantile, seededRandom } from 'mapek/plugin';
+import { median, normalQuantile, seededRandom } from 'mapek/plugin';
 import { summaryNoise, type CellSummary } from './cell.js';
 import type { Design, FeatureRow, Term } from './design.js';
 import { MarginalLikelihood } from './marginal-likelihood.js';
 import type { Curve, MeanFunction } from './mean-function.js';
 import { PRIORS } from './priors.js';
 import { VarianceComponents } from './variance-components.js';
-import { latentVariables, type Proposal, type LatentVariable } from './latent-variable.js';
+import { latentVariables, LatentVariable, type Proposal } from './latent-variable.js';
 import type { Resumable } from './resumable.js';
 
 export interface SamplerInput {
@@ -36,6 +36,8 @@ const BURN_IN = 0.15;
 const STEPS_PER_YIELD = 20;
 /** The shares of the steps that change the curve and the variances. The rest change one row. */
 const SHARES = { curve: 0.65, variances: 0.2 };
+/** With no rows, this share of the curve's steps redraw all its variables. More rows would reject them, so it falls. */
+const REDRAW_SHARE = 0.5;
 /** Step sizes. A step of 1 is an independent draw from the prior. */
 const STEP_SIZES = [1, 0.35, 0.35, 0.12];
 /**
@@ -43,6 +45,8 @@ const STEP_SIZES = [1, 0.35, 0.35, 0.12];
  * below the curve is treated as lying at `slack`.
  */
 const OVERSHOOT = { mean: 0.5, freedom: 0.8, slack: 0.7 };
+/** A row this far from the others, in logs, starts as an outlier. Otherwise the variances grow to fit it, and stay. */
+const INITIAL_OUTLIER = { distance: 2.5, z: -3 };
 const NORMALS = Array.from({ length: 512 }, (_, i) => normalQuantile((i + 0.5) / 512));
 
 /** Samples the posterior by Metropolis steps that leave the prior unchanged (preconditioned Crank-Nicolson). */
@@ -86,9 +90,11 @@ class Chain {
   private readonly random = seededRandom('model');
   private readonly likelihood: MarginalLikelihood;
   private readonly components: VarianceComponents;
-  /** For a measured row, whether it is an outlier; for a bounded one, how far above the bound it lies. */
+  /** Whether each row is an outlier. A censored one can be too, such as a run that hung. */
   private readonly rows: LatentVariable[];
-  private readonly censored: number[];
+  /** For each censored row, by its index: how far above its bound it lies. */
+  private readonly overshoots = new Map<number, LatentVariable>();
+  private readonly wholeCurve: Proposal;
   private residuals: Float64Array;
   private spare: Float64Array;
   /** The terms of the log posterior other than the likelihood of the centred residuals. */
@@ -106,18 +112,21 @@ class Chain {
     const seen = terms.map((_, term) => this.likelihood.sees(term));
     this.components = new VarianceComponents(terms, seen, problem.transferredTerms, problem.roughness);
     this.meanFunction = problem.meanFunction(this.components.usesTransfer);
+    this.wholeCurve = [...new Set(this.meanFunction.moves.flat())];
     this.rows = latentVariables(featureRows.length);
-    this.censored = [...summaries.keys()].filter((i) => summaries[i]!.isCensored);
+    for (const [i, { isCensored }] of summaries.entries()) if (isCensored) this.overshoots.set(i, new LatentVariable());
     this.variances = new Float64Array(terms.length);
     this.noises = new Float64Array(featureRows.length);
     this.residuals = new Float64Array(featureRows.length);
     this.spare = new Float64Array(featureRows.length);
+    this.markInitialOutliers();
     this.logPosterior = this.evaluate(true, true);
   }
 
   step(): void {
     const kind = this.random();
-    if (kind < SHARES.curve) this.attempt(this.any(this.meanFunction.moves), true, false);
+    if (kind < (SHARES.curve * REDRAW_SHARE) / (1 + this.rows.length)) this.attempt(this.wholeCurve, true, false);
+    else if (kind < SHARES.curve) this.attempt(this.any(this.meanFunction.moves), true, false);
     else if (kind < SHARES.curve + SHARES.variances || !this.rows.length) {
       const move = this.any(this.components.moves);
       this.attempt(move, move[0] === this.components.usesTransfer, true);
@@ -131,16 +140,24 @@ class Chain {
     this.summaries.forEach((summary, i) => {
       const rarity = outlier.chance / this.rows[i]!.share;
       this.noises[i] =
-        randomEffect +
-        summaryNoise(summary, this.problem.repeat) +
-        (rarity > 1 && !summary.isCensored ? outlier.sd ** 2 * rarity : 0);
+        randomEffect + summaryNoise(summary, this.problem.repeat) + (rarity > 1 ? outlier.sd ** 2 * rarity : 0);
     });
     return randomEffect;
   }
 
+  private markInitialOutliers(): void {
+    if (this.rows.length < 3) return;
+    this.subtractCurve();
+    const middle = median([...this.residuals]);
+    this.residuals.forEach((residual, i) => {
+      if (Math.abs(residual - middle) > INITIAL_OUTLIER.distance) this.rows[i]!.set(INITIAL_OUTLIER.z);
+    });
+  }
+
   private stepRow(index: number): void {
     const row = this.rows[index]!;
-    if (this.summaries[index]!.isCensored) return this.attempt([row], true, false);
+    const overshoot = this.overshoots.get(index);
+    if (overshoot) this.attempt([overshoot], true, false);
     const wasOutlier = row.happens(PRIORS.outlier.chance);
     const before = this.propose([row]);
     // The likelihood changes only if the row is or was an outlier.
@@ -184,18 +201,18 @@ class Chain {
 
   private subtractCurve(): void {
     this.swapResiduals();
-    const { residuals, summaries, featureRows, censored } = this;
+    const { residuals, summaries, featureRows } = this;
     const curve = this.meanFunction.curve();
     let sum = 0;
     for (let i = 0; i < residuals.length; i++) {
       residuals[i] = summaries[i]!.value - curve(featureRows[i]!);
       if (!summaries[i]!.isCensored) sum += residuals[i]!;
     }
-    const measured = residuals.length - censored.length;
+    const measured = residuals.length - this.overshoots.size;
     const floor = measured ? sum / measured - OVERSHOOT.slack : -Infinity;
     let overshoots = 0;
-    for (const i of censored) {
-      const overshoot = -Math.log(this.rows[i]!.share);
+    for (const [i, { share }] of this.overshoots) {
+      const overshoot = -Math.log(share);
       overshoots += overshoot;
       residuals[i] = Math.max(residuals[i]!, floor) + OVERSHOOT.mean * overshoot;
       sum += residuals[i];

@@ -1,5 +1,6 @@
 import type { Design, FeatureRow } from './design.js';
 import { PRIORS } from './priors.js';
+import type { TransferPrior } from './transfer-prior.js';
 import { singly, LatentVariable, latentVariables, namedVariables, type Proposal } from './latent-variable.js';
 
 /** One draw of a mean function: the log of a quantity for each feature row. */
@@ -38,14 +39,14 @@ export interface WorkingSet {
 /** Amdahl's law with a communication cost and a memory cliff, shrunk towards the source tasks. */
 export function runtimeMeanFunction(
   design: Design,
-  sourceCount: number,
+  sources: TransferPrior | undefined,
   usesTransfer: LatentVariable,
   workingSet: WorkingSet | undefined,
 ): MeanFunction {
   const scaling = scalingComponent(design);
   const cliff = cliffComponent(design, workingSet);
   const inputs = inputComponent(design);
-  const transfer = transferComponent(sourceCount, usesTransfer);
+  const transfer = transferComponent(sources, usesTransfer);
   return {
     moves: [scaling, cliff, inputs, transfer].flatMap(({ moves }) => moves),
     pull: PRIORS.serial.pull,
@@ -101,7 +102,7 @@ interface Scaling {
   /** The parallel work on the usual cores, as a share of the serial. */
   usualParallel: number;
   power: number;
-  /** -1 where a node only coordinates; above 0 where a small cluster gains from having its data at hand. */
+  /** Down to -1 where a node coordinates; above 0 where a small cluster gains from having its data at hand. */
   extraNodes: number;
   logOverhead: number;
   /** Communication grows with the cores at 0, and with the nodes at 1. */
@@ -109,12 +110,12 @@ interface Scaling {
 }
 
 function scalingComponent({ midLogCores }: Design): Component<Scaling> {
-  const { mean, sd, spaceWeight } = PRIORS.knee;
-  const kneePrior = { mean: mean - spaceWeight * Math.max(0, mean - midLogCores), sd };
+  const kneePrior = { ...PRIORS.knee, mean: Math.min(PRIORS.knee.mean, midLogCores) };
   const { knee, power, isPoor } = namedVariables('knee', 'power', 'isPoor');
   const { layout, locality, overhead, byNode } = namedVariables('layout', 'locality', 'overhead', 'byNode');
   const extraNodes = (): number => {
-    if (layout.happens(PRIORS.coordinator)) return -1;
+    const { chance, minShare } = PRIORS.coordinator;
+    if (layout.happens(chance)) return -1 + ((1 - minShare) * layout.share) / chance;
     return layout.happens(1 - PRIORS.locality.chance) ? 0 : Math.exp(locality.as(PRIORS.locality));
   };
   return {
@@ -207,7 +208,11 @@ interface Transfer {
   trust: number;
 }
 
-function transferComponent(count: number, usesTransfer: LatentVariable): Component<Transfer | undefined> {
+function transferComponent(
+  sources: TransferPrior | undefined,
+  usesTransfer: LatentVariable,
+): Component<Transfer | undefined> {
+  const { count = 0, distrust = 0 } = sources ?? {};
   const { sourceCurve, likeness, trust } = namedVariables('sourceCurve', 'likeness', 'trust');
   return {
     moves: count ? [[sourceCurve, likeness], ...singly(sourceCurve, sourceCurve, likeness, trust)] : [],
@@ -216,8 +221,8 @@ function transferComponent(count: number, usesTransfer: LatentVariable): Compone
       return {
         sourceCurve: sourceCurve.pick(count),
         // Shrink towards the mean when there are too few source curves to show how applications differ.
-        likeness: (likeness.as(PRIORS.transfer.likeness) * count) / (count + 2),
-        trust: trust.share ** PRIORS.transfer.distrust,
+        likeness: (likeness.as(PRIORS.transfer.likeness) * count) / (count + 2.5),
+        trust: trust.share ** distrust,
       };
     },
   };

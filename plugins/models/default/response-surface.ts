@@ -25,7 +25,7 @@ const OUTLIER_SDS = 3;
 /** Without repeats, this share of the random effect's variance is attributed to run-to-run noise. */
 const NOISE_SHARE = 0.15;
 /** Inflates the random effect's variance for untried cells, some of which will be outliers. */
-const OUTLIER_INFLATION = 1.8;
+const OUTLIER_INFLATION = 1.3;
 /** With few rows the posterior is close to the prior, and the chain mixes in fewer steps. */
 const STEPS = { min: 3000, perRow: 1000 };
 /** The centre is a trimmed mean, of this share of the draws. */

@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { mean, type Configuration } from 'mapek/plugin';
+import { mean, sum, type Configuration } from 'mapek/plugin';
 import { Design, type Term } from './design.js';
 import type { ModelInput, Observation } from './observation.js';
+import { PRIORS } from './priors.js';
 import type { SearchSpace } from './search-space.js';
 
 /** Another application, fitted on the target job's search space. */
@@ -22,6 +23,8 @@ const MAX_CACHED = 20_000;
 /** The source tasks' log runtimes over a search space. */
 export class TransferPrior {
   readonly count: number;
+  /** How far the parametric curve is preferred to the source curves, which grows as their shapes differ. */
+  readonly distrust: number;
   private readonly cache = new LRUCache<number, number[]>({ maxSize: MAX_CACHED, sizeCalculation: () => 1 });
   /** Tells configurations apart, whatever their inputs. */
   private readonly keys: Design;
@@ -32,6 +35,13 @@ export class TransferPrior {
   ) {
     this.keys = new Design([], space);
     this.count = sources.flatMap(({ settings }) => settings).length;
+    const { perSd, max, sd } = PRIORS.transfer.distrust;
+    const corners = space.corners.map((corner) => this.at(corner));
+    const variances = Array.from({ length: this.count }, (_, i) => {
+      const differences = corners.map((values) => values[i]! - values.at(-1)!);
+      return mean(differences.map((difference) => difference ** 2)) - mean(differences) ** 2;
+    });
+    this.distrust = Math.min(max, perSd * Math.sqrt((sd ** 2 + sum(variances)) / this.count));
   }
 
   isFrom(sources: readonly SourceTask[]): boolean {
