@@ -1,9 +1,9 @@
-import { formatNumber, formatPercent, pluralize, type Choice, type PlanningProblem } from 'mapek/plugin';
+import { formatPercent, pluralize, type Choice, type PlanningProblem } from 'mapek/plugin';
 
 /** Tells a user why `trial` runs in place of `safest`, what it changes, and what it may cost extra. */
 export function describeExperiment(trial: Choice, safest: Choice, chance: number, problem: PlanningProblem): string {
   const odds = chance < 0.01 ? 'a small' : `a ${formatPercent(chance)}`;
-  const later = pluralize(problem.expectedRuns - 1, 'more run');
+  const later = pluralize(problem.expectedRuns - 1, 'later run');
   const outcome = ({ configuration, estimate }: Choice, p: number): { cost: number; timeS: number } =>
     problem.outcomes(configuration)(estimate.runtimeS.quantile(p));
   const usual = outcome(safest, 0.5);
@@ -15,7 +15,7 @@ export function describeExperiment(trial: Choice, safest: Choice, chance: number
       : time;
   };
   return (
-    `it has ${odds} chance of beating the safest choice, which would pay over ${later}. ` +
+    `it has ${odds} chance of beating the safest choice, and ${later} would then gain. ` +
     `It tries ${describeChanges(trial, safest, problem)}. ` +
     `This run should ${extra(0.5)}; one time in 20 it will ${extra(0.95)}, or worse`
   );
@@ -40,6 +40,6 @@ function describeChanges(
 function describeRatio(ratio: number, same: string, more: string, less: string): string {
   if (Math.abs(ratio - 1) < 0.01) return `about ${same}`;
   return ratio >= 2
-    ? `${formatNumber(ratio)} times ${same}`
+    ? `${Number(ratio.toPrecision(2))} times ${same}`
     : `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? more : less}`;
 }

@@ -2,12 +2,12 @@ import { normalCdf, type Choice, type PlanningProblem } from 'mapek/plugin';
 import { describeExperiment } from './experiment-text.js';
 
 /** A run also informs the estimates of similar configurations, which multiplies its value by this factor. */
-const SPILLOVER = 1.25;
+const SPILLOVER = 1.3;
 /**
  * Regret is relative to the best loss, so a saving is weighted by the safest loss over the new one, to this power. At 1
  * the planner pays for too many expensive long shots, and at 0.5 it misses memory cliffs.
  */
-const RELATIVE_POWER = 0.75;
+const RELATIVE_POWER = 0.4;
 /** A discretised standard normal. Its upper tail is left out, as it yields no improvement. */
 const STEP = 0.4;
 const SLICES = Array.from({ length: 12 }, (_, i) => {
@@ -17,16 +17,19 @@ const SLICES = Array.from({ length: 12 }, (_, i) => {
 /** An experiment must lower the reservation price by more than this share. */
 const MIN_GAIN = 0.002;
 /** A configuration whose variance is learnable beyond this share is untried: its first run will show if it works. */
-const UNTRIED_SHARE = 0.5;
+const UNTRIED_SHARE = 0.15;
 /** A failed run is assumed to stop after this share of its runtime. */
 const FAILED_SHARE = 0.5;
 
-/** The experiment that should pay for itself best, if any does. `choices` are in order of expected loss. */
-export function bestExperiment(choices: readonly Choice[], problem: PlanningProblem): Choice | undefined {
-  const safest = choices[0]!;
+/** The one of `choices` that should pay for itself best as an experiment, if any beats running `safest`. */
+export function bestExperiment(
+  choices: readonly Choice[],
+  safest: Choice,
+  problem: PlanningProblem,
+): Choice | undefined {
   let best = { choice: safest, ...reservationPrice(safest, safest.loss, problem) };
   best.price -= MIN_GAIN * Math.abs(best.price);
-  for (const choice of choices.slice(1)) {
+  for (const choice of choices) {
     const priced = reservationPrice(choice, safest.loss, problem, best.price);
     if (priced.price < best.price) best = { choice, ...priced };
   }

@@ -3,18 +3,23 @@ import { riskyExperiment } from './deadline-risk.js';
 import { enumerate } from './enumeration.js';
 import { bestExperiment } from './exploration.js';
 import { shortlist } from './scoring.js';
-import { search } from './search.js';
+import { Search } from './search.js';
+import { trustRegion } from './trust-region.js';
 
 /** A larger space is searched. */
 const MAX_ENUMERATED = 20_000;
 
 async function rank(problem: PlanningProblem): Promise<Choice[]> {
   const size = problem.grids.reduce((sum, grid) => sum + grid.size, 0);
-  const candidates = await (size <= MAX_ENUMERATED ? enumerate : search)(problem);
+  const search = size > MAX_ENUMERATED ? new Search(problem) : undefined;
+  const candidates = await (search?.run() ?? enumerate(problem));
   const choices = await shortlist(candidates, problem);
-  const mayExperiment = problem.experiments && problem.expectedRuns > 1 && choices.length > 0;
-  const experiment =
-    mayExperiment && (riskyExperiment(candidates, choices[0]!, problem) ?? bestExperiment(choices, problem));
+  const [safest] = choices;
+  if (!safest || !problem.experiments || problem.expectedRuns <= 1) return choices.slice(0, problem.top);
+
+  const centre = safest.configuration;
+  const near = await shortlist(trustRegion(search?.sweep(centre) ?? candidates, centre, problem.grids), problem);
+  const experiment = riskyExperiment(candidates, safest, problem) ?? bestExperiment(near, safest, problem);
   if (!experiment) return choices.slice(0, problem.top);
   const others = choices.filter(({ configuration }) => configuration !== experiment.configuration);
   return [experiment, ...others].slice(0, problem.top);

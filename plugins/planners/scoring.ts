@@ -49,9 +49,9 @@ export async function shortlist(
   const choices: Choice[] = [];
   const slice = new TimeSlice();
   let wanted = Infinity;
-  for (const { configuration, choice: weighed, infeasible } of inOrderOfScore(candidates)) {
-    if (infeasible) break;
-    const choice = weighed ?? problem.weigh(configuration, problem.predict(configuration));
+  for (const scored of inOrderOfScore(candidates)) {
+    if (scored.infeasible) break;
+    const choice = (scored.choice ??= problem.weigh(scored.configuration, problem.predict(scored.configuration)));
     if (choice) {
       choices.push(choice);
       wanted = Math.max(problem.top, WEIGHED.min, Math.min(WEIGHED.max, WEIGHED.timesRuns / choice.estimate.runs));

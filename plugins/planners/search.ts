@@ -1,8 +1,8 @@
-import { TimeSlice, type Grid, type PlanningProblem, type Random } from 'mapek/plugin';
+import { TimeSlice, type Configuration, type Grid, type PlanningProblem, type Random } from 'mapek/plugin';
 import { byScore, scoreConfiguration, type ScoredConfiguration } from './scoring.js';
 
 /** Counts of steps, so that a seed gives the same plan on any machine. */
-const STEPS = { sampling: 3000, samplingUntilFeasible: 150_000, climbing: 15_000 };
+const STEPS = { sampling: 3000, samplingUntilFeasible: 150_000, climbing: 15_000, sweeping: 8 };
 /** A small grid among large ones is sampled until it is all but covered. */
 const MIN_SAMPLES = 30;
 /** The number of climbers halves after each round, down to the best one. */
@@ -14,33 +14,43 @@ interface Point {
   scored: ScoredConfiguration;
 }
 
-/**
- * Searches a space too large to enumerate: random sampling, then hill climbing from the best samples with successive
- * halving. Returns every admitted configuration that it visited.
- */
-export async function search(problem: PlanningProblem): Promise<ScoredConfiguration[]> {
-  const walk = new Walk(problem);
-  await walk.sample();
-  let climbers = walk.starts();
-  const rounds = Math.log2(CLIMBERS) + 1;
-  for (let round = 0; round < rounds && climbers.length; round++) {
-    const steps = STEPS.climbing / rounds / climbers.length;
-    for (const [i, climber] of climbers.entries()) climbers[i] = await walk.climb(climber, steps);
-    climbers = climbers.sort(byPointScore).slice(0, Math.ceil(climbers.length / 2));
-  }
-  return walk.points.map(({ scored }) => scored);
-}
-
 const byPointScore = (a: Point, b: Point): number => byScore(a.scored, b.scored);
 
-class Walk {
-  readonly points: Point[] = [];
+/** Searches a space too large to enumerate. Its methods return every admitted configuration visited so far. */
+export class Search {
+  private readonly points: Point[] = [];
   private readonly seen = new Map<string, Point | undefined>();
   private readonly slice = new TimeSlice();
 
   constructor(private readonly problem: PlanningProblem) {}
 
-  async sample(): Promise<void> {
+  /** Random sampling, then hill climbing from the best samples with successive halving. */
+  async run(): Promise<ScoredConfiguration[]> {
+    await this.sample();
+    let climbers = this.starts();
+    const rounds = Math.log2(CLIMBERS) + 1;
+    for (let round = 0; round < rounds && climbers.length; round++) {
+      const steps = STEPS.climbing / rounds / climbers.length;
+      for (const [i, climber] of climbers.entries()) climbers[i] = await this.climb(climber, steps);
+      climbers = climbers.sort(byPointScore).slice(0, Math.ceil(climbers.length / 2));
+    }
+    return this.points.map(({ scored }) => scored);
+  }
+
+  /** Visits evenly spaced values of each axis in turn, with the other axes as in `centre`. */
+  sweep(centre: Configuration): ScoredConfiguration[] {
+    this.problem.grids.forEach(({ axes }, grid) => {
+      const indices = axes.map((axis) => Math.max(0, axis.indexOf(centre.parameters[axis.name]!)));
+      axes.forEach(({ size }, axis) => {
+        for (let step = 0; step <= STEPS.sweeping; step++) {
+          this.visit(grid, indices.with(axis, Math.round(((size - 1) * step) / STEPS.sweeping)));
+        }
+      });
+    });
+    return this.points.map(({ scored }) => scored);
+  }
+
+  private async sample(): Promise<void> {
     const { grids, random, predict } = this.problem;
     for (const { resource, parameters } of predict.tried?.() ?? []) {
       const grid = grids.findIndex((candidate) => candidate.resource.name === resource);
@@ -63,7 +73,7 @@ class Walk {
   }
 
   /** The best point of each grid, then the second best, and so on. */
-  starts(): Point[] {
+  private starts(): Point[] {
     const taken = this.problem.grids.map(() => 0);
     const placed = this.points.toSorted(byPointScore).map((point) => ({ point, place: taken[point.grid]!++ }));
     return placed
@@ -72,7 +82,7 @@ class Walk {
       .map(({ point }) => point);
   }
 
-  async climb(start: Point, steps: number): Promise<Point> {
+  private async climb(start: Point, steps: number): Promise<Point> {
     const { grids, random } = this.problem;
     let here = start;
     for (let step = 0; step < steps && here.indices.length; step++) {

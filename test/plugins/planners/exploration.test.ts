@@ -88,7 +88,7 @@ test('a deadline is tried for while little is known, but not one that is out of 
 
 test('an experiment says what it tries, why, and what it may cost extra', async () => {
   const { best } = await (await taught([usual, usual])).plan({ ...tunable, expectedRuns: 50 });
-  expect(best.experiment).toMatch(/would pay over 49 more runs\. It tries method [bc] instead of a\./);
+  expect(best.experiment).toMatch(/and 49 later runs would then gain\. It tries method [bc] instead of a\./);
   expect(best.experiment).toMatch(/one time in 20 it will cost (\d+% more|[\d.]+ times as much) and take/);
 });
 
@@ -126,5 +126,64 @@ describe('a tight deadline that an expensive configuration is known to meet', ()
     for (const asked of [job, { ...job, expectedRuns: 20, deadline: { withinS: 140, probability: 0.99 } }]) {
       expect((await controller.plan(asked)).best.configuration.parameters.nodes).toBe(64);
     }
+  });
+});
+
+describe('a job that may choose its memory', () => {
+  const shared = { name: 'cluster', parameters: { vcpus: 1, memoryGib: { min: 1, max: 64 } } };
+  const job = { application: { name: 'hungry' }, resources: [shared], utility: 'cost' };
+  const withGib = (memoryGib) => ({ resource: 'cluster', parameters: { memoryGib } });
+  const plannedGib = async (runs, asked = {}) =>
+    (await (await taught(runs)).plan({ ...job, ...asked })).best.configuration.parameters.memoryGib;
+
+  test('takes about twice as much after it has run out, while nothing else is known', async () => {
+    const killed = { job, configuration: withGib(4), status: 'out-of-memory', runtimeS: 60 };
+    const gib = await plannedGib([killed]);
+    expect(gib).toBeGreaterThanOrEqual(7);
+    expect(gib).toBeLessThanOrEqual(12);
+  });
+
+  test('does not experiment with far more than its runs have used', async () => {
+    const sound = { job, configuration: withGib(2), runtimeS: 100, peakMemoryGib: 1.2 };
+    expect(await plannedGib(Array(30).fill(sound), { utility: 'balanced', expectedRuns: 30 })).toBeLessThanOrEqual(4);
+  });
+});
+
+test('a run that hung does not keep the planner away from the sizes beside it', async () => {
+  const job = onNodes('flat', { utility: 'cost', expectedRuns: 20 });
+  const runs = [
+    { job, configuration: on(2), status: 'timeout', runtimeS: 3600 },
+    ...[8, 16, 32].map((nodes) => ({ job, configuration: on(nodes), runtimeS: 40 })),
+  ];
+  expect((await (await taught(runs)).predict(job, on(4))).runtimeS.p50).toBeLessThan(80);
+});
+
+describe('an experiment', () => {
+  const jobWith = (count, values) => {
+    const parameters = Object.fromEntries(Array.from({ length: count }, (_, i) => [`p${i}`, values]));
+    return onNodes('knobs', { parameters, node: { nodes: 4 }, utility: 'cost', expectedRuns: 50 });
+  };
+  const middle = (job, value) => Object.fromEntries(Object.keys(job.application.parameters).map((p) => [p, value]));
+  async function changedBy(job, value) {
+    const configuration = on(4, middle(job, value));
+    const { best } = await (await taught([{ job, configuration, runtimeS: 100 }])).plan(job);
+    expect(best.experiment).toBeDefined();
+    return Object.keys(job.application.parameters).filter((name) => best.configuration.parameters[name] !== value);
+  }
+
+  test.each([
+    ['enumerated', 3],
+    ['searched', 8],
+  ])('changes one parameter at a time, in a space that is %s', async (_, count) => {
+    expect(await changedBy(jobWith(count, { min: 1, max: 9 }), 5)).toHaveLength(1);
+  });
+
+  test('changes parameters together where a constraint ties them', async () => {
+    const job = { ...jobWith(2, { min: 1, max: 9 }), constraints: ['p0 == p1'] };
+    expect(await changedBy(job, 5)).toEqual(['p0', 'p1']);
+  });
+
+  test('changes several of many parameters, which would take too long one at a time', async () => {
+    expect((await changedBy(jobWith(14, { min: 1, max: 3 }), 2)).length).toBeGreaterThan(1);
   });
 });
