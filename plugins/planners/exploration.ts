@@ -5,7 +5,7 @@ import { describeExperiment } from './experiment-text.js';
 const SPILLOVER = 1.3;
 /**
  * Regret is relative to the best loss, so a saving is weighted by the safest loss over the new one, to this power. At 1
- * the planner pays for too many expensive long shots, and at 0.5 it misses memory cliffs.
+ * the planner pays for too many expensive long shots.
  */
 const RELATIVE_POWER = 0.4;
 /** A discretised standard normal. Its upper tail is left out, as it yields no improvement. */

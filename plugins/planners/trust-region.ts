@@ -15,25 +15,31 @@ export function trustRegion(
   grids: readonly Grid[],
 ): readonly ScoredConfiguration[] {
   if (grids.some(({ axes }) => axes.length > MAX_AXES)) return candidates;
-  const gridOf = new Map(grids.map((grid) => [grid.resource.name, grid]));
-  const changes = candidates.map(({ configuration: trial }) => changesFrom(centre, trial, gridOf.get(trial.resource)!));
-  const possibleAlone = new Set(changes.filter(({ length }) => length === 1).flat());
-  return candidates.filter((_, i) => changes[i]!.filter((change) => possibleAlone.has(change)).length <= 1);
+  const readers = new Map(grids.map((grid) => [grid.resource.name, changesFrom(centre, grid)]));
+  const changes = candidates.map(({ configuration }) => readers.get(configuration.resource)!(configuration));
+  const possibleAlone = new Set<string>();
+  for (const list of changes) if (list.length === 1) possibleAlone.add(list[0]!);
+  const isPossibleAlone = (change: string): boolean => possibleAlone.has(change);
+  // At most one change is possible alone if the first such is also the last.
+  return candidates.filter((_, i) => changes[i]!.find(isPossibleAlone) === changes[i]!.findLast(isPossibleAlone));
 }
 
 /**
- * Names each factor that changes, with its direction. Each tunable parameter is a factor. The resource and its own
- * parameters, such as the nodes, are one factor together.
+ * Names each factor that a configuration of `grid` changes, with its direction. Each tunable parameter is a factor. The
+ * resource and its own parameters, such as the nodes, are one factor together.
  */
-function changesFrom(centre: Configuration, trial: Configuration, { resource, axes }: Grid): string[] {
-  const changes: string[] = [];
-  let isOtherMachine = trial.resource !== centre.resource;
-  for (const { name } of axes) {
-    const [from, to] = [centre.parameters[name]!, trial.parameters[name]!];
-    if (to === from) continue;
-    if (resource.parameters?.[name] === undefined) changes.push(`${to > from ? 'raise' : 'lower'} ${name}`);
-    else isOtherMachine = true;
-  }
-  if (isOtherMachine) changes.push('machine');
-  return changes;
+function changesFrom(centre: Configuration, { resource, axes }: Grid): (trial: Configuration) => string[] {
+  const all = axes.map(({ name }) => ({ name, from: centre.parameters[name]!, up: `+${name}`, down: `-${name}` }));
+  const machine = all.filter(({ name }) => resource.parameters?.[name] !== undefined);
+  const tunables = all.filter((axis) => !machine.includes(axis));
+  return ({ parameters }) => {
+    const isSameMachine =
+      resource.name === centre.resource && machine.every(({ name, from }) => parameters[name] === from);
+    const changes = isSameMachine ? [] : ['machine'];
+    for (const { name, from, up, down } of tunables) {
+      const to = parameters[name]!;
+      if (to !== from) changes.push(to > from ? up : down);
+    }
+    return changes;
+  };
 }
