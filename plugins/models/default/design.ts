@@ -17,6 +17,8 @@ export interface Term {
 export interface FeatureRow {
   /** Equal for inputs that have the same features. */
   key: number;
+  /** Equal for the same job inputs and version, whatever the configuration. */
+  settingKey: number;
   features: Float64Array;
   /** The linear model's prior mean, from the configuration and from the job's inputs. */
   trend: number;
@@ -85,6 +87,7 @@ export class Design {
     const [inputs, sizes] = [this.inputs.map(() => 0.5), this.sizes.map(() => 0.5)];
     this.point = {
       key: 0,
+      settingKey: 0,
       features,
       trend: 0,
       inputTrend: 0,
@@ -121,10 +124,13 @@ export class Design {
     const { point, factors, machine } = this;
     const { features } = point;
     point.key = this.keyOf(input, setting);
-    point.trend = point.inputTrend = 0;
-    for (const factor of factors) {
-      if (factor.isSetting) point.inputTrend += factor.prior.mean * factor.x;
-      else point.trend += factor.prior.mean * factor.x;
+    point.trend = point.inputTrend = point.settingKey = 0;
+    for (let i = 0; i < factors.length; i++) {
+      const factor = factors[i]!;
+      if (factor.isSetting) {
+        point.inputTrend += factor.prior.mean * factor.x;
+        point.settingKey += factor.code * this.salts[i]!;
+      } else point.trend += factor.prior.mean * factor.x;
     }
     for (const pair of this.pairs) {
       const { a, b } = pair;

@@ -4,6 +4,7 @@ import type { Design, FeatureRow } from './design.js';
 import { PRIORS } from './priors.js';
 import type { Observation } from './observation.js';
 import { KalmanFilter } from './kalman-filter.js';
+import { MemoryNeed } from './memory-need.js';
 
 /** The variance of a cell's random effect, on the probit scale. */
 const NOISE = 0.3;
@@ -13,8 +14,6 @@ const PRIOR_WEIGHT = 0.3;
 const PRIOR_RUNS = 20;
 /** The chance that a timeout, longer than any success, marks a limit that will stop other runs too. */
 const CEILING_CHANCE = 0.8;
-/** The most that running out of memory once says about another configuration. */
-const MAX_OVERFLOW = 0.95;
 /** Runtimes and limits within this of each other, in logs, count as equal. */
 const SLACK = 0.1;
 
@@ -31,15 +30,19 @@ function isFault(run: Observation, cell: Cell): boolean {
   return run.status === 'failed' || (run.status === 'timeout' && !cell.some(isOutrun));
 }
 
-/** The chance that a run fails: a probit regression over the cells, each cell's own record, and the time ceiling. */
+/**
+ * The chance that a run fails: a probit regression over the cells, each input's need for memory, the time ceiling, and
+ * each cell's own record.
+ */
 export class FailureModel {
   private weights?: KalmanFilter;
   private readonly records = new Map<number, { faults: number; runs: number }>();
   private successes = 0;
   private longest = -Infinity;
   private timeouts: number[] = [];
-  /** The greatest log memory that a run has run out of. */
-  private exhausted = -Infinity;
+  private readonly needs = new Map<number, MemoryNeed>();
+  /** Whether a run has crashed other than by running out of memory. */
+  private hasOtherCrashes = false;
 
   /**
    * The regression is built only if `expectsAny`. Otherwise `needsRefit` reports the first crash, which needs a refit.
@@ -75,8 +78,11 @@ export class FailureModel {
     if (!this.records.has(point.key) && crashes + done > 0) {
       this.weights?.observe(point.features, [-this.probitOffset(point)], NOISE, crashes > done ? 1 : -1);
     }
-    if (faults.some(({ status }) => status === 'out-of-memory'))
-      this.exhausted = Math.max(this.exhausted, point.logMemory);
+    const [least, most] = this.design.memory;
+    if (this.weights && least < most && (done || faults.some(({ status }) => status === 'out-of-memory'))) {
+      this.needOf(point).observe(point, done > 0);
+    }
+    this.hasOtherCrashes ||= faults.some(({ status }) => status === 'failed');
     this.records.set(point.key, { faults: faults.length, runs: faults.length + done });
     for (const { status, logRuntime } of cell.slice(from)) {
       if (status === 'timeout') this.timeouts.push(logRuntime);
@@ -90,7 +96,7 @@ export class FailureModel {
   /** Returns a rough figure if `runtimeS` is missing. `overflow` is the probability of exceeding the node's memory. */
   at(point: FeatureRow, runtimeS?: Distribution, overflow = 0): number {
     const { weights, timeouts } = this;
-    let chance = weights
+    const regressed = weights
       ? normalCdf(
           (this.probitOffset(point) + weights.mean(point.features)) /
             Math.sqrt(NOISE + (runtimeS ? weights.variance(point.features) : NOISE)),
@@ -98,10 +104,8 @@ export class FailureModel {
       : runtimeS
         ? (normalCdf(this.probitOffset(point)) * PRIOR_RUNS) / (PRIOR_RUNS + this.successes)
         : 0;
-    // Until a run succeeds, the need has a Pareto prior above what was too little. That makes doubling the cheapest retry.
-    if (!this.successes)
-      overflow = Math.max(overflow, Math.min(MAX_OVERFLOW, Math.exp(this.exhausted - point.logMemory)));
-    chance = Math.max(chance, overflow);
+    const fromNeed = this.needs.get(point.settingKey)?.chanceOfOverflow(point, regressed) ?? regressed;
+    let chance = Math.max(fromNeed, overflow, this.hasOtherCrashes ? regressed : 0);
     if (runtimeS && timeouts.length) {
       const isCeiling = 1 - (1 - CEILING_CHANCE) ** timeouts.length;
       chance += (1 - chance) * isCeiling * (1 - runtimeS.cdf(Math.exp(Math.max(...timeouts))));
@@ -117,6 +121,13 @@ export class FailureModel {
   hasOnlyFailed({ key }: FeatureRow): boolean {
     const record = this.records.get(key);
     return record !== undefined && record.faults > 0 && record.faults === record.runs;
+  }
+
+  private needOf({ settingKey }: FeatureRow): MemoryNeed {
+    const need =
+      this.needs.get(settingKey) ?? new MemoryNeed(this.design.factors.some(({ role }) => role === 'tunable'));
+    this.needs.set(settingKey, need);
+    return need;
   }
 
   private probitOffset({ logMemory }: FeatureRow): number {

@@ -36,7 +36,10 @@ const BURN_IN = 0.15;
 const STEPS_PER_YIELD = 20;
 /** The shares of the steps that change the curve and the variances. The rest change one row. */
 const SHARES = { curve: 0.65, variances: 0.2 };
-/** With no rows, this share of the curve's steps redraw all its variables. More rows would reject them, so it falls. */
+/**
+ * With no rows, this share of the curve's steps redraw all its variables at once. The share falls as rows are added,
+ * since more of those steps would be rejected.
+ */
 const REDRAW_SHARE = 0.5;
 /** Step sizes. A step of 1 is an independent draw from the prior. */
 const STEP_SIZES = [1, 0.35, 0.35, 0.12];
@@ -45,7 +48,10 @@ const STEP_SIZES = [1, 0.35, 0.35, 0.12];
  * below the curve is treated as lying at `slack`.
  */
 const OVERSHOOT = { mean: 0.5, freedom: 0.8, slack: 0.7 };
-/** A row this far from the others, in logs, starts as an outlier. Otherwise the variances grow to fit it, and stay. */
+/**
+ * A row this far from the others, in logs, starts as an outlier. Otherwise the chain enlarges the variances to fit it,
+ * and rarely leaves that mode.
+ */
 const INITIAL_OUTLIER = { distance: 2.5, z: -3 };
 const NORMALS = Array.from({ length: 512 }, (_, i) => normalQuantile((i + 0.5) / 512));
 
@@ -91,7 +97,7 @@ class Chain {
   private readonly likelihood: MarginalLikelihood;
   private readonly components: VarianceComponents;
   /** Whether each row is an outlier. A censored one can be too, such as a run that hung. */
-  private readonly rows: LatentVariable[];
+  private readonly outliers: LatentVariable[];
   /** For each censored row, by its index: how far above its bound it lies. */
   private readonly overshoots = new Map<number, LatentVariable>();
   private readonly wholeCurve: Proposal;
@@ -113,7 +119,7 @@ class Chain {
     this.components = new VarianceComponents(terms, seen, problem.transferredTerms, problem.roughness);
     this.meanFunction = problem.meanFunction(this.components.usesTransfer);
     this.wholeCurve = [...new Set(this.meanFunction.moves.flat())];
-    this.rows = latentVariables(featureRows.length);
+    this.outliers = latentVariables(featureRows.length);
     for (const [i, { isCensored }] of summaries.entries()) if (isCensored) this.overshoots.set(i, new LatentVariable());
     this.variances = new Float64Array(terms.length);
     this.noises = new Float64Array(featureRows.length);
@@ -125,12 +131,12 @@ class Chain {
 
   step(): void {
     const kind = this.random();
-    if (kind < (SHARES.curve * REDRAW_SHARE) / (1 + this.rows.length)) this.attempt(this.wholeCurve, true, false);
+    if (kind < (SHARES.curve * REDRAW_SHARE) / (1 + this.outliers.length)) this.attempt(this.wholeCurve, true, false);
     else if (kind < SHARES.curve) this.attempt(this.any(this.meanFunction.moves), true, false);
-    else if (kind < SHARES.curve + SHARES.variances || !this.rows.length) {
+    else if (kind < SHARES.curve + SHARES.variances || !this.outliers.length) {
       const move = this.any(this.components.moves);
       this.attempt(move, move[0] === this.components.usesTransfer, true);
-    } else this.stepRow(Math.floor(this.random() * this.rows.length));
+    } else this.stepRow(Math.floor(this.random() * this.outliers.length));
   }
 
   /** Recomputes the term variances and row noises, and returns the variance of the random effect. */
@@ -138,7 +144,7 @@ class Chain {
     const { outlier } = PRIORS;
     const randomEffect = this.components.write(this.variances);
     this.summaries.forEach((summary, i) => {
-      const rarity = outlier.chance / this.rows[i]!.share;
+      const rarity = outlier.chance / this.outliers[i]!.share;
       this.noises[i] =
         randomEffect + summaryNoise(summary, this.problem.repeat) + (rarity > 1 ? outlier.sd ** 2 * rarity : 0);
     });
@@ -146,16 +152,16 @@ class Chain {
   }
 
   private markInitialOutliers(): void {
-    if (this.rows.length < 3) return;
+    if (this.outliers.length < 3) return;
     this.subtractCurve();
     const middle = median([...this.residuals]);
     this.residuals.forEach((residual, i) => {
-      if (Math.abs(residual - middle) > INITIAL_OUTLIER.distance) this.rows[i]!.set(INITIAL_OUTLIER.z);
+      if (Math.abs(residual - middle) > INITIAL_OUTLIER.distance) this.outliers[i]!.set(INITIAL_OUTLIER.z);
     });
   }
 
   private stepRow(index: number): void {
-    const row = this.rows[index]!;
+    const row = this.outliers[index]!;
     const overshoot = this.overshoots.get(index);
     if (overshoot) this.attempt([overshoot], true, false);
     const wasOutlier = row.happens(PRIORS.outlier.chance);

@@ -26,6 +26,11 @@ const OUTLIER_SDS = 3;
 const NOISE_SHARE = 0.15;
 /** Inflates the random effect's variance for untried cells, some of which will be outliers. */
 const OUTLIER_INFLATION = 1.3;
+/**
+ * No real application has exactly the model's form, so the posterior grows too narrow as the cells outweigh the prior.
+ * An untried cell's variance gains up to this share, which is reached at this many cells.
+ */
+const MISFIT = { share: 0.35, cells: 12 };
 /** With few rows the posterior is close to the prior, and the chain mixes in fewer steps. */
 const STEPS = { min: 3000, perRow: 1000 };
 /** The centre is a trimmed mean, of this share of the draws. */
@@ -139,8 +144,11 @@ export class ResponseSurface {
     const transient = (NOISE_SHARE * this.randomEffect) / (repeats.steps + 1);
     const scatter = repeats.variance + transient;
     const known = this.known.get(point.key);
-    if (!known)
-      return { centre, learnable: uncertainty + OUTLIER_INFLATION * this.randomEffect - transient, scatter, draws };
+    if (!known) {
+      const learnable = uncertainty + OUTLIER_INFLATION * this.randomEffect - transient;
+      const misfit = MISFIT.share * Math.min(1, this.known.size / MISFIT.cells) ** 2;
+      return { centre, learnable, scatter: scatter + misfit * learnable, draws };
+    }
     if (known.isCensored) {
       const variance = uncertainty + this.randomEffect;
       const { mean: rise, loss } = truncation((known.value - centre) / Math.sqrt(variance));

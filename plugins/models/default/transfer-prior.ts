@@ -23,7 +23,7 @@ const MAX_CACHED = 20_000;
 /** The source tasks' log runtimes over a search space. */
 export class TransferPrior {
   readonly count: number;
-  /** How far the parametric curve is preferred to the source curves, which grows as their shapes differ. */
+  /** The source curves' weight is a uniform draw to this power. The more their shapes differ, the higher it is. */
   readonly distrust: number;
   private readonly cache = new LRUCache<number, number[]>({ maxSize: MAX_CACHED, sizeCalculation: () => 1 });
   /** Tells configurations apart, whatever their inputs. */
