@@ -1,5 +1,8 @@
 import { formatPercent, pluralize, type Choice, type PlanningProblem } from 'mapek/plugin';
 
+/** The text mentions a chance of failure from this size on. */
+const NOTABLE_FAILURE = 0.1;
+
 /** Tells a user why `trial` runs in place of `safest`, what it changes, and what it may cost extra. */
 export function describeExperiment(trial: Choice, safest: Choice, chance: number, problem: PlanningProblem): string {
   const odds = chance < 0.01 ? 'a small' : `a ${formatPercent(chance)}`;
@@ -14,10 +17,13 @@ export function describeExperiment(trial: Choice, safest: Choice, chance: number
       ? `cost ${describeRatio(cost / usual.cost, 'as much', 'more', 'less')} and ${time}`
       : time;
   };
+  const { failure = 0 } = trial.estimate;
+  const subject =
+    failure < NOTABLE_FAILURE ? 'This run' : `If it succeeds (a ${formatPercent(1 - failure)} chance), it`;
   return (
     `it has ${odds} chance of beating the safest choice, and ${later} would then gain. ` +
     `It tries ${describeChanges(trial, safest, problem)}. ` +
-    `This run should ${extra(0.5)}; one time in 20 it will ${extra(0.95)}, or worse`
+    `${subject} should ${extra(0.5)}; one time in 20 it will ${extra(0.95)}, or worse`
   );
 }
 
@@ -34,7 +40,7 @@ function describeChanges(
         `${name} ${to.parameters[name]}${name in from.parameters ? ` instead of ${from.parameters[name]}` : ''}`,
     );
   if (to.resource !== from.resource) changes.unshift(`${to.resource} instead of ${from.resource}`);
-  return changes.join(', and ');
+  return new Intl.ListFormat('en').format(changes);
 }
 
 function describeRatio(ratio: number, same: string, more: string, less: string): string {

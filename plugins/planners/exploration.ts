@@ -18,6 +18,8 @@ const SLICES = Array.from({ length: 12 }, (_, i) => {
 const MIN_GAIN = 0.002;
 /** A configuration whose variance is learnable beyond this share is untried: its first run will show if it works. */
 const UNTRIED_SHARE = 0.15;
+/** A configuration that is likelier than this to fail is not worth a user's wait, whatever it might save. */
+const MAX_FAILURE = 0.8;
 /** A failed run is assumed to stop after this share of its runtime. */
 const FAILED_SHARE = 0.5;
 
@@ -49,7 +51,7 @@ function reservationPrice(
   problem: PlanningProblem,
   toBeat = Infinity,
 ): { price: number; outcomes: number[] } {
-  if (!(learnable > 0) || failure >= 1) return { price: loss, outcomes: [] };
+  if (!(learnable > 0) || failure > MAX_FAILURE) return { price: loss, outcomes: [] };
   const [lossOf, medianS] = [problem.lossOf(configuration), runtimeS.quantile(0.5)];
   const isUntried = learnable > UNTRIED_SHARE;
   // A utility formula may give a negative loss, whose share of retries is not separated.

@@ -4,7 +4,7 @@ import { enumerate } from './enumeration.js';
 import { bestExperiment } from './exploration.js';
 import { shortlist } from './scoring.js';
 import { Search } from './search.js';
-import { trustRegion } from './trust-region.js';
+import { hasTrustRegion, trustRegion } from './trust-region.js';
 
 /** A larger space is searched. */
 const MAX_ENUMERATED = 20_000;
@@ -18,7 +18,9 @@ async function rank(problem: PlanningProblem): Promise<Choice[]> {
   if (!safest || !problem.experiments || problem.expectedRuns <= 1) return choices.slice(0, problem.top);
 
   const centre = safest.configuration;
-  const near = await shortlist(trustRegion(search?.sweep(centre) ?? candidates, centre, problem.grids), problem);
+  const near = hasTrustRegion(problem.grids)
+    ? await shortlist(trustRegion((await search?.sweep(centre)) ?? candidates, centre, problem.grids), problem)
+    : choices;
   const experiment = riskyExperiment(candidates, safest, problem) ?? bestExperiment(near, safest, problem);
   if (!experiment) return choices.slice(0, problem.top);
   const others = choices.filter(({ configuration }) => configuration !== experiment.configuration);

@@ -1,5 +1,6 @@
 import { TimeSlice, type Configuration, type Grid, type PlanningProblem, type Random } from 'mapek/plugin';
 import { byScore, scoreConfiguration, type ScoredConfiguration } from './scoring.js';
+import { isMachineAxis } from './trust-region.js';
 
 /** Counts of steps, so that a seed gives the same plan on any machine. */
 const STEPS = { sampling: 3000, samplingUntilFeasible: 150_000, climbing: 15_000, sweeping: 8 };
@@ -37,16 +38,19 @@ export class Search {
     return this.points.map(({ scored }) => scored);
   }
 
-  /** Visits evenly spaced values of each axis in turn, with the other axes as in `centre`. */
-  sweep(centre: Configuration): ScoredConfiguration[] {
-    this.problem.grids.forEach(({ axes }, grid) => {
+  /** Visits the trust region around `centre`: evenly spaced values of one axis at a time. */
+  async sweep(centre: Configuration): Promise<ScoredConfiguration[]> {
+    for (const [grid, { resource, axes }] of this.problem.grids.entries()) {
       const indices = axes.map((axis) => Math.max(0, axis.indexOf(centre.parameters[axis.name]!)));
-      axes.forEach(({ size }, axis) => {
+      this.visit(grid, indices);
+      for (const [axis, { name, size }] of axes.entries()) {
+        if (resource.name !== centre.resource && !isMachineAxis(name, resource)) continue;
         for (let step = 0; step <= STEPS.sweeping; step++) {
           this.visit(grid, indices.with(axis, Math.round(((size - 1) * step) / STEPS.sweeping)));
         }
-      });
-    });
+      }
+      if (this.slice.isDue) await this.slice.yield();
+    }
     return this.points.map(({ scored }) => scored);
   }
 

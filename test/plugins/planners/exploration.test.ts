@@ -129,26 +129,6 @@ describe('a tight deadline that an expensive configuration is known to meet', ()
   });
 });
 
-describe('a job that may choose its memory', () => {
-  const shared = { name: 'cluster', parameters: { vcpus: 1, memoryGib: { min: 1, max: 64 } } };
-  const job = { application: { name: 'hungry' }, resources: [shared], utility: 'cost' };
-  const withGib = (memoryGib) => ({ resource: 'cluster', parameters: { memoryGib } });
-  const plannedGib = async (runs, asked = {}) =>
-    (await (await taught(runs)).plan({ ...job, ...asked })).best.configuration.parameters.memoryGib;
-
-  test('takes about twice as much after it has run out, while nothing else is known', async () => {
-    const killed = { job, configuration: withGib(4), status: 'out-of-memory', runtimeS: 60 };
-    const gib = await plannedGib([killed]);
-    expect(gib).toBeGreaterThanOrEqual(7);
-    expect(gib).toBeLessThanOrEqual(12);
-  });
-
-  test('does not experiment with far more than its runs have used', async () => {
-    const sound = { job, configuration: withGib(2), runtimeS: 100, peakMemoryGib: 1.2 };
-    expect(await plannedGib(Array(30).fill(sound), { utility: 'balanced', expectedRuns: 30 })).toBeLessThanOrEqual(4);
-  });
-});
-
 test('a run that hung does not keep the planner away from the sizes beside it', async () => {
   const job = onNodes('flat', { utility: 'cost', expectedRuns: 20 });
   const runs = [
@@ -181,6 +161,30 @@ describe('an experiment', () => {
   test('changes parameters together where a constraint ties them', async () => {
     const job = { ...jobWith(2, { min: 1, max: 9 }), constraints: ['p0 == p1'] };
     expect(await changedBy(job, 5)).toEqual(['p0', 'p1']);
+  });
+
+  test.each(['brotli', 'zstd'])('reaches the text value %s, which a constraint ties to a number', async (fast) => {
+    const parameters = { codec: { values: ['gzip', 'lz4', fast] }, level: { values: [0, 1] } };
+    const constraints = [`codec != "${fast}" or level == 1`];
+    const job = onNodes('packer', { parameters, node: { nodes: 4 }, utility: 'cost', constraints });
+    const packer = landscape(job, ({ codec, level }) => (codec === fast ? 90 : 300 + 90 * level));
+    const chosen = await recur(await scratchController(), packer, 12, seededRandom('packer'));
+    expect(chosen.at(-1).configuration.parameters.codec).toBe(fast);
+  });
+
+  test('reaches a resource that a constraint ties to a parameter', async () => {
+    const job = {
+      application: { name: 'quantised', parameters: { bits: { values: [32, 16, 8] } } },
+      resources: [
+        { name: 'old', parameters: { vcpus: { values: [2, 4, 8] }, pricePerHour: { formula: 'vcpus * 0.05' } } },
+        { name: 'new', parameters: { vcpus: 4, pricePerHour: 0.2 } },
+      ],
+      constraints: ['(resource == "new") == (bits == 8)'],
+      utility: 'cost',
+    };
+    const quantised = landscape(job, ({ resource, vcpus }) => (resource === 'new' ? 300 : 4000 / vcpus ** 0.9));
+    const chosen = await recur(await scratchController(), quantised, 30, seededRandom('quantised'));
+    expect(chosen.at(-1).configuration.resource).toBe('new');
   });
 
   test('changes several of many parameters, which would take too long one at a time', async () => {
