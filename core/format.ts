@@ -42,6 +42,11 @@ export function formatProbability(probability: number): string {
   return `${(100 * probability).toFixed(digits)}%`;
 }
 
+/** An estimated chance. No estimate is certain, so the ends read `under 0.1%` and `over 99.9%`. */
+export function formatChance(chance: number): string {
+  return chance < 0.001 ? 'under 0.1%' : chance > 0.999 ? 'over 99.9%' : formatProbability(chance);
+}
+
 /** `1 run`, `3 runs` */
 export function pluralize(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;

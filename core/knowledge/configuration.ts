@@ -26,6 +26,15 @@ export interface Size {
 
 /** `cluster, nodes 8`, with only the parameters in `names`. */
 export function describeConfiguration({ resource, parameters }: Configuration, names: readonly string[]): string {
-  const shown = names.filter((name) => name in parameters).map((name) => `${name} ${parameters[name]}`);
-  return [resource, ...shown].join(', ');
+  return [resource, ...describeValues(parameters, names)].join(', ');
 }
+
+/** `on "cluster" with nodes 8 and vcpus 4`: the form for a sentence, with only the parameters in `names`. */
+export function configurationPhrase({ resource, parameters }: Configuration, names: readonly string[]): string {
+  const shown = describeValues(parameters, names);
+  const list = [shown.slice(0, -1).join(', '), shown.at(-1)].filter(Boolean).join(' and ');
+  return `on "${resource}"${list && ` with ${list}`}`;
+}
+
+const describeValues = (parameters: Values, names: readonly string[]): string[] =>
+  names.filter((name) => name in parameters).map((name) => `${name} ${parameters[name]}`);

@@ -26,7 +26,7 @@ export function describeDryRun({ candidates, draws, runs, guess, tunable, costUn
     tableOf(columns, candidates),
     '',
     guess
-      ? `${pluralize(draws, 'draw')} each. The application has no real runs, so these figures are a guess.`
+      ? `${pluralize(draws, 'draw')} each. The application has no successful runs, so these figures are a guess.`
       : `${pluralize(draws, 'draw')} each, based on ${pluralize(runs, 'real run')}.`,
     ...warnings.map((warning) => `Warning: ${printable(warning)}`),
   ].join('\n');

@@ -1,10 +1,10 @@
 import {
   pluralize,
-  describeConfiguration,
+  configurationPhrase,
+  formatChance,
   formatDuration,
   formatInterval,
   formatNumber,
-  formatPercent,
 } from '../../../core/index.js';
 import type { Candidate, Plan } from '../../../core/index.js';
 import { orDash, paragraphs, tableOf, type TextColumn } from '../text.js';
@@ -31,13 +31,15 @@ export function describePlan(plan: Plan): string {
     ...ifAny((c) => c.memoryGib, ['memory', (c) => orDash(c.memoryGib?.p50, formatGib)]),
     ...ifAny((c) => c.limits.memoryGib, ['memory limit', (c) => orDash(c.limits.memoryGib, formatGib)]),
     ...ifAny((c) => c.limits.timeS, ['time limit', (c) => orDash(c.limits.timeS, formatDuration)]),
-    ...ifAny((c) => c.failure >= 0.1, ['fails', (c) => formatPercent(c.failure)]),
+    ...ifAny((c) => c.failure >= 0.1, ['fails', (c) => formatChance(c.failure)]),
     ['utility', (c) => c.utility.toFixed(3)],
     ['', (c) => notes(c).join(', ')],
   ];
-  const name = (c: Candidate): string => describeConfiguration(c.configuration, tunable);
+  const how = (c: Candidate): string => configurationPhrase(c.configuration, tunable);
   const ends =
-    frontier.length > 1 ? [`The fastest is ${name(frontier[0]!)}; the cheapest is ${name(frontier.at(-1)!)}.`] : [];
+    frontier.length > 1
+      ? [`The fastest choice is to run ${how(frontier[0]!)}. The cheapest is to run ${how(frontier.at(-1)!)}.`]
+      : [];
   const rejections = rejected.map(({ by, reason, count }) => `  ${formatNumber(count)} by ${by}: ${reason}`);
   return paragraphs(
     [`The best ${ranked.length} of ${pluralize(size, 'configuration')}, for "${plan.goal}":`],

@@ -29,7 +29,7 @@ export function PipelineForecast({
         [
           'Forecast time',
           formatDuration(timeS.p50),
-          isGuess ? 'a guess: a step has no runs yet' : formatInterval(timeS),
+          isGuess ? 'a guess: a step has no successful runs' : formatInterval(timeS),
         ],
         [
           `Forecast ${costTitle(costUnit).toLowerCase()}`,

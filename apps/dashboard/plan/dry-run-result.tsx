@@ -46,7 +46,7 @@ export function DryRunResult({ dryRun, onRun }: { dryRun: DryRun; onRun: OnRun }
   ];
   return (
     <Card title="How long it could take">
-      {guess && <Notice>This application has no runs yet, so the dry run only repeats a guess.</Notice>}
+      {guess && <Notice>This application has no successful runs yet, so the dry run only repeats a guess.</Notice>}
       <small>
         {pluralize(draws, 'draw')} for each candidate, from {pluralize(runs, 'real run')}. {HISTOGRAM_NOTE}
       </small>

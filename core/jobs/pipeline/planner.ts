@@ -242,7 +242,7 @@ function describe(
     costUnit: stages.find(({ available }) => available)?.available!.costUnit ?? 'core-hours',
     warnings: guesses.length
       ? [
-          `With no runs of ${guesses.join(', ')} to go by, the figures are guesses${deadline ? ', and the deadline could not be checked' : ''}.`,
+          `With no successful runs of ${guesses.join(', ')} to go by, the figures are guesses${deadline ? ', and the deadline could not be checked' : ''}.`,
         ]
       : [],
   };

@@ -1,6 +1,6 @@
 import { describeProblem, type Problem } from '../../../descriptors/index.js';
-import { formatDuration, formatNumber, formatPercent, pluralize } from '../../format.js';
-import { describeConfiguration } from '../../knowledge/configuration.js';
+import { formatChance, formatDuration, formatNumber, formatPercent, pluralize } from '../../format.js';
+import { configurationPhrase } from '../../knowledge/configuration.js';
 import type { Grid } from '../analyze/grid.js';
 import type { Candidate, Plan } from './plan.js';
 import type { Analysis, Ranking } from './plan-phase.js';
@@ -30,20 +30,23 @@ export function explain(decision: Analysis & Ranking, top: number): Plan {
 /** Why the best candidate won, and how much evidence there is for its estimate. */
 export function reasonsFor({ ranked, evaluator }: Ranking, grids: readonly Grid[]): string[] {
   const [best, goal, tunable] = [ranked[0]!, evaluator.utility.name, tunableNames(grids)];
-  const name = ({ configuration }: Candidate): string => describeConfiguration(configuration, tunable);
-  const rival = ranked[1];
+  const how = ({ configuration }: Candidate): string => configurationPhrase(configuration, tunable);
+  const [rival, ...others] = ranked.slice(1);
+  const isRivalSafest = best.experiment && others.every(({ loss }) => loss >= rival!.loss);
   const verdict = best.experiment
-    ? `${name(best)} is an experiment: ${best.experiment}.`
+    ? `Running ${how(best)} is an experiment: ${best.experiment}.`
     : rival
-      ? `${name(best)} has the ${evaluator.utility.satisfaction ? 'highest expected utility' : 'least expected loss'} for "${goal}".`
-      : `${name(best)} is the only feasible configuration.`;
+      ? `Running ${how(best)} has the ${evaluator.utility.satisfaction ? 'highest expected utility' : 'least expected loss'} for "${goal}".`
+      : `Running ${how(best)} is the only feasible choice.`;
   return [
     verdict,
-    ...(rival ? [`The next, ${name(rival)}, ${comparison(rival, best)}.`] : []),
+    ...(rival
+      ? [`The ${isRivalSafest ? 'safest' : 'next'} choice is to run ${how(rival)}. That ${comparison(rival, best)}.`]
+      : []),
     best.guess
-      ? 'The estimate is a guess: this application has no runs yet.'
+      ? 'The estimate is a guess: this application has no successful runs yet.'
       : `${pluralize(best.runs, 'run')} of this application ${best.runs === 1 ? 'backs' : 'back'} the estimate.`,
-    ...(best.failure >= 0.2 ? [`It has a ${formatPercent(best.failure)} chance of failing.`] : []),
+    ...(best.failure >= 0.2 ? [`The chance that this run fails is ${formatChance(best.failure)}.`] : []),
     ...(best.deferred ? [`It cannot start now: ${best.deferred}.`] : []),
   ];
 }
@@ -54,7 +57,7 @@ function comparison(rival: Candidate, best: Candidate): string {
     if (theirs === ours || Math.abs(ratio - 1) < 0.005) return 'the same';
     if (ours === 0) return 'more';
     return ratio >= 2
-      ? `${formatNumber(ratio)} times as much`
+      ? `${formatNumber(Number(ratio.toPrecision(2)))} times as much`
       : `${formatPercent(Math.abs(ratio - 1))} ${ratio > 1 ? 'more' : 'less'}`;
   };
   const time = `would take ${change(best.timeS.p50, rival.timeS.p50)} time`;
@@ -82,7 +85,7 @@ function warningsFor({ observation: { job, readings }, ranked, evaluator }: Anal
         ]
       : []),
     ...(job.targets && best.utility < 0.01 ? ['No configuration is expected to meet the targets.'] : []),
-    ...(best.guess && job.deadline ? ['With no runs to go by, the deadline could not be checked.'] : []),
-    ...(best.guess && job.budget ? ['With no runs to go by, the budget is held only by a time limit.'] : []),
+    ...(best.guess && job.deadline ? ['With no successful runs to go by, the deadline could not be checked.'] : []),
+    ...(best.guess && job.budget ? ['With no successful runs to go by, the budget is held only by a time limit.'] : []),
   ];
 }

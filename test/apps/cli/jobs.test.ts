@@ -16,7 +16,7 @@ test.each(['job.json', 'job.xml'])('a newcomer writes %s, plans it, runs it and 
   const cli = inFolder();
   await cli('init', file);
   expect((await cli('validate', file)).stdout).toContain('is valid');
-  expect((await cli('plan', file)).stdout).toMatch(/guessed runtime[^]*this application has no runs yet/);
+  expect((await cli('plan', file)).stdout).toMatch(/guessed runtime[^]*this application has no successful runs yet/);
   expect(existsSync(join(cli.cwd, '.mapek'))).toBe(false);
 
   const { id, status, runtimeS } = (await cli('run', file, '--json')).json;
