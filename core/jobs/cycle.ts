@@ -20,7 +20,7 @@ import { budgetSpent } from './cost.js';
 import type { BackendFor } from './execute/backend.js';
 import type { SchedulingEvent } from './execute/job-event.js';
 import type { Reservations } from './execute/reservations.js';
-import { getsDeclaredLimits, maxAttempts, maximizedLimits } from './execute/retries.js';
+import { failedExperiment, getsDeclaredLimits, maxAttempts, maximizedLimits } from './execute/retries.js';
 import { memoryExceededGib, suspectedLimits, timeExceededS } from './execute/retries.js';
 import { runOfLastAttempt } from './learn/attempt-run.js';
 import type { ModelCache } from './learn/model-cache.js';
@@ -203,7 +203,8 @@ export class SchedulingCycle {
     const kind = nextKind(state);
     const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
     return {
-      ...{ top, signal, isAccepted, isMerge: kind === 'merge' },
+      ...{ top, signal, isAccepted, isMerge: kind === 'merge', isRetry: state.attempts.length > 0 },
+      failedExperiment: kind === 'work' ? failedExperiment(state) : undefined,
       elapsedS: this.nowS(request) - state.submittedAtS,
       spent: request.spent ?? budgetSpent(state.attempts),
       getsDeclaredLimits: getsDeclaredLimits(state),

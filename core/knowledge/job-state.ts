@@ -118,6 +118,8 @@ export interface Attempt extends Assignment {
   isOverQuota?: boolean;
   /** Set where the controller gave up waiting for a cancel or for the outputs. */
   isAbandoned?: boolean;
+  /** Set where an experiment failed in this attempt. The job starts over, without the work of this or any earlier one. */
+  failsExperiment?: boolean;
   closedAtS?: number;
   /** The size of its folder when it closed. */
   diskBytes?: number;
@@ -137,8 +139,14 @@ export function openAttempt({ attempts }: JobState): Attempt | undefined {
   return last?.phase === 'closed' ? undefined : last;
 }
 
-/** The parts that have succeeded in any attempt, by index. */
-export function finishedParts({ attempts }: JobState): PartState[] {
+/** The attempts whose work and kills count: all of them, or those after a failed experiment. */
+export const keptAttempts = ({ attempts }: JobState): Attempt[] =>
+  attempts.slice(attempts.findIndex(({ failsExperiment }) => failsExperiment) + 1);
+
+/** The parts that have succeeded in any kept attempt, by index. */
+export const finishedParts = (job: JobState): PartState[] => succeededParts(keptAttempts(job));
+
+export function succeededParts(attempts: readonly Attempt[]): PartState[] {
   const parts = attempts.flatMap(({ kind, parts }) => (kind === 'work' ? parts : []));
   return parts.filter(({ status }) => status === 'succeeded').sort((a, b) => a.index - b.index);
 }
@@ -156,8 +164,8 @@ export function withoutLastAttempt(job: JobState): JobState {
 }
 
 /** A study's attempt in which the last of its parts succeeded. Only the merge is then left. */
-export const finishedWork = ({ attempts }: JobState): Attempt | undefined =>
-  attempts.find(({ kind, end }) => kind === 'work' && end === 'succeeded');
+export const finishedWork = (job: JobState): Attempt | undefined =>
+  keptAttempts(job).find(({ kind, end }) => kind === 'work' && end === 'succeeded');
 
 export const nextKind = (job: JobState): Attempt['kind'] => (finishedWork(job) ? 'merge' : 'work');
 

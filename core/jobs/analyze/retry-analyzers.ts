@@ -1,7 +1,7 @@
 // The analyzers that apply a job's earlier attempts to its next one.
 import { backoff } from '../../concurrency.js';
 import type { Configuration, Size } from '../../knowledge/configuration.js';
-import { finishedParts, type Attempt, type JobState, type LimitKind } from '../../knowledge/job-state.js';
+import { finishedParts, keptAttempts, type Attempt, type JobState, type LimitKind } from '../../knowledge/job-state.js';
 import { seededRandom } from '../../random.js';
 import { coresOf, sizeOf, wholeMib } from '../cost.js';
 import { memoryExceededGib, timeExceededS } from '../execute/retries.js';
@@ -16,7 +16,8 @@ const MAX_SCANNED = 5000;
 
 /** Rejects the configurations whose limits an earlier attempt of this `kind` exceeded, and defers those that had no room. */
 export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: number): Analyzer {
-  const attempts = state.attempts.filter((attempt) => attempt.kind === kind);
+  // A failed experiment rules out no limit: the safest choice may need less than it did.
+  const attempts = keptAttempts(state).filter((attempt) => attempt.kind === kind);
   const { resumeCommand } = state.descriptor.job.application;
   const unplaced = attempts.filter(({ end }) => end === 'no-capacity' || end === 'waited-too-long');
   const backoffS = backoff(unplaced.length, RETRY_BACKOFF_S.first, RETRY_BACKOFF_S.max);
@@ -48,6 +49,17 @@ export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: numb
       const blocked = isBackingOff && unplaced.find((attempt) => isHere(attempt) && coresOf(size) >= cores(attempt));
       return blocked ? { defer: `${resource} had no room: ${blocked.reason}` } : undefined;
     },
+  };
+}
+
+/** Rejects the configuration of a failed experiment. Only the tunable parameters count, as derived ones may have moved. */
+export function failedExperimentAnalyzer(failed: Configuration, wholeSpace: readonly Grid[]): Analyzer {
+  const axes = wholeSpace.find(({ resource }) => resource.name === failed.resource)?.axes ?? [];
+  const isSame = ({ resource, parameters }: Configuration): boolean =>
+    resource === failed.resource && axes.every(({ name }) => parameters[name] === failed.parameters[name]);
+  return {
+    name: 'attempts',
+    check: (configuration) => (isSame(configuration) ? { reject: 'it failed as an experiment' } : undefined),
   };
 }
 

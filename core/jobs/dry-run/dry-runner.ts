@@ -1,7 +1,7 @@
 import { InputError, type SimulatedResource } from '../../../descriptors/index.js';
 import { TimeSlice } from '../../concurrency.js';
 import type { Interval } from '../../distributions.js';
-import type { Assignment, Attempt, JobState } from '../../knowledge/job-state.js';
+import { keptAttempts, type Assignment, type Attempt, type JobState } from '../../knowledge/job-state.js';
 import type { Order } from '../../knowledge/order.js';
 import { seededRandom, type Random } from '../../random.js';
 import { budgetSpent, coresOf, sizeOf } from '../cost.js';
@@ -153,12 +153,8 @@ class DryRunSampler {
     return event;
   }
 
-  private behaviour(
-    { attempts }: JobState,
-    runtimeQuantile: number,
-    memoryQuantile: number,
-    random: Random,
-  ): Behaviour {
+  private behaviour(job: JobState, runtimeQuantile: number, memoryQuantile: number, random: Random): Behaviour {
+    const attempts = keptAttempts(job);
     const attempt = attempts.at(-1)!;
     const { order, configuration, kind } = attempt;
     const resource = this.decision.evaluator.resourceOf(configuration);

@@ -5,7 +5,7 @@ import type { Assignment, Attempt, JobState, JobStatus, PartState } from '../../
 import { attemptCost, sizeOf } from '../cost.js';
 import type { AttemptReport } from './backend.js';
 import type { AttemptEvent, BackendCall, CollectedPart, Effect, JobEvent } from './job-event.js';
-import { statusAfter } from './retries.js';
+import { failsExperiment, statusAfter } from './retries.js';
 
 export interface Transition {
   job: JobState;
@@ -232,6 +232,7 @@ function close(before: JobState, open: Attempt, nowS: number): Transition {
     closedAtS: nowS,
     stale: undefined,
     cost: attemptCost(open, nowS),
+    failsExperiment: failsExperiment(before, open) || undefined,
   };
   const job = { ...before, attempts: before.attempts.with(-1, attempt) };
   const { status, reason } = statusAfter(job, attempt);

@@ -1,13 +1,34 @@
-// The retry policy: which attempts count towards `retry.attempts`, and when learnt limits stop applying.
+// The retry policy: which attempts count towards `retry.attempts`, when an experiment is given up, and when learnt
+// limits stop applying.
 import type { Job } from '../../../descriptors/index.js';
 import { pluralize } from '../../format.js';
-import { LIMIT_KINDS, nextKind, partHasEnded } from '../../knowledge/job-state.js';
-import type { Attempt, JobState, JobStatus, LimitKind } from '../../knowledge/job-state.js';
+import type { Configuration } from '../../knowledge/configuration.js';
+import { keptAttempts, LIMIT_KINDS, nextKind, partHasEnded, succeededParts } from '../../knowledge/job-state.js';
+import type { Attempt, AttemptEnd, JobState, JobStatus, LimitKind } from '../../knowledge/job-state.js';
 
 /** A start that finds no capacity costs nothing, so it has this bound in place of `retry.attempts`. */
 const MAX_REFUSALS = 10;
+/** The ends that an attempt's configuration may have caused. */
+const FAILURES: readonly (AttemptEnd | undefined)[] = ['failed', 'timeout', 'out-of-memory', 'refused'];
 
 export const maxAttempts = ({ retry }: Job): number => retry?.attempts ?? 3;
+
+/**
+ * Whether the job gives up an experiment and starts over, now that `attempt` closes. It does so at most once. A study's
+ * later attempts and its merge build on the parts that an experiment finished, so their failure may be its fault too.
+ */
+export function failsExperiment(job: JobState, attempt: Attempt): boolean {
+  const mayStartOver = maxAttempts(job.descriptor.job) > 1 && !job.isCancelling && !failedExperiment(job);
+  if (!mayStartOver || !FAILURES.includes(attempt.end)) return false;
+  if (isExperiment(attempt)) return true;
+  return !hitLoweredLimit(attempt) && succeededParts(job.attempts.filter(isExperiment)).length > 0;
+}
+
+/** The configuration of the experiment that the job has given up. */
+export const failedExperiment = ({ attempts }: JobState): Configuration | undefined =>
+  attempts.some((attempt) => attempt.failsExperiment) ? attempts.findLast(isExperiment)?.configuration : undefined;
+
+const isExperiment = ({ estimate }: Attempt): boolean => !!estimate?.experiment;
 
 /** The status of a job whose `attempt` has just closed. A `waiting` or `running` job is planned again. */
 export function statusAfter(job: JobState, attempt: Attempt): { status: JobStatus; reason?: string } {
@@ -17,15 +38,16 @@ export function statusAfter(job: JobState, attempt: Attempt): { status: JobStatu
   if (job.isCancelling) return { status: 'cancelled', reason: isAbandoned ? reason : undefined };
   if (end === 'cancelled') return { status: 'cancelled', reason };
   if (end === 'succeeded') return { status: 'running' };
-  if (end === 'waited-too-long' || isOverQuota) return { status: 'waiting', reason };
+  if (end === 'waited-too-long' || isOverQuota || attempt.failsExperiment) return { status: 'waiting', reason };
   const isPlainFailure = parts.some(({ status }) => status === 'failed') && !mayHaveLackedMemory(attempt);
   if (end === 'refused' || (isPlainFailure && !retry.onFailure)) return { status: 'failed', reason };
 
   const [made, max] =
     end === 'no-capacity'
       ? [job.attempts.filter((other) => other.end === end && !other.isOverQuota), MAX_REFUSALS]
-      : [attemptsThatRan(job, kind), maxAttempts(job.descriptor.job)];
-  if (made.filter((other) => !hitLoweredLimit(other)).length < max) return { status: 'waiting', reason };
+      : [attemptsThatRan(job.attempts, kind), maxAttempts(job.descriptor.job)];
+  const counted = keptAttempts(job).filter((other) => made.includes(other) && !hitLoweredLimit(other));
+  if (counted.length < max) return { status: 'waiting', reason };
   return {
     status: 'failed',
     reason: made.length > 1 ? `${reason}, after ${pluralize(made.length, 'attempt')}` : reason,
@@ -34,23 +56,23 @@ export function statusAfter(job: JobState, attempt: Attempt): { status: JobStatu
 
 /**
  * Whether the next attempt gets all that was declared. From number `retry.attempts` on, every attempt does, which bounds
- * the kills at lowered limits, although those do not count.
+ * the kills at lowered limits, although neither those nor a failed experiment count.
  */
 export function getsDeclaredLimits(job: JobState): boolean {
-  const made = attemptsThatRan(job, nextKind(job));
+  const made = attemptsThatRan(job.attempts, nextKind(job));
   return made.length + 1 >= maxAttempts(job.descriptor.job) || made.some(mayHaveLackedMemory);
 }
 
 /** The limits that may have stopped an earlier attempt of the kind that comes next. */
 export function suspectedLimits(job: JobState): LimitKind[] {
-  const made = attemptsThatRan(job, nextKind(job));
+  const made = attemptsThatRan(keptAttempts(job), nextKind(job));
   return LIMIT_KINDS.filter((kind) => made.some((attempt) => mayHaveHit(attempt, kind)));
 }
 
 /** The limits for which the next attempt takes the largest configuration on offer. */
 export const maximizedLimits = (job: JobState): LimitKind[] => (getsDeclaredLimits(job) ? suspectedLimits(job) : []);
 
-const attemptsThatRan = ({ attempts }: JobState, kind: Attempt['kind']): Attempt[] =>
+const attemptsThatRan = (attempts: readonly Attempt[], kind: Attempt['kind']): Attempt[] =>
   attempts.filter((attempt) => attempt.kind === kind && partHasEnded(attempt.end));
 
 /** Such an attempt might have succeeded under the declared limits, so it does not count towards `retry.attempts`. */

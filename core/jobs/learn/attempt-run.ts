@@ -1,18 +1,27 @@
-import { combinedMeasures, finishedParts, type Attempt, type JobState } from '../../knowledge/job-state.js';
+import {
+  combinedMeasures,
+  finishedParts,
+  succeededParts,
+  type Attempt,
+  type JobState,
+} from '../../knowledge/job-state.js';
 import { RUN_STATUSES, type Run, type RunStatus } from '../../knowledge/run.js';
 
 /**
  * The history row for a job's latest attempt, which has just closed. An attempt that was stopped, lost or not measured
  * gives none. A study that succeeds gives one row for all its parts and its merge, whichever attempts ran them.
+ * So does an experiment whose merge fails: it is a failed run, or the planner would try it again.
  */
 export function runOfLastAttempt(job: JobState): Run | undefined {
   const last = job.attempts.at(-1)!;
   const { name, version, split } = job.descriptor.job.application;
   const isWhole = job.status === 'succeeded';
-  if (!isWhole && (last.kind === 'merge' || last.end === 'succeeded')) return undefined;
+  const isFailedMerge = last.kind === 'merge' && !isWhole;
+  if (isFailedMerge ? !last.failsExperiment : !isWhole && last.end === 'succeeded') return undefined;
   if (!RUN_STATUSES.includes(last.end as RunStatus)) return undefined;
 
-  const parts = isWhole && split ? finishedParts(job) : last.parts;
+  const status = isFailedMerge ? 'failed' : (last.end as RunStatus);
+  const parts = isFailedMerge ? succeededParts(job.attempts) : isWhole && split ? finishedParts(job) : last.parts;
   const measures = combinedMeasures(parts);
   const slowest = parts.find(({ runtimeS }) => runtimeS === measures.runtimeS);
   const attempt = job.attempts.find((other) => other.parts.includes(slowest!));
@@ -20,7 +29,7 @@ export function runOfLastAttempt(job: JobState): Run | undefined {
   if (!attempt || measures.runtimeS === undefined || Number.isNaN(resumedS)) return undefined;
 
   // A run that was killed needed more than its limit, whatever was last sampled.
-  const limitGib = last.end === 'out-of-memory' && last.order.memoryGib;
+  const limitGib = status === 'out-of-memory' && last.order.memoryGib;
   if (limitGib) measures.peakMemoryGib = Math.max(measures.peakMemoryGib ?? 0, limitGib);
   const mergeS = last.kind === 'merge' ? last.parts[0]!.runtimeS : undefined;
   const useful = job.attempts.filter((other) => other === last || other.parts.some((part) => parts.includes(part)));
@@ -30,7 +39,7 @@ export function runOfLastAttempt(job: JobState): Run | undefined {
     application: name,
     version,
     ...configuration,
-    status: last.end as RunStatus,
+    status,
     ...measures,
     runtimeS: resumedS + measures.runtimeS + (mergeS ?? 0),
     mergeS,

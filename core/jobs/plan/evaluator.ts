@@ -173,6 +173,16 @@ export class UtilityEvaluator {
     return resource.worstCase(sizeOf(configuration), Math.ceil(partS)) + (this.used.spent ?? 0);
   }
 
+  /**
+   * The time limit at which an experiment has spent half of the budget that `safest` does not need. A failed experiment
+   * then leaves enough for `safest`, with a margin.
+   */
+  experimentLimitS({ configuration }: Choice, safest: Choice): number {
+    if (!this.budget) return Infinity;
+    const spare = this.budget.cost - this.budgetNeeded(safest.configuration, safest.estimate);
+    return Math.floor(this.resourceOf(configuration).affordableS(sizeOf(configuration), spare / 2));
+  }
+
   chanceInTime(configuration: Configuration, { runtimeS }: Estimate): number {
     if (!this.deadline) return 1;
     const outcomeOf = this.outcomes(configuration);

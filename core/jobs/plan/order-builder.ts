@@ -9,7 +9,7 @@ import {
 import type { Job, TemplateValues, Values } from '../../../descriptors/index.js';
 import type { Claim } from '../../knowledge/claim.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import { finishedParts, finishedWork, LIMIT_KINDS, partOutputs } from '../../knowledge/job-state.js';
+import { finishedParts, finishedWork, keptAttempts, LIMIT_KINDS, partOutputs } from '../../knowledge/job-state.js';
 import type { Assignment, JobState } from '../../knowledge/job-state.js';
 import type { InputFile, Inputs, Order, PartOrder, StagedFile } from '../../knowledge/order.js';
 import { offersMore } from '../analyze/retry-analyzers.js';
@@ -120,7 +120,7 @@ export class OrderBuilder {
     const indices = [...shares.keys()].filter((index) => !finished.has(index));
 
     // Only a run that was killed at a limit has left work to resume.
-    const last = state.attempts.findLast(({ parts }) => parts.some(({ runtimeS }) => runtimeS !== undefined));
+    const last = keptAttempts(state).findLast(({ parts }) => parts.some(({ runtimeS }) => runtimeS !== undefined));
     const wasCutShort = last?.parts.every(({ status }) => /^(succeeded|timeout|out-of-memory)$/.test(status));
     const resumed = resumeCommand && wasCutShort ? last : undefined;
 

@@ -7,9 +7,10 @@ import { seededRandom, type Random } from '../../random.js';
 import type { AnalyzerChain } from '../analyze/chain.js';
 import { namesOf, type Grid } from '../analyze/grid.js';
 import { InfeasibleError, type Rejection, type Rejections } from '../analyze/rejections.js';
-import { highestLimitsAnalyzer } from '../analyze/retry-analyzers.js';
+import { failedExperimentAnalyzer, highestLimitsAnalyzer } from '../analyze/retry-analyzers.js';
 import type { BackendFor } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
+import { maxAttempts } from '../execute/retries.js';
 import type { Predictor, RunningAttempt } from '../learn/model.js';
 import type { ModelCache } from '../learn/model-cache.js';
 import { coresClaimName, type Observation } from '../monitor/monitor-phase.js';
@@ -57,6 +58,10 @@ export interface PlanTerms extends PriorUsage {
   getsDeclaredLimits: boolean;
   /** No model predicts a study's merge alone. */
   isMerge?: boolean;
+  /** Set for every attempt but the first. None of them is an experiment. */
+  isRetry?: boolean;
+  /** The attempt takes this configuration only where no other will do. */
+  failedExperiment?: Configuration;
   exceeded?: Limits;
   /** The limits for which the attempt takes the largest configuration. */
   maximized?: LimitKind[];
@@ -90,13 +95,13 @@ export class PlanPhase {
     const evaluator = this.evaluator(observation, grids, terms);
     evaluator.checkNeeds();
     const predict = terms.isMerge ? UNKNOWN_RUNTIME : await this.predictor(observation, analysis.wholeSpace);
-    const { maximized = [] } = terms;
-    try {
-      const chain = maximized.length && analysis.chain.followedBy(highestLimitsAnalyzer(maximized, analysis));
-      if (chain) return await this.rank({ ...analysis, chain }, terms, evaluator, predict);
-    } catch (error) {
-      // A budget or a quota may rule out the largest configurations.
-      if (!(error instanceof InfeasibleError)) throw error;
+    for (const chain of preferredChains(analysis, terms)) {
+      try {
+        return await this.rank({ ...analysis, chain }, terms, evaluator, predict);
+      } catch (error) {
+        // A budget or a quota may rule out the largest configurations, and a failed experiment may be the only one.
+        if (!(error instanceof InfeasibleError)) throw error;
+      }
     }
     return this.rank(analysis, terms, evaluator, predict);
   }
@@ -171,11 +176,16 @@ export class PlanPhase {
     let stream: Random | undefined;
     const random: Random = () => (stream ??= seededRandom(settings.seed, name))();
     // The runner-up is needed to explain the winner.
-    const given = { job, grids, predict, expectedRuns, top: Math.max(2, terms.top), experiments: settings.experiments };
+    const given = { job, grids, predict, expectedRuns, top: Math.max(2, terms.top) };
+    const mayExperiment = settings.experiments && !terms.isRetry;
+    // An experiment by choice needs a second attempt to fall back on. One that only averts a refusal does not.
+    let experiments = mayExperiment && maxAttempts(job) > 1;
     const search = async (admitsDeferred: boolean): Promise<SearchState> => {
       const state = new SearchState(analysis.chain, evaluator, reservations, predict, admitsDeferred, terms.signal);
-      state.finish(await planner.rank({ ...given, ...state.callbacks, random }), settings.experiments);
-      return state;
+      state.finish(await planner.rank({ ...given, ...state.callbacks, experiments, random }), mayExperiment);
+      if (!experiments || state.affordsExperiment) return state;
+      experiments = false;
+      return search(admitsDeferred);
     };
     let found = await search(false);
     if (!found.choices.length && found.hasDeferred) found = await search(true);
@@ -201,4 +211,17 @@ export class PlanPhase {
     const problems = [...analysis.rejections.problems(job), ...found.rejections.problems(job, advice)];
     throw new InfeasibleError(rejected, problems, wouldDo);
   }
+}
+
+/**
+ * The narrower chains that a retry tries first, in order. It avoids a failed experiment, unless it needs the highest
+ * limits and no other configuration has them.
+ */
+function preferredChains(analysis: Analysis, { maximized = [], failedExperiment }: PlanTerms): AnalyzerChain[] {
+  const { chain, wholeSpace } = analysis;
+  const avoiding = (wider: AnalyzerChain): AnalyzerChain[] =>
+    failedExperiment ? [wider.followedBy(failedExperimentAnalyzer(failedExperiment, wholeSpace))] : [];
+  if (!maximized.length) return avoiding(chain);
+  const highest = chain.followedBy(highestLimitsAnalyzer(maximized, analysis));
+  return [...avoiding(highest), highest, ...avoiding(chain)];
 }

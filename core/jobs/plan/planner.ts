@@ -23,7 +23,10 @@ export interface PlanningProblem {
   expectedRuns: number;
   /** How many choices are wanted. */
   top: number;
-  /** Whether a choice may be put first in order to learn from it. An operator can switch this off. */
+  /**
+   * Whether a choice may be put first in order to learn from it. False for a retry, for a job with one attempt, and
+   * where the operator has switched experiments off.
+   */
   experiments: boolean;
   random: Random;
   /** Asks the analyzers. Rejections are counted for the plan's reasons, so ask once for each configuration. */

@@ -1,4 +1,4 @@
-import { formatPercent, roundUpSignificant } from '../../format.js';
+import { formatChance, roundUpSignificant } from '../../format.js';
 import type { Configuration } from '../../knowledge/configuration.js';
 import type { AnalyzerChain, ChainResult } from '../analyze/chain.js';
 import { describeWouldDo, Rejections, type InfeasibleError } from '../analyze/rejections.js';
@@ -34,6 +34,7 @@ export class SearchState {
   /** Where no configuration is sure enough to meet the deadline, the one with the best chance for its loss. */
   private bestEffort?: { choice: Choice; chance: number; score: number };
   private leastLoss = Infinity;
+  private experimentLimitS = Infinity;
 
   constructor(
     private readonly chain: AnalyzerChain,
@@ -69,12 +70,21 @@ export class SearchState {
 
   finish(choices: Choice[], mayExperiment: boolean): void {
     this.choices = choices;
+    const [first, safest] = choices;
+    if (first?.experiment && safest) this.experimentLimitS = this.evaluator.experimentLimitS(first, safest);
     if (mayExperiment && this.bestEffort && !choices.length && !this.hasDeferred) {
       const { choice, chance } = this.bestEffort;
-      const experiment = `too few runs are known to promise the deadline, and it has the best chance for its cost, ${formatPercent(chance)}`;
+      const experiment = `too few runs are known to promise the deadline, and it has the best chance for its cost, ${formatChance(chance)}`;
       this.choices = [{ ...choice, experiment }];
     }
     this.leastLoss = this.choices.reduce((least, { loss }) => Math.min(least, loss), Infinity);
+  }
+
+  /** False if the first choice is an experiment that is expected to outlast its share of the budget. */
+  get affordsExperiment(): boolean {
+    if (this.experimentLimitS === Infinity) return true;
+    const { configuration, estimate } = this.choices[0]!;
+    return this.evaluator.resourceOf(configuration).partS(estimate.runtimeS.quantile(0.5)) <= this.experimentLimitS;
   }
 
   candidate({ configuration, estimate, loss, experiment }: Choice): Candidate {
@@ -86,6 +96,8 @@ export class SearchState {
     candidate = Object.assign(this.evaluator.prediction(configuration, estimate), { loss, utility, claims });
     if (rejection) candidate.deferred = rejection.reason;
     if (experiment) candidate.experiment = experiment;
+    if (experiment && this.experimentLimitS < (candidate.limits.timeS ?? Infinity))
+      candidate.limits.timeS = this.experimentLimitS;
     this.candidates.set(configuration, candidate);
     return candidate;
   }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { InfeasibleError, logNormal, openKnowledge } from 'mapek';
 import { describe, expect, test } from 'vitest';
-import { knowing, scratchController } from '../../../support/controller.js';
+import { experimenting, knowing, scratchController } from '../../../support/controller.js';
 import { endsOf, jobOf, World } from '../../../support/loop.js';
 import { scratch } from '../../../support/scratch.js';
 
@@ -43,6 +43,8 @@ test('whatever the history, a job that succeeds under its declared limits succee
     isKilled: fc.boolean(),
     pool: fc.constantFrom(undefined, 'host'),
     restarts: fc.nat(4),
+    // The planner experiments with a method that cannot succeed.
+    experimentEnd: fc.constantFrom(undefined, undefined, 'failed', 'timeout', 'out-of-memory'),
   });
   const check = async ({
     history: runs,
@@ -55,10 +57,12 @@ test('whatever the history, a job that succeeds under its declared limits succee
     isKilled,
     pool,
     restarts,
+    experimentEnd,
   }) => {
     // As many attempts are lost as the job can survive. Its merge has attempts of its own.
     const lost = { work: new Set(), merge: new Set() };
-    const script = ({ token, isMerge, timeLimitS = Infinity, memoryGib = Infinity }, part) => {
+    const script = ({ token, isMerge, parameters, timeLimitS = Infinity, memoryGib = Infinity }, part) => {
+      if (parameters.method === 'broken' && part === 0) return { status: experimentEnd, runtimeS: 0.01 };
       const { isLostEarly, ...need } = tasks[isMerge ? 3 : part];
       const tokens = lost[isMerge ? 'merge' : 'work'];
       const fits = need.runtimeS <= timeLimitS && need.peakMemoryGib <= memoryGib;
@@ -68,7 +72,8 @@ test('whatever the history, a job that succeeds under its declared limits succee
       return { status: 'lost', runtimeS: 0.01 };
     };
     const backend = { script, pollS: 20_000, capacity: { pool, totalVcpus: 4, memoryGib: 1e5 } };
-    const world = new World(await openKnowledge(':memory:'), backend, { workspace: scratch() });
+    const plugins = experimentEnd ? [experimenting({ method: 'broken' })] : [];
+    const world = new World(await openKnowledge(':memory:'), backend, { workspace: scratch(), plugins });
     await world.start();
     const scaled = (factor, key) =>
       factor && factor * Math.max(...tasks.slice(0, isStudy ? 4 : 1).map((one) => one[key]));
@@ -76,6 +81,7 @@ test('whatever the history, a job that succeeds under its declared limits succee
     const parameters = Object.entries({
       memoryGib:
         maxGib && hasChoice && attempts > 1 ? { values: [maxGib, maxGib / 4, maxGib / 8, maxGib / 1000] } : maxGib,
+      method: experimentEnd && { values: ['sound', 'broken'] },
       requestedMemoryGib: scaled(memory.request, 'peakMemoryGib'),
       requestedTimeS: scaled(time.request, 'runtimeS'),
     }).filter(([, value]) => value);
@@ -89,7 +95,10 @@ test('whatever the history, a job that succeeds under its declared limits succee
       resource: { maxRuntimeS: scaled(time.declared, 'runtimeS'), parameters: Object.fromEntries(parameters) },
     };
     try {
-      const configuration = { resource: 'site', parameters: maxGib ? { memoryGib: maxGib } : {} };
+      const configuration = {
+        resource: 'site',
+        parameters: { ...(maxGib && { memoryGib: maxGib }), ...(experimentEnd && { method: 'sound' }) },
+      };
       await teach(
         world,
         changes,
