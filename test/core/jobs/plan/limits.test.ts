@@ -61,8 +61,11 @@ test('whatever the history, a job that succeeds under its declared limits succee
   }) => {
     // As many attempts are lost as the job can survive. Its merge has attempts of its own.
     const lost = { work: new Set(), merge: new Set() };
+    // Where the history rules out the sound method, the other is no experiment but the job's only choice, and works.
+    const hasExperimented = () => world.events.some(({ best }) => best?.experiment);
     const script = ({ token, isMerge, parameters, timeLimitS = Infinity, memoryGib = Infinity }, part) => {
-      if (parameters.method === 'broken' && part === 0) return { status: experimentEnd, runtimeS: 0.01 };
+      if (parameters.method === 'broken' && part === 0 && hasExperimented())
+        return { status: experimentEnd, runtimeS: 0.01 };
       const { isLostEarly, ...need } = tasks[isMerge ? 3 : part];
       const tokens = lost[isMerge ? 'merge' : 'work'];
       const fits = need.runtimeS <= timeLimitS && need.peakMemoryGib <= memoryGib;
