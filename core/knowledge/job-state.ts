@@ -88,6 +88,8 @@ export interface Assignment {
     leastLoss: number;
     waves?: number;
   };
+  /** For an experiment: the configuration that it runs in place of, if there was one. */
+  safest?: Configuration;
   /** The limits that are below what the job could have had. A kill at one does not count towards `retry.attempts`. */
   loweredLimits?: LimitKind[];
   /** Whether the plan had a candidate on another resource, or with fewer cores. */

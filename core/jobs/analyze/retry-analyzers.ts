@@ -52,15 +52,31 @@ export function retryAnalyzer(state: JobState, kind: Attempt['kind'], nowS: numb
   };
 }
 
-/** Rejects the configuration of a failed experiment. Only the tunable parameters count, as derived ones may have moved. */
-export function failedExperimentAnalyzer(failed: Configuration, wholeSpace: readonly Grid[]): Analyzer {
+/**
+ * Alternative analyzers that keep a retry away from a failed experiment, the strictest first. One rejects each resource
+ * or value that the experiment changed from the safest choice, and one only the experiment's own configuration.
+ */
+export function failedExperimentAnalyzers(
+  { configuration: failed, safest }: Attempt,
+  wholeSpace: readonly Grid[],
+): Analyzer[] {
   const axes = wholeSpace.find(({ resource }) => resource.name === failed.resource)?.axes ?? [];
-  const isSame = ({ resource, parameters }: Configuration): boolean =>
-    resource === failed.resource && axes.every(({ name }) => parameters[name] === failed.parameters[name]);
-  return {
+  const traits = [
+    ({ resource }: Configuration): boolean => resource === failed.resource,
+    ...axes.map(
+      ({ name }) =>
+        ({ parameters }: Configuration): boolean =>
+          parameters[name] === failed.parameters[name],
+    ),
+  ];
+  const changes = safest ? traits.filter((has) => !has(safest)) : [];
+  const verdict = { reject: 'it repeats what a failed experiment tried' };
+  const rejecting = (repeats: (configuration: Configuration) => boolean): Analyzer => ({
     name: 'attempts',
-    check: (configuration) => (isSame(configuration) ? { reject: 'it failed as an experiment' } : undefined),
-  };
+    check: (configuration) => (repeats(configuration) ? verdict : undefined),
+  });
+  const same = rejecting((configuration) => traits.every((has) => has(configuration)));
+  return changes.length ? [rejecting((configuration) => changes.some((has) => has(configuration))), same] : [same];
 }
 
 /**

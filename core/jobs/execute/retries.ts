@@ -2,7 +2,6 @@
 // limits stop applying.
 import type { Job } from '../../../descriptors/index.js';
 import { pluralize } from '../../format.js';
-import type { Configuration } from '../../knowledge/configuration.js';
 import { keptAttempts, LIMIT_KINDS, nextKind, partHasEnded, succeededParts } from '../../knowledge/job-state.js';
 import type { Attempt, AttemptEnd, JobState, JobStatus, LimitKind } from '../../knowledge/job-state.js';
 
@@ -24,9 +23,9 @@ export function failsExperiment(job: JobState, attempt: Attempt): boolean {
   return !hitLoweredLimit(attempt) && succeededParts(job.attempts.filter(isExperiment)).length > 0;
 }
 
-/** The configuration of the experiment that the job has given up. */
-export const failedExperiment = ({ attempts }: JobState): Configuration | undefined =>
-  attempts.some((attempt) => attempt.failsExperiment) ? attempts.findLast(isExperiment)?.configuration : undefined;
+/** The experiment that the job has given up. */
+export const failedExperiment = ({ attempts }: JobState): Attempt | undefined =>
+  attempts.some((attempt) => attempt.failsExperiment) ? attempts.findLast(isExperiment) : undefined;
 
 const isExperiment = ({ estimate }: Attempt): boolean => !!estimate?.experiment;
 

@@ -104,6 +104,7 @@ export class OrderBuilder {
       order,
       claims: combined(claims),
       estimate: finished ? undefined : { runtimeS, utility, runs, experiment, leastLoss, waves },
+      safest: experiment ? ranked.find((other) => !other.experiment)?.configuration : undefined,
       loweredLimits: lowered.length ? lowered : undefined,
       isMovable: ranked.some(isElsewhere),
     };

@@ -2,12 +2,12 @@ import type { Job } from '../../../descriptors/index.js';
 import type { Clock } from '../../clock.js';
 import { exactly } from '../../distributions.js';
 import type { Configuration } from '../../knowledge/configuration.js';
-import type { LimitKind } from '../../knowledge/job-state.js';
+import type { Attempt, LimitKind } from '../../knowledge/job-state.js';
 import { seededRandom, type Random } from '../../random.js';
 import type { AnalyzerChain } from '../analyze/chain.js';
 import { namesOf, type Grid } from '../analyze/grid.js';
 import { InfeasibleError, type Rejection, type Rejections } from '../analyze/rejections.js';
-import { failedExperimentAnalyzer, highestLimitsAnalyzer } from '../analyze/retry-analyzers.js';
+import { failedExperimentAnalyzers, highestLimitsAnalyzer } from '../analyze/retry-analyzers.js';
 import type { BackendFor } from '../execute/backend.js';
 import type { Reservations } from '../execute/reservations.js';
 import { maxAttempts } from '../execute/retries.js';
@@ -60,8 +60,8 @@ export interface PlanTerms extends PriorUsage {
   isMerge?: boolean;
   /** Set for every attempt but the first. None of them is an experiment. */
   isRetry?: boolean;
-  /** The attempt takes this configuration only where no other will do. */
-  failedExperiment?: Configuration;
+  /** The attempt repeats what this one tried only where nothing else will do. */
+  failedExperiment?: Attempt;
   exceeded?: Limits;
   /** The limits for which the attempt takes the largest configuration. */
   maximized?: LimitKind[];
@@ -219,8 +219,8 @@ export class PlanPhase {
  */
 function preferredChains(analysis: Analysis, { maximized = [], failedExperiment }: PlanTerms): AnalyzerChain[] {
   const { chain, wholeSpace } = analysis;
-  const avoiding = (wider: AnalyzerChain): AnalyzerChain[] =>
-    failedExperiment ? [wider.followedBy(failedExperimentAnalyzer(failedExperiment, wholeSpace))] : [];
+  const analyzers = failedExperiment ? failedExperimentAnalyzers(failedExperiment, wholeSpace) : [];
+  const avoiding = (wider: AnalyzerChain): AnalyzerChain[] => analyzers.map((analyzer) => wider.followedBy(analyzer));
   if (!maximized.length) return avoiding(chain);
   const highest = chain.followedBy(highestLimitsAnalyzer(maximized, analysis));
   return [...avoiding(highest), highest, ...avoiding(chain)];

@@ -85,6 +85,20 @@ describe('an experiment', () => {
     expect(endsOf(await world.finish({ ...tunable, deadline: 400 }))).toEqual(['failed', 'succeeded']);
   });
 
+  test('is not followed by another configuration with the value that it tried', async () => {
+    // A run of b is predicted to be the faster, and only the first plan takes that for an experiment.
+    const planner = {
+      rank: async (problem) => {
+        const values = problem.experiments ? { method: 'b' } : { method: 'none' };
+        return experimenting(values).planner.rank(problem);
+      },
+    };
+    const plugins = [{ name: 'eager', planner }, knowing(({ method }) => (method === 'b' ? 50 : 100))];
+    const world = await World.forTest({ plugins, backend: { script: whereB({ exitCode: 1 }) } });
+    const parameters = { ...tunable.application.parameters, level: { values: [1, 2] } };
+    expect(valuesOf(await world.finish({ application: { parameters } }), 'method')).toEqual(['b', 'a']);
+  });
+
   test('leaves no checkpoint for another configuration to resume', async () => {
     const changes = { ...declared, application: { ...tunable.application, resumeCommand: ['resume'] } };
     const world = await afterRunsOfA(changes, whereB({ runtimeS: 1e6 }));
