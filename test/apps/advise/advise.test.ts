@@ -193,18 +193,18 @@ describe('the source', () => {
   test("may be mapek's own jobs, each counted once, with its maxRuntimeS as the request", async () => {
     const script = ({ token }) => (token.endsWith('-1') ? { status: 'timeout', runtimeS: 10 } : { runtimeS: 60 });
     const world = await World.forTest({ backend: { script, pollS: 60 } });
-    for (let i = 0; i < 6; i++)
+    for (let i = 0; i < 10; i++)
       await world.finish({ resource: { maxRuntimeS: 36_000, parameters: { vcpus: { min: 1, max: 64 } } } });
     const { history } = world.knowledge;
     const advice = await advise(history);
-    expect([(await world.runs()).length, advice.jobs]).toEqual([12, 6]);
+    expect([(await world.runs()).length, advice.jobs]).toEqual([20, 10]);
     expect(advice.applications[0].requested.timeS).toBe(36_000);
     expect(advice.applications[0].advised.timeS).toBeLessThan(36_000);
 
     let text = '';
     for await (const piece of exportHistory(history, { format: 'csv' })) text += piece;
     const exported = await advise(scratch({ 'runs.csv': text }));
-    expect(exported.applications).toMatchObject([{ jobs: 6, requested: { timeS: 36_000 } }]);
+    expect(exported.applications).toMatchObject([{ jobs: 10, requested: { timeS: 36_000 } }]);
   });
 
   test('may be logs that overlap, or one owner of them', async () => {

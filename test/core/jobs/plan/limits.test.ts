@@ -159,8 +159,8 @@ describe('a kill at a lowered limit', () => {
     [
       'derived memory',
       {
-        resource: { parameters: { vcpus: { min: 1, max: 20 }, memoryGib: { formula: '4 * vcpus' } } },
-        constraints: ['vcpus < 17'],
+        resource: { parameters: { vcpus: { min: 1, max: 40 }, memoryGib: { formula: '2 * vcpus' } } },
+        constraints: ['vcpus < 33'],
       },
     ],
     ['machines', { resources: resourcesOf((size) => ({ parameters: { memoryGib: size, pricePerHour: size } })) }],
