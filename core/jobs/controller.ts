@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Observable } from 'rxjs';
 import { InputError, locatedInJob, parseJob, validate, type Job } from '../../descriptors/index.js';
-import { withTimeout } from '../concurrency.js';
+import { withTimeout, TimeSlice } from '../concurrency.js';
 import type { Event } from '../events.js';
 import type { Configuration } from '../knowledge/configuration.js';
 import type { History } from '../knowledge/history.js';
@@ -65,7 +65,9 @@ export class JobController {
   async plan(given: Job, options: PlanOptions = {}): Promise<Plan> {
     const request = validate(planOptions, options);
     return this.withJob(given, async (job) => {
+      const slice = new TimeSlice();
       const decision = await this.deps.cycle.decide({ job, ...request });
+      if (slice.isDue) await slice.yield();
       const plan = explain(decision, request.top);
       const runProblems = job.application.command ? this.deps.runProblems(job) : [];
       const problems = locatedInJob(given, [...runProblems, ...(decision.observation.inputError?.problems ?? [])]);

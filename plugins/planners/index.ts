@@ -1,4 +1,4 @@
-import type { Choice, PlanningProblem, Plugin } from 'mapek/plugin';
+import { TimeSlice, type Choice, type PlanningProblem, type Plugin } from 'mapek/plugin';
 import { riskyExperiment } from './deadline-risk.js';
 import { enumerate } from './enumeration.js';
 import { bestExperiment } from './exploration.js';
@@ -17,10 +17,12 @@ async function rank(problem: PlanningProblem): Promise<Choice[]> {
   const [safest] = choices;
   if (!safest || !problem.experiments || problem.expectedRuns <= 1) return choices.slice(0, problem.top);
 
+  const slice = new TimeSlice();
   const centre = safest.configuration;
   const near = hasTrustRegion(problem.grids)
     ? await shortlist(trustRegion((await search?.sweep(centre)) ?? candidates, centre, problem.grids), problem)
     : choices;
+  if (slice.isDue) await slice.yield();
   const experiment = riskyExperiment(candidates, safest, problem) ?? bestExperiment(near, safest, problem);
   if (!experiment) return choices.slice(0, problem.top);
   const others = choices.filter(({ configuration }) => configuration !== experiment.configuration);
