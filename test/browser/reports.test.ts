@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { writeSynthetic } from 'mapek/simulator';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/scratch.js';
 import { overflowOf, PHONE, screenshot, visit } from './browser.js';
@@ -36,11 +37,14 @@ test.each([
   ['advise', ['--html']],
   ['simulate', [inProject('examples/simulation/scenario.json'), '--runs', '2', '--html']],
   ['forecast', [inProject('examples/simulation/workflow.json'), '--deadline', '4200', '--html']],
+  ['replay', ['vms.csv', '--hosts', '12x16', '--html']],
+  ['fit', ['vms.csv', '--html']],
 ])("the report of %s fits a desktop and a phone, and its plots' labels can be read", async (command, args) => {
   const cwd = scratch();
   const mapek = (...words) =>
     execFileSync(process.execPath, [inProject('dist/cli.js'), ...words], { cwd, stdio: 'pipe' });
   writeRuns(join(cwd, 'runs.csv'));
+  await writeSynthetic(join(cwd, 'vms.csv'), { generator: 'mills-1', count: 10_000 });
   mapek('history', 'import', 'runs.csv');
   mapek(command, ...args, 'report.html');
   for (const [device, options] of Object.entries({ desktop: {}, phone: PHONE })) {
