@@ -33,7 +33,7 @@ function command(...args) {
 
 for (const [jobs, hosts, time, memory] of [
   [100_000, 1000],
-  [1_000_000, 10_000, "a tenth of SimGrid's 32 s", "a quarter of SimGrid's 1,076 MB"],
+  [1_000_000, 10_000, "a tenth of SimGrid's 34 s", "a quarter of SimGrid's 1,076 MB"],
 ]) {
   const file = trace(jobs, hosts);
   const what = `${count(jobs)} jobs on ${count(hosts)} hosts`;
