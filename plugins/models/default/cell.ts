@@ -5,8 +5,6 @@ import type { Observation } from './observation.js';
 /** The latest runs of one configuration on one input, oldest first. */
 export type Cell = Observation[];
 
-export const MAX_CELL_RUNS = 24;
-
 /** Extracts one quantity from a cell: its measured logs, and its greatest censored log (a lower bound). */
 export type Measure = (cell: Cell) => { values: number[]; bound: number };
 

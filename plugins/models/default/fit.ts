@@ -1,13 +1,14 @@
 import { logNormal, type Configuration, type Estimate, type QuickEstimate } from 'mapek/plugin';
-import { peaks, MAX_CELL_RUNS, runtimes, type Cell } from './cell.js';
+import { peaks, runtimes, type Cell } from './cell.js';
+import { CellTable } from './cell-table.js';
 import { Design, copyRow, type FeatureRow } from './design.js';
-import { findChangePoint, MIN_RUNS_AFTER_CHANGE } from './change-point.js';
+import { firstRunAfterChange, MIN_RUNS_AFTER_CHANGE } from './change-point.js';
 import { singleCoreRows } from './cpu-time.js';
 import { FailureModel } from './failures.js';
 import { memoryMeanFunction, runtimeMeanFunction, type WorkingSet } from './mean-function.js';
 import type { TransferPrior } from './transfer-prior.js';
 import { PRIORS } from './priors.js';
-import type { SearchSpace } from './search-space.js';
+import { withHardware, type SearchSpace } from './search-space.js';
 import { toDistribution } from './predictive.js';
 import { ResponseSurface } from './response-surface.js';
 import type { Observation, ModelInput } from './observation.js';
@@ -35,14 +36,12 @@ const REPEAT_WEIGHT = 0.2;
 const SURPRISING_SDS = 3;
 const MAX_QUICK_DRAWS = 16;
 const MAX_MEMORY_DRAWS = 38;
-const MAX_TRIED = 64;
 const MAX_QUICK_ESTIMATES = 20_000;
 
 /** The runtime, memory and failure models of one application on one search space. */
 export class Fit {
   readonly design: Design;
-  private readonly cells = new Map<number, Cell>();
-  private readonly firstRunOrder = new Map<number, number>();
+  private readonly cells = new CellTable();
   private readonly quickEstimates = new Map<number, QuickEstimate>();
   private runtime!: ResponseSurface;
   private memory?: ResponseSurface;
@@ -81,7 +80,8 @@ export class Fit {
       fit.history = history;
       yield* fit.fitRuntime();
       yield;
-      const at = changes < 3 ? fit.change() : undefined;
+      const residualOf = (run: Observation): number => run.logRuntime - fit.runtime.smooth(fit.locate(run), 1);
+      const at = changes < 3 ? firstRunAfterChange(runs, fit.cells.all(), residualOf) : undefined;
       if (at === undefined) return yield* fit.fitMemoryAndFailures();
       runs = runs.flatMap((run, i) => (run.isOld ? [] : i < at ? { ...run, isOld: true } : run));
     }
@@ -174,13 +174,8 @@ export class Fit {
     return this.runtime.quickEstimate(this.design.locate(configuration, setting), this.effort.curves);
   }
 
-  /** The recent configurations whose latest run succeeded or timed out, in the order of their first runs. */
   tried(): Configuration[] {
-    return [...this.cells]
-      .filter(([, cell]) => ['succeeded', 'timeout'].includes(cell.at(-1)!.status))
-      .slice(-MAX_TRIED)
-      .sort(([a], [b]) => this.firstRunOrder.get(a)! - this.firstRunOrder.get(b)!)
-      .map(([, cell]) => cell.at(-1)!);
+    return this.cells.tried();
   }
 
   private runtimeAt(point: FeatureRow): Pick<Estimate, 'runtimeS' | 'learnable'> {
@@ -209,13 +204,8 @@ export class Fit {
   private addToCell(run: Observation): Cell {
     const key = this.design.keyOf(run);
     this.quickEstimates.delete(key);
-    const cell = this.cells.get(key) ?? [];
-    if (!cell.length) this.firstRunOrder.set(key, this.cells.size);
-    if (cell.push(run) > MAX_CELL_RUNS) cell.shift();
-    this.cells.delete(key);
-    this.cells.set(key, cell);
     if (run.status === 'succeeded' || run.status === 'timeout') this.informativeRuns++;
-    return cell;
+    return this.cells.add(key, run);
   }
 
   private *fitRuntime(): Resumable<void> {
@@ -224,7 +214,7 @@ export class Fit {
       this.addToCell(run);
       yield;
     }
-    const cells = [...this.cells.values()];
+    const cells = this.cells.all();
     const workingSet = this.workingSet();
     this.runtime = yield* ResponseSurface.fit(
       {
@@ -259,7 +249,7 @@ export class Fit {
 
   private *fitMemoryAndFailures(): Resumable<Fit> {
     const { design, effort } = this;
-    const cells = [...this.cells.values()];
+    const cells = this.cells.all();
     const locate = (cell: Cell): FeatureRow => design.locate(cell[0]!);
     if (cells.some((cell) => peaks(cell).values.length)) {
       this.memory = yield* ResponseSurface.fit(
@@ -287,34 +277,4 @@ export class Fit {
     }
     return this;
   }
-
-  /** The index of the first run after a new change point, if there is one. */
-  private change(): number | undefined {
-    const isCurrent = ({ status, isOld }: Observation): boolean => status === 'succeeded' && !isOld;
-    const cells = [...this.cells.values()].map((cell) => cell.filter(isCurrent)).filter((cell) => cell.length);
-    const startIn = (runs: Observation[], valueOf: (run: Observation) => number): number => {
-      const at = findChangePoint(runs.map(valueOf));
-      return at === undefined ? -1 : this.runs.indexOf(runs[at]!);
-    };
-    // Look for the change in each cell's repeats first, then in the residuals of the cells' latest runs.
-    const repeated = Math.max(-1, ...cells.map((cell) => startIn(cell, ({ logRuntime }) => logRuntime)));
-    if (repeated > 0) return repeated;
-    const latest = cells.map((cell) => cell.at(-1)!);
-    if (latest.length < 12) return undefined;
-    const errors = new Map(latest.map((run) => [run, run.logRuntime - this.runtime.smooth(this.locate(run), 1)]));
-    const resources = [...new Set(latest.map(({ resource }) => resource))];
-    const series = [latest, ...resources.map((name) => latest.filter(({ resource }) => resource === name))];
-    return series
-      .filter(({ length }) => length >= 12)
-      .map((runs) => startIn(runs, (run) => errors.get(run)!))
-      .find((at) => at > 0);
-  }
-}
-
-/** Fills in the hardware that a run was recorded without, from its resource. */
-function withHardware(run: Observation, { hardware }: SearchSpace): Observation {
-  const fixed = hardware.get(run.resource);
-  for (const name in fixed)
-    if (!(name in run.parameters)) return { ...run, parameters: { ...fixed, ...run.parameters } };
-  return run;
 }

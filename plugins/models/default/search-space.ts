@@ -1,5 +1,5 @@
 import type { Axis, Grid, Job, Value, Values } from 'mapek/plugin';
-import type { ModelInput } from './observation.js';
+import type { ModelInput, Observation } from './observation.js';
 
 const SIZES = ['nodes', 'splits', 'vcpus', 'memoryGib', 'gpus'];
 const HARDWARE = [...SIZES, 'pricePerHour'];
@@ -30,6 +30,14 @@ export const isInput = (name: string, { tunables }: Pick<SearchSpace, 'tunables'
 export function isSameConfiguration(a: ModelInput, b: ModelInput, { tunables }: SearchSpace): boolean {
   const isEqual = (name: string): boolean => a.parameters[name] === b.parameters[name];
   return a.resource === b.resource && SIZES.every(isEqual) && [...tunables.keys()].every(isEqual);
+}
+
+/** Fills in the hardware that a run was recorded without, from its resource. */
+export function withHardware(run: Observation, { hardware }: SearchSpace): Observation {
+  const fixed = hardware.get(run.resource);
+  for (const name in fixed)
+    if (!(name in run.parameters)) return { ...run, parameters: { ...fixed, ...run.parameters } };
+  return run;
 }
 
 export function summariseSpace({ application }: Job, grids: readonly Grid[]): SearchSpace {
