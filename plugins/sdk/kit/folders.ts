@@ -14,6 +14,7 @@ const RELEASE_TIMEOUT_S = 600;
 const RELEASES_KEPT_DAYS = 30;
 
 // The archive is unpacked aside and then renamed, so that a second start never writes under a running job.
+// If another start renames its copy first, `mv` either fails or moves this copy into that one.
 const STAGE = `set -e
 mkdir -p "$1/.released"
 cd "$1"
@@ -22,8 +23,8 @@ if [ ! -e "$2" ]; then
   mkdir -m 700 "$2.$$"
   tar -xof - -C "$2.$$"
   [ -e "$2.$$/run.sh" ]
-  [ -e "$2" ] || [ -e ".released/$2" ] || mv "$2.$$" "$2"
-  rm -rf "$2.$$"
+  [ -e "$2" ] || [ -e ".released/$2" ] || mv "$2.$$" "$2" || [ -e "$2/run.sh" ]
+  rm -rf "$2.$$" "$2/$2.$$"
 fi
 printf %s "$PWD/$2"`;
 
