@@ -67,21 +67,24 @@ try() {
   DIR=$(mktemp -d "/tmp/mapek-$1-XXXXXX")
   chmod 755 "$DIR"
   export DIR
-  if unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$1"; then
+  if unshare --net --mount --uts --pid --fork --kill-child --mount-proc bash "$HERE/run.sh" --inside "$1" 2>&1 |
+    tee "$DIR/output"; then
     echo "$1: passed in $((SECONDS - began)) s" >>"$verdicts"
     rm -rf "$DIR"
   else
     echo "$1: FAILED after $((SECONDS - began)) s; its logs are in $DIR" >>"$verdicts"
+    tail -n 60 "$DIR/output" | sed "s/^/$1: /" >>"$failures"
   fi
 }
 
 # The tests mostly wait, so there is one service for each core at a time.
-verdicts=$(mktemp)
-trap 'rm "$verdicts"' EXIT
+verdicts=$(mktemp) failures=$(mktemp)
+trap 'rm "$verdicts" "$failures"' EXIT
 for name in "${chosen[@]}"; do
   while (($(jobs -pr | wc -l) >= $(nproc))); do sleep 1; done
   try "$name" 2>&1 | sed -u "s/^/$name: /" &
 done
 wait
-printf '%s\n' "${summary[@]}" | cat - "$verdicts"
+# The end of each failed service's output is repeated, since CI may keep only the end of its log.
+printf '%s\n' "${summary[@]}" | cat "$failures" - "$verdicts"
 (($(grep -c ': passed in' "$verdicts") == ${#chosen[@]}))
