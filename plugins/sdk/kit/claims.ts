@@ -20,7 +20,7 @@ export interface PartOutcome {
 /** The state of the wrapper that has claimed a part. */
 export interface PartClaim {
   jobId?: string;
-  /** Whether the wrapper still runs on the host that was asked. Missing until it has written `claim/holder`. */
+  /** Whether the wrapper still runs on the host that was asked. Missing while it has yet to write `claim/holder`. */
   isAlive?: boolean;
   outcome?: PartOutcome;
 }
@@ -31,13 +31,16 @@ export interface FolderState {
   claims: Map<number, PartClaim>;
 }
 
+/** A wrapper writes `claim/holder` at once. After this long without it, the wrapper has been killed or cannot write. */
+const HOLDER_TIMEOUT_MINUTES = 5;
+
 const HOLDER_FUNCTION = `${IDENTIFY_FUNCTION}
 holder() {
   pid= was= job= alive=no
   { read -r pid was job <"$1/holder"; } 2>/dev/null && identify "$pid" && [ "$identity" = "$was" ] && alive=yes
 }`;
 
-/** A script that prints the state of any number of attempt folders, using shell built-ins only. */
+/** A script that prints the state of any number of attempt folders, using shell built-ins wherever it can. */
 export function stateScript(paths: readonly string[]): string {
   // The outcome is read last: a wrapper that is seen to have exited has written it by then, if it ever will.
   return `${HOLDER_FUNCTION}
@@ -47,10 +50,11 @@ state() {
   for claim in "$2"/part-*/claim; do
     [ -d "$claim" ] || continue
     holder "$claim"
+    [ -n "$pid" ] || [ -n "$(find "$claim" -prune -mmin +${HOLDER_TIMEOUT_MINUTES})" ] || alive=
     outcome= reason= part=\${claim%/claim}
     [ ! -s "$claim/outcome" ] || read -r outcome <"$claim/outcome" || exit 1
     [ ! -e "$claim/reason" ] || read -r reason <"$claim/reason"
-    printf '%s\\n' "claim|$1|\${part##*-}|\${pid:+$alive}|$job|$outcome|$reason"
+    printf '%s\\n' "claim|$1|\${part##*-}|$alive|$job|$outcome|$reason"
   done
 }
 ${paths.map((path, i) => `state ${i} ${shellQuote(path)}`).join('\n')}
@@ -138,7 +142,7 @@ function describeSignal(exitCode: number): string | undefined {
 export function reportOfSpawned(order: Order, index: number, { isCancelled, claims }: FolderState): PartReport {
   const claim = claims.get(index);
   if (!claim) return { index, status: isCancelled ? 'cancelled' : 'queued' };
-  if (claim.isAlive !== false) return { index, status: 'running' };
+  if (claim.isAlive ?? !(claim.outcome || isCancelled)) return { index, status: 'running' };
   if (claim.outcome) return reportOfOutcome(order, index, claim.outcome, isCancelled);
   if (isCancelled) return { index, status: 'cancelled' };
   return { index, status: 'lost', reason: 'its supervising process was killed' };

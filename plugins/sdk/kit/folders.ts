@@ -15,26 +15,38 @@ const RELEASES_KEPT_DAYS = 30;
 
 // The archive is unpacked aside and then renamed, so that a second start never writes under a running job.
 // If another start renames its copy first, `mv` either fails or moves this copy into that one.
-const STAGE = `set -e
-mkdir -p "$1/.released"
-cd "$1"
+// A release that came meanwhile has cancelled the folder if it saw it. Otherwise the folder is removed here.
+const STAGE = `mkdir -p "$1/.released" && cd "$1" || exit
 [ ! -e ".released/$2" ] || exit 0
 if [ ! -e "$2" ]; then
-  mkdir -m 700 "$2.$$"
-  tar -xof - -C "$2.$$"
-  [ -e "$2.$$/run.sh" ]
-  [ -e "$2" ] || [ -e ".released/$2" ] || mv "$2.$$" "$2" || [ -e "$2/run.sh" ]
-  rm -rf "$2.$$" "$2/$2.$$"
+  draft=$2.$$
+  mkdir -m 700 "$draft" || exit
+  tar -xof - -C "$draft" && [ -e "$draft/run.sh" ] && { [ -e "$2" ] || mv "$draft" "$2"; }
+  rm -rf "$draft" "$2/$draft"
+  if [ -e ".released/$2" ]; then
+    [ -e "$2/cancelled" ] || rm -rf "$2"
+    exit 0
+  fi
+  [ -e "$2/run.sh" ] || exit 1
 fi
 printf %s "$PWD/$2"`;
 
 // The empty file keeps a controller that wakes from a long pause from staging and running the attempt anew.
-const RELEASE = `set -e
+const MARK_RELEASED = `set -e
 mkdir -p "$1/.released"
 cd "$1"
 : >".released/$2"
-rm -rf "$2" "$2".* 2>/dev/null || { chmod -R u+rwX "$2"; rm -rf "$2"; }
 find .released -type f -mtime +${RELEASES_KEPT_DAYS} -exec rm -f {} + || :`;
+
+// A start may have placed the folder since the attempt was cancelled.
+const RELEASE_KEEPING_FILES = `${MARK_RELEASED}
+[ ! -e "$2" ] || : >"$2/cancelled"`;
+
+// `rm` also fails when a start or another release changes the files under it, so only the result counts.
+const RELEASE = `${MARK_RELEASED}
+rm -rf "$2" "$2".* 2>/dev/null && exit
+chmod -R u+rwX "$2" 2>/dev/null || :
+rm -rf "$2" "$2".* || [ ! -e "$2" ]`;
 
 /** The attempts' folders on one host. Every method may be repeated. */
 export class AttemptFolders {
@@ -105,7 +117,8 @@ export class AttemptFolders {
   async release(order: Order, { keepFiles = false } = {}): Promise<void> {
     if (this.root === undefined) await mkdir(order.folder, { recursive: true });
     await this.cancel(order);
-    if (this.root !== undefined && !keepFiles)
-      await outputOf(this.host, shellCommand(RELEASE, this.root, order.token), { timeoutS: RELEASE_TIMEOUT_S });
+    if (this.root === undefined) return;
+    const command = shellCommand(keepFiles ? RELEASE_KEEPING_FILES : RELEASE, this.root, order.token);
+    await outputOf(this.host, command, { timeoutS: RELEASE_TIMEOUT_S });
   }
 }

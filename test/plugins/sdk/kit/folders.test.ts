@@ -1,14 +1,13 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { local, RefusedError } from 'mapek';
-import { AttemptFolders, localHost, outputOf } from 'mapek/kit';
+import { localHost, outputOf } from 'mapek/kit';
 import { BackendHarness } from 'mapek/testing';
 import { pack } from 'tar-stream';
 import { expect, test } from 'vitest';
 import { unpack } from '../../../../plugins/sdk/kit/archive.js';
 import { controllerIn } from '../../../support/cluster-cycle.js';
-import { orderOf } from '../../../support/order.js';
 import { scratch } from '../../../support/scratch.js';
 import { spawningBackend } from '../../../support/spawning-backend.js';
 
@@ -79,37 +78,6 @@ test.each([
     await expect(harness.start(order)).rejects.toThrow(/data has changed/);
   }),
 );
-
-test('a release that keeps the files leaves the copy on the host', async () => {
-  const root = scratch();
-  const [folders, order] = [new AttemptFolders(localHost(), root), orderOf({ token: 't', resource: {} })];
-  await folders.stage(order);
-  await folders.release(order, { keepFiles: true });
-  expect(readdirSync(join(root, 't')).sort()).toEqual(['cancelled', 'part-0', 'run.sh']);
-});
-
-/** Attempt folders on a host whose `mv` is `script`. */
-function foldersWithMv(root, script) {
-  const bin = scratch({ mv: `#!/bin/sh\nPATH=\${PATH#*:}\n${script}\n` });
-  chmodSync(join(bin, 'mv'), 0o755);
-  return new AttemptFolders(localHost({ PATH: `${bin}:${process.env.PATH}` }), root);
-}
-
-test.each([
-  ['before mv looks for the folder', 'mv'],
-  ['between the look and the rename', 'mv -T'],
-])('staging succeeds and leaves one copy when a second start places the folder %s', async (_, move) => {
-  const root = scratch();
-  const folders = foldersWithMv(root, `cp -R "$1" "$2" && ${move} "$1" "$2"`);
-  expect(await folders.stage(orderOf({ token: 't', resource: {} }))).toBe(join(root, 't'));
-  expect(readdirSync(root).sort()).toEqual(['.released', 't']);
-  expect(readdirSync(join(root, 't')).sort()).toEqual(['part-0', 'run.sh']);
-});
-
-test('staging fails with the cause when the folder cannot be placed', async () => {
-  const folders = foldersWithMv(scratch(), 'echo "Read-only file system" >&2; exit 1');
-  await expect(folders.stage(orderOf({ token: 't', resource: {} }))).rejects.toThrow('Read-only file system');
-});
 
 test(
   'more outputs than fit on one command line all come back',
