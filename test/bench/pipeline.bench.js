@@ -51,7 +51,7 @@ for (const samples of [100, 1000]) {
   const pipeline = { directory, resources, steps: Object.fromEntries(steps), utility: 'cost', deadline: 20_000 };
   const plan = () => controller.plan(pipeline);
   report(`The first plan of 10 steps × ${samples} samples, CPU time`, await cpuMs(plan, 1), 'ms');
-  report(`A later plan, CPU time`, await cpuMs(plan, 3), 'ms', samples === 100 ? '1,000 ms' : 'about ten times that');
+  report(`A later plan, CPU time`, await cpuMs(plan, 3), 'ms', samples === 100 ? '1,000 ms' : 'ten times that');
   report('A dry run, CPU time', await cpuMs(() => controller.dryRun(pipeline), 1), 'ms');
   await controller.close();
   writeCommandFiles(directory, pipeline, { capacity: { totalVcpus: 20 * samples } });
