@@ -26,6 +26,9 @@ const GRACE_S = 5;
 /** Beyond this, a high-water mark may come from a file that has been unmapped since, and is ignored. */
 const MAX_MAPPED_KIB = 2 ** 17;
 
+/** Command substitution for use while traps matter. Bash 5.2 drops a signal that arrives as it expands `$(...)`. */
+const backquoted = (command: string): string => `\`${command}\``;
+
 /**
  * The script `run.sh PART`, which supervises one part on every backend. It runs the part unless that is claimed or
  * cancelled, measures it, enforces its limits and ends all of its processes. In the part's folder it writes
@@ -53,14 +56,16 @@ LC_ALL=C mkdir claim 2>/dev/null || exit 0
 export MAPEK_FOLDER="$PWD"
 
 # In hundredths of a second. The kernel's uptime does not jump when the clock is set.
+# A trap may read $now between any two commands, so it is assigned once.
 now() {
-  { read -r now rest </proc/uptime; } 2>/dev/null || now=$(date +%s).00
-  now=$((\${now%.*} * 100 + 1\${now#*.} - 100))
+  { read -r clock rest </proc/uptime; } 2>/dev/null || clock=${backquoted('date +%s')}.00
+  now=$((\${clock%.*} * 100 + 1\${clock#*.} - 100))
 }
+measure_memory() { ${MEASURE_MEMORY}; } 2>/dev/null
 sample_memory() {
   # Every tenth time all processes are read, since an id may have been reused.
   [ $(((samples += 1) % 10)) != 0 ] || untagged=
-  set -- $(${MEASURE_MEMORY} 2>/dev/null)
+  set -- ${backquoted('measure_memory')}
   [ $# -ge 4 ] || return
   [ "$1" -le "$peak" ] || peak=$1
   [ "$2" -le "$high" ] || high=$2
@@ -90,7 +95,8 @@ echo "$$ $identity" ${hints.jobId ?? ''} >claim/holder
 # A cancel writes its marker and then reads the holder. With the opposite order here, one of the two sees the other.
 if [ -e ../cancelled ]; then cause=signal; write_outcome; exit 0; fi
 
-nodes=${hints.nodes === false ? 'localhost' : `$({ ${hints.nodes ?? 'uname -n'}; } 2>stderr)`}
+${hints.nodes === false ? '' : `list_nodes() { ${hints.nodes ?? 'uname -n'}; } 2>stderr`}
+nodes=${hints.nodes === false ? 'localhost' : backquoted('list_nodes')}
 while read -r node cores rest; do
   cores=\${cores:-${Math.ceil(vcpus)}}
   while [ -n "$node" ] && [ $((cores -= 1)) -ge 0 ]; do echo "$node"; done
@@ -122,7 +128,9 @@ while [ -z "$cause" ]; do
   ${optional(limitKib, `[ "$peak" -le ${limitKib} ] || end_with memory`)}
   ${optional(timeLimitS, `[ $((now - began)) -lt ${Math.ceil(100 * timeLimitS!)} ] || end_with timeout`)}
   # Another host can cancel only through the marker.
-  if [ -e ../cancelled ] || [ ! -d claim ] || ! kill -0 $root 2>/dev/null; then end_with signal; fi
+  if [ -e ../cancelled ] || [ ! -d claim ]; then end_with signal; fi
+  # Bash may drop the SIGALRM that announces the exit, if another signal arrives with it.
+  kill -0 $root 2>/dev/null || if [ -s claim/exit ]; then end_with exit; else end_with signal; fi
 done
 end_with signal
 # A container's first process may never reap orphans.
